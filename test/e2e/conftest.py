@@ -1,0 +1,92 @@
+"""Fixtures: one control plane for the whole run, and fresh programs around it for each test."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from harness import Cluster, ControlPlane, Scheduler, Slicewise, find_programs
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """Hide the user's own clusters from everything that the tests start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLICEWISE_CONTROL_PLANE", str(find_programs()))
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        for name in list(os.environ):
+            if name == "KUBECONFIG" or name.startswith("KUBERNETES_SERVICE_"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def control_plane(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("session")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def cluster(control_plane):
+    """The session's cluster, emptied of what earlier tests left."""
+    cluster = Cluster(control_plane.api)
+    cluster.reset()
+    return cluster
+
+
+@pytest.fixture
+def running():
+    """Start a harness service, and stop it when the test ends."""
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def serve(running, tmp_path):
+    """Start `slicewise serve` with the given arguments. A failed test shows the end of its log."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(running(Slicewise(tmp_path, *arguments, **options)))
+        return started[-1]
+
+    yield start
+    for slicewise in started:
+        print(f"{slicewise.process.log} ends:\n{slicewise.process.tail(15)}")
+
+
+@pytest.fixture
+def start_slicewise(serve, control_plane):
+    """Start slicewise on the session's cluster, under its read-only service account."""
+
+    def start(*arguments, **options):
+        return serve("--kubeconfig", control_plane.reader_kubeconfig, *arguments, **options)
+
+    return start
+
+
+@pytest.fixture
+def start_scheduler(running, control_plane, tmp_path):
+    """Start kube-scheduler: with the given slicewise, or stock without one."""
+
+    def start(slicewise=None, **options):
+        url = slicewise.url if slicewise else None
+        return running(Scheduler(tmp_path, control_plane, url, **options))
+
+    return start
+
+
+@pytest.fixture
+def schedule_on(cluster, start_slicewise, start_scheduler):
+    """Create objects, then start slicewise and a kube-scheduler that calls it.
+
+    In that order both programs know every object before the test's first pod arrives.
+    """
+
+    def start(*objects):
+        cluster.create(*objects)
+        slicewise = start_slicewise()
+        start_scheduler(slicewise)
+        return slicewise
+
+    return start

@@ -1,0 +1,60 @@
+"""Throwaway keys and certificates, made with the openssl command."""
+
+from __future__ import annotations
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from .process import HarnessError, new_directory
+
+# Replaces the system's openssl.cnf, whose default extensions would make every certificate a CA.
+_OPENSSL_CONFIG = "[req]\ndistinguished_name = name\n[name]\n"
+
+
+@dataclass(frozen=True)
+class KeyPair:
+    certificate: Path
+    key: Path
+
+
+def _openssl(*arguments: str | Path) -> None:
+    done = subprocess.run(["openssl", *arguments], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise HarnessError(f"openssl {arguments[0]} failed: {done.stderr}")
+
+
+def new_key(path: Path) -> Path:
+    _openssl("ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", path)
+    return path
+
+
+class Authority:
+    """A certificate authority, with its files in a new folder under `directory`."""
+
+    def __init__(self, directory: Path, name: str = "slicewise-test-ca") -> None:
+        self._directory = new_directory(directory, "pki")
+        self._config = self._directory / "openssl.cnf"
+        self._config.write_text(_OPENSSL_CONFIG)
+        root = self._create(
+            f"/CN={name}",
+            ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign"],
+        )
+        self.certificate = root.certificate
+        self._signer = ("-CA", str(root.certificate), "-CAkey", str(root.key))
+
+    def server(self, names: str = "IP:127.0.0.1,DNS:localhost") -> KeyPair:
+        extensions = [f"subjectAltName={names}", "extendedKeyUsage=serverAuth"]
+        return self._create("/CN=server", extensions, *self._signer)
+
+    def client(self, user: str) -> KeyPair:
+        return self._create(f"/CN={user}", ["extendedKeyUsage=clientAuth"], *self._signer)
+
+    def _create(self, subject: str, extensions: list[str], *signer: str) -> KeyPair:
+        folder = new_directory(self._directory, "pair")
+        pair = KeyPair(folder / "tls.crt", new_key(folder / "tls.key"))
+        options: list[str | Path] = ["-config", self._config, "-subj", subject, "-days", "7"]
+        for extension in extensions:
+            options += ["-addext", extension]
+        _openssl("req", "-x509", "-key", pair.key, "-out", pair.certificate, *options, *signer)
+        return pair

@@ -1,0 +1,53 @@
+"""The accounts that slicewise runs under. None of them can write anything."""
+
+from __future__ import annotations
+
+from .api import Json
+from .reference import PLUGIN_CONFIG_MAP, PLUGIN_NAMESPACE
+
+NAMESPACE = "kube-system"
+
+# Reads nodes, pods and the device plugin's ConfigMap. It is also the name of a user with the same
+# rights, for client certificates.
+READER = "slicewise"
+
+# Reads nodes and pods alone.
+MINIMAL_READER = "slicewise-minimal"
+
+_API_VERSION = "rbac.authorization.k8s.io/v1"
+
+
+def _grant(kind: str, metadata: Json, rule: Json, subjects: list[Json]) -> list[Json]:
+    """Build a Role or ClusterRole, and its binding."""
+    common: Json = {"apiVersion": _API_VERSION, "metadata": metadata}
+    role = {**common, "kind": kind, "rules": [{"apiGroups": [""], **rule}]}
+    reference = {"kind": kind, "name": metadata["name"]}
+    binding = {**common, "kind": f"{kind}Binding", "roleRef": reference, "subjects": subjects}
+    return [role, binding]
+
+
+def manifests() -> list[Json]:
+    reader = {"name": READER, "namespace": NAMESPACE}
+    minimal = {"name": MINIMAL_READER, "namespace": NAMESPACE}
+    readers = [{"kind": "ServiceAccount", **reader}, {"kind": "User", "name": READER}]
+    return [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": PLUGIN_NAMESPACE}},
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": reader},
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": minimal},
+        *_grant(
+            "ClusterRole",
+            {"name": "slicewise"},
+            {"resources": ["nodes", "pods"], "verbs": ["list", "watch"]},
+            [*readers, {"kind": "ServiceAccount", **minimal}],
+        ),
+        *_grant(
+            "Role",
+            {"name": "slicewise", "namespace": PLUGIN_NAMESPACE},
+            {
+                "resources": ["configmaps"],
+                "resourceNames": [PLUGIN_CONFIG_MAP],
+                "verbs": ["get", "list", "watch"],
+            },
+            readers,
+        ),
+    ]

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Runs the linters, and fails after the last if any of them found fault.
+#
+# usage: TIDY_FLAGS='compiler flags' lint.sh [c] [shell] [python]   (default: all three)
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly python=${PYTHON:-/usr/bin/python3}
+failed=()
+
+# check NAME COMMAND...
+check() {
+    echo "lint: $1"
+    "${@:2}" || failed+=("$1")
+}
+
+# Prints the project's files that match a pattern, tracked by git or not.
+files_named() {
+    find . \( -path ./build -o -name '.?*' \) -prune -o -type f -name "$1" -print | sort
+}
+
+clang_tidy() {
+    # xargs splits the flags as a shell would, so that they may hold quotes.
+    local flags
+    mapfile -t flags < <(xargs -n1 printf '%s\n' <<<"$TIDY_FLAGS")
+    # The counts that sed drops are of warnings suppressed in system headers.
+    files_named '*.c' | xargs -r -P2 -I{} clang-tidy --quiet --warnings-as-errors='*' {} \
+        -- "${flags[@]}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+lint_c() {
+    : "${TIDY_FLAGS:?must hold the compiler flags; make sets it}"
+    check clang-format xargs -r clang-format --dry-run --Werror < <(files_named '*.[ch]')
+    check clang-tidy clang_tidy
+}
+
+lint_shell() {
+    check shellcheck xargs shellcheck .ci/run < <(files_named '*.sh')
+}
+
+lint_python() {
+    check flake8 xargs "$python" -m flake8 < <(files_named '*.py')
+    check mypy xargs env MYPYPATH=test "$python" -m mypy --strict \
+        < <(files_named '*.py' | grep -Ev '^\./test/e2e/|/(test_[^/]*|conftest)\.py$')
+}
+
+(($# > 0)) || set -- c shell python
+for language in "$@"; do
+    case $language in
+    c) lint_c ;;
+    shell) lint_shell ;;
+    python) lint_python ;;
+    *)
+        echo "usage: lint.sh [c] [shell] [python]" >&2
+        exit 2
+        ;;
+    esac
+done
+
+if ((${#failed[@]} > 0)); then
+    echo "lint: faults found by ${failed[*]}" >&2
+    exit 1
+fi
