@@ -1,0 +1,78 @@
+# make         build build/slicewise
+# make demo    place the same pods with and without slicewise, on a local control plane
+# make test    linters, unit tests under ASan and UBSan, end-to-end tests
+
+VERSION := 0.1.0
+BUILD   ?= build
+PYTHON  ?= /usr/bin/python3
+CFLAGS  ?= -O2 -g
+JOBS    ?= $(shell nproc)
+
+LIBRARIES := libmicrohttpd gnutls libcjson libcurl yaml-0.1
+WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+             -Wmissing-prototypes -Wvla $(WERROR)
+LANGUAGE  := -std=c17 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DSLICEWISE_VERSION='"$(VERSION)"' \
+             -Iinclude $(WARNINGS)
+SANITIZE  := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+             -fno-omit-frame-pointer
+LIBS       = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
+
+SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*.c extender/*/*.c))
+OBJECTS      := $(SOURCES:%.c=$(BUILD)/%.o)
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard test/unit/*.c))
+
+# The same rules, run again with other flags into another folder.
+SANITIZED      := build/sanitized
+MAKE_SANITIZED  = $(MAKE) -j$(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERROR=-Werror
+
+MAKEFLAGS += --no-print-directory
+export PYTHONPATH := test
+
+.PHONY: all demo test lint format unit e2e clean
+
+all: $(BUILD)/slicewise
+
+$(BUILD)/slicewise: $(BUILD)/extender/cli/main.o $(OBJECTS)
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(OBJECTS)
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+
+$(BUILD)/%.o: %.c Makefile
+	@echo "CC   $<"
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+demo:
+	@test/setup/packages.sh build demo
+	@$(MAKE) -j$(JOBS) all
+	@$(PYTHON) -m demo
+
+test:
+	@test/setup/packages.sh build test
+	@$(MAKE) lint
+	@$(MAKE) unit
+	@$(MAKE) e2e
+
+lint:
+	TIDY_FLAGS='$(subst ',,$(LANGUAGE))' PYTHON=$(PYTHON) test/lint.sh
+
+format:
+	git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i
+
+unit:
+	@$(MAKE_SANITIZED) $(SANITIZED)/unit-tests
+	$(SANITIZED)/unit-tests
+
+# TESTS narrows the run: make e2e TESTS='test/e2e -k preempt'
+TESTS ?= test/e2e
+e2e:
+	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
+	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
+
+clean:
+	rm -rf build
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/extender/cli/main.d

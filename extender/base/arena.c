@@ -1,0 +1,114 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_BLOCK_BYTES = 256,
+    LARGEST_KEPT_BLOCK_BYTES = 2 * 1024 * 1024,
+};
+
+/* Under AddressSanitizer each allocation gets a block of its own, so that overruns still show. */
+#ifdef __SANITIZE_ADDRESS__
+static const bool share_blocks = false;
+#else
+static const bool share_blocks = true;
+#endif
+
+struct arena_block {
+    struct arena_block *older;
+    size_t size;
+    size_t used;
+    alignas(max_align_t) unsigned char bytes[];
+};
+
+static size_t next_block_size(const struct arena *arena, size_t needed)
+{
+    size_t size = arena->blocks ? arena->blocks->size * 2 : FIRST_BLOCK_BYTES;
+
+    if (size > LARGEST_KEPT_BLOCK_BYTES) {
+        size = LARGEST_KEPT_BLOCK_BYTES;
+    }
+    return share_blocks && size > needed ? size : needed;
+}
+
+static bool make_room(struct arena *arena, size_t size)
+{
+    if (arena->blocks && arena->blocks->size - arena->blocks->used >= size) {
+        return true;
+    }
+    size_t block_size = next_block_size(arena, size);
+    struct arena_block *block = malloc(sizeof *block + block_size);
+    if (!block) {
+        return false;
+    }
+    *block = (struct arena_block){.older = arena->blocks, .size = block_size};
+    arena->blocks = block;
+    return true;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    const size_t alignment = share_blocks ? alignof(max_align_t) : 1;
+    size_t limit = arena->limit ? arena->limit : SIZE_MAX / 2;
+    size_t padded = (size + alignment - 1) / alignment * alignment;
+
+    if (size > limit || arena->allocated + padded > limit || !make_room(arena, padded)) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    void *memory = arena->blocks->bytes + arena->blocks->used;
+    arena->blocks->used += padded;
+    arena->allocated += padded;
+    return memory;
+}
+
+void *arena_calloc(struct arena *arena, size_t count, size_t size)
+{
+    bool overflows = size != 0 && count > SIZE_MAX / size;
+    void *memory = arena_alloc(arena, overflows ? SIZE_MAX : count * size);
+
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_alloc(arena, length + 1);
+
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return arena_strndup(arena, text, strlen(text));
+}
+
+void arena_reset(struct arena *arena)
+{
+    struct arena_block *kept = arena->blocks;
+
+    if (!share_blocks || !kept || kept->size > LARGEST_KEPT_BLOCK_BYTES) {
+        arena_free(arena);
+        return;
+    }
+    arena->blocks = kept->older;
+    arena_free(arena);
+    *kept = (struct arena_block){.size = kept->size};
+    arena->blocks = kept;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *older = arena->blocks->older;
+        free(arena->blocks);
+        arena->blocks = older;
+    }
+    *arena = (struct arena){.limit = arena->limit};
+}

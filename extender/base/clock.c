@@ -1,0 +1,34 @@
+#include "base/clock.h"
+
+#include <string.h>
+#include <time.h>
+
+int64_t clock_monotonic_us(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int64_t clock_monotonic_ms(void)
+{
+    return clock_monotonic_us() / 1000;
+}
+
+bool clock_parse_rfc3339(const char *text, int64_t *seconds)
+{
+    struct tm time = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &time);
+
+    if (rest && *rest == '.') {
+        rest += 1 + strspn(rest + 1, "0123456789");
+    }
+    rest = rest ? strptime(rest, "%z", &time) : NULL;
+    if (!rest || *rest != '\0') {
+        return false;
+    }
+    long offset = time.tm_gmtoff; /* timegm clears it */
+    *seconds = (int64_t)timegm(&time) - offset;
+    return true;
+}

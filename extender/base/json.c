@@ -1,0 +1,171 @@
+#include "base/json.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* cJSON's hooks serve every thread, so each thread says where its own allocations go. */
+static _Thread_local struct arena *parsing_arena;
+
+static void *hook_allocate(size_t size)
+{
+    return parsing_arena ? arena_alloc(parsing_arena, size) : malloc(size);
+}
+
+static void hook_free(void *memory)
+{
+    if (!parsing_arena) {
+        free(memory);
+    }
+}
+
+void json_init(void)
+{
+    cJSON_Hooks hooks = {.malloc_fn = hook_allocate, .free_fn = hook_free};
+
+    cJSON_InitHooks(&hooks);
+}
+
+void json_syntax_error(struct span text, const char *place, struct error *error)
+{
+    size_t line = 1;
+    const char *line_start = text.start;
+
+    for (const char *at = text.start; at < place; at++) {
+        if (*at == '\n') {
+            line++;
+            line_start = at + 1;
+        }
+    }
+    bool at_end = place >= text.start + text.length;
+    error_set(error, "invalid JSON at line %zu, column %zu%s", line,
+              (size_t)(place - line_start) + 1, at_end ? ": the text ends too soon" : "");
+}
+
+static bool is_hex_quad(const char *at, const char *end)
+{
+    for (int i = 0; i < 4; i++) {
+        if (at + i >= end || !isxdigit((unsigned char)at[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* cJSON silently cuts a string at \u0000 or at a malformed \u escape. Finds the next of either. */
+static const char *find_cutting_escape(const char *at, const char *end)
+{
+    while (end - at >= 2 && (at = memchr(at, '\\', (size_t)(end - at - 1)))) {
+        if (at[1] == 'u' && (!is_hex_quad(at + 2, end) || memcmp(at + 2, "0000", 4) == 0)) {
+            return at;
+        }
+        at += 2;
+    }
+    return NULL;
+}
+
+/* Makes `text` safe for cJSON, copying it to the arena if it has to change. */
+static bool defuse(struct arena *arena, struct span *text, struct error *error)
+{
+    const char *end = text->start + text->length;
+    const char *raw_nul = memchr(text->start, '\0', text->length);
+    char *copy = NULL;
+
+    if (raw_nul) {
+        json_syntax_error(*text, raw_nul, error);
+        return false;
+    }
+    for (const char *at = text->start; (at = find_cutting_escape(at, end)); at += 2) {
+        if (!is_hex_quad(at + 2, end)) {
+            json_syntax_error(*text, at, error);
+            return false;
+        }
+        copy = copy ? copy : arena_strndup(arena, text->start, text->length);
+        if (!copy) {
+            return FAIL(error, "the JSON needs more memory than is allowed");
+        }
+        memcpy(copy + (at - text->start) + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+    }
+    text->start = copy ? copy : text->start;
+    return true;
+}
+
+const cJSON *json_parse(struct arena *arena, struct span text, struct error *error)
+{
+    if (!defuse(arena, &text, error)) {
+        return NULL;
+    }
+    const char *end = text.start + text.length;
+    const char *stop = text.start;
+
+    parsing_arena = arena;
+    const cJSON *tree = cJSON_ParseWithLengthOpts(text.start, text.length, &stop, false);
+    parsing_arena = NULL;
+
+    while (tree && stop < end && isspace((unsigned char)*stop)) {
+        stop++;
+    }
+    if (tree && stop == end) {
+        return tree;
+    }
+    if (arena->exhausted) {
+        error_set(error, "the JSON needs more memory than is allowed");
+    } else {
+        json_syntax_error(text, stop, error);
+    }
+    return NULL;
+}
+
+const cJSON *json_get(const cJSON *object, const char *key)
+{
+    if (!cJSON_IsObject(object)) {
+        return NULL;
+    }
+    const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(member) ? NULL : member;
+}
+
+const cJSON *json_object(const cJSON *object, const char *key)
+{
+    const cJSON *member = json_get(object, key);
+
+    return cJSON_IsObject(member) ? member : NULL;
+}
+
+const cJSON *json_array(const cJSON *object, const char *key)
+{
+    const cJSON *member = json_get(object, key);
+
+    return cJSON_IsArray(member) ? member : NULL;
+}
+
+const char *json_string(const cJSON *object, const char *key)
+{
+    const cJSON *member = json_get(object, key);
+
+    return member ? member->valuestring : NULL;
+}
+
+int64_t json_integer(const cJSON *object, const char *key, int64_t fallback)
+{
+    const double largest_exact = 9007199254740992.0; /* 2^53 */
+    const cJSON *member = json_get(object, key);
+
+    if (!member || !cJSON_IsNumber(member) || member->valuedouble > largest_exact ||
+        member->valuedouble < -largest_exact) {
+        return fallback;
+    }
+    return (int64_t)member->valuedouble;
+}
+
+bool json_is_true(const cJSON *object, const char *key)
+{
+    return cJSON_IsTrue(json_get(object, key));
+}
+
+bool json_string_is(const cJSON *object, const char *key, const char *expected)
+{
+    const char *text = json_string(object, key);
+
+    return text && strcmp(text, expected) == 0;
+}

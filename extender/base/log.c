@@ -1,0 +1,112 @@
+#include "base/log.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/buffer.h"
+
+static const char *const level_names[] = {"debug", "info", "warn", "error"};
+
+static enum log_level log_threshold = LOG_INFO;
+static enum log_format log_format = LOG_AS_TEXT;
+
+void log_configure(enum log_level threshold, enum log_format format)
+{
+    log_threshold = threshold;
+    log_format = format;
+}
+
+bool log_parse_level(const char *name, enum log_level *level)
+{
+    for (enum log_level candidate = LOG_DEBUG; candidate <= LOG_ERROR; candidate++) {
+        if (strcmp(name, level_names[candidate]) == 0) {
+            *level = candidate;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool log_enabled(enum log_level level)
+{
+    return level >= log_threshold;
+}
+
+static void put_time(struct buffer *line)
+{
+    struct timespec now;
+    struct tm utc;
+    char seconds[32];
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
+    buffer_printf(line, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+}
+
+static void put_heading(struct buffer *line, enum log_level level, const char *message)
+{
+    if (log_format == LOG_AS_JSON) {
+        buffer_puts(line, "{\"time\":\"");
+        put_time(line);
+        buffer_printf(line, "\",\"level\":\"%s\",\"msg\":", level_names[level]);
+        buffer_put_json(line, message);
+    } else {
+        put_time(line);
+        buffer_printf(line, " %-5s ", level_names[level]);
+        buffer_put_printable(line, message);
+    }
+}
+
+static bool is_bare_word(const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        if (*at <= ' ' || *at > '~' || strchr("\"\\=", *at)) {
+            return false;
+        }
+    }
+    return *text != '\0';
+}
+
+static void put_field(struct buffer *line, const struct log_field *field)
+{
+    buffer_printf(line, log_format == LOG_AS_JSON ? ",\"%s\":" : " %s=", field->key);
+    if (field->is_number) {
+        buffer_printf(line, "%.12g", field->number);
+    } else if (log_format == LOG_AS_TEXT && is_bare_word(field->text)) {
+        buffer_puts(line, field->text);
+    } else {
+        buffer_put_json(line, field->text);
+    }
+}
+
+void log_write(enum log_level level, const char *message, ...)
+{
+    struct buffer line = {0};
+    va_list fields;
+
+    if (!log_enabled(level)) {
+        return;
+    }
+    put_heading(&line, level, message);
+    va_start(fields, message);
+    for (;;) {
+        struct log_field field = va_arg(fields, struct log_field);
+        if (!field.key) {
+            break;
+        }
+        if (field.is_number ? isfinite(field.number) : field.text != NULL) {
+            put_field(&line, &field);
+        }
+    }
+    va_end(fields);
+    buffer_puts(&line, log_format == LOG_AS_JSON ? "}\n" : "\n");
+
+    /* One call for each line, so that lines of different threads do not mix. */
+    if (!line.failed) {
+        fwrite(line.data, 1, line.length, stderr);
+    }
+    buffer_free(&line);
+}

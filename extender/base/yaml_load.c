@@ -1,0 +1,380 @@
+/* libyaml's events to a tree. Its own tree loader allows cycles, any depth and duplicate keys. */
+#include "base/yaml.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <yaml.h>
+
+enum {
+    MAX_DEPTH = 64,
+    MAX_ANCHORS = 1000,
+    MAX_ALIASED_NODES = 100000,
+};
+
+struct anchor {
+    const char *name;
+    const struct yaml_node *node;
+    struct anchor *older;
+};
+
+struct loader {
+    struct arena *arena;
+    const char *name;
+    struct error *error;
+    yaml_parser_t parser;
+    yaml_event_t event; /* the current one */
+    struct anchor *anchors;
+    size_t anchor_count;
+    size_t aliased_nodes;
+};
+
+static struct yaml_node *load_node(struct loader *loader, unsigned depth);
+
+static unsigned current_line(const struct loader *loader)
+{
+    return (unsigned)loader->event.start_mark.line + 1;
+}
+
+static bool reject(struct loader *loader, unsigned line, const char *cause)
+{
+    return FAIL(loader->error, "%s:%u: %s", loader->name, line, cause);
+}
+
+static bool allocated(struct loader *loader, const void *memory)
+{
+    return memory || reject(loader, current_line(loader), "needs more memory than is allowed");
+}
+
+/* libyaml's reader, which rejects bad bytes, gives an offset in place of a line. */
+static unsigned problem_line(const yaml_parser_t *parser)
+{
+    if (parser->error != YAML_READER_ERROR) {
+        return (unsigned)parser->problem_mark.line + 1;
+    }
+    unsigned line = 1;
+    for (size_t i = 0; i < parser->problem_offset; i++) {
+        line += parser->input.string.start[i] == '\n';
+    }
+    return line;
+}
+
+static bool next_event(struct loader *loader)
+{
+    const yaml_parser_t *parser = &loader->parser;
+
+    yaml_event_delete(&loader->event);
+    if (yaml_parser_parse(&loader->parser, &loader->event)) {
+        return true;
+    }
+    const char *problem = parser->problem ? parser->problem : "out of memory";
+    bool maybe_tab = strstr(problem, "cannot start any token") != NULL;
+    return FAIL(loader->error, "%s:%u: invalid YAML: %s%s", loader->name, problem_line(parser),
+                problem, maybe_tab ? " (indent with spaces, not tabs)" : "");
+}
+
+static bool load_scalar(struct loader *loader, struct yaml_node *node)
+{
+    const char *text = (const char *)loader->event.data.scalar.value;
+
+    if (strlen(text) != loader->event.data.scalar.length) {
+        return reject(loader, node->line, "a value holds a NUL character");
+    }
+    node->quoted = loader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    node->text = arena_strdup(loader->arena, text);
+    bool looks_null = !*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
+    node->kind = looks_null && !node->quoted ? YAML_NULL : YAML_SCALAR;
+    return allocated(loader, node->text);
+}
+
+/* The copy shares the children of the anchored node, which is complete: no cycle can form. */
+static bool load_alias(struct loader *loader, struct yaml_node *node)
+{
+    const char *name = (const char *)loader->event.data.alias.anchor;
+    const struct anchor *anchor = loader->anchors;
+    unsigned line = node->line;
+
+    while (anchor && strcmp(anchor->name, name) != 0) {
+        anchor = anchor->older;
+    }
+    if (!anchor) {
+        return FAIL(loader->error, "%s:%u: no anchor &%s comes before this alias", loader->name,
+                    line, name);
+    }
+    *node = *anchor->node;
+    node->line = line;
+    node->key = NULL;
+    node->next = NULL;
+    loader->aliased_nodes += node->weight;
+    return loader->aliased_nodes <= MAX_ALIASED_NODES ||
+           reject(loader, line, "aliases expand to more than 100000 values");
+}
+
+/* Links `child` at `tail` and returns the new tail. */
+static struct yaml_node **adopt(struct yaml_node *parent, struct yaml_node **tail,
+                                struct yaml_node *child)
+{
+    parent->count++;
+    parent->weight += child->weight;
+    if (child->depth >= parent->depth) {
+        parent->depth = child->depth + 1;
+    }
+    *tail = child;
+    return &child->next;
+}
+
+static bool load_list(struct loader *loader, struct yaml_node *list, unsigned depth)
+{
+    struct yaml_node **tail = &list->first;
+
+    list->kind = YAML_LIST;
+    while (next_event(loader)) {
+        if (loader->event.type == YAML_SEQUENCE_END_EVENT) {
+            return true;
+        }
+        struct yaml_node *item = load_node(loader, depth + 1);
+        if (!item) {
+            return false;
+        }
+        tail = adopt(list, tail, item);
+    }
+    return false;
+}
+
+static bool has_key(const struct yaml_node *map, const char *key)
+{
+    YAML_FOR_EACH(member, map) {
+        if (strcmp(member->key, key) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds the members of `source` that `map` lacks. */
+static bool merge_map(struct loader *loader, struct yaml_node *map, const struct yaml_node *source)
+{
+    struct yaml_node **tail = &map->first;
+
+    if (source->kind != YAML_MAP) {
+        return reject(loader, source->line, "<< takes a map or a list of maps");
+    }
+    while (*tail) {
+        tail = &(*tail)->next;
+    }
+    YAML_FOR_EACH(member, source) {
+        if (has_key(map, member->key)) {
+            continue;
+        }
+        struct yaml_node *copy = ARENA_NEW(loader->arena, struct yaml_node, 1);
+        if (!allocated(loader, copy)) {
+            return false;
+        }
+        *copy = *member;
+        copy->next = NULL;
+        tail = adopt(map, tail, copy);
+    }
+    return true;
+}
+
+static bool merge(struct loader *loader, struct yaml_node *map, const struct yaml_node *sources)
+{
+    if (sources->kind != YAML_LIST) {
+        return merge_map(loader, map, sources);
+    }
+    YAML_FOR_EACH(source, sources) {
+        if (!merge_map(loader, map, source)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct key_place {
+    const char *key;
+    unsigned line;
+};
+
+static int compare_key_places(const void *left, const void *right)
+{
+    const struct key_place *a = left;
+    const struct key_place *b = right;
+    int order = strcmp(a->key, b->key);
+
+    return order != 0 ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+/* Sorts, so that a huge map cannot take quadratic time. */
+static bool check_unique_keys(struct loader *loader, const struct yaml_node *map)
+{
+    struct key_place *places = calloc(map->count + 1, sizeof *places);
+    size_t count = 0;
+    bool unique = true;
+
+    if (!allocated(loader, places)) {
+        return false;
+    }
+    YAML_FOR_EACH(member, map) {
+        places[count++] = (struct key_place){member->key, member->line};
+    }
+    qsort(places, count, sizeof *places, compare_key_places);
+    for (size_t i = 1; unique && i < count; i++) {
+        if (strcmp(places[i - 1].key, places[i].key) == 0) {
+            unique = FAIL(loader->error, "%s:%u: the key \"%s\" is already set on line %u",
+                          loader->name, places[i].line, places[i].key, places[i - 1].line);
+        }
+    }
+    free(places);
+    return unique;
+}
+
+static struct yaml_node *load_member(struct loader *loader, unsigned depth)
+{
+    const struct yaml_node *key = load_node(loader, depth);
+
+    if (key && !key->text) {
+        reject(loader, key->line, "a key must be text");
+        return NULL;
+    }
+    struct yaml_node *value = key && next_event(loader) ? load_node(loader, depth) : NULL;
+    if (value) {
+        value->key = key->text;
+        value->line = key->line;
+    }
+    return value;
+}
+
+static bool load_map(struct loader *loader, struct yaml_node *map, unsigned depth)
+{
+    struct yaml_node **tail = &map->first;
+    const struct yaml_node *merged = NULL;
+
+    map->kind = YAML_MAP;
+    while (next_event(loader)) {
+        if (loader->event.type == YAML_MAPPING_END_EVENT) {
+            return check_unique_keys(loader, map) && (!merged || merge(loader, map, merged));
+        }
+        struct yaml_node *member = load_member(loader, depth + 1);
+        if (!member) {
+            return false;
+        }
+        if (strcmp(member->key, "<<") != 0) {
+            tail = adopt(map, tail, member);
+        } else if (merged) {
+            return reject(loader, member->line, "a second << in one map: use <<: [*a, *b]");
+        } else {
+            merged = member;
+        }
+    }
+    return false;
+}
+
+static const char *anchor_name(const yaml_event_t *event)
+{
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return (const char *)event->data.scalar.anchor;
+    case YAML_SEQUENCE_START_EVENT:
+        return (const char *)event->data.sequence_start.anchor;
+    case YAML_MAPPING_START_EVENT:
+        return (const char *)event->data.mapping_start.anchor;
+    default:
+        return NULL;
+    }
+}
+
+static bool add_anchor(struct loader *loader, const char *name, const struct yaml_node *node)
+{
+    struct anchor *anchor = ARENA_NEW(loader->arena, struct anchor, 1);
+
+    if (!allocated(loader, anchor)) {
+        return false;
+    }
+    *anchor = (struct anchor){.name = name, .node = node, .older = loader->anchors};
+    loader->anchors = anchor;
+    return ++loader->anchor_count <= MAX_ANCHORS ||
+           reject(loader, node->line, "more than 1000 anchors");
+}
+
+static bool load_content(struct loader *loader, struct yaml_node *node, unsigned depth)
+{
+    switch (loader->event.type) {
+    case YAML_ALIAS_EVENT:
+        return load_alias(loader, node);
+    case YAML_SEQUENCE_START_EVENT:
+        return load_list(loader, node, depth);
+    case YAML_MAPPING_START_EVENT:
+        return load_map(loader, node, depth);
+    default:
+        return load_scalar(loader, node);
+    }
+}
+
+static bool check_depth(struct loader *loader, unsigned depth)
+{
+    return depth <= MAX_DEPTH || reject(loader, current_line(loader), "nested more than 64 deep");
+}
+
+/* Loads the node that the current event begins, and stops on its last event. */
+static struct yaml_node *load_node(struct loader *loader, unsigned depth)
+{
+    struct yaml_node *node = ARENA_NEW(loader->arena, struct yaml_node, 1);
+    const char *anchor = anchor_name(&loader->event);
+
+    if (!allocated(loader, node) || !check_depth(loader, depth)) {
+        return NULL;
+    }
+    if (anchor) {
+        anchor = arena_strdup(loader->arena, anchor);
+        if (!allocated(loader, anchor)) {
+            return NULL;
+        }
+    }
+    node->line = current_line(loader);
+    node->weight = 1;
+    if (!load_content(loader, node, depth) || !check_depth(loader, depth + node->depth)) {
+        return NULL;
+    }
+    return !anchor || add_anchor(loader, anchor, node) ? node : NULL;
+}
+
+static bool load_documents(struct loader *loader, struct yaml_node *documents)
+{
+    struct yaml_node **tail = &documents->first;
+
+    documents->kind = YAML_LIST;
+    while (next_event(loader)) {
+        if (loader->event.type == YAML_STREAM_END_EVENT) {
+            return true;
+        }
+        if (loader->event.type != YAML_DOCUMENT_START_EVENT) {
+            continue;
+        }
+        loader->anchors = NULL;
+        loader->anchor_count = 0;
+        struct yaml_node *root = next_event(loader) ? load_node(loader, 0) : NULL;
+        if (!root) {
+            return false;
+        }
+        if (root->kind != YAML_NULL) {
+            tail = adopt(documents, tail, root);
+        }
+    }
+    return false;
+}
+
+const struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
+                                  struct error *error)
+{
+    struct loader loader = {.arena = arena, .name = name, .error = error};
+    struct yaml_node *documents = ARENA_NEW(arena, struct yaml_node, 1);
+
+    if (!documents || !yaml_parser_initialize(&loader.parser)) {
+        error_set(error, "%s: out of memory", name);
+        return NULL;
+    }
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text.start, text.length);
+    bool loaded = load_documents(&loader, documents);
+    yaml_event_delete(&loader.event);
+    yaml_parser_delete(&loader.parser);
+    return loaded ? documents : NULL;
+}

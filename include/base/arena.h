@@ -1,0 +1,28 @@
+/* Memory that is allocated piecemeal and freed at once. Not thread-safe. */
+#ifndef SLICEWISE_BASE_ARENA_H
+#define SLICEWISE_BASE_ARENA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A zeroed arena is empty and has no limit. */
+struct arena {
+    struct arena_block *blocks;
+    size_t limit;     /* bytes that may be handed out; 0 for no limit */
+    size_t allocated; /* bytes handed out since the last reset */
+    bool exhausted;   /* an allocation has failed since the last reset */
+};
+
+/* Each returns NULL when the limit is reached or memory runs out. */
+void *arena_alloc(struct arena *arena, size_t size);
+void *arena_calloc(struct arena *arena, size_t count, size_t size);
+char *arena_strdup(struct arena *arena, const char *text);
+char *arena_strndup(struct arena *arena, const char *text, size_t length);
+
+#define ARENA_NEW(arena, type, count) ((type *)arena_calloc(arena, count, sizeof(type)))
+
+/* Both end every allocation. A reset keeps one block of modest size for the next use. */
+void arena_reset(struct arena *arena);
+void arena_free(struct arena *arena);
+
+#endif

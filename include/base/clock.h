@@ -1,0 +1,14 @@
+/* Time. Every deadline uses the monotonic clock, so that a jump of the wall clock harms nothing. */
+#ifndef SLICEWISE_BASE_CLOCK_H
+#define SLICEWISE_BASE_CLOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+int64_t clock_monotonic_ms(void);
+int64_t clock_monotonic_us(void);
+
+/* Reads an RFC 3339 time, such as 2026-01-31T12:00:00Z, as whole seconds since the epoch. */
+bool clock_parse_rfc3339(const char *text, int64_t *seconds);
+
+#endif

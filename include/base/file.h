@@ -1,0 +1,12 @@
+/* Reading the files that people hand us. */
+#ifndef SLICEWISE_BASE_FILE_H
+#define SLICEWISE_BASE_FILE_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Replaces `text` with the file's contents as UTF-8: a byte order mark is dropped and UTF-16 is
+ * converted. The path "-" is standard input. Fails past text->limit. Errors name the path. */
+bool file_read_text(const char *path, struct buffer *text, struct error *error);
+
+#endif

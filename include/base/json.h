@@ -1,0 +1,52 @@
+/* cJSON made safe for threads and strange input, and a cursor for texts too large for one tree. */
+#ifndef SLICEWISE_BASE_JSON_H
+#define SLICEWISE_BASE_JSON_H
+
+#include <cjson/cJSON.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Installs cJSON's process-wide hooks. Call once, before starting threads. */
+void json_init(void);
+
+/* Parses exactly one value. The tree lives in the arena: never pass it to cJSON_Delete. \u0000
+ * reads as U+FFFD. Errors give the line and column within `text`. */
+const cJSON *json_parse(struct arena *arena, struct span text, struct error *error);
+
+/* Look-ups are case-sensitive and take NULL for the object, so that they can be chained. A member
+ * that is absent, null or of another type reads as NULL, the fallback, or false. */
+const cJSON *json_get(const cJSON *object, const char *key);
+const cJSON *json_object(const cJSON *object, const char *key);
+const cJSON *json_array(const cJSON *object, const char *key);
+const char *json_string(const cJSON *object, const char *key);
+int64_t json_integer(const cJSON *object, const char *key, int64_t fallback);
+bool json_is_true(const cJSON *object, const char *key);
+bool json_string_is(const cJSON *object, const char *key, const char *expected);
+
+/* Splits an object or array into its members without building a tree. It only matches brackets and
+ * quotes: json_parse checks the members that the caller goes on to use. */
+struct json_cursor {
+    const char *at;
+    const char *end;
+    char closer;
+    bool started;
+    bool failed; /* the text was not one well-formed object or array; `at` is the place */
+};
+
+struct json_cursor json_members(struct span object);
+struct json_cursor json_elements(struct span array);
+
+/* Both return false at the end and on failure. A key comes without its quotes, still escaped. */
+bool json_next_member(struct json_cursor *cursor, struct span *key, struct span *value);
+bool json_next_element(struct json_cursor *cursor, struct span *value);
+
+/* Finds one member of an object. Text after that member is not read. */
+bool json_find_member(struct span object, const char *key, struct span *value);
+
+/* Describes a syntax error at `place`, which points into `text`. */
+void json_syntax_error(struct span text, const char *place, struct error *error);
+
+#endif

@@ -1,0 +1,38 @@
+/* Where the API server is, who we are to it, and one-off requests. */
+#ifndef SLICEWISE_KUBE_CLIENT_H
+#define SLICEWISE_KUBE_CLIENT_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Thread-safe. Rotated tokens, CAs and client certificates are picked up as it runs. */
+struct kube_client;
+
+/* Uses `kubeconfig` if not NULL, else $KUBECONFIG, else the in-cluster service account, else
+ * ~/.kube/config. `context` may be NULL. Does not touch the network. Call before starting threads.
+ */
+struct kube_client *kube_client_open(const char *kubeconfig, const char *context,
+                                     struct error *error);
+void kube_client_close(struct kube_client *client);
+
+const char *kube_client_server(const struct kube_client *client);
+
+/* The context's or service account's namespace, else "default". */
+const char *kube_client_namespace(const struct kube_client *client);
+
+struct kube_request {
+    const char *method;       /* NULL for GET */
+    const char *path;         /* with its query, already escaped */
+    const char *content_type; /* with a body */
+    const char *body;
+    int64_t timeout_ms; /* 0 for the default */
+};
+
+/* Returns the HTTP status, or 0 if there was no reply. `error` is set unless the status is 2xx. */
+int kube_send(struct kube_client *client, const struct kube_request *request, struct buffer *reply,
+              struct error *error);
+
+/* Appends `text`, percent-encoded for a path segment or a query value. */
+void kube_url_escape(struct buffer *url, const char *text);
+
+#endif

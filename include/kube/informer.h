@@ -1,0 +1,63 @@
+/* Keeps a sink in step with one collection of the API, by list and watch. */
+#ifndef SLICEWISE_KUBE_INFORMER_H
+#define SLICEWISE_KUBE_INFORMER_H
+
+#include <cjson/cJSON.h>
+#include <stdint.h>
+
+#include "kube/client.h"
+
+/* Called on one thread at a time. Objects may lack `kind`, and last only for the call. A callback
+ * returns false when it ran out of memory: the informer then backs off and lists again. */
+struct kube_sink {
+    void *context;
+
+    /* A list is any number of list_item calls and then list_end. The sink replaces its contents
+     * if the list is complete, and otherwise forgets the items. */
+    bool (*list_item)(void *context, const cJSON *object);
+    bool (*list_end)(void *context, bool complete);
+
+    /* Watch events. Not used by kube_list. */
+    bool (*put)(void *context, const cJSON *object);
+    bool (*remove)(void *context, const cJSON *object);
+};
+
+struct kube_collection {
+    const char *name;           /* for logs: "pods" */
+    const char *path;           /* "/api/v1/pods" */
+    const char *field_selector; /* not escaped; may be NULL */
+    size_t object_limit;        /* bytes in one object or watch line */
+
+    /* slicewise works without it: a 403 or 404 gets one warning and only occasional retries. */
+    bool optional;
+};
+
+/* One paged, consistent list. Returns the HTTP status as kube_send does: 200 if it completed. */
+int kube_list(struct kube_client *client, const struct kube_collection *collection,
+              const struct kube_sink *sink, struct error *error);
+
+struct informer;
+
+struct informer_status {
+    bool synced;        /* a list has completed */
+    bool tried;         /* the first list has completed or failed */
+    bool watching;      /* a watch is open now */
+    int64_t contact_ms; /* monotonic time of the last list, event or bookmark */
+    uint64_t lists;     /* completed */
+    uint64_t events;
+    uint64_t failures; /* of requests */
+    uint64_t skipped;  /* objects that were not JSON or passed the limit */
+};
+
+/* Runs on a thread of its own. Copies the collection and the sink; the client must outlive it. */
+struct informer *informer_start(struct kube_client *client,
+                                const struct kube_collection *collection,
+                                const struct kube_sink *sink, struct error *error);
+
+/* Thread-safe, and never waits for the sink. */
+struct informer_status informer_status(struct informer *informer);
+
+/* Returns promptly, whatever the informer was waiting for, and frees it. Takes NULL. */
+void informer_stop(struct informer *informer);
+
+#endif
