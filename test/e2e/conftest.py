@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from demo.offline import SNAPSHOT
 from harness import Cluster, ControlPlane, Scheduler, Slicewise, find_programs
 
 
@@ -88,5 +89,15 @@ def schedule_on(cluster, start_slicewise, start_scheduler):
         slicewise = start_slicewise()
         start_scheduler(slicewise)
         return slicewise
+
+    return start
+
+
+@pytest.fixture
+def serve_snapshot(serve):
+    """Start slicewise on the bundled snapshot of the reference cluster."""
+
+    def start(*arguments, **options):
+        return serve("--snapshot", SNAPSHOT, *arguments, **options)
 
     return start
