@@ -20,9 +20,8 @@ files_named() {
 }
 
 clang_tidy() {
-    # xargs splits the flags as a shell would, so that they may hold quotes.
     local flags
-    mapfile -t flags < <(xargs -n1 printf '%s\n' <<<"$TIDY_FLAGS")
+    read -ra flags <<<"$TIDY_FLAGS"
     # The counts that sed drops are of warnings suppressed in system headers.
     files_named '*.c' | xargs -r -P2 -I{} clang-tidy --quiet --warnings-as-errors='*' {} \
         -- "${flags[@]}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
