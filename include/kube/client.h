@@ -28,7 +28,8 @@ struct kube_request {
     int64_t timeout_ms; /* 0 for the default */
 };
 
-/* Returns the HTTP status, or 0 if there was no reply. `error` is set unless the status is 2xx. */
+/* Returns the HTTP status, or 0 if there was no usable reply. `error` is set unless the status is
+ * 2xx. Within the time-out, it tries again after a 401 and when the server sends Retry-After. */
 int kube_send(struct kube_client *client, const struct kube_request *request, struct buffer *reply,
               struct error *error);
 

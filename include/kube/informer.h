@@ -17,7 +17,8 @@ struct kube_sink {
     bool (*list_item)(void *context, const cJSON *object);
     bool (*list_end)(void *context, bool complete);
 
-    /* Watch events. Not used by kube_list. */
+    /* Watch events. Not used by kube_list. An object that becomes unreadable is removed, by a stub
+     * whose metadata holds only its name, namespace, uid and resourceVersion. */
     bool (*put)(void *context, const cJSON *object);
     bool (*remove)(void *context, const cJSON *object);
 };
@@ -26,7 +27,7 @@ struct kube_collection {
     const char *name;           /* for logs: "pods" */
     const char *path;           /* "/api/v1/pods" */
     const char *field_selector; /* not escaped; may be NULL */
-    size_t object_limit;        /* bytes in one object or watch line */
+    size_t object_limit;        /* bytes in one object or watch line; 0 for 16 MiB */
 
     /* slicewise works without it: a 403 or 404 gets one warning and only occasional retries. */
     bool optional;
@@ -42,7 +43,7 @@ struct informer_status {
     bool synced;        /* a list has completed */
     bool tried;         /* the first list has completed or failed */
     bool watching;      /* a watch is open now */
-    int64_t contact_ms; /* monotonic time of the last list, event or bookmark */
+    int64_t contact_ms; /* monotonic time of the last list, event, bookmark or new watch */
     uint64_t lists;     /* completed */
     uint64_t events;
     uint64_t failures; /* of requests */

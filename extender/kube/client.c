@@ -1,0 +1,105 @@
+#include "kube/client.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "transport.h"
+
+struct kube_client *kube_client_open_at(const char *kubeconfig, const char *context,
+                                        const char *service_account_directory, struct error *error)
+{
+    struct kube_client *client = calloc(1, sizeof *client);
+
+    if (!client || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        free(client);
+        error_set(error, "cannot start libcurl: out of memory");
+        return NULL;
+    }
+    credential_cache_init(&client->cache);
+    if (!access_discover(&client->access, kubeconfig, context, service_account_directory, error)) {
+        kube_client_close(client);
+        return NULL;
+    }
+    return client;
+}
+
+struct kube_client *kube_client_open(const char *kubeconfig, const char *context,
+                                     struct error *error)
+{
+    return kube_client_open_at(kubeconfig, context, "/var/run/secrets/kubernetes.io/serviceaccount",
+                               error);
+}
+
+void kube_client_close(struct kube_client *client)
+{
+    if (!client) {
+        return;
+    }
+    credential_cache_destroy(&client->cache);
+    arena_free(&client->access.arena);
+    free(client);
+    curl_global_cleanup();
+}
+
+const char *kube_client_server(const struct kube_client *client)
+{
+    return client->access.endpoint.server;
+}
+
+const char *kube_client_namespace(const struct kube_client *client)
+{
+    return client->access.namespace;
+}
+
+/* The time-out covers all the attempts together. */
+static bool send_with_retries(struct transport *transport, struct kube_request request,
+                              struct buffer *reply, struct failure *failure)
+{
+    request.timeout_ms = request.timeout_ms > 0 ? request.timeout_ms : REQUEST_TIMEOUT_MS;
+    int64_t deadline_ms = clock_monotonic_ms() + request.timeout_ms;
+
+    for (int retries = 0;; retries++) {
+        transport_begin(transport, &request, reply);
+        if (transport_finish(transport, failure)) {
+            return true;
+        }
+        request.timeout_ms = deadline_ms - clock_monotonic_ms() - failure->retry_after_ms;
+        if (request.timeout_ms <= 0 || !transport_should_retry(failure, retries)) {
+            return false;
+        }
+        cancel_sleep(CANCEL_NEVER, failure->retry_after_ms);
+    }
+}
+
+int kube_send(struct kube_client *client, const struct kube_request *request, struct buffer *reply,
+              struct error *error)
+{
+    struct transport *transport = transport_open(client, CANCEL_NEVER);
+    struct failure failure;
+    int status = 0;
+
+    if (!transport) {
+        error_set(error, "out of memory");
+    } else if (send_with_retries(transport, *request, reply, &failure)) {
+        status = transport_status(transport);
+    } else {
+        status = failure_status(&failure);
+        *error = failure.error;
+    }
+    transport_close(transport);
+    return status;
+}
+
+void kube_url_escape(struct buffer *url, const char *text)
+{
+    for (; *text; text++) {
+        if (isalnum((unsigned char)*text) || strchr("-._~", *text)) {
+            buffer_putc(url, *text);
+        } else {
+            buffer_printf(url, "%%%02X", (unsigned char)*text);
+        }
+    }
+}
