@@ -77,7 +77,7 @@ void *arena_calloc(struct arena *arena, size_t count, size_t size)
 
 char *arena_strndup(struct arena *arena, const char *text, size_t length)
 {
-    char *copy = arena_alloc(arena, length + 1);
+    char *copy = arena_alloc(arena, length < SIZE_MAX ? length + 1 : SIZE_MAX);
 
     if (copy) {
         memcpy(copy, text, length);

@@ -58,6 +58,31 @@ static unsigned problem_line(const yaml_parser_t *parser)
     return line;
 }
 
+/* libyaml's words do not name these slips. It may notice one only on the line after. */
+static const char *hint(const yaml_parser_t *parser, unsigned problem_at)
+{
+    const char *at = (const char *)parser->input.string.start;
+    const char *end = (const char *)parser->input.string.end;
+
+    for (unsigned line = 1; line <= problem_at && at < end; line++) {
+        const char *newline = memchr(at, '\n', (size_t)(end - at));
+        size_t length = (size_t)((newline ? newline : end) - at);
+        bool is_near = line + 1 >= problem_at;
+
+        if (is_near && memmem(at, length, "```", 3)) {
+            return " (remove the ``` lines)";
+        }
+        if (is_near && memmem(at, length, "\xC2\xA0", 2)) {
+            return " (a no-break space stands here or just above: type a plain one)";
+        }
+        if (line == problem_at && memchr(at, '\t', length)) {
+            return " (indent with spaces, not tabs)";
+        }
+        at = newline ? newline + 1 : end;
+    }
+    return "";
+}
+
 static bool next_event(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
@@ -67,9 +92,9 @@ static bool next_event(struct loader *loader)
         return true;
     }
     const char *problem = parser->problem ? parser->problem : "out of memory";
-    bool maybe_tab = strstr(problem, "cannot start any token") != NULL;
-    return FAIL(loader->error, "%s:%u: invalid YAML: %s%s", loader->name, problem_line(parser),
-                problem, maybe_tab ? " (indent with spaces, not tabs)" : "");
+    unsigned line = problem_line(parser);
+    return FAIL(loader->error, "%s:%u: invalid YAML: %s%s", loader->name, line, problem,
+                hint(parser, line));
 }
 
 static bool load_scalar(struct loader *loader, struct yaml_node *node)

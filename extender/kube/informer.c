@@ -96,9 +96,10 @@ static bool list(struct informer *informer, struct failure *failure)
 static void note_watch_age(struct informer *informer, int64_t age_ms)
 {
     if (age_ms >= informer->timing.sound_ms && informer->outage.failures > 0) {
+        int64_t seconds = (outage_duration_ms(&informer->outage) - age_ms) / SECONDS(1);
+
         LOG(LOG_INFO, "watching again", resource_field(informer),
-            LOG_NUMBER("failures", informer->outage.failures),
-            LOG_NUMBER("seconds", (outage_duration_ms(&informer->outage) - age_ms + 500) / 1000));
+            LOG_NUMBER("failures", informer->outage.failures), LOG_NUMBER("seconds", seconds));
         informer->outage = (struct outage){0};
     }
     if (age_ms >= informer->timing.stable_ms) {
