@@ -1,0 +1,55 @@
+/* What a pod needs and prefers, worked out once. */
+#ifndef SLICEWISE_POLICY_DEMAND_H
+#define SLICEWISE_POLICY_DEMAND_H
+
+#include "policy/refusal.h"
+#include "policy/settings.h"
+
+#define ANNOTATION_PREFIX "slicewise/"
+#define ANNOTATION_ACCEPT ANNOTATION_PREFIX "accept"
+#define ANNOTATION_GPU_MEMORY ANNOTATION_PREFIX "gpu-memory"
+#define ANNOTATION_MAX_SHARERS ANNOTATION_PREFIX "max-sharers"
+#define ANNOTATION_SHARING_POLICY ANNOTATION_PREFIX "sharing-policy"
+
+enum {
+    MAX_GPU_REQUESTS = 4,
+
+    /* Counts of units are held to this, so that sums over a cluster cannot overflow. */
+    MAX_UNITS = 1 << 20,
+};
+
+struct gpu_request {
+    const char *resource;
+    int32_t units;
+    int32_t container_units;
+};
+
+/* Borrows from the pod. A pod that slicewise has no GPU request for has no preferences either. */
+struct demand {
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int64_t gpu_memory; /* bytes on each device; 0 if not stated */
+    uint64_t workload;  /* a hash of the owner; 0 if there is none */
+    const struct constraints *constraints;
+    int32_t priority;
+    int32_t max_sharers; /* 0 if not stated */
+    enum refusal fault;  /* what is wrong with the pod itself, on any node */
+    mode_set accept;
+    bool wants_part; /* it names a partial mode, so it is known to be small */
+    bool packs;      /* sharing-policy: pack */
+    bool has_claims; /* its devices come through DRA, which we do not see */
+    uint8_t gpu_count;
+    struct gpu_request gpus[MAX_GPU_REQUESTS];
+};
+
+struct demand demand_of(const struct settings *settings, const struct pod *pod);
+
+/* NULL if it asks for none of `resource`. */
+const struct gpu_request *demand_request(const struct demand *demand, const char *resource);
+
+/* NVIDIA's resources, and those that a node rule names. */
+bool is_gpu_resource(const struct settings *settings, const char *resource);
+
+bool pod_matches(const struct pod_match *match, const struct pod *pod);
+
+#endif

@@ -1,0 +1,36 @@
+/* May this pod run on this node? Room for its requests is kube-scheduler's question, not ours. */
+#ifndef SLICEWISE_POLICY_FILTER_H
+#define SLICEWISE_POLICY_FILTER_H
+
+#include "policy/node.h"
+
+/* What filter needs to know beyond the node. */
+struct filter_context {
+    const struct settings *settings;
+
+    /* For each of the pod's GPU requests: some node could give it that many unshared devices. */
+    bool unshared_elsewhere[MAX_GPU_REQUESTS];
+
+    /* Every GPU pod whose node is only guessed. Any of them may yet turn up on any node. */
+    const struct demand *const *in_flight;
+    size_t in_flight_count;
+    bool in_flight_has_limits;
+};
+
+/* `node` is NULL if the cache does not know it. */
+enum refusal filter_node(const struct filter_context *context, const struct node *node,
+                         const struct demand *demand);
+
+/* The part of filter that no load changes: the mode, and the size of a device. */
+enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory);
+
+/* This node, once empty, could meet the request with devices that are not shared. */
+bool node_offers_unshared(const struct node *node, const struct demand *demand,
+                          const struct gpu_request *request);
+
+static inline bool demand_has_limits(const struct demand *demand)
+{
+    return demand->gpu_memory > 0 || demand->max_sharers > 0;
+}
+
+#endif

@@ -1,0 +1,115 @@
+/* A node as placement sees it: its GPU pools, and the pods that load them. */
+#ifndef SLICEWISE_POLICY_NODE_H
+#define SLICEWISE_POLICY_NODE_H
+
+#include "policy/demand.h"
+
+enum {
+    MAX_POOLS = 8,
+    MODEL_NAME_BYTES = 64,
+};
+
+/* One GPU resource on one node. A device is a card or a MIG instance, and a unit is what a pod
+ * gets by asking for 1: a device, or one replica of it. */
+struct pool {
+    const char *resource;
+    enum gpu_mode mode;
+    enum allocation_policy allocation;
+    int32_t devices;       /* at least 1 */
+    int32_t replicas;      /* units in each device; at least 1 */
+    int32_t capacity;      /* units, unhealthy ones too */
+    int32_t allocatable;   /* units */
+    int64_t device_memory; /* bytes; 0 if unknown */
+    double unit_share;     /* the fraction of a physical card that one unit is */
+    bool partitioned;      /* its devices are MIG instances, time-sliced or not */
+    bool fails_several_replicas;
+    bool phantom;      /* advertised, but the hardware cannot be there */
+    bool inconsistent; /* labels and capacity disagree; capacity was believed */
+
+    /* Set by node_seat. */
+    bool has_limits; /* a tenant states gpu-memory or max-sharers */
+    int32_t used;    /* units; may pass allocatable */
+    int32_t pods;
+
+    uint64_t serves; /* set by the mix: a bit for each of its shapes that this pool suits */
+};
+
+/* How sure it is that a pod is on a node. */
+enum standing {
+    STANDING_WAITING,   /* it is on no node */
+    STANDING_GUESSED,   /* we scored this node best, but kube-scheduler may choose another */
+    STANDING_RESERVED,  /* filter left no other node */
+    STANDING_NOMINATED, /* it is preempting here */
+    STANDING_BOUND,
+};
+
+struct tenant {
+    const struct demand *demand;
+    enum standing standing;
+    struct tenant *prev;
+    struct tenant *next;
+};
+
+/* Borrows from its object and its tenants. */
+struct node {
+    const struct node_object *object;
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+
+    /* Set by node_seat. */
+    int64_t cpu_used;
+    int64_t memory_used;
+    int64_t pods;
+    uint64_t workload_bits; /* a one-word Bloom filter of the GPU tenants' workloads */
+    const struct tenant *tenants;
+
+    enum refusal hold; /* why no GPU pod may start here now */
+    bool mig_failed;   /* its last repartitioning failed, though it may still work */
+    int32_t cards;
+    size_t pool_count;
+    struct pool pools[MAX_POOLS];
+    char model[MODEL_NAME_BYTES]; /* "" if unknown */
+};
+
+/* Reads an empty node from labels and capacity. `plugins` may be NULL. */
+void node_read(struct node *node, const struct node_object *object, const struct settings *settings,
+               const struct plugin_configs *plugins);
+
+/* Replaces the node's load with that of a list of tenants. */
+void node_seat(struct node *node, const struct tenant *tenants);
+
+/* Adds one pod to the node's totals, though not to its tenants. */
+void node_charge(struct node *node, const struct demand *demand);
+
+/* NULL if the node has none of `resource`. */
+const struct pool *node_pool(const struct node *node, const char *resource);
+
+/* kube-scheduler's own test of CPU, memory, pod count and units, by our books. */
+bool node_has_room(const struct node *node, const struct demand *demand);
+
+/* Free capacity in physical cards, phantoms aside. */
+double node_free_cards(const struct node *node);
+
+static inline uint64_t workload_bit(uint64_t workload)
+{
+    return workload ? UINT64_C(1) << (workload >> 58) : 0;
+}
+
+static inline int32_t pool_free(const struct pool *pool)
+{
+    return pool->allocatable > pool->used ? pool->allocatable - pool->used : 0;
+}
+
+static inline bool pool_is_shared(const struct pool *pool)
+{
+    return (MODE_BIT(pool->mode) & MODES_SHARED) != 0;
+}
+
+/* The memory that a pod can use on one device: MPS caps each replica. 0 if unknown. */
+int64_t pool_usable_memory(const struct pool *pool);
+
+/* The most pods that a newcomer asking for `units` may find on its device, when `pods` others hold
+ * `used` units. The kubelet picks the device, so with several this is a bound. */
+int64_t pool_neighbours(const struct pool *pool, int64_t used, int64_t pods, int64_t units);
+
+#endif

@@ -1,0 +1,183 @@
+/* The parts of Kubernetes objects that placement reads. Immutable once decoded. A string that the
+ * object does not set is NULL, and no amount is negative. */
+#ifndef SLICEWISE_POLICY_OBJECTS_H
+#define SLICEWISE_POLICY_OBJECTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct label {
+    const char *key;
+    const char *value;
+};
+
+struct labels {
+    struct label *items; /* sorted by key */
+    size_t count;
+};
+
+struct names {
+    const char **items;
+    size_t count;
+};
+
+enum selector_operator {
+    OPERATOR_IN,
+    OPERATOR_NOT_IN,
+    OPERATOR_EXISTS,
+    OPERATOR_DOES_NOT_EXIST,
+    OPERATOR_GREATER_THAN,
+    OPERATOR_LESS_THAN,
+    OPERATOR_INVALID, /* matches nothing */
+};
+
+struct requirement {
+    const char *key;
+    enum selector_operator operator_;
+    bool on_name; /* matchFields: tests the node's name in place of a label */
+    struct names values;
+};
+
+/* Matches when all its requirements do. */
+struct selector {
+    struct requirement *items;
+    size_t count;
+};
+
+struct taint {
+    const char *key;
+    const char *value;
+    const char *effect;
+};
+
+struct toleration {
+    struct taint taint; /* a NULL key or effect matches any */
+    bool any_value;
+};
+
+/* What restricts a pod to certain nodes. Pods with equal constraints share one struct. */
+struct constraints {
+    const char *text; /* canonical form, for ordering */
+    struct selector node_selector;
+    bool has_affinity;
+    struct selector *affinity_terms; /* required node affinity: one must match */
+    size_t affinity_term_count;
+    struct toleration *tolerations;
+    size_t toleration_count;
+};
+
+/* Scheduling features that slicewise leaves to kube-scheduler, and that commands report. */
+enum pod_feature {
+    FEATURE_POD_AFFINITY = 1 << 0,
+    FEATURE_TOPOLOGY_SPREAD = 1 << 1,
+    FEATURE_PREFERRED_NODE_AFFINITY = 1 << 2,
+    FEATURE_VOLUME_CLAIMS = 1 << 3,
+    FEATURE_HOST_PORTS = 1 << 4,
+    FEATURE_RESOURCE_CLAIMS = 1 << 5,
+    FEATURE_SCHEDULING_GATES = 1 << 6,
+    FEATURE_LAST = FEATURE_SCHEDULING_GATES,
+};
+
+/* A pod's effective request for one extended resource. */
+struct resource_request {
+    const char *resource;
+    int64_t units;
+    int64_t container_units; /* the most that one container asks for */
+};
+
+struct pod {
+    const char *uid; /* namespace/name where the object has none */
+    const char *name;
+    const char *namespace_name;
+    const char *node_name;
+    const char *nominated_node;
+    const char *scheduler_name;
+    const char *priority_class;
+    const char *owner_kind; /* the controller; a Deployment stands in for its ReplicaSets */
+    const char *owner_name;
+    int64_t created; /* seconds since the epoch; 0 if unknown */
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int32_t priority;
+    uint16_t features; /* enum pod_feature bits */
+    bool finished;     /* Succeeded or Failed; a terminating pod still holds its resources */
+    bool terminating;
+    struct resource_request *requests;
+    size_t request_count;
+    struct labels labels;
+    struct labels annotations;             /* those under slicewise/ */
+    const struct constraints *constraints; /* NULL if there are none */
+};
+
+/* An extended resource that a node advertises. Capacity includes unhealthy devices. */
+struct resource_supply {
+    const char *resource;
+    int64_t capacity;
+    int64_t allocatable;
+};
+
+struct node_object {
+    const char *name;
+    int64_t cpu_milli; /* allocatable, like the next two */
+    int64_t memory_bytes;
+    int64_t pod_limit;
+    bool cordoned;
+    struct resource_supply *resources; /* sorted by name */
+    size_t resource_count;
+    struct taint *taints;
+    size_t taint_count;
+    struct labels labels;
+};
+
+struct shared_resource {
+    const char *resource; /* with its prefix, without ".shared" */
+    int32_t replicas;
+};
+
+/* One key of the NVIDIA device plugin's ConfigMap. */
+struct plugin_config {
+    const char *key;
+    bool uses_mps;
+    bool renames;
+    bool fails_several_replicas;
+    bool packs;
+    struct shared_resource *shared;
+    size_t shared_count;
+};
+
+struct plugin_configs {
+    struct plugin_config *items;
+    size_t count;
+};
+
+/* Equality for strings that may be NULL. Equal names are usually the same pointer. */
+static inline bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* NULL if the key is absent. */
+const char *labels_get(const struct labels *labels, const char *key);
+void labels_sort(struct labels *labels);
+bool names_contain(const struct names *names, const char *name);
+
+/* `name` serves requirements on the name, and may be NULL. An empty selector matches everything. */
+bool selector_matches(const struct selector *selector, const struct labels *labels,
+                      const char *name);
+
+/* Why kube-scheduler would keep a pod off a node, whatever the node's load. */
+enum exclusion {
+    EXCLUSION_NONE,
+    EXCLUSION_CORDON,
+    EXCLUSION_TAINT,
+    EXCLUSION_SELECTOR,
+};
+
+enum exclusion node_excludes(const struct node_object *node, const struct constraints *constraints);
+
+#endif

@@ -1,0 +1,117 @@
+#include "policy/cost.h"
+
+#include <math.h>
+
+#include "policy/mig.h"
+#include "policy/quantity.h"
+
+const char *term_name(enum term term)
+{
+    static const char *const names[TERM_COUNT] = {
+        "fragmentation", "footprint",    "shortfall", "pressure",
+        "cardSiblings",  "nodeSiblings", "health",
+    };
+
+    return names[term];
+}
+
+/* Straight lines between the points; the last line runs on, and the first point holds below. */
+static double curve_at(const struct curve *curve, double sharers)
+{
+    size_t upper = 1;
+
+    while (upper + 1 < curve->count && curve->points[upper].sharers < sharers) {
+        upper++;
+    }
+    const struct curve_point *from = &curve->points[upper - 1];
+    const struct curve_point *to = &curve->points[upper];
+    double slope = (to->cost - from->cost) / (to->sharers - from->sharers);
+    return from->cost + slope * fmax(sharers - from->sharers, 0);
+}
+
+static double pressure(const struct settings *settings, const struct pool *pool,
+                       const struct demand *demand, int32_t units)
+{
+    if (demand->packs) {
+        return -(double)(pool->used + units) / pool->capacity;
+    }
+    int64_t neighbours = pool_neighbours(pool, pool->used, pool->pods, units);
+    return curve_at(&settings->pressure, (double)(neighbours + 1));
+}
+
+/* The part of what its resource's name promises that a pod would go without. */
+static double shortfall(const struct pool *pool)
+{
+    if (text_ends_with(pool->resource, SHARED_SUFFIX)) {
+        return 0;
+    }
+    bool names_a_slice = text_starts_with(pool->resource, NVIDIA_MIG_PREFIX);
+    return 1 - (names_a_slice ? 1.0 / pool->replicas : pool->unit_share);
+}
+
+static int64_t count_siblings(const struct node *node, const struct demand *demand)
+{
+    int64_t siblings = 0;
+
+    if (demand->packs || !(node->workload_bits & workload_bit(demand->workload))) {
+        return 0;
+    }
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        siblings += tenant->demand->workload == demand->workload;
+    }
+    return siblings;
+}
+
+/* The siblings that it can expect among its neighbours on the device. */
+static double card_siblings(const struct pool *pool, int32_t units, int64_t siblings)
+{
+    if (siblings == 0 || pool->pods == 0) {
+        return 0;
+    }
+    int64_t neighbours = pool_neighbours(pool, pool->used, pool->pods, units);
+    return (double)(neighbours * min64(siblings, pool->pods)) / pool->pods;
+}
+
+static void add_request(double *terms, const struct settings *settings, const struct node *node,
+                        const struct demand *demand, const struct gpu_request *request,
+                        int64_t siblings)
+{
+    const struct pool *pool = node_pool(node, request->resource);
+
+    if (!pool) {
+        return;
+    }
+    if (demand->wants_part) {
+        terms[TERM_FOOTPRINT] += request->units * pool->unit_share;
+    } else {
+        terms[TERM_SHORTFALL] += request->units * shortfall(pool);
+    }
+    if (pool_is_shared(pool)) {
+        terms[TERM_PRESSURE] += pressure(settings, pool, demand, request->units);
+        terms[TERM_CARD_SIBLINGS] += card_siblings(pool, request->units, siblings);
+
+        /* A fault marks only one replica unhealthy, though the whole card has failed. */
+        terms[TERM_HEALTH] += pool->allocatable < pool->capacity;
+    }
+}
+
+struct cost cost_of(const struct settings *settings, const struct mix *mix, const struct node *node,
+                    const struct demand *demand)
+{
+    struct cost cost = {0};
+    int64_t siblings = count_siblings(node, demand);
+
+    cost.terms[TERM_FRAGMENTATION] = mix_fragmentation(mix, node, demand);
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        add_request(cost.terms, settings, node, demand, &demand->gpus[i], siblings);
+    }
+    /* Bounded, so that a large workload never outweighs the other terms. */
+    cost.terms[TERM_NODE_SIBLINGS] = (double)siblings / (double)(siblings + 1);
+    cost.terms[TERM_HEALTH] += node->mig_failed && demand->gpu_count > 0;
+
+    for (enum term term = 0; term < TERM_COUNT; term++) {
+        cost.terms[term] *= settings->weights[term];
+        cost.total += cost.terms[term];
+    }
+    return cost;
+}

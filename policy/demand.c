@@ -1,0 +1,204 @@
+#include "policy/demand.h"
+
+#include <strings.h>
+
+#include "policy/mig.h"
+#include "policy/quantity.h"
+
+bool is_gpu_resource(const struct settings *settings, const char *resource)
+{
+    for (size_t i = 0; i < settings->node_rules.count; i++) {
+        if (same_text(settings->node_rules.items[i].resource, resource)) {
+            return true;
+        }
+    }
+    return is_nvidia_resource(resource);
+}
+
+bool pod_matches(const struct pod_match *match, const struct pod *pod)
+{
+    const struct names *namespaces = &match->namespaces;
+    const struct names *classes = &match->priority_classes;
+
+    return (namespaces->count == 0 || names_contain(namespaces, pod->namespace_name)) &&
+           (classes->count == 0 || names_contain(classes, pod->priority_class)) &&
+           selector_matches(&match->labels, &pod->labels, NULL);
+}
+
+const struct gpu_request *demand_request(const struct demand *demand, const char *resource)
+{
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        if (same_text(demand->gpus[i].resource, resource)) {
+            return &demand->gpus[i];
+        }
+    }
+    return NULL;
+}
+
+static void note_fault(struct demand *demand, enum refusal fault)
+{
+    if (demand->fault == REFUSAL_NONE) {
+        demand->fault = fault;
+    }
+}
+
+static void read_requests(const struct settings *settings, const struct pod *pod,
+                          struct demand *demand)
+{
+    for (size_t i = 0; i < pod->request_count; i++) {
+        const struct resource_request *request = &pod->requests[i];
+
+        if (request->units == 0 || !is_gpu_resource(settings, request->resource)) {
+            continue;
+        }
+        if (demand->gpu_count == MAX_GPU_REQUESTS) {
+            note_fault(demand, REFUSAL_TOO_MANY_RESOURCES);
+            return;
+        }
+        demand->gpus[demand->gpu_count++] = (struct gpu_request){
+            .resource = request->resource,
+            .units = (int32_t)min64(request->units, MAX_UNITS),
+            .container_units = (int32_t)min64(request->container_units, MAX_UNITS),
+        };
+    }
+}
+
+/* Less than a mebibyte is a forgotten or mistyped unit, as in "12" or "500m". */
+static bool parse_gpu_memory(const char *text, int64_t *bytes)
+{
+    int64_t value = 0;
+
+    if (!quantity_parse(text, &value) || value < MEBIBYTE) {
+        return false;
+    }
+    *bytes = value;
+    return true;
+}
+
+static bool parse_sharing(const char *text, enum sharing_policy *sharing)
+{
+    *sharing = strcasecmp(text, "pack") == 0 ? SHARING_PACK : SHARING_SPREAD;
+    return *sharing == SHARING_PACK || strcasecmp(text, "spread") == 0;
+}
+
+static struct preferences read_annotations(const struct pod *pod, struct demand *demand)
+{
+    const char *accept = labels_get(&pod->annotations, ANNOTATION_ACCEPT);
+    const char *memory = labels_get(&pod->annotations, ANNOTATION_GPU_MEMORY);
+    const char *sharers = labels_get(&pod->annotations, ANNOTATION_MAX_SHARERS);
+    const char *sharing = labels_get(&pod->annotations, ANNOTATION_SHARING_POLICY);
+    struct preferences stated = {0};
+
+    if (accept && !modes_parse(accept, &stated.accept)) {
+        note_fault(demand, REFUSAL_BAD_ACCEPT);
+    }
+    if (memory && !parse_gpu_memory(memory, &stated.gpu_memory)) {
+        note_fault(demand, REFUSAL_BAD_GPU_MEMORY);
+    }
+    if (sharers && (!count_parse(sharers, &stated.max_sharers) || stated.max_sharers == 0)) {
+        note_fault(demand, REFUSAL_BAD_MAX_SHARERS);
+    }
+    if (sharing && !parse_sharing(sharing, &stated.sharing)) {
+        note_fault(demand, REFUSAL_BAD_SHARING_POLICY);
+    }
+    return stated;
+}
+
+static void fill_in(struct preferences *stated, const struct preferences *defaults)
+{
+    stated->accept = stated->accept ? stated->accept : defaults->accept;
+    stated->gpu_memory = stated->gpu_memory ? stated->gpu_memory : defaults->gpu_memory;
+    stated->max_sharers = stated->max_sharers ? stated->max_sharers : defaults->max_sharers;
+    stated->sharing = stated->sharing ? stated->sharing : defaults->sharing;
+}
+
+/* A bound may give the pod more than it asked for, never less: then the pod is refused. */
+static void apply_bounds(struct demand *demand, const struct pod_bounds *bounds)
+{
+    if (bounds->accept) {
+        demand->accept &= bounds->accept;
+    }
+    if (!demand->accept) {
+        note_fault(demand, REFUSAL_ACCEPT_OUT_OF_BOUNDS);
+    }
+    if (bounds->max_gpu_memory && demand->gpu_memory > bounds->max_gpu_memory) {
+        note_fault(demand, REFUSAL_GPU_MEMORY_OUT_OF_BOUNDS);
+    }
+    if (bounds->max_sharers &&
+        (!demand->max_sharers || demand->max_sharers > bounds->max_sharers)) {
+        demand->max_sharers = bounds->max_sharers;
+    }
+}
+
+static void read_preferences(const struct settings *settings, const struct pod *pod,
+                             struct demand *demand)
+{
+    const struct pod_rules *rules = &settings->pod_rules;
+    struct preferences stated = read_annotations(pod, demand);
+
+    for (size_t i = 0; i < rules->count; i++) {
+        if (pod_matches(&rules->items[i].match, pod)) {
+            fill_in(&stated, &rules->items[i].defaults);
+        }
+    }
+    demand->accept = stated.accept ? stated.accept : MODES_ALL;
+    demand->gpu_memory = stated.gpu_memory;
+    demand->max_sharers = stated.max_sharers;
+    demand->packs = stated.sharing == SHARING_PACK;
+
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct pod_bounds *bounds = &rules->items[i].bounds;
+
+        if (!pod_matches(&rules->items[i].match, pod)) {
+            continue;
+        }
+        if (stated.max_sharers && stated.max_sharers < bounds->min_sharers) {
+            note_fault(demand, REFUSAL_MAX_SHARERS_OUT_OF_BOUNDS);
+        }
+        apply_bounds(demand, bounds);
+    }
+    bool may_be_large = !stated.accept && (demand->accept & MODE_BIT(MODE_WHOLE));
+    demand->wants_part = !may_be_large && (demand->accept & ~MODE_BIT(MODE_WHOLE));
+}
+
+/* FNV-1a, with the NUL as a separator. */
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    size_t size = strlen(text) + 1;
+
+    for (size_t i = 0; i < size; i++) {
+        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+    }
+    return hash;
+}
+
+static uint64_t workload_of(const struct pod *pod)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    if (!pod->owner_kind || !pod->owner_name) {
+        return 0;
+    }
+    hash = hash_text(hash, pod->owner_name);
+    hash = hash_text(hash, pod->owner_kind);
+    return hash_text(hash, pod->namespace_name) | 1;
+}
+
+struct demand demand_of(const struct settings *settings, const struct pod *pod)
+{
+    struct demand demand = {
+        .cpu_milli = pod->cpu_milli,
+        .memory_bytes = pod->memory_bytes,
+        .constraints = pod->constraints,
+        .priority = pod->priority,
+        .accept = MODES_ALL,
+        .has_claims = (pod->features & FEATURE_RESOURCE_CLAIMS) != 0,
+    };
+
+    read_requests(settings, pod, &demand);
+    if (demand.gpu_count > 0) {
+        demand.workload = workload_of(pod);
+        read_preferences(settings, pod, &demand);
+    }
+    return demand;
+}

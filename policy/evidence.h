@@ -1,0 +1,37 @@
+/* What a node's labels and its device plugin config say about one of its GPU resources. */
+#ifndef SLICEWISE_POLICY_EVIDENCE_H
+#define SLICEWISE_POLICY_EVIDENCE_H
+
+#include "policy/mig.h"
+#include "policy/node.h"
+
+/* Zero means that no source says. */
+struct evidence {
+    enum gpu_mode sharing; /* MODE_WHOLE if not shared, MIG or not; MODE_UNKNOWN if none says */
+    int32_t devices;
+    int32_t replicas;
+    int64_t device_memory;
+    struct mig_profile profile; /* if the devices are MIG instances */
+    double card_fraction;       /* of one device */
+    enum allocation_policy allocation;
+    enum tristate fails_several_replicas;
+    bool labelled; /* GPU Feature Discovery describes this very resource */
+    bool phantom;
+};
+
+/* Later sources override earlier ones: the plugin's config, cloud labels, NVIDIA's labels, the
+ * resource's name, and the node rules. */
+struct evidence gather_evidence(const struct node_object *object,
+                                const struct resource_supply *supply,
+                                const struct settings *settings,
+                                const struct plugin_configs *plugins);
+
+/* From the labels of GKE and Karpenter. */
+void add_cloud_evidence(struct evidence *evidence, const struct labels *labels,
+                        const struct resource_supply *supply);
+const char *cloud_gpu_model(const struct labels *labels);
+
+/* 0 if the label is absent or not a count. */
+int32_t label_count(const struct labels *labels, const char *key);
+
+#endif

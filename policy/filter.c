@@ -1,0 +1,187 @@
+#include "policy/filter.h"
+
+#include "policy/quantity.h"
+
+/* The pods on a shared pool, as far as limits are concerned. */
+struct crowd {
+    int64_t units;
+    int64_t pods;
+    int64_t memory;         /* bytes that all of them claim */
+    int64_t largest_memory; /* bytes that the hungriest claims */
+    bool declares_memory;
+    int64_t max_sharers; /* the tightest limit that binds the newcomer; 0 if none */
+};
+
+/* A pod that declares no memory counts as its replicas' share of one device. */
+static int64_t memory_claim(const struct pool *pool, const struct demand *demand, int32_t units)
+{
+    if (demand->gpu_memory > 0) {
+        return demand->gpu_memory;
+    }
+    return pool->device_memory / pool->replicas * min64(units, pool->replicas);
+}
+
+static void join(struct crowd *crowd, const struct pool *pool, const struct demand *member,
+                 const struct demand *newcomer)
+{
+    const struct gpu_request *request = demand_request(member, pool->resource);
+
+    if (!request) {
+        return;
+    }
+    int64_t claim = memory_claim(pool, member, request->units);
+    crowd->units += request->units;
+    crowd->pods++;
+    crowd->memory = saturating_add(crowd->memory, claim);
+    crowd->largest_memory = max64(crowd->largest_memory, claim);
+    crowd->declares_memory |= member->gpu_memory > 0;
+
+    bool binds_newcomer = member->max_sharers > 0 && member->priority >= newcomer->priority;
+    if (binds_newcomer && (crowd->max_sharers == 0 || member->max_sharers < crowd->max_sharers)) {
+        crowd->max_sharers = member->max_sharers;
+    }
+}
+
+static bool overfills_memory(const struct crowd *crowd, const struct pool *pool,
+                             const struct demand *demand, int32_t units, int64_t neighbours)
+{
+    if (pool->mode != MODE_TIME_SLICED || pool->device_memory == 0 ||
+        (demand->gpu_memory == 0 && !crowd->declares_memory)) {
+        return false;
+    }
+    /* We cannot know which pods it would join, so assume the hungriest. */
+    int64_t taken = min64(crowd->memory, saturating_multiply(crowd->largest_memory, neighbours));
+    return saturating_add(taken, memory_claim(pool, demand, units)) > pool->device_memory;
+}
+
+static enum refusal check_crowd(const struct crowd *crowd, const struct pool *pool,
+                                const struct demand *demand, int32_t units)
+{
+    int64_t neighbours = pool_neighbours(pool, crowd->units, crowd->pods, units);
+
+    if (demand->max_sharers > 0 && neighbours >= demand->max_sharers) {
+        return REFUSAL_TOO_MANY_SHARERS;
+    }
+    if (crowd->max_sharers > 0 && neighbours >= crowd->max_sharers) {
+        return REFUSAL_NEIGHBOUR_LIMIT;
+    }
+    bool overfills = overfills_memory(crowd, pool, demand, units, neighbours);
+    return overfills ? REFUSAL_MEMORY_TAKEN : REFUSAL_NONE;
+}
+
+/* As in kube-scheduler, a nomination holds room only against pods of no higher priority. */
+static bool is_surely_there(const struct tenant *tenant, const struct demand *newcomer)
+{
+    if (tenant->standing == STANDING_NOMINATED) {
+        return tenant->demand->priority >= newcomer->priority;
+    }
+    return tenant->standing != STANDING_GUESSED;
+}
+
+/* A limit must not rest on a guess. So the pod has to fit beside those that are surely here, and
+ * still fit if every pod in flight that could land here did. */
+static enum refusal check_limits(const struct filter_context *context, const struct node *node,
+                                 const struct pool *pool, const struct demand *demand,
+                                 int32_t units)
+{
+    struct crowd crowd = {0};
+
+    if (!pool->has_limits && !demand_has_limits(demand) && !context->in_flight_has_limits) {
+        return REFUSAL_NONE;
+    }
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        if (is_surely_there(tenant, demand)) {
+            join(&crowd, pool, tenant->demand, demand);
+        }
+    }
+    enum refusal refusal = check_crowd(&crowd, pool, demand, units);
+    if (refusal != REFUSAL_NONE) {
+        return refusal;
+    }
+    for (size_t i = 0; i < context->in_flight_count; i++) {
+        const struct demand *other = context->in_flight[i];
+
+        if (filter_pool(pool, other->accept, other->gpu_memory) == REFUSAL_NONE &&
+            node_excludes(node->object, other->constraints) == EXCLUSION_NONE) {
+            join(&crowd, pool, other, demand);
+        }
+    }
+    bool at_stake = check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
+    return at_stake ? REFUSAL_UNSETTLED : REFUSAL_NONE;
+}
+
+static enum refusal check_several_replicas(const struct filter_context *context,
+                                           const struct pool *pool, size_t request_index)
+{
+    enum several_replicas setting = context->settings->several_replicas;
+
+    if (pool->fails_several_replicas) {
+        return REFUSAL_SEVERAL_REPLICAS_FAIL;
+    }
+    bool refuses = setting == SEVERAL_REPLICAS_AUTO ? context->unshared_elsewhere[request_index]
+                                                    : setting == SEVERAL_REPLICAS_REFUSE;
+    return refuses ? REFUSAL_SEVERAL_REPLICAS : REFUSAL_NONE;
+}
+
+enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory)
+{
+    if (pool->phantom) {
+        return REFUSAL_PHANTOM_DEVICES;
+    }
+    if (pool->mode == MODE_UNKNOWN) {
+        return accept == MODES_ALL && gpu_memory == 0 ? REFUSAL_NONE : REFUSAL_MODE_UNKNOWN;
+    }
+    if (!(accept & MODE_BIT(pool->mode))) {
+        return (enum refusal)(REFUSAL_MODE_WHOLE + pool->mode);
+    }
+    if (gpu_memory > pool_usable_memory(pool)) {
+        return pool->device_memory == 0 ? REFUSAL_MEMORY_UNKNOWN : REFUSAL_DEVICE_TOO_SMALL;
+    }
+    return REFUSAL_NONE;
+}
+
+static enum refusal check_request(const struct filter_context *context, const struct node *node,
+                                  const struct demand *demand, size_t index)
+{
+    const struct gpu_request *request = &demand->gpus[index];
+    const struct pool *pool = node ? node_pool(node, request->resource) : NULL;
+
+    /* A node or pool that we lack is newer than our watch, or is served through DRA. */
+    if (!pool || (pool->mode == MODE_UNKNOWN && !pool->phantom)) {
+        bool has_needs = demand->accept != MODES_ALL || demand_has_limits(demand);
+        return has_needs ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
+    }
+    enum refusal refusal = filter_pool(pool, demand->accept, demand->gpu_memory);
+    if (refusal != REFUSAL_NONE || !pool_is_shared(pool)) {
+        return refusal;
+    }
+    if (request->container_units > 1) {
+        refusal = check_several_replicas(context, pool, index);
+    }
+    return refusal ? refusal : check_limits(context, node, pool, demand, request->units);
+}
+
+enum refusal filter_node(const struct filter_context *context, const struct node *node,
+                         const struct demand *demand)
+{
+    enum refusal refusal = demand->fault;
+
+    if (refusal == REFUSAL_NONE && demand->gpu_count > 0 && node) {
+        refusal = node->hold;
+    }
+    for (size_t i = 0; refusal == REFUSAL_NONE && i < demand->gpu_count; i++) {
+        refusal = check_request(context, node, demand, i);
+    }
+    return refusal;
+}
+
+bool node_offers_unshared(const struct node *node, const struct demand *demand,
+                          const struct gpu_request *request)
+{
+    const struct pool *pool = node_pool(node, request->resource);
+
+    return pool && (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
+           pool->allocatable >= request->units &&
+           filter_pool(pool, demand->accept, demand->gpu_memory) == REFUSAL_NONE &&
+           node_excludes(node->object, demand->constraints) == EXCLUSION_NONE;
+}

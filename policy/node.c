@@ -1,0 +1,98 @@
+/* A node's load. */
+#include "policy/node.h"
+
+#include "policy/filter.h"
+#include "policy/quantity.h"
+
+const struct pool *node_pool(const struct node *node, const char *resource)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (same_text(node->pools[i].resource, resource)) {
+            return &node->pools[i];
+        }
+    }
+    return NULL;
+}
+
+void node_charge(struct node *node, const struct demand *demand)
+{
+    node->cpu_used = saturating_add(node->cpu_used, demand->cpu_milli);
+    node->memory_used = saturating_add(node->memory_used, demand->memory_bytes);
+    node->pods++;
+    node->workload_bits |= workload_bit(demand->workload);
+
+    for (size_t i = 0; i < node->pool_count; i++) {
+        struct pool *pool = &node->pools[i];
+        const struct gpu_request *request = demand_request(demand, pool->resource);
+
+        if (request) {
+            pool->used = (int32_t)min64((int64_t)pool->used + request->units, MAX_UNITS);
+            pool->pods++;
+            pool->has_limits |= demand_has_limits(demand);
+        }
+    }
+}
+
+void node_seat(struct node *node, const struct tenant *tenants)
+{
+    node->tenants = tenants;
+    node->cpu_used = 0;
+    node->memory_used = 0;
+    node->pods = 0;
+    node->workload_bits = 0;
+    for (size_t i = 0; i < node->pool_count; i++) {
+        node->pools[i].used = 0;
+        node->pools[i].pods = 0;
+        node->pools[i].has_limits = false;
+    }
+    for (const struct tenant *tenant = tenants; tenant; tenant = tenant->next) {
+        node_charge(node, tenant->demand);
+    }
+}
+
+/* A request of zero fits even an overcommitted node. */
+static bool fits(int64_t wanted, int64_t total, int64_t used)
+{
+    return wanted == 0 || wanted <= total - used;
+}
+
+bool node_has_room(const struct node *node, const struct demand *demand)
+{
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        if (!pool || pool_free(pool) < demand->gpus[i].units) {
+            return false;
+        }
+    }
+    return fits(demand->cpu_milli, node->cpu_milli, node->cpu_used) &&
+           fits(demand->memory_bytes, node->memory_bytes, node->memory_used) &&
+           node->pods < node->object->pod_limit;
+}
+
+double node_free_cards(const struct node *node)
+{
+    double cards = 0;
+
+    for (size_t i = 0; i < node->pool_count; i++) {
+        const struct pool *pool = &node->pools[i];
+        cards += pool->phantom ? 0 : pool_free(pool) * pool->unit_share;
+    }
+    return cards;
+}
+
+int64_t pool_usable_memory(const struct pool *pool)
+{
+    return pool->mode == MODE_MPS ? pool->device_memory / pool->replicas : pool->device_memory;
+}
+
+int64_t pool_neighbours(const struct pool *pool, int64_t used, int64_t pods, int64_t units)
+{
+    /* Each replica comes from the least used device, which holds no more than the mean. */
+    int64_t replicas_beside = (used + units - 1) / pool->devices;
+
+    if (pool->allocation != ALLOCATION_DISTRIBUTED) {
+        replicas_beside = used;
+    }
+    return min64(min64(replicas_beside, pods), pool->replicas - 1);
+}

@@ -1,0 +1,150 @@
+/* Labels, selectors and taints, by kube-scheduler's rules. */
+#include "policy/objects.h"
+
+#include <stdlib.h>
+
+#include "policy/quantity.h"
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    return text && strlen(text) >= strlen(suffix) &&
+           strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+    return strcmp(((const struct label *)a)->key, ((const struct label *)b)->key);
+}
+
+void labels_sort(struct labels *labels)
+{
+    if (labels->count > 1) {
+        qsort(labels->items, labels->count, sizeof *labels->items, compare_labels);
+    }
+}
+
+const char *labels_get(const struct labels *labels, const char *key)
+{
+    const struct label wanted = {.key = key};
+
+    if (labels->count == 0) {
+        return NULL;
+    }
+    const struct label *found =
+        bsearch(&wanted, labels->items, labels->count, sizeof wanted, compare_labels);
+    return found ? found->value : NULL;
+}
+
+bool names_contain(const struct names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        if (same_text(names->items[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_integer(const char *text, int64_t *value)
+{
+    return text && text[strspn(text, "+-0123456789")] == '\0' && quantity_parse(text, value);
+}
+
+static bool compares(const struct requirement *requirement, const char *value)
+{
+    int64_t actual = 0;
+    int64_t bound = 0;
+
+    if (requirement->values.count != 1 || !parse_integer(value, &actual) ||
+        !parse_integer(requirement->values.items[0], &bound)) {
+        return false;
+    }
+    return requirement->operator_ == OPERATOR_GREATER_THAN ? actual > bound : actual < bound;
+}
+
+static bool is_met(const struct requirement *requirement, const char *value)
+{
+    switch (requirement->operator_) {
+    case OPERATOR_IN:
+        return names_contain(&requirement->values, value);
+    case OPERATOR_NOT_IN:
+        return !names_contain(&requirement->values, value);
+    case OPERATOR_EXISTS:
+        return value != NULL;
+    case OPERATOR_DOES_NOT_EXIST:
+        return value == NULL;
+    case OPERATOR_GREATER_THAN:
+    case OPERATOR_LESS_THAN:
+        return compares(requirement, value);
+    default:
+        return false;
+    }
+}
+
+bool selector_matches(const struct selector *selector, const struct labels *labels,
+                      const char *name)
+{
+    for (size_t i = 0; i < selector->count; i++) {
+        const struct requirement *requirement = &selector->items[i];
+        const char *value = requirement->on_name ? name : labels_get(labels, requirement->key);
+
+        if (!is_met(requirement, value)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool affinity_matches(const struct constraints *constraints, const struct node_object *node)
+{
+    for (size_t i = 0; i < constraints->affinity_term_count; i++) {
+        const struct selector *term = &constraints->affinity_terms[i];
+
+        /* Unlike an empty selector, an empty term matches no node. */
+        if (term->count > 0 && selector_matches(term, &node->labels, node->name)) {
+            return true;
+        }
+    }
+    return !constraints->has_affinity;
+}
+
+static bool tolerates(const struct constraints *constraints, const struct taint *taint)
+{
+    for (size_t i = 0; i < constraints->toleration_count; i++) {
+        const struct toleration *toleration = &constraints->tolerations[i];
+        const struct taint *pattern = &toleration->taint;
+
+        if ((!pattern->effect || same_text(pattern->effect, taint->effect)) &&
+            (!pattern->key || same_text(pattern->key, taint->key)) &&
+            (toleration->any_value || same_text(pattern->value, taint->value))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum exclusion node_excludes(const struct node_object *node, const struct constraints *constraints)
+{
+    static const struct taint cordon = {"node.kubernetes.io/unschedulable", NULL, "NoSchedule"};
+    static const struct constraints none;
+
+    constraints = constraints ? constraints : &none;
+    if (node->cordoned && !tolerates(constraints, &cordon)) {
+        return EXCLUSION_CORDON;
+    }
+    for (size_t i = 0; i < node->taint_count; i++) {
+        const struct taint *taint = &node->taints[i];
+
+        if (!same_text(taint->effect, "PreferNoSchedule") && !tolerates(constraints, taint)) {
+            return EXCLUSION_TAINT;
+        }
+    }
+    bool selected = selector_matches(&constraints->node_selector, &node->labels, node->name) &&
+                    affinity_matches(constraints, node);
+    return selected ? EXCLUSION_NONE : EXCLUSION_SELECTOR;
+}
