@@ -45,6 +45,9 @@ $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+# Files that are embedded in the program.
+$(BUILD)/extender/config/config.o: config/slicewise.yaml
+
 demo:
 	@test/setup/packages.sh build demo
 	@$(MAKE) -j$(JOBS) all

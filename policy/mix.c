@@ -148,7 +148,7 @@ static double usable_cards(const struct mix *mix, const struct pool *pool,
     double units =
         pool_is_shared(pool) ? 0 : mix->prior_price * prior_usable_units(pool, left->units);
 
-    for (uint64_t served = pool->serves; served;) {
+    for (uint64_t served = pool->serves & mix->occupied; served;) {
         const struct mix_slot *slot = &mix->slots[take_slot(&served)];
         units += slot->price * (double)usable_units(&slot->shape, left);
     }

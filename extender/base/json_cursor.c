@@ -148,6 +148,17 @@ bool json_next_member(struct json_cursor *cursor, struct span *key, struct span 
     return take_value(cursor, value);
 }
 
+struct json_cursor json_documents(struct span text)
+{
+    return (struct json_cursor){.at = text.start, .end = text.start + text.length};
+}
+
+bool json_next_document(struct json_cursor *cursor, struct span *value)
+{
+    skip_space(cursor);
+    return cursor->at < cursor->end && take_value(cursor, value);
+}
+
 bool json_find_member(struct span object, const char *key, struct span *value)
 {
     struct json_cursor cursor = json_members(object);

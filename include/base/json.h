@@ -43,6 +43,10 @@ struct json_cursor json_elements(struct span array);
 bool json_next_member(struct json_cursor *cursor, struct span *key, struct span *value);
 bool json_next_element(struct json_cursor *cursor, struct span *value);
 
+/* The same for values that merely follow one another, as when two dumps are saved to one file. */
+struct json_cursor json_documents(struct span text);
+bool json_next_document(struct json_cursor *cursor, struct span *value);
+
 /* Finds one member of an object. Text after that member is not read. */
 bool json_find_member(struct span object, const char *key, struct span *value);
 

@@ -1,0 +1,108 @@
+# Every setting of slicewise, at its default. A config file needs only apiVersion and what it
+# changes. Check one with `slicewise check-config FILE`. The server applies edits as it runs,
+# except to the keys marked "restart".
+apiVersion: slicewise/v1
+
+# The node with the lowest cost wins. The cost is the sum of these terms, each in physical GPUs and
+# multiplied by its weight. A weight of 0 turns a term off.
+weights:
+  # Free GPUs that the cluster's usual pods could no longer use.
+  fragmentation: 1
+  # The share of a card taken by a pod that accepts part of one.
+  footprint: 1
+  # The share of a card withheld from a pod that does not say it accepts part of one.
+  shortfall: 2
+  # Crowding on a shared device, by pressureCurve.
+  pressure: 1
+  # Each replica of the same workload on the same shared device.
+  cardSiblings: 0.5
+  # Replicas of the same workload on the same node.
+  nodeSiblings: 0.01
+  # A shared card with an unhealthy replica, or a node whose MIG reconfiguration failed.
+  health: 10
+
+# The cost of being the Nth pod on a shared device. Straight lines join the points, and the last
+# line runs on. Near 0.8, an idle whole GPU becomes the cheaper choice.
+pressureCurve:
+  - {sharers: 1, cost: 0}
+  - {sharers: 2, cost: 0.2}
+  - {sharers: 4, cost: 0.6}
+  - {sharers: 8, cost: 1.6}
+
+# The best node scores 10, and nodes that cost less than this much more score 9. Each doubling of
+# the excess loses another point. Raise it to give preferred affinity and topology spread more say.
+scoreStep: 0.05
+
+# A container that asks for several replicas of a shared GPU may get one card several times.
+# "auto" refuses that if some node could give it as many unshared devices; or "refuse", or "allow".
+# A node whose device plugin would fail such a pod is always refused.
+severalReplicas: auto
+
+# The NVIDIA device plugin's ConfigMap, as named in the GPU Operator's devicePlugin.config. It fills
+# in for missing node labels. Without the right to read it, slicewise warns once and goes on.
+devicePlugin:
+  # Its namespace (restart).
+  namespace: gpu-operator
+  # Its name, or "" to do without (restart).
+  configMap: device-plugin-configs
+  # The key for nodes that have no nvidia.com/device-plugin.config label.
+  defaultKey: ""
+
+# Defaults and bounds for the annotations of GPU pods. Every matching rule applies; the first to set
+# a default wins. For example:
+#
+#   - match:                        # all given parts must match; leave it out to match every pod
+#       namespaces: [notebooks]
+#       priorityClasses: [low]
+#       labels: {team: vision}      # a list of values matches any of them
+#     defaults:                     # for pods without the annotation
+#       accept: [mig, time-sliced]
+#       gpuMemory: 4Gi
+#       maxSharers: 4
+#       sharingPolicy: pack
+#     bounds:
+#       accept: [mig, time-sliced]  # narrows the pod's own list
+#       maxGpuMemory: 24Gi          # a pod that needs more is refused
+#       minSharers: 2               # a pod that allows fewer is refused
+#       maxSharers: 8               # holds for the pod even if it allows more
+podRules: []
+
+# Facts about nodes' GPUs, which override labels and the ConfigMap. Naming another vendor's resource
+# makes it a GPU. Every matching rule applies; the first to set a field wins. For example:
+#
+#   - match:
+#       labels: {amd.com/compute-memory-partition: cpx_nps4}
+#     resource: amd.com/gpu         # nvidia.com/gpu if left out
+#     mode: mig                     # whole, mig, time-sliced or mps
+#     replicas: 1                   # units in each device
+#     deviceMemory: 24Gi
+#     cardFraction: 0.125           # how much of a card one device is
+#     allocationPolicy: distributed # or packed, or arbitrary
+#     failRequestsGreaterThanOne: false
+nodeRules: []
+
+limits:
+  # The body of one webhook request.
+  requestBytes: 256Mi
+  # One object or watch line from the API server (restart).
+  objectBytes: 16Mi
+  # One file given to --snapshot (restart).
+  snapshotBytes: 8Gi
+  # Open connections on each listener (restart).
+  connections: 128
+  # Distinct pod shapes counted for the learned mix.
+  shapes: 4096
+  # Pods remembered between being offered and being seen on a node. The oldest gives way.
+  reservations: 20000
+
+timeouts:
+  # How long a node stays reserved for a pod that is not seen to bind.
+  reservation: 30s
+  # How long filter waits for pods in flight to bind, when they could break a limit.
+  settle: 1s
+  # How long filter waits for the watch to catch up before it refuses the last node for its load.
+  confirm: 200ms
+  # When an idle connection is closed. Keep it above kube-scheduler's 90s (restart).
+  idle: 2m
+  # How long SIGTERM waits for requests in progress.
+  drain: 10s

@@ -1,0 +1,365 @@
+#include <ctype.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/intern.h"
+#include "decoder.h"
+#include "policy/demand.h"
+#include "policy/quantity.h"
+
+enum {
+    NAME_BYTES = 256, /* Kubernetes allows 253 characters */
+    MAX_ANNOTATION_BYTES = 256,
+    INTERNED_FIELDS = 7,
+};
+
+struct counted_pod {
+    struct pod pod; /* first, so that a pointer to it is one to the whole */
+    atomic_uint references;
+    char identity[]; /* the UID and the name */
+};
+
+struct interned_fields {
+    const char *items[INTERNED_FIELDS];
+};
+
+static struct interned_fields interned_fields(const struct pod *pod)
+{
+    return (struct interned_fields){{pod->namespace_name, pod->node_name, pod->nominated_node,
+                                     pod->scheduler_name, pod->priority_class, pod->owner_kind,
+                                     pod->owner_name}};
+}
+
+static struct pod *new_pod(const struct pod *fields, const char *uid, const char *name)
+{
+    size_t uid_size = strlen(uid) + 1;
+    size_t name_size = strlen(name) + 1;
+    struct counted_pod *counted = malloc(sizeof *counted + uid_size + name_size);
+
+    if (!counted) {
+        return NULL;
+    }
+    atomic_init(&counted->references, 1);
+    counted->pod = *fields;
+    counted->pod.uid = memcpy(counted->identity, uid, uid_size);
+    counted->pod.name = memcpy(counted->identity + uid_size, name, name_size);
+    return &counted->pod;
+}
+
+static const char *name_of(const cJSON *metadata)
+{
+    const char *name = json_string(metadata, "name");
+
+    return name && *name ? name : json_string(metadata, "generateName");
+}
+
+static const char *namespace_of(const cJSON *metadata)
+{
+    const char *name = json_string(metadata, "namespace");
+
+    return name && *name ? name : "default";
+}
+
+bool pod_key(const cJSON *json, char key[POD_KEY_BYTES])
+{
+    const cJSON *metadata = json_object(json, "metadata");
+    const char *uid = json_string(metadata, "uid");
+    const char *name = name_of(metadata);
+
+    if (uid && *uid) {
+        snprintf(key, POD_KEY_BYTES, "%s", uid);
+    } else if (name) {
+        snprintf(key, POD_KEY_BYTES, "%s/%s", namespace_of(metadata), name);
+    }
+    return name != NULL;
+}
+
+static const cJSON *find_controller(const cJSON *metadata)
+{
+    const cJSON *owners = json_array(metadata, "ownerReferences");
+    const cJSON *owner = NULL;
+
+    cJSON_ArrayForEach(owner, owners) {
+        if (json_is_true(owner, "controller")) {
+            return owner;
+        }
+    }
+    return NULL;
+}
+
+static void decode_owner(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
+{
+    const cJSON *owner = find_controller(metadata);
+    const char *kind = json_string(owner, "kind");
+    const char *name = json_string(owner, "name");
+    const char *revision = json_string(json_object(metadata, "labels"), "pod-template-hash");
+    char deployment[NAME_BYTES];
+
+    if (!kind || !name) {
+        return;
+    }
+    /* A Deployment names each ReplicaSet NAME-REVISION. */
+    if (same_text(kind, "ReplicaSet") && revision && text_ends_with(name, revision) &&
+        strlen(name) > strlen(revision) + 1) {
+        int length = (int)min64((int64_t)(strlen(name) - strlen(revision) - 1), NAME_BYTES);
+        snprintf(deployment, sizeof deployment, "%.*s", length, name);
+        kind = "Deployment";
+        name = deployment;
+    }
+    pod->owner_kind = decoder_keep(decoder, kind);
+    pod->owner_name = decoder_keep(decoder, name);
+}
+
+/* Trimmed, since a YAML block scalar ends in a newline. An overlong value is not cut, which might
+ * make it valid, but replaced. */
+static const char *keep_annotation(struct decoder *decoder, const char *text)
+{
+    char trimmed[MAX_ANNOTATION_BYTES];
+
+    while (isspace((unsigned char)*text)) {
+        text++;
+    }
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1])) {
+        length--;
+    }
+    if (length == 0 || length >= sizeof trimmed) {
+        return decoder_keep(decoder, length == 0 ? "(empty)" : "(too long)");
+    }
+    snprintf(trimmed, sizeof trimmed, "%.*s", (int)length, text);
+    return decoder_keep(decoder, trimmed);
+}
+
+static bool is_our_annotation(const cJSON *member)
+{
+    return text_starts_with(member->string, ANNOTATION_PREFIX);
+}
+
+static struct labels decode_annotations(struct decoder *decoder, const cJSON *metadata)
+{
+    const cJSON *all = json_object(metadata, "annotations");
+    const cJSON *member = NULL;
+    size_t count = 0;
+
+    cJSON_ArrayForEach(member, all) {
+        count += is_our_annotation(member);
+    }
+    struct labels ours = {.items = decoder_allocate(decoder, count, sizeof *ours.items)};
+    cJSON_ArrayForEach(member, all) {
+        if (ours.items && is_our_annotation(member)) {
+            ours.items[ours.count++] = (struct label){
+                .key = decoder_keep(decoder, member->string),
+                .value = keep_annotation(decoder, member->valuestring ? member->valuestring : ""),
+            };
+        }
+    }
+    if (!decoder->failed) {
+        labels_sort(&ours);
+    }
+    return ours;
+}
+
+static bool has_items(const cJSON *object, const char *key)
+{
+    const cJSON *array = json_array(object, key);
+
+    return array && array->child;
+}
+
+static bool any_item_has(const cJSON *array, const char *key)
+{
+    const cJSON *item = NULL;
+
+    cJSON_ArrayForEach(item, array) {
+        if (json_get(item, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool uses_host_ports(const cJSON *spec)
+{
+    const cJSON *containers = json_array(spec, "containers");
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        if (any_item_has(json_array(container, "ports"), "hostPort")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint16_t decode_features(const cJSON *spec)
+{
+    const cJSON *affinity = json_object(spec, "affinity");
+    const cJSON *volumes = json_array(spec, "volumes");
+    unsigned features = 0;
+
+    if (json_get(affinity, "podAffinity") || json_get(affinity, "podAntiAffinity")) {
+        features |= FEATURE_POD_AFFINITY;
+    }
+    if (has_items(json_object(affinity, "nodeAffinity"),
+                  "preferredDuringSchedulingIgnoredDuringExecution")) {
+        features |= FEATURE_PREFERRED_NODE_AFFINITY;
+    }
+    if (any_item_has(volumes, "persistentVolumeClaim") || any_item_has(volumes, "ephemeral")) {
+        features |= FEATURE_VOLUME_CLAIMS;
+    }
+    features |= has_items(spec, "topologySpreadConstraints") ? FEATURE_TOPOLOGY_SPREAD : 0;
+    features |= has_items(spec, "resourceClaims") ? FEATURE_RESOURCE_CLAIMS : 0;
+    features |= has_items(spec, "schedulingGates") ? FEATURE_SCHEDULING_GATES : 0;
+    features |= uses_host_ports(spec) ? FEATURE_HOST_PORTS : 0;
+    return (uint16_t)features;
+}
+
+static void decode_metadata(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
+{
+    const char *created = json_string(metadata, "creationTimestamp");
+
+    pod->namespace_name = decoder_keep(decoder, namespace_of(metadata));
+    pod->terminating = json_get(metadata, "deletionTimestamp") != NULL;
+    if (!created || !clock_parse_rfc3339(created, &pod->created)) {
+        pod->created = 0;
+    }
+    decode_owner(decoder, metadata, pod);
+}
+
+static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *pod)
+{
+    int64_t priority = json_integer(spec, "priority", 0);
+
+    if (!spec) {
+        decoder_reject(decoder, "spec is missing");
+    }
+    pod->node_name = decoder_keep(decoder, json_string(spec, "nodeName"));
+    pod->scheduler_name = decoder_keep(decoder, json_string(spec, "schedulerName"));
+    pod->priority_class = decoder_keep(decoder, json_string(spec, "priorityClassName"));
+    pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
+    pod->features = decode_features(spec);
+    decode_requests(decoder, spec, pod);
+}
+
+static void decode_status(struct decoder *decoder, const cJSON *status, struct pod *pod)
+{
+    pod->finished =
+        json_string_is(status, "phase", "Succeeded") || json_string_is(status, "phase", "Failed");
+    pod->nominated_node = decoder_keep(decoder, json_string(status, "nominatedNodeName"));
+}
+
+const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error)
+{
+    struct decoder decoder = {.error = error};
+    const cJSON *metadata = json_object(json, "metadata");
+    const cJSON *spec = json_object(json, "spec");
+    char key[POD_KEY_BYTES];
+
+    if (!pod_key(json, key)) {
+        decoder_reject(&decoder, "a pod has no metadata.name");
+        return NULL;
+    }
+    struct pod *pod = new_pod(&(struct pod){0}, key, name_of(metadata));
+    if (!pod) {
+        decoder_out_of_memory(&decoder);
+        return NULL;
+    }
+    decode_metadata(&decoder, metadata, pod);
+    decode_spec(&decoder, spec, pod);
+    decode_status(&decoder, json_object(json, "status"), pod);
+    if (detail == DETAIL_FULL || pod->request_count > 0) {
+        pod->labels = decoder_labels(&decoder, json_object(metadata, "labels"));
+        pod->annotations = decode_annotations(&decoder, metadata);
+        pod->constraints = constraints_decode(&decoder, spec);
+    }
+    if (decoder.failed) {
+        error_set(&error->error, "pod %s/%s: %s", namespace_of(metadata), pod->name,
+                  error->error.text);
+        pod_release(pod);
+        return NULL;
+    }
+    return pod;
+}
+
+const struct pod *pod_replicate(const struct pod *original, const char *name)
+{
+    struct decode_error error;
+    struct decoder decoder = {.error = &error};
+    struct pod *pod = new_pod(original, name, name);
+
+    if (!pod) {
+        return NULL;
+    }
+    pod->node_name = NULL;
+    pod->nominated_node = NULL;
+    pod->finished = false;
+    pod->terminating = false;
+
+    struct interned_fields fields = interned_fields(pod);
+    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
+        intern_retain(fields.items[i]);
+    }
+    constraints_retain(pod->constraints);
+    pod->labels = labels_copy(&decoder, &original->labels);
+    pod->annotations = labels_copy(&decoder, &original->annotations);
+    pod->requests = decoder_allocate(&decoder, original->request_count, sizeof *pod->requests);
+    pod->request_count = pod->requests ? original->request_count : 0;
+    for (size_t i = 0; i < pod->request_count; i++) {
+        pod->requests[i] = original->requests[i];
+        intern_retain(pod->requests[i].resource);
+    }
+    if (decoder.failed) {
+        pod_release(pod);
+        return NULL;
+    }
+    return pod;
+}
+
+const struct pod *pod_retain(const struct pod *pod)
+{
+    ((struct counted_pod *)pod)->references++;
+    return pod;
+}
+
+void pod_release(const struct pod *pod)
+{
+    struct counted_pod *counted = (struct counted_pod *)pod;
+
+    if (!counted || --counted->references > 0) {
+        return;
+    }
+    struct interned_fields fields = interned_fields(pod);
+    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
+        intern_release(fields.items[i]);
+    }
+    for (size_t i = 0; i < pod->request_count; i++) {
+        intern_release(pod->requests[i].resource);
+    }
+    free(counted->pod.requests);
+    labels_release(&counted->pod.labels);
+    labels_release(&counted->pod.annotations);
+    constraints_release(pod->constraints);
+    free(counted);
+}
+
+static bool requests_equal(const struct pod *a, const struct pod *b)
+{
+    return a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
+           a->request_count == b->request_count &&
+           (a->request_count == 0 ||
+            memcmp(a->requests, b->requests, a->request_count * sizeof *a->requests) == 0);
+}
+
+bool pod_equal(const struct pod *a, const struct pod *b)
+{
+    struct interned_fields fields[] = {interned_fields(a), interned_fields(b)};
+
+    return same_text(a->uid, b->uid) && same_text(a->name, b->name) &&
+           memcmp(fields[0].items, fields[1].items, sizeof fields->items) == 0 &&
+           a->created == b->created && a->priority == b->priority && a->features == b->features &&
+           a->finished == b->finished && a->terminating == b->terminating &&
+           a->constraints == b->constraints && requests_equal(a, b) &&
+           labels_equal(&a->labels, &b->labels) && labels_equal(&a->annotations, &b->annotations);
+}

@@ -1,0 +1,126 @@
+#include "decoder.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/intern.h"
+#include "policy/quantity.h"
+
+void decoder_reject(struct decoder *decoder, const char *format, ...)
+{
+    struct error *error = &decoder->error->error;
+    va_list arguments;
+
+    if (decoder->failed) {
+        return;
+    }
+    decoder->failed = true;
+    decoder->error->out_of_memory = false;
+    va_start(arguments, format);
+    vsnprintf(error->text, sizeof error->text, format, arguments);
+    va_end(arguments);
+}
+
+void decoder_out_of_memory(struct decoder *decoder)
+{
+    decoder_reject(decoder, "out of memory");
+    decoder->error->out_of_memory = true;
+}
+
+void *decoder_allocate(struct decoder *decoder, size_t count, size_t size)
+{
+    void *memory = count > 0 ? calloc(count, size) : NULL;
+
+    if (count > 0 && !memory) {
+        decoder_out_of_memory(decoder);
+    }
+    return memory;
+}
+
+static const char *keep_even_empty(struct decoder *decoder, const char *text)
+{
+    const char *kept = intern(text);
+
+    if (!kept) {
+        decoder_out_of_memory(decoder);
+    }
+    return kept;
+}
+
+const char *decoder_keep(struct decoder *decoder, const char *text)
+{
+    return text && *text ? keep_even_empty(decoder, text) : NULL;
+}
+
+int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const char *place)
+{
+    const char *text = member->valuestring;
+    char number[32] = "";
+    int64_t amount = 0;
+
+    if (!text && cJSON_IsNumber(member)) {
+        snprintf(number, sizeof number, "%.15g", member->valuedouble);
+    }
+    text = text ? text : number;
+    bool parsed = strcmp(member->string, "cpu") == 0 ? quantity_parse_milli(text, &amount)
+                                                     : quantity_parse(text, &amount);
+    if (!parsed || amount < 0) {
+        decoder_reject(decoder, "%s.%s: expected a quantity such as 2, 500m or 4Gi, found \"%s\"",
+                       place, member->string, text);
+        return 0;
+    }
+    return amount;
+}
+
+struct labels decoder_labels(struct decoder *decoder, const cJSON *map)
+{
+    size_t size = (size_t)cJSON_GetArraySize(map);
+    struct labels labels = {.items = decoder_allocate(decoder, size, sizeof *labels.items)};
+    const cJSON *member = NULL;
+
+    cJSON_ArrayForEach(member, map) {
+        if (labels.items && !decoder->failed) {
+            const char *value = member->valuestring ? member->valuestring : "";
+            labels.items[labels.count++] = (struct label){
+                .key = keep_even_empty(decoder, member->string),
+                .value = keep_even_empty(decoder, value),
+            };
+        }
+    }
+    if (!decoder->failed) {
+        labels_sort(&labels);
+    }
+    return labels;
+}
+
+struct labels labels_copy(struct decoder *decoder, const struct labels *labels)
+{
+    struct labels copy = {.items = decoder_allocate(decoder, labels->count, sizeof *copy.items)};
+
+    for (; copy.items && copy.count < labels->count; copy.count++) {
+        copy.items[copy.count].key = intern_retain(labels->items[copy.count].key);
+        copy.items[copy.count].value = intern_retain(labels->items[copy.count].value);
+    }
+    return copy;
+}
+
+bool labels_equal(const struct labels *a, const struct labels *b)
+{
+    return a->count == b->count &&
+           (a->count == 0 || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+}
+
+void labels_release(struct labels *labels)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        intern_release(labels->items[i].key);
+        intern_release(labels->items[i].value);
+    }
+    free(labels->items);
+}
+
+bool is_extended_resource(const char *name)
+{
+    return strchr(name, '/') != NULL;
+}

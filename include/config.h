@@ -1,0 +1,52 @@
+/* The config file. A config is immutable and counted: a reload makes a new one. */
+#ifndef SLICEWISE_CONFIG_H
+#define SLICEWISE_CONFIG_H
+
+#include "base/buffer.h"
+#include "policy/settings.h"
+
+#define CONFIG_API_VERSION "slicewise/v1"
+
+enum {
+    CONFIG_FILE_LIMIT = 1024 * 1024, /* bytes: the most that a ConfigMap holds */
+};
+
+struct limits {
+    int64_t request_bytes;
+    int64_t object_bytes;
+    int64_t snapshot_bytes;
+    int32_t connections;
+    int32_t shapes;
+    int32_t reservations;
+};
+
+struct timeouts {
+    int64_t reservation_ms;
+    int64_t settle_ms;
+    int64_t confirm_ms;
+    int64_t idle_ms;
+    int64_t drain_ms;
+};
+
+struct config {
+    struct settings settings;
+    const char *plugin_namespace;
+    const char *plugin_config_map; /* "" to do without */
+    struct limits limits;
+    struct timeouts timeouts;
+};
+
+/* Reads `text` over the defaults. On failure returns NULL, having appended to `problems` one
+ * printable line for each, as "NAME:LINE: key: what was expected". */
+const struct config *config_parse(const char *name, struct span text, struct buffer *problems);
+
+/* The same for a file. A NULL path gives the defaults. */
+const struct config *config_load(const char *path, struct buffer *problems);
+
+const struct config *config_retain(const struct config *config);
+void config_release(const struct config *config);
+
+/* The first key that differs and that only a restart applies, or NULL. */
+const char *config_restart_key(const struct config *before, const struct config *after);
+
+#endif

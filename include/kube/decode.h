@@ -1,0 +1,50 @@
+/* Kubernetes objects from JSON to the policy's plain structs. Thread-safe.
+ *
+ * Results are immutable and counted: each decode or retain needs one release, which takes NULL.
+ * Their strings, but for a pod's UID and name, are interned. */
+#ifndef SLICEWISE_KUBE_DECODE_H
+#define SLICEWISE_KUBE_DECODE_H
+
+#include <cjson/cJSON.h>
+
+#include "base/error.h"
+#include "policy/objects.h"
+
+struct decode_error {
+    struct error error; /* names the object and the field */
+    bool out_of_memory; /* else the object is at fault, and trying again will not help */
+};
+
+enum pod_detail {
+    /* Labels and constraints only of pods with extended resources: the rest are many, and
+     * placement needs no more of them than their size. */
+    DETAIL_PLACEMENT,
+    DETAIL_FULL,
+};
+
+const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error);
+const struct pod *pod_retain(const struct pod *pod);
+void pod_release(const struct pod *pod);
+bool pod_equal(const struct pod *a, const struct pod *b);
+
+/* Writes what pod_decode would give as the UID. False if the object has no name. */
+enum {
+    POD_KEY_BYTES = 320,
+};
+bool pod_key(const cJSON *json, char key[POD_KEY_BYTES]);
+
+/* A pod that is on no node, and otherwise like `original` but for its name, also its UID. */
+const struct pod *pod_replicate(const struct pod *original, const char *name);
+
+const struct node_object *node_decode(const cJSON *json, struct decode_error *error);
+const struct node_object *node_retain(const struct node_object *node);
+void node_release(const struct node_object *node);
+bool node_equal(const struct node_object *a, const struct node_object *b);
+
+/* Reads the device plugin's ConfigMap. A key that is no valid config is logged and left out.
+ * NULL if memory runs out. */
+const struct plugin_configs *plugin_configs_decode(const cJSON *config_map);
+const struct plugin_configs *plugin_configs_retain(const struct plugin_configs *configs);
+void plugin_configs_release(const struct plugin_configs *configs);
+
+#endif
