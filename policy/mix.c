@@ -115,16 +115,23 @@ void mix_count_node(struct mix *mix, uint64_t slots, const struct node *node, in
     }
 }
 
+/* A shape that no node could ever hold says nothing about which room is worth keeping. */
+static double slot_demand(const struct mix_slot *slot)
+{
+    return slot->homes > 0 ? (double)(slot->pods * slot->shape.units) : 0;
+}
+
 void mix_reprice(struct mix *mix)
 {
     double total = prior_demand;
 
     for (uint64_t left = mix->occupied; left;) {
-        total += mix->slots[take_slot(&left)].demand;
+        const struct mix_slot *slot = &mix->slots[take_slot(&left)];
+        total += slot_demand(slot);
     }
     for (uint64_t left = mix->occupied; left;) {
         struct mix_slot *slot = &mix->slots[take_slot(&left)];
-        slot->price = slot->demand / total;
+        slot->price = slot_demand(slot) / total;
     }
     mix->prior_price = prior_demand / total;
 }

@@ -21,7 +21,7 @@ struct shape {
 
 struct mix_slot {
     struct shape shape;
-    double demand; /* units that pods of this shape hold or wait for */
+    int64_t pods;  /* of this shape, running or waiting */
     int64_t room;  /* millionths of a card that it could use, over the whole cluster */
     int64_t homes; /* nodes that could hold one if they were empty */
     double price;  /* set by mix_reprice */

@@ -1,0 +1,172 @@
+/* The lock around the store, and the waits that keep a lagging watch from causing wrong answers. */
+#include <time.h>
+
+#include "base/clock.h"
+#include "cache_state.h"
+#include "policy/quantity.h"
+
+enum {
+    /* kube-scheduler stands still while we wait, and pods that truly do not fit come back again and
+     * again. So confirming may take one part in this many of the time, with this much in hand. */
+    PATIENCE_RATIO = 10,
+    PATIENCE_RESERVE_MS = 1000,
+};
+
+struct cache *cache_new(const struct config *config, enum pod_detail detail)
+{
+    struct cache *cache = calloc(1, sizeof *cache);
+    struct store *store = store_new(config);
+
+    if (!cache || !store) {
+        store_free(store);
+        free(cache);
+        return NULL;
+    }
+    pthread_mutex_init(&cache->lock, NULL);
+    pthread_mutex_init(&cache->config_lock, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&cache->relieved, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+
+    cache->store = store;
+    cache->config = config_retain(config);
+    cache->detail = detail;
+    cache->patience_ms = PATIENCE_RESERVE_MS;
+    cache->patience_at_ms = clock_monotonic_ms();
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        intake_init(&cache->intakes[feed], cache, feed);
+    }
+    return cache;
+}
+
+void cache_free(struct cache *cache)
+{
+    if (!cache) {
+        return;
+    }
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        struct kube_sink sink = intake_sink(&cache->intakes[feed]);
+
+        informer_stop(cache->intakes[feed].informer);
+        sink.list_end(sink.context, false);
+    }
+    store_free(cache->store);
+    config_release(cache->config);
+    pthread_cond_destroy(&cache->relieved);
+    pthread_mutex_destroy(&cache->config_lock);
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+struct store *cache_lock(struct cache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    cache->reliefs_at_lock = cache->store->reliefs;
+    return cache->store;
+}
+
+void cache_unlock(struct cache *cache)
+{
+    if (cache->store->reliefs != cache->reliefs_at_lock) {
+        pthread_cond_broadcast(&cache->relieved);
+    }
+    pthread_mutex_unlock(&cache->lock);
+}
+
+const struct config *cache_config(struct cache *cache)
+{
+    pthread_mutex_lock(&cache->config_lock);
+    const struct config *config = config_retain(cache->config);
+    pthread_mutex_unlock(&cache->config_lock);
+    return config;
+}
+
+void cache_set_config(struct cache *cache, const struct config *config)
+{
+    pthread_mutex_lock(&cache->config_lock);
+    const struct config *previous = cache->config;
+    cache->config = config_retain(config);
+    pthread_mutex_unlock(&cache->config_lock);
+    config_release(previous);
+
+    store_set_config(cache_lock(cache), config);
+    cache_unlock(cache);
+}
+
+static void wait_for_relief(struct cache *cache, int64_t deadline_ms)
+{
+    const struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
+    uint64_t reliefs = cache->store->reliefs;
+
+    while (cache->store->reliefs == reliefs &&
+           pthread_cond_timedwait(&cache->relieved, &cache->lock, &deadline) == 0) {
+    }
+}
+
+static void earn_patience(struct cache *cache, int64_t now_ms)
+{
+    int64_t earned_ms = (now_ms - cache->patience_at_ms) / PATIENCE_RATIO;
+
+    cache->patience_at_ms += earned_ms * PATIENCE_RATIO;
+    cache->patience_ms = min64(cache->patience_ms + earned_ms, PATIENCE_RESERVE_MS);
+}
+
+/* Waits if the watch may be about to change the answer. Returns whether it did. */
+static bool wait_if_in_doubt(struct cache *cache, const struct decision *decision,
+                             int64_t started_ms)
+{
+    const struct timeouts *timeouts = &cache->store->config->timeouts;
+    int64_t now_ms = clock_monotonic_ms();
+
+    /* A pod in flight for longer than the timeout is stuck, and must not stall every later one. */
+    if (decision->newest_guess_ms != INT64_MIN) {
+        int64_t deadline_ms = min64(decision->newest_guess_ms, started_ms) + timeouts->settle_ms;
+        if (now_ms < deadline_ms) {
+            wait_for_relief(cache, deadline_ms);
+            return true;
+        }
+    }
+    /* kube-scheduler may have woken the pod for an event that we have yet to see. If we refuse now,
+     * nothing wakes it again for five minutes. */
+    earn_patience(cache, now_ms);
+    int64_t deadline_ms = min64(started_ms + timeouts->confirm_ms, now_ms + cache->patience_ms);
+    if (decision->passed > 0 || !decision->may_be_stale || now_ms >= deadline_ms) {
+        return false;
+    }
+    wait_for_relief(cache, deadline_ms);
+    cache->patience_ms -= clock_monotonic_ms() - now_ms;
+    return true;
+}
+
+bool cache_filter(struct cache *cache, struct decision *decision)
+{
+    int64_t started_ms = clock_monotonic_ms();
+    struct store *store = cache_lock(cache);
+    bool decided = false;
+
+    do {
+        decided = decide_filter(store, decision, clock_monotonic_ms());
+    } while (decided && cache->is_live && wait_if_in_doubt(cache, decision, started_ms));
+    cache_unlock(cache);
+    return decided;
+}
+
+bool cache_prioritize(struct cache *cache, struct decision *decision)
+{
+    /* With no watch, nothing will ever contradict the guess. */
+    enum standing standing = cache->is_live ? STANDING_GUESSED : STANDING_RESERVED;
+    bool decided = decide_prioritize(cache_lock(cache), decision, standing, clock_monotonic_ms());
+
+    cache_unlock(cache);
+    return decided;
+}
+
+bool cache_preempt(struct cache *cache, struct decision *decision)
+{
+    bool decided = decide_preempt(cache_lock(cache), decision, clock_monotonic_ms());
+
+    cache_unlock(cache);
+    return decided;
+}

@@ -1,0 +1,43 @@
+/* The inside of the cache, shared by the files that answer from it and those that fill it. */
+#ifndef SLICEWISE_CLUSTER_CACHE_STATE_H
+#define SLICEWISE_CLUSTER_CACHE_STATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "cluster/cache.h"
+
+/* One collection's way into the store. Only its own thread touches it. */
+struct intake {
+    struct cache *cache;
+    const struct intake_type *type;
+    struct informer *informer; /* NULL unless it is watched */
+    uint32_t listing;          /* numbers the list in progress */
+    struct buffer staged;      /* pointers to that list's new and changed objects */
+};
+
+struct cache {
+    pthread_mutex_t lock; /* guards the store and the patience */
+    pthread_cond_t relieved;
+    struct store *store;
+    uint64_t reliefs_at_lock;
+
+    /* Milliseconds that filter may still spend on confirming refusals, and when that was so. */
+    int64_t patience_ms;
+    int64_t patience_at_ms;
+
+    pthread_mutex_t config_lock;
+    const struct config *config;
+
+    enum pod_detail detail;
+    bool is_live; /* a watch will show where pods land */
+    atomic_bool synced;
+    atomic_uint_fast64_t undecodable; /* objects skipped */
+    struct intake intakes[FEED_COUNT];
+};
+
+void intake_init(struct intake *intake, struct cache *cache, enum cache_feed feed);
+struct kube_sink intake_sink(struct intake *intake);
+
+#endif

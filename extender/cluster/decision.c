@@ -1,0 +1,190 @@
+#include "cluster/decision.h"
+
+#include "policy/filter.h"
+#include "policy/quantity.h"
+
+/* A node that the request describes and the watch has not shown yet. It is taken to be empty. */
+static const struct node *read_fetched_node(struct store *store, struct decision *decision,
+                                            size_t index)
+{
+    const struct node_object *object = decision->fetch_node(decision, index);
+    struct node *node = object ? ARENA_NEW(decision->arena, struct node, 1) : NULL;
+
+    if (node) {
+        node_read(node, object, &store->config->settings, store->plugins);
+        mix_match_node(store_mix(store), UINT64_MAX, node);
+    }
+    return node;
+}
+
+static void look_up_nodes(struct store *store, struct decision *decision)
+{
+    for (size_t i = 0; i < decision->count; i++) {
+        struct candidate *candidate = &decision->candidates[i];
+        const struct node_entry *entry = store_find_node(store, candidate->name);
+
+        candidate->node = entry ? &entry->node : NULL;
+        if (!entry && decision->fetch_node) {
+            candidate->node = read_fetched_node(store, decision, i);
+        }
+    }
+}
+
+static bool is_unshared_anywhere(const struct store *store, const struct demand *demand,
+                                 const struct gpu_request *request)
+{
+    STORE_FOR_EACH_NODE(entry, store) {
+        if (node_offers_unshared(&entry->node, demand, request)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool list_in_flight(const struct store *store, struct decision *decision,
+                           struct filter_context *context)
+{
+    const struct demand **in_flight =
+        ARENA_NEW(decision->arena, const struct demand *, store->lease_count);
+
+    context->in_flight = in_flight;
+    for (const struct lease *lease = store->leases; in_flight && lease; lease = lease->next) {
+        const struct pod_entry *entry = lease->entry;
+
+        if (entry->tenant.standing == STANDING_GUESSED && entry->demand.gpu_count > 0) {
+            in_flight[context->in_flight_count++] = &entry->demand;
+            context->in_flight_has_limits |= demand_has_limits(&entry->demand);
+            decision->newest_guess_ms = lease->since_ms;
+        }
+    }
+    return in_flight != NULL;
+}
+
+static struct filter_context context_for(const struct store *store, const struct demand *demand)
+{
+    struct filter_context context = {.settings = &store->config->settings};
+
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        const struct gpu_request *request = &demand->gpus[i];
+
+        context.unshared_elsewhere[i] =
+            request->container_units > 1 && is_unshared_anywhere(store, demand, request);
+    }
+    return context;
+}
+
+bool judge_candidates(const struct store *store, const struct demand *demand,
+                      struct decision *decision)
+{
+    struct filter_context context = context_for(store, demand);
+    bool unsettled = false;
+
+    if (demand->gpu_count > 0 && !list_in_flight(store, decision, &context)) {
+        return false;
+    }
+    decision->passed = 0;
+    decision->may_be_stale = false;
+    for (size_t i = 0; i < decision->count; i++) {
+        struct candidate *candidate = &decision->candidates[i];
+        enum refusal refusal = filter_node(&context, candidate->node, demand);
+
+        candidate->refusal = refusal;
+        decision->passed += refusal == REFUSAL_NONE;
+        decision->may_be_stale |= refusal_is_load(refusal) || refusal == REFUSAL_MODE_UNKNOWN;
+        unsettled |= refusal == REFUSAL_UNSETTLED;
+    }
+    if (!unsettled) {
+        decision->newest_guess_ms = INT64_MIN;
+    }
+    return true;
+}
+
+static struct pod_entry *begin(struct store *store, struct decision *decision, int64_t now_ms)
+{
+    store_expire(store, now_ms);
+    decision->favourite = NULL;
+    look_up_nodes(store, decision);
+    return store_offer(store, decision->pod, now_ms);
+}
+
+static bool finish(struct store *store, struct decision *decision, struct pod_entry *entry,
+                   enum standing standing)
+{
+    const struct candidate *favourite = decision->favourite;
+
+    return store_reserve(store, entry, favourite ? favourite->name : NULL, standing);
+}
+
+bool decide_filter(struct store *store, struct decision *decision, int64_t now_ms)
+{
+    struct pod_entry *entry = begin(store, decision, now_ms);
+
+    if (!entry || !judge_candidates(store, &entry->demand, decision)) {
+        return false;
+    }
+    /* kube-scheduler will not ask for scores. */
+    for (size_t i = 0; decision->passed == 1 && i < decision->count; i++) {
+        if (decision->candidates[i].refusal == REFUSAL_NONE) {
+            decision->favourite = &decision->candidates[i];
+        }
+    }
+    return finish(store, decision, entry, STANDING_RESERVED);
+}
+
+bool decide_prioritize(struct store *store, struct decision *decision, enum standing standing,
+                       int64_t now_ms)
+{
+    struct pod_entry *entry = begin(store, decision, now_ms);
+
+    if (!entry) {
+        return false;
+    }
+    const struct demand *demand = &entry->demand;
+    decision->no_opinion = demand->has_claims && demand->gpu_count == 0;
+    if (!decision->no_opinion) {
+        decision->favourite = rank_candidates(&store->config->settings, store_mix(store), demand,
+                                              decision->candidates, decision->count);
+    }
+    return finish(store, decision, entry, standing);
+}
+
+/* A copy of the node with the victims gone. NULL if memory runs out. */
+static const struct node *without_victims(struct arena *arena, const struct node *node,
+                                          const struct victims *victims)
+{
+    struct node *copy = ARENA_NEW(arena, struct node, 1);
+    struct tenant *copies = ARENA_NEW(arena, struct tenant, (size_t)node->pods);
+    struct tenant *survivors = NULL;
+
+    if (!copy || !copies) {
+        return NULL;
+    }
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        if (!names_contain(&victims->uids, pod_entry_of(tenant)->pod->uid)) {
+            *copies = (struct tenant){tenant->demand, tenant->standing, .next = survivors};
+            survivors = copies++;
+        }
+    }
+    *copy = *node;
+    node_seat(copy, survivors);
+    return copy;
+}
+
+bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms)
+{
+    struct pod_entry *entry = begin(store, decision, now_ms);
+
+    if (!entry) {
+        return false;
+    }
+    for (size_t i = 0; entry->demand.gpu_count > 0 && i < decision->count; i++) {
+        struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate->node) {
+            candidate->node =
+                without_victims(decision->arena, candidate->node, &decision->victims[i]);
+        }
+    }
+    return !decision->arena->exhausted && judge_candidates(store, &entry->demand, decision) &&
+           finish(store, decision, entry, STANDING_NOMINATED);
+}

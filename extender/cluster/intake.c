@@ -1,0 +1,287 @@
+/* From API objects to changes in the store. Objects are decoded outside the lock. A list stages
+ * only what differs, and applies it all in one turn of the lock. */
+#include "base/json.h"
+#include "base/log.h"
+#include "cache_state.h"
+
+/* What differs between nodes, pods and the ConfigMap. */
+struct intake_type {
+    const void *(*decode)(const struct cache *cache, const cJSON *json, struct decode_error *error);
+    void (*release)(const void *object);
+
+    /* The rest are called with the lock held. */
+
+    /* Marks the store's copy as listed, if it equals the object. */
+    bool (*confirm)(struct store *store, const void *object, uint32_t listing);
+    bool (*put)(struct store *store, const void *object, uint32_t listing);
+    void (*remove)(struct store *store, const cJSON *json);
+    void (*remove_unlisted)(struct store *store, uint32_t listing);
+};
+
+/* Nodes */
+
+static const void *decode_node(const struct cache *cache, const cJSON *json,
+                               struct decode_error *error)
+{
+    (void)cache;
+    return node_decode(json, error);
+}
+
+static void release_node(const void *object)
+{
+    node_release(object);
+}
+
+static bool confirm_node(struct store *store, const void *object, uint32_t listing)
+{
+    const struct node_object *node = object;
+    struct node_entry *entry = store_find_node(store, node->name);
+    bool is_same = entry && node_equal(entry->node.object, node);
+
+    if (is_same) {
+        entry->listing = listing;
+    }
+    return is_same;
+}
+
+static const struct pool *find_doubtful_pool(const struct node_entry *entry)
+{
+    for (size_t i = 0; entry && i < entry->node.pool_count; i++) {
+        if (entry->node.pools[i].inconsistent || entry->node.pools[i].phantom) {
+            return &entry->node.pools[i];
+        }
+    }
+    return NULL;
+}
+
+static bool put_node(struct store *store, const void *object, uint32_t listing)
+{
+    const struct node_object *node = object;
+    bool was_doubtful = find_doubtful_pool(store_find_node(store, node->name)) != NULL;
+    struct node_entry *entry = store_put_node(store, node);
+    const struct pool *doubtful = find_doubtful_pool(entry);
+
+    if (doubtful && !was_doubtful) {
+        LOG(LOG_WARN, "labels and capacity disagree", LOG_TEXT("node", node->name),
+            LOG_TEXT("resource", doubtful->resource), LOG_NUMBER("capacity", doubtful->capacity),
+            LOG_TEXT("read_as", doubtful->phantom ? "phantom" : mode_name(doubtful->mode)));
+    }
+    if (entry) {
+        entry->listing = listing;
+    }
+    return entry != NULL;
+}
+
+static void remove_node(struct store *store, const cJSON *json)
+{
+    const char *name = json_string(json_object(json, "metadata"), "name");
+
+    if (name) {
+        store_remove_node(store, name);
+    }
+}
+
+static void remove_unlisted_nodes(struct store *store, uint32_t listing)
+{
+    for (struct node_entry *entry = store->nodes, *next = NULL; entry; entry = next) {
+        next = entry->hh.next;
+        if (entry->listing != listing) {
+            store_remove_node(store, entry->name);
+        }
+    }
+}
+
+/* Pods */
+
+static const void *decode_pod(const struct cache *cache, const cJSON *json,
+                              struct decode_error *error)
+{
+    return pod_decode(json, cache->detail, error);
+}
+
+static void release_pod(const void *object)
+{
+    pod_release(object);
+}
+
+static bool confirm_pod(struct store *store, const void *object, uint32_t listing)
+{
+    const struct pod *pod = object;
+    struct pod_entry *entry = store_find_pod(store, pod->uid);
+    bool is_same = entry && entry->watched && pod_equal(entry->pod, pod);
+
+    if (is_same) {
+        entry->listing = listing;
+    }
+    return is_same;
+}
+
+static bool put_pod(struct store *store, const void *object, uint32_t listing)
+{
+    const struct pod *pod = object;
+    bool stored = store_put_pod(store, pod);
+    struct pod_entry *entry = store_find_pod(store, pod->uid);
+
+    if (entry) {
+        entry->listing = listing;
+    }
+    return stored;
+}
+
+static void remove_pod(struct store *store, const cJSON *json)
+{
+    char key[POD_KEY_BYTES];
+
+    if (pod_key(json, key)) {
+        store_remove_pod(store, key);
+    }
+}
+
+/* A pod that only a webhook has shown may be newer than the list. */
+static void remove_unlisted_pods(struct store *store, uint32_t listing)
+{
+    for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
+        next = entry->hh.next;
+        if (entry->watched && entry->listing != listing) {
+            store_remove_pod(store, entry->pod->uid);
+        }
+    }
+}
+
+/* The device plugin's ConfigMap */
+
+static const void *decode_plugins(const struct cache *cache, const cJSON *json,
+                                  struct decode_error *error)
+{
+    (void)cache;
+    error->out_of_memory = true;
+    return plugin_configs_decode(json);
+}
+
+static void release_plugins(const void *object)
+{
+    plugin_configs_release(object);
+}
+
+static bool put_plugins(struct store *store, const void *object, uint32_t listing)
+{
+    store->plugins_listing = listing;
+    store_set_plugins(store, object);
+    return true;
+}
+
+static void remove_plugins(struct store *store, const cJSON *json)
+{
+    (void)json;
+    store_set_plugins(store, NULL);
+}
+
+static void remove_unlisted_plugins(struct store *store, uint32_t listing)
+{
+    if (store->plugins && store->plugins_listing != listing) {
+        store_set_plugins(store, NULL);
+    }
+}
+
+static const struct intake_type types[FEED_COUNT] = {
+    [FEED_NODES] = {decode_node, release_node, confirm_node, put_node, remove_node,
+                    remove_unlisted_nodes},
+    [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod, remove_unlisted_pods},
+    [FEED_PLUGIN_CONFIG] = {decode_plugins, release_plugins, NULL, put_plugins, remove_plugins,
+                            remove_unlisted_plugins},
+};
+
+/* The sink */
+
+/* Returns false for an object that could not be decoded for lack of memory. */
+static bool skip(struct intake *intake, const struct decode_error *error)
+{
+    if (error->out_of_memory) {
+        return false;
+    }
+    uint64_t skipped = ++intake->cache->undecodable;
+    bool is_power_of_two = (skipped & (skipped - 1)) == 0;
+    LOG(is_power_of_two ? LOG_WARN : LOG_DEBUG, "object skipped",
+        LOG_TEXT("error", error->error.text), LOG_NUMBER("so_far", skipped));
+    return true;
+}
+
+static bool on_list_item(void *context, const cJSON *json)
+{
+    struct intake *intake = context;
+    const struct intake_type *type = intake->type;
+    struct decode_error error;
+    const void *object = type->decode(intake->cache, json, &error);
+
+    if (!object) {
+        return skip(intake, &error);
+    }
+    struct store *store = cache_lock(intake->cache);
+    bool is_known = type->confirm && type->confirm(store, object, intake->listing);
+    cache_unlock(intake->cache);
+
+    if (!is_known) {
+        buffer_append(&intake->staged, &object, sizeof object);
+    }
+    if (is_known || intake->staged.failed) {
+        type->release(object);
+    }
+    return !intake->staged.failed;
+}
+
+static bool on_list_end(void *context, bool complete)
+{
+    struct intake *intake = context;
+    const void **objects = (const void **)intake->staged.data;
+    size_t count = intake->staged.length / sizeof *objects;
+    bool stored = true;
+
+    if (complete) {
+        struct store *store = cache_lock(intake->cache);
+        for (size_t i = 0; i < count; i++) {
+            stored &= intake->type->put(store, objects[i], intake->listing);
+        }
+        intake->type->remove_unlisted(store, intake->listing);
+        cache_unlock(intake->cache);
+    }
+    for (size_t i = 0; i < count; i++) {
+        intake->type->release(objects[i]);
+    }
+    buffer_free(&intake->staged);
+    intake->listing++;
+    return stored;
+}
+
+static bool on_put(void *context, const cJSON *json)
+{
+    struct intake *intake = context;
+    struct decode_error error;
+    const void *object = intake->type->decode(intake->cache, json, &error);
+
+    if (!object) {
+        return skip(intake, &error);
+    }
+    bool stored = intake->type->put(cache_lock(intake->cache), object, 0);
+    cache_unlock(intake->cache);
+    intake->type->release(object);
+    return stored;
+}
+
+static bool on_remove(void *context, const cJSON *json)
+{
+    struct intake *intake = context;
+
+    intake->type->remove(cache_lock(intake->cache), json);
+    cache_unlock(intake->cache);
+    return true;
+}
+
+void intake_init(struct intake *intake, struct cache *cache, enum cache_feed feed)
+{
+    *intake = (struct intake){.cache = cache, .type = &types[feed], .listing = 1};
+}
+
+struct kube_sink intake_sink(struct intake *intake)
+{
+    return (struct kube_sink){intake, on_list_item, on_list_end, on_put, on_remove};
+}

@@ -1,0 +1,153 @@
+/* The three ways to fill the cache: watching, listing once, and reading dumps. */
+#include "base/json.h"
+#include "base/log.h"
+#include "cache_state.h"
+#include "kube/dump.h"
+
+#define DUMP_COMMAND "kubectl get nodes,pods -A -o json"
+
+enum {
+    HTTP_OK = 200,
+};
+
+struct collections {
+    struct kube_collection items[FEED_COUNT];
+    enum cache_feed count;
+    struct buffer plugin_path;
+    struct buffer plugin_selector;
+};
+
+static bool describe_collections(struct collections *all, const struct config *config,
+                                 struct error *error)
+{
+    size_t limit = (size_t)config->limits.object_bytes;
+
+    *all = (struct collections){
+        .count = *config->plugin_config_map ? FEED_COUNT : FEED_PLUGIN_CONFIG,
+    };
+    buffer_puts(&all->plugin_path, "/api/v1/namespaces/");
+    kube_url_escape(&all->plugin_path, config->plugin_namespace);
+    buffer_puts(&all->plugin_path, "/configmaps");
+    buffer_printf(&all->plugin_selector, "metadata.name=%s", config->plugin_config_map);
+
+    all->items[FEED_NODES] =
+        (struct kube_collection){"nodes", "/api/v1/nodes", .object_limit = limit};
+    all->items[FEED_PODS] = (struct kube_collection){"pods", "/api/v1/pods",
+                                                     "status.phase!=Succeeded,status.phase!=Failed",
+                                                     .object_limit = limit};
+    all->items[FEED_PLUGIN_CONFIG] = (struct kube_collection){
+        "device plugin ConfigMap", buffer_text(&all->plugin_path),
+        buffer_text(&all->plugin_selector), .object_limit = limit, .optional = true};
+    return (!all->plugin_path.failed && !all->plugin_selector.failed) ||
+           FAIL(error, "out of memory");
+}
+
+static void free_collections(struct collections *all)
+{
+    buffer_free(&all->plugin_path);
+    buffer_free(&all->plugin_selector);
+}
+
+bool cache_watch(struct cache *cache, struct kube_client *client, struct error *error)
+{
+    struct collections all;
+    bool started = describe_collections(&all, cache->config, error);
+
+    cache->is_live = true;
+    for (enum cache_feed feed = 0; started && feed < all.count; feed++) {
+        struct intake *intake = &cache->intakes[feed];
+        struct kube_sink sink = intake_sink(intake);
+
+        intake->informer = informer_start(client, &all.items[feed], &sink, error);
+        started = intake->informer != NULL;
+    }
+    free_collections(&all);
+    return started;
+}
+
+bool cache_list(struct cache *cache, struct kube_client *client, struct error *error)
+{
+    struct collections all;
+    bool listed = describe_collections(&all, cache->config, error);
+
+    for (enum cache_feed feed = 0; listed && feed < all.count; feed++) {
+        const struct kube_collection *collection = &all.items[feed];
+        struct kube_sink sink = intake_sink(&cache->intakes[feed]);
+
+        if (kube_list(client, collection, &sink, error) == HTTP_OK) {
+            continue;
+        }
+        if (collection->optional) {
+            LOG(LOG_WARN, "going on without the device plugin ConfigMap",
+                LOG_TEXT("error", error->text));
+        } else {
+            listed = FAIL(error, "cannot list %s: %s", collection->name, error->text);
+        }
+    }
+    free_collections(&all);
+    cache->synced = listed;
+    return listed;
+}
+
+static bool is_plugin_config_map(const struct config *config, const struct dump_item *item)
+{
+    const cJSON *metadata = json_object(item->object, "metadata");
+    const char *namespace_name = json_string(metadata, "namespace");
+
+    return same_text(item->kind, "ConfigMap") &&
+           json_string_is(metadata, "name", config->plugin_config_map) &&
+           (!namespace_name || same_text(namespace_name, config->plugin_namespace));
+}
+
+static bool take_dump_item(void *context, const struct dump_item *item, struct error *error)
+{
+    struct cache *cache = context;
+    enum cache_feed feed = FEED_PLUGIN_CONFIG;
+
+    if (same_text(item->kind, "Node")) {
+        feed = FEED_NODES;
+    } else if (same_text(item->kind, "Pod")) {
+        feed = FEED_PODS;
+    } else if (!is_plugin_config_map(cache->config, item)) {
+        return true;
+    }
+    struct kube_sink sink = intake_sink(&cache->intakes[feed]);
+    return sink.put(sink.context, item->object) ||
+           FAIL(error, "%s:%zu: out of memory", item->path, item->line);
+}
+
+bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error)
+{
+    size_t limit = (size_t)cache->config->limits.snapshot_bytes;
+
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!dump_read(paths->items[i], limit, take_dump_item, cache, error)) {
+            return false;
+        }
+    }
+    cache->synced = store_next_node(cache->store->nodes) != NULL;
+    return cache->synced ||
+           FAIL(error, "the snapshot holds no nodes; save one with: " DUMP_COMMAND);
+}
+
+struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed)
+{
+    struct informer *informer = cache->intakes[feed].informer;
+
+    return informer ? informer_status(informer) : (struct informer_status){0};
+}
+
+bool cache_is_synced(struct cache *cache)
+{
+    if (cache->synced) {
+        return true;
+    }
+    bool awaits_plugins = cache->intakes[FEED_PLUGIN_CONFIG].informer &&
+                          !cache_feed_status(cache, FEED_PLUGIN_CONFIG).tried;
+    if (awaits_plugins || !cache_feed_status(cache, FEED_NODES).synced ||
+        !cache_feed_status(cache, FEED_PODS).synced) {
+        return false;
+    }
+    cache->synced = true;
+    return true;
+}

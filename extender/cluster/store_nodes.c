@@ -1,0 +1,185 @@
+/* The store's nodes. A node's load is always summed afresh from its tenants, never adjusted, so the
+ * books cannot drift. */
+#include <utlist.h>
+
+#include "base/intern.h"
+#include "kube/decode.h"
+#include "tenancy.h"
+
+static struct node_entry *find_entry(const struct store *store, const char *name)
+{
+    struct node_entry *entry = NULL;
+
+    HASH_FIND_STR(store->nodes, name, entry);
+    return entry;
+}
+
+struct node_entry *store_find_node(const struct store *store, const char *name)
+{
+    struct node_entry *entry = find_entry(store, name);
+
+    return entry && entry->node.object ? entry : NULL;
+}
+
+struct node_entry *store_next_node(struct node_entry *entry)
+{
+    while (entry && !entry->node.object) {
+        entry = entry->hh.next;
+    }
+    return entry;
+}
+
+static void free_entry(struct node_entry *entry)
+{
+    node_release(entry->node.object);
+    intern_release(entry->name);
+    free(entry);
+}
+
+static struct node_entry *find_or_add_entry(struct store *store, const char *name)
+{
+    struct node_entry *entry = find_entry(store, name);
+
+    if (entry) {
+        return entry;
+    }
+    entry = calloc(1, sizeof *entry);
+    if (!entry) {
+        return NULL;
+    }
+    entry->name = intern(name);
+    if (entry->name) {
+        HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
+    }
+    if (!entry->hh.tbl) {
+        free_entry(entry);
+        return NULL;
+    }
+    return entry;
+}
+
+static void drop_if_unused(struct store *store, struct node_entry *entry)
+{
+    if (!entry->node.object && !entry->tenants) {
+        HASH_DEL(store->nodes, entry);
+        free_entry(entry);
+    }
+}
+
+static void count_in_mix(struct store *store, const struct node_entry *entry, int sign)
+{
+    struct mix *mix = &store->census.mix;
+
+    mix_count_node(mix, mix->occupied, &entry->node, sign);
+}
+
+static void reseat(struct store *store, struct node_entry *entry)
+{
+    count_in_mix(store, entry, -1);
+    node_seat(&entry->node, entry->tenants);
+    count_in_mix(store, entry, +1);
+}
+
+/* Takes over a reference to `object`, which may be NULL. */
+static void set_object(struct store *store, struct node_entry *entry,
+                       const struct node_object *object)
+{
+    const struct node_object *previous = entry->node.object;
+    const struct mix *mix = &store->census.mix;
+
+    count_in_mix(store, entry, -1);
+    entry->node = (struct node){0};
+    if (object) {
+        node_read(&entry->node, object, &store->config->settings, store->plugins);
+        mix_match_node(mix, mix->occupied, &entry->node);
+    }
+    node_seat(&entry->node, entry->tenants);
+    count_in_mix(store, entry, +1);
+    node_release(previous);
+    store->reliefs++;
+}
+
+struct node_entry *store_put_node(struct store *store, const struct node_object *object)
+{
+    struct node_entry *entry = find_or_add_entry(store, object->name);
+
+    if (entry && !(entry->node.object && node_equal(entry->node.object, object))) {
+        set_object(store, entry, node_retain(object));
+    }
+    return entry;
+}
+
+void store_remove_node(struct store *store, const char *name)
+{
+    struct node_entry *entry = store_find_node(store, name);
+
+    if (entry) {
+        set_object(store, entry, NULL);
+        drop_if_unused(store, entry);
+    }
+}
+
+bool tenancy_begin(struct store *store, struct pod_entry *pod, const char *node_name)
+{
+    pod->home = find_or_add_entry(store, node_name);
+    if (pod->home) {
+        DL_APPEND(pod->home->tenants, &pod->tenant);
+        reseat(store, pod->home);
+    }
+    return pod->home != NULL;
+}
+
+void tenancy_end(struct store *store, struct pod_entry *pod)
+{
+    struct node_entry *home = pod->home;
+
+    if (home) {
+        pod->home = NULL;
+        DL_DELETE(home->tenants, &pod->tenant);
+        reseat(store, home);
+        drop_if_unused(store, home);
+    }
+}
+
+void tenancy_reread_nodes(struct store *store)
+{
+    STORE_FOR_EACH_NODE(entry, store) {
+        set_object(store, entry, node_retain(entry->node.object));
+    }
+}
+
+void tenancy_free_nodes(struct store *store)
+{
+    struct node_entry *entry = store->nodes;
+
+    HASH_CLEAR(hh, store->nodes);
+    while (entry) {
+        struct node_entry *next = entry->hh.next;
+        free_entry(entry);
+        entry = next;
+    }
+}
+
+void store_set_plugins(struct store *store, const struct plugin_configs *plugins)
+{
+    const struct plugin_configs *previous = store->plugins;
+
+    store->plugins = plugin_configs_retain(plugins);
+    tenancy_reread_nodes(store);
+    plugin_configs_release(previous);
+}
+
+const struct mix *store_mix(struct store *store)
+{
+    struct mix *mix = &store->census.mix;
+    uint64_t new_slots = census_elect(&store->census);
+
+    if (new_slots) {
+        STORE_FOR_EACH_NODE(entry, store) {
+            mix_match_node(mix, new_slots, &entry->node);
+            mix_count_node(mix, new_slots, &entry->node, +1);
+        }
+    }
+    mix_reprice(mix);
+    return mix;
+}

@@ -1,0 +1,19 @@
+/* How the store's pod half changes its node half. */
+#ifndef SLICEWISE_CLUSTER_TENANCY_H
+#define SLICEWISE_CLUSTER_TENANCY_H
+
+#include "cluster/store.h"
+
+/* Lists a pod among the tenants of a node, which need not exist yet. */
+bool tenancy_begin(struct store *store, struct pod_entry *pod, const char *node_name);
+
+/* Does nothing for a pod that is on no node. */
+void tenancy_end(struct store *store, struct pod_entry *pod);
+
+/* Reads every node, and adds up its load, from the start. */
+void tenancy_reread_nodes(struct store *store);
+
+/* Frees every node, without a look at its tenants. */
+void tenancy_free_nodes(struct store *store);
+
+#endif

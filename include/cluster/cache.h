@@ -1,0 +1,47 @@
+/* A store behind a lock, filled from the API server or from files. Thread-safe. */
+#ifndef SLICEWISE_CLUSTER_CACHE_H
+#define SLICEWISE_CLUSTER_CACHE_H
+
+#include "cluster/decision.h"
+#include "kube/decode.h"
+#include "kube/informer.h"
+
+struct cache;
+
+enum cache_feed {
+    FEED_NODES,
+    FEED_PODS,
+    FEED_PLUGIN_CONFIG,
+    FEED_COUNT,
+};
+
+struct cache *cache_new(const struct config *config, enum pod_detail detail);
+
+/* Stops the watches first. Takes NULL. */
+void cache_free(struct cache *cache);
+
+/* Fill it in one of three ways, before other threads use it. The client must outlive a watch. */
+bool cache_watch(struct cache *cache, struct kube_client *client, struct error *error);
+bool cache_list(struct cache *cache, struct kube_client *client, struct error *error);
+bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error);
+
+/* It has held a whole cluster. This stays true while the API server is out of reach. */
+bool cache_is_synced(struct cache *cache);
+
+/* All zero for a feed that is not being watched. */
+struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed);
+
+/* The config in force, to be released. Never waits for the store. */
+const struct config *cache_config(struct cache *cache);
+void cache_set_config(struct cache *cache, const struct config *config);
+
+/* The webhooks wait while the lock is held, so be brief. */
+struct store *cache_lock(struct cache *cache);
+void cache_unlock(struct cache *cache);
+
+/* As the decide_ functions. Filter may first wait for the watch, within the config's timeouts. */
+bool cache_filter(struct cache *cache, struct decision *decision);
+bool cache_prioritize(struct cache *cache, struct decision *decision);
+bool cache_preempt(struct cache *cache, struct decision *decision);
+
+#endif

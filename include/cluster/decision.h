@@ -1,0 +1,49 @@
+/* The three questions that kube-scheduler asks, answered from a store. Each returns false only for
+ * lack of memory. */
+#ifndef SLICEWISE_CLUSTER_DECISION_H
+#define SLICEWISE_CLUSTER_DECISION_H
+
+#include "base/arena.h"
+#include "cluster/store.h"
+#include "policy/cost.h"
+
+/* The pods that kube-scheduler would evict from one candidate. */
+struct victims {
+    struct names uids;
+    int64_t budget_violations;
+};
+
+struct decision {
+    struct arena *arena; /* for scratch space */
+    const struct pod *pod;
+    struct candidate *candidates; /* the caller sets only the names */
+    size_t count;
+    const struct victims *victims; /* for preempt: one for each candidate */
+
+    /* Optional: gives the object of a candidate that the store lacks, or NULL. It must last as
+     * long as the decision. */
+    const struct node_object *(*fetch_node)(struct decision *decision, size_t index);
+
+    /* Results. A candidate's `node` is valid only while the store does not change. */
+    size_t passed;
+    const struct candidate *favourite; /* the reserved node, if any */
+    bool no_opinion;                   /* prioritize has no scores for this pod */
+    int64_t newest_guess_ms;           /* if a limit hangs on pods in flight; else INT64_MIN */
+    bool may_be_stale; /* some refusal could be due to a watch that lags kube-scheduler's */
+};
+
+/* Sets each refusal. If one node passes, it is reserved. */
+bool decide_filter(struct store *store, struct decision *decision, int64_t now_ms);
+
+/* Sets each cost and score, and reserves the favourite with the given standing. */
+bool decide_prioritize(struct store *store, struct decision *decision, enum standing standing,
+                       int64_t now_ms);
+
+/* Sets each refusal as it would be with the victims gone. */
+bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms);
+
+/* The refusals of decide_filter for a demand, without touching the books. */
+bool judge_candidates(const struct store *store, const struct demand *demand,
+                      struct decision *decision);
+
+#endif

@@ -1,0 +1,120 @@
+/* The books: which pod is on which node, and how surely. It has no lock and no clock, so that the
+ * server and the simulator can share it. Functions that return bool fail only for lack of memory.
+ */
+#ifndef SLICEWISE_CLUSTER_STORE_H
+#define SLICEWISE_CLUSTER_STORE_H
+
+#include <uthash.h>
+
+#include "cluster/census.h"
+#include "config.h"
+#include "policy/mix.h"
+
+/* Others read the structs below; only the store changes them. */
+
+struct node_entry {
+    UT_hash_handle hh;
+    const char *name;
+    struct node node; /* node.object is NULL while only pods name it */
+    struct tenant *tenants;
+    uint32_t listing; /* the last list that had it */
+};
+
+struct pod_entry {
+    struct tenant tenant; /* first: see pod_entry_of */
+    UT_hash_handle hh;
+    const struct pod *pod;
+    struct demand demand;
+    struct node_entry *home;      /* NULL while it is waiting */
+    struct census_entry *counted; /* NULL if it is not in the census */
+    struct lease *lease;          /* NULL unless kube-scheduler has just offered it */
+    uint32_t listing;
+    bool watched; /* else only a webhook has told us of it */
+};
+
+/* A pod between being offered and being seen on a node. */
+struct lease {
+    struct pod_entry *entry;
+    int64_t since_ms;
+    struct lease *prev;
+    struct lease *next;
+};
+
+/* How reservations have ended. */
+struct reservation_counts {
+    uint64_t right;   /* the pod was bound there */
+    uint64_t wrong;   /* it was bound elsewhere */
+    uint64_t dropped; /* it was offered again, or deleted */
+    uint64_t expired;
+};
+
+struct store {
+    const struct config *config;
+    const struct plugin_configs *plugins; /* may be NULL */
+    uint32_t plugins_listing;
+    struct node_entry *nodes; /* by name */
+    struct pod_entry *pods;   /* by UID */
+    struct lease *leases;     /* oldest first */
+    size_t lease_count;
+    struct census census;
+    struct reservation_counts reservations;
+
+    /* Rises with each change that may turn a refusal into a pass. */
+    uint64_t reliefs;
+};
+
+#define STORE_FOR_EACH_NODE(entry, store)                                                          \
+    for (struct node_entry * (entry) = store_next_node((store)->nodes); (entry);                   \
+         (entry) = store_next_node((entry)->hh.next))
+
+#define STORE_FOR_EACH_POD(entry, store)                                                           \
+    for (struct pod_entry * (entry) = (store)->pods; (entry); (entry) = (entry)->hh.next)
+
+/* The store retains every config and object that it is given. */
+struct store *store_new(const struct config *config);
+void store_free(struct store *store);
+
+/* Both read every node again, and a config every pod too. */
+void store_set_config(struct store *store, const struct config *config);
+void store_set_plugins(struct store *store, const struct plugin_configs *plugins);
+
+struct node_entry *store_put_node(struct store *store, const struct node_object *object);
+void store_remove_node(struct store *store, const char *name);
+
+/* NULL if there is no such node, even if pods name it. */
+struct node_entry *store_find_node(const struct store *store, const char *name);
+
+/* The first node that exists, from `entry` on. */
+struct node_entry *store_next_node(struct node_entry *entry);
+
+/* Records a pod as the API server has it. A finished pod is removed. */
+bool store_put_pod(struct store *store, const struct pod *pod);
+void store_remove_pod(struct store *store, const char *uid);
+struct pod_entry *store_find_pod(const struct store *store, const char *uid);
+
+/* For simulations: records a pod as bound to `node_name`, or as waiting if that is NULL, whatever
+ * the pod itself says. */
+bool store_assume_pod(struct store *store, const struct pod *pod, const char *node_name);
+
+/* kube-scheduler is looking for a node for this pod, so it is on none: this ends any reservation or
+ * nomination, until store_reserve. NULL if memory runs out. */
+struct pod_entry *store_offer(struct store *store, const struct pod *pod, int64_t now_ms);
+
+/* Holds a node for an offered pod, as STANDING_GUESSED or STANDING_RESERVED. With a NULL name, the
+ * pod goes back to its nominated node, if it has one. */
+bool store_reserve(struct store *store, struct pod_entry *entry, const char *node_name,
+                   enum standing standing);
+
+/* Ends the reservations that have timed out, and forgets offered pods that the watch never showed.
+ */
+void store_expire(struct store *store, int64_t now_ms);
+
+/* The learned mix, brought up to date. It depends only on what the store now holds. */
+const struct mix *store_mix(struct store *store);
+
+static inline struct pod_entry *pod_entry_of(const struct tenant *tenant)
+{
+    return (struct pod_entry *)tenant;
+}
+
+#endif
