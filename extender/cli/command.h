@@ -1,0 +1,58 @@
+/* What the commands share: flags, help, messages and exit codes. */
+#ifndef SLICEWISE_CLI_COMMAND_H
+#define SLICEWISE_CLI_COMMAND_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "policy/objects.h"
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+};
+
+/* Exactly one of the three targets is set. A table of flags ends with one that has no name. */
+struct flag {
+    const char *name;
+    const char *argument; /* its name in the help, such as "FILE"; NULL for a switch */
+    const char *help;
+    char letter;
+    const char **text;
+    struct names *list; /* for a flag that may be repeated */
+    bool *enabled;
+};
+
+struct invocation {
+    const struct command *command;
+    int argc;
+    char **argv;           /* from the command's name on */
+    struct arena *arena;   /* lasts until the command returns */
+    struct names operands; /* set by parse_flags */
+    enum exit_code status; /* what to return when parse_flags says to stop */
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    size_t most_operands;
+    const char *summary;
+    const char *details; /* further help, with examples */
+    enum exit_code (*run)(struct invocation *invocation);
+};
+
+/* Returns false, having printed the help or a usage error, if the command should stop. */
+bool parse_flags(struct invocation *invocation, const struct flag *flags);
+
+/* Each prints a message on standard error, and returns its exit code. */
+enum exit_code report_usage(const struct invocation *invocation, const char *format, ...)
+    PRINTF_LIKE(2, 3);
+enum exit_code report_failure(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Writes the text to standard output and frees it. Fails if either went wrong. */
+enum exit_code print_output(struct buffer *output);
+
+extern const struct command serve_command;
+extern const struct command check_config_command;
+
+#endif

@@ -1,0 +1,184 @@
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "http.h"
+#include "reload.h"
+#include "source.h"
+
+enum {
+    TICK_MS = 1000,
+    QUICK_TICK_MS = 20, /* while waiting for the first sync, or for the last request */
+};
+
+struct service {
+    const char *config_path;
+    const char *listen;
+    const char *log_level;
+    const char *log_format;
+    struct source source;
+    struct reloader reloader;
+    struct http_server *server;
+    sigset_t signals;
+};
+
+static enum exit_code configure_log(const struct invocation *invocation,
+                                    const struct service *service)
+{
+    enum log_level level = LOG_INFO;
+    bool is_json = same_text(service->log_format, "json");
+
+    if (!log_parse_level(service->log_level, &level)) {
+        return report_usage(invocation, "--log-level: expected debug, info, warn or error");
+    }
+    if (!is_json && !same_text(service->log_format, "text")) {
+        return report_usage(invocation, "--log-format: expected text or json");
+    }
+    log_configure(level, is_json ? LOG_AS_JSON : LOG_AS_TEXT);
+    return EXIT_OK;
+}
+
+/* Threads inherit the mask, so only the main thread, which asks for them, sees these signals. */
+static void block_signals(struct service *service)
+{
+    sigemptyset(&service->signals);
+    sigaddset(&service->signals, SIGHUP);
+    sigaddset(&service->signals, SIGINT);
+    sigaddset(&service->signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &service->signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+/* Returns the signal, or -1 if none came in time. */
+static int wait_for_signal(const struct service *service, int64_t milliseconds)
+{
+    const struct timespec timeout = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+
+    return sigtimedwait(&service->signals, NULL, &timeout);
+}
+
+static bool is_stop_signal(int number)
+{
+    return number == SIGTERM || number == SIGINT;
+}
+
+static void log_synced(struct cache *cache)
+{
+    const struct store *store = cache_lock(cache);
+    size_t pods = HASH_COUNT(store->pods);
+    size_t nodes = 0;
+    size_t gpu_nodes = 0;
+
+    STORE_FOR_EACH_NODE(entry, store) {
+        nodes++;
+        gpu_nodes += entry->node.cards > 0;
+    }
+    cache_unlock(cache);
+    LOG(LOG_INFO, "cache synced", LOG_NUMBER("nodes", nodes), LOG_NUMBER("gpu_nodes", gpu_nodes),
+        LOG_NUMBER("pods", pods));
+}
+
+static void run_until_stopped(struct service *service)
+{
+    struct cache *cache = service->source.cache;
+    bool synced = false;
+    int received = 0;
+
+    while (!is_stop_signal(received)) {
+        if (!synced && cache_is_synced(cache)) {
+            synced = true;
+            log_synced(cache);
+        }
+        reloader_check(&service->reloader, cache, received == SIGHUP);
+        store_expire(cache_lock(cache), clock_monotonic_ms());
+        cache_unlock(cache);
+        received = wait_for_signal(service, synced ? TICK_MS : QUICK_TICK_MS);
+    }
+}
+
+/* A second signal ends the wait. */
+static void drain(struct service *service)
+{
+    const struct config *config = cache_config(service->source.cache);
+    int64_t deadline_ms = clock_monotonic_ms() + config->timeouts.drain_ms;
+
+    config_release(config);
+    http_begin_drain(service->server);
+    LOG(LOG_INFO, "draining");
+    while (!http_is_idle(service->server) && clock_monotonic_ms() < deadline_ms &&
+           !is_stop_signal(wait_for_signal(service, QUICK_TICK_MS))) {
+    }
+}
+
+static enum exit_code serve(struct service *service)
+{
+    struct error error;
+
+    service->server = http_start(service->listen, service->source.cache, &error);
+    if (!service->server) {
+        return report_failure("%s", error.text);
+    }
+    LOG(LOG_INFO, "listening", LOG_TEXT("address", http_address(service->server)),
+        LOG_TEXT("version", SLICEWISE_VERSION));
+    run_until_stopped(service);
+    drain(service);
+    http_stop(service->server);
+    LOG(LOG_INFO, "stopped");
+    return EXIT_OK;
+}
+
+static enum exit_code open_and_serve(const struct invocation *invocation, struct service *service)
+{
+    const struct config *config = reloader_start(&service->reloader, service->config_path);
+
+    if (!config) {
+        return EXIT_FAILED;
+    }
+    /* A snapshot starts no thread, and Ctrl-C should end a wait for standard input. */
+    if (service->source.snapshots.count == 0) {
+        block_signals(service);
+    }
+    enum exit_code status = source_open(&service->source, invocation, config, SOURCE_WATCH);
+    config_release(config);
+    block_signals(service);
+    return status == EXIT_OK ? serve(service) : status;
+}
+
+static enum exit_code run(struct invocation *invocation)
+{
+    struct service service = {
+        .listen = "127.0.0.1:10288", .log_level = "info", .log_format = "text"};
+    const struct flag flags[] = {
+        {"config", "FILE", "settings; reloaded on change and on SIGHUP",
+         .text = &service.config_path},
+        {"listen", "HOST:PORT", "for the webhooks (default 127.0.0.1:10288)",
+         .text = &service.listen},
+        SOURCE_FLAGS(service.source),
+        {"log-level", "LEVEL", "debug, info (default), warn or error", .text = &service.log_level},
+        {"log-format", "FORMAT", "text (default) or json", .text = &service.log_format},
+        {0},
+    };
+
+    if (!parse_flags(invocation, flags)) {
+        return invocation->status;
+    }
+    enum exit_code status = configure_log(invocation, &service);
+    if (status == EXIT_OK) {
+        status = open_and_serve(invocation, &service);
+    }
+    source_close(&service.source);
+    reloader_stop(&service.reloader);
+    return status;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "Answer kube-scheduler's filter, prioritize and preempt calls",
+    .details = "SIGTERM finishes the requests in progress; a second one exits at once.\n\n"
+               "Examples:\n"
+               "  # Beside kube-scheduler, with one line for each decision\n"
+               "  slicewise serve --config slicewise.yaml --log-level debug\n\n"
+               "  # Against a saved cluster, to try the webhooks by hand\n"
+               "  kubectl get nodes,pods -A -o json | slicewise serve --snapshot -\n",
+    .run = run,
+};

@@ -1,0 +1,40 @@
+/* Where a command gets its cluster and its config. */
+#ifndef SLICEWISE_CLI_SOURCE_H
+#define SLICEWISE_CLI_SOURCE_H
+
+#include "cluster/cache.h"
+#include "command.h"
+
+struct source {
+    const char *kubeconfig;
+    const char *context;
+    struct names snapshots;
+
+    /* Set by source_open. The client is NULL for a snapshot. */
+    struct kube_client *client;
+    struct cache *cache;
+};
+
+/* clang-format off */
+#define SOURCE_FLAGS(source)                                                                       \
+    {"kubeconfig", "FILE", "else $KUBECONFIG, the pod's service account, or ~/.kube/config",       \
+     .text = &(source).kubeconfig},                                                                \
+    {"context", "NAME", "the kubeconfig context to use", .text = &(source).context},               \
+    {"snapshot", "FILE", "kubectl's JSON or YAML in place of a cluster; - is stdin; repeatable",   \
+     .list = &(source).snapshots}
+/* clang-format on */
+
+enum source_use {
+    SOURCE_WATCH,     /* keep up with the cluster, holding only what placement needs */
+    SOURCE_READ_ONCE, /* return with the whole cluster, in full detail */
+};
+
+/* Reports any failure. Close the source either way. */
+enum exit_code source_open(struct source *source, const struct invocation *invocation,
+                           const struct config *config, enum source_use use);
+void source_close(struct source *source);
+
+/* The defaults for a NULL path. Prints every problem and returns NULL if the file is bad. */
+const struct config *load_config_or_report(const char *path);
+
+#endif

@@ -1,0 +1,54 @@
+/* One request and its reply, as routes see them. */
+#ifndef SLICEWISE_HTTP_EXCHANGE_H
+#define SLICEWISE_HTTP_EXCHANGE_H
+
+#include "cluster/cache.h"
+
+#define CONTENT_JSON "application/json"
+#define CONTENT_TEXT "text/plain; charset=utf-8"
+
+enum http_status {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_TYPE = 415,
+    HTTP_INTERNAL_ERROR = 500,
+    HTTP_UNAVAILABLE = 503,
+};
+
+struct exchange {
+    struct cache *cache;
+    bool draining;
+    struct buffer body;
+    struct arena arena; /* reset after the reply */
+
+    /* A route sets these. They begin as 200, JSON and empty. */
+    enum http_status status;
+    const char *content_type;
+    struct buffer reply;
+};
+
+/* Replaces the reply with {"Error": ...}. */
+void exchange_fail(struct exchange *exchange, enum http_status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+typedef void route_handler(struct exchange *exchange);
+
+struct route {
+    const char *method;
+    const char *path;
+    route_handler *handle;
+};
+
+/* NULL if there is no route for the path. */
+const struct route *route_find(const char *path);
+
+route_handler handle_filter;
+route_handler handle_prioritize;
+route_handler handle_preempt;
+route_handler handle_healthz;
+route_handler handle_readyz;
+
+#endif

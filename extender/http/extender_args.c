@@ -1,0 +1,286 @@
+#include "extender_args.h"
+
+#include "base/json.h"
+#include "kube/decode.h"
+
+enum member {
+    MEMBER_POD,
+    MEMBER_NODES,
+    MEMBER_NODE_NAMES,
+    MEMBER_VICTIMS,
+    MEMBER_META_VICTIMS,
+    MEMBER_COUNT,
+};
+
+static const char *const member_names[MEMBER_COUNT] = {
+    "Pod", "Nodes", "NodeNames", "NodeNameToVictims", "NodeNameToMetaVictims",
+};
+
+struct parser {
+    struct extender_args *args;
+    struct arena *arena;
+    struct error *error;
+    struct span members[MEMBER_COUNT]; /* empty if absent or null */
+};
+
+static bool out_of_memory(struct parser *parser)
+{
+    return FAIL(parser->error, "the request needs more memory than limits.requestBytes allows");
+}
+
+/* Keys match in any case, as they do in Go. */
+static bool split_members(struct parser *parser, struct span body)
+{
+    struct json_cursor cursor = json_members(body);
+    struct span key;
+    struct span value;
+
+    if (cursor.failed) {
+        return FAIL(parser->error, "the body must be a JSON object");
+    }
+    while (json_next_member(&cursor, &key, &value)) {
+        for (enum member member = 0; member < MEMBER_COUNT; member++) {
+            if (key.length == strlen(member_names[member]) && !span_equals(value, "null") &&
+                strncasecmp(key.start, member_names[member], key.length) == 0) {
+                parser->members[member] = value;
+            }
+        }
+    }
+    if (cursor.failed) {
+        json_syntax_error(body, cursor.at, parser->error);
+    }
+    return !cursor.failed;
+}
+
+static const cJSON *parse_member(struct parser *parser, enum member member)
+{
+    const cJSON *json = json_parse(parser->arena, parser->members[member], parser->error);
+
+    if (!json) {
+        error_set(parser->error, "%s: %s", member_names[member], parser->error->text);
+    }
+    return json;
+}
+
+static bool read_pod(struct parser *parser)
+{
+    struct decode_error problem;
+
+    if (!parser->members[MEMBER_POD].start) {
+        return FAIL(parser->error, "Pod is missing");
+    }
+    const cJSON *json = parse_member(parser, MEMBER_POD);
+    if (!json) {
+        return false;
+    }
+    parser->args->decision.pod = pod_decode(json, DETAIL_PLACEMENT, &problem);
+    return parser->args->decision.pod || FAIL(parser->error, "Pod: %s", problem.error.text);
+}
+
+static struct candidate *allocate_candidates(struct parser *parser, size_t count)
+{
+    struct decision *decision = &parser->args->decision;
+
+    decision->candidates = ARENA_NEW(parser->arena, struct candidate, count);
+    return decision->candidates;
+}
+
+static bool read_node_names(struct parser *parser)
+{
+    struct decision *decision = &parser->args->decision;
+    const cJSON *names = parse_member(parser, MEMBER_NODE_NAMES);
+    const cJSON *name = NULL;
+
+    if (!cJSON_IsArray(names)) {
+        return names && FAIL(parser->error, "NodeNames must be an array");
+    }
+    if (!allocate_candidates(parser, (size_t)cJSON_GetArraySize(names))) {
+        return out_of_memory(parser);
+    }
+    cJSON_ArrayForEach(name, names) {
+        if (!cJSON_IsString(name)) {
+            return FAIL(parser->error, "NodeNames[%zu] must be a string", decision->count);
+        }
+        decision->candidates[decision->count++].name = name->valuestring;
+    }
+    return true;
+}
+
+static const struct node_object *fetch_node(struct decision *decision, size_t index)
+{
+    struct extender_args *args = (struct extender_args *)decision;
+    struct decode_error ignored;
+
+    if (!args->fetched_nodes[index]) {
+        struct arena scratch = {.limit = decision->arena->limit};
+        const cJSON *json = json_parse(&scratch, args->node_texts[index], &ignored.error);
+
+        args->fetched_nodes[index] = node_decode(json, &ignored);
+        arena_free(&scratch);
+    }
+    return args->fetched_nodes[index];
+}
+
+static const char *name_of_node(struct parser *parser, struct span node)
+{
+    struct span metadata;
+    struct span name;
+
+    if (!json_find_member(node, "metadata", &metadata) ||
+        !json_find_member(metadata, "name", &name)) {
+        return NULL;
+    }
+    return cJSON_GetStringValue(json_parse(parser->arena, name, parser->error));
+}
+
+/* Whole Nodes are large, and the cache has them: find only their names, and where each one ends. */
+static bool name_nodes(struct parser *parser, const struct span *texts, size_t count)
+{
+    struct extender_args *args = parser->args;
+
+    args->node_texts = ARENA_NEW(parser->arena, struct span, count);
+    args->fetched_nodes = ARENA_NEW(parser->arena, const struct node_object *, count);
+    args->decision.fetch_node = fetch_node;
+    if (!allocate_candidates(parser, count) || !args->node_texts || !args->fetched_nodes) {
+        return out_of_memory(parser);
+    }
+    for (size_t i = 0; i < count; i++) {
+        args->node_texts[i] = texts[i];
+        args->decision.candidates[i].name = name_of_node(parser, texts[i]);
+        if (!args->decision.candidates[i].name) {
+            return FAIL(parser->error, "Nodes.items[%zu] has no metadata.name", i);
+        }
+    }
+    args->decision.count = count;
+    return true;
+}
+
+static bool read_nodes(struct parser *parser)
+{
+    struct buffer texts = {.limit = parser->arena->limit};
+    struct span items;
+    struct span item;
+
+    if (!json_find_member(parser->members[MEMBER_NODES], "items", &items)) {
+        return FAIL(parser->error, "Nodes must be an object with items");
+    }
+    struct json_cursor cursor = json_elements(span_equals(items, "null") ? span_of("[]") : items);
+    while (json_next_element(&cursor, &item)) {
+        buffer_append(&texts, &item, sizeof item);
+    }
+    bool read = false;
+    if (cursor.failed) {
+        error_set(parser->error, "Nodes.items must be a well-formed array");
+    } else if (texts.failed) {
+        out_of_memory(parser);
+    } else {
+        read = name_nodes(parser, (const struct span *)texts.data, texts.length / sizeof item);
+    }
+    buffer_free(&texts);
+    return read;
+}
+
+/* A victim is {"UID": ...}, or a whole pod. */
+static const char *victim_uid(const cJSON *victim)
+{
+    const char *uid = cJSON_GetStringValue(cJSON_GetObjectItem(victim, "UID"));
+
+    return uid ? uid : json_string(json_object(victim, "metadata"), "uid");
+}
+
+static bool read_node_victims(struct parser *parser, const cJSON *node, struct victims *victims)
+{
+    const cJSON *pods = cJSON_IsObject(node) ? cJSON_GetObjectItem(node, "Pods") : node;
+    const cJSON *pod = NULL;
+
+    if (!cJSON_IsObject(node) || (pods && !cJSON_IsArray(pods) && !cJSON_IsNull(pods))) {
+        return FAIL(parser->error, "the victims of %s must be an object with an array of Pods",
+                    node->string);
+    }
+    victims->budget_violations = json_integer(node, "NumPDBViolations", 0);
+    victims->uids.items = ARENA_NEW(parser->arena, const char *, (size_t)cJSON_GetArraySize(pods));
+    if (!victims->uids.items) {
+        return out_of_memory(parser);
+    }
+    cJSON_ArrayForEach(pod, pods) {
+        const char *uid = cJSON_IsObject(pod) ? victim_uid(pod) : NULL;
+
+        if (!uid) {
+            return FAIL(parser->error, "a victim on %s has no UID", node->string);
+        }
+        victims->uids.items[victims->uids.count++] = uid;
+    }
+    return true;
+}
+
+static bool read_victims(struct parser *parser, enum member member)
+{
+    struct decision *decision = &parser->args->decision;
+    const cJSON *nodes = parse_member(parser, member);
+    const cJSON *node = NULL;
+
+    if (!cJSON_IsObject(nodes)) {
+        return nodes && FAIL(parser->error, "%s must be an object", member_names[member]);
+    }
+    size_t count = (size_t)cJSON_GetArraySize(nodes);
+    struct victims *victims = ARENA_NEW(parser->arena, struct victims, count);
+    if (!victims || !allocate_candidates(parser, count)) {
+        return out_of_memory(parser);
+    }
+    decision->victims = victims;
+    cJSON_ArrayForEach(node, nodes) {
+        if (!read_node_victims(parser, node, &victims[decision->count])) {
+            return false;
+        }
+        decision->candidates[decision->count++].name = node->string;
+    }
+    return true;
+}
+
+static bool begin(struct parser *parser, struct span body)
+{
+    *parser->args = (struct extender_args){.decision.arena = parser->arena};
+    return split_members(parser, body) && read_pod(parser);
+}
+
+bool extender_args_parse(struct extender_args *args, struct arena *arena, struct span body,
+                         struct error *error)
+{
+    struct parser parser = {.args = args, .arena = arena, .error = error};
+
+    if (!begin(&parser, body)) {
+        return false;
+    }
+    if (parser.members[MEMBER_NODE_NAMES].start) {
+        return read_node_names(&parser);
+    }
+    if (parser.members[MEMBER_NODES].start) {
+        return read_nodes(&parser);
+    }
+    return FAIL(error, "NodeNames and Nodes are both missing");
+}
+
+bool preemption_args_parse(struct extender_args *args, struct arena *arena, struct span body,
+                           struct error *error)
+{
+    struct parser parser = {.args = args, .arena = arena, .error = error};
+
+    if (!begin(&parser, body)) {
+        return false;
+    }
+    if (parser.members[MEMBER_META_VICTIMS].start) {
+        return read_victims(&parser, MEMBER_META_VICTIMS);
+    }
+    if (parser.members[MEMBER_VICTIMS].start) {
+        return read_victims(&parser, MEMBER_VICTIMS);
+    }
+    return FAIL(error, "NodeNameToMetaVictims and NodeNameToVictims are both missing");
+}
+
+void extender_args_release(struct extender_args *args)
+{
+    for (size_t i = 0; args->fetched_nodes && i < args->decision.count; i++) {
+        node_release(args->fetched_nodes[i]);
+    }
+    pod_release(args->decision.pod);
+}

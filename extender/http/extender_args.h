@@ -1,0 +1,24 @@
+/* The bodies of kube-scheduler's extender calls. */
+#ifndef SLICEWISE_HTTP_EXTENDER_ARGS_H
+#define SLICEWISE_HTTP_EXTENDER_ARGS_H
+
+#include "base/buffer.h"
+#include "cluster/decision.h"
+
+/* Points into the body and the arena. */
+struct extender_args {
+    struct decision decision; /* first, so that fetch_node can find the rest */
+
+    /* With nodeCacheCapable: false, each candidate's Node as it was sent; else NULL. */
+    struct span *node_texts;
+    const struct node_object **fetched_nodes;
+};
+
+/* Errors name the member at fault. Release the args whether or not parsing succeeds. */
+bool extender_args_parse(struct extender_args *args, struct arena *arena, struct span body,
+                         struct error *error);
+bool preemption_args_parse(struct extender_args *args, struct arena *arena, struct span body,
+                           struct error *error);
+void extender_args_release(struct extender_args *args);
+
+#endif

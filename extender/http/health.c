@@ -1,0 +1,25 @@
+/* Probes. Neither depends on the API server once synced: a restart would only lose the cache. */
+#include "exchange.h"
+
+static void reply_text(struct exchange *exchange, enum http_status status, const char *text)
+{
+    exchange->status = status;
+    exchange->content_type = CONTENT_TEXT;
+    buffer_puts(&exchange->reply, text);
+}
+
+void handle_healthz(struct exchange *exchange)
+{
+    reply_text(exchange, HTTP_OK, "ok\n");
+}
+
+void handle_readyz(struct exchange *exchange)
+{
+    if (exchange->draining) {
+        reply_text(exchange, HTTP_UNAVAILABLE, "shutting down\n");
+    } else if (!cache_is_synced(exchange->cache)) {
+        reply_text(exchange, HTTP_UNAVAILABLE, "waiting for the first list of nodes and pods\n");
+    } else {
+        reply_text(exchange, HTTP_OK, "ok\n");
+    }
+}
