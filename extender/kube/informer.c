@@ -176,7 +176,7 @@ static bool is_denied_option(const struct informer *informer, const struct failu
            (failure_is_http(failure, HTTP_FORBIDDEN) || failure_is_http(failure, HTTP_NOT_FOUND));
 }
 
-static void report(struct informer *informer, const struct failure *failure)
+static void note_failure(struct informer *informer, const struct failure *failure)
 {
     struct log_field cause = LOG_TEXT("cause", failure->error.text);
 
@@ -187,7 +187,13 @@ static void report(struct informer *informer, const struct failure *failure)
         LOG(LOG_INFO, "the watch expired; listing again", resource_field(informer), cause);
         return;
     }
-    enum log_level level = outage_add(&informer->outage, failure) ? LOG_WARN : LOG_DEBUG;
+    bool is_new = outage_add(&informer->outage, failure);
+    enum log_level level = is_new ? LOG_WARN : LOG_DEBUG;
+
+    /* A server on its way back refuses, denies and expires in turn. Each change is progress. */
+    if (is_new && informer->outage.failures > 1) {
+        informer->backoff = (struct backoff){0};
+    }
     if (is_denied_option(informer, failure)) {
         LOG(level, "cannot read an optional resource; going on without it",
             resource_field(informer), cause);
@@ -219,7 +225,7 @@ static void *run(void *argument)
         struct failure failure = {0};
 
         if (!follow(informer, &failure) && !cancel_requested(cancel)) {
-            report(informer, &failure);
+            note_failure(informer, &failure);
             cancel_sleep(cancel, retry_delay_ms(informer, &failure));
         }
     }
