@@ -1,0 +1,64 @@
+"""Nodes change, and slicewise comes and goes, while pods are being scheduled."""
+
+import pytest
+
+from harness import pod, reference, time_sliced_node, wait_until, whole_node
+from harness.nodes import T4
+
+
+def test_a_node_relabelled_from_whole_to_time_sliced_is_followed(cluster, schedule_on):
+    schedule_on(whole_node("worker", gpus=1, card=T4))
+    notebook = pod("notebook", gpus=1, accept="time-sliced")
+    assert "slicewise: " in cluster.refuse(notebook)
+
+    cluster.update_node(time_sliced_node("worker", cards=1, replicas=5))
+
+    assert cluster.wait_bound([notebook]) == ["worker"]
+    assert "slicewise: " in cluster.refuse(pod("train", gpus=1, accept="whole"))
+
+
+def test_a_new_node_takes_a_waiting_pod(cluster, schedule_on):
+    schedule_on(time_sliced_node("shared", cards=1, replicas=5))
+    train = pod("train", gpus=1, accept="whole")
+    cluster.refuse(train)
+
+    cluster.create(whole_node("new", gpus=1))
+
+    assert cluster.wait_bound([train]) == ["new"]
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_restart_in_the_middle_of_a_burst_loses_no_pod(
+    cluster, start_slicewise, start_scheduler, ending
+):
+    cluster.create(*(time_sliced_node(f"node-{index}", 1, replicas=5) for index in range(40)))
+    slicewise = start_slicewise()
+    start_scheduler(slicewise, qps=20)  # Bindings are still queued when slicewise goes.
+    pods = [pod(f"pod-{index}", gpus=1, accept="time-sliced") for index in range(120)]
+
+    cluster.create(*pods[:70])
+    wait_until(lambda: slicewise.logs("prioritize"), "the burst to reach slicewise")
+    getattr(slicewise, ending)()
+    cluster.create(*pods[70:90])
+    slicewise.start()
+    cluster.create(*pods[90:])
+
+    assert len(cluster.wait_bound(pods)) == 120
+    assert slicewise.logs("filter", pod="default/pod-119")
+    assert "slicewise: " in cluster.refuse(pod("train", gpus=1, accept="whole"))
+
+
+def test_pods_are_scheduled_while_slicewise_is_down(cluster, schedule_on):
+    slicewise = schedule_on(*reference.objects())
+    assert cluster.place(pod("before", gpus=2, accept="whole")) == "qcs06"
+
+    slicewise.stop()
+
+    assert cluster.place(pod("web")) in {"qcs04", "qcs05", "qcs06", "qcs07"}
+    assert cluster.place(pod("mig", gpus=1, resource=reference.MIG_1G)) == "qcs07"
+    # The price of `ignorable: true`: the annotation lapses.
+    assert cluster.place(pod("during", gpus=1, accept="whole")) == "qcs05"
+
+    slicewise.start()
+
+    assert "slicewise: " in cluster.refuse(pod("after", gpus=1, accept="whole"))
