@@ -121,8 +121,10 @@ static bool watch(struct informer *informer, struct failure *failure)
             feed->contact_ms = opened_ms = clock_monotonic_ms();
             informer->watching = true;
         }
-        age_ms = informer->watching ? clock_monotonic_ms() - opened_ms : 0;
-        note_watch_age(informer, age_ms);
+        if (informer->watching) {
+            age_ms = clock_monotonic_ms() - opened_ms;
+            note_watch_age(informer, age_ms);
+        }
     }
     informer->watching = false;
     if (feed->lost_event) {
