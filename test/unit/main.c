@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "fixtures.h"
 #include "suite.h"
 
 enum {
@@ -24,6 +25,7 @@ void register_test(const char *file, const TTest *test, int repeats)
         current_file = file;
         current_case = tcase_create(strrchr(file, '/') + 1);
         tcase_set_timeout(current_case, TIMEOUT_SECONDS);
+        tcase_add_checked_fixture(current_case, NULL, fixtures_free);
         suite_add_tcase(suite, current_case);
     }
     tcase_add_loop_test(current_case, test, 0, repeats);

@@ -1,0 +1,187 @@
+#include "fixtures.h"
+
+#include <check.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/yaml.h"
+
+enum kept_kind {
+    KEPT_CONFIG,
+    KEPT_NODE,
+    KEPT_POD,
+    KEPT_STORE,
+};
+
+struct kept {
+    enum kept_kind kind;
+    const void *object;
+    struct kept *older;
+};
+
+static struct arena arena;
+static struct kept *newest;
+
+static const void *keep(enum kept_kind kind, const void *object)
+{
+    struct kept *kept = ARENA_NEW(&arena, struct kept, 1);
+
+    *kept = (struct kept){kind, object, newest};
+    newest = kept;
+    return object;
+}
+
+void fixtures_free(void)
+{
+    for (; newest; newest = newest->older) {
+        if (newest->kind == KEPT_CONFIG) {
+            config_release(newest->object);
+        } else if (newest->kind == KEPT_NODE) {
+            node_release(newest->object);
+        } else if (newest->kind == KEPT_POD) {
+            pod_release(newest->object);
+        } else {
+            store_free((struct store *)newest->object);
+        }
+    }
+    arena_free(&arena);
+}
+
+const cJSON *given_json(const char *format, ...)
+{
+    struct error error = {""};
+    char *text = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    ck_assert_int_ge(vasprintf(&text, format, arguments), 0);
+    va_end(arguments);
+    const struct yaml_node *documents = yaml_load(&arena, text, span_of(text), &error);
+    ck_assert_msg(documents, "%s", error.text);
+    free(text);
+    return yaml_to_json(&arena, documents->first);
+}
+
+const struct config *given_config(const char *yaml)
+{
+    struct buffer text = {0};
+    struct buffer problems = {0};
+
+    buffer_printf(&text, "apiVersion: " CONFIG_API_VERSION "\n%s", yaml);
+    const struct config *config = config_parse("test", buffer_span(&text), &problems);
+    ck_assert_msg(config, "%s", buffer_text(&problems));
+    buffer_free(&text);
+    return keep(KEPT_CONFIG, config);
+}
+
+static void put_member(struct buffer *map, const char *key, const char *value)
+{
+    bool is_complete = strchr(key, '/') || text_starts_with(key, "gke-");
+
+    buffer_printf(map, "'%s%s': '%s', ", is_complete ? "" : "nvidia.com/", key, value);
+}
+
+const struct node_object *given_node(const char *name, const char *description)
+{
+    struct buffer labels = {0};
+    struct buffer capacity = {0};
+    struct buffer allocatable = {0};
+    char *words = arena_strdup(&arena, description);
+    struct decode_error error = {0};
+
+    for (char *word = strsep(&words, " "); word && !same_text(word, "=>"); word = strsep(&words, " ")) {
+        const char *key = strsep(&word, "=");
+        put_member(&labels, key, word);
+    }
+    for (char *word = strsep(&words, " "); word; word = strsep(&words, " ")) {
+        const char *resource = strsep(&word, ":");
+        const char *total = strsep(&word, "/");
+        put_member(&capacity, resource, total);
+        put_member(&allocatable, resource, word ? word : total);
+    }
+    const struct node_object *node =
+        node_decode(given_json("{metadata: {name: %s, labels: {%s}}, status: {capacity: {%s}, "
+                               "allocatable: {%s cpu: 64, memory: 512Gi, pods: 110}}}",
+                               name, buffer_text(&labels), buffer_text(&capacity),
+                               buffer_text(&allocatable)),
+                    &error);
+    ck_assert_msg(node, "%s", error.error.text);
+    buffer_free(&labels);
+    buffer_free(&capacity);
+    buffer_free(&allocatable);
+    return keep(KEPT_NODE, node);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+const struct pod *given_pod(struct pod_sketch sketch)
+{
+    static unsigned made;
+    struct decode_error error = {0};
+    char made_up_name[32];
+
+    snprintf(made_up_name, sizeof made_up_name, "pod-%u", ++made);
+    const char *name = sketch.name ? sketch.name : made_up_name;
+    const cJSON *json = given_json(
+        "{metadata: {name: %s, uid: %s, annotations: {%s}, labels: {%s},"
+        "  ownerReferences: [{kind: Job, name: '%s', controller: %s}]},"
+        " spec: {nodeName: '%s', priority: %d,"
+        "  containers: [{resources: {requests: {cpu: %d, %s: %d}}}], %s},"
+        " status: {%s}}",
+        name, name, or_empty(sketch.annotations), or_empty(sketch.labels), or_empty(sketch.owner),
+        sketch.owner ? "true" : "false", or_empty(sketch.node), sketch.priority, sketch.cpus,
+        sketch.resource ? sketch.resource : "nvidia.com/gpu", sketch.gpus, or_empty(sketch.spec),
+        or_empty(sketch.status));
+    const struct pod *pod = pod_decode(json, DETAIL_FULL, &error);
+    ck_assert_msg(pod, "%s", error.error.text);
+    return keep(KEPT_POD, pod);
+}
+
+struct store *given_store(const char *config_yaml)
+{
+    return (struct store *)keep(KEPT_STORE, store_new(given_config(config_yaml)));
+}
+
+void add_node(struct store *store, const char *name, const char *description)
+{
+    ck_assert_ptr_nonnull(store_put_node(store, given_node(name, description)));
+}
+
+void add_pod(struct store *store, const struct pod *pod)
+{
+    ck_assert(store_put_pod(store, pod));
+}
+
+struct decision *offer(const struct pod *pod, const char *nodes)
+{
+    struct decision *decision = ARENA_NEW(&arena, struct decision, 1);
+    char *names = arena_strdup(&arena, nodes);
+
+    decision->arena = &arena;
+    decision->pod = pod;
+    decision->candidates = ARENA_NEW(&arena, struct candidate, strlen(nodes));
+    while (names) {
+        decision->candidates[decision->count++].name = strsep(&names, " ");
+    }
+    return decision;
+}
+
+enum refusal refusal_on(struct store *store, const struct pod *pod, const char *node)
+{
+    struct decision *decision = offer(pod, node);
+
+    ck_assert(decide_filter(store, decision, 0));
+    store_remove_pod(store, pod->uid);
+    return decision->candidates[0].refusal;
+}
+
+const char *favourite_of(struct store *store, const struct pod *pod, const char *nodes)
+{
+    struct decision *decision = offer(pod, nodes);
+
+    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+    return decision->favourite ? decision->favourite->name : NULL;
+}

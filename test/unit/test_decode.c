@@ -1,0 +1,122 @@
+#include "fixtures.h"
+#include "suite.h"
+
+#define ASKS(list) "{resources: {requests: {" list "}}}"
+#define SIDECAR(list) "{restartPolicy: Always, resources: {requests: {" list "}}}"
+
+static const struct pod *decode_spec(const char *spec, struct decode_error *error)
+{
+    return pod_decode(given_json("{metadata: {name: p}, spec: {%s}}", spec), DETAIL_FULL, error);
+}
+
+static const struct {
+    const char *spec;
+    int64_t cpu_milli;
+    int64_t gpus;
+    int64_t container_gpus;
+} requests[] = {
+    {"containers: [" ASKS("cpu: 1, a/gpu: 1") "," ASKS("cpu: 500m, a/gpu: 1") "]", 1500, 2, 1},
+    /* Init containers run one at a time: max(2, 4, 1). */
+    {"initContainers: [" ASKS("cpu: 4, a/gpu: 3") "," ASKS("cpu: 1") "], containers: [" ASKS("cpu: 2, a/gpu: 1") "]",
+     4000, 3, 3},
+    /* A sidecar runs beside the containers: 1 + 2. */
+    {"initContainers: [" SIDECAR("cpu: 1") "], containers: [" ASKS("cpu: 2") "]", 3000, 0, 0},
+    /* And beside later init containers only: max(1 + 2 + 1, 1 + 5). */
+    {"initContainers: [" SIDECAR("cpu: 1") "," ASKS("cpu: 5") "," SIDECAR("cpu: 2") "], containers: [" ASKS("cpu: 1") "]",
+     6000, 0, 0},
+    {"overhead: {cpu: 250m}, containers: [" ASKS("cpu: 1") "]", 1250, 0, 0},
+    {"resources: {requests: {cpu: 8}}, overhead: {cpu: 1}, containers: [" ASKS("cpu: 1, a/gpu: 1") "]", 9000, 1, 1},
+    {"resources: {limits: {cpu: 8}}, containers: [{}]", 8000, 0, 0},
+    {"containers: [{resources: {requests: {cpu: 0}, limits: {cpu: 4, a/gpu: 2}}}]", 0, 2, 2},
+    {"containers: [" ASKS("cpu: 9E") "," ASKS("cpu: 9E") "]", INT64_MAX, 0, 0},
+};
+
+TEST_LOOP(requests_follow_kube_scheduler, LENGTH(requests))
+{
+    struct decode_error error;
+    const struct pod *pod = decode_spec(requests[_i].spec, &error);
+
+    ck_assert_int_eq(pod->cpu_milli, requests[_i].cpu_milli);
+    ck_assert_int_eq(pod->request_count ? pod->requests->units : 0, requests[_i].gpus);
+    ck_assert_int_eq(pod->request_count ? pod->requests->container_units : 0, requests[_i].container_gpus);
+    pod_release(pod);
+}
+
+TEST(a_bad_quantity_names_the_pod_and_the_field)
+{
+    struct decode_error error;
+
+    ck_assert_ptr_null(decode_spec("containers: [" ASKS("memory: 4GB") "]", &error));
+    ck_assert_contains(error.error.text, "pod default/p: requests.memory: expected a quantity");
+    ck_assert(!error.out_of_memory);
+    ck_assert_ptr_null(decode_spec("containers: [" ASKS("cpu: -1") "]", &error));
+}
+
+TEST(a_deployment_stands_in_for_its_replica_sets)
+{
+    struct decode_error error;
+    const struct pod *pod = pod_decode(
+        given_json("{spec: {}, metadata: {name: p, labels: {pod-template-hash: 5d9}, ownerReferences:"
+                   " [{kind: X, name: x}, {kind: ReplicaSet, name: web-5d9, controller: true}]}}"),
+        DETAIL_PLACEMENT, &error);
+
+    ck_assert_str_eq(pod->owner_kind, "Deployment");
+    ck_assert_str_eq(pod->owner_name, "web");
+    ck_assert_uint_eq(pod->labels.count, 0);
+    pod_release(pod);
+}
+
+TEST(a_replica_is_unplaced_and_otherwise_equal)
+{
+    const struct pod *original = POD(.name = "a", .gpus = 2, .labels = "x: y", .node = "n", .spec = "nodeSelector: {a: b}");
+    const struct pod *replica = pod_replicate(original, "b");
+
+    ck_assert(pod_equal(replica, POD(.name = "b", .gpus = 2, .labels = "x: y", .spec = "nodeSelector: {a: b}")));
+    ck_assert(!pod_equal(replica, POD(.name = "b", .gpus = 2, .labels = "x: z", .spec = "nodeSelector: {a: b}")));
+    pod_release(replica);
+}
+
+#define AFFINITY(terms)                                                                            \
+    "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "                   \
+    "{nodeSelectorTerms: [" terms "]}}}"
+#define EXPRESSION(text) AFFINITY("{matchExpressions: [{" text "}]}")
+#define TAINTED "taints: [{key: gpu, value: big, effect: NoSchedule}]"
+
+static const struct {
+    const char *node_spec;
+    const char *pod_spec;
+    enum exclusion exclusion;
+} constraints[] = {
+    {"", "nodeSelector: {zone: a}", EXCLUSION_NONE},
+    {"", "nodeSelector: {zone: a, rack: '4'}", EXCLUSION_SELECTOR},
+    {"", EXPRESSION("key: zone, operator: In, values: [b, a]"), EXCLUSION_NONE},
+    {"", EXPRESSION("key: zone, operator: NotIn, values: [a]"), EXCLUSION_SELECTOR},
+    {"", EXPRESSION("key: other, operator: NotIn, values: [a]"), EXCLUSION_NONE},
+    {"", EXPRESSION("key: other, operator: Exists"), EXCLUSION_SELECTOR},
+    {"", EXPRESSION("key: other, operator: DoesNotExist"), EXCLUSION_NONE},
+    {"", EXPRESSION("key: rack, operator: Gt, values: ['2']"), EXCLUSION_NONE},
+    {"", EXPRESSION("key: rack, operator: Lt, values: ['3']"), EXCLUSION_SELECTOR},
+    {"", EXPRESSION("key: zone, operator: Gt, values: ['2']"), EXCLUSION_SELECTOR},
+    {"", EXPRESSION("key: zone, operator: Like"), EXCLUSION_SELECTOR},
+    {"", AFFINITY("{}"), EXCLUSION_SELECTOR},
+    {"", AFFINITY("{}, {matchFields: [{key: metadata.name, operator: In, values: [n]}]}"), EXCLUSION_NONE},
+    {"unschedulable: true", "", EXCLUSION_CORDON},
+    {"unschedulable: true", "tolerations: [{operator: Exists}]", EXCLUSION_NONE},
+    {TAINTED, "", EXCLUSION_TAINT},
+    {TAINTED, "tolerations: [{key: gpu, value: big}]", EXCLUSION_NONE},
+    {TAINTED, "tolerations: [{key: gpu, value: small}]", EXCLUSION_TAINT},
+    {TAINTED, "tolerations: [{key: gpu, operator: Exists, effect: NoExecute}]", EXCLUSION_TAINT},
+    {"taints: [{key: gpu, effect: PreferNoSchedule}]", "", EXCLUSION_NONE},
+};
+
+TEST_LOOP(selectors_and_taints_follow_kube_scheduler, LENGTH(constraints))
+{
+    struct decode_error error;
+    const struct node_object *node = node_decode(
+        given_json("{metadata: {name: n, labels: {zone: a, rack: '3'}}, spec: {%s}}", constraints[_i].node_spec),
+        &error);
+    const struct pod *pod = POD(.spec = constraints[_i].pod_spec);
+
+    ck_assert_int_eq(node_excludes(node, pod->constraints), constraints[_i].exclusion);
+    node_release(node);
+}

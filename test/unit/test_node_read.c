@@ -1,0 +1,190 @@
+#include <stdio.h>
+
+#include "fixtures.h"
+#include "suite.h"
+
+#define H100 "gpu.product=NVIDIA-H100-80GB-HBM3"
+#define MIXED "mig.strategy=mixed gpu.replicas=0 "
+#define GKE "cloud.google.com/gke-"
+#define KARPENTER "karpenter.k8s.aws/instance-gpu-"
+
+static const char plugin_config_map[] =
+    "{data: {"
+    " plain: '{version: v1}',"
+    " five: '{sharing: {timeSlicing: {resources: [{name: nvidia.com/gpu, replicas: 5}]}}}',"
+    " strict: '{flags: {plugin: {sharedDevicesAllocationPolicy: packed}}, sharing: {timeSlicing:"
+    "   {failRequestsGreaterThanOne: true, resources: [{name: gpu, replicas: 4}]}}}',"
+    " mps: '{sharing: {timeSlicing: {resources: [{name: gpu, replicas: 2}]},"
+    "   mps: {renameByDefault: true, resources: [{name: gpu, replicas: 10}]}}}',"
+    " broken: '{sharing: {timeSlicing: {resources: [{name: gpu}]}}}'}}";
+
+/* As "2 cards: whole 2x1 81559Mi 1/1", which is the mode, devices by replicas, device memory, and
+ * the share of a card in one unit. */
+static const char *describe(const char *config, const char *description)
+{
+    static char text[512];
+    struct buffer summary = {0};
+    struct node node;
+    const struct plugin_configs *plugins =
+        plugin_configs_decode(given_json("%s", plugin_config_map));
+
+    node_read(&node, given_node("n", description), &given_config(config)->settings, plugins);
+    buffer_printf(&summary, "%d cards:", node.cards);
+    for (const struct pool *pool = node.pools; pool < node.pools + node.pool_count; pool++) {
+        buffer_printf(&summary, " %s %dx%d %ldMi 1/%.3g%s%s%s%s", mode_name(pool->mode),
+                      pool->devices, pool->replicas, (long)(pool->device_memory >> 20),
+                      1 / pool->unit_share, pool->phantom ? " phantom" : "",
+                      pool->inconsistent ? " inconsistent" : "",
+                      pool->fails_several_replicas ? " single" : "",
+                      pool->allocation == ALLOCATION_DISTRIBUTED ? "" : " undistributed");
+    }
+    snprintf(text, sizeof text, "%s", buffer_text(&summary));
+    buffer_free(&summary);
+    plugin_configs_release(plugins);
+    return text;
+}
+
+static const struct {
+    const char *node;
+    const char *reading;
+} cases[] = {
+    /* Labelled by GPU Feature Discovery. */
+    {"mig.strategy=single " WHOLE(8), "8 cards: whole 8x1 81559Mi 1/1"},
+    {"gpu.product=Tesla-T4-SHARED gpu.count=4 gpu.replicas=4 => gpu:16",
+     "4 cards: time-sliced 4x4 0Mi 1/4"},
+    {"gpu.product=Tesla-T4 gpu.count=4 gpu.replicas=4 => gpu:0 gpu.shared:16",
+     "4 cards: time-sliced 4x4 0Mi 1/4"},
+    {MPS_4, "1 cards: mps 1x4 16384Mi 1/4 single"},
+    {H100 "-MIG-1g.10gb " MIG_7, "1 cards: mig 7x1 9984Mi 1/7"},
+    {H100 "-MIG-1g.10gb-SHARED gpu.count=7 gpu.replicas=2 => gpu:14",
+     "1 cards: time-sliced 7x2 9059Mi 1/14"},
+    {H100 "-MIG-3g.40gb gpu.count=16 gpu.memory=40320 => gpu:16", "8 cards: mig 16x1 40320Mi 1/2.33"},
+    {H100 "-MIG-1g.20gb gpu.count=8 gpu.memory=20096 => gpu:8", "2 cards: mig 8x1 20096Mi 1/7"},
+    {H100 "-MIG-1c.3g.40gb gpu.count=6 gpu.slices.gi=3 gpu.slices.ci=1 gpu.memory=40320 => gpu:6",
+     "1 cards: mig 6x1 40320Mi 1/7"},
+    {"gpu.product=NVIDIA-A30-MIG-2g.12gb gpu.count=2 gpu.memory=12032 => gpu:2",
+     "1 cards: mig 2x1 12032Mi 1/2"},
+    {"gpu.count=4 gpu.slices.gi=1 gpu.memory=24192 => gpu:4", "1 cards: mig 4x1 24192Mi 1/4"},
+    {MIXED H100 " gpu.count=1 mig-1g.10gb.count=2 mig-1g.10gb.memory=9984 mig-3g.40gb.count=1 "
+                "mig-3g.40gb.memory=40320 => gpu:0 mig-1g.10gb:2 mig-3g.40gb:1",
+     "1 cards: mig 2x1 9984Mi 1/7 mig 1x1 40320Mi 1/2.33"},
+    {MIXED H100 " gpu.count=1 mig-1g.10gb.count=2 mig-1g.10gb.replicas=3 => mig-1g.10gb.shared:6",
+     "1 cards: time-sliced 2x3 9059Mi 1/21"},
+    {"mig.strategy=mixed " H100 " gpu.count=2 gpu.replicas=1 mig-7g.80gb.count=1 => gpu:1 "
+     "mig-7g.80gb:1",
+     "2 cards: whole 1x1 0Mi 1/1 mig 1x1 72479Mi 1/1"},
+    {MIXED "gpu.product=NVIDIA-H100-NVL gpu.count=1 mig-1g.24gb.count=4 => mig-1g.24gb:4",
+     "1 cards: mig 4x1 21743Mi 1/7"},
+    {MIXED H100 " gpu.count=1 mig-1g.10gb.me.count=1 mig-1g.10gb.me.memory=9984 => mig-1g.10gb:1",
+     "1 cards: mig 1x1 9984Mi 1/7"},
+
+    /* Odd nodes. */
+    {MIXED H100 " gpu.count=2 mig-1g.10gb.count=6 => gpu:2 mig-1g.10gb:6",
+     "2 cards: whole 2x1 0Mi 1/1 phantom mig 6x1 9059Mi 1/7"},
+    {MIXED "gpu.count=8 mig-1g.5gb.count=56 => gpu:8 mig-1g.5gb:56 mig-7g.40gb:8",
+     "8 cards: whole 8x1 0Mi 1/1 phantom mig 56x1 4529Mi 1/7 mig 8x1 36239Mi 1/1 phantom"},
+    {MIXED "gpu.count=1 mig-1g.5gb.count=7 => mig-1g.5gb:0 mig-7g.40gb:1",
+     "1 cards: mig 1x1 36239Mi 1/1"},
+    {"gpu.count=1 gpu.replicas=0 => gpu:1", "1 cards: whole 1x1 0Mi 1/1 phantom"},
+    {"gpu.product=T4 gpu.count=1 gpu.replicas=4 => gpu:1 gpu.shared:4",
+     "1 cards: time-sliced 1x1 0Mi 1/1 phantom time-sliced 1x4 0Mi 1/4"},
+    {"gpu.count=1 gpu.replicas=1 => gpu.shared:50", "1 cards: time-sliced 1x50 0Mi 1/50 inconsistent"},
+    {"gpu.count=1 gpu.replicas=1 gpu.sharing-strategy=none => gpu:3",
+     "3 cards: whole 3x1 0Mi 1/1 inconsistent"},
+    {"gpu.count=1 gpu.replicas=5 => gpu:5/4", "1 cards: time-sliced 1x5 0Mi 1/5"},
+    {"gpu.count=2 => gpu:0", "2 cards:"},
+
+    /* Without labels. A config's name says nothing. */
+    {"=> devices.kubevirt.io/kvm:1k gpucores:100", "0 cards:"},
+    {"=> gpu:2", "2 cards: whole 2x1 0Mi 1/1"},
+    {"gpu.present=true => gpu:2", "2 cards: unknown 2x1 0Mi 1/1"},
+    {"device-plugin.config=time-slicing-5 => gpu:5", "5 cards: unknown 5x1 0Mi 1/1"},
+    {"device-plugin.config=mig-mixed => gpu:0 mig-1g.24gb:4 mig-4g.96gb:1",
+     "2 cards: mig 4x1 21743Mi 1/4 mig 1x1 86975Mi 1/1"},
+
+    /* With the device plugin's ConfigMap. */
+    {"device-plugin.config=five => gpu:10", "2 cards: time-sliced 2x5 0Mi 1/5"},
+    {"device-plugin.config=five => gpu:2", "2 cards: unknown 2x1 0Mi 1/1"},
+    {"device-plugin.config=plain => gpu:2", "2 cards: whole 2x1 0Mi 1/1"},
+    {"device-plugin.config=plain mig.config=all-1g.10gb => gpu:7", "7 cards: unknown 7x1 0Mi 1/1"},
+    {"device-plugin.config=broken => gpu:2", "2 cards: unknown 2x1 0Mi 1/1"},
+    {"device-plugin.config=mps => gpu.shared:20", "2 cards: mps 2x10 0Mi 1/10 single"},
+    {"device-plugin.config=strict " SLICED_2X4,
+     "2 cards: time-sliced 2x4 15360Mi 1/4 single undistributed"},
+    {"device-plugin.config=five gpu.count=1 gpu.replicas=1 => gpu:5", "1 cards: time-sliced 1x5 0Mi 1/5"},
+    {"device-plugin.config=five " WHOLE(5), "5 cards: whole 5x1 81559Mi 1/1"},
+
+    /* Clouds. */
+    {GKE "accelerator=nvidia-l4 => gpu:2", "2 cards: whole 2x1 23034Mi 1/1"},
+    {GKE "accelerator=nvidia-tesla-t4 " GKE "gpu-sharing-strategy=time-sharing " GKE
+         "max-shared-clients-per-gpu=3 => gpu:6",
+     "2 cards: time-sliced 2x3 15360Mi 1/3 single undistributed"},
+    {GKE "accelerator=nvidia-tesla-t4 " GKE "gpu-sharing-strategy=mps " GKE
+         "max-shared-clients-per-gpu=3 => gpu:3",
+     "1 cards: mps 1x3 15360Mi 1/3 undistributed"},
+    {GKE "accelerator=nvidia-tesla-a100 " GKE "gpu-partition-size=1g.5gb => gpu:14",
+     "2 cards: mig 14x1 4529Mi 1/7"},
+    {KARPENTER "count=4 " KARPENTER "memory=16384 => gpu:4", "4 cards: whole 4x1 16384Mi 1/1"},
+    {KARPENTER "count=2 => gpu.shared:8", "2 cards: time-sliced 2x4 0Mi 1/4"},
+    {KARPENTER "count=2 => gpu:8", "8 cards: unknown 8x1 0Mi 1/1"},
+};
+
+TEST_LOOP(nodes_are_read_from_labels_and_capacity, LENGTH(cases))
+{
+    ck_assert_str_eq(describe("", cases[_i].node), cases[_i].reading);
+}
+
+TEST(the_default_key_serves_operator_nodes_without_the_label)
+{
+    ck_assert_str_eq(describe("devicePlugin: {defaultKey: five}", "gpu.present=true => gpu:5"),
+                     "1 cards: time-sliced 1x5 0Mi 1/5");
+}
+
+TEST(rules_override_labels_and_the_first_wins)
+{
+    const char *config = "nodeRules:\n"
+                         "- {match: {labels: {a.io/pool: [x, y]}}, mode: time-sliced, replicas: 4}\n"
+                         "- {replicas: 2, deviceMemory: 1Gi, allocationPolicy: packed,\n"
+                         "   failRequestsGreaterThanOne: true, match: {labels: {a.io/pool: y}}}";
+
+    ck_assert_str_eq(describe(config, "a.io/pool=y " WHOLE(8)),
+                     "2 cards: time-sliced 2x4 1024Mi 1/4 single undistributed");
+    ck_assert_str_eq(describe(config, "a.io/pool=z " WHOLE(8)), "8 cards: whole 8x1 81559Mi 1/1");
+}
+
+TEST(rules_describe_other_vendors)
+{
+    const char *config = "nodeRules: [{resource: amd.com/gpu, mode: mig, cardFraction: 0.125,"
+                         " match: {labels: {amd.com/partition: cpx}}}]";
+
+    ck_assert_str_eq(describe("", "=> amd.com/gpu:8"), "0 cards:");
+    ck_assert_str_eq(describe(config, "=> amd.com/gpu:8"), "8 cards: whole 8x1 0Mi 1/1");
+    ck_assert_str_eq(describe(config, "amd.com/partition=cpx => amd.com/gpu:64"),
+                     "8 cards: mig 64x1 0Mi 1/8");
+}
+
+static const struct {
+    const char *node;
+    enum refusal hold;
+} holds[] = {
+    {"mig.config.state=pending " WHOLE(1), REFUSAL_MIG_RECONFIGURING},
+    {"mig.config.state=rebooting " WHOLE(1), REFUSAL_MIG_RECONFIGURING},
+    {"mig.config.state=failed " WHOLE(1), REFUSAL_NONE},
+    {"gpu.deploy.device-plugin=paused-for-mig-change " WHOLE(1), REFUSAL_MIG_RECONFIGURING},
+    {"gpu.deploy.device-plugin=true_paused-for-driver-upgrade " WHOLE(1), REFUSAL_DRIVER_UPGRADING},
+    {"gpu.deploy.device-plugin=paused-for-vgpu-change " WHOLE(1), REFUSAL_PLUGIN_PAUSED},
+    {"gpu-driver-upgrade-state=drain-required " WHOLE(1), REFUSAL_DRIVER_UPGRADING},
+    {"gpu-driver-upgrade-state=upgrade-required " WHOLE(1), REFUSAL_NONE},
+    {"gpu-driver-upgrade-state=upgrade-done " WHOLE(1), REFUSAL_NONE},
+    {"gpu-driver-upgrade-state=upgrade-failed " WHOLE(1), REFUSAL_DRIVER_UPGRADE_FAILED},
+    {H100 "-MIG-INVALID gpu.count=0 gpu.replicas=0 => gpu:1", REFUSAL_MIG_INVALID},
+};
+
+TEST_LOOP(transitions_hold_back_gpu_pods_only, LENGTH(holds))
+{
+    struct store *store = given_store("");
+
+    add_node(store, "n", holds[_i].node);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "n"), holds[_i].hold);
+    ck_assert_int_eq(refusal_on(store, POD(.cpus = 1), "n"), REFUSAL_NONE);
+}

@@ -1,0 +1,135 @@
+/* What the default settings prefer. */
+#include "fixtures.h"
+#include "suite.h"
+
+#define SMALL "slicewise/accept: 'whole,mig,time-sliced'"
+
+static void add_pods(struct store *store, int count, struct pod_sketch sketch)
+{
+    for (int i = 0; i < count; i++) {
+        add_pod(store, given_pod(sketch));
+    }
+}
+
+TEST(a_small_pod_fills_a_hole_of_its_own_size)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", WHOLE(8));
+    add_node(store, "b", WHOLE(8));
+    add_node(store, "c", WHOLE(8));
+    add_pod(store, POD(.gpus = 6, .node = "b"));
+    add_pod(store, POD(.gpus = 7, .node = "c"));
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b c"), "c");
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b c"), "b");
+}
+
+TEST(a_pod_does_not_take_the_cpu_that_free_gpus_need)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", WHOLE(4));
+    add_node(store, "b", WHOLE(4));
+    add_pod(store, POD(.gpus = 1, .cpus = 16, .node = "a"));
+    add_pod(store, POD(.gpus = 4, .cpus = 16, .node = "b"));
+    ck_assert_str_eq(favourite_of(store, POD(.cpus = 40), "a b"), "b");
+}
+
+TEST(mig_nodes_are_packed)
+{
+    struct store *store = given_store("");
+    const char *slice = "nvidia.com/mig-1g.10gb";
+
+    add_node(store, "a", "=> mig-1g.10gb:7");
+    add_node(store, "b", "=> mig-1g.10gb:7");
+    add_pod(store, POD(.gpus = 1, .resource = slice, .node = "b"));
+    for (int i = 0; i < 6; i++) {
+        ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .resource = slice), "a b"), "b");
+    }
+}
+
+TEST(only_a_pod_that_accepts_a_part_is_steered_to_one)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "shared", SLICED_5);
+    add_node(store, "whole", WHOLE(8));
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"), "shared");
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), "whole");
+}
+
+TEST(pressure_rises_until_an_idle_gpu_is_cheaper)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "shared", "gpu.count=1 gpu.replicas=20 => gpu:20");
+    add_node(store, "whole", WHOLE(1));
+    add_pods(store, 10, (struct pod_sketch){.gpus = 1, .annotations = SMALL, .node = "shared"});
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"), "whole");
+}
+
+TEST(spread_evens_the_load_and_pack_fills)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "busy", SLICED_5);
+    add_node(store, "idle", SLICED_5);
+    add_pods(store, 2, (struct pod_sketch){.gpus = 1, .node = "busy"});
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "busy idle"), "idle");
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = "slicewise/sharing-policy: pack"), "busy idle"), "busy");
+}
+
+TEST(replicas_avoid_each_others_card)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", SLICED_5);
+    add_node(store, "b", SLICED_5);
+    add_pod(store, POD(.gpus = 1, .owner = "web", .node = "a"));
+    add_pod(store, POD(.gpus = 1, .owner = "other", .node = "b"));
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .owner = "web"), "a b"), "b");
+}
+
+TEST(a_card_with_an_unhealthy_replica_comes_last)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "ailing", "gpu.count=1 gpu.replicas=5 => gpu:5/4");
+    add_node(store, "crowded", SLICED_5);
+    add_pods(store, 4, (struct pod_sketch){.gpus = 1, .node = "crowded"});
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "ailing crowded"), "crowded");
+}
+
+static const char *scores_of(struct store *store, const struct pod *pod, const char *nodes)
+{
+    static char scores[16];
+    struct decision *decision = offer(pod, nodes);
+
+    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+    for (size_t i = 0; i < decision->count; i++) {
+        scores[i] = "0123456789T"[decision->candidates[i].score];
+    }
+    scores[decision->no_opinion ? 0 : decision->count] = '\0';
+    return scores;
+}
+
+TEST(one_node_is_top_its_equals_are_close_and_unknown_ones_neutral)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", WHOLE(2));
+    add_node(store, "b", WHOLE(2));
+    add_node(store, "undescribed", "gpu.present=true => gpu:2");
+    ck_assert_str_eq(scores_of(store, POD(.gpus = 1), "b a undescribed new"), "9T55");
+}
+
+TEST(nodes_without_gpus_tie_at_the_top_for_pods_without)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", NO_GPUS);
+    add_node(store, "b", NO_GPUS);
+    add_node(store, "gpu", WHOLE(2));
+    ck_assert_str_eq(scores_of(store, POD(.cpus = 1), "a gpu b"), "T9T");
+    ck_assert_str_eq(scores_of(store, POD(.spec = "resourceClaims: [{name: gpu}]"), "a gpu b"), "");
+}

@@ -1,0 +1,147 @@
+#include "fixtures.h"
+#include "suite.h"
+
+static int used_on(const struct store *store, const char *node)
+{
+    return store_find_node(store, node)->node.pools[0].used;
+}
+
+static struct store *two_nodes(const char *config)
+{
+    struct store *store = given_store(config);
+
+    add_node(store, "a", SLICED_5);
+    add_node(store, "b", SLICED_5);
+    return store;
+}
+
+TEST(a_binding_settles_its_reservation)
+{
+    struct store *store = two_nodes("");
+
+    favourite_of(store, POD(.name = "p", .gpus = 1), "a b");
+    add_pod(store, POD(.name = "p", .gpus = 1, .labels = "still: pending"));
+    ck_assert_int_eq(used_on(store, "a"), 1);
+
+    add_pod(store, POD(.name = "p", .gpus = 1, .node = "b"));
+    ck_assert_int_eq(used_on(store, "a"), 0);
+    ck_assert_int_eq(used_on(store, "b"), 1);
+    ck_assert_uint_eq(store->reservations.wrong, 1);
+    ck_assert_uint_eq(store->lease_count, 0);
+}
+
+TEST(a_retry_or_a_deletion_drops_the_reservation)
+{
+    struct store *store = two_nodes("");
+    const struct pod *pod = POD(.name = "p", .gpus = 1);
+
+    ck_assert_str_eq(favourite_of(store, pod, "a b"), "a");
+    ck_assert_str_eq(favourite_of(store, pod, "a b"), "a");
+    ck_assert_int_eq(used_on(store, "a"), 1);
+    store_remove_pod(store, "p");
+    ck_assert_int_eq(used_on(store, "a"), 0);
+    ck_assert_uint_eq(store->reservations.dropped, 2);
+}
+
+TEST(a_reservation_times_out_and_an_unwatched_pod_is_forgotten)
+{
+    struct store *store = two_nodes("timeouts: {reservation: 1s}");
+
+    add_pod(store, POD(.name = "watched", .gpus = 1));
+    favourite_of(store, POD(.name = "watched", .gpus = 1), "a");
+    favourite_of(store, POD(.name = "unwatched", .gpus = 1), "a");
+    store_expire(store, 999);
+    ck_assert_int_eq(used_on(store, "a"), 2);
+    store_expire(store, 1000);
+    ck_assert_int_eq(used_on(store, "a"), 0);
+    ck_assert_ptr_nonnull(store_find_pod(store, "watched"));
+    ck_assert_ptr_null(store_find_pod(store, "unwatched"));
+}
+
+TEST(the_oldest_reservation_gives_way_at_the_limit)
+{
+    struct store *store = two_nodes("limits: {reservations: 1}");
+
+    favourite_of(store, POD(.gpus = 1), "a");
+    favourite_of(store, POD(.gpus = 1), "b");
+    store_expire(store, 0);
+    ck_assert_int_eq(used_on(store, "a"), 0);
+    ck_assert_int_eq(used_on(store, "b"), 1);
+}
+
+TEST(filter_reserves_when_it_leaves_one_node)
+{
+    struct store *store = two_nodes("");
+
+    ck_assert(decide_filter(store, offer(POD(.gpus = 1), "a b"), 0));
+    ck_assert_int_eq(used_on(store, "a") + used_on(store, "b"), 0);
+    ck_assert(decide_filter(store, offer(POD(.name = "p", .gpus = 1), "b"), 0));
+    ck_assert_int_eq(used_on(store, "b"), 1);
+    ck_assert_int_eq(store_find_pod(store, "p")->tenant.standing, STANDING_RESERVED);
+}
+
+TEST(a_nominated_pod_holds_room_against_all_but_itself_and_its_betters)
+{
+    struct store *store = two_nodes("");
+    const struct pod *nominee = POD(.gpus = 1, .annotations = "slicewise/gpu-memory: 15Gi",
+                                    .status = "nominatedNodeName: a");
+
+    add_pod(store, nominee);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "a"), REFUSAL_MEMORY_TAKEN);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .priority = 1), "a"), REFUSAL_NONE);
+    ck_assert_int_eq(refusal_on(store, nominee, "a"), REFUSAL_NONE);
+}
+
+TEST(a_request_that_the_watch_has_overtaken_changes_nothing)
+{
+    struct store *store = two_nodes("");
+
+    add_pod(store, POD(.name = "p", .gpus = 1, .node = "b"));
+    favourite_of(store, POD(.name = "p", .gpus = 1), "a");
+    ck_assert_int_eq(used_on(store, "a"), 0);
+    ck_assert_int_eq(used_on(store, "b"), 1);
+}
+
+TEST(a_pod_counts_until_it_has_finished)
+{
+    struct store *store = two_nodes("");
+
+    add_pod(store, POD(.name = "p", .gpus = 1, .node = "a", .status = "phase: Running"));
+    ck_assert_int_eq(used_on(store, "a"), 1);
+    add_pod(store, POD(.name = "p", .gpus = 1, .node = "a", .status = "phase: Failed"));
+    ck_assert_int_eq(used_on(store, "a"), 0);
+}
+
+TEST(pods_may_come_before_their_node_and_outlast_it)
+{
+    struct store *store = given_store("");
+
+    add_pod(store, POD(.gpus = 2, .node = "n"));
+    ck_assert_ptr_null(store_find_node(store, "n"));
+    add_node(store, "n", WHOLE(4));
+    ck_assert_int_eq(used_on(store, "n"), 2);
+    store_remove_node(store, "n");
+    add_node(store, "n", SLICED_5);
+    ck_assert_int_eq(used_on(store, "n"), 2);
+}
+
+TEST(preemption_is_judged_with_the_victims_gone)
+{
+    struct store *store = two_nodes("");
+    const char *uids[] = {"a1", "b1", "w1"};
+    const struct victims victims[] = {{.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}, {.uids = {&uids[2], 1}}};
+    struct decision *decision = offer(
+        POD(.gpus = 1, .annotations = "slicewise/max-sharers: 1, slicewise/accept: time-sliced"), "a b w");
+
+    add_node(store, "w", WHOLE(1));
+    add_pod(store, POD(.name = "a1", .gpus = 1, .node = "a"));
+    add_pod(store, POD(.name = "b1", .gpus = 1, .node = "b"));
+    add_pod(store, POD(.name = "b2", .gpus = 1, .node = "b"));
+    add_pod(store, POD(.name = "w1", .gpus = 1, .node = "w"));
+    decision->victims = victims;
+    ck_assert(decide_preempt(store, decision, 0));
+    ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NONE);
+    ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_TOO_MANY_SHARERS);
+    ck_assert_int_eq(decision->candidates[2].refusal, REFUSAL_MODE_WHOLE);
+    ck_assert_int_eq(used_on(store, "a"), 1);
+}
