@@ -10,8 +10,8 @@ weights:
   fragmentation: 1
   # The share of a card taken by a pod that accepts part of one.
   footprint: 1
-  # The share of a card withheld from a pod that does not say it accepts part of one.
-  shortfall: 2
+  # Giving part of a card to a pod that does not say it accepts one. It may be a training job.
+  shortfall: 8
   # Crowding on a shared device, by pressureCurve.
   pressure: 1
   # Each replica of the same workload on the same shared device.
@@ -19,7 +19,7 @@ weights:
   # Replicas of the same workload on the same node.
   nodeSiblings: 0.01
   # A shared card with an unhealthy replica, or a node whose MIG reconfiguration failed.
-  health: 10
+  health: 20
 
 # The cost of being the Nth pod on a shared device. Straight lines join the points, and the last
 # line runs on. Near 0.8, an idle whole GPU becomes the cheaper choice.

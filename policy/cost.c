@@ -39,14 +39,14 @@ static double pressure(const struct settings *settings, const struct pool *pool,
     return curve_at(&settings->pressure, (double)(neighbours + 1));
 }
 
-/* The part of what its resource's name promises that a pod would go without. */
-static double shortfall(const struct pool *pool)
+/* A unit is less than the name promises: a card, or a MIG instance, to oneself. */
+static bool falls_short(const struct pool *pool)
 {
     if (text_ends_with(pool->resource, SHARED_SUFFIX)) {
-        return 0;
+        return false;
     }
     bool names_a_slice = text_starts_with(pool->resource, NVIDIA_MIG_PREFIX);
-    return 1 - (names_a_slice ? 1.0 / pool->replicas : pool->unit_share);
+    return names_a_slice ? pool_is_shared(pool) : pool->unit_share < 1;
 }
 
 static int64_t count_siblings(const struct node *node, const struct demand *demand)
@@ -84,7 +84,7 @@ static void add_request(double *terms, const struct settings *settings, const st
     if (demand->wants_part) {
         terms[TERM_FOOTPRINT] += request->units * pool->unit_share;
     } else {
-        terms[TERM_SHORTFALL] += request->units * shortfall(pool);
+        terms[TERM_SHORTFALL] += falls_short(pool) ? request->units : 0;
     }
     if (pool_is_shared(pool)) {
         terms[TERM_PRESSURE] += pressure(settings, pool, demand, request->units);

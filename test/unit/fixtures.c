@@ -89,7 +89,8 @@ const struct node_object *given_node(const char *name, const char *description)
     char *words = arena_strdup(&arena, description);
     struct decode_error error = {0};
 
-    for (char *word = strsep(&words, " "); word && !same_text(word, "=>"); word = strsep(&words, " ")) {
+    for (char *word = strsep(&words, " "); word && !same_text(word, "=>");
+         word = strsep(&words, " ")) {
         const char *key = strsep(&word, "=");
         put_member(&labels, key, word);
     }
@@ -99,12 +100,11 @@ const struct node_object *given_node(const char *name, const char *description)
         put_member(&capacity, resource, total);
         put_member(&allocatable, resource, word ? word : total);
     }
-    const struct node_object *node =
-        node_decode(given_json("{metadata: {name: %s, labels: {%s}}, status: {capacity: {%s}, "
-                               "allocatable: {%s cpu: 64, memory: 512Gi, pods: 110}}}",
-                               name, buffer_text(&labels), buffer_text(&capacity),
-                               buffer_text(&allocatable)),
-                    &error);
+    const struct node_object *node = node_decode(
+        given_json("{metadata: {name: %s, labels: {%s}}, status: {capacity: {%s}, "
+                   "allocatable: {%s cpu: 64, memory: 512Gi, pods: 110}}}",
+                   name, buffer_text(&labels), buffer_text(&capacity), buffer_text(&allocatable)),
+        &error);
     ck_assert_msg(node, "%s", error.error.text);
     buffer_free(&labels);
     buffer_free(&capacity);

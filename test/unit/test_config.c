@@ -11,9 +11,11 @@ static const struct {
 } bad[] = {
     {"", "c.yaml:1: expected apiVersion: slicewise/v1"},
     {"apiVersion: v2", "c.yaml:1: apiVersion: expected slicewise/v1, found \"v2\""},
-    {HEAD "weights:\n  footprnt: 1", "c.yaml:3: weights.footprnt: unknown key; expected one of fragmentation, footprint,"},
+    {HEAD "weights:\n  footprnt: 1",
+     "c.yaml:3: weights.footprnt: unknown key; expected one of fragmentation, footprint,"},
     {HEAD "weights: 3", "c.yaml:2: weights: expected a map"},
-    {HEAD "weights: {health: -1}", "weights.health: expected a number from 0 to 1000, found \"-1\""},
+    {HEAD "weights: {health: -1}",
+     "weights.health: expected a number from 0 to 1000, found \"-1\""},
     {HEAD "weights: {health: nan}", "expected a number"},
     {HEAD "weights: {health: 0x10}", "expected a number"},
     {HEAD "weights: {health: }", "found nothing"},
@@ -22,13 +24,16 @@ static const struct {
     {HEAD "timeouts: {settle: 5}", "expected a duration with its unit"},
     {HEAD "severalReplicas: flase", "expected auto or allow or refuse"},
     {HEAD "pressureCurve: [{sharers: 1, cost: 0}]", "expected at least two points"},
-    {HEAD "pressureCurve:\n- {sharers: 2, cost: 0}\n- {sharers: 2, cost: 1}", "c.yaml:4: pressureCurve: expected more sharers"},
+    {HEAD "pressureCurve:\n- {sharers: 2, cost: 0}\n- {sharers: 2, cost: 1}",
+     "c.yaml:4: pressureCurve: expected more sharers"},
     {HEAD "pressureCurve: [{sharers: 1}, {sharers: 2}]", "both sharers and cost"},
     {HEAD "podRules: {match: {}}", "podRules: expected a list"},
-    {HEAD "podRules:\n- {}\n- defaults: {accept: [hole]}", "c.yaml:4: podRules[1].defaults.accept: expected one or more of whole"},
+    {HEAD "podRules:\n- {}\n- defaults: {accept: [hole]}",
+     "c.yaml:4: podRules[1].defaults.accept: expected one or more of whole"},
     {HEAD "podRules: [{match: {namespaces: []}}]", "expected one or more names"},
     {HEAD "podRules: [{match: {labels: a=b}}]", "expected a map of labels"},
-    {HEAD "podRules: [{defaults: {accept: mig}, bounds: {accept: whole}}]", "that bounds.accept allows"},
+    {HEAD "podRules: [{defaults: {accept: mig}, bounds: {accept: whole}}]",
+     "that bounds.accept allows"},
     {HEAD "nodeRules: [{mode: [whole, mig]}]", "expected one of whole"},
     {HEAD "nodeRules: [{mode: whole, replicas: 2}]", "expected mode time-sliced or mps"},
     {HEAD "nodeRules: [{resource: gpu}]", "with its domain"},
@@ -59,8 +64,9 @@ TEST(every_problem_is_reported)
 
 TEST(values_are_read_over_the_defaults)
 {
-    const struct config *config = given_config(
-        "weights: {pressure: '2.5'}\ntimeouts: {idle: 1m30s, settle: 0}\nlimits: {requestBytes: 1Mi}\npodRules:\n");
+    const struct config *config =
+        given_config("weights: {pressure: '2.5'}\ntimeouts: {idle: 1m30s, settle: 0}\nlimits: "
+                     "{requestBytes: 1Mi}\npodRules:\n");
 
     ck_assert_double_eq(config->settings.weights[TERM_PRESSURE], 2.5);
     ck_assert_double_eq(config->settings.weights[TERM_FRAGMENTATION], 1);
@@ -71,13 +77,15 @@ TEST(values_are_read_over_the_defaults)
     ck_assert_ptr_null(config_restart_key(given_config(""), given_config("scoreStep: 1")));
 }
 
-static void check_documented(const struct field *fields, const struct yaml_node *map, const char *text)
+static void check_documented(const struct field *fields, const struct yaml_node *map,
+                             const char *text)
 {
     for (const struct field *field = fields; field->key; field++) {
         const struct yaml_node *value = yaml_get(map, field->key);
 
         /* The keys of a list's items appear in an example. */
-        ck_assert_msg(map ? value != NULL : strstr(text, field->key) != NULL, "%s is missing", field->key);
+        ck_assert_msg(map ? value != NULL : strstr(text, field->key) != NULL, "%s is missing",
+                      field->key);
         if (field->members) {
             check_documented(field->members, field->read == read_map ? value : NULL, text);
         }

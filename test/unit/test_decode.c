@@ -17,15 +17,19 @@ static const struct {
 } requests[] = {
     {"containers: [" ASKS("cpu: 1, a/gpu: 1") "," ASKS("cpu: 500m, a/gpu: 1") "]", 1500, 2, 1},
     /* Init containers run one at a time: max(2, 4, 1). */
-    {"initContainers: [" ASKS("cpu: 4, a/gpu: 3") "," ASKS("cpu: 1") "], containers: [" ASKS("cpu: 2, a/gpu: 1") "]",
+    {"initContainers: [" ASKS("cpu: 4, a/gpu: 3") "," ASKS("cpu: 1") "], containers: [" ASKS(
+         "cpu: 2, a/gpu: 1") "]",
      4000, 3, 3},
     /* A sidecar runs beside the containers: 1 + 2. */
     {"initContainers: [" SIDECAR("cpu: 1") "], containers: [" ASKS("cpu: 2") "]", 3000, 0, 0},
     /* And beside later init containers only: max(1 + 2 + 1, 1 + 5). */
-    {"initContainers: [" SIDECAR("cpu: 1") "," ASKS("cpu: 5") "," SIDECAR("cpu: 2") "], containers: [" ASKS("cpu: 1") "]",
+    {"initContainers: [" SIDECAR("cpu: 1") "," ASKS("cpu: 5") "," SIDECAR(
+         "cpu: 2") "], containers: [" ASKS("cpu: 1") "]",
      6000, 0, 0},
     {"overhead: {cpu: 250m}, containers: [" ASKS("cpu: 1") "]", 1250, 0, 0},
-    {"resources: {requests: {cpu: 8}}, overhead: {cpu: 1}, containers: [" ASKS("cpu: 1, a/gpu: 1") "]", 9000, 1, 1},
+    {"resources: {requests: {cpu: 8}}, overhead: {cpu: 1}, containers: [" ASKS(
+         "cpu: 1, a/gpu: 1") "]",
+     9000, 1, 1},
     {"resources: {limits: {cpu: 8}}, containers: [{}]", 8000, 0, 0},
     {"containers: [{resources: {requests: {cpu: 0}, limits: {cpu: 4, a/gpu: 2}}}]", 0, 2, 2},
     {"containers: [" ASKS("cpu: 9E") "," ASKS("cpu: 9E") "]", INT64_MAX, 0, 0},
@@ -38,7 +42,8 @@ TEST_LOOP(requests_follow_kube_scheduler, LENGTH(requests))
 
     ck_assert_int_eq(pod->cpu_milli, requests[_i].cpu_milli);
     ck_assert_int_eq(pod->request_count ? pod->requests->units : 0, requests[_i].gpus);
-    ck_assert_int_eq(pod->request_count ? pod->requests->container_units : 0, requests[_i].container_gpus);
+    ck_assert_int_eq(pod->request_count ? pod->requests->container_units : 0,
+                     requests[_i].container_gpus);
     pod_release(pod);
 }
 
@@ -56,8 +61,9 @@ TEST(a_deployment_stands_in_for_its_replica_sets)
 {
     struct decode_error error;
     const struct pod *pod = pod_decode(
-        given_json("{spec: {}, metadata: {name: p, labels: {pod-template-hash: 5d9}, ownerReferences:"
-                   " [{kind: X, name: x}, {kind: ReplicaSet, name: web-5d9, controller: true}]}}"),
+        given_json(
+            "{spec: {}, metadata: {name: p, labels: {pod-template-hash: 5d9}, ownerReferences:"
+            " [{kind: X, name: x}, {kind: ReplicaSet, name: web-5d9, controller: true}]}}"),
         DETAIL_PLACEMENT, &error);
 
     ck_assert_str_eq(pod->owner_kind, "Deployment");
@@ -68,11 +74,14 @@ TEST(a_deployment_stands_in_for_its_replica_sets)
 
 TEST(a_replica_is_unplaced_and_otherwise_equal)
 {
-    const struct pod *original = POD(.name = "a", .gpus = 2, .labels = "x: y", .node = "n", .spec = "nodeSelector: {a: b}");
+    const struct pod *original =
+        POD(.name = "a", .gpus = 2, .labels = "x: y", .node = "n", .spec = "nodeSelector: {a: b}");
     const struct pod *replica = pod_replicate(original, "b");
 
-    ck_assert(pod_equal(replica, POD(.name = "b", .gpus = 2, .labels = "x: y", .spec = "nodeSelector: {a: b}")));
-    ck_assert(!pod_equal(replica, POD(.name = "b", .gpus = 2, .labels = "x: z", .spec = "nodeSelector: {a: b}")));
+    ck_assert(pod_equal(
+        replica, POD(.name = "b", .gpus = 2, .labels = "x: y", .spec = "nodeSelector: {a: b}")));
+    ck_assert(!pod_equal(
+        replica, POD(.name = "b", .gpus = 2, .labels = "x: z", .spec = "nodeSelector: {a: b}")));
     pod_release(replica);
 }
 
@@ -99,7 +108,8 @@ static const struct {
     {"", EXPRESSION("key: zone, operator: Gt, values: ['2']"), EXCLUSION_SELECTOR},
     {"", EXPRESSION("key: zone, operator: Like"), EXCLUSION_SELECTOR},
     {"", AFFINITY("{}"), EXCLUSION_SELECTOR},
-    {"", AFFINITY("{}, {matchFields: [{key: metadata.name, operator: In, values: [n]}]}"), EXCLUSION_NONE},
+    {"", AFFINITY("{}, {matchFields: [{key: metadata.name, operator: In, values: [n]}]}"),
+     EXCLUSION_NONE},
     {"unschedulable: true", "", EXCLUSION_CORDON},
     {"unschedulable: true", "tolerations: [{operator: Exists}]", EXCLUSION_NONE},
     {TAINTED, "", EXCLUSION_TAINT},
@@ -112,9 +122,10 @@ static const struct {
 TEST_LOOP(selectors_and_taints_follow_kube_scheduler, LENGTH(constraints))
 {
     struct decode_error error;
-    const struct node_object *node = node_decode(
-        given_json("{metadata: {name: n, labels: {zone: a, rack: '3'}}, spec: {%s}}", constraints[_i].node_spec),
-        &error);
+    const struct node_object *node =
+        node_decode(given_json("{metadata: {name: n, labels: {zone: a, rack: '3'}}, spec: {%s}}",
+                               constraints[_i].node_spec),
+                    &error);
     const struct pod *pod = POD(.spec = constraints[_i].pod_spec);
 
     ck_assert_int_eq(node_excludes(node, pod->constraints), constraints[_i].exclusion);

@@ -15,15 +15,19 @@ static const struct {
     const char *text;
     const char *result;
 } dumps[] = {
-    {"{\"items\": [\n{\"kind\": \"Node\", \"n\": \"a\"},\n{\"kind\": \"Pod\", \"n\": \"b\"}], \"kind\": \"List\"}",
+    {"{\"items\": [\n{\"kind\": \"Node\", \"n\": \"a\"},\n{\"kind\": \"Pod\", \"n\": \"b\"}], "
+     "\"kind\": \"List\"}",
      "Node:a@2 Pod:b@3 "},
-    {"{\"kind\": \"PodList\", \"items\": [{\"n\": \"a\"}]}\n{\"kind\": \"Node\", \"n\": \"b\"}", "Pod:a@1 Node:b@2 "},
+    {"{\"kind\": \"PodList\", \"items\": [{\"n\": \"a\"}]}\n{\"kind\": \"Node\", \"n\": \"b\"}",
+     "Pod:a@1 Node:b@2 "},
     {"[{\"kind\": \"Node\", \"n\": \"a\"}]", "Node:a@1 "},
     {"{\"kind\": \"List\", \"items\": null}", ""},
     {"kind: NodeList\nitems:\n- n: a\n---\n---\nkind: Pod\nn: 010\n", "Node:a@3 Pod:010@6 "},
     {"{kind: Node, n: a}", "Node:a@1 "},
-    {"{\"items\": [\n{\"kind\": \"Node\"", "f: invalid JSON at line 2, column 16: the text ends too soon"},
-    {"{\"items\": [\n{\"kind\": Node}]}", "f:2: counting from this object, invalid JSON at line 1, column 10"},
+    {"{\"items\": [\n{\"kind\": \"Node\"",
+     "f: invalid JSON at line 2, column 16: the text ends too soon"},
+    {"{\"items\": [\n{\"kind\": Node}]}",
+     "f:2: counting from this object, invalid JSON at line 1, column 10"},
     {"n: a", "f:1: expected a Kubernetes object with a kind"},
     {"NAME   STATUS\na      Ready", "f: this is kubectl's output for people; save it with -o json"},
 };

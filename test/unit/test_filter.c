@@ -94,7 +94,8 @@ TEST(a_sharer_limit_does_not_hold_back_higher_priority)
 
     add_node(store, "n", SLICED_5);
     add_pod(store, POD(.gpus = 1, .node = "n", .priority = 5, .annotations = SHARERS(1)));
-    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .priority = 5), "n"), REFUSAL_NEIGHBOUR_LIMIT);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .priority = 5), "n"),
+                     REFUSAL_NEIGHBOUR_LIMIT);
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .priority = 6), "n"), REFUSAL_NONE);
 }
 
@@ -126,8 +127,9 @@ TEST(several_replicas_are_refused_only_where_there_is_better)
 
     add_node(store, "large", WHOLE(2));
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 2), "shared"), REFUSAL_SEVERAL_REPLICAS);
-    ck_assert_int_eq(refusal_on(store, POD(.gpus = 2, .annotations = ACCEPT("time-sliced")), "shared"),
-                     REFUSAL_NONE);
+    ck_assert_int_eq(
+        refusal_on(store, POD(.gpus = 2, .annotations = ACCEPT("time-sliced")), "shared"),
+        REFUSAL_NONE);
 
     store_set_config(store, given_config("severalReplicas: allow"));
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 2), "shared"), REFUSAL_NONE);
@@ -173,14 +175,18 @@ TEST(rules_give_defaults_to_the_pods_that_they_match)
 
 TEST(bounds_narrow_a_pod_or_refuse_it)
 {
-    struct demand narrowed = ruled((struct pod_sketch){.annotations = ACCEPT("mig,mps") "," SHARERS(9)});
+    struct demand narrowed =
+        ruled((struct pod_sketch){.annotations = ACCEPT("mig,mps") "," SHARERS(9)});
 
     ck_assert_int_eq(narrowed.accept, MODE_BIT(MODE_MIG));
     ck_assert_int_eq(narrowed.max_sharers, 4);
     ck_assert_int_eq(narrowed.fault, REFUSAL_NONE);
-    ck_assert_int_eq(ruled((struct pod_sketch){.annotations = ACCEPT("mps")}).fault, REFUSAL_ACCEPT_OUT_OF_BOUNDS);
-    ck_assert_int_eq(ruled((struct pod_sketch){.annotations = MEMORY("9Gi")}).fault, REFUSAL_GPU_MEMORY_OUT_OF_BOUNDS);
-    ck_assert_int_eq(ruled((struct pod_sketch){.annotations = SHARERS(1)}).fault, REFUSAL_MAX_SHARERS_OUT_OF_BOUNDS);
+    ck_assert_int_eq(ruled((struct pod_sketch){.annotations = ACCEPT("mps")}).fault,
+                     REFUSAL_ACCEPT_OUT_OF_BOUNDS);
+    ck_assert_int_eq(ruled((struct pod_sketch){.annotations = MEMORY("9Gi")}).fault,
+                     REFUSAL_GPU_MEMORY_OUT_OF_BOUNDS);
+    ck_assert_int_eq(ruled((struct pod_sketch){.annotations = SHARERS(1)}).fault,
+                     REFUSAL_MAX_SHARERS_OUT_OF_BOUNDS);
 }
 
 TEST_LOOP(refusal_texts_suit_kube_scheduler, REFUSAL_COUNT - 1)

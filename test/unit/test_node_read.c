@@ -58,7 +58,8 @@ static const struct {
     {H100 "-MIG-1g.10gb " MIG_7, "1 cards: mig 7x1 9984Mi 1/7"},
     {H100 "-MIG-1g.10gb-SHARED gpu.count=7 gpu.replicas=2 => gpu:14",
      "1 cards: time-sliced 7x2 9059Mi 1/14"},
-    {H100 "-MIG-3g.40gb gpu.count=16 gpu.memory=40320 => gpu:16", "8 cards: mig 16x1 40320Mi 1/2.33"},
+    {H100 "-MIG-3g.40gb gpu.count=16 gpu.memory=40320 => gpu:16",
+     "8 cards: mig 16x1 40320Mi 1/2.33"},
     {H100 "-MIG-1g.20gb gpu.count=8 gpu.memory=20096 => gpu:8", "2 cards: mig 8x1 20096Mi 1/7"},
     {H100 "-MIG-1c.3g.40gb gpu.count=6 gpu.slices.gi=3 gpu.slices.ci=1 gpu.memory=40320 => gpu:6",
      "1 cards: mig 6x1 40320Mi 1/7"},
@@ -88,7 +89,8 @@ static const struct {
     {"gpu.count=1 gpu.replicas=0 => gpu:1", "1 cards: whole 1x1 0Mi 1/1 phantom"},
     {"gpu.product=T4 gpu.count=1 gpu.replicas=4 => gpu:1 gpu.shared:4",
      "1 cards: time-sliced 1x1 0Mi 1/1 phantom time-sliced 1x4 0Mi 1/4"},
-    {"gpu.count=1 gpu.replicas=1 => gpu.shared:50", "1 cards: time-sliced 1x50 0Mi 1/50 inconsistent"},
+    {"gpu.count=1 gpu.replicas=1 => gpu.shared:50",
+     "1 cards: time-sliced 1x50 0Mi 1/50 inconsistent"},
     {"gpu.count=1 gpu.replicas=1 gpu.sharing-strategy=none => gpu:3",
      "3 cards: whole 3x1 0Mi 1/1 inconsistent"},
     {"gpu.count=1 gpu.replicas=5 => gpu:5/4", "1 cards: time-sliced 1x5 0Mi 1/5"},
@@ -111,7 +113,8 @@ static const struct {
     {"device-plugin.config=mps => gpu.shared:20", "2 cards: mps 2x10 0Mi 1/10 single"},
     {"device-plugin.config=strict " SLICED_2X4,
      "2 cards: time-sliced 2x4 15360Mi 1/4 single undistributed"},
-    {"device-plugin.config=five gpu.count=1 gpu.replicas=1 => gpu:5", "1 cards: time-sliced 1x5 0Mi 1/5"},
+    {"device-plugin.config=five gpu.count=1 gpu.replicas=1 => gpu:5",
+     "1 cards: time-sliced 1x5 0Mi 1/5"},
     {"device-plugin.config=five " WHOLE(5), "5 cards: whole 5x1 81559Mi 1/1"},
 
     /* Clouds. */
@@ -142,10 +145,11 @@ TEST(the_default_key_serves_operator_nodes_without_the_label)
 
 TEST(rules_override_labels_and_the_first_wins)
 {
-    const char *config = "nodeRules:\n"
-                         "- {match: {labels: {a.io/pool: [x, y]}}, mode: time-sliced, replicas: 4}\n"
-                         "- {replicas: 2, deviceMemory: 1Gi, allocationPolicy: packed,\n"
-                         "   failRequestsGreaterThanOne: true, match: {labels: {a.io/pool: y}}}";
+    const char *config =
+        "nodeRules:\n"
+        "- {match: {labels: {a.io/pool: [x, y]}}, mode: time-sliced, replicas: 4}\n"
+        "- {replicas: 2, deviceMemory: 1Gi, allocationPolicy: packed,\n"
+        "   failRequestsGreaterThanOne: true, match: {labels: {a.io/pool: y}}}";
 
     ck_assert_str_eq(describe(config, "a.io/pool=y " WHOLE(8)),
                      "2 cards: time-sliced 2x4 1024Mi 1/4 single undistributed");

@@ -54,7 +54,8 @@ TEST(only_a_pod_that_accepts_a_part_is_steered_to_one)
 
     add_node(store, "shared", SLICED_5);
     add_node(store, "whole", WHOLE(8));
-    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"), "shared");
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"),
+                     "shared");
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), "whole");
 }
 
@@ -65,7 +66,8 @@ TEST(pressure_rises_until_an_idle_gpu_is_cheaper)
     add_node(store, "shared", "gpu.count=1 gpu.replicas=20 => gpu:20");
     add_node(store, "whole", WHOLE(1));
     add_pods(store, 10, (struct pod_sketch){.gpus = 1, .annotations = SMALL, .node = "shared"});
-    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"), "whole");
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"),
+                     "whole");
 }
 
 TEST(spread_evens_the_load_and_pack_fills)
@@ -76,7 +78,10 @@ TEST(spread_evens_the_load_and_pack_fills)
     add_node(store, "idle", SLICED_5);
     add_pods(store, 2, (struct pod_sketch){.gpus = 1, .node = "busy"});
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "busy idle"), "idle");
-    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = "slicewise/sharing-policy: pack"), "busy idle"), "busy");
+    ck_assert_str_eq(favourite_of(store,
+                                  POD(.gpus = 1, .annotations = "slicewise/sharing-policy: pack"),
+                                  "busy idle"),
+                     "busy");
 }
 
 TEST(replicas_avoid_each_others_card)

@@ -129,9 +129,11 @@ TEST(preemption_is_judged_with_the_victims_gone)
 {
     struct store *store = two_nodes("");
     const char *uids[] = {"a1", "b1", "w1"};
-    const struct victims victims[] = {{.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}, {.uids = {&uids[2], 1}}};
+    const struct victims victims[] = {
+        {.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}, {.uids = {&uids[2], 1}}};
     struct decision *decision = offer(
-        POD(.gpus = 1, .annotations = "slicewise/max-sharers: 1, slicewise/accept: time-sliced"), "a b w");
+        POD(.gpus = 1, .annotations = "slicewise/max-sharers: 1, slicewise/accept: time-sliced"),
+        "a b w");
 
     add_node(store, "w", WHOLE(1));
     add_pod(store, POD(.name = "a1", .gpus = 1, .node = "a"));
