@@ -17,6 +17,19 @@ def test_a_node_relabelled_from_whole_to_time_sliced_is_followed(cluster, schedu
     assert "slicewise: " in cluster.refuse(pod("train", gpus=1, accept="whole"))
 
 
+def test_pods_wait_for_the_end_of_a_mig_reconfiguration(cluster, schedule_on):
+    def worker(state):
+        return whole_node("worker", gpus=2, labels={"nvidia.com/mig.config.state": state})
+
+    schedule_on(worker("pending"))
+    train = pod("train", gpus=1)
+    assert "slicewise: " in cluster.refuse(train)
+
+    cluster.update_node(worker("success"))
+
+    assert cluster.wait_bound([train]) == ["worker"]
+
+
 def test_a_new_node_takes_a_waiting_pod(cluster, schedule_on):
     schedule_on(time_sliced_node("shared", cards=1, replicas=5))
     train = pod("train", gpus=1, accept="whole")

@@ -54,8 +54,8 @@ def test_a_snapshot_without_nodes_is_told_the_right_command(cluster, control_pla
 
 @pytest.mark.parametrize(
     "content",
-    [None, '{"items": [', "NAME   STATUS   ROLES\nqcs04  Ready    <none>\n"],
-    ids=["missing", "truncated", "table"],
+    [None, "", '{"items": [', "NAME   STATUS   ROLES\nqcs04  Ready    <none>\n"],
+    ids=["missing", "empty", "truncated", "table"],
 )
 def test_a_bad_snapshot_is_an_error_that_names_the_file(tmp_path, content):
     snapshot = tmp_path / "cluster.json"
