@@ -1,5 +1,6 @@
 #include "policy/demand.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "policy/mig.h"
@@ -81,6 +82,40 @@ static bool parse_sharing(const char *text, enum sharing_policy *sharing)
     return *sharing == SHARING_PACK || strcasecmp(text, "spread") == 0;
 }
 
+/* At most `edits` insertions, deletions and replacements turn one into the other. */
+static bool is_within_edits(const char *a, const char *b, int edits)
+{
+    while (*a && tolower((unsigned char)*a) == *b) {
+        a++;
+        b++;
+    }
+    if (!*a || !*b) {
+        return strlen(a) + strlen(b) <= (size_t)edits;
+    }
+    return edits > 0 &&
+           (is_within_edits(a + 1, b + 1, edits - 1) || is_within_edits(a + 1, b, edits - 1) ||
+            is_within_edits(a, b + 1, edits - 1));
+}
+
+/* A slip would silently drop a need. Other unknown names pass, as a later release may add some. */
+static bool has_misspelt_annotation(const struct pod *pod)
+{
+    static const char *const known[] = {ANNOTATION_ACCEPT, ANNOTATION_GPU_MEMORY,
+                                        ANNOTATION_MAX_SHARERS, ANNOTATION_SHARING_POLICY};
+    const int slip = 2;
+
+    for (size_t i = 0; i < pod->annotations.count; i++) {
+        const char *key = pod->annotations.items[i].key;
+
+        for (size_t k = 0; k < sizeof known / sizeof *known; k++) {
+            if (!same_text(key, known[k]) && is_within_edits(key, known[k], slip)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static struct preferences read_annotations(const struct pod *pod, struct demand *demand)
 {
     const char *accept = labels_get(&pod->annotations, ANNOTATION_ACCEPT);
@@ -89,6 +124,9 @@ static struct preferences read_annotations(const struct pod *pod, struct demand 
     const char *sharing = labels_get(&pod->annotations, ANNOTATION_SHARING_POLICY);
     struct preferences stated = {0};
 
+    if (has_misspelt_annotation(pod)) {
+        note_fault(demand, REFUSAL_MISSPELT_ANNOTATION);
+    }
     if (accept && !modes_parse(accept, &stated.accept)) {
         note_fault(demand, REFUSAL_BAD_ACCEPT);
     }

@@ -155,26 +155,45 @@ static void add_labelled_profile(struct evidence *evidence, const struct subject
     }
 }
 
+/* Labels lag by up to a minute. A config that explains a capacity which they cannot is ahead. */
+static bool config_is_ahead(const struct evidence *evidence, const struct subject *subject,
+                            int32_t labelled_replicas)
+{
+    int64_t capacity = subject->supply->capacity;
+
+    return evidence->replicas > 1 && capacity > evidence->devices * max64(labelled_replicas, 1) &&
+           capacity / evidence->replicas <= evidence->devices;
+}
+
 static void add_labelled_sharing(struct evidence *evidence, const struct subject *subject)
 {
     const char *strategy = attribute(subject, "sharing-strategy");
-    const char *product = attribute(subject, "product");
     int32_t replicas = attribute_count(subject, "replicas");
 
-    if (replicas > 1 || text_ends_with(product, "-SHARED")) {
+    if (config_is_ahead(evidence, subject, replicas)) {
+        return;
+    }
+    if (replicas > 1 || text_ends_with(attribute(subject, "product"), "-SHARED")) {
         bool uses_mps = strategy ? same_text(strategy, "mps") : evidence->sharing == MODE_MPS;
         evidence->sharing = uses_mps ? MODE_MPS : MODE_TIME_SLICED;
         evidence->replicas = replicas > 1 ? replicas : evidence->replicas;
         return;
     }
-    /* Labels lag by up to a minute. A config that explains the capacity exactly is ahead of them.
-     */
-    bool config_is_ahead =
-        evidence->replicas > 1 &&
-        (int64_t)evidence->devices * evidence->replicas == subject->supply->capacity;
-    if (!config_is_ahead) {
-        evidence->sharing = MODE_WHOLE;
-        evidence->replicas = 1;
+    evidence->sharing = MODE_WHOLE;
+    evidence->replicas = 1;
+}
+
+/* There are more unshared devices than the labels count. Either the cards have just been
+ * partitioned, or they are of several models, and the labels describe only one. */
+static void doubt_surplus_devices(struct evidence *evidence, const struct subject *subject)
+{
+    if (evidence->sharing != MODE_WHOLE || evidence->profile.slices > 0 || subject->renamed ||
+        evidence->devices == 0 || subject->supply->capacity <= evidence->devices) {
+        return;
+    }
+    evidence->device_memory = 0;
+    if (may_hide_mig(subject)) {
+        evidence->sharing = MODE_UNKNOWN;
     }
 }
 
@@ -221,11 +240,12 @@ static void add_nvidia_labels(struct evidence *evidence, struct subject *subject
     } else if (evidence->profile.slices > 0) {
         evidence->device_memory = mig_profile_memory(&evidence->profile);
     }
+    doubt_surplus_devices(evidence, subject);
 }
 
 static void add_resource_name(struct evidence *evidence, const struct subject *subject)
 {
-    if (subject->renamed && !(MODE_BIT(evidence->sharing) & MODES_SHARED)) {
+    if (subject->renamed && !mode_is_shared(evidence->sharing)) {
         evidence->sharing = MODE_TIME_SLICED;
         evidence->replicas = 0;
     }
@@ -259,6 +279,9 @@ static void add_rule(struct evidence *evidence, const struct node_rule *rule)
     if (rule->replicas) {
         evidence->replicas = rule->replicas;
         evidence->devices = 0;
+    }
+    if (rule->replicas > 1 && !mode_is_shared(evidence->sharing)) {
+        evidence->sharing = MODE_TIME_SLICED;
     }
     if (rule->device_memory) {
         evidence->device_memory = rule->device_memory;

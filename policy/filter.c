@@ -99,11 +99,8 @@ static enum refusal check_limits(const struct filter_context *context, const str
         return refusal;
     }
     for (size_t i = 0; i < context->in_flight_count; i++) {
-        const struct demand *other = context->in_flight[i];
-
-        if (filter_pool(pool, other->accept, other->gpu_memory) == REFUSAL_NONE &&
-            node_excludes(node->object, other->constraints) == EXCLUSION_NONE) {
-            join(&crowd, pool, other, demand);
+        if (node_set_has(context->in_flight[i].offered, node)) {
+            join(&crowd, pool, context->in_flight[i].demand, demand);
         }
     }
     bool at_stake = check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
@@ -180,7 +177,8 @@ bool node_offers_unshared(const struct node *node, const struct demand *demand,
 {
     const struct pool *pool = node_pool(node, request->resource);
 
-    return pool && (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
+    return pool && node->hold == REFUSAL_NONE &&
+           (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
            pool->allocatable >= request->units &&
            filter_pool(pool, demand->accept, demand->gpu_memory) == REFUSAL_NONE &&
            node_excludes(node->object, demand->constraints) == EXCLUSION_NONE;

@@ -88,8 +88,11 @@ int64_t pool_usable_memory(const struct pool *pool)
 
 int64_t pool_neighbours(const struct pool *pool, int64_t used, int64_t pods, int64_t units)
 {
+    /* A fault marks only one replica unhealthy, so each missing one may be a dead device. */
+    int64_t healthy = max64(pool->devices - (pool->capacity - pool->allocatable), 1);
+
     /* Each replica comes from the least used device, which holds no more than the mean. */
-    int64_t replicas_beside = (used + units - 1) / pool->devices;
+    int64_t replicas_beside = (used + units - 1) / healthy;
 
     if (pool->allocation != ALLOCATION_DISTRIBUTED) {
         replicas_beside = used;

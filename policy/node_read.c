@@ -66,7 +66,9 @@ static void set_geometry(struct pool *pool, const struct evidence *evidence)
     if (!pool_is_shared(pool)) {
         pool->devices = capacity;
     } else if (evidence->replicas > 1 && capacity % evidence->replicas == 0) {
-        pool->devices = capacity / evidence->replicas;
+        /* If the replicas have just been raised, the labelled count still holds. */
+        int32_t most = evidence->devices > 0 ? evidence->devices : capacity;
+        pool->devices = (int32_t)min64(capacity / evidence->replicas, most);
     } else {
         /* With no count either, one device is the reading that keeps every limit safe. */
         pool->devices = (int32_t)min64(max64(evidence->devices, 1), capacity);
@@ -154,7 +156,8 @@ static void mark_stale_layouts(struct node *node, const struct evidence *evidenc
     }
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
-        pool->phantom |= pool->partitioned && !evidence[i].labelled;
+        pool->phantom |=
+            text_starts_with(pool->resource, NVIDIA_MIG_PREFIX) && !evidence[i].labelled;
     }
     for (size_t i = 0; advertised_cards(node) > cards + card_tolerance && i < node->pool_count;
          i++) {
@@ -182,7 +185,8 @@ static void count_cards(struct node *node, const struct evidence *evidence, int3
     const struct labels *labels = &node->object->labels;
     int32_t labelled = label_count(labels, NVIDIA_GPU ".count");
     const struct pool *first = &node->pools[0];
-    bool is_single = node->pool_count == 1 && first->partitioned && evidence->card_fraction == 0 &&
+    bool is_single = node->pool_count == 1 && evidence->profile.slices > 0 &&
+                     evidence->card_fraction == 0 &&
                      !text_starts_with(first->resource, NVIDIA_MIG_PREFIX);
 
     if (is_single) {
@@ -190,7 +194,7 @@ static void count_cards(struct node *node, const struct evidence *evidence, int3
         return;
     }
     bool is_mixed = same_text(labels_get(labels, NVIDIA_PREFIX "mig.strategy"), "mixed");
-    if (is_mixed && labelled > 0) {
+    if (labelled > 0) {
         mark_stale_layouts(node, evidence, labelled);
     }
     node->cards = (int32_t)ceil(advertised_cards(node) - card_tolerance);

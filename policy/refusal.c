@@ -11,6 +11,8 @@ static const struct {
     const char *text;
 } reasons[REFUSAL_COUNT] = {
     [REFUSAL_NONE] = {"none", ""},
+    [REFUSAL_MISSPELT_ANNOTATION] =
+        REASON("misspelt_annotation", "the name of a slicewise/ annotation is misspelt"),
     [REFUSAL_BAD_ACCEPT] = REASON(
         "bad_accept", "annotation slicewise/accept must list whole or mig or time-sliced or mps"),
     [REFUSAL_BAD_GPU_MEMORY] =
@@ -53,6 +55,8 @@ static const struct {
         REASON("neighbour_limit", "a pod on the shared GPU allows no more sharers"),
     [REFUSAL_UNSETTLED] =
         REASON("unsettled", "pods still being bound may fill the shared GPU to its limit"),
+    [REFUSAL_NOT_CHOSEN] =
+        REASON("not_chosen", "another node was chosen to keep the pod's limits safe"),
 };
 
 const char *refusal_text(enum refusal refusal)

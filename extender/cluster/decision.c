@@ -44,15 +44,16 @@ static bool is_unshared_anywhere(const struct store *store, const struct demand 
 static bool list_in_flight(const struct store *store, struct decision *decision,
                            struct filter_context *context)
 {
-    const struct demand **in_flight =
-        ARENA_NEW(decision->arena, const struct demand *, store->lease_count);
+    struct pod_in_flight *in_flight =
+        ARENA_NEW(decision->arena, struct pod_in_flight, store->lease_count);
 
     context->in_flight = in_flight;
     for (const struct lease *lease = store->leases; in_flight && lease; lease = lease->next) {
         const struct pod_entry *entry = lease->entry;
 
         if (entry->tenant.standing == STANDING_GUESSED && entry->demand.gpu_count > 0) {
-            in_flight[context->in_flight_count++] = &entry->demand;
+            in_flight[context->in_flight_count++] =
+                (struct pod_in_flight){&entry->demand, &lease->offered};
             context->in_flight_has_limits |= demand_has_limits(&entry->demand);
             decision->newest_guess_ms = lease->since_ms;
         }
@@ -83,14 +84,13 @@ bool judge_candidates(const struct store *store, const struct demand *demand,
         return false;
     }
     decision->passed = 0;
-    decision->may_be_stale = false;
+    decision->may_be_stale = demand->fault == REFUSAL_NONE;
     for (size_t i = 0; i < decision->count; i++) {
         struct candidate *candidate = &decision->candidates[i];
         enum refusal refusal = filter_node(&context, candidate->node, demand);
 
         candidate->refusal = refusal;
         decision->passed += refusal == REFUSAL_NONE;
-        decision->may_be_stale |= refusal_is_load(refusal) || refusal == REFUSAL_MODE_UNKNOWN;
         unsettled |= refusal == REFUSAL_UNSETTLED;
     }
     if (!unsettled) {
@@ -115,11 +115,58 @@ static bool finish(struct store *store, struct decision *decision, struct pod_en
     return store_reserve(store, entry, favourite ? favourite->name : NULL, standing);
 }
 
+static bool is_offered_a_shared_pool(const struct decision *decision, const struct demand *demand)
+{
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct candidate *candidate = &decision->candidates[i];
+        const struct pool *pool =
+            candidate->node ? node_pool(candidate->node, demand->gpus[0].resource) : NULL;
+
+        if (candidate->refusal == REFUSAL_NONE && pool && pool_is_shared(pool)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Binding waits for volumes, which can take minutes. All that time a pod with limits would close
+ * every shared node that it might be on, so leave it just one. */
+static bool narrow_if_slow_to_bind(struct store *store, struct decision *decision,
+                                   const struct demand *demand)
+{
+    if (!(decision->pod->features & FEATURE_VOLUME_CLAIMS) || !demand_has_limits(demand) ||
+        !is_offered_a_shared_pool(decision, demand)) {
+        return true;
+    }
+    struct candidate *passed = ARENA_NEW(decision->arena, struct candidate, decision->passed);
+    size_t count = 0;
+    if (!passed) {
+        return false;
+    }
+    for (size_t i = 0; i < decision->count; i++) {
+        if (decision->candidates[i].refusal == REFUSAL_NONE) {
+            passed[count++] = decision->candidates[i];
+        }
+    }
+    const struct candidate *best =
+        rank_candidates(&store->config->settings, store_mix(store), demand, passed, count);
+    for (size_t i = 0; best && i < decision->count; i++) {
+        struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate->refusal == REFUSAL_NONE && candidate->name != best->name) {
+            candidate->refusal = REFUSAL_NOT_CHOSEN;
+            decision->passed--;
+        }
+    }
+    return true;
+}
+
 bool decide_filter(struct store *store, struct decision *decision, int64_t now_ms)
 {
     struct pod_entry *entry = begin(store, decision, now_ms);
 
-    if (!entry || !judge_candidates(store, &entry->demand, decision)) {
+    if (!entry || !judge_candidates(store, &entry->demand, decision) ||
+        !narrow_if_slow_to_bind(store, decision, &entry->demand)) {
         return false;
     }
     /* kube-scheduler will not ask for scores. */
@@ -129,6 +176,17 @@ bool decide_filter(struct store *store, struct decision *decision, int64_t now_m
         }
     }
     return finish(store, decision, entry, STANDING_RESERVED);
+}
+
+static void note_offered_nodes(const struct decision *decision, struct node_set *offered)
+{
+    for (size_t i = 0; i < decision->count; i++) {
+        if (!decision->candidates[i].node) {
+            memset(offered, 0xFF, sizeof *offered);
+            return;
+        }
+        node_set_add(offered, decision->candidates[i].node);
+    }
 }
 
 bool decide_prioritize(struct store *store, struct decision *decision, enum standing standing,
@@ -144,6 +202,9 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
     if (!decision->no_opinion) {
         decision->favourite = rank_candidates(&store->config->settings, store_mix(store), demand,
                                               decision->candidates, decision->count);
+    }
+    if (entry->lease) {
+        note_offered_nodes(decision, &entry->lease->offered);
     }
     return finish(store, decision, entry, standing);
 }

@@ -104,9 +104,9 @@ static bool take_dump_item(void *context, const struct dump_item *item, struct e
     struct cache *cache = context;
     enum cache_feed feed = FEED_PLUGIN_CONFIG;
 
-    if (same_text(item->kind, "Node")) {
+    if (strcasecmp(item->kind, "Node") == 0) {
         feed = FEED_NODES;
-    } else if (same_text(item->kind, "Pod")) {
+    } else if (strcasecmp(item->kind, "Pod") == 0) {
         feed = FEED_PODS;
     } else if (!is_plugin_config_map(cache->config, item)) {
         return true;
@@ -127,7 +127,8 @@ bool cache_read_dumps(struct cache *cache, const struct names *paths, struct err
     }
     cache->synced = store_next_node(cache->store->nodes) != NULL;
     return cache->synced ||
-           FAIL(error, "the snapshot holds no nodes; save one with: " DUMP_COMMAND);
+           FAIL(error, "%s%s: no nodes found; save a snapshot with: " DUMP_COMMAND,
+                dump_name(paths->items[0]), paths->count > 1 ? " and the other files" : "");
 }
 
 struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed)

@@ -47,6 +47,7 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
     if (!entry) {
         return NULL;
     }
+    entry->node.serial = store->next_serial++;
     entry->name = intern(name);
     if (entry->name) {
         HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
@@ -86,6 +87,7 @@ static void set_object(struct store *store, struct node_entry *entry,
 {
     const struct node_object *previous = entry->node.object;
     const struct mix *mix = &store->census.mix;
+    uint32_t serial = entry->node.serial;
 
     count_in_mix(store, entry, -1);
     entry->node = (struct node){0};
@@ -93,6 +95,7 @@ static void set_object(struct store *store, struct node_entry *entry,
         node_read(&entry->node, object, &store->config->settings, store->plugins);
         mix_match_node(mix, mix->occupied, &entry->node);
     }
+    entry->node.serial = serial;
     node_seat(&entry->node, entry->tenants);
     count_in_mix(store, entry, +1);
     node_release(previous);

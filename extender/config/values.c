@@ -188,13 +188,15 @@ void read_modes(struct reader *reader, const struct yaml_node *node, const struc
 void read_names(struct reader *reader, const struct yaml_node *node, const struct field *field,
                 void *target)
 {
+    static const char name_characters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
     struct names names = {.items = ARENA_NEW(reader->arena, const char *, node->count + 1)};
 
     (void)field;
     for (const struct yaml_node *item = first_item(node); names.items && item;
          item = next_item(node, item)) {
-        if (item->kind != YAML_SCALAR || strchr(item->text, ',')) {
-            reader_expected(reader, item, "one or more names, as in [a, b]");
+        if (item->kind != YAML_SCALAR || item->text[strspn(item->text, name_characters)] != '\0') {
+            reader_expected(reader, item, "one or more names without wildcards, as in [a, b]");
             return;
         }
         names.items[names.count++] = item->text;

@@ -30,7 +30,9 @@ static const char *copy_text(struct arena *arena, const char *text)
 
 static const char *copy_value(struct arena *arena, const cJSON *value)
 {
-    return arena_strdup(arena, value->valuestring ? value->valuestring : "");
+    char spare[SCALAR_TEXT_BYTES];
+
+    return arena_strdup(arena, scalar_text(value, spare));
 }
 
 static size_t size_of(const cJSON *container)

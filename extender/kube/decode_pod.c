@@ -149,9 +149,10 @@ static struct labels decode_annotations(struct decoder *decoder, const cJSON *me
     struct labels ours = {.items = decoder_allocate(decoder, count, sizeof *ours.items)};
     cJSON_ArrayForEach(member, all) {
         if (ours.items && is_our_annotation(member)) {
+            char spare[SCALAR_TEXT_BYTES];
             ours.items[ours.count++] = (struct label){
                 .key = decoder_keep(decoder, member->string),
-                .value = keep_annotation(decoder, member->valuestring ? member->valuestring : ""),
+                .value = keep_annotation(decoder, scalar_text(member, spare)),
             };
         }
     }

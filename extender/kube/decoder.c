@@ -53,16 +53,26 @@ const char *decoder_keep(struct decoder *decoder, const char *text)
     return text && *text ? keep_even_empty(decoder, text) : NULL;
 }
 
+const char *scalar_text(const cJSON *value, char spare[SCALAR_TEXT_BYTES])
+{
+    if (value->valuestring) {
+        return value->valuestring;
+    }
+    if (cJSON_IsNumber(value)) {
+        snprintf(spare, SCALAR_TEXT_BYTES, "%.15g", value->valuedouble);
+        return spare;
+    }
+    if (cJSON_IsBool(value)) {
+        return cJSON_IsTrue(value) ? "true" : "false";
+    }
+    return "";
+}
+
 int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const char *place)
 {
-    const char *text = member->valuestring;
-    char number[32] = "";
+    char spare[SCALAR_TEXT_BYTES];
+    const char *text = scalar_text(member, spare);
     int64_t amount = 0;
-
-    if (!text && cJSON_IsNumber(member)) {
-        snprintf(number, sizeof number, "%.15g", member->valuedouble);
-    }
-    text = text ? text : number;
     bool parsed = strcmp(member->string, "cpu") == 0 ? quantity_parse_milli(text, &amount)
                                                      : quantity_parse(text, &amount);
     if (!parsed || amount < 0) {
@@ -81,10 +91,10 @@ struct labels decoder_labels(struct decoder *decoder, const cJSON *map)
 
     cJSON_ArrayForEach(member, map) {
         if (labels.items && !decoder->failed) {
-            const char *value = member->valuestring ? member->valuestring : "";
+            char spare[SCALAR_TEXT_BYTES];
             labels.items[labels.count++] = (struct label){
                 .key = keep_even_empty(decoder, member->string),
-                .value = keep_even_empty(decoder, value),
+                .value = keep_even_empty(decoder, scalar_text(member, spare)),
             };
         }
     }

@@ -19,6 +19,13 @@ void *decoder_allocate(struct decoder *decoder, size_t count, size_t size);
 /* An interned copy; NULL for NULL or "". */
 const char *decoder_keep(struct decoder *decoder, const char *text);
 
+enum {
+    SCALAR_TEXT_BYTES = 32,
+};
+
+/* The text of a string, or of a number or boolean that was typed in its place; else "". */
+const char *scalar_text(const cJSON *value, char spare[SCALAR_TEXT_BYTES]);
+
 /* A member of a resource list, in thousandths if it is "cpu". `place` is for the error. */
 int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const char *place);
 

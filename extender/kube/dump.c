@@ -39,13 +39,23 @@ static struct kind kind_of_items(struct span list_kind)
     return kind;
 }
 
+static bool is_word(const char *text)
+{
+    const char *at = text;
+
+    while (isalnum((unsigned char)*at)) {
+        at++;
+    }
+    return at > text && *at == '\0';
+}
+
 static bool visit_object(struct reader *reader, const cJSON *object, const char *implied_kind,
                          size_t line)
 {
     const char *kind = json_string(object, "kind");
     struct dump_item item = {kind ? kind : implied_kind, object, reader->path, line};
 
-    if (!cJSON_IsObject(object) || !*item.kind) {
+    if (!cJSON_IsObject(object) || !is_word(item.kind)) {
         return FAIL(reader->error, "%s:%zu: expected a Kubernetes object with a kind", reader->path,
                     line);
     }
@@ -208,13 +218,17 @@ bool dump_parse(const char *path, struct span text, dump_visitor *visit, void *c
     return read;
 }
 
+const char *dump_name(const char *path)
+{
+    return same_text(path, "-") ? "standard input" : path;
+}
+
 bool dump_read(const char *path, size_t limit, dump_visitor *visit, void *context,
                struct error *error)
 {
     struct buffer text = {.limit = limit};
-    const char *name = same_text(path, "-") ? "standard input" : path;
     bool read = file_read_text(path, &text, error) &&
-                dump_parse(name, buffer_span(&text), visit, context, error);
+                dump_parse(dump_name(path), buffer_span(&text), visit, context, error);
 
     buffer_free(&text);
     return read;

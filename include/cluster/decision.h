@@ -29,7 +29,7 @@ struct decision {
     const struct candidate *favourite; /* the reserved node, if any */
     bool no_opinion;                   /* prioritize has no scores for this pod */
     int64_t newest_guess_ms;           /* if a limit hangs on pods in flight; else INT64_MIN */
-    bool may_be_stale; /* some refusal could be due to a watch that lags kube-scheduler's */
+    bool may_be_stale; /* the refusals could be due to a watch that lags kube-scheduler's */
 };
 
 /* Sets each refusal. If one node passes, it is reserved. */

@@ -8,6 +8,7 @@
 
 #include "cluster/census.h"
 #include "config.h"
+#include "policy/filter.h"
 #include "policy/mix.h"
 
 /* Others read the structs below; only the store changes them. */
@@ -36,6 +37,7 @@ struct pod_entry {
 struct lease {
     struct pod_entry *entry;
     int64_t since_ms;
+    struct node_set offered; /* where it may land, while its node is a guess */
     struct lease *prev;
     struct lease *next;
 };
@@ -53,8 +55,9 @@ struct store {
     const struct plugin_configs *plugins; /* may be NULL */
     uint32_t plugins_listing;
     struct node_entry *nodes; /* by name */
-    struct pod_entry *pods;   /* by UID */
-    struct lease *leases;     /* oldest first */
+    uint32_t next_serial;
+    struct pod_entry *pods; /* by UID */
+    struct lease *leases;   /* oldest first */
     size_t lease_count;
     struct census census;
     struct reservation_counts reservations;

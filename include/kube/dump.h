@@ -21,7 +21,10 @@ typedef bool dump_visitor(void *context, const struct dump_item *item, struct er
 bool dump_read(const char *path, size_t limit, dump_visitor *visit, void *context,
                struct error *error);
 
-/* The same for text in memory, which errors call `path`. */
+/* What errors call the path. */
+const char *dump_name(const char *path);
+
+/* As dump_read, for text in memory, which errors call `path`. */
 bool dump_parse(const char *path, struct span text, dump_visitor *visit, void *context,
                 struct error *error);
 

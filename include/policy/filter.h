@@ -4,6 +4,31 @@
 
 #include "policy/node.h"
 
+enum {
+    NODE_SET_WORDS = 32,
+};
+
+/* A set of fixed size. Past 2,048 nodes it may seem to hold some that were never added. */
+struct node_set {
+    uint64_t words[NODE_SET_WORDS];
+};
+
+static inline void node_set_add(struct node_set *set, const struct node *node)
+{
+    set->words[node->serial / 64 % NODE_SET_WORDS] |= UINT64_C(1) << node->serial % 64;
+}
+
+static inline bool node_set_has(const struct node_set *set, const struct node *node)
+{
+    return set->words[node->serial / 64 % NODE_SET_WORDS] >> node->serial % 64 & 1;
+}
+
+/* A GPU pod whose node is only guessed. It may yet turn up on any node that it was offered. */
+struct pod_in_flight {
+    const struct demand *demand;
+    const struct node_set *offered;
+};
+
 /* What filter needs to know beyond the node. */
 struct filter_context {
     const struct settings *settings;
@@ -11,8 +36,7 @@ struct filter_context {
     /* For each of the pod's GPU requests: some node could give it that many unshared devices. */
     bool unshared_elsewhere[MAX_GPU_REQUESTS];
 
-    /* Every GPU pod whose node is only guessed. Any of them may yet turn up on any node. */
-    const struct demand *const *in_flight;
+    const struct pod_in_flight *in_flight;
     size_t in_flight_count;
     bool in_flight_has_limits;
 };

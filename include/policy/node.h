@@ -55,6 +55,7 @@ struct node {
     const struct node_object *object;
     int64_t cpu_milli;
     int64_t memory_bytes;
+    uint32_t serial; /* set by the store, for struct node_set */
 
     /* Set by node_seat. */
     int64_t cpu_used;
@@ -102,7 +103,7 @@ static inline int32_t pool_free(const struct pool *pool)
 
 static inline bool pool_is_shared(const struct pool *pool)
 {
-    return (MODE_BIT(pool->mode) & MODES_SHARED) != 0;
+    return mode_is_shared(pool->mode);
 }
 
 /* The memory that a pod can use on one device: MPS caps each replica. 0 if unknown. */

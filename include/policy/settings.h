@@ -19,6 +19,11 @@ typedef uint8_t mode_set;
 #define MODES_SHARED ((mode_set)(MODE_BIT(MODE_TIME_SLICED) | MODE_BIT(MODE_MPS)))
 #define MODES_ALL ((mode_set)(MODE_BIT(MODE_UNKNOWN) - 1))
 
+static inline bool mode_is_shared(enum gpu_mode mode)
+{
+    return mode == MODE_TIME_SLICED || mode == MODE_MPS;
+}
+
 const char *mode_name(enum gpu_mode mode);
 
 /* Reads a list such as "whole, mig". Fails if it is empty or holds an unknown name. */

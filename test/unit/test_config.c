@@ -31,6 +31,7 @@ static const struct {
     {HEAD "podRules:\n- {}\n- defaults: {accept: [hole]}",
      "c.yaml:4: podRules[1].defaults.accept: expected one or more of whole"},
     {HEAD "podRules: [{match: {namespaces: []}}]", "expected one or more names"},
+    {HEAD "podRules: [{match: {namespaces: [team-*]}}]", "without wildcards"},
     {HEAD "podRules: [{match: {labels: a=b}}]", "expected a map of labels"},
     {HEAD "podRules: [{defaults: {accept: mig}, bounds: {accept: whole}}]",
      "that bounds.accept allows"},

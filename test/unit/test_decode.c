@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "fixtures.h"
 #include "suite.h"
 
@@ -55,6 +56,18 @@ TEST(a_bad_quantity_names_the_pod_and_the_field)
     ck_assert_contains(error.error.text, "pod default/p: requests.memory: expected a quantity");
     ck_assert(!error.out_of_memory);
     ck_assert_ptr_null(decode_spec("containers: [" ASKS("cpu: -1") "]", &error));
+}
+
+TEST(a_label_typed_as_a_json_number_reads_as_text)
+{
+    struct arena arena = {0};
+    struct decode_error error;
+    struct span text = span_of("{\"metadata\": {\"name\": \"n\", \"labels\": {\"a\": 5}}}");
+    const struct node_object *node = node_decode(json_parse(&arena, text, &error.error), &error);
+
+    ck_assert_str_eq(labels_get(&node->labels, "a"), "5");
+    node_release(node);
+    arena_free(&arena);
 }
 
 TEST(a_deployment_stands_in_for_its_replica_sets)

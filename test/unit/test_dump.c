@@ -28,6 +28,7 @@ static const struct {
      "f: invalid JSON at line 2, column 16: the text ends too soon"},
     {"{\"items\": [\n{\"kind\": Node}]}",
      "f:2: counting from this object, invalid JSON at line 1, column 10"},
+    {"kind: 'Node '", "f:1: expected a Kubernetes object with a kind"},
     {"n: a", "f:1: expected a Kubernetes object with a kind"},
     {"NAME   STATUS\na      Ready", "f: this is kubectl's output for people; save it with -o json"},
 };

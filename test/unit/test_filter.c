@@ -25,6 +25,9 @@ static const struct {
     {MPS_4, MEMORY("4Gi"), REFUSAL_NONE},
     {MPS_4, MEMORY("5Gi"), REFUSAL_DEVICE_TOO_SMALL},
     {"=> gpu:1", MEMORY("1Gi"), REFUSAL_MEMORY_UNKNOWN},
+    {WHOLE(1), "slicewise/accepts: whole", REFUSAL_MISSPELT_ANNOTATION},
+    {WHOLE(1), "slicewise/gpuMemory: 1Gi", REFUSAL_MISSPELT_ANNOTATION},
+    {WHOLE(1), "slicewise/something-new: x", REFUSAL_NONE},
     {WHOLE(1), ACCEPT("hole"), REFUSAL_BAD_ACCEPT},
     {WHOLE(1), ACCEPT(""), REFUSAL_BAD_ACCEPT},
     {WHOLE(1), MEMORY("12"), REFUSAL_BAD_GPU_MEMORY},
@@ -55,6 +58,7 @@ static const struct {
     /* Two cards hold 2 x 2 pods. */
     {SLICED_2X4, {SHARERS(2), "", ""}, SHARERS(2), REFUSAL_NONE},
     {SLICED_2X4, {SHARERS(2), "", "", ""}, "", REFUSAL_NEIGHBOUR_LIMIT},
+    {SLICED_2X4 "/7", {""}, SHARERS(1), REFUSAL_TOO_MANY_SHARERS},
     /* Of 15Gi, a pod that declares nothing counts as 3Gi. */
     {SLICED_5, {""}, MEMORY("12Gi"), REFUSAL_NONE},
     {SLICED_5, {"", ""}, MEMORY("12Gi"), REFUSAL_MEMORY_TAKEN},
@@ -109,10 +113,27 @@ TEST(a_limit_does_not_rest_on_a_guess)
     ck_assert_str_eq(favourite_of(store, POD(.name = "first", .gpus = 1), "a b"), "a");
     ck_assert_int_eq(refusal_on(store, loner, "a"), REFUSAL_UNSETTLED);
     ck_assert_int_eq(refusal_on(store, loner, "b"), REFUSAL_UNSETTLED);
+    add_node(store, "never-offered", SLICED_5);
+    ck_assert_int_eq(refusal_on(store, loner, "never-offered"), REFUSAL_NONE);
 
     add_pod(store, POD(.name = "first", .gpus = 1, .node = "b"));
     ck_assert_int_eq(refusal_on(store, loner, "a"), REFUSAL_NONE);
     ck_assert_int_eq(refusal_on(store, loner, "b"), REFUSAL_TOO_MANY_SHARERS);
+}
+
+TEST(a_pod_with_limits_and_volumes_is_left_one_node)
+{
+    struct store *store = given_store("");
+    struct decision *decision = offer(
+        POD(.gpus = 1, .annotations = SHARERS(1), .spec = "volumes: [{persistentVolumeClaim: {}}]"),
+        "b a");
+
+    add_node(store, "a", SLICED_5);
+    add_node(store, "b", SLICED_5);
+    ck_assert(decide_filter(store, decision, 0));
+    ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NOT_CHOSEN);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "a"), REFUSAL_NEIGHBOUR_LIMIT);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "b"), REFUSAL_NONE);
 }
 
 TEST(several_replicas_are_refused_only_where_there_is_better)
@@ -122,6 +143,7 @@ TEST(several_replicas_are_refused_only_where_there_is_better)
     add_node(store, "shared", SLICED_2X4);
     add_node(store, "mps", MPS_4);
     add_node(store, "small", WHOLE(1));
+    add_node(store, "broken", "gpu-driver-upgrade-state=upgrade-failed " WHOLE(2));
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 2), "shared"), REFUSAL_NONE);
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 2), "mps"), REFUSAL_SEVERAL_REPLICAS_FAIL);
 

@@ -95,6 +95,15 @@ static const struct {
      "3 cards: whole 3x1 0Mi 1/1 inconsistent"},
     {"gpu.count=1 gpu.replicas=5 => gpu:5/4", "1 cards: time-sliced 1x5 0Mi 1/5"},
     {"gpu.count=2 => gpu:0", "2 cards:"},
+    {"gpu.count=2 gpu.memory=23028 => gpu:3", "3 cards: whole 3x1 0Mi 1/1 inconsistent"},
+    {"gpu.count=2 => gpu:2 mig-1g.10gb:7", "2 cards: whole 2x1 0Mi 1/1 mig 7x1 9059Mi 1/7 phantom"},
+
+    /* Capacity has changed, and the labels have not yet. */
+    {"mig.config=all-1g.10gb gpu.count=1 gpu.memory=81559 => gpu:7",
+     "7 cards: unknown 7x1 0Mi 1/1 inconsistent"},
+    {"gpu.count=1 gpu.replicas=5 => gpu:10", "1 cards: time-sliced 1x10 0Mi 1/10 inconsistent"},
+    {"device-plugin.config=five mig.strategy=mixed gpu.count=2 gpu.replicas=1 => gpu:5",
+     "2 cards: time-sliced 1x5 0Mi 1/5"},
 
     /* Without labels. A config's name says nothing. */
     {"=> devices.kubevirt.io/kvm:1k gpucores:100", "0 cards:"},
@@ -154,6 +163,12 @@ TEST(rules_override_labels_and_the_first_wins)
     ck_assert_str_eq(describe(config, "a.io/pool=y " WHOLE(8)),
                      "2 cards: time-sliced 2x4 1024Mi 1/4 single undistributed");
     ck_assert_str_eq(describe(config, "a.io/pool=z " WHOLE(8)), "8 cards: whole 8x1 81559Mi 1/1");
+}
+
+TEST(replicas_in_a_rule_imply_sharing)
+{
+    ck_assert_str_eq(describe("nodeRules: [{replicas: 5}]", "=> gpu:5"),
+                     "1 cards: time-sliced 1x5 0Mi 1/5");
 }
 
 TEST(rules_describe_other_vendors)
