@@ -54,5 +54,6 @@ enum exit_code print_output(struct buffer *output);
 
 extern const struct command serve_command;
 extern const struct command check_config_command;
+extern const struct command simulate_command;
 
 #endif

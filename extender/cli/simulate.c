@@ -1,0 +1,189 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/table.h"
+#include "kube/dump.h"
+#include "simulate/report.h"
+#include "simulate_flags.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static const double curve_loads[CURVE_POINTS] = {50, 60, 70, 80, 90, 95, 100, 105, 110};
+
+static void show_progress(const struct study *study, double load, size_t finished)
+{
+    fputs(ERASE_LINE "simulating", stderr);
+    if (load > 0) {
+        fprintf(stderr, " %g%% load", load);
+    }
+    fprintf(stderr, ": seed %zu of %zu, %s", finished / study->policy_count + 1, study->seeds,
+            policy_kind_name(study->policies[finished % study->policy_count].kind));
+}
+
+static bool read_workload(const struct simulate_request *request, struct workload *workload,
+                          struct error *error)
+{
+    const char *path = request->workload_path;
+
+    if (!path) {
+        return workload_adopt(workload, error) &&
+               (workload->gpus > 0 ||
+                FAIL(error, "no pod in the cluster asks for a GPU; give some with --workload"));
+    }
+    return workload_read(workload, path, error) &&
+           (workload->gpus > 0 ||
+            FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job in it asks for a GPU",
+                 dump_name(path)));
+}
+
+/* Then the comparison says little about placement. */
+static bool everything_fits(const struct study *study, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < study->policy_count; i++) {
+        if (comparison->metrics[i][METRIC_REFUSED].max > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool fill_report(const struct simulate_request *request, struct report *report,
+                        struct error *error)
+{
+    const struct study *study = &request->study;
+
+    report->study = study;
+    report->replays_own_pods = !request->workload_path;
+    if (!study_compare(study, request->load, &report->asked, error)) {
+        return false;
+    }
+    if (report->replays_own_pods && request->load == 0 && everything_fits(study, &report->asked) &&
+        !study_compare(study, 100, &report->at_full_load, error)) {
+        return false;
+    }
+    for (size_t i = 0; request->plot_path && i < CURVE_POINTS; i++) {
+        if (!study_compare(study, curve_loads[i], &report->curve[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum exit_code save_plot(const struct report *report, const char *path)
+{
+    struct buffer svg = {0};
+
+    report_write_svg(report, &svg);
+    FILE *file = svg.failed ? NULL : fopen(path, "we");
+    bool saved = file && fputs(buffer_text(&svg), file) != EOF;
+    if (file) {
+        saved &= fclose(file) == 0;
+    }
+    enum exit_code status =
+        saved ? EXIT_OK : report_failure("cannot write %s: %s", path, strerror(errno));
+    buffer_free(&svg);
+    return status;
+}
+
+/* The results are printed first, so that a bad path for the plot does not lose them. */
+static enum exit_code publish(const struct simulate_request *request, const struct report *report)
+{
+    struct buffer output = {0};
+
+    if (request->prints_json) {
+        report_write_json(report, &output);
+    } else {
+        report_write_text(report, stream_takes_colour(stdout), &output);
+    }
+    enum exit_code status = print_output(&output);
+    return status == EXIT_OK && request->plot_path ? save_plot(report, request->plot_path) : status;
+}
+
+static enum exit_code simulate(struct simulate_request *request, const struct store *cluster,
+                               struct report *report)
+{
+    struct study *study = &request->study;
+    struct workload workload = {.cluster = cluster};
+    struct error error;
+
+    study->testbed.cluster = cluster;
+    study->source = &workload;
+    study->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+
+    bool done =
+        read_workload(request, &workload, &error) &&
+        (workload_shapes(&workload, &study->testbed.shapes) || FAIL(&error, "out of memory")) &&
+        fill_report(request, report, &error);
+    if (study->progress) {
+        fputs(ERASE_LINE, stderr);
+    }
+    enum exit_code status = done ? publish(request, report) : report_failure("%s", error.text);
+    free(study->testbed.shapes.items);
+    workload_free(&workload);
+    study->source = NULL;
+    return status;
+}
+
+/* The first config also says how nodes and pods are read for the baselines. */
+static bool load_configs(struct simulate_request *request, const struct config **configs)
+{
+    const struct names *paths = &request->config_paths;
+    bool loaded = true;
+    size_t next = 0;
+
+    for (size_t i = 0; i == 0 || i < paths->count; i++) {
+        configs[i] = load_config_or_report(paths->count > 0 ? paths->items[i] : NULL);
+        loaded &= configs[i] != NULL;
+    }
+    for (size_t i = 0; i < request->study.policy_count; i++) {
+        if (request->study.policies[i].kind == POLICY_SLICEWISE) {
+            request->study.policies[i].config = configs[next++];
+        }
+    }
+    return loaded;
+}
+
+static enum exit_code run(struct invocation *invocation)
+{
+    struct simulate_request request = {0};
+    const struct config *configs[STUDY_MAX_POLICIES] = {NULL};
+    struct report *report = ARENA_NEW(invocation->arena, struct report, 1);
+    enum exit_code status = EXIT_FAILED;
+
+    if (!report) {
+        return report_failure("out of memory");
+    }
+    if (!parse_simulate_flags(invocation, &request)) {
+        return invocation->status;
+    }
+    if (load_configs(&request, configs)) {
+        status = source_open(&request.source, invocation, configs[0], SOURCE_READ_ONCE);
+    }
+    if (status == EXIT_OK) {
+        status = simulate(&request, cache_lock(request.source.cache), report);
+        cache_unlock(request.source.cache);
+    }
+    source_close(&request.source);
+    for (size_t i = 0; i < STUDY_MAX_POLICIES; i++) {
+        config_release(configs[i]);
+    }
+    return status;
+}
+
+const struct command simulate_command = {
+    .name = "simulate",
+    .operands = "",
+    .summary = "Show what slicewise would gain on a cluster, without changing it",
+    .details = "Replays the cluster's own pods onto its empty nodes, under slicewise and under:\n"
+               "  stock     kube-scheduler's defaults\n"
+               "  tuned     kube-scheduler with MostAllocated, weighted for GPUs\n"
+               "  best-fit  the node with the least left\n"
+               "  fgd       fragmentation gradient descent, told the mix of pods in advance\n"
+               "  pooled    all nodes merged into one: the limit\n\n"
+               "Examples:\n"
+               "  slicewise simulate\n"
+               "  kubectl get nodes,pods -A -o json | slicewise simulate --snapshot - --churn\n"
+               "  slicewise simulate --workload jobs.yaml --load 100 --plot refused.svg\n"
+               "  slicewise simulate --config a.yaml --config b.yaml --seeds 20 -o json\n",
+    .run = run,
+};

@@ -1,0 +1,208 @@
+#include "simulate_flags.h"
+
+#include <math.h>
+
+#define ALL_POLICIES "stock,tuned,best-fit,fgd,pooled,slicewise"
+
+enum {
+    DEFAULT_SEEDS = 5,
+    DEFAULT_CHURN_LOAD = 95,
+    MAX_CONFIGS = STUDY_MAX_POLICIES - POLICY_SLICEWISE,
+};
+
+struct number_flag {
+    const char *name;
+    double least;
+    double most;
+    bool is_whole;
+    double value; /* starts as the default */
+    const char *text;
+};
+
+struct arguments {
+    struct number_flag load, seeds, seed, warm_up, sample, weight;
+    const char *policies;
+    const char *output;
+    bool pins_modes;
+};
+
+static bool refuse(struct invocation *invocation, const char *message)
+{
+    invocation->status = report_usage(invocation, "%s", message);
+    return false;
+}
+
+static bool read_number(struct invocation *invocation, struct number_flag *flag)
+{
+    char *rest = NULL;
+
+    if (!flag->text) {
+        return true;
+    }
+    flag->value = strtod(flag->text, &rest);
+    bool takes_percent = same_text(flag->name, "load") || same_text(flag->name, "sample");
+    bool is_number = rest != flag->text && (!*rest || (takes_percent && same_text(rest, "%")));
+    if (is_number && flag->value >= flag->least && flag->value <= flag->most &&
+        (!flag->is_whole || flag->value == floor(flag->value))) {
+        return true;
+    }
+    invocation->status = report_usage(
+        invocation, "--%s: expected a %s from %.15g to %.15g, not \"%s\"", flag->name,
+        flag->is_whole ? "whole number" : "number", flag->least, flag->most, flag->text);
+    return false;
+}
+
+static bool add_policies(struct invocation *invocation, const struct arguments *arguments,
+                         enum policy_kind kind, struct simulate_request *request)
+{
+    const struct names *paths = &request->config_paths;
+    size_t count = kind == POLICY_SLICEWISE && paths->count > 1 ? paths->count : 1;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *name = count > 1
+                               ? arena_printf(invocation->arena, "slicewise:%s", paths->items[i])
+                               : policy_kind_name(kind);
+        if (!name) {
+            invocation->status = report_failure("out of memory");
+            return false;
+        }
+        request->study.policies[request->study.policy_count++] = (struct policy){
+            .kind = kind,
+            .name = name,
+            .pins_modes = arguments->pins_modes,
+            .sample_percent = (int32_t)arguments->sample.value,
+            .extender_weight = (int32_t)arguments->weight.value,
+        };
+    }
+    return true;
+}
+
+static bool read_policies(struct invocation *invocation, const struct arguments *arguments,
+                          struct simulate_request *request)
+{
+    bool seen[POLICY_COUNT] = {false};
+
+    for (const char *at = arguments->policies;; at++) {
+        at += strspn(at, " ");
+        struct span name = {at, strcspn(at, ",")};
+        enum policy_kind kind = 0;
+
+        while (kind < POLICY_COUNT && !span_equals(name, policy_kind_name(kind))) {
+            kind++;
+        }
+        if (kind == POLICY_COUNT) {
+            invocation->status = report_usage(
+                invocation, "--policy: expected some of " ALL_POLICIES ", not \"%.*s\"",
+                (int)name.length, name.start);
+            return false;
+        }
+        if (!seen[kind] && !add_policies(invocation, arguments, kind, request)) {
+            return false;
+        }
+        seen[kind] = true;
+        at += name.length;
+        if (!*at) {
+            return true;
+        }
+    }
+}
+
+static bool check_combinations(struct invocation *invocation, const struct arguments *arguments,
+                               const struct simulate_request *request)
+{
+    bool churns = request->study.churns;
+
+    if (!same_text(arguments->output, "json") && !same_text(arguments->output, "table")) {
+        return refuse(invocation, "--output: expected table or json");
+    }
+    if (request->config_paths.count > MAX_CONFIGS) {
+        invocation->status = report_usage(invocation, "at most %d --config files", MAX_CONFIGS);
+        return false;
+    }
+    if (request->study.testbed.keeps_pods && !request->workload_path && !arguments->load.text &&
+        !churns) {
+        return refuse(invocation, "--keep-pods needs new pods: add --workload, --load or --churn");
+    }
+    if (arguments->warm_up.text && arguments->load.text && !churns) {
+        return refuse(invocation, "--warm-up with --load needs --churn: else no time passes");
+    }
+    if (churns && arguments->warm_up.value >= 2 * CHURN_WARM_UP_SECONDS) {
+        invocation->status = report_usage(invocation, "--warm-up: churn ends after %d seconds",
+                                          2 * CHURN_WARM_UP_SECONDS);
+        return false;
+    }
+    if (same_text(request->workload_path, "-") && names_contain(&request->source.snapshots, "-")) {
+        return refuse(invocation, "only one of --snapshot and --workload can be standard input");
+    }
+    return true;
+}
+
+static bool read_arguments(struct invocation *invocation, struct arguments *arguments,
+                           struct simulate_request *request)
+{
+    struct study *study = &request->study;
+
+    if (study->churns) {
+        arguments->load.value = DEFAULT_CHURN_LOAD;
+        arguments->warm_up.value = CHURN_WARM_UP_SECONDS;
+    }
+    if (!read_number(invocation, &arguments->load) || !read_number(invocation, &arguments->seeds) ||
+        !read_number(invocation, &arguments->seed) ||
+        !read_number(invocation, &arguments->warm_up) ||
+        !read_number(invocation, &arguments->sample) ||
+        !read_number(invocation, &arguments->weight) ||
+        !check_combinations(invocation, arguments, request)) {
+        return false;
+    }
+    request->load = arguments->load.value;
+    request->prints_json = same_text(arguments->output, "json");
+    study->seeds = (size_t)arguments->seeds.value;
+    study->first_seed = (uint64_t)arguments->seed.value;
+    study->testbed.warm_up = arguments->warm_up.value;
+    return read_policies(invocation, arguments, request);
+}
+
+bool parse_simulate_flags(struct invocation *invocation, struct simulate_request *request)
+{
+    struct arguments arguments = {
+        .load = {"load", .least = 1, .most = 1000},
+        .seeds = {"seeds", .least = 1, .most = 10000, .is_whole = true, .value = DEFAULT_SEEDS},
+        .seed = {"seed", .most = UINT32_MAX, .is_whole = true, .value = 1},
+        .warm_up = {"warm-up", .most = 1e12},
+        .sample = {"sample", .most = 100, .is_whole = true, .value = 100},
+        .weight = {"weight", .least = 1, .most = 1000, .is_whole = true,
+                   .value = SHIPPED_EXTENDER_WEIGHT},
+        .policies = ALL_POLICIES,
+        .output = "table",
+    };
+    const struct flag flags[] = {
+        SOURCE_FLAGS(request->source),
+        {"workload", "FILE", "manifests to place, in place of the cluster's own pods",
+         .text = &request->workload_path},
+        {"load", "PERCENT", "draw pods at random until they ask for this share of the GPUs",
+         .text = &arguments.load.text},
+        {"churn", NULL, "drawn pods come and go, at --load or else 95%",
+         .enabled = &request->study.churns},
+        {"warm-up", "SECONDS", "count only pods that arrive from then on",
+         .text = &arguments.warm_up.text},
+        {"keep-pods", NULL, "start from the nodes as they are loaded now",
+         .enabled = &request->study.testbed.keeps_pods},
+        {"seeds", "N", "how many runs of each policy (default 5)", .text = &arguments.seeds.text},
+        {"seed", "FIRST", "the first run's seed (default 1)", .text = &arguments.seed.text},
+        {"config", "FILE", "a slicewise config; repeat it to compare several",
+         .list = &request->config_paths},
+        {"policy", "LIST", "some of " ALL_POLICIES, .text = &arguments.policies},
+        {"pin-modes", NULL, "give the baselines node affinity for slicewise/accept",
+         .enabled = &arguments.pins_modes},
+        {"sample", "PERCENT", "percentageOfNodesToScore beside slicewise (default 100)",
+         .text = &arguments.sample.text},
+        {"weight", "N", "slicewise's weight in kube-scheduler (default as shipped)",
+         .text = &arguments.weight.text},
+        {"plot", "FILE", "also draw refused demand against load, as SVG",
+         .text = &request->plot_path},
+        {"output", "FORMAT", "table or json", 'o', .text = &arguments.output},
+        {0},
+    };
+
+    return parse_flags(invocation, flags) && read_arguments(invocation, &arguments, request);
+}

@@ -1,0 +1,24 @@
+/* The command line of `slicewise simulate`, checked. */
+#ifndef SLICEWISE_CLI_SIMULATE_FLAGS_H
+#define SLICEWISE_CLI_SIMULATE_FLAGS_H
+
+#include "simulate/study.h"
+#include "source.h"
+
+struct simulate_request {
+    struct source source;
+    struct names config_paths;
+    const char *workload_path;
+    const char *plot_path;
+    double load; /* percent; 0 to replay the workload as it is */
+    bool prints_json;
+
+    /* Lacks the cluster, the pods and the configs. It has a slicewise policy for each config path,
+     * in their order, or none at all. */
+    struct study study;
+};
+
+/* As parse_flags. */
+bool parse_simulate_flags(struct invocation *invocation, struct simulate_request *request);
+
+#endif

@@ -1,0 +1,41 @@
+/* Best fit, as Weng et al. ran it: the node with the least left. CPU and GPUs weigh the same, each
+ * as a fraction of the most that any node has. */
+#include "run.h"
+
+struct node_scale {
+    double cpu_milli;
+    double cards;
+};
+
+bool best_fit_start(struct run *run)
+{
+    struct node_scale *largest = ARENA_NEW(&run->arena, struct node_scale, 1);
+
+    if (!largest) {
+        return false;
+    }
+    *largest = (struct node_scale){1, 1};
+    for (size_t i = 0; i < run->site_count; i++) {
+        largest->cpu_milli = fmax(largest->cpu_milli, (double)run->sites[i].node->cpu_milli);
+        largest->cards = fmax(largest->cards, run->sites[i].node->cards);
+    }
+    run->largest = largest;
+    return true;
+}
+
+bool best_fit_score(struct run *run, const struct job *job)
+{
+    const struct demand *demand = &job->demand;
+
+    for (size_t i = 0; i < run->choice_count; i++) {
+        const struct node *node = run->choices[i].site->node;
+        double cpu = (double)(node->cpu_milli - node->cpu_used - demand->cpu_milli);
+        double cards = node_free_cards(node);
+
+        for (size_t k = 0; k < demand->gpu_count; k++) {
+            cards -= demand->gpus[k].units * node_pool(node, demand->gpus[k].resource)->unit_share;
+        }
+        run->choices[i].score = -(cpu / run->largest->cpu_milli + cards / run->largest->cards);
+    }
+    return true;
+}

@@ -1,0 +1,320 @@
+/* The loop that every policy shares: find nodes with room, score them, take the best. */
+#include "run.h"
+
+enum {
+    /* How often the cluster is measured during a run in which pods leave. */
+    MEASUREMENTS = 25,
+};
+
+static const struct {
+    const char *name;
+    policy_start *start;
+    policy_score *score;
+} policies[POLICY_COUNT] = {
+    [POLICY_STOCK] = {"stock", NULL, stock_score},
+    [POLICY_TUNED] = {"tuned", NULL, tuned_score},
+    [POLICY_BEST_FIT] = {"best-fit", best_fit_start, best_fit_score},
+    [POLICY_FGD] = {"fgd", fgd_start, fgd_score},
+    [POLICY_POOLED] = {"pooled", pooled_start, NULL},
+    [POLICY_SLICEWISE] = {"slicewise", extender_start, extender_score},
+};
+
+/* What became of one job. */
+struct stay {
+    bool placed;
+    bool held_back; /* nodes had room, and filter refused them all */
+    bool wrong_mode;
+    struct site *site;
+    struct pooled_claim claim;
+};
+
+struct departure {
+    double time;
+    size_t job;
+};
+
+struct timeline {
+    const struct workload *workload;
+    struct stay *stays;
+    struct departure *departures; /* by time */
+    size_t departure_count;
+    size_t departed;
+};
+
+const char *policy_kind_name(enum policy_kind kind)
+{
+    return policies[kind].name;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct site *)left)->name, ((const struct site *)right)->name);
+}
+
+static bool copy_nodes(struct run *run)
+{
+    const struct store *cluster = run->testbed->cluster;
+
+    run->sites = ARENA_NEW(&run->arena, struct site, HASH_COUNT(cluster->nodes));
+    run->choices = ARENA_NEW(&run->arena, struct choice, HASH_COUNT(cluster->nodes));
+    if (!run->sites || !run->choices) {
+        return false;
+    }
+    STORE_FOR_EACH_NODE(entry, cluster) {
+        run->sites[run->site_count++] = (struct site){&entry->node, .name = entry->name};
+    }
+    qsort(run->sites, run->site_count, sizeof *run->sites, by_name);
+    for (size_t i = 0; i < run->site_count; i++) {
+        const struct node_entry *copy = store_put_node(run->store, run->sites[i].node->object);
+
+        if (!copy) {
+            return false;
+        }
+        run->sites[i].node = &copy->node;
+    }
+    return true;
+}
+
+static bool start(struct run *run)
+{
+    const struct store *cluster = run->testbed->cluster;
+    policy_start *start_policy = policies[run->policy->kind].start;
+
+    run->store = store_new(run->policy->config ? run->policy->config : cluster->config);
+    if (!run->store) {
+        return false;
+    }
+    if (cluster->plugins) {
+        store_set_plugins(run->store, cluster->plugins);
+    }
+    if (!copy_nodes(run)) {
+        return false;
+    }
+    STORE_FOR_EACH_POD(entry, cluster) {
+        if (testbed_keeps(run->testbed, entry->pod) && !store_put_pod(run->store, entry->pod)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < run->site_count; i++) {
+        site_refresh(&run->sites[i]);
+    }
+    return !start_policy || start_policy(run);
+}
+
+static size_t choices_wanted(const struct run *run)
+{
+    switch (run->policy->kind) {
+    case POLICY_STOCK:
+        return nodes_to_find(run->site_count, 0);
+    case POLICY_SLICEWISE:
+        return nodes_to_find(run->site_count, run->policy->sample_percent);
+    case POLICY_POOLED:
+        return 1; /* its nodes stay empty: this only asks whether the pod could ever run */
+    default:
+        return run->site_count;
+    }
+}
+
+/* As in kube-scheduler, each search starts where the last one stopped. */
+static void find_choices(struct run *run, const struct demand *demand)
+{
+    size_t wanted = choices_wanted(run);
+    bool pins_modes = run->policy->pins_modes && run->policy->kind != POLICY_SLICEWISE;
+
+    run->choice_count = 0;
+    for (size_t seen = 0; seen < run->site_count && run->choice_count < wanted; seen++) {
+        struct site *site = &run->sites[run->next_site];
+
+        run->next_site = run->next_site + 1 < run->site_count ? run->next_site + 1 : 0;
+        if (node_has_room(site->node, demand) &&
+            node_excludes(site->node->object, demand->constraints) == EXCLUSION_NONE &&
+            !(pins_modes && is_wrong_mode(site->node, demand))) {
+            run->choices[run->choice_count++] = (struct choice){.site = site};
+        }
+    }
+}
+
+/* Ties are broken at random. NULL if there is no choice. */
+static struct site *best_choice(struct run *run)
+{
+    struct choice *tied = run->choices;
+    size_t tied_count = 0;
+
+    for (size_t i = 0; i < run->choice_count; i++) {
+        if (run->choices[i].score > tied[0].score) {
+            tied_count = 0;
+        }
+        if (run->choices[i].score >= tied[0].score) {
+            tied[tied_count++] = run->choices[i];
+        }
+    }
+    return tied_count > 0 ? tied[random_below(&run->random, tied_count)].site : NULL;
+}
+
+static bool arrive(struct run *run, const struct job *job, struct stay *stay)
+{
+    find_choices(run, &job->demand);
+    bool has_room = run->choice_count > 0;
+
+    if (run->pooled) {
+        stay->placed = has_room && pooled_take(run, &job->demand, &stay->claim);
+        stay->wrong_mode = stay->placed && stay->claim.wrong_mode;
+        return true;
+    }
+    /* The watch shows a pod to slicewise even if kube-scheduler never asks about it. */
+    if (!store_assume_pod(run->store, job->pod, NULL) ||
+        (has_room && !policies[run->policy->kind].score(run, job))) {
+        return false;
+    }
+    stay->site = best_choice(run);
+    if (!stay->site) {
+        stay->held_back = has_room;
+        store_remove_pod(run->store, job->pod->uid);
+        return true;
+    }
+    if (!store_assume_pod(run->store, job->pod, stay->site->name)) {
+        return false;
+    }
+    site_refresh(stay->site);
+    stay->placed = true;
+    stay->wrong_mode = is_wrong_mode(stay->site->node, &job->demand);
+    return true;
+}
+
+static void depart(struct run *run, const struct job *job, const struct stay *stay)
+{
+    if (stay->site) {
+        store_remove_pod(run->store, job->pod->uid);
+        site_refresh(stay->site);
+    } else if (stay->placed) {
+        pooled_give_back(run, &job->demand, &stay->claim);
+    }
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct departure *a = left;
+    const struct departure *b = right;
+
+    if (a->time != b->time) {
+        return a->time < b->time ? -1 : 1;
+    }
+    return (a->job > b->job) - (a->job < b->job);
+}
+
+static bool plan_timeline(struct arena *arena, struct timeline *timeline)
+{
+    const struct workload *workload = timeline->workload;
+
+    timeline->stays = ARENA_NEW(arena, struct stay, workload->count);
+    timeline->departures = ARENA_NEW(arena, struct departure, workload->count);
+    if (!timeline->stays || !timeline->departures) {
+        return false;
+    }
+    for (size_t i = 0; i < workload->count; i++) {
+        if (isfinite(workload->jobs[i].end)) {
+            timeline->departures[timeline->departure_count++] =
+                (struct departure){workload->jobs[i].end, i};
+        }
+    }
+    qsort(timeline->departures, timeline->departure_count, sizeof *timeline->departures, by_time);
+    return true;
+}
+
+/* A pod that ends just as another arrives makes room for it. */
+static void depart_before(struct run *run, struct timeline *timeline, size_t arriving)
+{
+    const struct job *jobs = timeline->workload->jobs;
+
+    for (; timeline->departed < timeline->departure_count; timeline->departed++) {
+        const struct departure *next = &timeline->departures[timeline->departed];
+
+        if (next->time > jobs[arriving].arrival || next->job >= arriving) {
+            break;
+        }
+        depart(run, &jobs[next->job], &timeline->stays[next->job]);
+    }
+}
+
+static void measure(const struct run *run, double weight, struct outcome *outcome)
+{
+    if (run->pooled) {
+        outcome->metrics[METRIC_SHARERS] += weight * pooled_sharers(run);
+    } else {
+        measure_cluster(run->store, &run->testbed->shapes, weight, outcome);
+    }
+}
+
+static double percent(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : 0;
+}
+
+static void count_pods(const struct timeline *timeline, size_t first, double *metrics)
+{
+    double asked = 0;
+    double asked_whole = 0;
+    double refused = 0;
+    double refused_whole = 0;
+
+    for (size_t i = first; i < timeline->workload->count; i++) {
+        const struct job *job = &timeline->workload->jobs[i];
+        const struct stay *stay = &timeline->stays[i];
+        double whole_gpus = job->demand.wants_part ? 0 : job->gpus;
+
+        asked += job->gpus;
+        asked_whole += whole_gpus;
+        metrics[METRIC_WRONG_MODE] += stay->wrong_mode;
+        metrics[METRIC_HELD_BACK] += stay->held_back;
+        if (!stay->placed) {
+            refused += job->gpus;
+            refused_whole += whole_gpus;
+            metrics[METRIC_SMALL_PODS_REFUSED] += job->demand.wants_part;
+            metrics[METRIC_LARGE_PODS_REFUSED] += job->gpus > 1;
+            metrics[METRIC_CPU_PODS_REFUSED] += job->demand.gpu_count == 0;
+        }
+    }
+    metrics[METRIC_REFUSED] = percent(refused, asked);
+    metrics[METRIC_WHOLE_REFUSED] = percent(refused_whole, asked_whole);
+}
+
+static bool play(struct run *run, struct timeline *timeline, struct outcome *outcome)
+{
+    const struct workload *workload = timeline->workload;
+    size_t first = 0;
+
+    while (first < workload->count && workload->jobs[first].arrival < run->testbed->warm_up) {
+        first++;
+    }
+    /* Measured after every `stride` counted arrivals, ending with the last. */
+    size_t counted = workload->count - first;
+    size_t stride = timeline->departure_count > 0 ? counted / MEASUREMENTS + 1 : counted + 1;
+    size_t measurements = (counted + stride - 1) / stride;
+
+    for (size_t i = 0; i < workload->count; i++) {
+        depart_before(run, timeline, i);
+        if (!arrive(run, &workload->jobs[i], &timeline->stays[i])) {
+            return false;
+        }
+        if (i >= first && (workload->count - 1 - i) % stride == 0) {
+            measure(run, 1 / (double)measurements, outcome);
+        }
+    }
+    count_pods(timeline, first, outcome->metrics);
+    return true;
+}
+
+bool replay(const struct testbed *testbed, const struct workload *workload,
+            const struct policy *policy, uint64_t seed, struct outcome *outcome)
+{
+    struct run run = {testbed, policy, .random = random_from(seed, STREAM_TIES)};
+    struct timeline timeline = {.workload = workload};
+
+    *outcome = (struct outcome){0};
+    bool played =
+        start(&run) && plan_timeline(&run.arena, &timeline) && play(&run, &timeline, outcome);
+    store_free(run.store);
+    arena_free(&run.scratch);
+    arena_free(&run.arena);
+    return played;
+}

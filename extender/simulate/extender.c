@@ -1,0 +1,75 @@
+/* slicewise as kube-scheduler uses it: filter, then prioritize, and its scores added to stock's. */
+#include "cluster/decision.h"
+#include "run.h"
+
+enum {
+    POINTS_PER_EXTENDER_SCORE = 10, /* kube-scheduler scales 0..10 to its own 0..100 */
+};
+
+bool extender_start(struct run *run)
+{
+    run->candidates = ARENA_NEW(&run->arena, struct candidate, run->site_count);
+    return run->candidates != NULL;
+}
+
+static struct decision ask_about_choices(struct run *run, const struct job *job)
+{
+    for (size_t i = 0; i < run->choice_count; i++) {
+        run->candidates[i] = (struct candidate){.name = run->choices[i].site->name};
+    }
+    return (struct decision){
+        .arena = &run->scratch,
+        .pod = job->pod,
+        .candidates = run->candidates,
+        .count = run->choice_count,
+    };
+}
+
+static void drop_refused_choices(struct run *run)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < run->choice_count; i++) {
+        if (run->candidates[i].refusal == REFUSAL_NONE) {
+            run->choices[kept++] = run->choices[i];
+        }
+    }
+    run->choice_count = kept;
+}
+
+static void add_up_scores(struct run *run, const struct job *job)
+{
+    double worth = (double)run->policy->extender_weight * POINTS_PER_EXTENDER_SCORE;
+    double best = 0;
+
+    for (size_t i = 0; i < run->choice_count; i++) {
+        struct choice *choice = &run->choices[i];
+
+        choice->score = worth * run->candidates[i].score;
+        if (choice->score + STOCK_TOP_SCORE >= best) {
+            choice->score += (double)stock_site_score(choice->site, &job->demand);
+            best = fmax(best, choice->score);
+        }
+    }
+}
+
+bool extender_score(struct run *run, const struct job *job)
+{
+    int64_t now_ms = llround(job->arrival * 1000);
+    struct decision filter = ask_about_choices(run, job);
+
+    arena_reset(&run->scratch);
+    if (!decide_filter(run->store, &filter, now_ms)) {
+        return false;
+    }
+    drop_refused_choices(run);
+    if (run->choice_count <= 1) {
+        return true;
+    }
+    struct decision prioritize = ask_about_choices(run, job);
+    if (!decide_prioritize(run->store, &prioritize, STANDING_GUESSED, now_ms)) {
+        return false;
+    }
+    add_up_scores(run, job);
+    return true;
+}

@@ -1,0 +1,158 @@
+/* Fragmentation gradient descent (Weng et al., USENIX ATC 2023). For a shape that does not fit on
+ * a node, all the node's free GPUs are fragments. The node's fragmentation is the mean of that over
+ * the shapes, by their share of the pods, and a pod goes where it grows least. */
+#include "policy/quantity.h"
+#include "run.h"
+
+enum {
+    MEMO_ROWS = 256,
+};
+
+/* Growths are rounded to this many GPUs, so that the order of a sum breaks no tie. */
+static const double resolution = 1e-9;
+
+struct memo_cell {
+    uint32_t version; /* of the site; 0 if empty */
+    double growth;
+};
+
+/* Few nodes change between two pods of one size, so most growths are known. */
+struct memo_row {
+    const struct demand *demand;
+    struct memo_cell *cells; /* one for each site */
+};
+
+struct fgd {
+    double *popularity; /* of each shape; they add up to 1 */
+    bool *suits;        /* for each site and shape */
+    struct memo_row rows[MEMO_ROWS];
+    size_t rows_taken;
+};
+
+static void weigh_by_pods(const struct testbed *testbed, double *popularity)
+{
+    double pods = 0;
+
+    for (size_t i = 0; i < testbed->shapes.count; i++) {
+        const struct weighted_shape *item = &testbed->shapes.items[i];
+
+        popularity[i] =
+            item->weight / request_gpus(testbed->cluster, item->shape.resource, item->shape.units);
+        pods += popularity[i];
+    }
+    for (size_t i = 0; i < testbed->shapes.count; i++) {
+        popularity[i] /= pods;
+    }
+}
+
+bool fgd_start(struct run *run)
+{
+    const struct weighted_shapes *shapes = &run->testbed->shapes;
+    struct fgd *fgd = ARENA_NEW(&run->arena, struct fgd, 1);
+
+    if (!fgd) {
+        return false;
+    }
+    fgd->popularity = ARENA_NEW(&run->arena, double, shapes->count);
+    fgd->suits = ARENA_NEW(&run->arena, bool, run->site_count * shapes->count);
+    if (!fgd->popularity || !fgd->suits) {
+        return false;
+    }
+    weigh_by_pods(run->testbed, fgd->popularity);
+    for (size_t i = 0; i < shapes->count; i++) {
+        struct shape shape = shapes->items[i].shape;
+
+        shape.accept = run->policy->pins_modes ? shape.accept : MODES_ALL;
+        for (size_t site = 0; site < run->site_count; site++) {
+            fgd->suits[site * shapes->count + i] = shape_suits_node(&shape, run->sites[site].node);
+        }
+    }
+    run->fgd = fgd;
+    return true;
+}
+
+/* Of one pool, once the node also holds `extra`. */
+static double fragments(const struct run *run, size_t site, const struct pool *pool,
+                        const struct demand *extra)
+{
+    const struct weighted_shapes *shapes = &run->testbed->shapes;
+    const struct node *node = run->sites[site].node;
+    const struct gpu_request *request = demand_request(extra, pool->resource);
+    const bool *suits = &run->fgd->suits[site * shapes->count];
+    int64_t cpu = max64(node->cpu_milli - node->cpu_used - extra->cpu_milli, 0);
+    int64_t memory = max64(node->memory_bytes - node->memory_used - extra->memory_bytes, 0);
+    int32_t units = pool_free(pool) - (request ? request->units : 0);
+    double unfit = 1;
+
+    for (size_t i = 0; units > 0 && i < shapes->count; i++) {
+        const struct shape *shape = &shapes->items[i].shape;
+
+        if (suits[i] && shape->units <= units && shape->cpu_milli <= cpu &&
+            shape->memory_bytes <= memory && same_text(shape->resource, pool->resource)) {
+            unfit -= run->fgd->popularity[i];
+        }
+    }
+    return unfit * units * pool->unit_share;
+}
+
+static double growth_on(const struct run *run, size_t site, const struct demand *demand)
+{
+    static const struct demand nothing;
+    const struct node *node = run->sites[site].node;
+    double growth = 0;
+
+    for (size_t i = 0; i < node->pool_count; i++) {
+        growth += fragments(run, site, &node->pools[i], demand) -
+                  fragments(run, site, &node->pools[i], &nothing);
+    }
+    return round(growth / resolution);
+}
+
+static bool is_same_size(const struct demand *a, const struct demand *b)
+{
+    bool same = a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
+                a->gpu_count == b->gpu_count;
+
+    for (size_t i = 0; same && i < a->gpu_count; i++) {
+        same = a->gpus[i].units == b->gpus[i].units &&
+               same_text(a->gpus[i].resource, b->gpus[i].resource);
+    }
+    return same;
+}
+
+/* A new size takes over the oldest row. NULL if memory runs out. */
+static struct memo_cell *memo_for(struct run *run, const struct demand *demand)
+{
+    struct fgd *fgd = run->fgd;
+
+    for (size_t i = 0; i < MEMO_ROWS && fgd->rows[i].demand; i++) {
+        if (is_same_size(fgd->rows[i].demand, demand)) {
+            return fgd->rows[i].cells;
+        }
+    }
+    struct memo_row *row = &fgd->rows[fgd->rows_taken++ % MEMO_ROWS];
+    row->demand = demand;
+    if (row->cells) {
+        memset(row->cells, 0, run->site_count * sizeof *row->cells);
+    } else {
+        row->cells = ARENA_NEW(&run->arena, struct memo_cell, run->site_count);
+    }
+    return row->cells;
+}
+
+bool fgd_score(struct run *run, const struct job *job)
+{
+    struct memo_cell *memo = memo_for(run, &job->demand);
+
+    for (size_t i = 0; memo && i < run->choice_count; i++) {
+        struct choice *choice = &run->choices[i];
+        size_t site = (size_t)(choice->site - run->sites);
+
+        if (memo[site].version != choice->site->version) {
+            memo[site].version = choice->site->version;
+            memo[site].growth = growth_on(run, site, &job->demand);
+        }
+        choice->score = -memo[site].growth;
+    }
+    return memo != NULL;
+}

@@ -1,0 +1,117 @@
+/* What is measured on a cluster at one moment. */
+#include "policy/quantity.h"
+#include "run.h"
+
+bool is_wrong_mode(const struct node *node, const struct demand *demand)
+{
+    for (size_t i = 0; demand->accept != MODES_ALL && i < demand->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        if (pool && !(demand->accept & MODE_BIT(pool->mode))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void crowding_add_pool(struct crowding *crowding, const struct pool *pool)
+{
+    if (pool_is_shared(pool)) {
+        crowding->pods += pool->pods;
+        crowding->sharers += pool->pods * fmax(1, (double)pool->pods / pool->devices);
+    }
+}
+
+double crowding_mean(const struct crowding *crowding)
+{
+    return crowding->pods > 0 ? crowding->sharers / crowding->pods : 0;
+}
+
+void measure_cluster(const struct store *store, const struct weighted_shapes *shapes, double weight,
+                     struct outcome *outcome)
+{
+    struct stranded stranded = {0};
+    struct crowding crowding = {0};
+    double idle_nodes = 0;
+
+    STORE_FOR_EACH_NODE(entry, store) {
+        const struct node *node = &entry->node;
+        bool is_idle = node->cards > 0;
+
+        for (size_t i = 0; i < node->pool_count; i++) {
+            crowding_add_pool(&crowding, &node->pools[i]);
+            is_idle &= node->pools[i].used == 0;
+        }
+        idle_nodes += is_idle;
+        stranded_add_node(&stranded, node, shapes);
+    }
+    outcome->metrics[METRIC_SHARERS] += weight * crowding_mean(&crowding);
+    outcome->metrics[METRIC_IDLE_NODES] += weight * idle_nodes;
+    outcome->metrics[METRIC_STRANDED] += weight * stranded.total;
+    for (size_t cause = 0; cause < STRANDING_COUNT; cause++) {
+        outcome->metrics[METRIC_STRANDED_BY_CAUSE + cause] += weight * stranded.by_cause[cause];
+    }
+}
+
+struct outcome testbed_as_placed(const struct testbed *testbed)
+{
+    struct outcome outcome = {0};
+
+    measure_cluster(testbed->cluster, &testbed->shapes, 1, &outcome);
+    STORE_FOR_EACH_POD(entry, testbed->cluster) {
+        if (entry->tenant.standing == STANDING_BOUND) {
+            outcome.metrics[METRIC_WRONG_MODE] += is_wrong_mode(&entry->home->node, &entry->demand);
+        }
+    }
+    return outcome;
+}
+
+bool testbed_keeps(const struct testbed *testbed, const struct pod *pod)
+{
+    return pod->node_name && (testbed->keeps_pods || pod_belongs_to_node(pod));
+}
+
+static bool is_usable(const struct testbed *testbed, const struct node *node,
+                      const struct pool *pool)
+{
+    for (size_t i = 0; i < testbed->shapes.count; i++) {
+        const struct shape *shape = &testbed->shapes.items[i].shape;
+
+        if (same_text(shape->resource, pool->resource) && shape_suits_node(shape, node)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int32_t units_left(const struct testbed *testbed, const struct node *node,
+                          const struct pool *pool)
+{
+    int64_t units = pool->allocatable;
+
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        const struct gpu_request *request = demand_request(tenant->demand, pool->resource);
+
+        if (request && testbed_keeps(testbed, pod_entry_of(tenant)->pod)) {
+            units -= request->units;
+        }
+    }
+    return (int32_t)max64(units, 0);
+}
+
+double testbed_capacity(const struct testbed *testbed)
+{
+    double gpus = 0;
+
+    STORE_FOR_EACH_NODE(entry, testbed->cluster) {
+        for (size_t i = 0; i < entry->node.pool_count; i++) {
+            const struct pool *pool = &entry->node.pools[i];
+
+            if (is_usable(testbed, &entry->node, pool)) {
+                int32_t units = units_left(testbed, &entry->node, pool);
+                gpus += request_gpus(testbed->cluster, pool->resource, units);
+            }
+        }
+    }
+    return gpus;
+}

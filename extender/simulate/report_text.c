@@ -1,0 +1,157 @@
+#include <inttypes.h>
+
+#include "base/table.h"
+#include "findings.h"
+
+static const struct column {
+    enum metric metric;
+    int decimals;
+    const char *heading[2];
+    const char *unit;
+} columns[] = {
+    {METRIC_REFUSED, 2, {"GPU DEMAND", "REFUSED"}, "%"},
+    {METRIC_LARGE_PODS_REFUSED, 1, {"LARGE PODS", "REFUSED"}, ""},
+    {METRIC_STRANDED, 1, {"STRANDED", "GPUS"}, ""},
+    {METRIC_IDLE_NODES, 1, {"IDLE GPU", "NODES"}, ""},
+    {METRIC_SHARERS, 2, {"PODS PER", "SHARED CARD"}, ""},
+    {METRIC_WRONG_MODE, 1, {"PODS ON", "WRONG MODE"}, ""},
+};
+
+enum {
+    COLUMN_COUNT = sizeof columns / sizeof *columns,
+};
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void put_headings(struct table *table)
+{
+    for (size_t line = 0; line < 2; line++) {
+        table_cell(table, STYLE_DIM, "%s", line == 0 ? "" : "POLICY");
+        for (size_t i = 0; i < COLUMN_COUNT; i++) {
+            table_cell(table, STYLE_DIM, "%s", columns[i].heading[line]);
+        }
+        table_end_row(table);
+    }
+}
+
+static void put_figure(struct table *table, enum table_style style, const struct column *column,
+                       const struct spread *spread)
+{
+    if (column->metric == METRIC_SHARERS && spread->max == 0) {
+        table_cell(table, style, "-");
+    } else if (spread->min == spread->max) {
+        table_cell(table, style, "%.*f%s", column->decimals, spread->mean, column->unit);
+    } else {
+        table_cell(table, style, "%.*f%s ±%.*f", column->decimals, spread->mean, column->unit,
+                   column->decimals, spread->stddev);
+    }
+}
+
+static void put_policy(struct table *table, const struct policy *policy,
+                       const struct spread *metrics)
+{
+    enum table_style style = policy->kind == POLICY_SLICEWISE ? STYLE_BOLD : STYLE_PLAIN;
+
+    table_cell(table, style, "%s", policy->name);
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        enum metric metric = columns[i].metric;
+
+        if (policy->kind == POLICY_POOLED && metric >= METRIC_IDLE_NODES) {
+            table_cell(table, style, "-");
+        } else {
+            put_figure(table, style, &columns[i], &metrics[metric]);
+        }
+    }
+    table_end_row(table);
+}
+
+static void put_as_placed(struct table *table, const struct testbed *testbed)
+{
+    struct outcome outcome = testbed_as_placed(testbed);
+
+    table_cell(table, STYLE_PLAIN, "as placed");
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        double value = outcome.metrics[columns[i].metric];
+
+        if (columns[i].metric < METRIC_WRONG_MODE) {
+            table_cell(table, STYLE_PLAIN, "-");
+        } else {
+            put_figure(table, STYLE_PLAIN, &columns[i], &(struct spread){value, 0, value, value});
+        }
+    }
+    table_end_row(table);
+}
+
+static void put_comparison(const struct report *report, const struct comparison *comparison,
+                           bool colour, struct buffer *output)
+{
+    const struct study *study = report->study;
+    struct table table = {.colour = colour};
+
+    put_headings(&table);
+    if (report->replays_own_pods && comparison->load == 0) {
+        put_as_placed(&table, &study->testbed);
+    }
+    for (size_t i = 0; i < study->policy_count; i++) {
+        put_policy(&table, &study->policies[i], comparison->metrics[i]);
+    }
+    buffer_putc(output, '\n');
+    table_finish(&table, output);
+    buffer_putc(output, '\n');
+}
+
+static void put_scenario(const struct report *report, struct buffer *output)
+{
+    const struct study *study = report->study;
+    const struct workload *source = study->source;
+    double capacity = testbed_capacity(&study->testbed);
+    size_t nodes = 0;
+
+    STORE_FOR_EACH_NODE(entry, study->testbed.cluster) {
+        nodes++;
+    }
+    buffer_printf(output, "Cluster:  %zu node%s, %s, with %.6g GPUs for these pods\n", nodes,
+                  plural(nodes), study->testbed.keeps_pods ? "as loaded now" : "emptied", capacity);
+    buffer_printf(output, "Workload: %zu pod%s from the %s, asking for %.6g GPUs\n", source->count,
+                  plural(source->count), report->replays_own_pods ? "cluster" : "file",
+                  source->gpus);
+    if (report->asked.load == 0) {
+        buffer_puts(output, "Run:      replayed in order");
+    } else {
+        buffer_printf(output, "Run:      drawn at random to %.15g%% load%s", report->asked.load,
+                      study->churns ? ", with churn" : "");
+    }
+    if (study->seeds == 1) {
+        buffer_printf(output, "; seed %" PRIu64 "\n", study->first_seed);
+    } else {
+        buffer_printf(output, "; mean ±standard deviation of %zu seeds\n", study->seeds);
+    }
+}
+
+static void put_ignored(const struct study *study, struct buffer *output)
+{
+    struct ignored ignored[MAX_IGNORED];
+    size_t count = find_ignored(study, ignored);
+
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(output, "%-10s%s (%zu %s%s)\n", i == 0 ? "Ignored:" : "", ignored[i].what,
+                      ignored[i].count, ignored[i].unit, plural(ignored[i].count));
+    }
+}
+
+void report_write_text(const struct report *report, bool colour, struct buffer *output)
+{
+    put_scenario(report, output);
+    put_ignored(report->study, output);
+    put_comparison(report, &report->asked, colour, output);
+    write_verdict(report->study, &report->asked, output);
+    if (report->at_full_load.load > 0) {
+        buffer_puts(output, "\nEverything fits today. If more such pods came, "
+                            "until they asked for every GPU:\n");
+        put_comparison(report, &report->at_full_load, colour, output);
+        write_verdict(report->study, &report->at_full_load, output);
+    }
+}

@@ -1,0 +1,96 @@
+/* The state of one replay, shared by the loop and the scorers. */
+#ifndef SLICEWISE_SIMULATE_RUN_H
+#define SLICEWISE_SIMULATE_RUN_H
+
+#include "base/arena.h"
+#include "policy/cost.h"
+#include "random.h"
+#include "simulate/engine.h"
+
+/* A node of the run's store, with what the baselines keep about it. */
+struct site {
+    const struct node *node;
+    const char *name;
+    uint32_t version; /* rises with each change of its pods, from 1 */
+
+    /* As kube-scheduler scores them: a pod that requests nothing counts as a little. */
+    int64_t scored_cpu_milli;
+    int64_t scored_memory_bytes;
+};
+
+/* A node with room for the pod at hand. */
+struct choice {
+    struct site *site;
+    double score; /* the highest wins */
+};
+
+struct run {
+    const struct testbed *testbed;
+    const struct policy *policy;
+    struct arena arena;   /* lasts for the run */
+    struct arena scratch; /* lasts for one pod */
+    struct store *store;
+    struct random random;
+
+    struct site *sites; /* by name */
+    size_t site_count;
+    size_t next_site; /* where the next search starts */
+    struct choice *choices;
+    size_t choice_count;
+
+    /* Each belongs to one policy. */
+    struct node_scale *largest;
+    struct fgd *fgd;
+    struct pooled *pooled;
+    struct candidate *candidates;
+};
+
+/* Set up a policy's own state, and score the run's choices, dropping any that it refuses. False if
+ * memory runs out. */
+typedef bool policy_start(struct run *run);
+typedef bool policy_score(struct run *run, const struct job *job);
+
+policy_start best_fit_start, fgd_start, pooled_start, extender_start;
+policy_score stock_score, tuned_score, best_fit_score, fgd_score, extender_score;
+
+/* Call after each change of the site's pods. */
+void site_refresh(struct site *site);
+
+/* The sum of kube-scheduler's default resource scores, from 0 to STOCK_TOP_SCORE. */
+enum {
+    STOCK_TOP_SCORE = 200,
+};
+int64_t stock_site_score(const struct site *site, const struct demand *demand);
+
+/* How many nodes with room kube-scheduler finds before it stops looking. */
+size_t nodes_to_find(size_t nodes, int32_t percent);
+
+/* Some request of the pod's would be served in a mode that it does not accept. */
+bool is_wrong_mode(const struct node *node, const struct demand *demand);
+
+/* The pooled limit keeps books of its own. Take returns false if there is no room. */
+struct pooled_claim {
+    struct pool *pools[MAX_GPU_REQUESTS];
+    bool wrong_mode;
+};
+bool pooled_take(struct run *run, const struct demand *demand, struct pooled_claim *claim);
+void pooled_give_back(struct run *run, const struct demand *demand,
+                      const struct pooled_claim *claim);
+double pooled_sharers(const struct run *run);
+
+/* Pods per device, as the mean pod on a shared pool finds it. */
+struct crowding {
+    double pods;
+    double sharers; /* summed over those pods */
+};
+void crowding_add_pool(struct crowding *crowding, const struct pool *pool);
+double crowding_mean(const struct crowding *crowding);
+
+/* Adds the metrics of the cluster to the outcome, each times `weight`. */
+void measure_cluster(const struct store *store, const struct weighted_shapes *shapes, double weight,
+                     struct outcome *outcome);
+
+/* The pod is on its node before a replay starts. */
+bool testbed_keeps(const struct testbed *testbed, const struct pod *pod);
+
+#endif

@@ -1,0 +1,118 @@
+/* Is slicewise worth installing? The rival is whatever kube-scheduler can do alone. */
+#include <math.h>
+
+#include "findings.h"
+
+/* Differences below these are not worth a new component, however sure they are. */
+static const double least_refused_gain = 0.5; /* percentage points */
+static const double least_sharers_gain = 0.25;
+static const double least_pods = 0.5;
+
+struct contest {
+    const char *name;
+    const char *rival_name;
+    const struct spread *ours; /* by metric, like the next */
+    const struct spread *theirs;
+    size_t seeds;
+};
+
+/* How much lower our mean is; 0 if that is within `least` or within two standard errors. */
+static double lead(const struct contest *contest, enum metric metric, double least)
+{
+    const struct spread *ours = &contest->ours[metric];
+    const struct spread *theirs = &contest->theirs[metric];
+    double noise = 2 * hypot(ours->stddev, theirs->stddev) / sqrt((double)contest->seeds);
+    double difference = theirs->mean - ours->mean;
+
+    return fabs(difference) >= fmax(least, noise) ? difference : 0;
+}
+
+static void write_headline(const struct contest *contest, bool gains_otherwise,
+                           struct buffer *output)
+{
+    double ours = contest->ours[METRIC_REFUSED].mean;
+    double theirs = contest->theirs[METRIC_REFUSED].mean;
+    double gain = lead(contest, METRIC_REFUSED, least_refused_gain);
+
+    buffer_put_printable(output, contest->name);
+    if (gain != 0) {
+        buffer_puts(output, gain > 0 ? " would refuse less" : " would refuse MORE");
+        buffer_printf(output, " GPU demand than %s", contest->rival_name);
+    } else if (fabs(theirs - ours) >= least_refused_gain) {
+        buffer_printf(output, " and %s are too close to tell apart without more --seeds",
+                      contest->rival_name);
+    } else if (gains_otherwise) {
+        buffer_printf(output, " would refuse about as much as %s", contest->rival_name);
+    } else {
+        buffer_printf(output, " would gain little here over %s kube-scheduler",
+                      contest->rival_name);
+    }
+    buffer_printf(output, ": %.2f%% refused against %.2f%%.\n", ours, theirs);
+}
+
+static void write_contest(const struct contest *contest, struct buffer *output)
+{
+    double wrong_mode = lead(contest, METRIC_WRONG_MODE, least_pods);
+    double held_back = contest->ours[METRIC_HELD_BACK].mean;
+    bool both_share =
+        contest->ours[METRIC_SHARERS].mean > 0 && contest->theirs[METRIC_SHARERS].mean > 0;
+    double sharers = both_share ? lead(contest, METRIC_SHARERS, least_sharers_gain) : 0;
+
+    write_headline(contest, wrong_mode > 0 || sharers > 0, output);
+    if (wrong_mode > 0) {
+        buffer_printf(output,
+                      "Pods that %s puts on a mode they do not accept count as placed: %.1f. "
+                      "--pin-modes forbids that.\n",
+                      contest->rival_name, contest->theirs[METRIC_WRONG_MODE].mean);
+    }
+    if (sharers != 0) {
+        buffer_printf(output, "Shared cards would be %s crowded: %.2f pods each against %.2f.\n",
+                      sharers > 0 ? "less" : "MORE", contest->ours[METRIC_SHARERS].mean,
+                      contest->theirs[METRIC_SHARERS].mean);
+    }
+    if (held_back > 0 && lead(contest, METRIC_REFUSED, least_refused_gain) < 0) {
+        buffer_printf(output,
+                      "Pods held back from nodes with room, for a stated need, a bad annotation or "
+                      "a node's fault: %.1f.\n",
+                      held_back);
+    }
+}
+
+/* The index of whichever of stock and tuned refuses less, stock if they tie; else policy_count. */
+static size_t find_rival(const struct study *study, const struct comparison *comparison)
+{
+    size_t rival = study->policy_count;
+    double least = INFINITY;
+
+    for (size_t i = 0; i < study->policy_count; i++) {
+        enum policy_kind kind = study->policies[i].kind;
+        double refused = comparison->metrics[i][METRIC_REFUSED].mean;
+
+        if ((kind == POLICY_STOCK && refused <= least) ||
+            (kind == POLICY_TUNED && refused < least)) {
+            rival = i;
+            least = refused;
+        }
+    }
+    return rival;
+}
+
+void write_verdict(const struct study *study, const struct comparison *comparison,
+                   struct buffer *output)
+{
+    size_t rival = find_rival(study, comparison);
+
+    for (size_t i = 0; rival < study->policy_count && i < study->policy_count; i++) {
+        struct contest contest = {
+            .name = study->policies[i].name,
+            .rival_name = study->policies[rival].name,
+            .ours = comparison->metrics[i],
+            .theirs = comparison->metrics[rival],
+            .seeds = study->seeds,
+        };
+
+        if (study->policies[i].kind == POLICY_SLICEWISE) {
+            write_contest(&contest, output);
+        }
+    }
+}
