@@ -1,6 +1,7 @@
 # make         build build/slicewise
 # make demo    place the same pods with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, end-to-end tests
+# make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
 
 VERSION := 0.1.0
 BUILD   ?= build
@@ -28,7 +29,7 @@ MAKE_SANITIZED  = $(MAKE) -j$(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERR
 MAKEFLAGS += --no-print-directory
 export PYTHONPATH := test
 
-.PHONY: all demo test lint format unit e2e clean
+.PHONY: all demo test lint format unit e2e bench-placement clean
 
 all: $(BUILD)/slicewise
 
@@ -74,6 +75,12 @@ TESTS ?= test/e2e
 e2e:
 	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
 	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
+
+# Only the tables go to standard output.
+bench-placement:
+	@test/setup/packages.sh build demo >&2
+	@$(MAKE) -j$(JOBS) all >&2
+	@$(PYTHON) -m bench.placement $(if $(TRACE),--trace '$(TRACE)') $(OPTIONS)
 
 clean:
 	rm -rf build

@@ -1,0 +1,1 @@
+"""Placement quality, in the simulator and through a real kube-scheduler."""

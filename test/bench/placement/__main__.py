@@ -1,0 +1,115 @@
+"""Measure placement in the simulator and through a real kube-scheduler, and print Markdown."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from harness import ROOT, HarnessError
+
+from . import real, simulator
+from .report import report
+from .results import REFUSED, SECONDS, Results
+from .scenarios import SCENARIOS
+from .trace import Trace, generate, read_openb
+
+
+def seed_range(text: str) -> range:
+    match = re.fullmatch(r"(\d+)(?:-(\d+))?", text)
+    seeds = range(int(match[1]), int(match[2] or match[1]) + 1) if match else None
+    if not seeds:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a seed, or a range such as 1-20")
+    return seeds
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def names_among(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        patterns = text.split(",")
+        for pattern in patterns:
+            if not any(fnmatchcase(name, pattern) for name in known):
+                raise argparse.ArgumentTypeError(f"{pattern!r} is none of {', '.join(known)}")
+        return [name for name in known if any(fnmatchcase(name, each) for each in patterns)]
+
+    return parse
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench.placement", description=__doc__)
+    add = parser.add_argument
+    add("--trace", type=Path, metavar="FOLDER", help="the openb trace (default: a generated one)")
+    for option, known in ("--scenarios", SCENARIOS), ("--policies", simulator.POLICIES):
+        summary = f"names or patterns, with commas between (default: {', '.join(known)})"
+        add(option, type=names_among(known), default="*", metavar="LIST", help=summary)
+    add("--seeds", type=seed_range, default="1-20", help="for the simulator (default: 1-20)")
+    add("--real-seeds", type=seed_range, default="1-3", help="for real runs (default: 1-3)")
+    add("--only", choices=("simulator", "real"), help="leave out the other half")
+    add("--config", type=Path, metavar="FILE", help="slicewise's config file")
+    add("--burst", type=positive, default=1, help="pods waiting at once in real runs (default: 1)")
+    add("--jobs", type=positive, default=os.cpu_count(), help="simulations at once")
+    add("--cache", type=Path, default=ROOT / "build/bench", help="the folder for generated files")
+    options = parser.parse_args()
+    if options.only == "real" and not set(options.policies) & set(real.POLICIES):
+        parser.error(f"a real kube-scheduler runs only {', '.join(real.POLICIES)}")
+    return options
+
+
+def simulate(trace: Trace, options: argparse.Namespace) -> Results:
+    results = Results()
+    runner = simulator.Simulator(trace, options.cache, options.config)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for name in options.scenarios:
+            print(f"simulator: {name}", file=sys.stderr)
+            run = partial(runner.run, SCENARIOS[name], policies=options.policies)
+            for seed, by_policy in zip(options.seeds, pool.map(run, options.seeds)):
+                for policy, figures in by_policy.items():
+                    results.add(name, policy, seed, figures)
+    return results
+
+
+def schedule(trace: Trace, options: argparse.Namespace) -> Results:
+    results = Results()
+    runner = real.RealScheduler(options.config, options.burst)
+    policies = [policy for policy in options.policies if policy in real.POLICIES]
+    for name, seed, policy in product(options.scenarios, options.real_seeds, policies):
+        workload = SCENARIOS[name].workload(trace, seed)
+        figures = runner.run(workload, policy, SCENARIOS[name].warm_up)
+        results.add(name, policy, seed, figures)
+        print(
+            f"real: {name}, seed {seed}, {policy}: {figures[REFUSED]:.2f}% refused, "
+            f"{len(workload.jobs)} pods in {figures[SECONDS]:.0f} s",
+            file=sys.stderr,
+        )
+    return results
+
+
+def main() -> None:
+    options = parse_options()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
+    try:
+        trace = read_openb(options.trace) if options.trace else generate()
+        simulated = Results() if options.only == "real" else simulate(trace, options)
+        observed = Results() if options.only == "simulator" else schedule(trace, options)
+    except (HarnessError, OSError) as error:
+        sys.exit(f"bench-placement: {error}")
+    except KeyboardInterrupt:
+        sys.exit("bench-placement: interrupted")
+    print(report(trace.name, simulated, observed), end="")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Runs workloads through a real kube-scheduler, each on a control plane of its own."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+from harness import Cluster, ControlPlane, Json, Scheduler, Slicewise
+
+from .replay import Placements, replay
+from .results import (
+    FOLLOWED,
+    REFUSED,
+    SCORED,
+    SECONDS,
+    SHARERS,
+    SMALL_PODS_REFUSED,
+    WHOLE_REFUSED,
+    Figures,
+)
+from .workload import ANY_MODE, ONLY_WHOLE, Job, Workload
+
+POLICIES = ("stock", "tuned", "slicewise")
+
+_QPS = 5000  # Enough that kube-scheduler never waits for its own rate limit.
+_SHARING_LABEL = "nvidia.com/gpu.sharing-strategy"
+_MIG_LABEL = "nvidia.com/gpu.slices.gi"
+
+
+@dataclass(frozen=True)
+class RealScheduler:
+    config: Path | None  # slicewise's
+    burst: int
+
+    def run(self, workload: Workload, policy: str, warm_up: float) -> Figures:
+        pods = [_manifest(job, index, policy) for index, job in enumerate(workload.jobs)]
+        with ExitStack() as stack:
+            directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
+            plane = ControlPlane(directory, ["--enable-priority-and-fairness=false"])
+            stack.enter_context(plane)
+            Cluster(plane.api).create(*workload.nodes)
+
+            slicewise = None
+            if policy == "slicewise":
+                config: list[str | Path] = ["--config", self.config] if self.config else []
+                slicewise = Slicewise(directory, "--kubeconfig", plane.reader_kubeconfig, *config)
+                stack.enter_context(slicewise)
+            scheduler = Scheduler(directory, plane, slicewise.url if slicewise else None, qps=_QPS)
+            if policy == "tuned":
+                _tune(scheduler.config, {job.resource for job in workload.jobs})
+            stack.enter_context(scheduler)
+
+            started = time.monotonic()
+            placements = replay(plane.api, workload.jobs, pods, self.burst)
+            seconds = time.monotonic() - started
+            choices = _choices(slicewise, pods, placements) if slicewise else {}
+        return {**measure(workload, placements, warm_up), **choices, SECONDS: seconds}
+
+
+def measure(workload: Workload, placements: Placements, warm_up: float) -> Figures:
+    """Work out the simulator's figures, with none of its code."""
+    counted = [
+        (job, placements[index])
+        for index, job in enumerate(workload.jobs)
+        if (job.arrival or 0) >= warm_up
+    ]
+
+    def percent_refused(weight: Callable[[Job], float]) -> float:
+        asked = sum(weight(job) for job, _ in counted)
+        return 100 * sum(weight(job) for job, node in counted if not node) / asked if asked else 0
+
+    return {
+        REFUSED: percent_refused(lambda job: job.units),
+        WHOLE_REFUSED: percent_refused(lambda job: job.units * (job.accept == ONLY_WHOLE)),
+        SMALL_PODS_REFUSED: percent_refused(lambda job: job.accept == ANY_MODE),
+        SHARERS: _sharers(workload.nodes, Counter(node for job, node in counted if job.units)),
+    }
+
+
+def _sharers(nodes: Iterable[Json], gpu_pods: Counter[str | None]) -> float:
+    """Return the pods on a card, averaged over the pods on time-sliced nodes."""
+    each_pod: list[float] = []
+    for node in nodes:
+        labels = node["metadata"]["labels"]
+        if labels[_SHARING_LABEL] == "time-slicing":
+            pods = gpu_pods[node["metadata"]["name"]]
+            each_pod += [max(1, pods / int(labels["nvidia.com/gpu.count"]))] * pods
+    return fmean(each_pod) if each_pod else 0
+
+
+def _choices(slicewise: Slicewise, pods: list[Json], placements: Placements) -> Figures:
+    reserved = {record["pod"]: record.get("reserved") for record in slicewise.logs("prioritize")}
+    outcomes = [
+        choice == placements[index]
+        for index, pod in enumerate(pods)
+        if (choice := reserved.get(f"default/{pod['metadata']['name']}"))
+    ]
+    return {SCORED: len(outcomes), FOLLOWED: sum(outcomes)}
+
+
+def _tune(config: Json, gpu_resources: Iterable[str]) -> None:
+    weights = {"cpu": 1, "memory": 1, **dict.fromkeys(sorted(gpu_resources), 10)}
+    resources = [{"name": name, "weight": weight} for name, weight in weights.items()]
+    arguments = {"scoringStrategy": {"type": "MostAllocated", "resources": resources}}
+    config["profiles"][0]["pluginConfig"] = [{"name": "NodeResourcesFit", "args": arguments}]
+    config["percentageOfNodesToScore"] = 100
+
+
+def _manifest(job: Job, index: int, policy: str) -> Json:
+    """Baselines get, as node affinity, what a careful user would write in place of `accept`."""
+    if policy == "slicewise":
+        return job.manifest(index)
+    manifest = replace(job, accept=None).manifest(index)
+    if job.accept == ONLY_WHOLE:
+        whole = _term(_sharing_is("none"), {"key": _MIG_LABEL, "operator": "DoesNotExist"})
+        selector = {"nodeSelectorTerms": [whole]}
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": selector}
+        manifest["spec"]["affinity"] = {"nodeAffinity": required}
+    elif job.accept == ANY_MODE and policy == "tuned":
+        shared = [_sharing_is("time-slicing"), {"key": _MIG_LABEL, "operator": "Exists"}]
+        terms = [{"weight": 100, "preference": _term(expression)} for expression in shared]
+        preferred = {"preferredDuringSchedulingIgnoredDuringExecution": terms}
+        manifest["spec"]["affinity"] = {"nodeAffinity": preferred}
+    return manifest
+
+
+def _sharing_is(strategy: str) -> Json:
+    return {"key": _SHARING_LABEL, "operator": "In", "values": [strategy]}
+
+
+def _term(*expressions: Json) -> Json:
+    return {"matchExpressions": list(expressions)}

@@ -1,0 +1,149 @@
+"""The results as Markdown tables."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean, stdev
+
+from .results import (
+    FOLLOWED,
+    REFUSED,
+    SCORED,
+    SHARERS,
+    SMALL_PODS_REFUSED,
+    WHOLE_REFUSED,
+    Results,
+)
+from .scenarios import SCENARIOS
+from .targets import Target, real_targets, simulated_targets
+
+Row = Sequence[str]
+
+_TITLES = {
+    REFUSED: "refused",
+    WHOLE_REFUSED: "whole demand refused",
+    SMALL_PODS_REFUSED: "small pods refused",
+    SHARERS: "sharers",
+}
+_ROUNDING = 0.005  # A difference that the tables cannot show.
+
+
+def report(source: str, simulated: Results, real: Results) -> str:
+    sections = [
+        f"Placement on {source}. Figures are the mean ± the standard deviation over seeds.\n",
+        *_side("Simulator", simulated, simulated_targets),
+        *_side("Real kube-scheduler", real, real_targets),
+        _table(
+            "Simulator against real, on the seeds that both ran",
+            ["Scenario", "Policy", "Simulator", "Real", "Difference", "Spread", "Agree"],
+            list(_agreement(simulated, real)),
+        ),
+        _table(
+            "Pods bound to the node that slicewise reserved",
+            ["Scenario", "Pods scored", "Bound elsewhere", "Bound there"],
+            list(_reservations(real)),
+        ),
+    ]
+    return "\n".join(section for section in sections if section)
+
+
+def _side(name: str, results: Results, targets_of: Callable[[str], Sequence[Target]]) -> list[str]:
+    policies = results.policies()
+    figures = [
+        [label, *(_summary(results.values(scenario, each, figure), figure) for each in policies)]
+        for label, scenario, figure in _measures(results)
+    ]
+    verdicts = [
+        verdict
+        for scenario in results.scenarios()
+        for target in targets_of(scenario)
+        if (verdict := _verdict(results, scenario, target))
+    ]
+    return [
+        _table(f"{name}, {_seeds(results.seeds())}", ["Scenario", *policies], figures),
+        _table(f"{name}: targets", ["Scenario", "slicewise", "At most", "Verdict"], verdicts),
+    ]
+
+
+def _measures(results: Results) -> Iterator[tuple[str, str, str]]:
+    """Yield a label, a scenario and a figure for each row."""
+    for scenario in results.scenarios():
+        has_modes = SCENARIOS[scenario].has_modes
+        for figure in (WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS) if has_modes else (REFUSED,):
+            yield _label(scenario, figure), scenario, figure
+
+
+def _verdict(results: Results, scenario: str, target: Target) -> Row | None:
+    """Return None if a policy that the target needs was not run."""
+    ours = results.values(scenario, "slicewise", target.figure)
+    rivals = {name: results.values(scenario, name, target.figure) for name in target.rivals}
+    rivals = {name: values for name, values in rivals.items() if values}
+    if not ours or (target.rivals and not rivals):
+        return None
+
+    limits, origin = [target.limit] * len(ours), ""
+    if rivals:
+        best = min(rivals, key=lambda name: fmean(rivals[name]))
+        limits = [target.limit * value for value in rivals[best]]
+        origin = f" ({best})" if target.limit == 1 else f" ({target.limit:g} × {best})"
+
+    excesses = [value - limit for value, limit in zip(ours, limits)]
+    verdict = "met" if fmean(excesses) <= 0 else "**missed**"
+    if abs(fmean(excesses)) < 2 * _spread(excesses) / math.sqrt(len(excesses)):
+        verdict += ", within noise"
+    reached, limit = (_amount(fmean(values), target.figure) for values in (ours, limits))
+    return [_label(scenario, target.figure), reached, limit + origin, verdict]
+
+
+def _agreement(simulated: Results, real: Results) -> Iterator[Row]:
+    seeds = set(simulated.seeds()) & set(real.seeds())
+    for label, scenario, figure in _measures(real) if seeds else ():
+        for policy in real.policies():
+            predicted = simulated.values(scenario, policy, figure, seeds)
+            observed = real.values(scenario, policy, figure, seeds)
+            difference = fmean(observed) - fmean(predicted)
+            spread = _spread(simulated.values(scenario, policy, figure))
+            agree = "yes" if abs(difference) <= max(spread, _ROUNDING) else "**no**"
+            sides = _summary(predicted, figure), _summary(observed, figure)
+            yield [label, policy, *sides, f"{difference:+.2f}", f"{spread:.2f}", agree]
+
+
+def _reservations(real: Results) -> Iterator[Row]:
+    for scenario in real.scenarios():
+        if scored := sum(real.values(scenario, "slicewise", SCORED)):
+            followed = sum(real.values(scenario, "slicewise", FOLLOWED))
+            yield [scenario, f"{scored:,}", f"{scored - followed:,}", f"{followed / scored:.1%}"]
+
+
+def _label(scenario: str, figure: str) -> str:
+    return f"{scenario}: {_TITLES[figure]}"
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    return f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"seed {sum(seeds)}"
+
+
+def _spread(values: Sequence[float]) -> float:
+    return stdev(values) if len(values) > 1 else 0
+
+
+def _amount(value: float, figure: str) -> str:
+    return f"{value:.2f}" if figure == SHARERS else f"{value:.2f}%"
+
+
+def _summary(values: Sequence[float], figure: str) -> str:
+    mean = _amount(fmean(values), figure)
+    return f"{mean} ± {_spread(values):.2f}" if len(values) > 1 else mean
+
+
+def _table(title: str, header: Row, rows: Sequence[Row]) -> str:
+    """Return nothing for a table without rows. Columns are padded, for the terminal's sake."""
+    if not rows:
+        return ""
+    widths = [max(map(len, column)) for column in zip(header, *rows)]
+    lines = [
+        "| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |\n"
+        for row in (header, ["-" * width for width in widths], *rows)
+    ]
+    return f"### {title}\n\n{''.join(lines)}"

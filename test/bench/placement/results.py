@@ -1,0 +1,45 @@
+"""What a run measures, and the runs of a whole benchmark."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+# The first four are named as in the simulator's output. All but sharers are percentages.
+REFUSED = "refused"
+WHOLE_REFUSED = "wholeRefused"
+SMALL_PODS_REFUSED = "smallPodsRefused"
+SHARERS = "sharers"
+# Only real runs have these.
+SCORED = "scored"  # Pods for which slicewise chose among several nodes.
+FOLLOWED = "followed"  # Those of them that were bound to its choice.
+SECONDS = "seconds"
+
+Figures = Mapping[str, float]
+
+
+@dataclass
+class Results:
+    """The figures of the simulator, or those of the real scheduler."""
+
+    runs: dict[tuple[str, str], dict[int, Figures]] = field(default_factory=dict)
+
+    def add(self, scenario: str, policy: str, seed: int, figures: Figures) -> None:
+        self.runs.setdefault((scenario, policy), {})[seed] = figures
+
+    def scenarios(self) -> list[str]:
+        return list(dict.fromkeys(scenario for scenario, _ in self.runs))
+
+    def policies(self) -> list[str]:
+        return list(dict.fromkeys(policy for _, policy in self.runs))
+
+    def seeds(self) -> list[int]:
+        return sorted({seed for by_seed in self.runs.values() for seed in by_seed})
+
+    def values(
+        self, scenario: str, policy: str, figure: str, seeds: Iterable[int] | None = None
+    ) -> list[float]:
+        """Return a figure for each seed, in order. The list is empty if the policy was not run."""
+        by_seed = self.runs.get((scenario, policy), {})
+        wanted = sorted(by_seed if seeds is None else by_seed.keys() & seeds)
+        return [by_seed[seed][figure] for seed in wanted]

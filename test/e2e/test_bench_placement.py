@@ -1,0 +1,75 @@
+"""The placement benchmark, at its smallest."""
+
+import subprocess
+import sys
+
+import pytest
+
+from bench.placement.real import RealScheduler
+from bench.placement.report import report
+from bench.placement.results import Results
+from bench.placement.scenarios import SCENARIOS
+from bench.placement.trace import generate
+from bench.placement.workload import Job, Workload
+from harness import ROOT, whole_node
+
+
+def bench(tmp_path, *options):
+    command = [sys.executable, "-m", "bench.placement", "--cache", tmp_path, *options]
+    return subprocess.run(command, cwd=ROOT / "test", capture_output=True, text=True, timeout=600)
+
+
+def table(output, title):
+    """Return the rows under a heading, as lists of cells."""
+    lines = output.split(f"### {title}")[1].split("\n\n")[1].splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
+
+
+def test_the_simulator_predicts_the_real_scheduler(tmp_path):
+    options = "--scenarios small-fill --policies slicewise --seeds 1 --real-seeds 1"
+    done = bench(tmp_path, *options.split())
+    assert done.returncode == 0, done.stderr
+    ((scenario, policy, simulated, real, *_),) = table(done.stdout, "Simulator against real")
+    assert (scenario, policy) == ("small-fill: refused", "slicewise")
+    assert simulated == real != "0.00%"
+    ((_, scored, _, _),) = table(done.stdout, "Pods bound to the node")
+    assert int(scored) > 0
+
+
+def test_a_real_run_keeps_the_order_of_events_and_drops_refused_pods():
+    jobs = [
+        Job(1000, 1024, 4, arrival=0, end=20),
+        Job(1000, 1024, 2, arrival=1, end=99),  # Refused before the warm-up ends.
+        Job(1000, 1024, 1, arrival=10, end=99),  # Refused. Left waiting, it would block the next.
+        Job(1000, 1024, 4, arrival=21, end=99),
+    ]
+    workload = Workload([whole_node("only", 4)], jobs)
+    figures = RealScheduler(config=None, burst=4).run(workload, "tuned", warm_up=5)
+    assert figures["refused"] == 100 * 1 / 5
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_workload_depends_on_its_seed_alone(name):
+    first, again, other = (SCENARIOS[name].workload(generate(), seed) for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_a_missed_target_and_a_disagreement_are_reported():
+    simulated, real = Results(), Results()
+    for seed, refused in enumerate([0.9, 1.0, 1.1]):
+        simulated.add("fill-multigpu50", "fgd", seed, {"refused": refused})
+        simulated.add("fill-multigpu50", "slicewise", seed, {"refused": refused})
+        real.add("fill-multigpu50", "slicewise", seed, {"refused": 2, "scored": 10, "followed": 9})
+    output = report("a test", simulated, real)
+    ((_, *verdict),) = table(output, "Simulator: targets")
+    assert verdict == ["1.00%", "0.80% (0.8 × fgd)", "**missed**"]
+    assert table(output, "Simulator against real")[0][-3:] == ["+1.00", "0.10", "**no**"]
+    assert table(output, "Pods bound to the node") == [["fill-multigpu50", "30", "3", "90.0%"]]
+
+
+def test_a_bad_trace_is_named_with_its_line(tmp_path):
+    nodes = tmp_path / "openb_node_list_all_node.csv"
+    nodes.write_text("sn,cpu_milli,memory_mib,gpu,model\na,1000,1024,many,T4\n")
+    done = bench(tmp_path, "--trace", tmp_path)
+    assert done.returncode == 1
+    assert f"{nodes}:2: " in done.stderr
