@@ -3,6 +3,10 @@
 # except to the keys marked "restart".
 apiVersion: slicewise/v1
 
+# Pass every node and give no scores, but count and log the pods that slicewise would have placed
+# otherwise. For a trial on a live cluster.
+observeOnly: false
+
 # The node with the lowest cost wins. The cost is the sum of these terms, each in physical GPUs and
 # multiplied by its weight. A weight of 0 turns a term off.
 weights:

@@ -30,6 +30,7 @@ struct timeouts {
 
 struct config {
     struct settings settings;
+    bool observe_only;
     const char *plugin_namespace;
     const char *plugin_config_map; /* "" to do without */
     struct limits limits;

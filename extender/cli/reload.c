@@ -39,7 +39,7 @@ static void log_problems(struct buffer *problems)
     }
 }
 
-static void apply(const struct reloader *reloader, struct cache *cache)
+static bool apply(const struct reloader *reloader, struct cache *cache)
 {
     struct buffer problems = {0};
     const struct config *config =
@@ -59,9 +59,11 @@ static void apply(const struct reloader *reloader, struct cache *cache)
     }
     log_problems(&problems);
     buffer_free(&problems);
+    return config != NULL;
 }
 
-void reloader_check(struct reloader *reloader, struct cache *cache, bool forced)
+void reloader_check(struct reloader *reloader, struct cache *cache, struct metrics *metrics,
+                    bool forced)
 {
     struct buffer found = {.limit = CONFIG_FILE_LIMIT};
     struct error error;
@@ -82,11 +84,13 @@ void reloader_check(struct reloader *reloader, struct cache *cache, bool forced)
     buffer_free(&reloader->seen);
     reloader->seen = found;
 
-    if ((changed || forced) && readable) {
-        apply(reloader, cache);
-    } else if (changed || forced) {
+    if (!changed && !forced) {
+        return;
+    }
+    if (!readable) {
         LOG(LOG_ERROR, "config rejected", LOG_TEXT("error", error.text));
     }
+    metrics_count_reload(metrics, RELOAD_CONFIG, readable && apply(reloader, cache));
 }
 
 void reloader_stop(struct reloader *reloader)

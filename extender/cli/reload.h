@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_CLI_RELOAD_H
 #define SLICEWISE_CLI_RELOAD_H
 
-#include "cluster/cache.h"
+#include "metrics.h"
 
 struct reloader {
     const char *path;   /* NULL if there is no file to follow */
@@ -14,7 +14,8 @@ const struct config *reloader_start(struct reloader *reloader, const char *path)
 
 /* Applies the file if it has changed, or in any case if `forced`. A bad one is logged once, and the
  * last good config stays in force. */
-void reloader_check(struct reloader *reloader, struct cache *cache, bool forced);
+void reloader_check(struct reloader *reloader, struct cache *cache, struct metrics *metrics,
+                    bool forced);
 
 void reloader_stop(struct reloader *reloader);
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "http.h"
+#include "listeners.h"
 #include "reload.h"
 #include "source.h"
 
@@ -13,12 +13,12 @@ enum {
 
 struct service {
     const char *config_path;
-    const char *listen;
     const char *log_level;
     const char *log_format;
     struct source source;
     struct reloader reloader;
-    struct http_server *server;
+    struct metrics *metrics;
+    struct listeners listeners;
     sigset_t signals;
 };
 
@@ -89,7 +89,8 @@ static void run_until_stopped(struct service *service)
             synced = true;
             log_synced(cache);
         }
-        reloader_check(&service->reloader, cache, received == SIGHUP);
+        reloader_check(&service->reloader, cache, service->metrics, received == SIGHUP);
+        listeners_reload_certificates(&service->listeners);
         store_expire(cache_lock(cache), clock_monotonic_ms());
         cache_unlock(cache);
         received = wait_for_signal(service, synced ? TICK_MS : QUICK_TICK_MS);
@@ -103,9 +104,9 @@ static void drain(struct service *service)
     int64_t deadline_ms = clock_monotonic_ms() + config->timeouts.drain_ms;
 
     config_release(config);
-    http_begin_drain(service->server);
+    listeners_begin_drain(&service->listeners);
     LOG(LOG_INFO, "draining");
-    while (!http_is_idle(service->server) && clock_monotonic_ms() < deadline_ms &&
+    while (!listeners_are_idle(&service->listeners) && clock_monotonic_ms() < deadline_ms &&
            !is_stop_signal(wait_for_signal(service, QUICK_TICK_MS))) {
     }
 }
@@ -114,15 +115,12 @@ static enum exit_code serve(struct service *service)
 {
     struct error error;
 
-    service->server = http_start(service->listen, service->source.cache, &error);
-    if (!service->server) {
+    if (!listeners_start(&service->listeners, service->source.cache, service->metrics, &error)) {
         return report_failure("%s", error.text);
     }
-    LOG(LOG_INFO, "listening", LOG_TEXT("address", http_address(service->server)),
-        LOG_TEXT("version", SLICEWISE_VERSION));
     run_until_stopped(service);
     drain(service);
-    http_stop(service->server);
+    listeners_stop(&service->listeners);
     LOG(LOG_INFO, "stopped");
     return EXIT_OK;
 }
@@ -133,6 +131,11 @@ static enum exit_code open_and_serve(const struct invocation *invocation, struct
 
     if (!config) {
         return EXIT_FAILED;
+    }
+    service->metrics = metrics_new();
+    if (!service->metrics) {
+        config_release(config);
+        return report_failure("out of memory");
     }
     /* A snapshot starts no thread, and Ctrl-C should end a wait for standard input. */
     if (service->source.snapshots.count == 0) {
@@ -146,13 +149,11 @@ static enum exit_code open_and_serve(const struct invocation *invocation, struct
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct service service = {
-        .listen = "127.0.0.1:10288", .log_level = "info", .log_format = "text"};
+    struct service service = {.log_level = "info", .log_format = "text"};
     const struct flag flags[] = {
         {"config", "FILE", "settings; reloaded on change and on SIGHUP",
          .text = &service.config_path},
-        {"listen", "HOST:PORT", "for the webhooks (default 127.0.0.1:10288)",
-         .text = &service.listen},
+        LISTENER_FLAGS(service.listeners),
         SOURCE_FLAGS(service.source),
         {"log-level", "LEVEL", "debug, info (default), warn or error", .text = &service.log_level},
         {"log-format", "FORMAT", "text (default) or json", .text = &service.log_format},
@@ -164,9 +165,13 @@ static enum exit_code run(struct invocation *invocation)
     }
     enum exit_code status = configure_log(invocation, &service);
     if (status == EXIT_OK) {
+        status = listeners_check_flags(&service.listeners, invocation);
+    }
+    if (status == EXIT_OK) {
         status = open_and_serve(invocation, &service);
     }
     source_close(&service.source);
+    metrics_free(service.metrics);
     reloader_stop(&service.reloader);
     return status;
 }
@@ -178,6 +183,9 @@ const struct command serve_command = {
                "Examples:\n"
                "  # Beside kube-scheduler, with one line for each decision\n"
                "  slicewise serve --config slicewise.yaml --log-level debug\n\n"
+               "  # For a kube-scheduler elsewhere, with a port for probes and Prometheus\n"
+               "  slicewise serve --listen :10288 --metrics-listen :10289 \\\n"
+               "    --tls-cert-file tls.crt --tls-key-file tls.key --tls-client-ca-file ca.crt\n\n"
                "  # Against a saved cluster, to try the webhooks by hand\n"
                "  kubectl get nodes,pods -A -o json | slicewise serve --snapshot -\n",
     .run = run,

@@ -51,6 +51,7 @@ field_reader read_count;    /* int32_t */
 field_reader read_size;     /* int64_t, in bytes */
 field_reader read_duration; /* int64_t, in milliseconds */
 field_reader read_choice;   /* an enum that counts field->choices from 1 */
+field_reader read_bool;     /* bool */
 field_reader read_tristate; /* enum tristate */
 field_reader read_modes;    /* mode_set */
 field_reader read_names;    /* struct names */

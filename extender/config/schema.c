@@ -214,6 +214,7 @@ static const struct field timeouts[] = {
 
 static const struct field top_level[] = {
     {"apiVersion", .read = read_version},
+    {"observeOnly", read_bool, IN_CONFIG(observe_only)},
     {"weights", read_map, .members = weights},
     {"pressureCurve", read_curve, IN_CONFIG(settings.pressure), .members = curve_point},
     {"scoreStep", read_number, IN_CONFIG(settings.score_step), .min = 0.000001, .max = 1000},

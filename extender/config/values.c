@@ -141,16 +141,21 @@ void read_choice(struct reader *reader, const struct yaml_node *node, const stru
     buffer_free(&known);
 }
 
+void read_bool(struct reader *reader, const struct yaml_node *node, const struct field *field,
+               void *target)
+{
+    (void)field;
+    if (!yaml_to_bool(node, target)) {
+        reader_expected(reader, node, "true or false");
+    }
+}
+
 void read_tristate(struct reader *reader, const struct yaml_node *node, const struct field *field,
                    void *target)
 {
     bool value = false;
 
-    (void)field;
-    if (!yaml_to_bool(node, &value)) {
-        reader_expected(reader, node, "true or false");
-        return;
-    }
+    read_bool(reader, node, field, &value);
     *(enum tristate *)target = value ? TRISTATE_TRUE : TRISTATE_FALSE;
 }
 

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_HTTP_EXCHANGE_H
 #define SLICEWISE_HTTP_EXCHANGE_H
 
-#include "cluster/cache.h"
+#include "http.h"
 
 #define CONTENT_JSON "application/json"
 #define CONTENT_TEXT "text/plain; charset=utf-8"
@@ -10,6 +10,7 @@
 enum http_status {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
+    HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_METHOD_NOT_ALLOWED = 405,
     HTTP_TOO_LARGE = 413,
@@ -20,7 +21,9 @@ enum http_status {
 
 struct exchange {
     struct cache *cache;
+    struct metrics *metrics;
     bool draining;
+    struct MHD_Connection *request; /* for exchange_header and exchange_query */
     struct buffer body;
     struct arena arena; /* reset after the reply */
 
@@ -28,7 +31,13 @@ struct exchange {
     enum http_status status;
     const char *content_type;
     struct buffer reply;
+    bool failed; /* set by exchange_fail */
 };
+
+/* Each is NULL if the request has no such value, and lasts until the reply. A query parameter comes
+ * percent-decoded. */
+const char *exchange_header(const struct exchange *exchange, const char *name);
+const char *exchange_query(const struct exchange *exchange, const char *name);
 
 /* Replaces the reply with {"Error": ...}. */
 void exchange_fail(struct exchange *exchange, enum http_status status, const char *format, ...)
@@ -40,15 +49,18 @@ struct route {
     const char *method;
     const char *path;
     route_handler *handle;
+    enum route_group group;
+    enum metered_verb verb;
 };
 
-/* NULL if there is no route for the path. */
-const struct route *route_find(const char *path);
+/* NULL if none of the groups has a route for the path. */
+const struct route *route_find(unsigned groups, const char *path);
 
 route_handler handle_filter;
 route_handler handle_prioritize;
 route_handler handle_preempt;
 route_handler handle_healthz;
 route_handler handle_readyz;
+route_handler handle_metrics;
 
 #endif

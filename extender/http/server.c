@@ -1,13 +1,14 @@
 /* libmicrohttpd's callbacks, turned into one call of a route for each whole request. */
+#include <gnutls/abstract.h>
 #include <microhttpd.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "exchange.h"
-#include "http.h"
-#include "policy/quantity.h"
+#include "guard.h"
 #include "socket.h"
+#include "tls.h"
 
 enum {
     /* Also the largest piece of a body that arrives at once. More makes every request slower. */
@@ -23,7 +24,10 @@ enum {
 
 struct http_server {
     struct MHD_Daemon *daemon;
+    struct listener listener;
+    struct tls *tls; /* NULL for plain HTTP */
     struct cache *cache;
+    struct metrics *metrics;
     struct listening_socket socket;
     atomic_bool draining;
     atomic_int requests; /* in progress */
@@ -31,8 +35,11 @@ struct http_server {
 
 /* Lives as long as its connection, so that the next request reuses the memory. */
 struct connection {
+    struct http_server *server;
+    struct tls_peer peer;
     struct exchange exchange;
     const struct route *route;
+    int64_t started_us;
 };
 
 static void recycle(struct buffer *buffer)
@@ -43,20 +50,40 @@ static void recycle(struct buffer *buffer)
     buffer_clear(buffer);
 }
 
+static struct connection *open_connection(struct http_server *server, struct MHD_Connection *mhd)
+{
+    struct connection *connection = calloc(1, sizeof *connection);
+    const union MHD_ConnectionInfo *info =
+        server->tls ? MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION) : NULL;
+
+    if (!connection) {
+        return NULL;
+    }
+    connection->server = server;
+    if (info) {
+        tls_accept(server->tls, &connection->peer, info->tls_session);
+    }
+    return connection;
+}
+
+static void close_connection(struct connection *connection)
+{
+    if (connection->server->tls) {
+        tls_part(connection->server->tls, &connection->peer);
+    }
+    buffer_free(&connection->exchange.body);
+    buffer_free(&connection->exchange.reply);
+    arena_free(&connection->exchange.arena);
+    free(connection);
+}
+
 static void on_connection(void *context, struct MHD_Connection *mhd, void **slot,
                           enum MHD_ConnectionNotificationCode code)
 {
-    struct connection *connection = *slot;
-
-    (void)context;
-    (void)mhd;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *slot = calloc(1, sizeof *connection);
-    } else if (connection) {
-        buffer_free(&connection->exchange.body);
-        buffer_free(&connection->exchange.reply);
-        arena_free(&connection->exchange.arena);
-        free(connection);
+        *slot = open_connection(context, mhd);
+    } else if (*slot) {
+        close_connection(*slot);
     }
 }
 
@@ -76,9 +103,37 @@ static void on_completed(void *context, struct MHD_Connection *mhd, void **slot,
     }
 }
 
-static const char *header(struct MHD_Connection *mhd, const char *name)
+static void add_headers(struct MHD_Response *response, const struct connection *connection)
 {
-    return MHD_lookup_connection_value(mhd, MHD_HEADER_KIND, name);
+    const struct exchange *exchange = &connection->exchange;
+    struct tls *tls = connection->server->tls;
+
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "X-Frame-Options", "DENY");
+    MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+    if (exchange->status == HTTP_METHOD_NOT_ALLOWED) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, connection->route->method);
+    }
+    if (tls && tls_is_outdated(tls, &connection->peer)) {
+        MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    }
+}
+
+static void record(const struct connection *connection, const char *path, const char *reply)
+{
+    const struct exchange *exchange = &connection->exchange;
+    enum metered_verb verb = connection->route ? connection->route->verb : VERB_OTHER;
+
+    metrics_count_request(exchange->metrics, verb, exchange->failed,
+                          clock_monotonic_us() - connection->started_us);
+    if (exchange->status != HTTP_OK && exchange->status != HTTP_UNAVAILABLE) {
+        /* Whoever can reach a probe could otherwise flood the log. */
+        bool matters = verb != VERB_OTHER || exchange->status == HTTP_INTERNAL_ERROR;
+
+        LOG(matters ? LOG_WARN : LOG_DEBUG, "request refused", LOG_TEXT("path", path),
+            LOG_NUMBER("status", exchange->status), LOG_TEXT("reply", reply));
+    }
 }
 
 static enum MHD_Result send_reply(struct MHD_Connection *mhd, struct connection *connection,
@@ -89,70 +144,39 @@ static enum MHD_Result send_reply(struct MHD_Connection *mhd, struct connection 
     struct span reply = buffer_span(&exchange->reply);
 
     if (exchange->reply.failed) {
+        exchange->failed = true;
         exchange->status = HTTP_INTERNAL_ERROR;
         exchange->content_type = CONTENT_JSON;
         reply = span_of(no_memory);
     }
-    if (exchange->status != HTTP_OK && exchange->status != HTTP_UNAVAILABLE) {
-        LOG(exchange->status == HTTP_NOT_FOUND ? LOG_DEBUG : LOG_WARN, "request refused",
-            LOG_TEXT("path", path), LOG_NUMBER("status", exchange->status),
-            LOG_TEXT("reply", reply.start));
-    }
+    record(connection, path, reply.start);
+
     /* The buffer outlives the response: it is recycled only in on_completed. */
     struct MHD_Response *response =
         MHD_create_response_from_buffer(reply.length, (void *)reply.start, MHD_RESPMEM_PERSISTENT);
     if (!response) {
         return MHD_NO;
     }
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    if (exchange->status == HTTP_METHOD_NOT_ALLOWED) {
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, connection->route->method);
-    }
+    add_headers(response, connection);
     enum MHD_Result queued = MHD_queue_response(mhd, exchange->status, response);
     MHD_destroy_response(response);
     return queued;
 }
 
-static void fail_too_large(struct exchange *exchange)
+/* Fails the exchange if the client may not use this listener. */
+static bool admit(struct connection *connection)
 {
-    exchange_fail(exchange, HTTP_TOO_LARGE,
-                  "the body is larger than limits.requestBytes (%zu bytes)", exchange->body.limit);
-}
-
-static bool is_json_type(const char *type)
-{
-    const size_t length = strlen(CONTENT_JSON);
-
-    return type && strncasecmp(type, CONTENT_JSON, length) == 0 && strchr("; ", type[length]);
-}
-
-static bool allows(const struct route *route, const char *method)
-{
-    return same_text(route->method, method) ||
-           (same_text(route->method, "GET") && same_text(method, "HEAD"));
-}
-
-/* Fails the exchange if the headers alone rule the request out. */
-static void check_headers(struct MHD_Connection *mhd, struct connection *connection,
-                          const char *method, const char *path)
-{
+    const struct http_server *server = connection->server;
     struct exchange *exchange = &connection->exchange;
-    const char *declared = header(mhd, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    int64_t length = 0;
+    struct error error;
 
-    if (!connection->route) {
-        exchange_fail(exchange, HTTP_NOT_FOUND, "no such path: %.100s", path);
-    } else if (!allows(connection->route, method)) {
-        exchange_fail(exchange, HTTP_METHOD_NOT_ALLOWED, "%s takes only %s", path,
-                      connection->route->method);
-    } else if (same_text(method, "POST") &&
-               !is_json_type(header(mhd, MHD_HTTP_HEADER_CONTENT_TYPE))) {
-        exchange_fail(exchange, HTTP_UNSUPPORTED_TYPE, "expected Content-Type: " CONTENT_JSON);
-    } else if (declared && quantity_parse(declared, &length) &&
-               (uint64_t)length > exchange->body.limit) {
-        fail_too_large(exchange);
+    if (!server->tls) {
+        return !server->socket.is_loopback || guard_host(exchange, server->listener.address);
     }
+    if (!tls_authorise(server->tls, &connection->peer, &error)) {
+        exchange_fail(exchange, HTTP_FORBIDDEN, "%s", error.text);
+    }
+    return !exchange->failed;
 }
 
 static struct connection *begin_request(struct http_server *server, struct MHD_Connection *mhd,
@@ -172,10 +196,14 @@ static struct connection *begin_request(struct http_server *server, struct MHD_C
 
     exchange->arena.limit = exchange->body.limit * ARENA_BYTES_PER_BODY_BYTE + ARENA_EXTRA_BYTES;
     exchange->cache = server->cache;
+    exchange->metrics = server->metrics;
+    exchange->request = mhd;
+    exchange->failed = false;
     exchange->draining = server->draining;
     exchange->status = HTTP_OK;
     exchange->content_type = CONTENT_JSON;
-    connection->route = route_find(path);
+    connection->route = route_find(server->listener.routes, path);
+    connection->started_us = clock_monotonic_us();
     server->requests++;
     return connection;
 }
@@ -194,8 +222,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *mhd, con
         if (!connection) {
             return MHD_NO;
         }
-        check_headers(mhd, connection, method, path);
-        return connection->exchange.status == HTTP_OK ? MHD_YES : send_reply(mhd, connection, path);
+        bool proceeds = admit(connection) &&
+                        guard_route(&connection->exchange, connection->route, method, path);
+        return proceeds ? MHD_YES : send_reply(mhd, connection, path);
     }
     struct exchange *exchange = &connection->exchange;
     if (*piece_size > 0) {
@@ -209,6 +238,24 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *mhd, con
         connection->route->handle(exchange);
     }
     return send_reply(mhd, connection, path);
+}
+
+/* Stands in for the daemon's own certificate. Each session gets the current one from tls_accept,
+ * along with the checks of the client, and one that somehow missed that fails its handshake. */
+static int offer_no_certificate(gnutls_session_t session, const gnutls_datum_t *issuers,
+                                int issuer_count, const gnutls_pk_algorithm_t *algorithms,
+                                int algorithm_count, gnutls_pcert_st **chain, unsigned *length,
+                                gnutls_privkey_t *key)
+{
+    (void)session;
+    (void)issuers;
+    (void)issuer_count;
+    (void)algorithms;
+    (void)algorithm_count;
+    *chain = NULL;
+    *length = 0;
+    *key = NULL;
+    return -1;
 }
 
 /* A thread for each connection, so that a filter that waits holds up no other request. */
@@ -226,11 +273,36 @@ static struct MHD_Daemon *start_daemon(struct http_server *server, const struct 
         {MHD_OPTION_END, 0, NULL},
     };
 
-    return MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY, options,
-                            MHD_OPTION_END);
+    if (!server->tls) {
+        return MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY, options,
+                                MHD_OPTION_END);
+    }
+    return MHD_start_daemon(flags | MHD_USE_TLS, 0, NULL, NULL, on_request, server,
+                            MHD_OPTION_ARRAY, options, MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES,
+                            MHD_OPTION_HTTPS_CERT_CALLBACK, offer_no_certificate, MHD_OPTION_END);
 }
 
-struct http_server *http_start(const char *address, struct cache *cache, struct error *error)
+static bool open_listener(struct http_server *server, struct error *error)
+{
+    const struct listener *listener = &server->listener;
+
+    if (listener->tls_mode != TLS_OFF) {
+        server->tls = tls_open(listener, server->metrics, error);
+        if (!server->tls) {
+            return false;
+        }
+    }
+    if (!socket_listen(listener->address, listener->loopback_only, &server->socket, error)) {
+        return false;
+    }
+    const struct config *config = cache_config(server->cache);
+    server->daemon = start_daemon(server, config);
+    config_release(config);
+    return server->daemon || FAIL(error, "cannot start the HTTP server on %s", listener->address);
+}
+
+struct http_server *http_start(const struct listener *listener, struct cache *cache,
+                               struct metrics *metrics, struct error *error)
 {
     struct http_server *server = calloc(1, sizeof *server);
 
@@ -238,18 +310,22 @@ struct http_server *http_start(const char *address, struct cache *cache, struct 
         error_set(error, "out of memory");
         return NULL;
     }
+    server->listener = *listener;
     server->cache = cache;
-    if (socket_listen(address, &server->socket, error)) {
-        const struct config *config = cache_config(cache);
-        server->daemon = start_daemon(server, config);
-        config_release(config);
-        error_set(error, "cannot start the HTTP server on %s", address);
-    }
-    if (!server->daemon) {
+    server->metrics = metrics;
+    if (!open_listener(server, error)) {
+        tls_close(server->tls);
         free(server);
         return NULL;
     }
     return server;
+}
+
+void http_reload_certificates(struct http_server *server)
+{
+    if (server->tls) {
+        tls_reload(server->tls);
+    }
 }
 
 const char *http_address(const struct http_server *server)
@@ -281,5 +357,6 @@ void http_stop(struct http_server *server)
     if (server->draining) {
         close(server->socket.descriptor);
     }
+    tls_close(server->tls);
     free(server);
 }

@@ -158,6 +158,15 @@ static void log_decision(const struct verb *verb, const struct decision *decisio
     buffer_free(&refusals);
 }
 
+static bool is_observe_only(struct cache *cache)
+{
+    const struct config *config = cache_config(cache);
+    bool observes = config->observe_only;
+
+    config_release(config);
+    return observes;
+}
+
 static void answer(struct exchange *exchange, const struct verb *verb)
 {
     int64_t started_us = clock_monotonic_us();
@@ -166,12 +175,16 @@ static void answer(struct exchange *exchange, const struct verb *verb)
 
     if (!verb->parse(&args, &exchange->arena, buffer_span(&exchange->body), &error)) {
         exchange_fail(exchange, HTTP_BAD_REQUEST, "%s", error.text);
+    } else if (is_observe_only(exchange->cache)) {
+        args.decision.no_opinion = true;
+        verb->write(&exchange->reply, &args);
     } else if (!cache_is_synced(exchange->cache)) {
         exchange_fail(exchange, verb->unsynced_status, "slicewise has not read the cluster yet");
     } else if (!verb->decide(exchange->cache, &args.decision)) {
         exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
     } else {
         verb->write(&exchange->reply, &args);
+        metrics_count_refusals(exchange->metrics, &args.decision);
         if (log_enabled(LOG_DEBUG)) {
             log_decision(verb, &args.decision, clock_monotonic_us() - started_us);
         }

@@ -1,4 +1,5 @@
-/* Probes. Neither depends on the API server once synced: a restart would only lose the cache. */
+/* Probes and metrics. Once synced, no probe depends on the API server: a restart would only lose
+ * the cache. */
 #include "exchange.h"
 
 static void reply_text(struct exchange *exchange, enum http_status status, const char *text)
@@ -21,5 +22,13 @@ void handle_readyz(struct exchange *exchange)
         reply_text(exchange, HTTP_UNAVAILABLE, "waiting for the first list of nodes and pods\n");
     } else {
         reply_text(exchange, HTTP_OK, "ok\n");
+    }
+}
+
+void handle_metrics(struct exchange *exchange)
+{
+    exchange->content_type = METRICS_CONTENT_TYPE;
+    if (!metrics_write(exchange->metrics, exchange->cache, &exchange->reply)) {
+        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
     }
 }

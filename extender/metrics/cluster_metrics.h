@@ -1,0 +1,10 @@
+/* The metrics that are read from the cache at each scrape. */
+#ifndef SLICEWISE_METRICS_CLUSTER_METRICS_H
+#define SLICEWISE_METRICS_CLUSTER_METRICS_H
+
+#include "cluster/cache.h"
+
+/* Returns false if memory runs out. */
+bool write_cluster_metrics(struct buffer *text, struct cache *cache);
+
+#endif

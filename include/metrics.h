@@ -1,0 +1,47 @@
+/* What the server counts, and the Prometheus text that shows it. Thread-safe.
+ *
+ * Names and labels are a promise to users: docs/metrics.md lists them. A label's value comes only
+ * from a fixed set, never from the cluster or a request. */
+#ifndef SLICEWISE_METRICS_H
+#define SLICEWISE_METRICS_H
+
+#include "cluster/cache.h"
+
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+enum metered_verb {
+    VERB_OTHER, /* probes, scrapes and unknown paths */
+    VERB_FILTER,
+    VERB_PRIORITIZE,
+    VERB_PREEMPT,
+    VERB_COUNT,
+};
+
+enum reloadable {
+    RELOAD_CONFIG,
+    RELOAD_CERTIFICATE,
+    RELOADABLE_COUNT,
+};
+
+struct metrics;
+
+/* NULL if memory runs out. */
+struct metrics *metrics_new(void);
+void metrics_free(struct metrics *metrics);
+
+void metrics_count_request(struct metrics *metrics, enum metered_verb verb, bool failed,
+                           int64_t took_us);
+
+/* Counts each reason that the decision gives once, however many nodes it is given for. */
+void metrics_count_refusals(struct metrics *metrics, const struct decision *decision);
+
+void metrics_count_reload(struct metrics *metrics, enum reloadable what, bool succeeded);
+void metrics_count_denied_client(struct metrics *metrics);
+
+/* `listener` must outlive the metrics. `expiry` is in seconds since the epoch. */
+void metrics_set_certificate_expiry(struct metrics *metrics, const char *listener, int64_t expiry);
+
+/* Appends every metric. Returns false if memory runs out. */
+bool metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text);
+
+#endif
