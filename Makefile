@@ -48,6 +48,7 @@ $(BUILD)/%.o: %.c Makefile
 
 # Files that are embedded in the program.
 $(BUILD)/extender/config/config.o: config/slicewise.yaml
+$(BUILD)/extender/cli/scheduler_file.o: config/kube-scheduler.yaml
 
 demo:
 	@test/setup/packages.sh build demo

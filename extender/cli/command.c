@@ -25,6 +25,15 @@ static void print_message(const char *format, va_list arguments)
     buffer_free(&line);
 }
 
+void report_note(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+}
+
 enum exit_code report_failure(const char *format, ...)
 {
     va_list arguments;

@@ -49,11 +49,15 @@ enum exit_code report_usage(const struct invocation *invocation, const char *for
     PRINTF_LIKE(2, 3);
 enum exit_code report_failure(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Tells the user, on standard error, of something that is no failure. */
+void report_note(const char *format, ...) PRINTF_LIKE(1, 2);
+
 /* Writes the text to standard output and frees it. Fails if either went wrong. */
 enum exit_code print_output(struct buffer *output);
 
 extern const struct command serve_command;
 extern const struct command check_config_command;
+extern const struct command scheduler_config_command;
 extern const struct command simulate_command;
 
 #endif

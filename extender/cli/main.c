@@ -4,6 +4,7 @@
 static const struct command *const commands[] = {
     &serve_command,
     &check_config_command,
+    &scheduler_config_command,
     &simulate_command,
     NULL,
 };

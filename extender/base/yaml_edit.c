@@ -1,0 +1,313 @@
+#include "base/yaml_edit.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Editing */
+
+struct yaml_item *yaml_member(const struct yaml_item *map, const char *key)
+{
+    YAML_EACH_ITEM(member, map) {
+        if (member->key && strcmp(member->key, key) == 0) {
+            return member;
+        }
+    }
+    return NULL;
+}
+
+const char *yaml_member_text(const struct yaml_item *map, const char *key)
+{
+    const struct yaml_item *member = yaml_member(map, key);
+
+    return member && member->kind == YAML_SCALAR ? member->text : NULL;
+}
+
+struct yaml_item *yaml_add(struct arena *arena, struct yaml_item *parent, const char *key,
+                           enum yaml_kind kind)
+{
+    struct yaml_item *item = parent ? ARENA_NEW(arena, struct yaml_item, 1) : NULL;
+
+    if (!item) {
+        return NULL;
+    }
+    struct yaml_item **tail = &parent->first;
+    while (*tail) {
+        tail = &(*tail)->next;
+    }
+    *item = (struct yaml_item){.kind = kind, .key = key};
+    *tail = item;
+    return item;
+}
+
+struct yaml_item *yaml_add_copy(struct arena *arena, struct yaml_item *parent,
+                                const struct yaml_item *original)
+{
+    struct yaml_item *copy = original ? yaml_add(arena, parent, NULL, YAML_NULL) : NULL;
+
+    if (!copy) {
+        return NULL;
+    }
+    *copy = *original;
+    copy->first = NULL;
+    copy->next = NULL;
+    YAML_EACH_ITEM(child, original) {
+        yaml_add_copy(arena, copy, child);
+    }
+    return copy;
+}
+
+struct yaml_item *yaml_set_literal(struct arena *arena, struct yaml_item *map, const char *key,
+                                   const char *text)
+{
+    struct yaml_item *member = yaml_member(map, key);
+
+    if (!member) {
+        member = yaml_add(arena, map, key, YAML_SCALAR);
+    }
+    if (member) {
+        member->kind = YAML_SCALAR;
+        member->first = NULL;
+        member->text = text;
+        member->quoted = false;
+    }
+    return member;
+}
+
+/* Whether every YAML reader takes this for a string without quotes. */
+static bool is_bare_string(const char *text)
+{
+    static const char *const keywords[] = {"true", "false", "yes", "no",  "on",
+                                           "off",  "y",     "n",   "null"};
+
+    for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++) {
+        if (strcasecmp(text, keywords[i]) == 0) {
+            return false;
+        }
+    }
+    for (const char *at = text; *at; at++) {
+        if (!isalnum((unsigned char)*at) && !strchr("/._-", *at) && (*at != ':' || !at[1])) {
+            return false;
+        }
+    }
+    return isalpha((unsigned char)*text) || *text == '/';
+}
+
+struct yaml_item *yaml_set_string(struct arena *arena, struct yaml_item *map, const char *key,
+                                  const char *text)
+{
+    struct yaml_item *member = yaml_set_literal(arena, map, key, text);
+
+    if (member) {
+        member->quoted = !is_bare_string(text);
+    }
+    return member;
+}
+
+void yaml_remove(struct yaml_item *parent, const struct yaml_item *child)
+{
+    if (!parent || !child) {
+        return;
+    }
+    struct yaml_item **link = &parent->first;
+    while (*link != child) {
+        link = &(*link)->next;
+    }
+    *link = child->next;
+}
+
+/* Reading. libyaml drops comments, so they are taken from the text, in step with the tree. */
+
+struct comment_reader {
+    struct arena *arena;
+    struct span rest;
+    unsigned line; /* of rest.start */
+};
+
+static struct span take_line(struct comment_reader *reader)
+{
+    struct span line = {reader->rest.start, 0};
+
+    while (line.length < reader->rest.length && !strchr("\r\n", line.start[line.length])) {
+        line.length++;
+    }
+    size_t left = reader->rest.length - line.length;
+    bool is_crlf = left >= 2 && memcmp(line.start + line.length, "\r\n", 2) == 0;
+    size_t taken = line.length + (left > 0) + is_crlf;
+
+    reader->rest = (struct span){line.start + taken, reader->rest.length - taken};
+    reader->line++;
+    while (line.length > 0 && isblank((unsigned char)line.start[line.length - 1])) {
+        line.length--;
+    }
+    return line;
+}
+
+/* Empty if the line has none. */
+static struct span comment_in(struct span line)
+{
+    char quote = '\0';
+
+    for (size_t i = 0; i < line.length; i++) {
+        char here = line.start[i];
+        bool after_space = i == 0 || isblank((unsigned char)line.start[i - 1]);
+
+        if (quote == '"' && here == '\\') {
+            i++;
+        } else if (quote) {
+            quote = (char)(here == quote ? '\0' : quote);
+        } else if (here == '#' && after_space) {
+            return (struct span){line.start + i, line.length - i};
+        } else if (strchr("\"'", here) && (after_space || strchr("[{,:'", line.start[i - 1]))) {
+            quote = here;
+        }
+    }
+    return (struct span){0};
+}
+
+static const char *take_comments_before(struct comment_reader *reader, unsigned line_number)
+{
+    struct buffer comments = {0};
+
+    while (reader->line < line_number && reader->rest.length > 0) {
+        struct span line = take_line(reader);
+        struct span comment = comment_in(line);
+
+        if (comment.length > 0) {
+            buffer_append(&comments, comment.start, comment.length);
+        }
+        if (comment.length > 0 || line.length == 0) {
+            buffer_putc(&comments, '\n');
+        }
+    }
+    reader->arena->exhausted |= comments.failed;
+    const char *text = comments.length > 0 ? arena_strdup(reader->arena, comments.data) : NULL;
+    buffer_free(&comments);
+    return text;
+}
+
+static void take_comments(struct comment_reader *reader, struct yaml_item *item)
+{
+    if (item->line < reader->line) {
+        return;
+    }
+    item->above = take_comments_before(reader, item->line);
+    struct span comment = comment_in(take_line(reader));
+    if (comment.length > 0) {
+        item->beside = arena_strndup(reader->arena, comment.start, comment.length);
+    }
+}
+
+static struct yaml_item *read_item(struct comment_reader *reader, const struct yaml_node *node)
+{
+    struct yaml_item *item = ARENA_NEW(reader->arena, struct yaml_item, 1);
+
+    if (!item) {
+        return NULL;
+    }
+    *item = (struct yaml_item){node->kind, node->line, node->quoted, node->key, .text = node->text};
+    if (node->key || !node->first) {
+        take_comments(reader, item);
+    }
+    struct yaml_item **tail = &item->first;
+    YAML_FOR_EACH(child, node) {
+        *tail = read_item(reader, child);
+        if (!*tail) {
+            return NULL;
+        }
+        tail = &(*tail)->next;
+    }
+    return item;
+}
+
+bool yaml_file_read(struct arena *arena, const char *name, struct span text, struct yaml_file *file,
+                    struct error *error)
+{
+    struct comment_reader reader = {arena, text, 1};
+    const struct yaml_node *documents = yaml_load(arena, name, text, error);
+
+    if (!documents) {
+        return false;
+    }
+    const struct yaml_node *root = documents->first;
+    if (!root) {
+        return FAIL(error, "%s is empty", name);
+    }
+    if (root->next) {
+        return FAIL(error, "%s:%u: expected one YAML document, found another", name,
+                    root->next->line);
+    }
+    if (root->kind != YAML_MAP) {
+        return FAIL(error, "%s:%u: expected a map", name, root->line);
+    }
+    file->name = name;
+    file->root = read_item(&reader, root);
+    file->below = take_comments_before(&reader, UINT32_MAX);
+    return !arena->exhausted || FAIL(error, "%s: out of memory", name);
+}
+
+/* Writing */
+
+static void write_comments(struct buffer *output, const char *lines, int indent)
+{
+    while (lines && *lines) {
+        int length = (int)strcspn(lines, "\n");
+
+        buffer_printf(output, "%*s%.*s\n", length > 0 ? indent : 0, "", length, lines);
+        lines += length + 1;
+    }
+}
+
+static void write_scalar(struct buffer *output, const char *text, bool quoted)
+{
+    if (quoted || strchr(text, '\n')) {
+        buffer_put_json(output, text);
+    } else {
+        buffer_puts(output, text);
+    }
+}
+
+/* What follows an item's key or dash on its own line. */
+static void write_value(struct buffer *output, const struct yaml_item *item)
+{
+    if (item->kind == YAML_SCALAR) {
+        buffer_putc(output, ' ');
+        write_scalar(output, item->text, item->quoted);
+    } else if (item->kind == YAML_NULL) {
+        buffer_puts(output, " null");
+    } else if (!item->first) {
+        buffer_puts(output, item->kind == YAML_MAP ? " {}" : " []");
+    }
+    if (item->beside) {
+        buffer_printf(output, "  %s", item->beside);
+    }
+    buffer_putc(output, '\n');
+}
+
+/* A map in a list has no line of its own: its first member, which `opens` it, has the dash. */
+static void write_item(struct buffer *output, const struct yaml_item *item, int indent, bool opens)
+{
+    bool lends_dash = !item->key && item->kind == YAML_MAP && item->first;
+    int margin = opens ? indent - 2 : indent;
+
+    write_comments(output, item->above, margin);
+    if (item->key) {
+        buffer_printf(output, "%*s%s", margin, "", opens ? "- " : "");
+        write_scalar(output, item->key, !is_bare_string(item->key));
+        buffer_putc(output, ':');
+        write_value(output, item);
+    } else if (!lends_dash) {
+        buffer_printf(output, "%*s-", margin, "");
+        write_value(output, item);
+    }
+    YAML_EACH_ITEM(child, item) {
+        write_item(output, child, indent + 2, lends_dash && child == item->first);
+    }
+}
+
+void yaml_file_write(const struct yaml_file *file, struct buffer *output)
+{
+    YAML_EACH_ITEM(member, file->root) {
+        write_item(output, member, 0, false);
+    }
+    write_comments(output, file->below, 0);
+}

@@ -1,0 +1,272 @@
+#include <curl/curl.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "policy/mig.h"
+#include "policy/mig_cards.h"
+#include "scheduler_file.h"
+#include "source.h"
+
+enum {
+    MAX_HELD_RESOURCES = 4096,
+    MAX_NAME_BYTES = 253,
+};
+
+struct request {
+    struct scheduler_wishes wishes;
+    struct source source;
+    const char *config_path;
+    const char *merge_path;
+    bool strict;
+    bool remove;
+};
+
+/* kube-scheduler appends "/filter" and the like, so nothing may follow the path. */
+static bool is_url_prefix(const char *url)
+{
+    CURLU *parsed = curl_url();
+    bool is_valid = parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
+
+    curl_url_cleanup(parsed);
+    return is_valid && !strpbrk(url, "?#") &&
+           (text_starts_with(url, "http://") || text_starts_with(url, "https://"));
+}
+
+/* It names a lease too. */
+static bool is_scheduler_name(const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+
+    return length > 0 && length <= MAX_NAME_BYTES && name[length] == '\0' &&
+           !strchr("-.", name[0]) && !strchr("-.", name[length - 1]);
+}
+
+static const char *address_mistake(const struct request *request)
+{
+    const struct scheduler_wishes *wishes = &request->wishes;
+    bool is_https = wishes->url && text_starts_with(wishes->url, "https://");
+
+    if (wishes->url && !is_url_prefix(wishes->url)) {
+        return "--url: expected http://HOST:PORT or https://HOST:PORT";
+    }
+    if (is_https && !request->remove && (!wishes->ca_file || !*wishes->ca_file)) {
+        return "an https --url needs --ca-file: without one, kube-scheduler trusts any server";
+    }
+    if (!is_https && (wishes->ca_file || wishes->cert_file || wishes->server_name)) {
+        return "--ca-file, --cert-file and --server-name need an https --url";
+    }
+    return !wishes->cert_file != !wishes->key_file ? "--cert-file and --key-file go together"
+                                                   : NULL;
+}
+
+/* NULL if the flags make sense together. */
+static const char *mistake(const struct request *request)
+{
+    const char *name = request->wishes.scheduler_name;
+
+    if (request->remove && !request->merge_path) {
+        return "--remove needs --merge FILE";
+    }
+    if (request->remove && request->strict) {
+        return "--remove takes out either variant: drop --strict";
+    }
+    if (name && !is_scheduler_name(name)) {
+        return "--scheduler-name: expected lower-case letters and digits, with - or . between";
+    }
+    return address_mistake(request);
+}
+
+/* `held` has room for one name too many, which tells of an overflow. */
+static void hold(struct arena *arena, struct names *held, const char *resource)
+{
+    if (!resource || held->count > MAX_HELD_RESOURCES || names_contain(held, resource)) {
+        return;
+    }
+    const char *copy = arena_strdup(arena, resource);
+    if (copy) {
+        held->items[held->count++] = copy;
+    }
+}
+
+/* A node may be repartitioned or shared at any time, long after this file is written. */
+static void hold_known_resources(struct arena *arena, struct names *held)
+{
+    hold(arena, held, NVIDIA_GPU);
+    hold(arena, held, NVIDIA_GPU SHARED_SUFFIX);
+    for (const struct mig_card *card = mig_cards; card < mig_cards + mig_card_count; card++) {
+        for (size_t i = 0; i < card->profile_count; i++) {
+            const char *profile = card->profiles[i].name;
+
+            hold(arena, held, arena_printf(arena, NVIDIA_MIG_PREFIX "%s", profile));
+            hold(arena, held, arena_printf(arena, NVIDIA_MIG_PREFIX "%s" SHARED_SUFFIX, profile));
+        }
+    }
+}
+
+static void hold_cluster_resources(struct arena *arena, struct names *held,
+                                   const struct store *store)
+{
+    const struct settings *settings = &store->config->settings;
+
+    for (size_t i = 0; i < settings->node_rules.count; i++) {
+        hold(arena, held, settings->node_rules.items[i].resource);
+    }
+    STORE_FOR_EACH_NODE(entry, store) {
+        const struct node_object *node = entry->node.object;
+
+        for (size_t i = 0; i < node->resource_count; i++) {
+            if (is_gpu_resource(settings, node->resources[i].resource)) {
+                hold(arena, held, node->resources[i].resource);
+            }
+        }
+    }
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static enum exit_code list_held_resources(struct arena *arena, struct cache *cache,
+                                          struct names *held)
+{
+    held->items = ARENA_NEW(arena, const char *, MAX_HELD_RESOURCES + 1);
+    if (!held->items) {
+        return report_failure("out of memory");
+    }
+    hold_known_resources(arena, held);
+    hold_cluster_resources(arena, held, cache_lock(cache));
+    cache_unlock(cache);
+    if (held->count > MAX_HELD_RESOURCES) {
+        return report_failure("the cluster has more than %d GPU resource names",
+                              MAX_HELD_RESOURCES);
+    }
+    qsort(held->items, held->count, sizeof *held->items, compare_names);
+    return EXIT_OK;
+}
+
+static int64_t longest_wait_ms(const struct config *config)
+{
+    return config->timeouts.settle_ms + config->timeouts.confirm_ms;
+}
+
+static enum exit_code measure_extra_wait(const struct config *config, int64_t *extra_ms)
+{
+    const struct config *defaults = load_config_or_report(NULL);
+
+    if (!defaults) {
+        return EXIT_FAILED;
+    }
+    *extra_ms = longest_wait_ms(config) - longest_wait_ms(defaults);
+    config_release(defaults);
+    return EXIT_OK;
+}
+
+static enum exit_code consult_config_and_cluster(const struct invocation *invocation,
+                                                 struct request *request)
+{
+    const struct config *config = load_config_or_report(request->config_path);
+
+    if (!config) {
+        return EXIT_FAILED;
+    }
+    enum exit_code status = measure_extra_wait(config, &request->wishes.extra_wait_ms);
+    if (status == EXIT_OK && request->strict) {
+        status = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
+    }
+    if (status == EXIT_OK && request->strict) {
+        status = list_held_resources(invocation->arena, request->source.cache,
+                                     &request->wishes.held_resources);
+    }
+    source_close(&request->source);
+    config_release(config);
+    return status;
+}
+
+static bool read_file(struct arena *arena, const char *path, struct yaml_file *file,
+                      struct error *error)
+{
+    struct buffer text = {.limit = CONFIG_FILE_LIMIT};
+    const char *name = same_text(path, "-") ? "standard input" : path;
+    bool is_read = file_read_text(path, &text, error) &&
+                   yaml_file_read(arena, name, buffer_span(&text), file, error);
+
+    buffer_free(&text);
+    return is_read;
+}
+
+static bool compose(struct arena *arena, const struct request *request, struct yaml_file *file,
+                    struct error *error)
+{
+    if (!request->merge_path) {
+        return scheduler_file_recommend(arena, &request->wishes, file, error);
+    }
+    if (!read_file(arena, request->merge_path, file, error)) {
+        return false;
+    }
+    return request->remove ? scheduler_file_remove(arena, file, &request->wishes, error)
+                           : scheduler_file_merge(arena, file, &request->wishes, error);
+}
+
+static enum exit_code print_file(struct arena *arena, const struct request *request)
+{
+    struct yaml_file file;
+    struct error error;
+    struct buffer output = {0};
+
+    if (!compose(arena, request, &file, &error)) {
+        return report_failure("%s", error.text);
+    }
+    yaml_file_write(&file, &output);
+    return print_output(&output);
+}
+
+static enum exit_code run(struct invocation *invocation)
+{
+    struct request request = {0};
+    struct scheduler_wishes *wishes = &request.wishes;
+    const struct flag flags[] = {
+        {"strict", NULL, "hold GPU pods back while slicewise is down; reads the cluster",
+         .enabled = &request.strict},
+        {"merge", "FILE", "print this scheduler config with slicewise added; - is stdin",
+         .text = &request.merge_path},
+        {"remove", NULL, "with --merge: take slicewise out again", .enabled = &request.remove},
+        {"scheduler-name", "NAME", "the profile's name (default " DEFAULT_SCHEDULER ")",
+         .text = &wishes->scheduler_name},
+        {"url", "URL", "where kube-scheduler finds slicewise (default: on loopback)",
+         .text = &wishes->url},
+        {"ca-file", "FILE", "for https: the CA of slicewise's certificate",
+         .text = &wishes->ca_file},
+        {"cert-file", "FILE", "for https: kube-scheduler's client certificate",
+         .text = &wishes->cert_file},
+        {"key-file", "FILE", "for https: that certificate's key", .text = &wishes->key_file},
+        {"server-name", "NAME", "for https: the name to verify, if not the URL's host",
+         .text = &wishes->server_name},
+        {"config", "FILE", "slicewise's settings, for their node rules and timeouts",
+         .text = &request.config_path},
+        SOURCE_FLAGS(request.source),
+        {0},
+    };
+
+    if (!parse_flags(invocation, flags)) {
+        return invocation->status;
+    }
+    if (mistake(&request)) {
+        return report_usage(invocation, "%s", mistake(&request));
+    }
+    enum exit_code status = consult_config_and_cluster(invocation, &request);
+    return status == EXIT_OK ? print_file(invocation->arena, &request) : status;
+}
+
+const struct command scheduler_config_command = {
+    .name = "scheduler-config",
+    .summary = "Print a KubeSchedulerConfiguration that calls slicewise",
+    .details = "It changes no file, and needs a cluster only for --strict. The https files are\n"
+               "paths as kube-scheduler sees them.\n\n"
+               "Examples:\n"
+               "  slicewise scheduler-config > kube-scheduler.yaml\n\n"
+               "  # Add slicewise to your own file, and take it out again\n"
+               "  slicewise scheduler-config --strict --merge mine.yaml > merged.yaml\n"
+               "  slicewise scheduler-config --remove --merge merged.yaml\n",
+    .run = run,
+};

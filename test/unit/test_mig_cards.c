@@ -1,0 +1,59 @@
+#include "policy/mig.h"
+#include "policy/mig_cards.h"
+#include "suite.h"
+
+static const struct {
+    const char *product;
+    int64_t mebibytes;
+    const char *offered;
+    int32_t gigabytes; /* of the card that should be found; 0 for none */
+} lookups[] = {
+    {"NVIDIA-A100-SXM4-40GB", 40960, NULL, 40},
+    {"NVIDIA-A100-80GB-PCIe-SHARED", 81920, NULL, 80},
+    {"NVIDIA-H100-80GB-HBM3", 81559, NULL, 80},
+    {"NVIDIA-H100-NVL", 95830, NULL, 94},
+    {"NVIDIA-H20", 97871, NULL, 96},
+    {"NVIDIA-H200", 0, NULL, 141},
+    {"NVIDIA-GH200-480GB", 97871, NULL, 96},
+    {"NVIDIA-GB200", 189471, NULL, 186},
+    {"NVIDIA-GB200", 189471, "1g.24gb", 189},
+    {"NVIDIA-RTX-PRO-6000-Blackwell-Server-Edition", 97887, NULL, 96},
+    {"nvidia-a30", 0, NULL, 24},
+    {"NVIDIA-A100-SXM4-40GB-MIG-1g.5gb", 0, "1g.5gb", 40},
+    {"NVIDIA-A100", 0, "1g.10gb", 0}, /* both sizes offer it */
+    {"GRID-A100-4C", 4096, NULL, 0},
+    {"NVIDIA-RTX-A3000", 0, NULL, 0},
+    {"Tesla-T4", 15360, NULL, 0},
+    {NULL, 81559, NULL, 0},
+};
+
+TEST_LOOP(a_card_is_found_by_product_and_memory, LENGTH(lookups))
+{
+    const struct mig_card *card =
+        mig_card_find(lookups[_i].product, lookups[_i].mebibytes << 20, lookups[_i].offered);
+
+    ck_assert_int_eq(card ? card->gigabytes : 0, lookups[_i].gigabytes);
+}
+
+static void check_profile(const struct mig_card *card, const struct mig_card_profile *profile)
+{
+    struct mig_profile parsed;
+    int32_t last_start = card->memory_slices - profile->memory_slices;
+
+    ck_assert_pstr_eq(mig_profile_parse(profile->name, &parsed), "");
+    ck_assert_int_eq(parsed.slices, profile->compute_slices);
+    ck_assert_ptr_eq(mig_card_profile(card, profile->name), profile);
+    ck_assert(profile->starts >> (last_start + 1) == 0);
+    ck_assert(profile->maximum <= __builtin_popcount(profile->starts));
+    ck_assert(profile->maximum * profile->compute_slices <= card->compute_slices);
+}
+
+TEST(every_profile_agrees_with_its_name_and_fits_its_card)
+{
+    for (const struct mig_card *card = mig_cards; card < mig_cards + mig_card_count; card++) {
+        ck_assert_int_eq(mig_slices_of_product(card->model), card->compute_slices);
+        for (size_t i = 0; i < card->profile_count; i++) {
+            check_profile(card, &card->profiles[i]);
+        }
+    }
+}
