@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 import time
 from collections import Counter
@@ -76,11 +77,17 @@ def measure(workload: Workload, placements: Placements, warm_up: float) -> Figur
         return 100 * sum(weight(job) for job, node in counted if not node) / asked if asked else 0
 
     return {
-        REFUSED: percent_refused(lambda job: job.units),
-        WHOLE_REFUSED: percent_refused(lambda job: job.units * (job.accept == ONLY_WHOLE)),
+        REFUSED: percent_refused(_cards),
+        WHOLE_REFUSED: percent_refused(lambda job: _cards(job) * (job.accept == ONLY_WHOLE)),
         SMALL_PODS_REFUSED: percent_refused(lambda job: job.accept == ANY_MODE),
         SHARERS: _sharers(workload.nodes, Counter(node for job, node in counted if job.units)),
     }
+
+
+def _cards(job: Job) -> float:
+    """A MIG instance asked for by name counts as its share of a card's seven slices."""
+    profile = re.match(r"nvidia\.com/mig-(\d)g", job.resource)
+    return job.units * int(profile[1]) / 7 if profile else job.units
 
 
 def _sharers(nodes: Iterable[Json], gpu_pods: Counter[str | None]) -> float:
