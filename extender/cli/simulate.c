@@ -36,17 +36,6 @@ static bool read_workload(const struct simulate_request *request, struct workloa
                  dump_name(path)));
 }
 
-/* Then the comparison says little about placement. */
-static bool everything_fits(const struct study *study, const struct comparison *comparison)
-{
-    for (size_t i = 0; i < study->policy_count; i++) {
-        if (comparison->metrics[i][METRIC_REFUSED].max > 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool fill_report(const struct simulate_request *request, struct report *report,
                         struct error *error)
 {
@@ -57,7 +46,8 @@ static bool fill_report(const struct simulate_request *request, struct report *r
     if (!study_compare(study, request->load, &report->asked, error)) {
         return false;
     }
-    if (report->replays_own_pods && request->load == 0 && everything_fits(study, &report->asked) &&
+    if (report->replays_own_pods && request->load == 0 &&
+        study_is_too_easy(study, &report->asked) &&
         !study_compare(study, 100, &report->at_full_load, error)) {
         return false;
     }
@@ -172,7 +162,6 @@ static enum exit_code run(struct invocation *invocation)
 
 const struct command simulate_command = {
     .name = "simulate",
-    .operands = "",
     .summary = "Show what slicewise would gain on a cluster, without changing it",
     .details = "Replays the cluster's own pods onto its empty nodes, under slicewise and under:\n"
                "  stock     kube-scheduler's defaults\n"

@@ -196,7 +196,7 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
          .enabled = &arguments.pins_modes},
         {"sample", "PERCENT", "percentageOfNodesToScore beside slicewise (default 100)",
          .text = &arguments.sample.text},
-        {"weight", "N", "slicewise's weight in kube-scheduler (default as shipped)",
+        {"weight", "N", "slicewise's weight in kube-scheduler (default 10)",
          .text = &arguments.weight.text},
         {"plot", "FILE", "also draw refused demand against load, as SVG",
          .text = &request->plot_path},

@@ -147,7 +147,7 @@ static const cJSON *instantiate(struct arena *arena, const struct dump_item *ite
     const cJSON *template = json_object(json_object(item->object, "spec"), "template");
     const char *name = json_string(metadata, "name");
 
-    name = name ? name : json_string(metadata, "generateName");
+    name = name && *name ? name : json_string(metadata, "generateName");
     if (!name || !template) {
         error_set(error, "the %s has no %s", item->kind, name ? "spec.template" : "metadata.name");
         return NULL;

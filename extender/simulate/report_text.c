@@ -149,8 +149,8 @@ void report_write_text(const struct report *report, bool colour, struct buffer *
     put_comparison(report, &report->asked, colour, output);
     write_verdict(report->study, &report->asked, output);
     if (report->at_full_load.load > 0) {
-        buffer_puts(output, "\nEverything fits today. If more such pods came, "
-                            "until they asked for every GPU:\n");
+        buffer_puts(output, "\nToday's pods leave GPUs to spare. With more like them, "
+                            "until they ask for every GPU:\n");
         put_comparison(report, &report->at_full_load, colour, output);
         write_verdict(report->study, &report->at_full_load, output);
     }

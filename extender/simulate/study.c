@@ -30,39 +30,57 @@ static bool draw(const struct study *study, double load, uint64_t seed, struct w
                          : workload_draw_fill(drawn, study->source, gpus, seed, error);
 }
 
+static void record(struct comparison *comparison, size_t round, const struct outcome *outcomes,
+                   size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const double *metrics = outcomes[i].metrics;
+
+        for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
+            spread_add(&comparison->metrics[i][metric], round, metrics[metric]);
+        }
+        for (size_t other = 0; other < count; other++) {
+            spread_add(&comparison->refused_more[i][other], round,
+                       metrics[METRIC_REFUSED] - outcomes[other].metrics[METRIC_REFUSED]);
+        }
+    }
+}
+
 static bool run_policies(const struct study *study, const struct workload *workload, size_t round,
                          struct comparison *comparison, struct error *error)
 {
-    if (workload->count > 0 &&
-        workload->jobs[workload->count - 1].arrival < study->testbed.warm_up &&
-        comparison->load == 0) {
-        return FAIL(error, "no pod arrives after the warm-up: the last comes at %.15g seconds",
-                    workload->jobs[workload->count - 1].arrival);
-    }
+    struct outcome outcomes[STUDY_MAX_POLICIES];
     struct testbed testbed = study->testbed;
+
     if (comparison->load > 0 && !study->churns) {
         testbed.warm_up = 0; /* a fill takes no time */
     }
     for (size_t i = 0; i < study->policy_count; i++) {
-        struct outcome outcome;
-
         if (study->progress) {
             study->progress(study, comparison->load, round * study->policy_count + i);
         }
-        if (!replay(&testbed, workload, &study->policies[i], study->first_seed + round, &outcome)) {
+        if (!replay(&testbed, workload, &study->policies[i], study->first_seed + round,
+                    &outcomes[i])) {
             return FAIL(error, "out of memory");
         }
-        for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
-            spread_add(&comparison->metrics[i][metric], round, outcome.metrics[metric]);
-        }
     }
+    record(comparison, round, outcomes, study->policy_count);
     return true;
+}
+
+static bool outlasts_warm_up(const struct study *study, struct error *error)
+{
+    const struct workload *source = study->source;
+    double last = source->count > 0 ? source->jobs[source->count - 1].arrival : 0;
+
+    return last >= study->testbed.warm_up ||
+           FAIL(error, "no pod arrives after the warm-up: the last comes at %.15g seconds", last);
 }
 
 bool study_compare(const struct study *study, double load, struct comparison *comparison,
                    struct error *error)
 {
-    bool done = true;
+    bool done = load > 0 || outlasts_warm_up(study, error);
 
     *comparison = (struct comparison){.load = load};
     for (size_t round = 0; done && round < study->seeds; round++) {
@@ -73,4 +91,16 @@ bool study_compare(const struct study *study, double load, struct comparison *co
         workload_free(&drawn);
     }
     return done;
+}
+
+bool study_is_too_easy(const struct study *study, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < study->policy_count; i++) {
+        const struct spread *difference = &comparison->refused_more[i][0];
+
+        if (difference->min != 0 || difference->max != 0) {
+            return false;
+        }
+    }
+    return study->source->gpus < testbed_capacity(&study->testbed);
 }

@@ -13,6 +13,7 @@ struct contest {
     const char *rival_name;
     const struct spread *ours; /* by metric, like the next */
     const struct spread *theirs;
+    const struct spread *refused_more; /* than the rival */
     size_t seeds;
 };
 
@@ -21,7 +22,9 @@ static double lead(const struct contest *contest, enum metric metric, double lea
 {
     const struct spread *ours = &contest->ours[metric];
     const struct spread *theirs = &contest->theirs[metric];
-    double noise = 2 * hypot(ours->stddev, theirs->stddev) / sqrt((double)contest->seeds);
+    double stddev = metric == METRIC_REFUSED ? contest->refused_more->stddev
+                                             : hypot(ours->stddev, theirs->stddev);
+    double noise = 2 * stddev / sqrt((double)contest->seeds);
     double difference = theirs->mean - ours->mean;
 
     return fabs(difference) >= fmax(least, noise) ? difference : 0;
@@ -108,6 +111,7 @@ void write_verdict(const struct study *study, const struct comparison *compariso
             .rival_name = study->policies[rival].name,
             .ours = comparison->metrics[i],
             .theirs = comparison->metrics[rival],
+            .refused_more = &comparison->refused_more[i][rival],
             .seeds = study->seeds,
         };
 

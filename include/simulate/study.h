@@ -32,10 +32,17 @@ struct spread {
 struct comparison {
     double load; /* percent; 0 if the source was replayed as it is */
     struct spread metrics[STUDY_MAX_POLICIES][METRIC_COUNT];
+
+    /* The first policy's refused demand less the second's, seed by seed. Both placed the same pods,
+     * so this varies much less than either. */
+    struct spread refused_more[STUDY_MAX_POLICIES][STUDY_MAX_POLICIES];
 };
 
 /* Draws pods from the source to `load` percent of testbed_capacity, or with 0 replays it. */
 bool study_compare(const struct study *study, double load, struct comparison *comparison,
                    struct error *error);
+
+/* The source leaves GPUs to spare, and every policy refuses just as much of it, often nothing. */
+bool study_is_too_easy(const struct study *study, const struct comparison *comparison);
 
 #endif
