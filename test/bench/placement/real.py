@@ -79,7 +79,7 @@ def measure(workload: Workload, placements: Placements, warm_up: float) -> Figur
     return {
         REFUSED: percent_refused(_cards),
         WHOLE_REFUSED: percent_refused(lambda job: _cards(job) * (job.accept == ONLY_WHOLE)),
-        SMALL_PODS_REFUSED: percent_refused(lambda job: job.accept == ANY_MODE),
+        SMALL_PODS_REFUSED: sum(job.accept == ANY_MODE for job, node in counted if not node),
         SHARERS: _sharers(workload.nodes, Counter(node for job, node in counted if job.units)),
     }
 

@@ -129,7 +129,7 @@ def _spread(values: Sequence[float]) -> float:
 
 
 def _amount(value: float, figure: str) -> str:
-    return f"{value:.2f}" if figure == SHARERS else f"{value:.2f}%"
+    return f"{value:.2f}%" if figure in (REFUSED, WHOLE_REFUSED) else f"{value:.2f}"
 
 
 def _summary(values: Sequence[float], figure: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-# The first four are named as in the simulator's output. All but sharers are percentages.
+# The first four are named as in the simulator's output. The first two are percentages.
 REFUSED = "refused"
 WHOLE_REFUSED = "wholeRefused"
 SMALL_PODS_REFUSED = "smallPodsRefused"
