@@ -1,6 +1,7 @@
 # make         build build/slicewise
 # make demo    place the same pods with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, end-to-end tests
+# make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
 # make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
 
 VERSION := 0.1.0
@@ -17,6 +18,19 @@ LANGUAGE  := -std=c17 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DSLICEWISE_VERSION='"
 SANITIZE  := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
              -fno-omit-frame-pointer
 LIBS       = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
+
+# The sanitizers make their own checks. _FORTIFY_SOURCE needs the optimizer, and a packager may
+# have chosen another level.
+ifeq ($(findstring -fsanitize,$(CFLAGS)),)
+MACHINE   := $(shell $(CC) -dumpmachine 2>/dev/null)
+OPTIMIZED := $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
+FORTIFY   := $(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE \
+             -D_FORTIFY_SOURCE=3)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(OPTIMIZED),$(FORTIFY)) \
+             $(if $(filter x86_64-%,$(MACHINE)),-fcf-protection) \
+             $(if $(filter aarch64-%,$(MACHINE)),-mbranch-protection=standard)
+HARDENED_LINK := -pie -Wl,-z,relro,-z,now,-z,noexecstack
+endif
 
 SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*.c extender/*/*.c))
 OBJECTS      := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -35,20 +49,27 @@ all: $(BUILD)/slicewise
 
 $(BUILD)/slicewise: $(BUILD)/extender/cli/main.o $(OBJECTS)
 	@echo "LINK $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@$(CC) $(CFLAGS) $(HARDENED_LINK) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(OBJECTS)
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
 
-$(BUILD)/%.o: %.c Makefile
+.PHONY: libraries
+libraries:
+	@CC='$(CC) $(CPPFLAGS)' test/setup/check-libraries.sh $(LIBRARIES)
+
+$(BUILD)/%.o: %.c Makefile | libraries
 	@echo "CC   $<"
 	@mkdir -p $(@D)
-	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(LANGUAGE) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # Files that are embedded in the program.
 $(BUILD)/extender/config/config.o: config/slicewise.yaml
 $(BUILD)/extender/cli/scheduler_file.o: config/kube-scheduler.yaml
+$(BUILD)/extender/cli/completion.o: $(wildcard deploy/packaging/completion.*)
+
+include deploy/packaging/install.mk
 
 demo:
 	@test/setup/packages.sh build demo

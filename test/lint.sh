@@ -34,7 +34,7 @@ lint_c() {
 }
 
 lint_shell() {
-    check shellcheck xargs shellcheck .ci/run < <(files_named '*.sh')
+    check shellcheck xargs shellcheck .ci/run deploy/packaging/completion.bash < <(files_named '*.sh')
 }
 
 lint_python() {

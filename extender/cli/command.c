@@ -6,11 +6,28 @@
 #include <stdio.h>
 
 enum {
-    HELP_COLUMN = 30,
-
     /* getopt_long returns this plus the index for a flag without a letter. */
     FIRST_LONG_ONLY = 256,
 };
+
+const struct flag help_flag = {"help", NULL, "show this help", .letter = 'h'};
+
+const char *program_name(void)
+{
+    const char *name = program_invocation_short_name;
+
+    return same_text(name, "kubectl-slicewise") ? "kubectl slicewise" : name;
+}
+
+const struct command *find_command(const struct invocation *invocation, struct span name)
+{
+    for (const struct command *const *command = invocation->commands; *command; command++) {
+        if (span_equals(name, (*command)->name)) {
+            return *command;
+        }
+    }
+    return NULL;
+}
 
 static void print_message(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
@@ -21,7 +38,7 @@ static void print_message(const char *format, va_list arguments)
 
     vsnprintf(message.text, sizeof message.text, format, arguments);
     buffer_put_printable(&line, message.text);
-    fprintf(stderr, "slicewise: %s\n", line.failed ? "out of memory" : buffer_text(&line));
+    fprintf(stderr, "%s: %s\n", program_name(), line.failed ? "out of memory" : buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -52,7 +69,7 @@ enum exit_code report_usage(const struct invocation *invocation, const char *for
     va_start(arguments, format);
     print_message(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "See 'slicewise %s%s--help'.\n", command ? command->name : "",
+    fprintf(stderr, "See '%s %s%s--help'.\n", program_name(), command ? command->name : "",
             command ? " " : "");
     return EXIT_USAGE;
 }
@@ -71,10 +88,32 @@ enum exit_code print_output(struct buffer *output)
     return status;
 }
 
-static void put_flag_help(struct buffer *help, const struct flag *flag)
+void put_help_text(struct buffer *help, const struct invocation *invocation, const char *text)
 {
-    size_t line_start = help->length;
+    static const char usual_name[] = "slicewise ";
+    const char *rest = text;
 
+    for (const char *at = strstr(rest, usual_name); at; at = strstr(rest, usual_name)) {
+        const char *next = at + strlen(usual_name);
+        struct span word = {next, strspn(next, "abcdefghijklmnopqrstuvwxyz-")};
+        bool starts_word = at == text || strchr(" \n('`", at[-1]);
+
+        buffer_append(help, rest, (size_t)(at - rest));
+        buffer_printf(help, "%s ",
+                      starts_word && find_command(invocation, word) ? program_name() : "slicewise");
+        rest = next;
+    }
+    buffer_puts(help, rest);
+}
+
+/* Of the flag's name and argument. */
+static size_t flag_width(const struct flag *flag)
+{
+    return strlen(flag->name) + (flag->argument ? 1 + strlen(flag->argument) : 0);
+}
+
+static void put_flag_help(struct buffer *help, const struct flag *flag, size_t widest)
+{
     if (flag->letter) {
         buffer_printf(help, "  -%c, --%s", flag->letter, flag->name);
     } else {
@@ -83,22 +122,30 @@ static void put_flag_help(struct buffer *help, const struct flag *flag)
     if (flag->argument) {
         buffer_printf(help, " %s", flag->argument);
     }
-    int padding = HELP_COLUMN - (int)(help->length - line_start);
-    buffer_printf(help, "%*s%s\n", padding > 2 ? padding : 2, "", flag->help);
+    buffer_printf(help, "%*s  %s\n", (int)(widest - flag_width(flag)), "", flag->help);
 }
 
-static enum exit_code print_help(const struct command *command, const struct flag *flags)
+static enum exit_code print_help(const struct invocation *invocation, const struct flag *flags)
 {
+    const struct command *command = invocation->command;
     struct buffer help = {0};
+    size_t widest = flag_width(&help_flag);
 
-    buffer_printf(&help, "%s.\n\nUsage:\n  slicewise %s [flags]%s%s\n\nFlags:\n", command->summary,
-                  command->name, command->operands ? " " : "",
-                  command->operands ? command->operands : "");
-    for (const struct flag *flag = flags; flag->name; flag++) {
-        put_flag_help(&help, flag);
+    buffer_printf(&help, "%s.\n\nUsage:\n  %s %s [flags]", command->summary, program_name(),
+                  command->name);
+    if (command->most_operands > 0) {
+        buffer_printf(&help, " %s", command->operands);
     }
-    put_flag_help(&help, &(struct flag){"help", NULL, "show this help", .letter = 'h'});
-    buffer_printf(&help, "\n%s", command->details);
+    buffer_puts(&help, "\n\nFlags:\n");
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        widest = flag_width(flag) > widest ? flag_width(flag) : widest;
+    }
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        put_flag_help(&help, flag, widest);
+    }
+    put_flag_help(&help, &help_flag, widest);
+    buffer_putc(&help, '\n');
+    put_help_text(&help, invocation, command->details);
     return print_output(&help);
 }
 
@@ -186,6 +233,10 @@ bool parse_flags(struct invocation *invocation, const struct flag *flags)
 {
     struct getopt_tables tables;
 
+    if (invocation->visitor) {
+        invocation->visitor(flags, invocation->visitor_context);
+        return false;
+    }
     if (!build_tables(invocation->arena, flags, &tables)) {
         invocation->status = report_failure("out of memory");
         return false;
@@ -195,7 +246,7 @@ bool parse_flags(struct invocation *invocation, const struct flag *flags)
             getopt_long(invocation->argc, invocation->argv, tables.letters, tables.options, NULL);
 
         if (code == 'h') {
-            invocation->status = print_help(invocation->command, flags);
+            invocation->status = print_help(invocation, flags);
             return false;
         }
         if (code == -1) {
@@ -205,4 +256,18 @@ bool parse_flags(struct invocation *invocation, const struct flag *flags)
         invocation->status = take_flag(invocation, flags, code);
     }
     return invocation->status == EXIT_OK;
+}
+
+void visit_flags(const struct invocation *invocation, const struct command *command,
+                 void (*visitor)(const struct flag *flags, void *context), void *context)
+{
+    struct invocation visit = {
+        .commands = invocation->commands,
+        .command = command,
+        .arena = invocation->arena,
+        .visitor = visitor,
+        .visitor_context = context,
+    };
+
+    command->run(&visit);
 }

@@ -1,31 +1,32 @@
+#include <errno.h>
+
 #include "base/json.h"
 #include "command.h"
 
 static const struct command *const commands[] = {
-    &serve_command,
-    &check_config_command,
-    &scheduler_config_command,
-    &simulate_command,
-    NULL,
+    &serve_command,      &check_config_command, &scheduler_config_command, &simulate_command,
+    &completion_command, &complete_command,     &man_page_command,         NULL,
 };
 
-static enum exit_code print_overview(void)
+static enum exit_code print_overview(const struct invocation *invocation)
 {
     struct buffer help = {0};
 
-    buffer_puts(&help,
-                "slicewise places pods on whole, MIG-partitioned and time-sliced GPUs, as an\n"
-                "extender of kube-scheduler.\n\n"
-                "Usage:\n  slicewise COMMAND [flags]\n\nCommands:\n");
+    buffer_printf(&help,
+                  "slicewise " PROGRAM_SUMMARY ".\n\nUsage:\n  %s COMMAND [flags]\n\nCommands:\n",
+                  program_name());
     for (const struct command *const *command = commands; *command; command++) {
-        buffer_printf(&help, "  %-18s%s\n", (*command)->name, (*command)->summary);
+        if ((*command)->summary) {
+            buffer_printf(&help, "  %-18s%s\n", (*command)->name, (*command)->summary);
+        }
     }
-    buffer_puts(&help, "\nFlags:\n"
-                       "  -h, --help        show this help, or a command's\n"
-                       "      --version     show the version\n\n"
-                       "Examples:\n"
-                       "  slicewise serve --kubeconfig ~/.kube/config\n"
-                       "  slicewise check-config slicewise.yaml\n");
+    put_help_text(&help, invocation,
+                  "\nFlags:\n"
+                  "  -h, --help        show this help, or a command's\n"
+                  "      --version     show the version\n\n"
+                  "Examples:\n"
+                  "  slicewise serve --kubeconfig ~/.kube/config\n"
+                  "  slicewise check-config slicewise.yaml\n");
     return print_output(&help);
 }
 
@@ -41,20 +42,28 @@ static enum exit_code dispatch(struct invocation *invocation)
 {
     const char *name = invocation->argv[0];
 
+    /* kubectl completes a plugin's arguments by running a program of this name. */
+    if (same_text(program_invocation_short_name, "kubectl_complete-slicewise")) {
+        invocation->argc++;
+        invocation->argv--;
+        return complete_command.run(invocation);
+    }
     if (!name) {
         return report_usage(invocation, "expected a command");
     }
+    if (same_text(name, "help") && invocation->argc > 1) {
+        name = invocation->argv[0] = invocation->argv[1];
+        invocation->argv[1] = "--help";
+    }
     if (same_text(name, "--help") || same_text(name, "-h") || same_text(name, "help")) {
-        return print_overview();
+        return print_overview(invocation);
     }
     if (same_text(name, "--version") || same_text(name, "version")) {
         return print_version();
     }
-    for (const struct command *const *command = commands; *command; command++) {
-        if (same_text((*command)->name, name)) {
-            invocation->command = *command;
-            return (*command)->run(invocation);
-        }
+    invocation->command = find_command(invocation, span_of(name));
+    if (invocation->command) {
+        return invocation->command->run(invocation);
     }
     return report_usage(
         invocation, *name == '-' ? "expected a command before %s" : "unknown command \"%s\"", name);
@@ -63,7 +72,8 @@ static enum exit_code dispatch(struct invocation *invocation)
 int main(int argc, char **argv)
 {
     struct arena arena = {0};
-    struct invocation invocation = {.argc = argc - 1, .argv = argv + 1, .arena = &arena};
+    struct invocation invocation = {
+        .commands = commands, .argc = argc - 1, .argv = argv + 1, .arena = &arena};
 
     if (argc < 1) {
         return EXIT_USAGE;

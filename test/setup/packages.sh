@@ -3,7 +3,7 @@
 set -euo pipefail
 
 usage() {
-    echo "usage: packages.sh GROUP...   (groups: build, demo, test)" >&2
+    echo "usage: packages.sh GROUP...   (groups: build, image, demo, test)" >&2
     exit 2
 }
 
@@ -14,13 +14,18 @@ packages_of() {
         echo gcc libc6-dev make pkg-config libmicrohttpd-dev libcjson-dev libcurl4-openssl-dev \
             libyaml-dev libgnutls28-dev uthash-dev
         ;;
-    demo)
+    image)
         packages_of build
-        echo python3 python3-yaml openssl curl ca-certificates
+        echo ca-certificates
+        ;;
+    demo)
+        packages_of image
+        echo python3 python3-yaml openssl curl
         ;;
     test)
         packages_of demo
         echo check clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-typeshed
+        echo git dpkg-dev man-db zsh fish
         ;;
     *)
         echo "packages.sh: unknown group '$1'" >&2
