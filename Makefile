@@ -104,6 +104,17 @@ bench-placement:
 	@$(MAKE) -j$(JOBS) all >&2
 	@$(PYTHON) -m bench.placement $(if $(TRACE),--trace '$(TRACE)') $(OPTIONS)
 
+.PHONY: test-versions manifests
+
+# VERSIONS narrows the run: make test-versions VERSIONS=1.29.4
+test-versions:
+	@test/setup/packages.sh build test
+	@$(MAKE) -j$(JOBS) all
+	@SLICEWISE=$(BUILD)/slicewise PYTHON=$(PYTHON) test/versions.sh $(VERSIONS)
+
+manifests: all
+	SLICEWISE=$(BUILD)/slicewise deploy/generate.sh
+
 clean:
 	rm -rf build
 

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,8 @@ def isolated_environment(tmp_path_factory):
     """Hide the user's own clusters from everything that the tests start."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLICEWISE_CONTROL_PLANE", str(find_programs()))
+        # Helm and kubeadm are set up on first use, and belong in the real cache too.
+        patch.setenv("XDG_CACHE_HOME", os.getenv("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         for name in list(os.environ):
             if name == "KUBECONFIG" or name.startswith("KUBERNETES_SERVICE_"):

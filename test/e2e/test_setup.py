@@ -17,6 +17,7 @@ from harness.control_plane import PROGRAMS
 BASIC_TOOLS = "bash chmod curl cut env flock grep gzip ln mkdir rm sha256sum sort tar touch tr"
 ETCD = "etcd-v3.5.21-linux-amd64"
 ETCD_ARCHIVE = f"/etcd/v3.5.21/{ETCD}.tar.gz"
+HELM_ARCHIVE = "/helm/helm-v3.19.0-linux-amd64.tar.gz"
 KUBERNETES = "/kubernetes/v1.34.3/bin/linux/amd64"
 
 
@@ -49,24 +50,31 @@ class Machine:
         )
 
 
-def release_files():
-    def sha256(data):
-        return hashlib.sha256(data).hexdigest()
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
 
-    files = {}
-    for name in ("kube-apiserver", "kube-scheduler", "kubectl"):
-        files[f"{KUBERNETES}/{name}"] = program = f"#!/bin/sh\necho released {name}\n".encode()
-        files[f"{KUBERNETES}/{name}.sha256"] = sha256(program).encode()
+
+def archive_of(folder, name):
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        program = b"#!/bin/sh\necho released etcd\n"
-        member = tarfile.TarInfo(f"{ETCD}/etcd")
+        program = f"#!/bin/sh\necho released {name}\n".encode()
+        member = tarfile.TarInfo(f"{folder}/{name}")
         member.size = len(program)
         tar.addfile(member, io.BytesIO(program))
-    files[ETCD_ARCHIVE] = archive.getvalue()
+    return archive.getvalue()
+
+
+def release_files():
+    files = {}
+    for name in ("kube-apiserver", "kube-scheduler", "kubectl", "kubeadm"):
+        files[f"{KUBERNETES}/{name}"] = program = f"#!/bin/sh\necho released {name}\n".encode()
+        files[f"{KUBERNETES}/{name}.sha256"] = sha256(program).encode()
+    files[HELM_ARCHIVE] = archive_of("linux-amd64", "helm")
+    files[f"{HELM_ARCHIVE}.sha256sum"] = f"{sha256(files[HELM_ARCHIVE])}  helm.tar.gz\n".encode()
+    files[ETCD_ARCHIVE] = archive_of(ETCD, "etcd")
     files["/etcd/v3.5.21/SHA256SUMS"] = (
         f"{'0' * 64}  etcd-v3.5.21-linux-arm64.tar.gz\n"
-        f"{sha256(archive.getvalue())}  {ETCD}.tar.gz\n"
+        f"{sha256(files[ETCD_ARCHIVE])}  {ETCD}.tar.gz\n"
     ).encode()
     return files
 
@@ -90,16 +98,17 @@ def machine(tmp_path, releases):
         url = f"http://127.0.0.1:{server.server_port}"
         machine.env["SLICEWISE_KUBERNETES_MIRROR"] = f"{url}/kubernetes"
         machine.env["SLICEWISE_ETCD_MIRROR"] = f"{url}/etcd"
+        machine.env["SLICEWISE_HELM_MIRROR"] = f"{url}/helm"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield machine
         server.shutdown()
 
 
-def origins(done):
+def origins(done, programs=PROGRAMS):
     """Run the programs in the directory that the script printed: each says where it is from."""
     assert done.returncode == 0, done.stderr
     directory = Path(done.stdout.rstrip("\n"))
-    return {subprocess.check_output([directory / name], text=True).split()[0] for name in PROGRAMS}
+    return {subprocess.check_output([directory / name], text=True).split()[0] for name in programs}
 
 
 def add_conda(machine, name):
@@ -165,6 +174,22 @@ def test_a_failed_download_is_named(machine, releases, path):
 
     assert (done.returncode, done.stdout) == (1, "")
     assert "cannot download" in done.stderr and path in done.stderr
+
+
+@pytest.mark.parametrize("tool", ["helm", "kubeadm"])
+def test_a_tool_comes_from_path_or_else_from_its_release(machine, tool):
+    assert origins(machine.run(f"{tool}.sh"), [tool]) == {"released"}
+    machine.add(tool, "echo v1.34.3")
+    assert origins(machine.run(f"{tool}.sh"), [tool]) == {"v1.34.3"}
+
+
+def test_a_wrong_checksum_of_helm_is_refused(machine, releases):
+    releases[HELM_ARCHIVE] += b"\0"
+
+    done = machine.run("helm.sh")
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "wrong checksum" in done.stderr
 
 
 def test_a_version_must_be_a_version(machine):

@@ -30,15 +30,22 @@ class Unavailable(HarnessError):
     """The control plane's programs cannot be had."""
 
 
+def _provide(script: str) -> str:
+    """Run a script of test/setup, and return the directory that it has filled with programs."""
+    done = subprocess.run([ROOT / "test/setup" / script], stdout=subprocess.PIPE, text=True)
+    if done.returncode != 0:
+        raise Unavailable(f"{script} could not install its programs")
+    return done.stdout.strip()
+
+
+def find_tool(name: str) -> Path:
+    """Return helm or kubeadm."""
+    return Path(_provide(f"{name}.sh"), name)
+
+
 def find_programs() -> Path:
     """Return $SLICEWISE_CONTROL_PLANE, else the directory that the set-up script provides."""
-    directory = os.environ.get("SLICEWISE_CONTROL_PLANE")
-    if not directory:
-        script = ROOT / "test/setup/control-plane.sh"
-        done = subprocess.run([script], stdout=subprocess.PIPE, text=True)
-        if done.returncode != 0:
-            raise Unavailable(f"{script.name} could not install {', '.join(PROGRAMS)}")
-        directory = done.stdout.strip()
+    directory = os.environ.get("SLICEWISE_CONTROL_PLANE") or _provide("control-plane.sh")
     missing = [name for name in PROGRAMS if not os.access(Path(directory, name), os.X_OK)]
     if missing:
         raise Unavailable(f"{directory} lacks {', '.join(missing)}")

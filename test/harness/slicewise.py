@@ -50,11 +50,11 @@ def run_slicewise(
             text=True,
             timeout=PATIENCE,
         )
-    _check_sanitizers(done.stderr)
+    check_sanitizers(done.stderr)
     return done
 
 
-def _check_sanitizers(output: str) -> None:
+def check_sanitizers(output: str) -> None:
     if report := _SANITIZER_REPORT.search(output):
         start = output.rfind("\n", 0, report.start()) + 1
         raise HarnessError(f"a sanitizer found a fault in slicewise:\n{output[start:]}")
@@ -126,7 +126,7 @@ class Slicewise(Service):
         """Wait for the clean exit that a signal should bring."""
         self._stopped = True
         status = self.process.wait()
-        _check_sanitizers(self.process.output())
+        check_sanitizers(self.process.output())
         if status != 0:
             raise HarnessError(f"slicewise exited with status {status}\n{self.process.tail()}")
 
@@ -135,7 +135,7 @@ class Slicewise(Service):
             return
         self._stopped = True
         self.process.kill()
-        _check_sanitizers(self.process.output())
+        check_sanitizers(self.process.output())
 
     def logs(self, msg: str | None = None, **fields: object) -> list[Json]:
         """Return the log records so far, or those with this `msg` and these fields."""

@@ -1,0 +1,42 @@
+{{- define "slicewise.config" -}}
+{{ mergeOverwrite (dict "apiVersion" "slicewise/v1") (deepCopy .Values.config) | toYaml }}
+{{- end }}
+
+{{/* The settings that slicewise reads only at start. A change to them replaces the pods. */}}
+{{- define "slicewise.restartConfig" -}}
+{{- $config := .Values.config -}}
+{{ pick ($config.devicePlugin | default dict) "namespace" "configMap" | toJson }}
+{{ pick ($config.limits | default dict) "objectBytes" "connections" | toJson }}
+{{ pick ($config.timeouts | default dict) "idle" | toJson }}
+{{- end }}
+
+{{- define "slicewise.managedResources" -}}
+{{- $names := concat (.Files.Get "files/gpu-resources.yaml" | fromYamlArray) .Values.extraGpuResources -}}
+{{- range .Values.config.nodeRules -}}
+{{- $names = append $names .resource -}}
+{{- end -}}
+{{- range $names | compact | uniq }}
+- name: {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{/* The recommended settings, for a second scheduler that runs in a pod. */}}
+{{- define "slicewise.schedulerConfig" -}}
+{{- $config := omit (.Files.Get "files/kube-scheduler.yaml" | fromYaml) "clientConnection" -}}
+{{- $name := .Values.schedulerName -}}
+{{- $_ := set (first $config.profiles) "schedulerName" $name -}}
+{{- $_ = set $config "percentageOfNodesToScore" .Values.percentageOfNodesToScore -}}
+{{- $_ = set $config "leaderElection" (dict "leaderElect" true "resourceName" $name "resourceNamespace" .Release.Namespace) -}}
+{{- with .Values.extenderTimeout -}}
+{{- $_ = set (first $config.extenders) "httpTimeout" . -}}
+{{- end -}}
+{{- if .Values.strict -}}
+{{- /* managedResources gates every verb of an entry, so scoring for all pods needs its own. */ -}}
+{{- $filter := omit (first $config.extenders) "prioritizeVerb" "weight" -}}
+{{- $score := omit (first $config.extenders) "filterVerb" "preemptVerb" -}}
+{{- $_ = set $filter "ignorable" false -}}
+{{- $_ = set $filter "managedResources" (include "slicewise.managedResources" . | fromYamlArray) -}}
+{{- $_ = set $config "extenders" (list $filter $score) -}}
+{{- end -}}
+{{ toYaml $config }}
+{{- end }}

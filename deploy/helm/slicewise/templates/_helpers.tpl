@@ -1,0 +1,41 @@
+{{/* Short enough to take a suffix within 63 characters. */}}
+{{- define "slicewise.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-slicewise" .Release.Name) (contains "slicewise" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | trunc 53 | trimSuffix "-" -}}
+{{- end }}
+
+{{/* Starts the names of cluster-wide objects, which releases in two namespaces must not share. */}}
+{{- define "slicewise.clusterName" -}}
+{{ .Release.Namespace }}:{{ include "slicewise.fullname" . }}
+{{- end }}
+
+{{- define "slicewise.serviceAccountName" -}}
+{{ .Values.serviceAccount.name | default (include "slicewise.fullname" .) }}
+{{- end }}
+
+{{- define "slicewise.selectorLabels" -}}
+app.kubernetes.io/name: slicewise
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "slicewise.labels" -}}
+{{ include "slicewise.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes a list: the image's values, and its default tag. */}}
+{{- define "slicewise.image" -}}
+{{- $image := first . -}}
+{{- if $image.digest -}}
+{{ $image.repository }}@{{ $image.digest }}
+{{- else -}}
+{{ $image.repository }}:{{ $image.tag | default (last .) }}
+{{- end -}}
+{{- end }}
+
+{{/* v1.31.4-eks-2d5f260, v1.31.4-gke.1183000 and v1.31.4+k3s1 all give v1.31.4. */}}
+{{- define "slicewise.kubeSchedulerImage" -}}
+{{- $version := semver .Capabilities.KubeVersion.Version -}}
+{{- $tag := printf "v%d.%d.%d" $version.Major $version.Minor $version.Patch -}}
+{{ include "slicewise.image" (list .Values.kubeScheduler.image $tag) }}
+{{- end }}

@@ -1,0 +1,96 @@
+# What pods put in spec.schedulerName. It also names the lease.
+schedulerName: slicewise
+
+# One replica schedules; the others stand by.
+replicaCount: 2
+
+# Hold GPU pods back while slicewise is down, rather than place them without their annotations.
+strict: false
+
+# GPU resources for `strict` to hold back, beyond files/gpu-resources.yaml and config.nodeRules.
+extraGpuResources: []
+
+# slicewise sees only the nodes that kube-scheduler samples. Lower it on thousands of nodes.
+percentageOfNodesToScore: 100
+
+# How long kube-scheduler waits for slicewise, such as 5s; the recommended time if empty. Keep it
+# above config.timeouts.settle plus config.timeouts.confirm.
+extenderTimeout: ""
+
+# slicewise's config file, such as {observeOnly: true} or {podRules: [...]}.
+config: {}
+
+logLevel: info
+logFormat: json
+
+# No image is published: build deploy/Containerfile and push it to your own registry.
+image:
+  repository: slicewise
+  # The chart's appVersion if empty.
+  tag: ""
+  # If set, it replaces the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+
+# Memory grows with the cluster, so there is no default limit.
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+
+extraArgs: []
+
+kubeScheduler:
+  image:
+    repository: registry.k8s.io/kube-scheduler
+    # The cluster's version if empty, without a suffix such as -eks-2d5f260.
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+  extraArgs: []
+
+serviceAccount:
+  create: true
+  # The release's full name if empty.
+  name: ""
+  annotations: {}
+
+rbac:
+  create: true
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# Needs the Prometheus Operator.
+podMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+fullnameOverride: ""
+imagePullSecrets: []
+podAnnotations: {}
+podLabels: {}
+# Set it above your workloads, so that they cannot preempt their scheduler.
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+# If empty, replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+# For both containers.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]

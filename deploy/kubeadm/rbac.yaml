@@ -1,0 +1,31 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: slicewise-extender
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicewise-extender
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [device-plugin-configs]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: slicewise-extender
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: slicewise-extender
+subjects:
+  - kind: ServiceAccount
+    name: slicewise-extender
+    namespace: kube-system

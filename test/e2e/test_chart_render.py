@@ -1,0 +1,164 @@
+"""What the chart renders, and the files that must agree with it."""
+
+import json
+
+import pytest
+import yaml
+
+from harness import ROOT, HarnessError, cpu_node, run_slicewise
+from harness.control_plane import find_tool
+from harness.helm import CHART, Helm, documents
+
+
+@pytest.fixture(scope="module")
+def helm(tmp_path_factory):
+    return Helm(find_tool("helm"), tmp_path_factory.mktemp("helm"))
+
+
+def only(objects, kind):
+    (found,) = [item for item in objects if item["kind"] == kind]
+    return found
+
+
+def pod_template(objects):
+    return only(objects, "Deployment")["spec"]["template"]
+
+
+def mounted(objects, name):
+    (text,) = [item["data"][name] for item in objects if name in item.get("data", {})]
+    return yaml.safe_load(text)
+
+
+def test_helm_finds_no_fault(helm):
+    assert "0 chart(s) failed" in helm.run("lint", "--strict", "--kube-version=1.34.3", CHART)
+
+
+def test_the_scheduler_config_is_the_recommended_one(helm):
+    expected = yaml.safe_load((ROOT / "config/kube-scheduler.yaml").read_text())
+    del expected["clientConnection"]["kubeconfig"]
+    expected["profiles"][0]["schedulerName"] = "slicewise"
+    expected["leaderElection"] = {
+        "leaderElect": True,
+        "resourceName": "slicewise",
+        "resourceNamespace": "slicewise",
+    }
+
+    actual = {"clientConnection": {}, **mounted(helm.render(), "kube-scheduler.yaml")}
+
+    assert actual == expected, "run `make manifests`, and compare values.yaml"
+
+
+def test_strict_is_what_the_program_recommends(helm):
+    snapshot = json.dumps({"kind": "List", "items": [cpu_node("node")]})
+    printed = run_slicewise("scheduler-config", "--strict", "--snapshot", "-", stdin=snapshot)
+
+    actual = mounted(helm.render(strict=True), "kube-scheduler.yaml")["extenders"]
+
+    assert actual == yaml.safe_load(printed.stdout)["extenders"], "run `make manifests`"
+
+
+def test_values_reach_the_scheduler_config(helm):
+    objects = helm.render(schedulerName="gpu", percentageOfNodesToScore=20, extenderTimeout="7s")
+
+    config = mounted(objects, "kube-scheduler.yaml")
+    assert config["profiles"][0]["schedulerName"] == "gpu"
+    assert config["leaderElection"]["resourceName"] == "gpu"
+    assert only(objects, "Role")["rules"][0]["resourceNames"] == ["gpu"]
+    assert config["percentageOfNodesToScore"] == 20
+    assert config["extenders"][0]["httpTimeout"] == "7s"
+
+
+def test_the_plain_manifests_are_the_chart_at_its_defaults(helm):
+    plain = documents((ROOT / "deploy/kustomize/slicewise.yaml").read_text())
+
+    assert plain == helm.render(), "run `make manifests`"
+
+
+def test_every_manifest_names_this_version(helm):
+    version = run_slicewise("--version").stdout.split()[-1]
+    daemon_set = yaml.safe_load((ROOT / "deploy/kubeadm/daemonset.yaml").read_text())
+
+    assert pod_template(helm.render())["spec"]["initContainers"][0]["image"].endswith(f":{version}")
+    assert daemon_set["spec"]["template"]["spec"]["containers"][0]["image"].endswith(f":{version}")
+
+
+@pytest.mark.parametrize("suffix", ["", "-eks-2d5f260", "-gke.1183000", "+k3s1"])
+def test_the_tag_of_kube_scheduler_is_the_version_of_the_cluster(helm, suffix):
+    (container,) = pod_template(helm.render(f"v1.31.4{suffix}"))["spec"]["containers"]
+
+    assert container["image"] == "registry.k8s.io/kube-scheduler:v1.31.4"
+
+
+def test_images_can_be_pinned(helm):
+    digest = f"sha256:{'a' * 64}"
+    objects = helm.render(image={"digest": digest}, kubeScheduler={"image": {"tag": "v1.33.0"}})
+
+    spec = pod_template(objects)["spec"]
+    assert spec["initContainers"][0]["image"] == f"slicewise@{digest}"
+    assert spec["containers"][0]["image"].endswith(":v1.33.0")
+
+
+def test_a_cluster_without_sidecars_is_refused(helm):
+    with pytest.raises(HarnessError, match="requires kubeVersion"):
+        helm.render("1.28.9")
+
+
+@pytest.mark.parametrize(
+    "key, value",
+    [
+        ("replicas", 3),
+        ("strict", "yes"),
+        ("percentageOfNodesToScore", 101),
+        ("schedulerName", "default-scheduler"),
+        ("extraGpuResources", ["gpu"]),
+    ],
+)
+def test_a_bad_value_is_named(helm, key, value):
+    with pytest.raises(HarnessError, match=f"(?s)schema.*{key}"):
+        helm.render(**{key: value})
+
+
+def test_strict_holds_back_the_resources_that_the_values_name(helm):
+    objects = helm.render(
+        strict=True,
+        extraGpuResources=["example.com/gpu", "nvidia.com/gpu"],
+        config={"nodeRules": [{"resource": "amd.com/gpu"}, {"mode": "whole"}]},
+    )
+
+    filtering, scoring = mounted(objects, "kube-scheduler.yaml")["extenders"]
+    names = [resource["name"] for resource in filtering["managedResources"]]
+    assert {"nvidia.com/mig-1g.24gb", "example.com/gpu", "amd.com/gpu"} < set(names)
+    assert names.count("nvidia.com/gpu") == 1
+    assert "prioritizeVerb" in scoring and "managedResources" not in scoring
+
+
+@pytest.mark.parametrize(
+    "values, restarts",
+    [
+        ({"config": {"weights": {"pressure": 2}, "timeouts": {"settle": "500ms"}}}, False),
+        ({"config": {"devicePlugin": {"namespace": "nvidia"}}}, True),
+        ({"percentageOfNodesToScore": 20}, True),
+        ({"strict": True}, True),
+    ],
+)
+def test_pods_are_replaced_only_for_settings_that_do_not_reload(helm, values, restarts):
+    assert (pod_template(helm.render(**values)) != pod_template(helm.render())) == restarts
+
+
+@pytest.mark.parametrize("name, expected", [("sharing", [["sharing"]]), ("", [])])
+def test_the_right_to_read_a_config_map_follows_the_config(helm, name, expected):
+    role = only(helm.render(config={"devicePlugin": {"configMap": name}}), "ClusterRole")
+
+    rules = [rule for rule in role["rules"] if "configmaps" in rule["resources"]]
+    assert [rule["resourceNames"] for rule in rules] == expected
+
+
+def test_the_pod_monitor_finds_the_metrics_port(helm):
+    objects = helm.render(podMonitor={"enabled": True, "labels": {"release": "prometheus"}})
+
+    monitor, template = only(objects, "PodMonitor"), pod_template(objects)
+    (port,) = template["spec"]["initContainers"][0]["ports"]
+    assert monitor["metadata"]["labels"]["release"] == "prometheus"
+    assert monitor["spec"]["podMetricsEndpoints"][0]["port"] == port["name"]
+    selector = monitor["spec"]["selector"]["matchLabels"]
+    assert selector.items() <= template["metadata"]["labels"].items()

@@ -1,0 +1,243 @@
+"""Each way to install, on a real API server, with the programs run as the manifests say."""
+
+import subprocess
+from collections import Counter
+
+import pytest
+import yaml
+
+from harness import (
+    PATIENCE,
+    ROOT,
+    ApiError,
+    Cluster,
+    ControlPlane,
+    HarnessError,
+    Scheduler,
+    clean_environment,
+    mig_single_node,
+    mps_node,
+    node_of,
+    pod,
+    reference,
+    time_sliced_node,
+    wait_until,
+)
+from harness.control_plane import find_tool
+from harness.helm import Helm
+from harness.replica import Replica
+
+DEPLOYMENT = "/apis/apps/v1/namespaces/slicewise/deployments/slicewise"
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/slicewise/leases/slicewise"
+SECOND_SCHEDULER = {"schedulerName": "slicewise"}
+
+# Where each file of config/examples belongs, when they are created in this order.
+EXAMPLES = {
+    "any-mode": "qcs05",
+    "mig-mixed": "qcs07",
+    "mig-single": "mig-single",
+    "mps": "mps",
+    "time-sliced": "qcs05",
+    "whole": "qcs06",
+}
+
+
+@pytest.fixture
+def plane(running, tmp_path):
+    """A control plane for this test alone, as an installation leaves leases and roles behind."""
+    return running(ControlPlane(tmp_path))
+
+
+@pytest.fixture
+def cluster(plane):
+    return Cluster(plane.api)
+
+
+@pytest.fixture
+def helm(plane, tmp_path):
+    """Helm, for a namespace that enforces the restricted Pod Security level."""
+    plane.kubectl("create", f"--filename={ROOT}/deploy/kustomize/namespace.yaml")
+    return Helm(find_tool("helm"), tmp_path, plane.admin_kubeconfig)
+
+
+@pytest.fixture
+def start_replica(running, plane, tmp_path):
+    def start(workload=DEPLOYMENT):
+        return running(Replica(tmp_path, plane, plane.api.get(workload)))
+
+    return start
+
+
+def admit_pod(plane, **changes):
+    """Offer a pod of the Deployment to admission, as the controller manager would."""
+    template = plane.api.get(DEPLOYMENT)["spec"]["template"]
+    manifest = {"metadata": {"name": "replica"}, "spec": {**template["spec"], **changes}}
+    return plane.api.post("/api/v1/namespaces/slicewise/pods?dryRun=All", manifest)
+
+
+def may(plane, account, verb, resource, namespace, name="", group=""):
+    attributes = dict(verb=verb, resource=resource, namespace=namespace, name=name, group=group)
+    spec = {"user": f"system:serviceaccount:{account}", "resourceAttributes": attributes}
+    review = plane.api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+    return review["status"]["allowed"]
+
+
+def assert_slicewise_decides(cluster, spec):
+    """On the reference cluster, kube-scheduler alone would place all three pods."""
+    whole = [pod(f"train-{index}", 1, accept="whole", spec=spec) for index in range(3)]
+    assert cluster.place_all(whole[:2]) == ["qcs06", "qcs06"]
+    assert "slicewise" in cluster.refuse(whole[2])
+
+
+def test_the_chart_places_the_examples_under_its_own_account(plane, cluster, helm, start_replica):
+    cluster.create(*reference.objects(), mig_single_node("mig-single", 7), mps_node("mps", 1, 4))
+    assert "schedulerName: slicewise" in helm.install()
+
+    assert admit_pod(plane)["spec"]["serviceAccountName"] == "slicewise"
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        admit_pod(plane, securityContext={})
+
+    replica = start_replica()
+    placed = {}
+    for path in sorted((ROOT / "config/examples").glob("*.yaml")):
+        example = yaml.safe_load(path.read_text())
+        example["metadata"]["namespace"] = "default"
+        placed[path.stem] = cluster.place(example)
+
+    assert placed == EXAMPLES
+    for process in replica.processes.values():
+        assert "forbidden" not in process.output().lower()
+
+
+def test_the_standby_places_the_rest_of_a_burst(plane, cluster, helm, start_replica):
+    nodes = [time_sliced_node(f"node-{n}", cards=1, replicas=5, cpu=8 + 3 * n) for n in range(40)]
+    pods = [pod(f"pod-{n}", gpus=1, spec=SECOND_SCHEDULER) for n in range(120)]
+    cluster.create(*nodes)
+    helm.install()
+    leader = start_replica()
+    cluster.place(pods[0])
+    first_holder = plane.api.get(LEASE)["spec"]["holderIdentity"]
+    start_replica()
+
+    cluster.create(*pods[1:60])
+    leader.kill()
+    cluster.create(*pods[60:])
+
+    assert set(Counter(cluster.wait_bound(pods, 2 * PATIENCE)).values()) == {3}
+    assert plane.api.get(LEASE)["spec"]["holderIdentity"] != first_holder
+
+
+def test_strict_holds_back_only_gpu_pods_in_an_outage(cluster, helm, start_replica):
+    cluster.create(*reference.objects())
+    helm.install(strict=True)
+    replica = start_replica()
+    assert_slicewise_decides(cluster, SECOND_SCHEDULER)
+
+    replica.processes["slicewise"].kill()
+    notebook = pod("notebook", gpus=1, spec=SECOND_SCHEDULER)
+    cluster.create(notebook)
+    (tried,) = cluster.wait_for([notebook], lambda state: state["status"].get("conditions"))
+
+    assert node_of(tried) is None
+    assert tried["status"]["conditions"][0]["reason"] == "SchedulerError"
+    assert cluster.place(pod("web", spec=SECOND_SCHEDULER))
+
+
+def test_an_upgrade_of_the_config_needs_no_restart(plane, cluster, helm, start_replica):
+    cluster.create(*reference.objects())
+    helm.install()
+    template = plane.api.get(DEPLOYMENT)["spec"]["template"]
+    replica = start_replica()
+
+    helm.install(config={"podRules": [{"defaults": {"accept": ["time-sliced"]}}]})
+    replica.sync_volumes()
+    wait_until(lambda: "config reloaded" in replica.processes["slicewise"].output(), "the reload")
+
+    assert plane.api.get(DEPLOYMENT)["spec"]["template"] == template
+    assert cluster.place(pod("unmarked", gpus=1, spec=SECOND_SCHEDULER)) == "qcs05"
+
+
+def test_the_chart_installs_before_the_gpu_operator_and_uninstalls(plane, helm):
+    # Nothing finalizes the namespace here, but it takes no new objects from now on.
+    plane.api.delete(f"/api/v1/namespaces/{reference.PLUGIN_NAMESPACE}")
+    account, plugin_config = "slicewise:slicewise", reference.PLUGIN_CONFIG_MAP
+    helm.install(
+        priorityClassName="system-cluster-critical",
+        tolerations=[{"operator": "Exists"}],
+        podLabels={"team": "platform"},
+    )
+
+    assert admit_pod(plane)["spec"]["priorityClassName"] == "system-cluster-critical"
+    assert may(plane, account, "watch", "configmaps", "gpu-operator", plugin_config)
+    assert not may(plane, account, "list", "configmaps", "gpu-operator")
+    assert not may(plane, account, "get", "secrets", "slicewise")
+    assert not may(plane, account, "create", "pods", "default")
+
+    kinds = "deploy,pdb,cm,sa,role,rolebinding,clusterrole,clusterrolebinding"
+    installed = ["get", kinds, "-A", "-o", "name", "-l", "app.kubernetes.io/name=slicewise"]
+    assert plane.kubectl(*installed)
+    helm.run("uninstall", "slicewise")
+    assert not plane.kubectl(*installed)
+
+
+def test_the_plain_manifests_place_pods(plane, cluster, start_replica):
+    cluster.create(*reference.objects())
+    plane.kubectl("apply", f"--kustomize={ROOT}/deploy/kustomize")
+    admit_pod(plane)
+    start_replica()
+
+    assert_slicewise_decides(cluster, SECOND_SCHEDULER)
+
+
+def test_the_daemon_set_serves_the_default_scheduler(
+    plane, cluster, start_replica, running, tmp_path
+):
+    cluster.create(*reference.objects())
+    plane.kubectl("apply", f"--kustomize={ROOT}/deploy/kubeadm")
+    replica = start_replica("/apis/apps/v1/namespaces/kube-system/daemonsets/slicewise-extender")
+    running(Scheduler(tmp_path, plane, f"http://127.0.0.1:{replica.ports[10288]}"))
+
+    assert_slicewise_decides(cluster, {})
+    assert "forbidden" not in replica.processes["slicewise"].output().lower()
+    assert not may(plane, "kube-system:slicewise-extender", "delete", "pods", "default")
+
+
+def kubeadm_scheduler_pod(directory):
+    """Have kubeadm write kube-scheduler's static pod into `directory`, and return its spec."""
+    cluster = yaml.safe_load((ROOT / "deploy/kubeadm/cluster-configuration.yaml").read_text())
+    # With all of these given, kubeadm looks at neither the network nor the machine's runtime.
+    cluster["kubernetesVersion"] = "v1.34.3"
+    node = {
+        "apiVersion": cluster["apiVersion"],
+        "kind": "InitConfiguration",
+        "localAPIEndpoint": {"advertiseAddress": "192.0.2.1"},
+        "nodeRegistration": {"name": "node", "criSocket": f"unix://{directory}/none.sock"},
+    }
+    config = directory / "kubeadm.yaml"
+    config.write_text(yaml.safe_dump_all([node, cluster]))
+    phase = ["init", "phase", "control-plane", "scheduler"]
+    done = subprocess.run(
+        [find_tool("kubeadm"), *phase, "--dry-run", f"--config={config}"],
+        env=clean_environment(directory, {"KUBEADM_INIT_DRYRUN_DIR": str(directory)}),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    if done.returncode != 0:
+        raise HarnessError(f"kubeadm: {done.stderr}")
+    (manifest,) = directory.rglob("kube-scheduler.yaml")
+    return yaml.safe_load(manifest.read_text())["spec"]
+
+
+def test_kubeadm_gives_kube_scheduler_the_config_and_its_credentials(tmp_path):
+    recommended = yaml.safe_load((ROOT / "config/kube-scheduler.yaml").read_text())
+
+    spec = kubeadm_scheduler_pod(tmp_path)
+
+    (container,) = spec["containers"]
+    assert spec["hostNetwork"]
+    assert "--config=/etc/kubernetes/slicewise/kube-scheduler.yaml" in container["command"]
+    assert {mount["mountPath"] for mount in container["volumeMounts"]} == {
+        "/etc/kubernetes/slicewise",
+        recommended["clientConnection"]["kubeconfig"],
+    }
