@@ -202,12 +202,28 @@ static void books_balance(struct world *world)
     }
     ck_assert_uint_eq(HASH_COUNT(world->store->pods), known);
     ck_assert_uint_eq(world->store->lease_count, in_flight);
-    ck_assert(known > 0 || !world->store->census.entries);
 }
 
 TEST_LOOP(the_books_balance_after_any_events, SEEDS)
 {
     check_as_events_pass(_i, books_balance);
+}
+
+TEST_LOOP(nothing_is_counted_once_every_pod_and_node_is_gone, SEEDS)
+{
+    struct world world;
+
+    world_init(&world, _i);
+    for (int i = 0; i < ROUNDS * EVENTS_IN_A_ROUND; i++) {
+        world_step_wildly(&world);
+    }
+    ck_assert_ptr_nonnull(world.store->census.entries);
+    world_drain(&world);
+    for (int node = 0; node < WORLD_NODES; node++) {
+        store_remove_node(world.store, world.nodes[node].name);
+    }
+    ck_assert_ptr_null(world.store->census.entries);
+    ck_assert_ptr_null(world.store->nodes);
 }
 
 /* Returns whether a stated limit had other pods to reckon with. */
