@@ -122,7 +122,7 @@ static bool names_its_entry(const struct yaml_item *item)
 /* A list entry of ours that is down to its name. */
 static bool is_bare_entry(const struct yaml_item *item)
 {
-    return !item->key && is_marked(item->first) && names_its_entry(item->first) &&
+    return !item->key && item->first && is_marked(item->first) && names_its_entry(item->first) &&
            !item->first->next;
 }
 
