@@ -1,10 +1,7 @@
 """`slicewise scheduler-config`: what it prints, and what a real kube-scheduler makes of that."""
 
 import json
-import ssl
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 
 import pytest
 import yaml
@@ -13,11 +10,14 @@ from demo.offline import SNAPSHOT
 from harness import (
     ROOT,
     Authority,
+    Process,
     Scheduler,
+    free_port,
     mig_mixed_node,
     node_of,
     pod,
     run_slicewise,
+    slicewise_binary,
     time_sliced_node,
     whole_node,
 )
@@ -163,47 +163,41 @@ def test_longer_waits_in_the_config_lengthen_the_timeout(
     assert "slicewise" in cluster.refuse(pod("train", 1, accept="whole"))
 
 
-@contextmanager
-def tls_front(slicewise, authority):
-    """Yield an https URL that leads to slicewise, for clients that `authority` vouches for."""
+@pytest.fixture
+def serve_tls(control_plane, tmp_path):
+    """Start slicewise as slicewise.test, for clients of `authority`, and return its URL."""
+    with ExitStack() as stack:
 
-    class Relay(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            reply = slicewise.request("POST", self.path, body)
-            self.send_response(reply.status)
-            self.send_header("Content-Length", str(len(reply.body)))
-            self.end_headers()
-            self.wfile.write(reply.body)
+        def start(authority):
+            pair = authority.server("DNS:slicewise.test")
+            address = f"127.0.0.1:{free_port()}"
+            command = [slicewise_binary(), "serve", "--listen", address]
+            command += ["--kubeconfig", control_plane.reader_kubeconfig]
+            command += ["--tls-cert-file", pair.certificate, "--tls-key-file", pair.key]
+            command += ["--tls-client-ca-file", authority.certificate]
+            process = Process(command, tmp_path / "slicewise.log")
+            stack.callback(process.kill)
+            process.wait_until(lambda: "cache synced" in process.output(), "first sync")
+            return f"https://{address}"
 
-    pair = authority.server("DNS:slicewise.test")
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority.certificate)
-    context.verify_mode = ssl.CERT_REQUIRED
-    context.load_cert_chain(pair.certificate, pair.key)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"https://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+        yield start
 
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_over_https_kube_scheduler_verifies_the_server(
-    trusted, cluster, start_slicewise, schedule_with, tmp_path
+    trusted, cluster, serve_tls, schedule_with, tmp_path
 ):
     cluster.create(SHARED)
     authority = Authority(tmp_path)
     client = authority.client("kube-scheduler")
     ca = (authority if trusted else Authority(tmp_path, "other")).certificate
     tls = ("--ca-file", ca, "--cert-file", client.certificate, "--key-file", client.key)
-    notebook = pod("notebook", 1)
+    url = serve_tls(authority)
+    schedule_with(printed(*STRICT, "--url", url, "--server-name", "slicewise.test", *tls))
 
-    with tls_front(start_slicewise(), authority) as url:
-        schedule_with(printed(*STRICT, "--url", url, "--server-name", "slicewise.test", *tls))
-        cluster.create(notebook)
-        (seen,) = cluster.wait_for([notebook], lambda seen: node_of(seen) or "x509" in str(seen))
+    notebook = pod("notebook", 1)
+    cluster.create(notebook)
+    (seen,) = cluster.wait_for([notebook], lambda seen: node_of(seen) or "x509" in str(seen))
 
     assert node_of(seen) == ("shared" if trusted else None)
 
