@@ -19,7 +19,7 @@ weights:
   # Crowding on a shared device, by pressureCurve.
   pressure: 1
   # Each replica of the same workload on the same shared device.
-  cardSiblings: 0.5
+  cardSiblings: 0.25
   # Replicas of the same workload on the same node.
   nodeSiblings: 0.01
   # A shared card with an unhealthy replica, or a node whose MIG reconfiguration failed.

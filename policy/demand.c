@@ -230,6 +230,7 @@ struct demand demand_of(const struct settings *settings, const struct pod *pod)
         .constraints = pod->constraints,
         .priority = pod->priority,
         .accept = MODES_ALL,
+        .is_daemon = same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node"),
         .has_claims = (pod->features & FEATURE_RESOURCE_CLAIMS) != 0,
     };
 

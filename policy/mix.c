@@ -1,63 +1,62 @@
+/* A pool's free capacity is worth, to the usual pods,
+ *
+ *     the sum over shapes of price x the cards that pods of that shape could use
+ *
+ * where a shape's price is its demand over the room that the whole cluster has left for it. This is
+ * the fragmentation measure of Weng et al. (USENIX ATC 2023), with prices that follow scarcity. */
 #include "policy/mix.h"
 
 #include <math.h>
 
-#include "policy/filter.h"
 #include "policy/quantity.h"
 
-/* The prior counts as this many units of learned demand. */
-static const double prior_demand = 8;
+/* Cards added to each shape's room, so that the price of the last one stays finite. */
+static const double room_floor = 1;
+
+/* Room that a large pod would have once others end counts in part, and not at all if this many must
+ * end. That lets nearly empty nodes drain. */
+static const float drain_horizon = 14;
 
 static const double millionths = 1e6;
 
-/* What is left of a node for the pods to come. */
+/* Worth is summed in whole numbers of this many to the unit, so that the order of the slots cannot
+ * change it. The bound on units keeps the sum within 32 bits. */
+static const float worth_scale = 1 << 17;
+static const int32_t most_valued_units = 1 << 13;
+
+/* What is left of a pool and its node for the pods to come. */
 struct leftover {
-    int64_t cpu_milli;
-    int64_t memory_bytes;
-    int32_t units;
+    float units;
+    float cpu_milli;
+    float memory_bytes;
+
+    /* How many pods must end, on average, to free one of each. */
+    float pods_per_unit;
+    float pods_per_cpu;
+    float pods_per_memory;
 };
 
-struct shape shape_of(const struct demand *demand)
+static float ratio(int64_t numerator, int64_t denominator)
 {
-    return (struct shape){
-        .resource = demand->gpus[0].resource,
-        .constraints = demand->constraints,
-        .cpu_milli = demand->cpu_milli,
-        .memory_bytes = demand->memory_bytes,
-        .gpu_memory = demand->gpu_memory,
-        .units = demand->gpus[0].units,
-        .accept = demand->accept,
-    };
+    const float unbounded = 1e9F;
+
+    return denominator > 0 ? (float)numerator / (float)denominator : unbounded;
 }
 
-int shape_compare(const struct shape *a, const struct shape *b)
+void mix_occupy(struct mix *mix, unsigned slot, const struct shape *shape)
 {
-    const int64_t numbers[][2] = {
-        {a->units, b->units},           {a->cpu_milli, b->cpu_milli},
-        {a->accept, b->accept},         {a->memory_bytes, b->memory_bytes},
-        {a->gpu_memory, b->gpu_memory},
-    };
+    struct mix_columns *columns = &mix->columns;
 
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        if (numbers[i][0] != numbers[i][1]) {
-            return numbers[i][0] < numbers[i][1] ? -1 : 1;
-        }
-    }
-    int order = strcmp(a->resource, b->resource);
-    return order != 0 ? order
-                      : strcmp(a->constraints ? a->constraints->text : "",
-                               b->constraints ? b->constraints->text : "");
-}
-
-bool shape_suits_node(const struct shape *shape, const struct node *node)
-{
-    const struct pool *pool = node_pool(node, shape->resource);
-
-    return pool && shape->units <= pool->allocatable && shape->cpu_milli <= node->cpu_milli &&
-           shape->memory_bytes <= node->memory_bytes &&
-           (shape->units == 1 || !pool_is_shared(pool)) &&
-           filter_pool(pool, (mode_set)shape->accept, shape->gpu_memory) == REFUSAL_NONE &&
-           node_excludes(node->object, shape->constraints) == EXCLUSION_NONE;
+    mix->occupied |= UINT64_C(1) << slot;
+    mix->slots[slot] = (struct mix_slot){.shape = *shape};
+    columns->units[slot] = (float)shape->units;
+    columns->cpu_milli[slot] = (float)shape->cpu_milli;
+    columns->memory_bytes[slot] = (float)shape->memory_bytes;
+    columns->pods_per_unit[slot] = ratio(1, shape->units);
+    columns->units_per_cpu[slot] = ratio(shape->units, shape->cpu_milli);
+    columns->units_per_memory[slot] = ratio(shape->units, shape->memory_bytes);
+    columns->drained_units[slot] =
+        shape->units > 1 ? (float)min64(shape->units, most_valued_units) : 0;
 }
 
 void mix_match_node(const struct mix *mix, uint64_t slots, struct node *node)
@@ -77,110 +76,186 @@ void mix_match_node(const struct mix *mix, uint64_t slots, struct node *node)
     }
 }
 
-static struct leftover leftover_of(const struct node *node, const struct pool *pool)
+/* What would be left with one more pod, or with none if `demand` is NULL. */
+static struct leftover leftover_of(const struct node *node, const struct pool *pool,
+                                   const struct demand *demand)
 {
+    const struct gpu_request *request = demand ? demand_request(demand, pool->resource) : NULL;
+    int64_t pods = node->passing_pods + (demand != NULL);
+    int64_t units = pool->used + (request ? request->units : 0);
+    int64_t cpu = saturating_add(node->cpu_used, demand ? demand->cpu_milli : 0);
+    int64_t memory = saturating_add(node->memory_used, demand ? demand->memory_bytes : 0);
+
+    /* CPU and memory stay above zero, so that a shape which needs none is not limited by them. */
     return (struct leftover){
-        .cpu_milli = max64(node->cpu_milli - node->cpu_used, 0),
-        .memory_bytes = max64(node->memory_bytes - node->memory_used, 0),
-        .units = pool_free(pool),
+        .units = (float)min64(max64(pool->allocatable - units, 0), most_valued_units),
+        .cpu_milli = (float)max64(node->cpu_milli - cpu, 1),
+        .memory_bytes = (float)max64(node->memory_bytes - memory, 1),
+        .pods_per_unit = ratio(max64(pods, 1), units),
+        .pods_per_cpu = ratio(max64(pods, 1), cpu),
+        .pods_per_memory = ratio(max64(pods, 1), memory),
     };
 }
 
-/* The units that pods of one shape would take if they filled what is left. */
-static int64_t usable_units(const struct shape *shape, const struct leftover *left)
-{
-    int64_t pods = left->units / shape->units;
+/* Unlike fminf and fmaxf, these are single instructions. */
 
-    if (shape->cpu_milli > 0) {
-        pods = min64(pods, left->cpu_milli / shape->cpu_milli);
-    }
-    if (shape->memory_bytes > 0) {
-        pods = min64(pods, left->memory_bytes / shape->memory_bytes);
-    }
-    return pods * shape->units;
+static inline float lesser(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+static inline float greater(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+/* Compilers turn greater(x, 0) back into a branch. */
+static inline float positive_part(float x)
+{
+    return (x + fabsf(x)) / 2;
+}
+
+/* How many pods must end before one of this shape fits; not above zero if it fits now. */
+static inline float pods_in_the_way(const struct mix_columns *shapes, unsigned slot,
+                                    const struct leftover *left)
+{
+    float for_units = (shapes->units[slot] - left->units) * left->pods_per_unit;
+    float for_cpu = (shapes->cpu_milli[slot] - left->cpu_milli) * left->pods_per_cpu;
+    float for_memory = (shapes->memory_bytes[slot] - left->memory_bytes) * left->pods_per_memory;
+
+    return greater(for_units, greater(for_cpu, for_memory));
+}
+
+/* The units that pods of a shape which fits would take. CPU and memory are not rounded down to
+ * whole pods, since pods of other shapes can use the remainder. */
+static inline float usable_units(const struct mix_columns *shapes, unsigned slot,
+                                 const struct leftover *left)
+{
+    float whole_pods = (float)(int32_t)((left->units + 0.5F) * shapes->pods_per_unit[slot]);
+    float by_cpu = left->cpu_milli * shapes->units_per_cpu[slot];
+    float by_memory = left->memory_bytes * shapes->units_per_memory[slot];
+
+    return lesser(whole_pods * shapes->units[slot], lesser(by_cpu, by_memory));
+}
+
+/* Falls by about 30% with each pod in the way. */
+static inline float drain_chance(float pods)
+{
+    float nearness = positive_part(1 - (1 + positive_part(pods - 1)) * (1 / drain_horizon));
+
+    return nearness * nearness * nearness * nearness;
 }
 
 void mix_count_node(struct mix *mix, uint64_t slots, const struct node *node, int sign)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
-        struct leftover left = leftover_of(node, pool);
-        int64_t unit_room = llround(pool->unit_share * millionths);
+        struct leftover left = leftover_of(node, pool, NULL);
 
         for (uint64_t served = pool->serves & slots; served;) {
-            struct mix_slot *slot = &mix->slots[take_slot(&served)];
-            slot->room += sign * unit_room * usable_units(&slot->shape, &left);
-            slot->homes += sign;
+            unsigned slot = take_slot(&served);
+            bool fits = pods_in_the_way(&mix->columns, slot, &left) <= 0;
+            double cards = fits ? usable_units(&mix->columns, slot, &left) * pool->unit_share : 0;
+
+            /* Whole numbers, so that taking a node out undoes adding it exactly. */
+            mix->slots[slot].room += sign * (int64_t)(cards * millionths);
+            mix->slots[slot].homes += sign;
         }
     }
 }
 
 /* A shape that no node could ever hold says nothing about which room is worth keeping. */
-static double slot_demand(const struct mix_slot *slot)
+static double scarcity(const struct mix_slot *slot)
 {
-    return slot->homes > 0 ? (double)(slot->pods * slot->shape.units) : 0;
+    double demand = slot->homes > 0 ? slot->pods * slot->shape.units : 0;
+
+    return demand / ((double)slot->room / millionths + room_floor);
+}
+
+/* The slots among `slots` whose resource is that of the first. */
+static uint64_t rivals_of_first(const struct mix *mix, uint64_t slots)
+{
+    const char *resource = mix->slots[__builtin_ctzll(slots)].shape.resource;
+    uint64_t rivals = 0;
+
+    while (slots) {
+        unsigned slot = take_slot(&slots);
+        rivals |= (uint64_t)same_text(mix->slots[slot].shape.resource, resource) << slot;
+    }
+    return rivals;
+}
+
+static void reprice_rivals(struct mix *mix, uint64_t rivals)
+{
+    double total = 0;
+
+    for (uint64_t left = rivals; left;) {
+        total += scarcity(&mix->slots[take_slot(&left)]);
+    }
+    for (uint64_t left = rivals; left;) {
+        unsigned slot = take_slot(&left);
+        mix->columns.price[slot] = total > 0 ? (float)(scarcity(&mix->slots[slot]) / total) : 0;
+    }
 }
 
 void mix_reprice(struct mix *mix)
 {
-    double total = prior_demand;
+    for (uint64_t unpriced = mix->occupied; unpriced;) {
+        uint64_t rivals = rivals_of_first(mix, unpriced);
 
-    for (uint64_t left = mix->occupied; left;) {
-        const struct mix_slot *slot = &mix->slots[take_slot(&left)];
-        total += slot_demand(slot);
+        reprice_rivals(mix, rivals);
+        unpriced &= ~rivals;
     }
-    for (uint64_t left = mix->occupied; left;) {
-        struct mix_slot *slot = &mix->slots[take_slot(&left)];
-        slot->price = slot_demand(slot) / total;
-    }
-    mix->prior_price = prior_demand / total;
 }
 
-/* Before any pod is seen, expect pods of 1, 2, 4 and 8 units, and of a whole pool. */
-static double prior_usable_units(const struct pool *pool, int32_t units)
+/* 1 for each slot in the set and 0 for the rest. */
+static void spread_bits(uint64_t slots, float flags[MIX_SLOTS])
 {
-    const int32_t sizes[] = {1, 2, 4, 8, pool->allocatable};
-    const size_t count = sizeof sizes / sizeof *sizes;
-    double usable = 0;
+    static const float nibbles[16][4] = {
+        {0, 0, 0, 0}, {1, 0, 0, 0}, {0, 1, 0, 0}, {1, 1, 0, 0}, {0, 0, 1, 0}, {1, 0, 1, 0},
+        {0, 1, 1, 0}, {1, 1, 1, 0}, {0, 0, 0, 1}, {1, 0, 0, 1}, {0, 1, 0, 1}, {1, 1, 0, 1},
+        {0, 0, 1, 1}, {1, 0, 1, 1}, {0, 1, 1, 1}, {1, 1, 1, 1},
+    };
 
-    for (size_t i = 0; i < count && units > 0; i++) {
-        usable += units - units % sizes[i];
+    for (unsigned slot = 0; slot < MIX_SLOTS; slot += 4) {
+        memcpy(&flags[slot], nibbles[slots >> slot & 0xF], sizeof *nibbles);
     }
-    return usable / (double)count;
 }
 
-static double usable_cards(const struct mix *mix, const struct pool *pool,
-                           const struct leftover *left)
+/* In units of the pool. */
+static double worth(const struct mix_columns *shapes, const float served[MIX_SLOTS],
+                    struct leftover left)
 {
-    double units =
-        pool_is_shared(pool) ? 0 : mix->prior_price * prior_usable_units(pool, left->units);
+    int32_t sum = 0;
 
-    for (uint64_t served = pool->serves & mix->occupied; served;) {
-        const struct mix_slot *slot = &mix->slots[take_slot(&served)];
-        units += slot->price * (double)usable_units(&slot->shape, left);
+    for (unsigned slot = 0; slot < MIX_SLOTS; slot++) {
+        float in_the_way = pods_in_the_way(shapes, slot, &left);
+        float now = usable_units(shapes, slot, &left);
+        float later = shapes->drained_units[slot] * drain_chance(in_the_way);
+        float price = served[slot] * shapes->price[slot] * worth_scale;
+        int32_t fits = -(in_the_way <= 0); /* all ones or all zeros, for want of a branch */
+
+        sum += ((int32_t)(price * now) & fits) | ((int32_t)(price * later) & ~fits);
     }
-    return units * pool->unit_share;
+    return sum / (double)worth_scale;
 }
 
 double mix_fragmentation(const struct mix *mix, const struct node *node,
                          const struct demand *demand)
 {
-    double change = 0;
+    double cards = 0;
 
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
-        const struct gpu_request *request = demand_request(demand, pool->resource);
-        struct leftover before = leftover_of(node, pool);
-        struct leftover after = {
-            .cpu_milli = max64(before.cpu_milli - demand->cpu_milli, 0),
-            .memory_bytes = max64(before.memory_bytes - demand->memory_bytes, 0),
-            .units = (int32_t)max64(before.units - (request ? request->units : 0), 0),
-        };
+        struct leftover before = leftover_of(node, pool, NULL);
+        struct leftover after = leftover_of(node, pool, demand);
+        float served[MIX_SLOTS];
 
-        if (!pool->phantom) {
-            change += usable_cards(mix, pool, &before) - usable_cards(mix, pool, &after);
-            change -= (before.units - after.units) * pool->unit_share;
-        }
+        spread_bits(pool->serves & mix->occupied, served);
+        double lost = worth(&mix->columns, served, before) - worth(&mix->columns, served, after);
+
+        /* What the pod itself takes is not stranded. */
+        cards += (lost - (before.units - after.units)) * pool->unit_share;
     }
-    return change;
+    return cards;
 }

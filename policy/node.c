@@ -19,6 +19,7 @@ void node_charge(struct node *node, const struct demand *demand)
     node->cpu_used = saturating_add(node->cpu_used, demand->cpu_milli);
     node->memory_used = saturating_add(node->memory_used, demand->memory_bytes);
     node->pods++;
+    node->passing_pods += !demand->is_daemon;
     node->workload_bits |= workload_bit(demand->workload);
 
     for (size_t i = 0; i < node->pool_count; i++) {
@@ -39,6 +40,7 @@ void node_seat(struct node *node, const struct tenant *tenants)
     node->cpu_used = 0;
     node->memory_used = 0;
     node->pods = 0;
+    node->passing_pods = 0;
     node->workload_bits = 0;
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;

@@ -33,11 +33,18 @@ static double candidate_cost(const struct settings *settings, const struct mix *
     return node_has_room(node, demand) ? cost : cost + no_room_cost;
 }
 
-/* The name breaks ties, so that the order of the request decides nothing. */
-static bool is_better(const struct candidate *candidate, const struct candidate *best)
+/* Among equals, a pod without GPUs goes where most CPU is free, as kube-scheduler would have it.
+ * The name decides last, so that the order of the request never does. */
+static bool is_better(const struct candidate *candidate, const struct candidate *best,
+                      const struct demand *demand)
 {
     if (!best || candidate->cost != best->cost) {
         return !best || candidate->cost < best->cost;
+    }
+    int64_t free_cpu = candidate->node->cpu_milli - candidate->node->cpu_used;
+    int64_t best_free_cpu = best->node->cpu_milli - best->node->cpu_used;
+    if (demand->gpu_count == 0 && free_cpu != best_free_cpu) {
+        return free_cpu > best_free_cpu;
     }
     return strcmp(candidate->name, best->name) < 0;
 }
@@ -76,7 +83,7 @@ const struct candidate *rank_candidates(const struct settings *settings, const s
         } else {
             candidate->cost = candidate_cost(settings, mix, candidate->node, demand);
         }
-        if (!isnan(candidate->cost) && is_better(candidate, best)) {
+        if (!isnan(candidate->cost) && is_better(candidate, best, demand)) {
             best = candidate;
         }
     }

@@ -6,18 +6,26 @@
 
 enum {
     /* Anyone can create pods that wait for ever, so those get few seats and little weight. */
-    WAITING_SEATS = 12,
-    RUNNING_SEATS = MIX_SLOTS - WAITING_SEATS,
+    WAITING_SEATS = 8,
     MOST_WAITING_COUNTED = 8,
+
+    EXPECTED_SEATS = 20,
+    RUNNING_SEATS = MIX_SLOTS - EXPECTED_SEATS - WAITING_SEATS,
 
     NO_SLOT = -1,
 };
 
+static const int seats[CENSUS_REASON_COUNT] = {RUNNING_SEATS, EXPECTED_SEATS, WAITING_SEATS};
+
+/* An expected shape counts as this many pods, however many nodes suggest it. */
+static const double expected_pods = 0.75;
+
 struct census_entry {
     UT_hash_handle hh;
-    struct shape shape; /* borrows the interned strings that all its pods share */
-    int64_t running;
-    int64_t waiting;
+    struct shape shape;
+    int64_t counts[CENSUS_REASON_COUNT];
+    double pods;               /* that the counts amount to */
+    enum census_reason reason; /* the strongest that it has, and so its kind of seat */
     int slot;
 };
 
@@ -45,24 +53,36 @@ static struct census_entry *add_entry(struct census *census, const struct shape 
     return entry;
 }
 
-struct census_entry *census_add(struct census *census, const struct demand *demand, bool waiting,
-                                size_t shape_limit)
+static void recount(struct census *census, struct census_entry *entry, enum census_reason reason,
+                    int change)
+{
+    const int64_t *counts = entry->counts;
+
+    entry->counts[reason] += change;
+    entry->pods =
+        (double)(counts[CENSUS_RUNNING] + min64(counts[CENSUS_WAITING], MOST_WAITING_COUNTED));
+    entry->pods += counts[CENSUS_EXPECTED] > 0 ? expected_pods : 0;
+    entry->reason = CENSUS_RUNNING;
+    while (entry->reason < CENSUS_REASON_COUNT && counts[entry->reason] == 0) {
+        entry->reason++;
+    }
+    census->changed = true;
+}
+
+struct census_entry *census_add(struct census *census, const struct shape *shape,
+                                enum census_reason reason)
 {
     struct census_entry *entry = NULL;
 
-    if (demand->gpu_count == 0 || demand->fault != REFUSAL_NONE) {
-        return NULL;
-    }
-    struct shape shape = shape_of(demand);
-    HASH_FIND(hh, census->entries, &shape, sizeof shape, entry);
+    /* Half the room is kept from waiting pods. */
+    size_t limit = reason == CENSUS_WAITING ? census->shape_limit / 2 : census->shape_limit;
 
-    /* Half the room is kept for pods that do run. */
-    if (!entry && HASH_COUNT(census->entries) < (waiting ? shape_limit / 2 : shape_limit)) {
-        entry = add_entry(census, &shape);
+    HASH_FIND(hh, census->entries, shape, sizeof *shape, entry);
+    if (!entry && HASH_COUNT(census->entries) < limit) {
+        entry = add_entry(census, shape);
     }
     if (entry) {
-        *(waiting ? &entry->waiting : &entry->running) += 1;
-        census->changed = true;
+        recount(census, entry, reason, +1);
     }
     return entry;
 }
@@ -75,39 +95,33 @@ static void unseat(struct census *census, struct census_entry *entry)
     }
 }
 
-void census_remove(struct census *census, struct census_entry *entry, bool waiting)
+void census_remove(struct census *census, struct census_entry *entry, enum census_reason reason)
 {
     if (!entry) {
         return;
     }
-    *(waiting ? &entry->waiting : &entry->running) -= 1;
-    census->changed = true;
-    if (entry->running == 0 && entry->waiting == 0) {
+    recount(census, entry, reason, -1);
+    if (entry->reason == CENSUS_REASON_COUNT) {
         unseat(census, entry);
         HASH_DEL(census->entries, entry);
         free(entry);
     }
 }
 
-static int64_t counted_pods(const struct census_entry *entry)
-{
-    return entry->running + min64(entry->waiting, MOST_WAITING_COUNTED);
-}
-
 static bool outweighs(const struct census_entry *a, const struct census_entry *b)
 {
-    int64_t a_units = counted_pods(a) * a->shape.units;
-    int64_t b_units = counted_pods(b) * b->shape.units;
+    double a_units = a->pods * a->shape.units;
+    double b_units = b->pods * b->shape.units;
 
-    return a_units != b_units ? a_units > b_units : shape_compare(&a->shape, &b->shape) < 0;
+    return a_units != b_units ? a_units > b_units : shape_compare(&a->shape, &b->shape) > 0;
 }
 
-static struct contest survey(const struct census *census, bool of_running)
+static struct contest survey(const struct census *census, enum census_reason reason)
 {
     struct contest contest = {0};
 
     for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
-        if ((entry->running > 0) != of_running) {
+        if (entry->reason != reason) {
             continue;
         }
         if (entry->slot == NO_SLOT) {
@@ -121,55 +135,59 @@ static struct contest survey(const struct census *census, bool of_running)
     return contest;
 }
 
-static void vacate_excess(struct census *census, bool of_running, int seats)
+static void vacate_excess(struct census *census, enum census_reason reason)
 {
-    for (struct contest contest = survey(census, of_running); contest.seated > seats;
-         contest = survey(census, of_running)) {
+    for (struct contest contest = survey(census, reason);
+         contest.weakest_seated && contest.seated > seats[reason];
+         contest = survey(census, reason)) {
         unseat(census, contest.weakest_seated);
     }
 }
 
 /* One pod changes little, so this usually takes a single survey. Returns the slots it filled. */
-static uint64_t fill_seats(struct census *census, bool of_running, int seats)
+static uint64_t fill_seats(struct census *census, enum census_reason reason)
 {
     uint64_t filled = 0;
 
     for (;;) {
-        struct contest contest = survey(census, of_running);
+        struct contest contest = survey(census, reason);
         struct census_entry *challenger = contest.strongest_standing;
-        bool is_full = contest.seated == seats;
+        struct census_entry *holder =
+            contest.seated == seats[reason] ? contest.weakest_seated : NULL;
 
-        if (!challenger || (is_full && !outweighs(challenger, contest.weakest_seated))) {
+        if (!challenger || (holder && !outweighs(challenger, holder))) {
             return filled;
         }
-        if (is_full) {
-            unseat(census, contest.weakest_seated);
+        if (holder) {
+            unseat(census, holder);
         }
         uint64_t vacant = ~census->mix.occupied;
         unsigned slot = take_slot(&vacant);
         challenger->slot = (int)slot;
-        census->mix.slots[slot] = (struct mix_slot){.shape = challenger->shape};
-        census->mix.occupied |= UINT64_C(1) << slot;
+        mix_occupy(&census->mix, slot, &challenger->shape);
         filled |= UINT64_C(1) << slot;
     }
 }
 
 uint64_t census_elect(struct census *census)
 {
+    uint64_t filled = 0;
+
     if (!census->changed) {
         return 0;
     }
     census->changed = false;
 
     /* A seated shape changes its kind when its first pod starts or its last one ends. */
-    vacate_excess(census, true, RUNNING_SEATS);
-    vacate_excess(census, false, WAITING_SEATS);
-    uint64_t filled = fill_seats(census, true, RUNNING_SEATS);
-    filled |= fill_seats(census, false, WAITING_SEATS);
-
+    for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {
+        vacate_excess(census, reason);
+    }
+    for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {
+        filled |= fill_seats(census, reason);
+    }
     for (const struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
         if (entry->slot != NO_SLOT) {
-            census->mix.slots[entry->slot].pods = counted_pods(entry);
+            census->mix.slots[entry->slot].pods = entry->pods;
         }
     }
     return filled;

@@ -12,6 +12,7 @@ struct store *store_new(const struct config *config)
 
     if (store) {
         store->config = config_retain(config);
+        store->census.shape_limit = (size_t)config->limits.shapes;
     }
     return store;
 }
@@ -30,17 +31,25 @@ static bool is_reserved(const struct pod_entry *entry)
            entry->tenant.standing == STANDING_RESERVED;
 }
 
+static enum census_reason reason_of(const struct pod_entry *entry)
+{
+    return entry->home ? CENSUS_RUNNING : CENSUS_WAITING;
+}
+
 static void count(struct store *store, struct pod_entry *entry)
 {
-    if (!(entry->pod->features & FEATURE_SCHEDULING_GATES)) {
-        entry->counted = census_add(&store->census, &entry->demand, !entry->home,
-                                    (size_t)store->config->limits.shapes);
+    const struct demand *demand = &entry->demand;
+
+    if (demand->gpu_count > 0 && demand->fault == REFUSAL_NONE &&
+        !(entry->pod->features & FEATURE_SCHEDULING_GATES)) {
+        struct shape shape = shape_of(demand);
+        entry->counted = census_add(&store->census, &shape, reason_of(entry));
     }
 }
 
 static void uncount(struct store *store, struct pod_entry *entry)
 {
-    census_remove(&store->census, entry->counted, !entry->home);
+    census_remove(&store->census, entry->counted, reason_of(entry));
     entry->counted = NULL;
 }
 
@@ -63,7 +72,7 @@ static bool move(struct store *store, struct pod_entry *entry, const struct pod 
      * pod stays alive meanwhile, as the old shape borrows from it. */
     struct census_entry *old_count = entry->counted;
     const struct pod *old_pod = pod_retain(entry->pod);
-    bool was_waiting = !entry->home;
+    enum census_reason old_reason = reason_of(entry);
 
     store->reliefs += entry->home && entry->demand.gpu_count > 0;
     tenancy_end(store, entry);
@@ -74,7 +83,7 @@ static bool move(struct store *store, struct pod_entry *entry, const struct pod 
     entry->tenant.standing = entry->home ? standing : STANDING_WAITING;
     entry->counted = NULL;
     count(store, entry);
-    census_remove(&store->census, old_count, was_waiting);
+    census_remove(&store->census, old_count, old_reason);
     pod_release(old_pod);
     return placed;
 }
@@ -262,6 +271,7 @@ void store_set_config(struct store *store, const struct config *config)
     const struct config *previous = store->config;
 
     store->config = config_retain(config);
+    store->census.shape_limit = (size_t)config->limits.shapes;
     STORE_FOR_EACH_POD(entry, store) {
         uncount(store, entry);
         entry->demand = demand_of(&config->settings, entry->pod);

@@ -81,6 +81,28 @@ static void reseat(struct store *store, struct node_entry *entry)
     count_in_mix(store, entry, +1);
 }
 
+static void forget_expectations(struct store *store, struct node_entry *entry)
+{
+    for (size_t pool = 0; pool < entry->node.pool_count; pool++) {
+        for (size_t i = 0; i < MAX_EXPECTED_SHAPES; i++) {
+            census_remove(&store->census, entry->expectations[pool][i], CENSUS_EXPECTED);
+            entry->expectations[pool][i] = NULL;
+        }
+    }
+}
+
+static void add_expectations(struct store *store, struct node_entry *entry)
+{
+    for (size_t pool = 0; pool < entry->node.pool_count; pool++) {
+        struct shape shapes[MAX_EXPECTED_SHAPES];
+        size_t count = shapes_expected(&entry->node, &entry->node.pools[pool], shapes);
+
+        for (size_t i = 0; i < count; i++) {
+            entry->expectations[pool][i] = census_add(&store->census, &shapes[i], CENSUS_EXPECTED);
+        }
+    }
+}
+
 /* Takes over a reference to `object`, which may be NULL. */
 static void set_object(struct store *store, struct node_entry *entry,
                        const struct node_object *object)
@@ -90,10 +112,12 @@ static void set_object(struct store *store, struct node_entry *entry,
     uint32_t serial = entry->node.serial;
 
     count_in_mix(store, entry, -1);
+    forget_expectations(store, entry);
     entry->node = (struct node){0};
     if (object) {
         node_read(&entry->node, object, &store->config->settings, store->plugins);
         mix_match_node(mix, mix->occupied, &entry->node);
+        add_expectations(store, entry);
     }
     entry->node.serial = serial;
     node_seat(&entry->node, entry->tenants);
@@ -158,6 +182,7 @@ void tenancy_free_nodes(struct store *store)
     HASH_CLEAR(hh, store->nodes);
     while (entry) {
         struct node_entry *next = entry->hh.next;
+        forget_expectations(store, entry);
         free_entry(entry);
         entry = next;
     }

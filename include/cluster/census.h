@@ -1,4 +1,4 @@
-/* Counts GPU pods by shape, and seats the weightiest shapes in the mix. Part of the store. */
+/* Counts pods by shape, and seats the weightiest shapes in the mix. Part of the store. */
 #ifndef SLICEWISE_CLUSTER_CENSUS_H
 #define SLICEWISE_CLUSTER_CENSUS_H
 
@@ -6,20 +6,31 @@
 
 struct census_entry;
 
+/* Why a shape is counted, from the strongest reason to the weakest. */
+enum census_reason {
+    CENSUS_RUNNING,
+    CENSUS_EXPECTED, /* some node suggests it */
+    CENSUS_WAITING,
+    CENSUS_REASON_COUNT,
+};
+
 struct census {
     struct census_entry *entries;
     struct mix mix;
+    size_t shape_limit;
     bool changed; /* since the last election */
 };
 
-/* Returns what to pass to census_remove, or NULL if the pod is not counted: it asks for no GPU or
- * cannot run, or there is no room for another shape. The demand must outlive the count. */
-struct census_entry *census_add(struct census *census, const struct demand *demand, bool waiting,
-                                size_t shape_limit);
-void census_remove(struct census *census, struct census_entry *entry, bool waiting);
+/* Returns what to pass to census_remove, or NULL if there is no room for another shape. The shape's
+ * strings must be interned, and outlive the count. */
+struct census_entry *census_add(struct census *census, const struct shape *shape,
+                                enum census_reason reason);
 
-/* Brings the mix's shapes and their demand up to date. Returns the slots with a new shape, which
- * the caller must match and count against every node. */
+/* Takes NULL. */
+void census_remove(struct census *census, struct census_entry *entry, enum census_reason reason);
+
+/* Brings the mix's shapes and their pods up to date. Returns the slots with a new shape, which the
+ * caller must match and count against every node. */
 uint64_t census_elect(struct census *census);
 
 #endif

@@ -18,6 +18,7 @@ struct node_entry {
     const char *name;
     struct node node; /* node.object is NULL while only pods name it */
     struct tenant *tenants;
+    struct census_entry *expectations[MAX_POOLS][MAX_EXPECTED_SHAPES];
     uint32_t listing; /* the last list that had it */
 };
 

@@ -38,6 +38,7 @@ struct demand {
     bool wants_part; /* it names a partial mode, so it is known to be small */
     bool packs;      /* sharing-policy: pack */
     bool has_claims; /* its devices come through DRA, which we do not see */
+    bool is_daemon;  /* it stays as long as its node does */
     uint8_t gpu_count;
     struct gpu_request gpus[MAX_GPU_REQUESTS];
 };

@@ -61,6 +61,7 @@ struct node {
     int64_t cpu_used;
     int64_t memory_used;
     int64_t pods;
+    int64_t passing_pods;   /* those that are not daemons */
     uint64_t workload_bits; /* a one-word Bloom filter of the GPU tenants' workloads */
     const struct tenant *tenants;
 
