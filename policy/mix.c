@@ -13,8 +13,9 @@
 /* Cards added to each shape's room, so that the price of the last one stays finite. */
 static const double room_floor = 1;
 
-/* Room that a large pod would have once others end counts in part, and not at all if this many must
- * end. That lets nearly empty nodes drain. */
+/* Room that a large pod would have once others end counts for this much at most, and for nothing
+ * if this many must end. That lets nearly empty nodes drain. */
+static const float drain_credit = 0.7F;
 static const float drain_horizon = 14;
 
 static const double millionths = 1e6;
@@ -56,7 +57,7 @@ void mix_occupy(struct mix *mix, unsigned slot, const struct shape *shape)
     columns->units_per_cpu[slot] = ratio(shape->units, shape->cpu_milli);
     columns->units_per_memory[slot] = ratio(shape->units, shape->memory_bytes);
     columns->drained_units[slot] =
-        shape->units > 1 ? (float)min64(shape->units, most_valued_units) : 0;
+        shape->units > 1 ? (float)min64(shape->units, most_valued_units) * drain_credit : 0;
 }
 
 void mix_match_node(const struct mix *mix, uint64_t slots, struct node *node)

@@ -26,6 +26,7 @@ struct census_entry {
     int64_t counts[CENSUS_REASON_COUNT];
     double pods;               /* that the counts amount to */
     enum census_reason reason; /* the strongest that it has, and so its kind of seat */
+    enum tristate has_home;    /* 0 until a waiting shape is asked about */
     int slot;
 };
 
@@ -108,6 +109,34 @@ void census_remove(struct census *census, struct census_entry *entry, enum censu
     }
 }
 
+/* Sparing the hopeless shapes a search of every node keeps a flood of them cheap. */
+void census_node_changed(struct census *census, const struct node *node)
+{
+    for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
+        if (entry->has_home != TRISTATE_FALSE || (node && shape_suits_node(&entry->shape, node))) {
+            entry->has_home = 0;
+        }
+    }
+    census->changed = true;
+}
+
+static bool is_hopeless(const struct census_entry *entry)
+{
+    return entry->reason == CENSUS_WAITING && entry->has_home == TRISTATE_FALSE;
+}
+
+static void bar_the_hopeless(struct census *census, home_finder *has_home, const void *context)
+{
+    for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
+        if (entry->reason == CENSUS_WAITING && !entry->has_home) {
+            entry->has_home = has_home(context, &entry->shape) ? TRISTATE_TRUE : TRISTATE_FALSE;
+        }
+        if (is_hopeless(entry)) {
+            unseat(census, entry);
+        }
+    }
+}
+
 static bool outweighs(const struct census_entry *a, const struct census_entry *b)
 {
     double a_units = a->pods * a->shape.units;
@@ -121,7 +150,7 @@ static struct contest survey(const struct census *census, enum census_reason rea
     struct contest contest = {0};
 
     for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
-        if (entry->reason != reason) {
+        if (entry->reason != reason || is_hopeless(entry)) {
             continue;
         }
         if (entry->slot == NO_SLOT) {
@@ -169,7 +198,54 @@ static uint64_t fill_seats(struct census *census, enum census_reason reason)
     }
 }
 
-uint64_t census_elect(struct census *census)
+static bool are_kin(const struct shape *a, const struct shape *b)
+{
+    return a->units == b->units && a->constraints == b->constraints && a->resource == b->resource &&
+           a->accept == b->accept && a->gpu_memory == b->gpu_memory;
+}
+
+static bool is_nearer(const struct shape *a, const struct shape *b, const struct shape *target)
+{
+    int64_t a_distance = llabs(a->cpu_milli - target->cpu_milli);
+    int64_t b_distance = llabs(b->cpu_milli - target->cpu_milli);
+
+    return a_distance != b_distance ? a_distance < b_distance : shape_compare(a, b) > 0;
+}
+
+/* Running pods without a seat count as the nearest shape that differs only in CPU and memory. Else
+ * a group of many rare shapes, such as the pods pinned to one model, would seem small. */
+static void add_to_nearest_kin(struct mix *mix, const struct census_entry *entry)
+{
+    struct mix_slot *nearest = NULL;
+
+    for (uint64_t left = mix->occupied; left;) {
+        struct mix_slot *slot = &mix->slots[take_slot(&left)];
+
+        if (are_kin(&slot->shape, &entry->shape) &&
+            (!nearest || is_nearer(&slot->shape, &nearest->shape, &entry->shape))) {
+            nearest = slot;
+        }
+    }
+    if (nearest) {
+        nearest->pods += (double)entry->counts[CENSUS_RUNNING];
+    }
+}
+
+static void tally_seats(struct census *census)
+{
+    for (const struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
+        if (entry->slot != NO_SLOT) {
+            census->mix.slots[entry->slot].pods = entry->pods;
+        }
+    }
+    for (const struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
+        if (entry->slot == NO_SLOT && entry->reason == CENSUS_RUNNING) {
+            add_to_nearest_kin(&census->mix, entry);
+        }
+    }
+}
+
+uint64_t census_elect(struct census *census, home_finder *has_home, const void *context)
 {
     uint64_t filled = 0;
 
@@ -177,6 +253,7 @@ uint64_t census_elect(struct census *census)
         return 0;
     }
     census->changed = false;
+    bar_the_hopeless(census, has_home, context);
 
     /* A seated shape changes its kind when its first pod starts or its last one ends. */
     for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {
@@ -185,10 +262,6 @@ uint64_t census_elect(struct census *census)
     for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {
         filled |= fill_seats(census, reason);
     }
-    for (const struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
-        if (entry->slot != NO_SLOT) {
-            census->mix.slots[entry->slot].pods = entry->pods;
-        }
-    }
+    tally_seats(census);
     return filled;
 }

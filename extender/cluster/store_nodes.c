@@ -122,6 +122,7 @@ static void set_object(struct store *store, struct node_entry *entry,
     entry->node.serial = serial;
     node_seat(&entry->node, entry->tenants);
     count_in_mix(store, entry, +1);
+    census_node_changed(&store->census, object ? &entry->node : NULL);
     node_release(previous);
     store->reliefs++;
 }
@@ -197,10 +198,20 @@ void store_set_plugins(struct store *store, const struct plugin_configs *plugins
     plugin_configs_release(previous);
 }
 
+static bool has_home(const void *store, const struct shape *shape)
+{
+    STORE_FOR_EACH_NODE(entry, (const struct store *)store) {
+        if (shape_suits_node(shape, &entry->node)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const struct mix *store_mix(struct store *store)
 {
     struct mix *mix = &store->census.mix;
-    uint64_t new_slots = census_elect(&store->census);
+    uint64_t new_slots = census_elect(&store->census, has_home, store);
 
     if (new_slots) {
         STORE_FOR_EACH_NODE(entry, store) {

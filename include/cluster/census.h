@@ -29,8 +29,14 @@ struct census_entry *census_add(struct census *census, const struct shape *shape
 /* Takes NULL. */
 void census_remove(struct census *census, struct census_entry *entry, enum census_reason reason);
 
+/* Call when a node comes or changes, and with NULL when one goes. */
+void census_node_changed(struct census *census, const struct node *node);
+
+/* Says whether any node could hold a pod of this shape. */
+typedef bool home_finder(const void *context, const struct shape *shape);
+
 /* Brings the mix's shapes and their pods up to date. Returns the slots with a new shape, which the
  * caller must match and count against every node. */
-uint64_t census_elect(struct census *census);
+uint64_t census_elect(struct census *census, home_finder *has_home, const void *context);
 
 #endif

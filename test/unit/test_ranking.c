@@ -24,6 +24,46 @@ TEST(a_small_pod_fills_a_hole_of_its_own_size)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b c"), "b");
 }
 
+TEST_LOOP(single_gpu_pods_open_no_node_while_another_has_room, 7)
+{
+    struct store *store = given_store("");
+    const int cpus = _i;
+
+    for (char name[] = "a"; *name <= 'f'; (*name)++) {
+        add_node(store, name, WHOLE(8));
+    }
+    for (int i = 0; i < 40; i++) {
+        const struct pod *pod = POD(.gpus = 1, .cpus = cpus, .owner = "web");
+        ck_assert_int_eq(*favourite_of(store, pod, "a b c d e f"), 'a' + i / 8);
+    }
+}
+
+TEST(a_scarce_model_is_kept_for_the_pods_pinned_to_it)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a-rare", "a.io/model=rare " WHOLE(4));
+    add_node(store, "b", WHOLE(4));
+    add_pod(store, POD(.gpus = 1, .node = "b"));
+    add_pod(store, POD(.gpus = 1, .node = "a-rare", .spec = "nodeSelector: {a.io/model: rare}"));
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a-rare b"), "b");
+}
+
+TEST(pods_that_can_never_run_change_no_cost)
+{
+    struct store *store = given_store("");
+    struct decision *before = offer(POD(.name = "p", .gpus = 1), "a");
+    struct decision *after = offer(before->pod, "a");
+
+    add_node(store, "a", WHOLE(8));
+    ck_assert(decide_prioritize(store, before, STANDING_GUESSED, 0));
+    for (int i = 0; i < 100; i++) {
+        add_pod(store, POD(.gpus = 3, .cpus = 100 + i));
+    }
+    ck_assert(decide_prioritize(store, after, STANDING_GUESSED, 0));
+    ck_assert_double_eq(after->candidates->cost, before->candidates->cost);
+}
+
 TEST(a_pod_does_not_take_the_cpu_that_free_gpus_need)
 {
     struct store *store = given_store("");
