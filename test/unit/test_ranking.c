@@ -24,6 +24,19 @@ TEST(a_small_pod_fills_a_hole_of_its_own_size)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b c"), "b");
 }
 
+TEST(the_example_in_the_manual_holds)
+{
+    struct store *store = given_store("");
+    struct decision *decision = offer(POD(.gpus = 1), "A B");
+
+    add_node(store, "A", WHOLE(2));
+    add_node(store, "B", WHOLE(2));
+    add_pod(store, POD(.gpus = 1, .node = "B"));
+    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+    ck_assert_double_eq_tol(decision->candidates[0].cost, -0.02, 0.005);
+    ck_assert_double_eq_tol(decision->candidates[1].cost, -0.42, 0.005);
+}
+
 TEST_LOOP(single_gpu_pods_open_no_node_while_another_has_room, 7)
 {
     struct store *store = given_store("");
