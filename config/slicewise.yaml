@@ -29,9 +29,9 @@ weights:
 # line runs on. Near 0.8, an idle whole GPU becomes the cheaper choice.
 pressureCurve:
   - {sharers: 1, cost: 0}
-  - {sharers: 2, cost: 0.2}
-  - {sharers: 4, cost: 0.6}
-  - {sharers: 8, cost: 1.6}
+  - {sharers: 2, cost: 0.23}
+  - {sharers: 4, cost: 0.7}
+  - {sharers: 8, cost: 1.85}
 
 # The best node scores 10, and nodes that cost less than this much more score 9. Each doubling of
 # the excess loses another point. Raise it to give preferred affinity and topology spread more say.
