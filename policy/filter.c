@@ -12,8 +12,7 @@ struct crowd {
     int64_t max_sharers; /* the tightest limit that binds the newcomer; 0 if none */
 };
 
-/* A pod that declares no memory counts as its replicas' share of one device. */
-static int64_t memory_claim(const struct pool *pool, const struct demand *demand, int32_t units)
+int64_t pool_memory_claim(const struct pool *pool, const struct demand *demand, int32_t units)
 {
     if (demand->gpu_memory > 0) {
         return demand->gpu_memory;
@@ -29,7 +28,7 @@ static void join(struct crowd *crowd, const struct pool *pool, const struct dema
     if (!request) {
         return;
     }
-    int64_t claim = memory_claim(pool, member, request->units);
+    int64_t claim = pool_memory_claim(pool, member, request->units);
     crowd->units += request->units;
     crowd->pods++;
     crowd->memory = saturating_add(crowd->memory, claim);
@@ -51,7 +50,7 @@ static bool overfills_memory(const struct crowd *crowd, const struct pool *pool,
     }
     /* We cannot know which pods it would join, so assume the hungriest. */
     int64_t taken = min64(crowd->memory, saturating_multiply(crowd->largest_memory, neighbours));
-    return saturating_add(taken, memory_claim(pool, demand, units)) > pool->device_memory;
+    return saturating_add(taken, pool_memory_claim(pool, demand, units)) > pool->device_memory;
 }
 
 static enum refusal check_crowd(const struct crowd *crowd, const struct pool *pool,

@@ -170,3 +170,11 @@ bool cache_preempt(struct cache *cache, struct decision *decision)
     cache_unlock(cache);
     return decided;
 }
+
+void cache_observe(struct cache *cache, const struct decision *decision)
+{
+    if (cache_is_synced(cache)) {
+        observe_offer(cache_lock(cache), decision, clock_monotonic_ms());
+        cache_unlock(cache);
+    }
+}

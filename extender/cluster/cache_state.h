@@ -12,9 +12,10 @@
 struct intake {
     struct cache *cache;
     const struct intake_type *type;
-    struct informer *informer; /* NULL unless it is watched */
-    uint32_t listing;          /* numbers the list in progress */
-    struct buffer staged;      /* pointers to that list's new and changed objects */
+    struct informer *informer;        /* NULL unless it is watched */
+    uint32_t listing;                 /* numbers the list in progress */
+    struct buffer staged;             /* pointers to that list's new and changed objects */
+    atomic_uint_fast64_t undecodable; /* objects skipped; any thread may read it */
 };
 
 struct cache {
@@ -33,7 +34,6 @@ struct cache {
     enum pod_detail detail;
     bool is_live; /* a watch will show where pods land */
     atomic_bool synced;
-    atomic_uint_fast64_t undecodable; /* objects skipped */
     struct intake intakes[FEED_COUNT];
 };
 

@@ -119,6 +119,8 @@ static bool confirm_pod(struct store *store, const void *object, uint32_t listin
 static bool put_pod(struct store *store, const void *object, uint32_t listing)
 {
     const struct pod *pod = object;
+
+    observe_binding(store, pod);
     bool stored = store_put_pod(store, pod);
     struct pod_entry *entry = store_find_pod(store, pod->uid);
 
@@ -199,7 +201,7 @@ static bool skip(struct intake *intake, const struct decode_error *error)
     if (error->out_of_memory) {
         return false;
     }
-    uint64_t skipped = ++intake->cache->undecodable;
+    uint64_t skipped = ++intake->undecodable;
     bool is_power_of_two = (skipped & (skipped - 1)) == 0;
     LOG(is_power_of_two ? LOG_WARN : LOG_DEBUG, "object skipped",
         LOG_TEXT("error", error->error.text), LOG_NUMBER("so_far", skipped));

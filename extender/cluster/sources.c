@@ -133,9 +133,12 @@ bool cache_read_dumps(struct cache *cache, const struct names *paths, struct err
 
 struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed)
 {
-    struct informer *informer = cache->intakes[feed].informer;
+    const struct intake *intake = &cache->intakes[feed];
+    struct informer_status status =
+        intake->informer ? informer_status(intake->informer) : (struct informer_status){0};
 
-    return informer ? informer_status(informer) : (struct informer_status){0};
+    status.skipped += intake->undecodable;
+    return status;
 }
 
 bool cache_is_synced(struct cache *cache)

@@ -118,6 +118,7 @@ static void end_lease(struct store *store, struct pod_entry *entry)
     if (entry->lease) {
         DL_DELETE(store->leases, entry->lease);
         store->lease_count--;
+        free(entry->lease->observed);
         free(entry->lease);
         entry->lease = NULL;
     }
@@ -293,8 +294,8 @@ void store_free(struct store *store)
     while (entry) {
         struct pod_entry *next = entry->hh.next;
         uncount(store, entry);
+        end_lease(store, entry);
         pod_release(entry->pod);
-        free(entry->lease);
         free(entry);
         entry = next;
     }

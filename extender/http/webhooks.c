@@ -167,6 +167,17 @@ static bool is_observe_only(struct cache *cache)
     return observes;
 }
 
+/* Refuses nothing, scores nothing and never fails, not even before the first sync. */
+static void stand_by(struct exchange *exchange, const struct verb *verb, struct extender_args *args)
+{
+    /* A pod that preempts is offered again before it is bound. */
+    if (!args->decision.victims) {
+        cache_observe(exchange->cache, &args->decision);
+    }
+    args->decision.no_opinion = true;
+    verb->write(&exchange->reply, args);
+}
+
 static void answer(struct exchange *exchange, const struct verb *verb)
 {
     int64_t started_us = clock_monotonic_us();
@@ -176,8 +187,7 @@ static void answer(struct exchange *exchange, const struct verb *verb)
     if (!verb->parse(&args, &exchange->arena, buffer_span(&exchange->body), &error)) {
         exchange_fail(exchange, HTTP_BAD_REQUEST, "%s", error.text);
     } else if (is_observe_only(exchange->cache)) {
-        args.decision.no_opinion = true;
-        verb->write(&exchange->reply, &args);
+        stand_by(exchange, verb, &args);
     } else if (!cache_is_synced(exchange->cache)) {
         exchange_fail(exchange, verb->unsynced_status, "slicewise has not read the cluster yet");
     } else if (!verb->decide(exchange->cache, &args.decision)) {

@@ -1,10 +1,197 @@
 #include "cluster_metrics.h"
 
+#include "base/clock.h"
 #include "exposition.h"
+#include "survey.h"
+
+static const char *const feed_names[FEED_COUNT] = {
+    [FEED_NODES] = "nodes",
+    [FEED_PODS] = "pods",
+    [FEED_PLUGIN_CONFIG] = "configmaps",
+};
+
+/* What the store counts by itself. */
+struct books {
+    bool observe_only;
+    size_t pods;
+    size_t in_flight;
+    struct reservation_counts reservations;
+    struct observation_counts observations;
+};
+
+static struct books read_books(struct cache *cache)
+{
+    const struct store *store = cache_lock(cache);
+    const struct books books = {
+        .observe_only = store->config->observe_only,
+        .pods = HASH_COUNT(store->pods),
+        .in_flight = store->lease_count,
+        .reservations = store->reservations,
+        .observations = store->observations,
+    };
+
+    cache_unlock(cache);
+    return books;
+}
+
+static void write_feed_counters(struct buffer *text, const struct informer_status *feeds)
+{
+    struct family family =
+        begin_counter(text, "cache_lists_total", "Completed lists. All but the first are relists.");
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].lists);
+    }
+    family = begin_counter(text, "cache_events_total", "Watch events received.");
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].events);
+    }
+    family = begin_counter(text, "cache_failures_total", "Lists and watches that failed.");
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].failures);
+    }
+    family = begin_counter(text, "cache_skipped_objects_total",
+                           "Objects left out as too large or unreadable.");
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].skipped);
+    }
+}
+
+static void write_feeds(struct buffer *text, struct cache *cache)
+{
+    struct informer_status feeds[FEED_COUNT];
+
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        feeds[feed] = cache_feed_status(cache, feed);
+    }
+    int64_t now_ms = clock_monotonic_ms();
+    struct family family =
+        begin_gauge(text, "cache_age_seconds", "Time since the API server was last heard from.");
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        if (feeds[feed].synced) {
+            put_labelled(family, "resource", feed_names[feed],
+                         (double)(now_ms - feeds[feed].contact_ms) / 1000);
+        }
+    }
+    family = begin_gauge(text, "cache_watching", "1 while a watch is open.");
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        if (feeds[feed].tried) {
+            put_labelled(family, "resource", feed_names[feed], feeds[feed].watching);
+        }
+    }
+    write_feed_counters(text, feeds);
+}
+
+static void write_reservations(struct buffer *text, const struct books *books)
+{
+    const struct reservation_counts *counts = &books->reservations;
+    struct family family = begin_counter(text, "reservations_total", "Reservations that ended.");
+
+    put_labelled(family, "outcome", "right", (double)counts->right);
+    put_labelled(family, "outcome", "wrong", (double)counts->wrong);
+    put_labelled(family, "outcome", "dropped", (double)counts->dropped);
+    put_labelled(family, "outcome", "expired", (double)counts->expired);
+    put_value(begin_gauge(text, "pods_in_flight", "Pods lately offered, and not yet seen bound."),
+              (double)books->in_flight);
+}
+
+static void write_observations(struct buffer *text, const struct books *books)
+{
+    const struct observation_counts *counts = &books->observations;
+
+    put_value(begin_gauge(text, "observe_only", "1 in observe-only mode."), books->observe_only);
+    struct family family = begin_counter(text, "observed_placements_total",
+                                         "Pods bound in observe-only mode, by what we make of it.");
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        put_labelled(family, "verdict", verdict_code(verdict), (double)counts->verdicts[verdict]);
+    }
+    family = begin_counter(text, "observed_refusals_total",
+                           "Pods bound in observe-only mode to a node that we would have refused.");
+    for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
+        put_labelled(family, "reason", refusal_code(refusal), (double)counts->refusals[refusal]);
+    }
+}
+
+static void write_capacity(struct buffer *text, const struct mode_totals *modes)
+{
+    struct family family = begin_gauge(text, "gpus_free", "Free capacity, in physical cards.");
+    for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
+        put_labelled(family, "mode", mode_name(mode), modes[mode].free);
+    }
+    family = begin_gauge(text, "gpus_used", "Capacity that pods hold, in physical cards.");
+    for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
+        put_labelled(family, "mode", mode_name(mode), modes[mode].used);
+    }
+    family = begin_gauge(text, "gpus_stranded",
+                         "Idle capacity that the usual pods cannot use, in physical cards.");
+    for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
+        for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
+            put_sample(family, modes[mode].stranded.by_cause[cause], "{mode=\"%s\",cause=\"%s\"}",
+                       mode_name(mode), stranding_code(cause));
+        }
+    }
+}
+
+static void write_sharing(struct buffer *text, const struct mode_totals *modes)
+{
+    static const enum gpu_mode shared[] = {MODE_TIME_SLICED, MODE_MPS};
+    const size_t count = sizeof shared / sizeof *shared;
+
+    struct family family =
+        begin_gauge(text, "shared_devices", "Shared devices, by their estimated number of pods.");
+    for (size_t i = 0; i < count; i++) {
+        for (size_t crowd = 0; crowd < CROWDS; crowd++) {
+            put_sample(family, (double)modes[shared[i]].devices_by_crowd[crowd],
+                       "{mode=\"%s\",pods=\"%s\"}", mode_name(shared[i]),
+                       crowd_ranges[crowd].label);
+        }
+    }
+    family = begin_gauge(text, "shared_device_pods_mean", "Pods on the average shared device.");
+    for (size_t i = 0; i < count; i++) {
+        const struct mode_totals *totals = &modes[shared[i]];
+        double mean = totals->devices ? (double)totals->device_pods / (double)totals->devices : 0;
+
+        put_labelled(family, "mode", mode_name(shared[i]), mean);
+    }
+    family = begin_gauge(text, "shared_device_pods_max", "Pods on the most crowded shared device.");
+    for (size_t i = 0; i < count; i++) {
+        put_labelled(family, "mode", mode_name(shared[i]),
+                     (double)modes[shared[i]].most_device_pods);
+    }
+}
+
+static void write_breaches(struct buffer *text, const int64_t *breaches)
+{
+    struct family family =
+        begin_gauge(text, "pods_in_breach", "Bound pods whose stated needs are surely not met.");
+
+    for (enum breach breach = BREACH_NONE + 1; breach < BREACH_COUNT; breach++) {
+        put_labelled(family, "reason", breach_code(breach), (double)breaches[breach]);
+    }
+}
 
 bool write_cluster_metrics(struct buffer *text, struct cache *cache)
 {
-    put_value(begin_gauge(text, "cache_synced", "1 once the whole cluster has been read."),
-              cache_is_synced(cache));
+    bool synced = cache_is_synced(cache);
+    const struct books books = read_books(cache);
+    struct survey survey;
+
+    write_reservations(text, &books);
+    write_observations(text, &books);
+    put_value(begin_gauge(text, "cache_synced", "1 once the whole cluster has been read."), synced);
+    write_feeds(text, cache);
+
+    /* With the nodes read and the pods not yet, every GPU would look free. */
+    if (!synced) {
+        return true;
+    }
+    if (!survey_cluster(&survey, cache)) {
+        return false;
+    }
+    struct family family = begin_gauge(text, "cache_objects", "Objects in the cache.");
+    put_labelled(family, "resource", feed_names[FEED_NODES], (double)survey.nodes);
+    put_labelled(family, "resource", feed_names[FEED_PODS], (double)books.pods);
+    write_capacity(text, survey.modes);
+    write_sharing(text, survey.modes);
+    write_breaches(text, survey.breaches);
     return true;
 }

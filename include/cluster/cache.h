@@ -28,7 +28,7 @@ bool cache_read_dumps(struct cache *cache, const struct names *paths, struct err
 /* It has held a whole cluster. This stays true while the API server is out of reach. */
 bool cache_is_synced(struct cache *cache);
 
-/* All zero for a feed that is not being watched. */
+/* `skipped` includes objects that could not be decoded. The rest is zero without a watch. */
 struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed);
 
 /* The config in force, to be released. Never waits for the store. */
@@ -43,5 +43,8 @@ void cache_unlock(struct cache *cache);
 bool cache_filter(struct cache *cache, struct decision *decision);
 bool cache_prioritize(struct cache *cache, struct decision *decision);
 bool cache_preempt(struct cache *cache, struct decision *decision);
+
+/* In place of those three, in observe-only mode: as observe_offer. */
+void cache_observe(struct cache *cache, const struct decision *decision);
 
 #endif

@@ -7,6 +7,7 @@
 #include <uthash.h>
 
 #include "cluster/census.h"
+#include "cluster/observation.h"
 #include "config.h"
 #include "policy/filter.h"
 #include "policy/mix.h"
@@ -38,7 +39,8 @@ struct pod_entry {
 struct lease {
     struct pod_entry *entry;
     int64_t since_ms;
-    struct node_set offered; /* where it may land, while its node is a guess */
+    struct node_set offered;         /* where it may land, while its node is a guess */
+    struct observed_offer *observed; /* from malloc; NULL unless it was only observed */
     struct lease *prev;
     struct lease *next;
 };
@@ -62,6 +64,7 @@ struct store {
     size_t lease_count;
     struct census census;
     struct reservation_counts reservations;
+    struct observation_counts observations;
 
     /* Rises with each change that may turn a refusal into a pass. */
     uint64_t reliefs;

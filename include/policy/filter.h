@@ -48,6 +48,10 @@ enum refusal filter_node(const struct filter_context *context, const struct node
 /* The part of filter that no load changes: the mode, and the size of a device. */
 enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory);
 
+/* The bytes that a pod counts for on a shared device. One that declares no memory counts as its
+ * replicas' share of one device. */
+int64_t pool_memory_claim(const struct pool *pool, const struct demand *demand, int32_t units);
+
 /* This node, once empty, could meet the request with devices that are not shared. */
 bool node_offers_unshared(const struct node *node, const struct demand *demand,
                           const struct gpu_request *request);

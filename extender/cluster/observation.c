@@ -1,0 +1,167 @@
+#include "cluster/observation.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "cluster/decision.h"
+
+/* The nodes that a pod was offered: a bit for each serial. Exact, unlike struct node_set. */
+struct observed_offer {
+    size_t word_count;
+    uint64_t words[];
+};
+
+struct finding {
+    enum verdict verdict;
+    enum refusal refusal;
+    const char *preferred; /* NULL if we would have refused every node, or have no view */
+    double excess;         /* cost above the preferred node's; NAN if there is none to compare */
+};
+
+const char *verdict_code(enum verdict verdict)
+{
+    static const char *const codes[VERDICT_COUNT] = {
+        [VERDICT_AS_GOOD] = "as_good",
+        [VERDICT_WORSE] = "worse",
+        [VERDICT_REFUSED] = "refused",
+        [VERDICT_NO_OPINION] = "no_opinion",
+    };
+
+    return codes[verdict];
+}
+
+static struct observed_offer *note_candidates(const struct store *store,
+                                              const struct decision *decision)
+{
+    size_t word_count = store->next_serial / 64 + 1;
+    struct observed_offer *offer = calloc(1, sizeof *offer + word_count * sizeof *offer->words);
+
+    if (!offer) {
+        return NULL;
+    }
+    offer->word_count = word_count;
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct node_entry *entry = store_find_node(store, decision->candidates[i].name);
+
+        if (entry) {
+            offer->words[entry->node.serial / 64] |= UINT64_C(1) << entry->node.serial % 64;
+        }
+    }
+    return offer;
+}
+
+static bool was_offered(const struct observed_offer *offer, const struct node *node)
+{
+    size_t word = node->serial / 64;
+
+    return word < offer->word_count && (offer->words[word] >> node->serial % 64 & 1);
+}
+
+void observe_offer(struct store *store, const struct decision *decision, int64_t now_ms)
+{
+    store_expire(store, now_ms);
+    struct pod_entry *entry = store_offer(store, decision->pod, now_ms);
+
+    if (entry && entry->lease) {
+        entry->lease->observed = note_candidates(store, decision);
+        store_reserve(store, entry, NULL, STANDING_WAITING);
+    }
+}
+
+/* The node that the pod got comes first, offered or not. */
+static bool list_candidates(const struct store *store, const struct observed_offer *offer,
+                            const struct node_entry *bound, struct decision *decision)
+{
+    decision->candidates = ARENA_NEW(decision->arena, struct candidate, HASH_COUNT(store->nodes));
+    if (!decision->candidates) {
+        return false;
+    }
+    decision->candidates[decision->count++] =
+        (struct candidate){.name = bound->name, .node = &bound->node};
+    STORE_FOR_EACH_NODE(entry, store) {
+        if (entry != bound && was_offered(offer, &entry->node)) {
+            decision->candidates[decision->count++] =
+                (struct candidate){.name = entry->name, .node = &entry->node};
+        }
+    }
+    return true;
+}
+
+/* Drops the refused candidates, keeping the order, and returns one with the top score or NULL. */
+static const struct candidate *rank_passed(struct store *store, const struct demand *demand,
+                                           struct decision *decision)
+{
+    struct candidate *candidates = decision->candidates;
+    size_t count = 0;
+
+    for (size_t i = 0; i < decision->count; i++) {
+        if (candidates[i].refusal == REFUSAL_NONE) {
+            candidates[count++] = candidates[i];
+        }
+    }
+    rank_candidates(&store->config->settings, store_mix(store), demand, candidates, count);
+    for (size_t i = 0; i < count; i++) {
+        if (candidates[i].score == SCORE_TOP) {
+            return &candidates[i];
+        }
+    }
+    return NULL;
+}
+
+static struct finding judge(struct store *store, const struct demand *demand,
+                            struct decision *decision)
+{
+    struct finding finding = {.verdict = VERDICT_NO_OPINION, .excess = NAN};
+    bool uses_only_claims = demand->has_claims && demand->gpu_count == 0;
+
+    if (uses_only_claims || !judge_candidates(store, demand, decision)) {
+        return finding;
+    }
+    finding.refusal = decision->candidates[0].refusal;
+    const struct candidate *best = rank_passed(store, demand, decision);
+    finding.preferred = best ? best->name : NULL;
+
+    if (finding.refusal != REFUSAL_NONE) {
+        finding.verdict = VERDICT_REFUSED;
+    } else if (best && !isnan(decision->candidates[0].cost)) {
+        finding.excess = decision->candidates[0].cost - best->cost;
+        bool is_close = finding.excess < store->config->settings.score_step;
+        finding.verdict = is_close ? VERDICT_AS_GOOD : VERDICT_WORSE;
+    }
+    return finding;
+}
+
+static void report(struct store *store, const struct pod *pod, const struct finding *finding,
+                   struct arena *arena)
+{
+    bool differs = finding->verdict == VERDICT_WORSE || finding->verdict == VERDICT_REFUSED;
+
+    store->observations.verdicts[finding->verdict]++;
+    store->observations.refusals[finding->refusal]++;
+    LOG(differs ? LOG_INFO : LOG_DEBUG, differs ? "would have chosen otherwise" : "observed",
+        LOG_TEXT("pod", arena_printf(arena, "%s/%s", pod->namespace_name, pod->name)),
+        LOG_TEXT("node", pod->node_name), LOG_TEXT("verdict", verdict_code(finding->verdict)),
+        LOG_TEXT("reason", finding->refusal ? refusal_code(finding->refusal) : NULL),
+        LOG_TEXT("preferred", finding->preferred), LOG_NUMBER("extra_cost", finding->excess));
+}
+
+void observe_binding(struct store *store, const struct pod *pod)
+{
+    struct pod_entry *entry = pod->node_name ? store_find_pod(store, pod->uid) : NULL;
+
+    if (!entry || !entry->lease || !entry->lease->observed) {
+        return;
+    }
+    const struct node_entry *bound = store_find_node(store, pod->node_name);
+    struct finding finding = {.verdict = VERDICT_NO_OPINION, .excess = NAN};
+    struct arena arena = {0};
+    struct decision decision = {.arena = &arena, .pod = pod};
+
+    /* Offering it again takes it off its nominated node, where it would count against itself. */
+    if (bound && list_candidates(store, entry->lease->observed, bound, &decision) &&
+        store_offer(store, entry->pod, entry->lease->since_ms)) {
+        finding = judge(store, &entry->demand, &decision);
+    }
+    report(store, pod, &finding, &arena);
+    arena_free(&arena);
+}

@@ -1,0 +1,42 @@
+/* Totals over the cluster's GPU nodes. */
+#ifndef SLICEWISE_METRICS_SURVEY_H
+#define SLICEWISE_METRICS_SURVEY_H
+
+#include "cluster/cache.h"
+#include "policy/breach.h"
+#include "policy/stranded.h"
+
+enum {
+    CROWDS = 8,
+};
+
+/* Shared devices are counted by their number of pods, in these ranges. */
+extern const struct crowd_range {
+    int64_t most_pods;
+    const char *label;
+} crowd_ranges[CROWDS];
+
+struct mode_totals {
+    /* In physical cards. */
+    double free;
+    double used;
+    struct stranded stranded;
+
+    /* Of shared modes only. Pods are estimated where a pool has several devices. */
+    int64_t devices_by_crowd[CROWDS];
+    int64_t devices;
+    int64_t device_pods; /* summed over the devices */
+    int64_t most_device_pods;
+};
+
+struct survey {
+    size_t nodes;
+    struct mode_totals modes[MODE_COUNT];
+    int64_t breaches[BREACH_COUNT];
+};
+
+/* Takes the store's lock for a few nodes at a time, so each node is seen whole, but not all at the
+ * same instant. Returns false if memory runs out. */
+bool survey_cluster(struct survey *survey, struct cache *cache);
+
+#endif

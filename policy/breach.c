@@ -1,0 +1,116 @@
+#include "policy/breach.h"
+
+#include "policy/filter.h"
+#include "policy/quantity.h"
+
+static const struct {
+    const char *code;
+    const char *text;
+} breaches[BREACH_COUNT] = {
+    [BREACH_NONE] = {"none", ""},
+    [BREACH_MODE] = {"wrong_mode", "is on a GPU mode that it does not accept"},
+    [BREACH_DEVICE_TOO_SMALL] = {"device_too_small",
+                                 "is on a device with less memory than slicewise/gpu-memory"},
+    [BREACH_SHARERS] = {"too_many_sharers",
+                        "shares its device with more pods than slicewise/max-sharers"},
+    [BREACH_MEMORY] = {"memory_overcommitted",
+                       "is on a device whose pods claim more memory than it has"},
+};
+
+const char *breach_code(enum breach breach)
+{
+    return breaches[breach].code;
+}
+
+const char *breach_text(enum breach breach)
+{
+    return breaches[breach].text;
+}
+
+/* The other pods on a pool. */
+struct others {
+    int64_t pods;
+    int64_t held_back;    /* those that the pod's max-sharers applies to */
+    int64_t memory;       /* bytes that all of them claim */
+    int64_t least_memory; /* bytes that the most modest claims */
+};
+
+static struct others others_on(const struct node *node, const struct pool *pool,
+                               const struct tenant *self)
+{
+    struct others others = {.least_memory = INT64_MAX};
+
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        const struct gpu_request *request = demand_request(tenant->demand, pool->resource);
+
+        if (request && tenant != self && tenant->standing == STANDING_BOUND) {
+            int64_t claim = pool_memory_claim(pool, tenant->demand, request->units);
+
+            others.pods++;
+            others.held_back += tenant->demand->priority <= self->demand->priority;
+            others.memory = saturating_add(others.memory, claim);
+            others.least_memory = min64(others.least_memory, claim);
+        }
+    }
+    return others;
+}
+
+/* How many of `pods` must be on a given device, because the rest of the pool cannot hold them. */
+static int64_t surely_beside(const struct pool *pool, int64_t pods)
+{
+    return max64(pods - (int64_t)(pool->devices - 1) * pool->replicas, 0);
+}
+
+static bool memory_is_overcommitted(const struct pool *pool, const struct demand *demand,
+                                    const struct others *others)
+{
+    if (demand->gpu_memory == 0 || pool->mode != MODE_TIME_SLICED || pool->device_memory == 0) {
+        return false;
+    }
+    int64_t beside = surely_beside(pool, others->pods);
+    int64_t claimed =
+        beside == others->pods ? others->memory : saturating_multiply(others->least_memory, beside);
+    return saturating_add(claimed, demand->gpu_memory) > pool->device_memory;
+}
+
+static enum breach breach_on(const struct node *node, const struct pool *pool,
+                             const struct tenant *tenant)
+{
+    const struct demand *demand = tenant->demand;
+
+    if (pool->mode == MODE_UNKNOWN || pool->phantom || pool->inconsistent) {
+        return BREACH_NONE;
+    }
+    if (!(demand->accept & MODE_BIT(pool->mode))) {
+        return BREACH_MODE;
+    }
+    if (filter_pool(pool, demand->accept, demand->gpu_memory) == REFUSAL_DEVICE_TOO_SMALL) {
+        return BREACH_DEVICE_TOO_SMALL;
+    }
+    if (!pool_is_shared(pool) || !demand_has_limits(demand)) {
+        return BREACH_NONE;
+    }
+    const struct others others = others_on(node, pool, tenant);
+    if (demand->max_sharers > 0 && surely_beside(pool, others.held_back) >= demand->max_sharers) {
+        return BREACH_SHARERS;
+    }
+    return memory_is_overcommitted(pool, demand, &others) ? BREACH_MEMORY : BREACH_NONE;
+}
+
+enum breach breach_of(const struct node *node, const struct tenant *tenant)
+{
+    const struct demand *demand = tenant->demand;
+    enum breach breach = BREACH_NONE;
+
+    /* A pod with a fault has no clear needs, and a node on hold has labels in flux. */
+    if (tenant->standing != STANDING_BOUND || demand->fault != REFUSAL_NONE ||
+        node->hold != REFUSAL_NONE) {
+        return BREACH_NONE;
+    }
+    for (size_t i = 0; breach == BREACH_NONE && i < demand->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        breach = pool ? breach_on(node, pool, tenant) : BREACH_NONE;
+    }
+    return breach;
+}
