@@ -1,0 +1,248 @@
+# promtool test rules alerts.test.yaml
+rule_files: [alerts.yaml]
+
+tests:
+  - name: SlicewiseDown, where one ready replica is enough
+    interval: 1m
+    input_series:
+      - series: slicewise_cache_synced{instance="a"}
+        values: 1x10 stale
+      - series: slicewise_cache_synced{instance="b"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: SlicewiseDown, eval_time: 15m}
+      - alertname: SlicewiseDown
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No slicewise replica is ready.
+              description: >-
+                Pods are placed without their slicewise/ annotations, or with the strict
+                configuration GPU pods wait. Check the replicas' logs and that they are scraped.
+
+  - name: SlicewiseReplicaNotReady, where a slow start is no fault
+    interval: 1m
+    input_series:
+      - series: slicewise_cache_synced{instance="a"}
+        values: 0x30
+      - series: slicewise_cache_synced{instance="b"}
+        values: 0x5 1x25
+    alert_rule_test:
+      - {alertname: SlicewiseReplicaNotReady, eval_time: 9m}
+      - alertname: SlicewiseReplicaNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a has not read the cluster.
+              description: >-
+                Its log says why. Check its credentials and its right to list nodes and pods.
+
+  - name: SlicewiseCacheStale, where the optional ConfigMap does not count
+    interval: 1m
+    input_series:
+      - series: slicewise_cache_age_seconds{instance="a",resource="pods"}
+        values: 0+60x30
+      - series: slicewise_cache_age_seconds{instance="a",resource="configmaps"}
+        values: 0+60x30
+    alert_rule_test:
+      - {alertname: SlicewiseCacheStale, eval_time: 5m}
+      - alertname: SlicewiseCacheStale
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, resource: pods}
+            exp_annotations:
+              summary: a has lost track of pods.
+              description: >-
+                It answers from the last state that it saw. Check its way to the API server.
+
+  - name: SlicewiseSkippingObjects, where old skips do not count
+    interval: 1m
+    input_series:
+      - series: slicewise_cache_skipped_objects_total{instance="a",resource="pods"}
+        values: 0x10 1x10
+      - series: slicewise_cache_skipped_objects_total{instance="b",resource="pods"}
+        values: 7x20
+    alert_rule_test:
+      - {alertname: SlicewiseSkippingObjects, eval_time: 9m}
+      - alertname: SlicewiseSkippingObjects
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, resource: pods}
+            exp_annotations:
+              summary: a cannot read some pods.
+              description: >-
+                Its books leave them out. The log says why; limits.objectBytes may be too low.
+
+  - name: SlicewiseRequestErrors, where rare errors and stray paths do not count
+    interval: 1m
+    input_series:
+      - series: slicewise_requests_total{instance="a",verb="filter"}
+        values: 0+100x30
+      - series: slicewise_request_errors_total{instance="a",verb="filter"}
+        values: 0+10x30
+      - series: slicewise_requests_total{instance="b",verb="filter"}
+        values: 0+100x30
+      - series: slicewise_request_errors_total{instance="b",verb="filter"}
+        values: 0+1x30
+      - series: slicewise_requests_total{instance="a",verb="other"}
+        values: 0+100x30
+      - series: slicewise_request_errors_total{instance="a",verb="other"}
+        values: 0+100x30
+    alert_rule_test:
+      - {alertname: SlicewiseRequestErrors, eval_time: 9m}
+      - alertname: SlicewiseRequestErrors
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, verb: filter}
+            exp_annotations:
+              summary: a fails over 5% of filter calls.
+              description: >-
+                Those pods get no help from slicewise. Look for "request refused" in its log.
+
+  - name: SlicewiseSlow, where a wait of one second is allowed
+    interval: 1m
+    input_series:
+      - series: slicewise_request_duration_seconds_bucket{instance="a",verb="filter",le="1"}
+        values: 0+90x30
+      - series: slicewise_request_duration_seconds_bucket{instance="a",verb="filter",le="2"}
+        values: 0+100x30
+      - series: slicewise_request_duration_seconds_bucket{instance="a",verb="filter",le="+Inf"}
+        values: 0+100x30
+      - series: slicewise_request_duration_seconds_bucket{instance="b",verb="filter",le="1"}
+        values: 0+100x30
+      - series: slicewise_request_duration_seconds_bucket{instance="b",verb="filter",le="2"}
+        values: 0+100x30
+      - series: slicewise_request_duration_seconds_bucket{instance="b",verb="filter",le="+Inf"}
+        values: 0+100x30
+    alert_rule_test:
+      - {alertname: SlicewiseSlow, eval_time: 9m}
+      - alertname: SlicewiseSlow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, verb: filter}
+            exp_annotations:
+              summary: filter calls to a are close to timing out.
+              description: >-
+                kube-scheduler gives up after httpTimeout. Check for CPU throttling.
+
+  - name: SlicewiseReservationsWrong, where a few wrong guesses are normal
+    interval: 1m
+    input_series:
+      - series: slicewise_reservations_total{instance="a",outcome="wrong"}
+        values: 0+5x90
+      - series: slicewise_reservations_total{instance="a",outcome="right"}
+        values: 0+1x90
+      - series: slicewise_reservations_total{instance="b",outcome="wrong"}
+        values: 0+5x90
+      - series: slicewise_reservations_total{instance="b",outcome="right"}
+        values: 0+50x90
+    alert_rule_test:
+      - {alertname: SlicewiseReservationsWrong, eval_time: 30m}
+      - alertname: SlicewiseReservationsWrong
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a}
+            exp_annotations:
+              summary: kube-scheduler overrules a more often than not.
+              description: >-
+                Unless pods' own preferences explain it, raise the extender's weight.
+
+  - name: SlicewisePodsInBreach, where two replicas raise one alert
+    interval: 1m
+    input_series:
+      - series: slicewise_pods_in_breach{instance="a",reason="wrong_mode"}
+        values: 2x30
+      - series: slicewise_pods_in_breach{instance="b",reason="wrong_mode"}
+        values: 2x30
+      - series: slicewise_pods_in_breach{instance="a",reason="too_many_sharers"}
+        values: 0x30
+    alert_rule_test:
+      - {alertname: SlicewisePodsInBreach, eval_time: 14m}
+      - alertname: SlicewisePodsInBreach
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: wrong_mode}
+            exp_annotations:
+              summary: "Pods in breach of their GPU needs (wrong_mode): 2."
+              description: >-
+                slicewise did not place them, or their node has changed. Recreate them.
+
+  - name: SlicewiseGPUsStranded, where replicas are not added up
+    interval: 1m
+    input_series:
+      - series: slicewise_gpus_stranded{instance="a",mode="whole",cause="scattered"}
+        values: 3x400 5x400
+      - series: slicewise_gpus_free{instance="a",mode="whole"}
+        values: 6x800
+      - series: slicewise_gpus_used{instance="a",mode="whole"}
+        values: 10x800
+      - series: slicewise_gpus_stranded{instance="b",mode="whole",cause="scattered"}
+        values: 3x400 5x400
+      - series: slicewise_gpus_free{instance="b",mode="whole"}
+        values: 6x800
+      - series: slicewise_gpus_used{instance="b",mode="whole"}
+        values: 10x800
+    alert_rule_test:
+      - {alertname: SlicewiseGPUsStranded, eval_time: 7h}
+      - alertname: SlicewiseGPUsStranded
+        eval_time: 13h
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: Over a quarter of the GPUs are idle where the usual pods cannot use them.
+              description: >-
+                The cause label of slicewise_gpus_stranded says why.
+
+  - name: SlicewiseConfigRejected, where a quick correction is no fault
+    interval: 1m
+    input_series:
+      - series: slicewise_config_last_reload_successful{instance="a"}
+        values: 0x30
+      - series: slicewise_config_last_reload_successful{instance="b"}
+        values: 0x2 1x28
+    alert_rule_test:
+      - {alertname: SlicewiseConfigRejected, eval_time: 4m}
+      - alertname: SlicewiseConfigRejected
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a rejects its config file.
+              description: >-
+                It runs on the last good one, but would not restart. Run check-config.
+
+  - name: SlicewiseCertificateExpiring, where a week and ten minutes are left at the start
+    interval: 1m
+    input_series:
+      - series: slicewise_tls_certificate_expiry_timestamp_seconds{instance="a",listener="main"}
+        values: 605400x30
+    alert_rule_test:
+      - {alertname: SlicewiseCertificateExpiring, eval_time: 15m}
+      - alertname: SlicewiseCertificateExpiring
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, listener: main}
+            exp_annotations:
+              summary: The main certificate of a expires soon.
+              description: >-
+                Under a week is left. Replace the files; no restart is needed.
+
+  - name: SlicewiseClientsDenied, where one denial is no fault
+    interval: 1m
+    input_series:
+      - series: slicewise_tls_denied_clients_total{instance="a"}
+        values: 0+3x30
+      - series: slicewise_tls_denied_clients_total{instance="b"}
+        values: 0 1x30
+    alert_rule_test:
+      - {alertname: SlicewiseClientsDenied, eval_time: 10m}
+      - alertname: SlicewiseClientsDenied
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a keeps turning a client away.
+              description: >-
+                If it is kube-scheduler, pods get no help. Look for "client denied" in the log.

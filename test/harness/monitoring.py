@@ -1,0 +1,100 @@
+"""Reading slicewise's metrics, directly and through a real Prometheus."""
+
+from __future__ import annotations
+
+import functools
+import http.client
+import json
+import subprocess
+import urllib.parse
+from contextlib import closing, suppress
+from pathlib import Path
+
+import yaml
+
+from .api import Json
+from .process import PATIENCE, ROOT, HarnessError, Process, Service, free_port, new_directory
+from .slicewise import Reply, Slicewise
+
+MONITORING = ROOT / "deploy/monitoring"
+
+
+def scrape(slicewise: Slicewise) -> dict[str, float]:
+    """Map each series, written as in the reply but without "slicewise_", to its value."""
+    lines = slicewise.get("/metrics").body.decode().splitlines()
+    samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+    return {series.removeprefix("slicewise_"): float(value) for series, value in samples}
+
+
+def wait_for_metric(slicewise: Slicewise, series: str, value: float) -> dict[str, float]:
+    """Return the first scrape in which the series has the value."""
+
+    def probe() -> dict[str, float] | None:
+        metrics = scrape(slicewise)
+        return metrics if metrics.get(series) == value else None
+
+    return slicewise.process.wait_until(probe, f"{series} = {value}")
+
+
+def http_get(port: int, path: str, host: str | None = None) -> Reply:
+    """Ask a plain listener on loopback. `host` only replaces the Host header."""
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+        connection.request("GET", path, headers={"Host": host} if host else {})
+        response = connection.getresponse()
+        return Reply(response.status, response.headers, response.read())
+
+
+@functools.cache
+def _programs() -> Path:
+    done = subprocess.run([ROOT / "test/setup/prometheus.sh"], capture_output=True, text=True)
+    if done.returncode != 0:
+        raise HarnessError(f"Prometheus is missing:\n{done.stderr}")
+    return Path(done.stdout.strip())
+
+
+def promtool(*arguments: str | Path, stdin: bytes = b"") -> None:
+    """Raise unless it succeeds."""
+    command = [_programs() / "promtool", *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, timeout=PATIENCE)
+    if done.returncode != 0:
+        raise HarnessError(f"promtool failed:\n{(done.stdout + done.stderr).decode()}")
+
+
+class Prometheus(Service):
+    """Scrapes one loopback port twice a second, as the job "slicewise"."""
+
+    def __init__(self, directory: Path, target_port: int) -> None:
+        self._directory = new_directory(directory, "prometheus")
+        self._port = free_port()
+        self._target = f"127.0.0.1:{target_port}"
+        self._process: Process | None = None
+
+    def start(self) -> None:
+        job = {"job_name": "slicewise", "static_configs": [{"targets": [self._target]}]}
+        config = self._directory / "prometheus.yaml"
+        config.write_text(
+            yaml.safe_dump({"global": {"scrape_interval": "500ms"}, "scrape_configs": [job]})
+        )
+        command = [
+            str(_programs() / "prometheus"),
+            f"--config.file={config}",
+            f"--storage.tsdb.path={self._directory / 'data'}",
+            f"--web.listen-address=127.0.0.1:{self._port}",
+        ]
+        self._process = Process(command, self._directory / "prometheus.log")
+        self._process.wait_until(self._has_scraped, "first scrape")
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def query(self, expression: str) -> list[Json]:
+        reply = http_get(self._port, f"/api/v1/query?query={urllib.parse.quote(expression)}")
+        if reply.status != 200:
+            raise HarnessError(f"{expression}: HTTP {reply.status}: {reply.body!r}")
+        return list(json.loads(reply.body)["data"]["result"])
+
+    def _has_scraped(self) -> bool:
+        with suppress(ConnectionError):
+            return http_get(self._port, "/-/ready").status == 200 and bool(self.query("up == 1"))
+        return False
