@@ -43,7 +43,7 @@ MAKE_SANITIZED  = $(MAKE) -j$(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERR
 MAKEFLAGS += --no-print-directory
 export PYTHONPATH := test
 
-.PHONY: all demo test lint format unit e2e bench-placement clean
+.PHONY: all demo test lint format unit e2e bench-placement bench-scrape clean
 
 all: $(BUILD)/slicewise
 
@@ -99,6 +99,11 @@ e2e:
 	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
 
 # Only the tables go to standard output.
+bench-scrape:
+	@test/setup/packages.sh build demo >&2
+	@$(MAKE) -j$(JOBS) all >&2
+	@$(PYTHON) -m bench.scrape
+
 bench-placement:
 	@test/setup/packages.sh build demo >&2
 	@$(MAKE) -j$(JOBS) all >&2

@@ -212,9 +212,11 @@ static const char *handshake_fault(gnutls_session_t session)
     unsigned status = gnutls_session_get_verify_cert_status(session);
 
     if (status == UINT_MAX) {
-        /* Nothing was verified. A port check does not get as far as being asked. */
-        bool was_asked = gnutls_handshake_get_last_in(session) == GNUTLS_HANDSHAKE_CERTIFICATE_PKT;
-        return was_asked ? "no certificate was sent" : NULL;
+        /* Nothing was verified. A port check does not get as far as agreeing on a key exchange. */
+        if (gnutls_kx_get(session) == GNUTLS_KX_UNKNOWN) {
+            return NULL;
+        }
+        return "no certificate was sent: the client has none from our CAs, or distrusts ours";
     }
     if (status & GNUTLS_CERT_SIGNER_NOT_FOUND) {
         return "the certificate is not from a CA in --tls-client-ca-file";

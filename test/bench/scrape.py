@@ -1,4 +1,4 @@
-"""How much a scrape of a large cluster holds up the webhooks: python3 -m bench.scrape"""
+"""How much a scrape of a large cluster holds up the webhooks: make bench-scrape"""
 
 from __future__ import annotations
 
@@ -47,16 +47,18 @@ def time_requests(slicewise: Slicewise, path: str, body: bytes | None = None) ->
 
 
 def report(what: str, times: list[float]) -> None:
-    median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    print(f"{what:30} median {median:6.2f} ms   p99 {p99:6.2f} ms   ({len(times)} requests)")
+    # A stall delays only one request, however long it is, so a lower percentile would hide it.
+    tail = statistics.quantiles(times, n=1000, method="inclusive")[-1]
+    print(f"| {what} | {len(times)} | {statistics.median(times):.2f} | {tail:.2f} |")
 
 
 def main() -> None:
     call = json.dumps({"Pod": pod("new", 1), "NodeNames": ["node-0", "node-1"]}).encode()
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
         snapshot = Path(folder) / "snapshot.json"
-        snapshot.write_text(json.dumps({"kind": "List", "items": list(objects())}))
+        snapshot.write_text("\n".join(map(json.dumps, objects())))
         with Slicewise(Path(folder), "--snapshot", snapshot, log_level="warn") as slicewise:
+            print("| Request | Count | Median (ms) | p99.9 (ms) |\n|---|---|---|---|")
             report("scrape", time_requests(slicewise, "/metrics"))
             report("filter", time_requests(slicewise, "/filter", call))
             scrapes = threads.submit(time_requests, slicewise, "/metrics")

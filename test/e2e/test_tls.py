@@ -2,6 +2,7 @@
 
 import http.client
 import shutil
+import socket
 import ssl
 import time
 from contextlib import closing
@@ -121,9 +122,10 @@ def test_bad_certificates_are_denied_and_the_log_says_why(serve_tls, authority, 
         (authority.client_between(SCHEDULER, now - 2 * HOUR, now - HOUR), "has expired"),
         (authority.client_between(SCHEDULER, now + HOUR, now + 2 * HOUR), "not valid yet"),
         (Authority(tmp_path, "foreign").client(SCHEDULER), "not from a CA"),
-        (Authority(tmp_path).client(SCHEDULER), "does not verify"),  # A CA of the same name.
+        (Authority(tmp_path).client(SCHEDULER), "not from a CA"),  # A CA of the same name.
         (authority.server(), "not for client authentication"),
     ]
+    socket.create_connection(("127.0.0.1", slicewise.port)).close()  # A port check is no denial.
     for count, (pair, reason) in enumerate(cases, 1):
         assert slicewise.status_as(pair, version) is None, reason
         assert reason in slicewise.wait_for_log("client denied", count)["reason"]

@@ -75,8 +75,8 @@ class Authority:
         request, config = folder / "request.pem", folder / "ca.cnf"
         config.write_text(_CA_CONFIG.format(folder=folder))
         (folder / "index").touch()
-        subject = ["-subj", f"/CN={user}"]
-        _openssl("req", "-new", "-config", self._config, *subject, "-key", pair.key, "-out", request)
+        subject = ["-config", str(self._config), "-subj", f"/CN={user}"]
+        _openssl("req", "-new", *subject, "-key", pair.key, "-out", request)
 
         options: list[str | Path] = ["-config", config, "-in", request, "-out", pair.certificate]
         options += ["-cert", self.certificate, "-keyfile", self._key]
