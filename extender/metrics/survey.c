@@ -1,5 +1,6 @@
 #include "survey.h"
 
+#include <math.h>
 #include <time.h>
 
 #include "base/intern.h"
@@ -106,7 +107,10 @@ static void take_turn(struct survey *survey, struct store *store, const char **n
     for (uint64_t slots = mix->occupied; slots;) {
         const struct mix_slot *slot = &mix->slots[take_slot(&slots)];
 
-        items[shapes.count++] = (struct weighted_shape){slot->shape, (double)slot->pods};
+        /* A shape that is merely expected counts for less than a pod, and strands nothing. */
+        if (slot->pods >= 1) {
+            items[shapes.count++] = (struct weighted_shape){slot->shape, floor(slot->pods)};
+        }
     }
     for (size_t i = 0; i < count; i++) {
         const struct node_entry *entry = store_find_node(store, names[i]);
