@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cache_state.h"
+#include "cluster/journal.h"
 #include "policy/quantity.h"
 
 enum {
@@ -17,7 +18,10 @@ struct cache *cache_new(const struct config *config, enum pod_detail detail)
     struct cache *cache = calloc(1, sizeof *cache);
     struct store *store = store_new(config);
 
-    if (!cache || !store) {
+    if (store) {
+        store->journal = journal_new();
+    }
+    if (!cache || !store || !store->journal) {
         store_free(store);
         free(cache);
         return NULL;

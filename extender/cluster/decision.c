@@ -1,5 +1,6 @@
 #include "cluster/decision.h"
 
+#include "cluster/journal.h"
 #include "policy/filter.h"
 #include "policy/quantity.h"
 
@@ -175,6 +176,7 @@ bool decide_filter(struct store *store, struct decision *decision, int64_t now_m
             decision->favourite = &decision->candidates[i];
         }
     }
+    journal_note_filter(store, entry, decision, now_ms);
     return finish(store, decision, entry, STANDING_RESERVED);
 }
 
@@ -206,6 +208,7 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
     if (entry->lease) {
         note_offered_nodes(decision, &entry->lease->offered);
     }
+    journal_note_scores(store, entry, decision, now_ms);
     return finish(store, decision, entry, standing);
 }
 

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/intern.h"
+#include "cluster/journal.h"
 #include "kube/decode.h"
 #include "tenancy.h"
 
@@ -185,6 +186,7 @@ bool store_put_pod(struct store *store, const struct pod *pod)
     entry->watched = true;
     if (pod->node_name) {
         settle(store, entry, pod->node_name);
+        journal_note_binding(store, pod);
     } else if (is_reserved(entry)) {
         return keep_reservation(store, entry, pod);
     }
@@ -301,5 +303,6 @@ void store_free(struct store *store)
     }
     plugin_configs_release(store->plugins);
     config_release(store->config);
+    free(store->journal);
     free(store);
 }

@@ -64,6 +64,7 @@ struct store {
     size_t lease_count;
     struct census census;
     struct reservation_counts reservations;
+    struct journal *journal; /* owned; NULL to keep no record of decisions */
     struct observation_counts observations;
 
     /* Rises with each change that may turn a refusal into a pass. */

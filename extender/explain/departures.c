@@ -1,0 +1,106 @@
+/* Which pods would have to finish. As in preemption, all leave and then as many as possible come
+ * back, the least helpful first: no pod in the answer could stay. */
+#include <math.h>
+
+#include "inquiry.h"
+
+struct seat {
+    struct tenant tenant;
+    const struct pod *pod;
+    double relief; /* how much of what is missing it holds */
+};
+
+static double share_of(int64_t held, int64_t wanted, int64_t spare)
+{
+    return wanted > spare ? fmin((double)held / ((double)wanted - (double)spare), 1) : 0;
+}
+
+static double relief_of(const struct node *node, const struct demand *demand,
+                        const struct demand *tenant)
+{
+    double relief =
+        share_of(tenant->cpu_milli, demand->cpu_milli, node->cpu_milli - node->cpu_used) +
+        share_of(tenant->memory_bytes, demand->memory_bytes,
+                 node->memory_bytes - node->memory_used);
+
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        const struct gpu_request *wanted = &demand->gpus[i];
+        const struct gpu_request *held = demand_request(tenant, wanted->resource);
+        const struct pool *pool = node_pool(node, wanted->resource);
+
+        if (held && pool) {
+            relief += share_of(held->units, wanted->units, pool_free(pool));
+            relief += pool_is_shared(pool) && demand_has_limits(tenant);
+        }
+    }
+    return relief;
+}
+
+static int compare_seats(const void *left, const void *right)
+{
+    const struct seat *a = left;
+    const struct seat *b = right;
+
+    if (a->pod->terminating != b->pod->terminating) {
+        return a->pod->terminating - b->pod->terminating;
+    }
+    if (a->relief != b->relief) {
+        return a->relief < b->relief ? -1 : 1;
+    }
+    int order = strcmp(b->pod->name, a->pod->name);
+    return order ? order : strcmp(b->pod->namespace_name, a->pod->namespace_name);
+}
+
+static void sit_down(struct node *node, struct seat *seat)
+{
+    seat->tenant.next = (struct tenant *)node->tenants;
+    node->tenants = &seat->tenant;
+    node_charge(node, seat->tenant.demand);
+}
+
+static bool fits(const struct inquiry *inquiry, const struct node *node,
+                 const struct demand *demand)
+{
+    const struct filter_context context = {.settings = &inquiry->store->config->settings};
+
+    return node_has_room(node, demand) && filter_node(&context, node, demand) == REFUSAL_NONE;
+}
+
+size_t clear_room(struct inquiry *inquiry, struct node *node, const struct demand *demand,
+                  const struct pod **leaving)
+{
+    struct seat *seats = ARENA_NEW(&inquiry->scratch, struct seat, (size_t)node->pods);
+    size_t count = 0;
+    size_t left = 0;
+
+    if (!seats) {
+        return 0;
+    }
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        seats[count++] = (struct seat){*tenant, pod_entry_of(tenant)->pod,
+                                       relief_of(node, demand, tenant->demand)};
+    }
+    qsort(seats, count, sizeof *seats, compare_seats);
+    node_seat(node, NULL);
+    for (size_t i = 0; i < count; i++) {
+        if (seats[i].tenant.demand->is_daemon) {
+            sit_down(node, &seats[i]);
+        }
+    }
+    if (!fits(inquiry, node, demand)) {
+        return 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (seats[i].tenant.demand->is_daemon) {
+            continue;
+        }
+        struct node fuller = *node;
+        sit_down(&fuller, &seats[i]);
+        if (fits(inquiry, &fuller, demand)) {
+            *node = fuller;
+        } else {
+            leaving[left++] = seats[i].pod;
+        }
+    }
+    return left;
+}

@@ -1,0 +1,213 @@
+/* The steps of an explanation, in order. */
+#include "inquiry.h"
+#include "kube/decode.h"
+
+static void note_unevaluated(struct explanation *result, const char *what)
+{
+    result->unevaluated[result->unevaluated_count++] = what;
+}
+
+static void list_unevaluated(const struct inquiry *inquiry)
+{
+    static const struct {
+        enum pod_feature feature;
+        const char *what;
+    } features[] = {
+        {FEATURE_POD_AFFINITY, "its pod affinity or anti-affinity"},
+        {FEATURE_TOPOLOGY_SPREAD, "its topology spread"},
+        {FEATURE_PREFERRED_NODE_AFFINITY, "its preferred node affinity"},
+        {FEATURE_VOLUME_CLAIMS, "its volume claims"},
+        {FEATURE_HOST_PORTS, "its host ports"},
+        {FEATURE_RESOURCE_CLAIMS, "its DRA claims"},
+    };
+    struct explanation *result = inquiry->result;
+    const struct pod *pod = inquiry->pod;
+
+    for (size_t i = 0; i < sizeof features / sizeof *features; i++) {
+        if (pod->features & features[i].feature) {
+            note_unevaluated(result, features[i].what);
+        }
+    }
+    if (pod->priority > 0 || pod->priority_class) {
+        note_unevaluated(result, "preemption");
+    }
+    if (pod->scheduler_name && !same_text(pod->scheduler_name, "default-scheduler")) {
+        note_unevaluated(
+            result, words(&result->arena, "the rules of its scheduler %s", pod->scheduler_name));
+    }
+    /* See DETAIL_PLACEMENT. */
+    if (inquiry->cache && pod->request_count == 0) {
+        note_unevaluated(result, "its node selector, node affinity and tolerations");
+    }
+    note_unevaluated(result, "other pods' anti-affinity");
+    note_unevaluated(result, "ephemeral storage");
+}
+
+/* The part that reads the store. */
+static bool inquire(struct inquiry *inquiry)
+{
+    struct explanation *result = inquiry->result;
+    const struct pod *pod = inquiry->pod;
+
+    inquiry->demand = demand_of(&inquiry->store->config->settings, pod);
+    result->has_decision = journal_find(inquiry->store, pod->uid, &result->decision);
+    bool done =
+        survey_nodes(inquiry) && (result->fitting > 0 || pod->node_name || find_remedies(inquiry));
+    arena_free(&inquiry->scratch);
+    return done;
+}
+
+static bool is_same_verdict(const struct node_verdict *a, const struct node_verdict *b)
+{
+    return a->obstacles == b->obstacles && a->refusal == b->refusal;
+}
+
+static int compare_gaps(const struct node_verdict *a, const struct node_verdict *b)
+{
+    if (a->gap != b->gap) {
+        return a->gap < b->gap ? -1 : 1;
+    }
+    return strcmp(a->node, b->node);
+}
+
+static int compare_verdicts(const void *left, const void *right)
+{
+    const struct node_verdict *a = left;
+    const struct node_verdict *b = right;
+
+    if (a->obstacles != b->obstacles) {
+        return a->obstacles < b->obstacles ? -1 : 1;
+    }
+    return a->refusal != b->refusal ? (int)a->refusal - (int)b->refusal : compare_gaps(a, b);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    return compare_gaps(((const struct verdict_group *)left)->nodes,
+                        ((const struct verdict_group *)right)->nodes);
+}
+
+static bool group_verdicts(struct explanation *result, struct node_verdict *verdicts)
+{
+    result->groups = ARENA_NEW(&result->arena, struct verdict_group, result->node_count + 1);
+    if (!result->groups) {
+        return false;
+    }
+    qsort(verdicts, result->node_count, sizeof *verdicts, compare_verdicts);
+    for (size_t i = 0; i < result->node_count; i++) {
+        if (i == 0 || !is_same_verdict(&verdicts[i - 1], &verdicts[i])) {
+            result->groups[result->group_count++].nodes = &verdicts[i];
+        }
+        result->groups[result->group_count - 1].count++;
+    }
+    qsort(result->groups, result->group_count, sizeof *result->groups, compare_groups);
+    return true;
+}
+
+/* The part that needs no lock. */
+static bool conclude(struct inquiry *inquiry)
+{
+    struct explanation *result = inquiry->result;
+    struct arena *arena = &result->arena;
+    const struct pod *pod = inquiry->pod;
+
+    if (!group_verdicts(result, inquiry->verdicts)) {
+        return false;
+    }
+    result->pod = words(arena, "%s/%s", pod->namespace_name, pod->name);
+    result->uid = words(arena, "%s", pod->uid);
+    result->node = pod->node_name ? words(arena, "%s", pod->node_name) : NULL;
+    result->needs = needs_words(arena, &inquiry->demand);
+    result->gated = (pod->features & FEATURE_SCHEDULING_GATES) != 0;
+    list_unevaluated(inquiry);
+    for (size_t i = 0; i < result->suggestion_count; i++) {
+        result->suggestions[i].text = suggestion_words(arena, &result->suggestions[i]);
+    }
+    result->summary = summary_words(result);
+    return !arena->exhausted;
+}
+
+bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod)
+{
+    struct inquiry inquiry = {explanation, store, .pod = pod};
+
+    return inquire(&inquiry) && conclude(&inquiry);
+}
+
+bool explain_cached_pod(struct explanation *explanation, struct cache *cache, const char *path)
+{
+    struct inquiry inquiry = {explanation, .cache = cache};
+
+    inquiry_lock(&inquiry);
+    const struct pod *pod = inquiry_find_pod(&inquiry, path);
+    inquiry.pod = pod ? pod_retain(pod) : NULL;
+    bool done = !pod || inquire(&inquiry);
+    cache_unlock(cache);
+
+    done = done && (!pod || conclude(&inquiry));
+    pod_release(pod);
+    return done;
+}
+
+static const char *first_choice(const struct explanation *explanation)
+{
+    return explanation->best_count > 0 ? explanation->best[0].name
+                                       : explanation->groups[0].nodes[0].node;
+}
+
+/* Explains one more replica, and leaves it on its best node if it has one. */
+static bool add_replica(struct explanation *explanation, struct store *store, const struct pod *pod,
+                        size_t index)
+{
+    const char *name = words(&explanation->arena, "%s (new replica %zu)", pod->name, index + 1);
+    const struct pod *replica = pod_replicate(pod, name);
+
+    /* kube-scheduler's pod would be waiting, and so count among the usual ones. */
+    bool done = replica && store_assume_pod(store, replica, NULL) &&
+                explain_pod(explanation, store, replica);
+    if (done && explanation->fitting > 0) {
+        done = store_assume_pod(store, replica, first_choice(explanation));
+    } else if (done) {
+        store_remove_pod(store, replica->uid);
+    }
+    pod_release(replica);
+    return done;
+}
+
+bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
+                      size_t replicas)
+{
+    bool done = add_replica(explanation, store, pod, 0);
+    size_t fitting = explanation->fitting > 0;
+
+    while (done && explanation->fitting > 0 && fitting < replicas) {
+        struct explanation next = {0};
+
+        done = add_replica(&next, store, pod, fitting);
+        if (next.fitting > 0) {
+            fitting++;
+            explanation_free(&next);
+        } else {
+            explanation_free(explanation);
+            *explanation = next;
+        }
+    }
+    if (!done) {
+        return false;
+    }
+    explanation->replicas = replicas;
+    explanation->replicas_fitting = fitting;
+    explanation->pod = words(&explanation->arena, "%s/%s", pod->namespace_name, pod->name);
+    explanation->summary = summary_words(explanation);
+    return !explanation->arena.exhausted;
+}
+
+bool explanation_is_fine(const struct explanation *explanation)
+{
+    return explanation->node || (explanation->fitting > 0 && !explanation->gated);
+}
+
+void explanation_free(struct explanation *explanation)
+{
+    arena_free(&explanation->arena);
+}

@@ -1,0 +1,133 @@
+/* The smallest changes that would place a pod: on each node, try each way, and keep the best of
+ * each kind. */
+#include "policy/mig.h"
+#include "trial.h"
+
+static int compare_suggestions(const struct suggestion *a, const struct suggestion *b)
+{
+    int order = __builtin_popcount(a->kinds) - __builtin_popcount(b->kinds);
+
+    if (order != 0) {
+        return order;
+    }
+    if (a->kinds != b->kinds) {
+        return a->kinds < b->kinds ? -1 : 1;
+    }
+    if (a->size != b->size) {
+        return a->size < b->size ? -1 : 1;
+    }
+    return strcmp(a->node, b->node);
+}
+
+/* `a` is the better one, and asks for nothing that `b` does not. */
+static bool supersedes(const struct suggestion *a, const struct suggestion *b)
+{
+    return (a->kinds & ~b->kinds) == 0 && compare_suggestions(a, b) <= 0;
+}
+
+static bool is_worth_keeping(const struct explanation *result, const struct suggestion *suggestion)
+{
+    for (size_t i = 0; i < result->suggestion_count; i++) {
+        if (supersedes(&result->suggestions[i], suggestion)) {
+            return false;
+        }
+    }
+    return result->suggestion_count < EXPLAIN_MAX_SUGGESTIONS ||
+           compare_suggestions(suggestion, &result->suggestions[EXPLAIN_MAX_SUGGESTIONS - 1]) < 0;
+}
+
+static bool move_to_arena(struct arena *arena, struct suggestion *suggestion)
+{
+    struct change *changes = ARENA_NEW(arena, struct change, suggestion->change_count);
+
+    for (size_t i = 0; changes && i < suggestion->change_count; i++) {
+        const struct change *change = &suggestion->changes[i];
+
+        changes[i] = (struct change){change->kind, words(arena, "%s", change->key),
+                                     words(arena, "%s", change->value)};
+    }
+    suggestion->changes = changes;
+    return changes != NULL;
+}
+
+static void keep(struct explanation *result, struct suggestion suggestion)
+{
+    struct suggestion *kept = result->suggestions;
+    size_t count = 0;
+
+    if (!move_to_arena(&result->arena, &suggestion)) {
+        return;
+    }
+    for (size_t i = 0; i < result->suggestion_count; i++) {
+        if (!supersedes(&suggestion, &kept[i])) {
+            kept[count++] = kept[i];
+        }
+    }
+    size_t at = count < EXPLAIN_MAX_SUGGESTIONS ? count++ : count - 1;
+    for (; at > 0 && compare_suggestions(&suggestion, &kept[at - 1]) < 0; at--) {
+        kept[at] = kept[at - 1];
+    }
+    kept[at] = suggestion;
+    result->suggestion_count = count;
+}
+
+/* `other_pool` is NULL to keep the pod's own resource. */
+static void try_both_ways(struct inquiry *inquiry, const struct node *site,
+                          const struct node_verdict *verdict, const struct pool *other_pool)
+{
+    static void (*const ways[])(struct trial *) = {trial_shrink, trial_wait};
+
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        struct trial trial;
+
+        if (!trial_begin(&trial, inquiry, site)) {
+            return;
+        }
+        trial.suggestion.node = verdict->node;
+        if (other_pool) {
+            trial_switch_resource(&trial, other_pool);
+        }
+        trial_suit_node(&trial, verdict->refusal);
+        ways[i](&trial);
+        if (trial.suggestion.kinds && is_worth_keeping(inquiry->result, &trial.suggestion) &&
+            trial_fits(&trial)) {
+            keep(inquiry->result, trial.suggestion);
+        }
+    }
+}
+
+static bool could_stand_in(const struct pool *pool, const struct demand *demand)
+{
+    return demand->gpu_count == 1 && pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
+           is_nvidia_resource(demand->gpus[0].resource) &&
+           !same_text(pool->resource, demand->gpus[0].resource);
+}
+
+static void try_node(struct inquiry *inquiry, const struct node_verdict *verdict)
+{
+    const struct node *site = site_of(inquiry, verdict->node);
+
+    /* A trial does not count resources other than GPUs. */
+    if (!site || (verdict->obstacles & BIT(OBSTACLE_OTHER_RESOURCE))) {
+        return;
+    }
+    if (!(verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {
+        try_both_ways(inquiry, site, verdict, NULL);
+    }
+    for (size_t i = 0; i < site->pool_count; i++) {
+        if (could_stand_in(&site->pools[i], &inquiry->demand)) {
+            try_both_ways(inquiry, site, verdict, &site->pools[i]);
+        }
+    }
+}
+
+bool find_remedies(struct inquiry *inquiry)
+{
+    for (size_t i = 0; i < inquiry->result->node_count; i++) {
+        try_node(inquiry, &inquiry->verdicts[i]);
+        if (!inquiry_pause(inquiry)) {
+            return false;
+        }
+    }
+    return true;
+}

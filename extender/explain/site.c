@@ -1,0 +1,243 @@
+/* One node as the pod would find it, and what stands in the way there. */
+#include <inttypes.h>
+
+#include "inquiry.h"
+#include "policy/quantity.h"
+
+/* No waiting or trimming mends these, so such a node is further off than any that is merely full.
+ */
+static const double barred_gap = 4;
+
+static bool is_rival(const struct inquiry *inquiry, const struct tenant *tenant)
+{
+    /* As in kube-scheduler, a nomination holds room only against pods of no higher priority. */
+    if (tenant->standing == STANDING_NOMINATED &&
+        tenant->demand->priority < inquiry->demand.priority) {
+        return false;
+    }
+    return !same_text(pod_entry_of(tenant)->pod->uid, inquiry->pod->uid);
+}
+
+static bool holds_only_rivals(const struct inquiry *inquiry, const struct node *node)
+{
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        if (!is_rival(inquiry, tenant)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+const struct node *site_of(struct inquiry *inquiry, const char *name)
+{
+    const struct node_entry *entry = store_find_node(inquiry->store, name);
+
+    if (!entry || holds_only_rivals(inquiry, &entry->node)) {
+        return entry ? &entry->node : NULL;
+    }
+    struct node *site = ARENA_NEW(&inquiry->scratch, struct node, 1);
+    struct pod_entry *copies =
+        ARENA_NEW(&inquiry->scratch, struct pod_entry, (size_t)entry->node.pods);
+    struct tenant *rivals = NULL;
+    if (!site || !copies) {
+        return NULL;
+    }
+    for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
+        if (is_rival(inquiry, tenant)) {
+            copies->tenant = (struct tenant){tenant->demand, tenant->standing, .next = rivals};
+            copies->pod = pod_entry_of(tenant)->pod;
+            rivals = &copies++->tenant;
+        }
+    }
+    *site = entry->node;
+    node_seat(site, rivals);
+    return site;
+}
+
+const struct taint *untolerated_taint(const struct node_object *node,
+                                      const struct constraints *constraints)
+{
+    for (size_t i = 0; i < node->taint_count; i++) {
+        const struct node_object probe = {node->name, .taints = &node->taints[i], .taint_count = 1};
+
+        if (node_excludes(&probe, constraints) == EXCLUSION_TAINT) {
+            return &node->taints[i];
+        }
+    }
+    return NULL;
+}
+
+struct hearing {
+    struct arena *arena;
+    const struct node *site;
+    const struct demand *demand;
+    struct node_verdict *verdict;
+};
+
+static void add_detail(const struct hearing *hearing, const char *detail)
+{
+    hearing->verdict->detail = joined(hearing->arena, hearing->verdict->detail, "; ", detail);
+}
+
+static void object(const struct hearing *hearing, enum obstacle obstacle, double gap,
+                   const char *detail)
+{
+    hearing->verdict->obstacles |= BIT(obstacle);
+    hearing->verdict->gap += gap;
+    add_detail(hearing, detail);
+}
+
+static void check_exclusion(const struct hearing *hearing)
+{
+    const struct node_object *node = hearing->site->object;
+    const struct constraints *constraints = hearing->demand->constraints;
+
+    switch (node_excludes(node, constraints)) {
+    case EXCLUSION_CORDON:
+        object(hearing, OBSTACLE_CORDON, barred_gap, "marked unschedulable");
+        break;
+    case EXCLUSION_TAINT:
+        object(hearing, OBSTACLE_TAINT, barred_gap,
+               taint_words(hearing->arena, untolerated_taint(node, constraints)));
+        break;
+    case EXCLUSION_SELECTOR:
+        object(hearing, OBSTACLE_SELECTOR, barred_gap, "its labels do not match");
+        break;
+    case EXCLUSION_NONE:
+        break;
+    }
+}
+
+static double share_missing(int64_t wanted, int64_t spare)
+{
+    return (double)(wanted - spare) / (double)wanted;
+}
+
+static const char *offer_words(const struct hearing *hearing)
+{
+    const char *offers = "";
+
+    for (size_t i = 0; i < hearing->site->pool_count; i++) {
+        const struct pool *pool = &hearing->site->pools[i];
+
+        if (pool->capacity > 0) {
+            offers = joined(hearing->arena, offers, ", ", pool->resource);
+        }
+    }
+    return *offers ? words(hearing->arena, "has %s", offers) : "has no GPUs";
+}
+
+/* The state of the pool is worth telling whether or not it is the obstacle. */
+static void check_gpus(const struct hearing *hearing, const struct gpu_request *request)
+{
+    const struct pool *pool = node_pool(hearing->site, request->resource);
+
+    if (!pool || pool->capacity == 0) {
+        object(hearing, OBSTACLE_NO_SUCH_GPU, 2 * barred_gap, offer_words(hearing));
+        return;
+    }
+    struct arena *arena = hearing->arena;
+    const char *state = words(arena, "%d of %d %s GPUs free", pool_free(pool), pool->allocatable,
+                              mode_name(pool->mode));
+    if (hearing->demand->gpu_memory > 0 && pool->device_memory > 0) {
+        state =
+            words(arena, "%s, %s a device", state, bytes_words(arena, pool_usable_memory(pool)));
+    }
+    if (pool_is_shared(pool) && pool->pods > 0) {
+        state = words(arena, "%s, %d sharing %d", state, pool->pods, pool->devices);
+    }
+    if (pool_free(pool) < request->units) {
+        object(hearing, OBSTACLE_GPUS, share_missing(request->units, pool_free(pool)), state);
+    } else {
+        add_detail(hearing, state);
+    }
+}
+
+static void check_room(const struct hearing *hearing)
+{
+    struct arena *arena = hearing->arena;
+    const struct node *site = hearing->site;
+    const struct demand *demand = hearing->demand;
+    int64_t cpu = max64(site->cpu_milli - site->cpu_used, 0);
+    int64_t memory = max64(site->memory_bytes - site->memory_used, 0);
+    const char *cpu_state = words(arena, "%s CPU free", cpu_words(arena, cpu));
+
+    if (demand->cpu_milli > cpu) {
+        object(hearing, OBSTACLE_CPU, share_missing(demand->cpu_milli, cpu), cpu_state);
+    } else if (demand->gpu_count == 0) {
+        add_detail(hearing, cpu_state);
+    }
+    if (demand->memory_bytes > memory) {
+        object(hearing, OBSTACLE_MEMORY, share_missing(demand->memory_bytes, memory),
+               words(arena, "%s memory free", bytes_words(arena, memory)));
+    }
+    if (site->pods >= site->object->pod_limit) {
+        object(
+            hearing, OBSTACLE_POD_COUNT, 1,
+            words(arena, "%" PRId64 " of %" PRId64 " pods", site->pods, site->object->pod_limit));
+    }
+}
+
+static int64_t units_requested(const struct pod *pod, const char *resource)
+{
+    for (size_t i = 0; i < pod->request_count; i++) {
+        if (same_text(pod->requests[i].resource, resource)) {
+            return pod->requests[i].units;
+        }
+    }
+    return 0;
+}
+
+static int64_t units_free(const struct node *site, const char *resource)
+{
+    int64_t units = 0;
+
+    for (size_t i = 0; i < site->object->resource_count; i++) {
+        if (same_text(site->object->resources[i].resource, resource)) {
+            units = site->object->resources[i].allocatable;
+        }
+    }
+    for (const struct tenant *tenant = site->tenants; tenant; tenant = tenant->next) {
+        units = max64(units - units_requested(pod_entry_of(tenant)->pod, resource), 0);
+    }
+    return units;
+}
+
+static void check_other_resource(const struct hearing *hearing,
+                                 const struct resource_request *request)
+{
+    int64_t spare = units_free(hearing->site, request->resource);
+
+    if (request->units > spare) {
+        object(hearing, OBSTACLE_OTHER_RESOURCE, barred_gap,
+               words(hearing->arena, "%" PRId64 " %s free, needs %" PRId64, spare,
+                     request->resource, request->units));
+    }
+}
+
+void site_judge(struct inquiry *inquiry, const struct node *site, struct node_verdict *verdict)
+{
+    const struct pod *pod = inquiry->pod;
+    const struct hearing hearing = {&inquiry->scratch, site, &inquiry->demand, verdict};
+
+    verdict->detail = "";
+    check_exclusion(&hearing);
+    for (size_t i = 0; i < inquiry->demand.gpu_count; i++) {
+        check_gpus(&hearing, &inquiry->demand.gpus[i]);
+    }
+    check_room(&hearing);
+    for (size_t i = 0; i < pod->request_count; i++) {
+        if (!demand_request(&inquiry->demand, pod->requests[i].resource)) {
+            check_other_resource(&hearing, &pod->requests[i]);
+        }
+    }
+    /* Filter has nothing useful to say of devices that are not there. */
+    if (verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU)) {
+        verdict->refusal = REFUSAL_NONE;
+    }
+    if (verdict->refusal != REFUSAL_NONE) {
+        verdict->obstacles |= BIT(OBSTACLE_REFUSAL);
+        verdict->gap += refusal_is_load(verdict->refusal) ? 1 : 2;
+    }
+    verdict->detail = words(&inquiry->result->arena, "%s", verdict->detail);
+}

@@ -1,0 +1,372 @@
+#include "trial.h"
+
+#include <inttypes.h>
+
+#include "policy/mig.h"
+#include "policy/quantity.h"
+
+static struct arena *scratch_of(const struct trial *trial)
+{
+    return &trial->inquiry->scratch;
+}
+
+static const struct settings *settings_of(const struct trial *trial)
+{
+    return &trial->inquiry->store->config->settings;
+}
+
+/* A copy with room for one more item. */
+static void *copy_items(const struct trial *trial, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_calloc(scratch_of(trial), count + 1, size);
+
+    return copy && count > 0 ? memcpy(copy, items, count * size) : copy;
+}
+
+bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node *site)
+{
+    const struct pod *pod = inquiry->pod;
+    size_t limit = (size_t)site->pods + site->object->taint_count + pod->annotations.count +
+                   (size_t)CHANGE_COUNT * MAX_GPU_REQUESTS;
+
+    *trial = (struct trial){inquiry, *pod, inquiry->demand, *site, .suggestion = {0}};
+    trial->suggestion.changes = ARENA_NEW(&inquiry->scratch, struct change, limit);
+    trial->pod.requests =
+        copy_items(trial, pod->requests, pod->request_count, sizeof *pod->requests);
+    return trial->suggestion.changes && trial->pod.requests;
+}
+
+static void note(struct trial *trial, struct change change, double size)
+{
+    struct suggestion *suggestion = &trial->suggestion;
+    size_t at = 0;
+
+    /* A second change to the same thing replaces the first. */
+    while (at < suggestion->change_count && !(suggestion->changes[at].kind == change.kind &&
+                                              same_text(suggestion->changes[at].key, change.key))) {
+        at++;
+    }
+    suggestion->changes[at] = change;
+    suggestion->change_count += at == suggestion->change_count;
+    suggestion->kinds |= BIT(change.kind);
+    suggestion->size += size;
+    if (change.kind != CHANGE_FINISH) {
+        trial->demand = demand_of(settings_of(trial), &trial->pod);
+    }
+}
+
+static double share_lost(int64_t before, int64_t after)
+{
+    return 1 - (double)after / (double)before;
+}
+
+/* A NULL value removes the annotation. */
+static struct labels annotated(const struct trial *trial, const char *key, const char *value)
+{
+    const struct labels *old = &trial->pod.annotations;
+    struct labels labels = {ARENA_NEW(scratch_of(trial), struct label, old->count + 1), 0};
+
+    if (!labels.items) {
+        return *old;
+    }
+    for (size_t i = 0; i < old->count; i++) {
+        if (!same_text(old->items[i].key, key)) {
+            labels.items[labels.count++] = old->items[i];
+        }
+    }
+    if (value) {
+        labels.items[labels.count++] = (struct label){key, value};
+    }
+    labels_sort(&labels);
+    return labels;
+}
+
+static void annotate(struct trial *trial, struct change change, double size)
+{
+    trial->pod.annotations = annotated(trial, change.key, *change.value ? change.value : NULL);
+    note(trial, change, size);
+}
+
+/* An annotation is at fault if the pod would be refused with that one alone. */
+static void drop_bad_annotations(struct trial *trial)
+{
+    const struct labels annotations = trial->pod.annotations;
+
+    for (size_t i = 0; trial->demand.fault != REFUSAL_NONE && i < annotations.count; i++) {
+        struct pod probe = trial->pod;
+
+        probe.annotations = (struct labels){&annotations.items[i], 1};
+        if (demand_of(settings_of(trial), &probe).fault != REFUSAL_NONE) {
+            annotate(trial, (struct change){CHANGE_ANNOTATION, annotations.items[i].key, ""}, 0);
+        }
+    }
+}
+
+static void uncordon(struct trial *trial)
+{
+    const struct node_object *old = trial->node.object;
+    struct node_object *object = copy_items(trial, old, 1, sizeof *old);
+    struct taint *taints = ARENA_NEW(scratch_of(trial), struct taint, old->taint_count + 1);
+
+    if (!object || !taints) {
+        return;
+    }
+    object->cordoned = false;
+    object->taints = taints;
+    object->taint_count = 0;
+    for (size_t i = 0; i < old->taint_count; i++) {
+        if (!same_text(old->taints[i].key, "node.kubernetes.io/unschedulable")) {
+            taints[object->taint_count++] = old->taints[i];
+        }
+    }
+    trial->node.object = object;
+    note(trial, (struct change){CHANGE_UNCORDON, "", ""}, 0);
+}
+
+/* Gives the pod constraints of its own to change. NULL if memory runs out. */
+static struct constraints *own_constraints(struct trial *trial)
+{
+    const struct constraints *old = trial->pod.constraints;
+    struct constraints *own = copy_items(trial, old, old ? 1 : 0, sizeof *old);
+
+    if (own) {
+        own->tolerations =
+            copy_items(trial, own->tolerations, own->toleration_count, sizeof *own->tolerations);
+    }
+    if (!own || !own->tolerations) {
+        return NULL;
+    }
+    trial->pod.constraints = own;
+    return own;
+}
+
+/* Kubernetes' own taints mark a node that is broken or is not for workloads. */
+static bool tolerate(struct trial *trial, const struct taint *taint)
+{
+    if (!taint->key || text_starts_with(taint->key, "node.kubernetes.io/") ||
+        text_starts_with(taint->key, "node-role.kubernetes.io/")) {
+        return false;
+    }
+    struct constraints *constraints = own_constraints(trial);
+    if (!constraints) {
+        return false;
+    }
+    constraints->tolerations[constraints->toleration_count++] = (struct toleration){*taint, false};
+    note(trial, (struct change){CHANGE_TOLERATE, taint_words(scratch_of(trial), taint), ""}, 1);
+    return true;
+}
+
+static enum exclusion exclusion_of(const struct trial *trial)
+{
+    return node_excludes(trial->node.object, trial->pod.constraints);
+}
+
+static void lift_exclusions(struct trial *trial)
+{
+    if (exclusion_of(trial) == EXCLUSION_CORDON) {
+        uncordon(trial);
+    }
+    while (exclusion_of(trial) == EXCLUSION_TAINT &&
+           tolerate(trial, untolerated_taint(trial->node.object, trial->pod.constraints))) {
+    }
+    struct constraints *constraints =
+        exclusion_of(trial) == EXCLUSION_SELECTOR ? own_constraints(trial) : NULL;
+    if (constraints) {
+        *constraints = (struct constraints){.tolerations = constraints->tolerations,
+                                            .toleration_count = constraints->toleration_count};
+        note(trial, (struct change){CHANGE_SELECTOR, "", ""}, 0);
+    }
+}
+
+static struct resource_request *request_for(struct trial *trial, const char *resource)
+{
+    struct resource_request *request = trial->pod.requests;
+
+    while (!same_text(request->resource, resource)) {
+        request++;
+    }
+    return request;
+}
+
+/* A larger device is a small change, and a smaller or shared one a large change. */
+static double size_of_switch(const char *resource, const struct pool *pool)
+{
+    struct mig_profile profile;
+
+    if (!mig_resource_parse(resource, &profile) || pool->device_memory == 0) {
+        return 1 - pool->unit_share;
+    }
+    double lost = share_lost(mig_profile_memory(&profile), pool_usable_memory(pool));
+    return pool_is_shared(pool) + (lost > 0 ? 1 + lost : lost / (lost - 1));
+}
+
+void trial_switch_resource(struct trial *trial, const struct pool *pool)
+{
+    const char *old = trial->demand.gpus[0].resource;
+
+    request_for(trial, old)->resource = pool->resource;
+    note(trial, (struct change){CHANGE_RESOURCE, old, pool->resource}, size_of_switch(old, pool));
+}
+
+static void limit_units(struct trial *trial, const char *resource, int64_t units)
+{
+    struct resource_request *request = request_for(trial, resource);
+    int64_t before = request->units;
+
+    if (units > 0 && units < before) {
+        request->units = units;
+        request->container_units = min64(request->container_units, units);
+        note(trial,
+             (struct change){CHANGE_GPUS, resource, words(scratch_of(trial), "%" PRId64, units)},
+             share_lost(before, units));
+    }
+}
+
+static const char *mebibytes_words(const struct trial *trial, int64_t mebibytes)
+{
+    const int64_t per_gibibyte = GIBIBYTE / MEBIBYTE;
+
+    return mebibytes % per_gibibyte
+               ? words(scratch_of(trial), "%" PRId64 "Mi", mebibytes)
+               : words(scratch_of(trial), "%" PRId64 "Gi", mebibytes / per_gibibyte);
+}
+
+static enum refusal refusal_of(const struct trial *trial, const struct demand *demand)
+{
+    const struct filter_context context = {.settings = settings_of(trial)};
+
+    return filter_node(&context, &trial->node, demand);
+}
+
+/* Finds by bisection the most GPU memory that is not refused for this reason. */
+static void lower_gpu_memory(struct trial *trial, enum refusal reason)
+{
+    struct demand probe = trial->demand;
+    int64_t passes = 0;
+    int64_t fails = trial->demand.gpu_memory / MEBIBYTE + 1;
+
+    if (refusal_of(trial, &probe) != reason) {
+        return;
+    }
+    while (fails - passes > 1) {
+        int64_t middle = passes + (fails - passes) / 2;
+
+        probe.gpu_memory = middle * MEBIBYTE;
+        *(refusal_of(trial, &probe) == reason ? &fails : &passes) = middle;
+    }
+    if (passes > 0) {
+        annotate(trial,
+                 (struct change){CHANGE_GPU_MEMORY, ANNOTATION_GPU_MEMORY,
+                                 mebibytes_words(trial, passes)},
+                 share_lost(trial->demand.gpu_memory, passes * MEBIBYTE));
+    }
+}
+
+static void suit_pool(struct trial *trial, const struct pool *pool, enum refusal first_refusal)
+{
+    if (pool->mode != MODE_UNKNOWN && !(trial->demand.accept & MODE_BIT(pool->mode))) {
+        const char *modes =
+            modes_words(scratch_of(trial), trial->demand.accept | MODE_BIT(pool->mode));
+        annotate(trial, (struct change){CHANGE_ACCEPT, ANNOTATION_ACCEPT, modes},
+                 1 - pool->unit_share);
+    }
+    if (pool_is_shared(pool) &&
+        (pool->fails_several_replicas || first_refusal == REFUSAL_SEVERAL_REPLICAS)) {
+        limit_units(trial, pool->resource, 1);
+    }
+}
+
+static const struct pool *pool_for(const struct trial *trial, size_t request)
+{
+    return node_pool(&trial->node, trial->demand.gpus[request].resource);
+}
+
+void trial_suit_node(struct trial *trial, enum refusal first_refusal)
+{
+    enum refusal hold = trial->node.hold;
+
+    drop_bad_annotations(trial);
+    lift_exclusions(trial);
+    if (hold != REFUSAL_NONE && trial->demand.gpu_count > 0) {
+        trial->node.hold = REFUSAL_NONE;
+        note(trial, (struct change){CHANGE_NODE_READY, refusal_code(hold), refusal_words(hold)}, 0);
+    }
+    for (size_t i = 0; i < trial->demand.gpu_count; i++) {
+        if (pool_for(trial, i)) {
+            suit_pool(trial, pool_for(trial, i), first_refusal);
+        }
+    }
+}
+
+static void raise_max_sharers(struct trial *trial)
+{
+    struct demand probe = trial->demand;
+
+    while (refusal_of(trial, &probe) == REFUSAL_TOO_MANY_SHARERS) {
+        probe.max_sharers++;
+    }
+    if (probe.max_sharers > trial->demand.max_sharers) {
+        annotate(trial,
+                 (struct change){CHANGE_MAX_SHARERS, ANNOTATION_MAX_SHARERS,
+                                 words(scratch_of(trial), "%d", probe.max_sharers)},
+                 probe.max_sharers - trial->demand.max_sharers);
+    }
+}
+
+void trial_shrink(struct trial *trial)
+{
+    const struct demand before = trial->demand;
+    int64_t cpu = trial->node.cpu_milli - trial->node.cpu_used;
+    int64_t mebibytes = (trial->node.memory_bytes - trial->node.memory_used) / MEBIBYTE;
+
+    for (size_t i = 0; i < before.gpu_count; i++) {
+        const struct pool *pool = pool_for(trial, i);
+        limit_units(trial, before.gpus[i].resource, pool ? pool_free(pool) : 0);
+    }
+    if (cpu > 0 && cpu < before.cpu_milli) {
+        trial->pod.cpu_milli = cpu;
+        note(trial, (struct change){CHANGE_CPU, "cpu", cpu_words(scratch_of(trial), cpu)},
+             share_lost(before.cpu_milli, cpu));
+    }
+    if (mebibytes > 0 && trial->node.memory_bytes - trial->node.memory_used < before.memory_bytes) {
+        trial->pod.memory_bytes = mebibytes * MEBIBYTE;
+        note(trial, (struct change){CHANGE_MEMORY, "memory", mebibytes_words(trial, mebibytes)},
+             share_lost(before.memory_bytes, trial->pod.memory_bytes));
+    }
+    lower_gpu_memory(trial, REFUSAL_DEVICE_TOO_SMALL);
+    raise_max_sharers(trial);
+    lower_gpu_memory(trial, REFUSAL_MEMORY_TAKEN);
+}
+
+void trial_wait(struct trial *trial)
+{
+    const struct pod **leaving =
+        ARENA_NEW(scratch_of(trial), const struct pod *, (size_t)trial->node.pods + 1);
+
+    for (size_t i = 0; i < trial->demand.gpu_count; i++) {
+        const struct pool *pool = pool_for(trial, i);
+        limit_units(trial, trial->demand.gpus[i].resource, pool ? pool->allocatable : 0);
+    }
+    lower_gpu_memory(trial, REFUSAL_DEVICE_TOO_SMALL);
+    const struct node full = trial->node;
+    size_t count = leaving ? clear_room(trial->inquiry, &trial->node, &trial->demand, leaving) : 0;
+    if (count == 0) {
+        trial->node = full;
+    }
+    while (count-- > 0) {
+        const struct pod *pod = leaving[count];
+        const char *path = words(scratch_of(trial), "%s/%s", pod->namespace_name, pod->name);
+
+        note(trial, (struct change){CHANGE_FINISH, path, ""}, 1);
+    }
+}
+
+bool trial_fits(struct trial *trial)
+{
+    struct candidate candidate = {.name = trial->node.object->name, .node = &trial->node};
+    struct decision decision = {scratch_of(trial), &trial->pod, &candidate, .count = 1};
+
+    return exclusion_of(trial) == EXCLUSION_NONE && node_has_room(&trial->node, &trial->demand) &&
+           judge_candidates(trial->inquiry->store, &trial->demand, &decision) &&
+           decision.passed == 1;
+}

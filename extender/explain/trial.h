@@ -1,0 +1,31 @@
+/* A copy of the pod and of one node, to make changes to. It lives until the next pause. */
+#ifndef SLICEWISE_EXPLAIN_TRIAL_H
+#define SLICEWISE_EXPLAIN_TRIAL_H
+
+#include "inquiry.h"
+
+struct trial {
+    struct inquiry *inquiry;
+    struct pod pod;
+    struct demand demand; /* always worked out from the pod, so that the config's rules apply */
+    struct node node;
+    struct suggestion suggestion; /* the changes so far */
+};
+
+/* False if memory runs out. The others then leave the trial as it is. */
+bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node *site);
+
+/* Asks for this pool's resource in place of the pod's only one. */
+void trial_switch_resource(struct trial *trial, const struct pool *pool);
+
+/* Mends what no pod's leaving would: annotations, cordon, taints, selector, mode and size. */
+void trial_suit_node(struct trial *trial, enum refusal first_refusal);
+
+/* Two ways to find room: asking for less, and waiting for pods to finish. */
+void trial_shrink(struct trial *trial);
+void trial_wait(struct trial *trial);
+
+/* Runs the whole fit again, with the webhooks' own filter. */
+bool trial_fits(struct trial *trial);
+
+#endif

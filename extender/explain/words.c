@@ -1,0 +1,246 @@
+/* The wording that the text and the JSON share. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "inquiry.h"
+#include "policy/quantity.h"
+
+enum {
+    MILLI = 1000,
+    MOST_PODS_NAMED = 4,
+};
+
+const char *words(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    char *text = NULL;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        arena->exhausted = true;
+        return "";
+    }
+    const char *copy = arena_strdup(arena, text);
+    free(text);
+    return copy ? copy : "";
+}
+
+const char *joined(struct arena *arena, const char *first, const char *separator, const char *next)
+{
+    return *first ? words(arena, "%s%s%s", first, separator, next) : next;
+}
+
+const char *cpu_words(struct arena *arena, int64_t milli)
+{
+    return milli % MILLI ? words(arena, "%" PRId64 "m", milli)
+                         : words(arena, "%" PRId64, milli / MILLI);
+}
+
+/* Rounded down, so that what is free never reads as enough when it is not. */
+const char *bytes_words(struct arena *arena, int64_t bytes)
+{
+    if (bytes < GIBIBYTE) {
+        return words(arena, "%" PRId64 "Mi", bytes / MEBIBYTE);
+    }
+    return words(arena, "%.12gGi", floor((double)bytes / (double)GIBIBYTE * 10) / 10);
+}
+
+const char *modes_words(struct arena *arena, mode_set modes)
+{
+    const char *text = "";
+
+    for (enum gpu_mode mode = MODE_WHOLE; mode < MODE_UNKNOWN; mode++) {
+        if (modes & MODE_BIT(mode)) {
+            text = joined(arena, text, ",", mode_name(mode));
+        }
+    }
+    return text;
+}
+
+const char *taint_words(struct arena *arena, const struct taint *taint)
+{
+    return words(arena, "%s%s%s:%s", taint->key ? taint->key : "", taint->value ? "=" : "",
+                 taint->value ? taint->value : "", taint->effect ? taint->effect : "");
+}
+
+const char *needs_words(struct arena *arena, const struct demand *demand)
+{
+    const char *text = "";
+
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        text = words(arena, "%s%d %s, ", text, demand->gpus[i].units, demand->gpus[i].resource);
+    }
+    text = words(arena, "%s%s CPU, %s memory", text, cpu_words(arena, demand->cpu_milli),
+                 bytes_words(arena, demand->memory_bytes));
+    if (demand->accept && demand->accept != MODES_ALL) {
+        text = words(arena, "%s; accept %s", text, modes_words(arena, demand->accept));
+    }
+    if (demand->gpu_memory > 0) {
+        text = words(arena, "%s; gpu-memory %s", text, bytes_words(arena, demand->gpu_memory));
+    }
+    if (demand->max_sharers > 0) {
+        text = words(arena, "%s; max-sharers %d", text, demand->max_sharers);
+    }
+    return text;
+}
+
+const char *refusal_words(enum refusal refusal)
+{
+    return refusal == REFUSAL_NONE ? "" : refusal_text(refusal) + strlen("slicewise: ");
+}
+
+static const struct {
+    const char *code;
+    const char *text;
+} obstacles[OBSTACLE_COUNT] = {
+    [OBSTACLE_CORDON] = {"cordoned", "cordoned"},
+    [OBSTACLE_TAINT] = {"taint", "untolerated taint"},
+    [OBSTACLE_SELECTOR] = {"selector", "not selected"},
+    [OBSTACLE_NO_SUCH_GPU] = {"no_such_gpu", "no such GPU"},
+    [OBSTACLE_GPUS] = {"short_of_gpus", "short of GPUs"},
+    [OBSTACLE_CPU] = {"short_of_cpu", "short of CPU"},
+    [OBSTACLE_MEMORY] = {"short_of_memory", "short of memory"},
+    [OBSTACLE_POD_COUNT] = {"too_many_pods", "too many pods"},
+    [OBSTACLE_OTHER_RESOURCE] = {"short_of_resource", "short of another resource"},
+    [OBSTACLE_REFUSAL] = {"refused", NULL},
+};
+
+const char *obstacle_code(enum obstacle obstacle)
+{
+    return obstacles[obstacle].code;
+}
+
+void put_verdict_words(struct buffer *text, const struct node_verdict *verdict)
+{
+    const char *separator = "";
+
+    if (verdict->obstacles == 0) {
+        buffer_puts(text, "fits");
+    }
+    for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
+        if (verdict->obstacles & BIT(obstacle)) {
+            buffer_puts(text, separator);
+            buffer_puts(text, obstacle == OBSTACLE_REFUSAL ? refusal_words(verdict->refusal)
+                                                           : obstacles[obstacle].text);
+            separator = ", ";
+        }
+    }
+}
+
+const char *change_code(enum change_kind kind)
+{
+    static const char *const codes[CHANGE_COUNT] = {
+        [CHANGE_ANNOTATION] = "remove_annotation",
+        [CHANGE_NODE_READY] = "node_ready",
+        [CHANGE_CPU] = "request",
+        [CHANGE_MEMORY] = "request",
+        [CHANGE_MAX_SHARERS] = "annotate",
+        [CHANGE_ACCEPT] = "annotate",
+        [CHANGE_GPU_MEMORY] = "annotate",
+        [CHANGE_RESOURCE] = "switch_resource",
+        [CHANGE_FINISH] = "finish",
+        [CHANGE_GPUS] = "request",
+        [CHANGE_UNCORDON] = "uncordon",
+        [CHANGE_TOLERATE] = "tolerate",
+        [CHANGE_SELECTOR] = "remove_selector",
+    };
+
+    return codes[kind];
+}
+
+static const char *change_words(struct arena *arena, const struct change *change)
+{
+    switch (change->kind) {
+    case CHANGE_ANNOTATION:
+        return words(arena, "correct or remove the annotation %s", change->key);
+    case CHANGE_NODE_READY:
+        return words(arena, "wait until the node is ready (%s)", change->value);
+    case CHANGE_CPU:
+    case CHANGE_MEMORY:
+    case CHANGE_GPUS:
+        return words(arena, "lower the %s request to %s", change->key, change->value);
+    case CHANGE_RESOURCE:
+        return words(arena, "request %s in place of %s", change->value, change->key);
+    case CHANGE_UNCORDON:
+        return "uncordon the node";
+    case CHANGE_TOLERATE:
+        return words(arena, "tolerate the taint %s", change->key);
+    case CHANGE_SELECTOR:
+        return "remove the node selector and required node affinity";
+    default:
+        return words(arena, "set %s: \"%s\"", change->key, change->value);
+    }
+}
+
+const char *suggestion_words(struct arena *arena, const struct suggestion *suggestion)
+{
+    const char *text = "";
+    const char *pods = "";
+    size_t leaving = 0;
+
+    for (size_t i = 0; i < suggestion->change_count; i++) {
+        const struct change *change = &suggestion->changes[i];
+
+        if (change->kind != CHANGE_FINISH) {
+            text = joined(arena, text, " and ", change_words(arena, change));
+        } else if (leaving++ < MOST_PODS_NAMED) {
+            pods = joined(arena, pods, ", ", change->key);
+        }
+    }
+    if (leaving > MOST_PODS_NAMED) {
+        pods = words(arena, "%s and %zu more", pods, leaving - MOST_PODS_NAMED);
+    }
+    if (leaving > 0) {
+        text = joined(arena, text, " and ", words(arena, "wait for %s to finish", pods));
+    }
+    return words(arena, "%s, and it fits %s", text, suggestion->node);
+}
+
+static const char *fit_words(struct explanation *explanation)
+{
+    struct arena *arena = &explanation->arena;
+    const char *fit = words(arena, "fits %zu of %zu node%s", explanation->fitting,
+                            explanation->node_count, explanation->node_count == 1 ? "" : "s");
+
+    if (explanation->best_count > 0) {
+        return words(arena, "%s, and %s ranks first", fit, explanation->best[0].name);
+    }
+    if (explanation->fitting > 0) {
+        return fit;
+    }
+    if (explanation->group_count == 0) {
+        return "fits no node, as the cluster has none";
+    }
+    struct buffer why = {0};
+    put_verdict_words(&why, explanation->groups[0].nodes);
+    arena->exhausted |= why.failed;
+    fit = words(arena, "fits no node; the nearest is %s (%s)", explanation->groups[0].nodes->node,
+                buffer_text(&why));
+    buffer_free(&why);
+    return fit;
+}
+
+const char *summary_words(struct explanation *explanation)
+{
+    struct arena *arena = &explanation->arena;
+    const char *pod = explanation->pod;
+    const char *fit = fit_words(explanation);
+
+    if (explanation->node) {
+        return words(arena, "%s is on %s; placed anew, it %s.", pod, explanation->node, fit);
+    }
+    if (explanation->gated) {
+        return words(arena, "%s is held by scheduling gates; without them it %s.", pod, fit);
+    }
+    if (explanation->replicas > 1) {
+        return words(
+            arena, "%s has room for %zu of %zu replicas; the %s %s.", pod,
+            explanation->replicas_fitting, explanation->replicas,
+            explanation->fitting > 0 || explanation->replicas_fitting == 0 ? "first" : "next", fit);
+    }
+    return words(arena, "%s %s.", pod, fit);
+}

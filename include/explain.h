@@ -1,0 +1,152 @@
+/* Why a pod fits each node or not, how the nodes rank, and what would place a pod that fits none.
+ * Functions that return bool and take no error fail only for lack of memory. */
+#ifndef SLICEWISE_EXPLAIN_H
+#define SLICEWISE_EXPLAIN_H
+
+#include "cluster/cache.h"
+#include "cluster/journal.h"
+
+enum {
+    EXPLAIN_BEST_NODES = 5,
+    EXPLAIN_MAX_SUGGESTIONS = 4,
+    EXPLAIN_MAX_UNEVALUATED = 16,
+
+    /* Nodes of each group that the short form of the JSON lists. */
+    EXPLAIN_BRIEF_NODES = 10,
+};
+
+/* What keeps a pod off a node. All but the last are kube-scheduler's own tests. */
+enum obstacle {
+    OBSTACLE_CORDON,
+    OBSTACLE_TAINT,
+    OBSTACLE_SELECTOR,
+    OBSTACLE_NO_SUCH_GPU,
+    OBSTACLE_GPUS,
+    OBSTACLE_CPU,
+    OBSTACLE_MEMORY,
+    OBSTACLE_POD_COUNT,
+    OBSTACLE_OTHER_RESOURCE,
+    OBSTACLE_REFUSAL,
+    OBSTACLE_COUNT,
+};
+
+#define BIT(index) (1U << (index))
+
+struct node_verdict {
+    const char *node;
+    unsigned obstacles; /* a bit for each; none if the pod fits */
+    enum refusal refusal;
+    double gap; /* how far it is from fitting: about 1 for each thing that it wholly lacks */
+    const char *detail; /* the numbers, in words */
+};
+
+/* Nodes with the same obstacles and refusal, nearest first. */
+struct verdict_group {
+    const struct node_verdict *nodes;
+    size_t count;
+};
+
+/* From the mildest to the most drastic. docs/explain.md gives each one's key and value. */
+enum change_kind {
+    CHANGE_ANNOTATION,
+    CHANGE_NODE_READY,
+    CHANGE_CPU,
+    CHANGE_MEMORY,
+    CHANGE_MAX_SHARERS,
+    CHANGE_ACCEPT,
+    CHANGE_GPU_MEMORY,
+    CHANGE_RESOURCE,
+    CHANGE_FINISH,
+    CHANGE_GPUS,
+    CHANGE_UNCORDON,
+    CHANGE_TOLERATE,
+    CHANGE_SELECTOR,
+    CHANGE_COUNT,
+};
+
+struct change {
+    enum change_kind kind;
+    const char *key; /* "" if the kind has none, like the value */
+    const char *value;
+};
+
+/* With all its changes made, the pod was seen to fit the node. */
+struct suggestion {
+    const char *node;
+    const char *text;
+    struct change *changes;
+    size_t change_count;
+    unsigned kinds; /* a bit for each */
+    double size;    /* orders suggestions of the same kinds */
+};
+
+/* Start from a zeroed one. It owns all that it points to. */
+struct explanation {
+    struct arena arena;
+    const char *pod; /* NAMESPACE/NAME */
+    const char *uid;
+    const char *node;    /* NULL unless it is bound */
+    const char *needs;   /* its requests and preferences, in words */
+    const char *summary; /* one sentence */
+    bool gated;
+
+    /* For a manifest: the pods that it makes, and how many of them fit together. The rest of the
+     * explanation is of the first that does not, or else of the very first. */
+    size_t replicas;
+    size_t replicas_fitting;
+
+    size_t node_count;
+    size_t fitting;
+    struct verdict_group *groups; /* nearest first */
+    size_t group_count;
+    struct ranked_node best[EXPLAIN_BEST_NODES];
+    size_t best_count;
+    struct suggestion suggestions[EXPLAIN_MAX_SUGGESTIONS];
+    size_t suggestion_count;
+    const char *unevaluated[EXPLAIN_MAX_UNEVALUATED];
+    size_t unevaluated_count;
+
+    bool has_decision;
+    struct journal_record decision;
+};
+
+/* A pod that is on a node is judged as if it were taken off. */
+bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod);
+
+/* The same beside running webhooks: it takes the lock in short turns, so the cluster may change
+ * along the way. `explanation->pod` stays NULL if there is no pod of that NAMESPACE/NAME. */
+bool explain_cached_pod(struct explanation *explanation, struct cache *cache, const char *path);
+
+/* Adds replicas of a new pod to the store, each on its best node, until one does not fit. */
+bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
+                      size_t replicas);
+
+void explanation_free(struct explanation *explanation);
+
+/* The pod has a node, or it and all its replicas could have one. */
+bool explanation_is_fine(const struct explanation *explanation);
+
+/* NULL if there is no pod of that NAMESPACE/NAME. */
+const struct pod *find_pod_by_path(struct store *store, const char *path);
+
+/* Each appends one object, as docs/explain.md describes it. */
+void explanation_put_json(struct buffer *json, const struct explanation *explanation,
+                          size_t nodes_per_group);
+void decision_put_json(struct buffer *json, const struct journal_record *record);
+
+/* explain_pod and the short form of its JSON in one. Any failure fails the buffer. */
+void explain_pod_as_json(struct buffer *json, struct store *store, const struct pod *pod);
+
+struct explain_style {
+    bool colour;
+    bool every_node; /* else a large cluster gets one row for each group */
+};
+
+void explanation_put_text(struct buffer *text, const struct explanation *explanation,
+                          struct explain_style style);
+
+/* Asks the slicewise at `url` for its record of the pod. Having none is no failure. */
+bool explanation_fetch_decision(struct explanation *explanation, const char *url,
+                                struct error *error);
+
+#endif
