@@ -20,6 +20,13 @@ static void add(struct stranded *stranded, enum stranding cause, double cards)
     stranded->total += cards;
 }
 
+void stranded_add(struct stranded *sum, const struct stranded *part)
+{
+    for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
+        add(sum, cause, part->by_cause[cause]);
+    }
+}
+
 /* The first thing that one pod of the shape lacks, or STRANDING_COUNT if it fits. */
 static enum stranding shortage(const struct shape *shape, const struct node *node,
                                const struct pool *pool)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the linters, and fails after the last if any of them found fault.
 #
-# usage: TIDY_FLAGS='compiler flags' lint.sh [c] [shell] [python]   (default: all three)
+# usage: TIDY_FLAGS='compiler flags' lint.sh [c] [shell] [python] [javascript]   (default: all)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -43,14 +43,22 @@ lint_python() {
         < <(files_named '*.py' | grep -Ev '^\./test/e2e/|/(test_[^/]*|conftest)\.py$')
 }
 
-(($# > 0)) || set -- c shell python
+lint_javascript() {
+    # Debian's eslint keeps its modules where only Debian's own node looks by itself.
+    check eslint xargs env NODE_PATH=/usr/share/nodejs eslint --format unix \
+        < <(files_named '*.js')
+    check tsc tsc --project extender/status/page
+}
+
+(($# > 0)) || set -- c shell python javascript
 for language in "$@"; do
     case $language in
     c) lint_c ;;
     shell) lint_shell ;;
     python) lint_python ;;
+    javascript) lint_javascript ;;
     *)
-        echo "usage: lint.sh [c] [shell] [python]" >&2
+        echo "usage: lint.sh [c] [shell] [python] [javascript]" >&2
         exit 2
         ;;
     esac

@@ -10,6 +10,7 @@ enum exit_code {
     EXIT_OK = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_PROBLEM = 3, /* it ran, and found something wrong with the cluster */
 };
 
 /* Exactly one of the three targets is set. A table of flags ends with one that has no name.
@@ -89,6 +90,7 @@ extern const struct command man_page_command;
 extern const struct command serve_command;
 extern const struct command check_config_command;
 extern const struct command scheduler_config_command;
+extern const struct command status_command;
 extern const struct command simulate_command;
 
 #endif

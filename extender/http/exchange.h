@@ -30,6 +30,7 @@ struct exchange {
     /* A route sets these. They begin as 200, JSON and empty. */
     enum http_status status;
     const char *content_type;
+    const char *security_policy; /* NULL for a reply that a browser should load nothing for */
     struct buffer reply;
     bool failed; /* set by exchange_fail */
 };
@@ -64,5 +65,7 @@ route_handler handle_decisions;
 route_handler handle_healthz;
 route_handler handle_readyz;
 route_handler handle_metrics;
+route_handler handle_page;
+route_handler handle_status;
 
 #endif

@@ -10,6 +10,8 @@ static const struct route routes[] = {
     {"GET", "/healthz", handle_healthz, ROUTES_MONITORING, VERB_OTHER},
     {"GET", "/readyz", handle_readyz, ROUTES_MONITORING, VERB_OTHER},
     {"GET", "/metrics", handle_metrics, ROUTES_MONITORING, VERB_OTHER},
+    {"GET", "/", handle_page, ROUTES_SCHEDULER, VERB_OTHER},
+    {"GET", "/api/status", handle_status, ROUTES_SCHEDULER, VERB_OTHER},
 };
 
 const struct route *route_find(unsigned groups, const char *path)

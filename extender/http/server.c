@@ -110,6 +110,9 @@ static void add_headers(struct MHD_Response *response, const struct connection *
 
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Content-Security-Policy",
+                            exchange->security_policy ? exchange->security_policy
+                                                      : "default-src 'none'");
     MHD_add_response_header(response, "X-Frame-Options", "DENY");
     MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
     if (exchange->status == HTTP_METHOD_NOT_ALLOWED) {
@@ -202,6 +205,7 @@ static struct connection *begin_request(struct http_server *server, struct MHD_C
     exchange->draining = server->draining;
     exchange->status = HTTP_OK;
     exchange->content_type = CONTENT_JSON;
+    exchange->security_policy = NULL;
     connection->route = route_find(server->listener.routes, path);
     connection->started_us = clock_monotonic_us();
     server->requests++;

@@ -36,6 +36,8 @@ struct stranded {
 void stranded_add_node(struct stranded *stranded, const struct node *node,
                        const struct weighted_shapes *shapes);
 
+void stranded_add(struct stranded *sum, const struct stranded *part);
+
 /* A stable identifier for metrics and JSON, such as "short_of_cpu". */
 const char *stranding_code(enum stranding cause);
 

@@ -64,6 +64,10 @@ def main() -> None:
             scrapes = threads.submit(time_requests, slicewise, "/metrics")
             report("filter during nonstop scrapes", time_requests(slicewise, "/filter", call))
             scrapes.result()
+            report("status", time_requests(slicewise, "/api/status"))
+            pages = threads.submit(time_requests, slicewise, "/api/status")
+            report("filter during nonstop status", time_requests(slicewise, "/filter", call))
+            pages.result()
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ packages_of() {
         packages_of demo
         echo check clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-typeshed
         echo git dpkg-dev man-db zsh fish
+        echo eslint node-typescript chromium chromium-driver python3-selenium fonts-dejavu-core
         ;;
     *)
         echo "packages.sh: unknown group '$1'" >&2

@@ -1,0 +1,114 @@
+#include "status.h"
+
+#include "base/table.h"
+#include "kube/selector.h"
+#include "source.h"
+
+enum {
+    PODS_ON_A_SCREEN = 20,
+};
+
+struct request {
+    struct source source;
+    struct status_query query;
+    const char *config_path;
+    const char *selector;
+    const char *format;
+    bool as_html;
+};
+
+static enum exit_code print_status(const struct request *request, const struct status *status)
+{
+    struct buffer output = {0};
+
+    if (request->query.node && status->node_count == 0) {
+        return report_failure("no node is named %s", request->query.node);
+    }
+    if (request->as_html) {
+        status_write_saved_page(status, request->source.cache, &output);
+    } else if (same_text(request->format, "json")) {
+        status_write_json(status, &output);
+    } else {
+        status_write_text(status, stream_takes_colour(stdout), &output);
+    }
+    enum exit_code code = print_output(&output);
+    return code == EXIT_OK && status->breaches.total > 0 ? EXIT_PROBLEM : code;
+}
+
+static enum exit_code report(struct request *request, const struct invocation *invocation)
+{
+    const struct config *config = load_config_or_report(request->config_path);
+    struct status status = {0};
+
+    if (!config) {
+        return EXIT_FAILED;
+    }
+    enum exit_code code = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
+    if (code == EXIT_OK) {
+        code = status_gather(&status, request->source.cache, &request->query)
+                   ? print_status(request, &status)
+                   : report_failure("out of memory");
+    }
+    status_free(&status);
+    source_close(&request->source);
+    config_release(config);
+    return code;
+}
+
+static enum exit_code run(struct invocation *invocation)
+{
+    struct request request = {.selector = ""};
+    struct status_query *query = &request.query;
+    struct error error;
+    const struct flag flags[] = {
+        {"selector", "LABELS", "only the nodes that match, such as pool=a100", 'l',
+         .text = &request.selector},
+        {"namespace", "NAME", "list only its pods; the nodes' figures count all", 'n',
+         .text = &query->namespace_name},
+        {"output", "FORMAT", "text (default) or json", 'o', .text = &request.format},
+        {"html", NULL, "print the status page as one file", .enabled = &request.as_html},
+        {"config", "FILE", "the config file that the server uses", .text = &request.config_path},
+        SOURCE_FLAGS(request.source),
+        {0},
+    };
+
+    if (!parse_flags(invocation, flags)) {
+        return invocation->status;
+    }
+    bool as_json = same_text(request.format, "json");
+    if (request.format && !as_json && !same_text(request.format, "text")) {
+        return report_usage(invocation, "--output: expected text or json, not %s", request.format);
+    }
+    if (request.format && request.as_html) {
+        return report_usage(invocation, "--html cannot be used with --output");
+    }
+    if (!selector_parse(invocation->arena, request.selector, &query->labels, &error)) {
+        return report_usage(invocation, "--selector: %s", error.text);
+    }
+    query->node = invocation->operands.count > 0 ? invocation->operands.items[0] : NULL;
+    if (query->node && query->labels.count > 0) {
+        return report_usage(invocation, "a node's name cannot be used with --selector");
+    }
+    query->lists_tenants = query->node || request.as_html;
+    query->most_listed = request.as_html ? STATUS_PAGE_PODS : PODS_ON_A_SCREEN;
+    if (as_json) {
+        query->most_listed = SIZE_MAX;
+    }
+    return report(&request, invocation);
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operands = "[NODE]",
+    .most_operands = 1,
+    .summary = "Show the GPUs in use, free and stranded, or who shares a node",
+    .details = "USED and FREE count units of the resource. STRANDED and the totals count physical\n"
+               "cards. Exits with 0, with 1 if it could not run, with 2 for bad usage, and with 3\n"
+               "if a pod is in breach of its limits.\n\n"
+               "Examples:\n"
+               "  slicewise status\n"
+               "  slicewise status gpu-node-7\n"
+               "  slicewise status -l nvidia.com/gpu.product=Tesla-T4 -o json\n"
+               "  slicewise status --html > status.html\n",
+    .run = run,
+};

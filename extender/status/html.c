@@ -1,0 +1,121 @@
+/* Puts the page together as one document, whose policy allows its own script and style by hash. */
+#include <gnutls/crypto.h>
+#include <gnutls/gnutls.h>
+
+#include "base/embed.h"
+#include "explain.h"
+#include "status.h"
+
+EMBED(page_body, "extender/status/page/body.html");
+EMBED(page_style, "extender/status/page/style.css");
+EMBED(page_elements, "extender/status/page/elements.js");
+EMBED(page_map, "extender/status/page/map.js");
+EMBED(page_pods, "extender/status/page/pods.js");
+EMBED(page_main, "extender/status/page/main.js");
+
+static const char *const scripts[] = {page_elements, page_map, page_pods, page_main};
+
+static void put_hash(struct buffer *policy, const char *text)
+{
+    unsigned char digest[32];
+    const gnutls_datum_t binary = {digest, sizeof digest};
+    gnutls_datum_t base64 = {0};
+
+    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, text, strlen(text), digest) < 0 ||
+        gnutls_base64_encode2(&binary, &base64) < 0) {
+        policy->failed = true;
+        return;
+    }
+    buffer_printf(policy, " 'sha256-%.*s'", (int)base64.size, (const char *)base64.data);
+    gnutls_free(base64.data);
+}
+
+static void put_policy(struct buffer *policy, bool is_live)
+{
+    buffer_puts(policy, "default-src 'none'; script-src");
+    for (size_t i = 0; i < sizeof scripts / sizeof *scripts; i++) {
+        put_hash(policy, scripts[i]);
+    }
+    buffer_puts(policy, "; style-src");
+    put_hash(policy, page_style);
+    buffer_puts(policy, "; img-src data:; base-uri 'none'; form-action 'none'"
+                        "; require-trusted-types-for 'script'; trusted-types 'none'");
+    if (is_live) {
+        buffer_puts(policy, "; connect-src 'self'; frame-ancestors 'none'");
+    }
+}
+
+/* A file has no headers, so a saved page carries its policy itself. */
+static void begin_page(struct buffer *html, const char *own_policy)
+{
+    buffer_puts(html, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n");
+    if (own_policy) {
+        buffer_printf(html, "<meta http-equiv=\"Content-Security-Policy\" content=\"%s\">\n",
+                      own_policy);
+    }
+    buffer_printf(html,
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                  "<link rel=\"icon\" href=\"data:,\">\n"
+                  "<title>slicewise</title>\n<style>%s</style>\n%s",
+                  page_style, page_body);
+}
+
+static void end_page(struct buffer *html)
+{
+    for (size_t i = 0; i < sizeof scripts / sizeof *scripts; i++) {
+        buffer_printf(html, "<script>%s</script>\n", scripts[i]);
+    }
+    buffer_puts(html, "</html>\n");
+}
+
+void status_write_live_page(struct buffer *html, struct buffer *policy)
+{
+    put_policy(policy, true);
+    begin_page(html, NULL);
+    end_page(html);
+}
+
+/* JSON has "<" only within strings. Escaped, it cannot close the element or open a comment. */
+static void put_data(struct buffer *html, const char *json)
+{
+    buffer_puts(html, "<script type=\"application/json\" id=\"saved\">");
+    for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
+        buffer_append(html, json, (size_t)(bracket - json));
+        buffer_puts(html, "\\u003c");
+    }
+    buffer_puts(html, json);
+    buffer_puts(html, "</script>\n");
+}
+
+/* They are in the order of the waiting pods. */
+static void put_explanations(struct buffer *json, const struct status_pods *waiting,
+                             struct cache *cache)
+{
+    buffer_putc(json, '[');
+    for (size_t i = 0; i < waiting->count; i++) {
+        buffer_puts(json, i > 0 ? "," : "");
+        explain_pod_as_json(json, cache_lock(cache), waiting->items[i].pod);
+        cache_unlock(cache);
+    }
+    buffer_putc(json, ']');
+}
+
+void status_write_saved_page(const struct status *status, struct cache *cache, struct buffer *html)
+{
+    struct buffer policy = {0};
+    struct buffer json = {0};
+
+    put_policy(&policy, false);
+    buffer_puts(&json, "{\"status\":");
+    status_write_json(status, &json);
+    buffer_puts(&json, ",\"explanations\":");
+    put_explanations(&json, &status->waiting, cache);
+    buffer_putc(&json, '}');
+
+    begin_page(html, buffer_text(&policy));
+    put_data(html, buffer_text(&json));
+    end_page(html);
+    html->failed |= policy.failed || json.failed;
+    buffer_free(&json);
+    buffer_free(&policy);
+}

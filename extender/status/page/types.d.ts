@@ -1,0 +1,100 @@
+// The JSON that the page reads, as far as it does.
+
+type Stranded = Record<string, number>;
+
+interface Summary {
+  nodes: number;
+  cards: number;
+  used: number;
+  free: number;
+  stranded: Stranded;
+  waitingPods: number;
+  podsInBreach: number;
+}
+
+interface Pool {
+  resource: string;
+  mode: string;
+  devices: number;
+  capacity: number;
+  used: number;
+  free: number;
+  cardsPerUnit: number;
+  phantom?: true;
+  stranded: Stranded;
+  perDevice?: { devices: number; used: number }[];
+  perDeviceEstimated?: true;
+}
+
+interface Pod {
+  namespace: string;
+  name: string;
+  node?: string;
+  ownerKind?: string;
+  ownerName?: string;
+  cpuMilli: number;
+  memoryBytes: number;
+  gpus: { resource: string; units: number }[];
+  arriving?: true;
+  breachText?: string;
+}
+
+interface GpuNode {
+  name: string;
+  model: string;
+  state: string;
+  cards: number;
+  freeCpuMilli: number;
+  freeMemoryBytes: number;
+  pools: Pool[];
+  tenants?: Pod[];
+}
+
+interface Fit {
+  resource: string;
+  mode: string;
+  units: number;
+  cpuMilli: number;
+  memoryBytes: number;
+  node: string;
+}
+
+interface Status {
+  summary: Summary;
+  staleSeconds?: number;
+  largestFits: Fit[];
+  waiting: Pod[];
+  breaches: Pod[];
+  nodes: GpuNode[];
+}
+
+interface Saved {
+  status: Status;
+  explanations: Explanation[];
+}
+
+type Explainer = (pod: string) => Promise<Explanation>;
+
+interface RankedNode {
+  node: string;
+  score: number;
+  cost: number | null;
+}
+
+interface Explanation {
+  summary: string;
+  groups: { verdict: string; count: number; nodes: { node: string; detail: string | null }[] }[];
+  suggestions: { text: string; node: string | null }[];
+  notEvaluated: string[];
+}
+
+interface Decision {
+  pod: string;
+  ageSeconds: number;
+  chosen: string | null;
+  bound: string | null;
+  offered: number;
+  passed: number;
+  refusals: Record<string, number>;
+  best: RankedNode[];
+}

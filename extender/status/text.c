@@ -1,0 +1,246 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/table.h"
+#include "policy/crowds.h"
+#include "policy/quantity.h"
+#include "status.h"
+
+static const char *const cause_names[STRANDING_COUNT] = {
+    [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short of CPU",
+    [STRANDING_MEMORY] = "short of memory", [STRANDING_MIG_PROFILE] = "unwanted MIG profile",
+    [STRANDING_UNHEALTHY] = "unhealthy",
+};
+
+/* For %g. */
+static double hundredths(double amount)
+{
+    return round(amount * 100) / 100;
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Starts a table under a row of headings, which ends with NULL. */
+static struct table headed_table(bool colour, const char *const *headings)
+{
+    struct table table = {.colour = colour};
+
+    for (; *headings; headings++) {
+        table_cell(&table, STYLE_BOLD, "%s", *headings);
+    }
+    table_end_row(&table);
+    return table;
+}
+
+/* Both round down, so that a pod which asks for what is shown does fit. */
+static void put_size_cells(struct table *table, int64_t cpu_milli, int64_t memory_bytes)
+{
+    table_cell(table, STYLE_PLAIN, "%.12g", (double)cpu_milli / 1000);
+    if (memory_bytes >= 10 * GIBIBYTE || memory_bytes % GIBIBYTE == 0) {
+        table_cell(table, STYLE_PLAIN, "%" PRId64 "Gi", memory_bytes / GIBIBYTE);
+    } else {
+        table_cell(table, STYLE_PLAIN, "%" PRId64 "Mi", memory_bytes / MEBIBYTE);
+    }
+}
+
+static void put_crowd_cell(struct table *table, const struct pool *pool)
+{
+    const struct crowds crowds = pool_crowds(pool);
+    const char *mark = pool_crowds_are_estimated(pool) ? "~" : "";
+    int32_t most = crowds.items[0].pods;
+    int32_t least = crowds.items[crowds.count - 1].pods;
+
+    if (!pool_is_shared(pool)) {
+        table_cell(table, STYLE_DIM, "-");
+    } else if (least == most) {
+        table_cell(table, STYLE_PLAIN, "%s%d", mark, most);
+    } else {
+        table_cell(table, STYLE_PLAIN, "%s%d-%d", mark, least, most);
+    }
+}
+
+static void put_pool_row(struct table *table, const struct status_node *node,
+                         const struct status_pool *report)
+{
+    const struct pool *pool = &report->pool;
+    const char *state = pool->phantom ? refusal_code(REFUSAL_PHANTOM_DEVICES) : node->state;
+    double stranded = hundredths(report->stranded.total);
+
+    table_cell(table, STYLE_PLAIN, "%s", node->object->name);
+    table_cell(table, same_text(state, "ready") ? STYLE_PLAIN : STYLE_BAD, "%s", state);
+    table_cell(table, STYLE_PLAIN, "%d", node->cards);
+    table_cell(table, STYLE_PLAIN, "%s", pool->resource);
+    table_cell(table, STYLE_PLAIN, "%s", mode_name(pool->mode));
+    table_cell(table, STYLE_PLAIN, "%d", pool->used);
+    table_cell(table, report->takes_pods ? STYLE_GOOD : STYLE_PLAIN, "%d",
+               pool->phantom ? 0 : pool_free(pool));
+    put_crowd_cell(table, pool);
+    table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
+    table_cell(table, STYLE_PLAIN, "%s", *node->model ? node->model : "<unknown>");
+    table_end_row(table);
+}
+
+static void put_pools(const struct status *status, bool colour, struct buffer *text)
+{
+    struct table table =
+        headed_table(colour, (const char *[]){"NODE", "STATE", "CARDS", "RESOURCE", "MODE", "USED",
+                                              "FREE", "PODS/DEVICE", "STRANDED", "MODEL", NULL});
+    bool has_estimates = false;
+
+    for (size_t i = 0; i < status->node_count; i++) {
+        const struct status_node *node = &status->nodes[i];
+
+        for (size_t pool = 0; pool < node->pool_count; pool++) {
+            put_pool_row(&table, node, &node->pools[pool]);
+            has_estimates |= pool_crowds_are_estimated(&node->pools[pool].pool);
+        }
+    }
+    table_finish(&table, text);
+    if (has_estimates) {
+        buffer_puts(text,
+                    "~ is an estimate: the kubelet picks the device, and does not say which.\n");
+    }
+}
+
+static void put_totals(const struct status *status, struct buffer *text)
+{
+    buffer_printf(text,
+                  "\n%" PRId64 " card%s on %zu node%s: %.12g used, %.12g free, %.12g stranded\n",
+                  status->cards, plural((size_t)status->cards), status->node_count,
+                  plural(status->node_count), hundredths(status->used), hundredths(status->free),
+                  hundredths(status->stranded.total));
+    for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
+        double cards = hundredths(status->stranded.by_cause[cause]);
+
+        if (cards > 0) {
+            buffer_printf(text, "  %.12g %s\n", cards, cause_names[cause]);
+        }
+    }
+}
+
+static void put_fits(const struct status_fit *fits, bool colour, struct buffer *text)
+{
+    if (!fits) {
+        buffer_puts(text, "\nNo GPU pod fits now.\n");
+        return;
+    }
+    struct table table = headed_table(
+        colour, (const char *[]){"RESOURCE", "MODE", "UNITS", "CPU", "MEMORY", "NODE", NULL});
+
+    for (const struct status_fit *fit = fits; fit; fit = fit->next) {
+        table_cell(&table, STYLE_PLAIN, "%s", fit->pool->resource);
+        table_cell(&table, STYLE_PLAIN, "%s", mode_name(fit->pool->mode));
+        table_cell(&table, STYLE_PLAIN, "%d", fit->units);
+        put_size_cells(&table, fit->node->cpu_free, fit->node->memory_free);
+        table_cell(&table, STYLE_PLAIN, "%s", fit->node->object->name);
+        table_end_row(&table);
+    }
+    buffer_puts(text, "\nThe largest pod that still fits:\n");
+    table_finish(&table, text);
+}
+
+static void put_request_cells(struct table *table, const struct demand *demand, struct buffer *text)
+{
+    struct buffer gpus = {0};
+
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        buffer_printf(&gpus, "%s%s=%d", i > 0 ? "," : "", demand->gpus[i].resource,
+                      demand->gpus[i].units);
+    }
+    table_cell(table, STYLE_PLAIN, "%s", buffer_text(&gpus));
+    put_size_cells(table, demand->cpu_milli, demand->memory_bytes);
+    text->failed |= gpus.failed;
+    buffer_free(&gpus);
+}
+
+static void put_tenants(const struct status_pods *tenants, bool colour, struct buffer *text)
+{
+    struct table table = headed_table(
+        colour, (const char *[]){"NAMESPACE", "OWNER", "POD", "GPUS", "CPU", "MEMORY", NULL});
+
+    for (size_t i = 0; i < tenants->count; i++) {
+        const struct status_pod *item = &tenants->items[i];
+        const struct pod *pod = item->pod;
+
+        table_cell(&table, STYLE_PLAIN, "%s", pod->namespace_name);
+        if (pod->owner_kind && pod->owner_name) {
+            table_cell(&table, STYLE_PLAIN, "%s/%s", pod->owner_kind, pod->owner_name);
+        } else {
+            table_cell(&table, STYLE_DIM, "<none>");
+        }
+        table_cell(&table, STYLE_PLAIN, "%s%s", pod->name,
+                   item->standing == STANDING_BOUND ? "" : " (nominated)");
+        put_request_cells(&table, &item->demand, text);
+        table_end_row(&table);
+    }
+    buffer_putc(text, '\n');
+    table_finish(&table, text);
+}
+
+static void put_remainder(const struct status_pods *pods, struct buffer *text)
+{
+    if (pods->total > pods->count) {
+        buffer_printf(text, "... and %zu more: -o json lists them all.\n",
+                      pods->total - pods->count);
+    }
+}
+
+static void put_waiting(const struct status_pods *pods, bool colour, struct buffer *text)
+{
+    struct table table =
+        headed_table(colour, (const char *[]){"POD", "GPUS", "CPU", "MEMORY", NULL});
+
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct pod *pod = pods->items[i].pod;
+
+        table_cell(&table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
+        put_request_cells(&table, &pods->items[i].demand, text);
+        table_end_row(&table);
+    }
+    buffer_printf(text, "\n%zu GPU pod%s waiting (the explain command says why):\n", pods->total,
+                  plural(pods->total));
+    table_finish(&table, text);
+    put_remainder(pods, text);
+}
+
+static void put_breaches(const struct status_pods *pods, bool colour, struct buffer *text)
+{
+    struct table table = headed_table(colour, (const char *[]){"POD", "NODE", "PROBLEM", NULL});
+
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct status_pod *item = &pods->items[i];
+
+        table_cell(&table, STYLE_PLAIN, "%s/%s", item->pod->namespace_name, item->pod->name);
+        table_cell(&table, STYLE_PLAIN, "%s", item->node);
+        table_cell(&table, STYLE_BAD, "%s", breach_text(item->breach));
+        table_end_row(&table);
+    }
+    buffer_printf(text, "\n%zu pod%s in breach of a limit:\n", pods->total, plural(pods->total));
+    table_finish(&table, text);
+    put_remainder(pods, text);
+}
+
+void status_write_text(const struct status *status, bool colour, struct buffer *text)
+{
+    if (status->node_count == 0 || status->nodes[0].pool_count == 0) {
+        buffer_puts(text, status->node_count ? "The node has no GPUs.\n" : "No GPU nodes found.\n");
+    } else {
+        put_pools(status, colour, text);
+        put_totals(status, text);
+        put_fits(status->fits, colour, text);
+    }
+    for (size_t i = 0; i < status->node_count; i++) {
+        if (status->nodes[i].tenants.count > 0) {
+            put_tenants(&status->nodes[i].tenants, colour, text);
+        }
+    }
+    if (status->waiting.total > 0) {
+        put_waiting(&status->waiting, colour, text);
+    }
+    if (status->breaches.total > 0) {
+        put_breaches(&status->breaches, colour, text);
+    }
+}

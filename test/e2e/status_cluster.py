@@ -1,0 +1,37 @@
+"""A small cluster with every mode and every cause of stranding, for the tests of status."""
+
+import json
+
+from harness import cpu_node, mig_mixed_node, mps_node, pod, time_sliced_node, whole_node
+
+SMALL_SLICE = "nvidia.com/mig-1g.10gb"
+
+
+def objects():
+    """One pod waits for 8 GPUs, and `strict` is on a mode that it does not accept."""
+    broken = whole_node("broken", 2)
+    broken["status"]["allocatable"]["nvidia.com/gpu"] = "1"
+    return [
+        cpu_node("plain"),
+        broken,
+        whole_node("big", 8, labels={"pool": "train"}),
+        whole_node("no-cpu", 2, cpu=4, labels={"pool": "train"}),
+        whole_node("no-memory", 2, memory="4Gi"),
+        time_sliced_node("sliced", cards=2, replicas=4, labels={"pool": "serve"}),
+        mps_node("mps", cards=1, replicas=4),
+        mig_mixed_node("mig", 1, {"1g.10gb": 3, "4g.40gb": 1}),
+        pod("train", 2, node="big", workload="trainer"),
+        pod("cpu-hog", cpu=4, node="no-cpu"),
+        pod("memory-hog", memory="4Gi", node="no-memory"),
+        pod("web-1", 1, node="sliced", workload="web"),
+        pod("web-2", 1, node="sliced", workload="web"),
+        pod("strict", 1, node="sliced", accept="whole", namespace="team"),
+        pod("embed", 1, resource=SMALL_SLICE, node="mig"),
+        pod("huge", 8),
+    ]
+
+
+def save(folder, items):
+    path = folder / "dump.json"
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    return path
