@@ -21,6 +21,30 @@ tests:
                 Pods are placed without their slicewise/ annotations, or with the strict
                 configuration GPU pods wait. Check the replicas' logs and that they are scraped.
 
+  - name: SlicewiseReplicaDown, though the standby is ready, and not for the job's other targets
+    interval: 1m
+    input_series:
+      - series: up{job="pods",instance="leader"}
+        values: 1x10 0x120
+      - series: slicewise_build_info{job="pods",instance="leader",version="1"}
+        values: 1x10 stale
+      - series: up{job="pods",instance="standby"}
+        values: 1x130
+      - series: slicewise_build_info{job="pods",instance="standby",version="1"}
+        values: 1x130
+      - series: up{job="pods",instance="another-program"}
+        values: 0x130
+    alert_rule_test:
+      - {alertname: SlicewiseReplicaDown, eval_time: 15m}
+      - alertname: SlicewiseReplicaDown
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: {severity: critical, job: pods, instance: leader}
+            exp_annotations:
+              summary: leader has stopped answering.
+              description: >-
+                If its kube-scheduler leads, pods get no help from slicewise. Check its log.
+
   - name: SlicewiseReplicaNotReady, where a slow start is no fault
     interval: 1m
     input_series:

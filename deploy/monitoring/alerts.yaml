@@ -14,6 +14,15 @@ groups:
             Pods are placed without their slicewise/ annotations, or with the strict
             configuration GPU pods wait. Check the replicas' logs and that they are scraped.
 
+      - alert: SlicewiseReplicaDown
+        # A ready standby is no help: the leading kube-scheduler keeps its lease without slicewise.
+        expr: up == 0 and on (job, instance, pod) last_over_time(slicewise_build_info[7d])
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has stopped answering."
+          description: If its kube-scheduler leads, pods get no help from slicewise. Check its log.
+
       - alert: SlicewiseReplicaNotReady
         expr: slicewise_cache_synced == 0
         for: 10m
