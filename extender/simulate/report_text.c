@@ -103,21 +103,37 @@ static void put_comparison(const struct report *report, const struct comparison 
     buffer_putc(output, '\n');
 }
 
+static void put_cluster(const struct testbed *testbed, struct buffer *output)
+{
+    size_t nodes = 0;
+    size_t cards = 0;
+    bool has_parts = false;
+
+    STORE_FOR_EACH_NODE(entry, testbed->cluster) {
+        nodes++;
+        cards += (size_t)entry->node.cards;
+        for (size_t i = 0; i < entry->node.pool_count; i++) {
+            has_parts |= entry->node.pools[i].unit_share < 1;
+        }
+    }
+    buffer_printf(output, "Cluster:  %zu node%s with %zu card%s, %s; room for %.6g GPU units\n",
+                  nodes, plural(nodes), cards, plural(cards),
+                  testbed->keeps_pods ? "as loaded now" : "emptied", testbed_capacity(testbed));
+    if (has_parts) {
+        buffer_puts(output, "Units:    a card, replica or MIG instance is 1; "
+                            "nvidia.com/mig-* counts as its share of a card\n");
+    }
+}
+
 static void put_scenario(const struct report *report, struct buffer *output)
 {
     const struct study *study = report->study;
     const struct workload *source = study->source;
-    double capacity = testbed_capacity(&study->testbed);
-    size_t nodes = 0;
 
-    STORE_FOR_EACH_NODE(entry, study->testbed.cluster) {
-        nodes++;
-    }
-    buffer_printf(output, "Cluster:  %zu node%s, %s, with %.6g GPUs for these pods\n", nodes,
-                  plural(nodes), study->testbed.keeps_pods ? "as loaded now" : "emptied", capacity);
-    buffer_printf(output, "Workload: %zu pod%s from the %s, asking for %.6g GPUs\n", source->count,
-                  plural(source->count), report->replays_own_pods ? "cluster" : "file",
-                  source->gpus);
+    put_cluster(&study->testbed, output);
+    buffer_printf(output, "Workload: %zu pod%s from the %s, asking for %.6g GPU units\n",
+                  source->count, plural(source->count),
+                  report->replays_own_pods ? "cluster" : "file", source->gpus);
     if (report->asked.load == 0) {
         buffer_puts(output, "Run:      replayed in order");
     } else {

@@ -86,6 +86,13 @@ def test_the_table_shows_each_policy_and_a_gain(inputs):
     assert "\033" not in text
 
 
+def test_the_header_tells_cards_from_units(inputs):
+    text = output_of(*inputs([whole_node("a", 2), time_sliced_node("b", 1, 5)], [pod("p", 1)]))
+
+    assert "2 nodes with 3 cards, emptied; room for 7 GPU units\nUnits: " in text
+    assert "Units:" not in output_of(*inputs(TWO_NODES, SMALL_THEN_LARGE))
+
+
 def test_it_says_when_a_free_setting_does_as_well(inputs):
     text = output_of(*inputs(TWO_NODES, SMALL_THEN_LARGE))
 
