@@ -97,6 +97,66 @@ rules:
     resourceNames: ["device-plugin-configs"]
     verbs: [list, watch]
 ---
+# Source: slicewise/templates/scheduler-role.yaml
+# What system:kube-scheduler and system:volume-scheduler grant in Kubernetes 1.34, less their rights
+# to leases, with which this account could stop the default scheduler.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slicewise:slicewise:scheduler
+  labels:
+    app.kubernetes.io/name: slicewise
+    app.kubernetes.io/instance: "slicewise"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # Seeing the cluster.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, pods, replicationcontrollers, services]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  # Binding, preempting and saying why.
+  - apiGroups: [""]
+    resources: [bindings, pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch, update]
+  # Volumes.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get, list, watch, patch, update]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [get, list, watch]
+  # DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceslices]
+    verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status]
+    verbs: [get, list, watch, patch, update]
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
+  # Checking who asks for kube-scheduler's metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
 # Source: slicewise/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -127,25 +187,7 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: system:kube-scheduler
-subjects:
-  - kind: ServiceAccount
-    name: slicewise
-    namespace: "slicewise"
----
-# Source: slicewise/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: slicewise:slicewise:volumes
-  labels:
-    app.kubernetes.io/name: slicewise
-    app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.1.0"
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: system:volume-scheduler
+  name: slicewise:slicewise:scheduler
 subjects:
   - kind: ServiceAccount
     name: slicewise
@@ -162,11 +204,14 @@ metadata:
     app.kubernetes.io/instance: "slicewise"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  # system:kube-scheduler already allows creating it.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: ["slicewise"]
     verbs: [get, update]
+  # Creation cannot be limited by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
 ---
 # Source: slicewise/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

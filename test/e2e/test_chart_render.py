@@ -110,6 +110,7 @@ def test_a_cluster_without_sidecars_is_refused(helm):
         ("strict", "yes"),
         ("percentageOfNodesToScore", 101),
         ("schedulerName", "default-scheduler"),
+        ("schedulerName", "kube-scheduler"),  # The name of the default scheduler's lease.
         ("extraGpuResources", ["gpu"]),
     ],
 )
@@ -145,11 +146,27 @@ def test_pods_are_replaced_only_for_settings_that_do_not_reload(helm, values, re
     assert (pod_template(helm.render(**values)) != pod_template(helm.render())) == restarts
 
 
-@pytest.mark.parametrize("name, expected", [("sharing", [["sharing"]]), ("", [])])
-def test_the_right_to_read_a_config_map_follows_the_config(helm, name, expected):
-    role = only(helm.render(config={"devicePlugin": {"configMap": name}}), "ClusterRole")
+@pytest.mark.parametrize("version, builtin", [("v1.34.9-eks-1", False), ("v1.35.0-gke.1", True)])
+def test_a_newer_cluster_lends_its_own_scheduler_roles(helm, version, builtin):
+    roles = {item["roleRef"]["name"] for item in helm.render(version) if "roleRef" in item}
 
-    rules = [rule for rule in role["rules"] if "configmaps" in rule["resources"]]
+    assert ({"system:kube-scheduler", "system:volume-scheduler"} <= roles) == builtin
+    assert ("slicewise:slicewise:scheduler" in roles) != builtin
+
+
+@pytest.mark.parametrize(
+    "plugin, expected",
+    [
+        ({"configMap": "sharing"}, [["sharing"]]),
+        ({"configMap": ""}, []),
+        (None, [["device-plugin-configs"]]),
+    ],
+)
+def test_the_right_to_read_a_config_map_follows_the_config(helm, plugin, expected):
+    objects = helm.render(config={"devicePlugin": plugin})
+
+    granted = [rule for item in objects for rule in item.get("rules", [])]
+    rules = [rule for rule in granted if "configmaps" in rule["resources"]]
     assert [rule["resourceNames"] for rule in rules] == expected
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections import Counter
+from itertools import product
 
 import pytest
 import yaml
@@ -82,6 +83,17 @@ def may(plane, account, verb, resource, namespace, name="", group=""):
     return review["status"]["allowed"]
 
 
+def rights_of(plane, *roles):
+    """Spell out cluster roles as (group, resource, verb)."""
+    path = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
+    rules = [rule for role in roles for rule in plane.api.get(f"{path}/{role}")["rules"]]
+    return {
+        right
+        for rule in rules
+        for right in product(rule["apiGroups"], rule["resources"], rule["verbs"])
+    }
+
+
 def assert_slicewise_decides(cluster, spec):
     """On the reference cluster, kube-scheduler alone would place all three pods."""
     whole = [pod(f"train-{index}", 1, accept="whole", spec=spec) for index in range(3)]
@@ -96,6 +108,10 @@ def test_the_chart_places_the_examples_under_its_own_account(plane, cluster, hel
     assert admit_pod(plane)["spec"]["serviceAccountName"] == "slicewise"
     with pytest.raises(ApiError, match="violates PodSecurity"):
         admit_pod(plane, securityContext={})
+
+    builtin = rights_of(plane, "system:kube-scheduler", "system:volume-scheduler")
+    withheld = builtin - rights_of(plane, "slicewise:slicewise:scheduler")
+    assert {group for group, _, _ in withheld} == {"coordination.k8s.io", "extensions"}
 
     replica = start_replica()
     placed = {}
@@ -155,6 +171,32 @@ def test_an_upgrade_of_the_config_needs_no_restart(plane, cluster, helm, start_r
 
     assert plane.api.get(DEPLOYMENT)["spec"]["template"] == template
     assert cluster.place(pod("unmarked", gpus=1, spec=SECOND_SCHEDULER)) == "qcs05"
+
+
+def test_observe_only_is_one_value(cluster, helm, start_replica):
+    cluster.create(*reference.objects())
+    notes = helm.install(strict=True, config={"observeOnly": True})
+    slicewise = start_replica().processes["slicewise"]
+
+    assert "only observes" in notes and "GPU pods wait" in notes
+    assert cluster.place(pod("huge", gpus=1, gpu_memory="500Gi", spec=SECOND_SCHEDULER))
+    wait_until(lambda: "would have chosen otherwise" in slicewise.output(), "the verdict")
+
+
+def test_the_account_cannot_take_the_lease_of_the_default_scheduler(plane, helm):
+    def may_lease(verb, namespace, name=""):
+        account = "slicewise:slicewise"
+        return may(plane, account, verb, "leases", namespace, name, "coordination.k8s.io")
+
+    helm.install()
+    wait_until(lambda: may_lease("update", "slicewise", "slicewise"), "the right to its own lease")
+    assert not may_lease("update", "kube-system", "kube-scheduler")
+    assert not may_lease("create", "kube-system")
+    builtin = rights_of(plane, "system:kube-scheduler", "system:volume-scheduler")
+    assert rights_of(plane, "slicewise:slicewise:scheduler") < builtin
+
+    helm.install(rbac={"builtinRoles": True})
+    wait_until(lambda: may_lease("update", "kube-system", "kube-scheduler"), "the wider rights")
 
 
 def test_the_chart_installs_before_the_gpu_operator_and_uninstalls(plane, helm):

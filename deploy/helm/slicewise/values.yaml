@@ -57,6 +57,9 @@ serviceAccount:
 
 rbac:
   create: true
+  # Bind the cluster's own scheduler roles in place of the chart's narrower one, as for feature
+  # gates that need more rights. After Kubernetes 1.34 they are always bound.
+  builtinRoles: false
 
 podDisruptionBudget:
   enabled: true

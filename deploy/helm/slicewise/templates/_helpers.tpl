@@ -13,6 +13,13 @@
 {{ .Values.serviceAccount.name | default (include "slicewise.fullname" .) }}
 {{- end }}
 
+{{/* Not empty if so. A kube-scheduler newer than our role may need more, and hangs without it. */}}
+{{- define "slicewise.usesBuiltinRoles" -}}
+{{- if or .Values.rbac.builtinRoles (semverCompare ">=1.35.0-0" .Capabilities.KubeVersion.Version) -}}
+true
+{{- end -}}
+{{- end }}
+
 {{- define "slicewise.selectorLabels" -}}
 app.kubernetes.io/name: slicewise
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -17,15 +17,22 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
-  {{- with dig "devicePlugin" "configMap" "device-plugin-configs" .Values.config }}
+  {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [{{ quote . }}]
     verbs: [list, watch]
   {{- end }}
-{{- /* The cluster keeps its own scheduler roles in step with what its kube-scheduler needs. */}}
-{{- range $suffix, $role := dict "reader" $reader "scheduler" "system:kube-scheduler" "volumes" "system:volume-scheduler" }}
+{{- /* A binding's role cannot change, so each role has a binding of its own name. */}}
+{{- $roles := dict "reader" $reader }}
+{{- if include "slicewise.usesBuiltinRoles" . }}
+{{- $_ := set $roles "kube-scheduler" "system:kube-scheduler" }}
+{{- $_ = set $roles "volume-scheduler" "system:volume-scheduler" }}
+{{- else }}
+{{- $_ := set $roles "scheduler" (printf "%s:scheduler" (include "slicewise.clusterName" .)) }}
+{{- end }}
+{{- range $suffix, $role := $roles }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -48,11 +55,14 @@ metadata:
   labels:
     {{- include "slicewise.labels" . | nindent 4 }}
 rules:
-  # system:kube-scheduler already allows creating it.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [{{ quote .Values.schedulerName }}]
     verbs: [get, update]
+  # Creation cannot be limited by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
