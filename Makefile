@@ -2,6 +2,7 @@
 # make demo    place the same pods with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, end-to-end tests
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
+# make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender
 # make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
 
 VERSION := 0.1.0
@@ -43,7 +44,7 @@ MAKE_SANITIZED  = $(MAKE) -j$(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERR
 MAKEFLAGS += --no-print-directory
 export PYTHONPATH := test
 
-.PHONY: all demo test lint format unit e2e bench-placement bench-scrape clean
+.PHONY: all demo test lint format unit e2e bench bench-placement bench-scrape clean
 
 all: $(BUILD)/slicewise
 
@@ -100,6 +101,11 @@ e2e:
 	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
 
 # Only the tables go to standard output.
+bench:
+	@test/setup/packages.sh build demo >&2
+	@$(MAKE) -j$(JOBS) all >&2
+	@$(PYTHON) -m bench.speed $(if $(TRACE),--trace '$(TRACE)') $(OPTIONS)
+
 bench-scrape:
 	@test/setup/packages.sh build demo >&2
 	@$(MAKE) -j$(JOBS) all >&2

@@ -39,7 +39,7 @@ def _provide(script: str) -> str:
 
 
 def find_tool(name: str) -> Path:
-    """Return helm or kubeadm."""
+    """Return helm, kubeadm or go."""
     return Path(_provide(f"{name}.sh"), name)
 
 

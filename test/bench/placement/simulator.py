@@ -36,11 +36,13 @@ class Simulator:
         self._trace = trace
         self._config = config
 
-    def run(self, scenario: Scenario, seed: int, policies: Sequence[str]) -> dict[str, Figures]:
+    def run(
+        self, scenario: Scenario, seed: int, policies: Sequence[str], sample_percent: int = 100
+    ) -> dict[str, Figures]:
         nodes, pods = self._inputs(scenario, seed)
         command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json"]
         command += ["--snapshot", nodes, "--workload", pods, "--policy", ",".join(policies)]
-        command += ["--seeds", "1", "--seed", str(seed)]
+        command += ["--seeds", "1", "--seed", str(seed), "--sample", str(sample_percent)]
         command += ["--warm-up", f"{scenario.warm_up:g}"] if scenario.warm_up else []
         command += ["--pin-modes"] if scenario.has_modes else []
         command += ["--config", self._config] if self._config else []

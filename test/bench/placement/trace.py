@@ -45,12 +45,12 @@ class Trace:
     multigpu50: list[Request]  # Pods with several GPUs are far more common here.
 
 
-def read_openb(folder: Path) -> Trace:
-    """Read the trace. The cluster is every fourth of its GPU nodes."""
+def read_openb(folder: Path, stride: int = 4) -> Trace:
+    """Read the trace. The cluster is one in every `stride` of its GPU nodes."""
     machines = _read(folder / "openb_node_list_all_node.csv", _machine)
     return Trace(
         "the openb trace",
-        [machine for machine in machines if machine.gpus][::4],
+        [machine for machine in machines if machine.gpus][::stride],
         _read(folder / "openb_pod_list_default.csv", _request),
         _read(folder / "openb_pod_list_multigpu50.csv", _request),
     )

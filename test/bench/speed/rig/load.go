@@ -1,0 +1,190 @@
+// The load: kube-scheduler's two calls for each pod, made to every server in turn.
+//
+// The clock runs from the first byte written to the last byte read. Requests are built, and replies
+// checked, outside it.
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+const (
+	warmUpRounds = 10
+	checkEvery   = 50 // Decoding every reply would take longer than all the calls.
+	patience     = time.Minute
+	bindTime     = time.Millisecond // left for slicewise to take in a binding, at nobody's cost
+)
+
+type server struct {
+	name           string
+	connection     net.Conn
+	reader         *bufio.Reader
+	verdict, score bytes.Buffer
+}
+
+func dial(name string, port int) *server {
+	connection := must(net.Dial("tcp", loopback(port)))
+	return &server{name: name, connection: connection, reader: bufio.NewReader(connection)}
+}
+
+func (s *server) post(path string, body []byte, reply *bytes.Buffer) error {
+	const head = "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+	s.connection.SetDeadline(time.Now().Add(patience))
+	request := net.Buffers{fmt.Appendf(nil, head, path, s.connection.RemoteAddr(), len(body)), body}
+	if _, err := request.WriteTo(s.connection); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(s.reader, nil)
+	if err != nil {
+		return err
+	}
+	reply.Reset()
+	if _, err = reply.ReadFrom(response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s: %.200s", path, response.Status, reply)
+	}
+	return err
+}
+
+func (s *server) schedule(body []byte) error {
+	if err := s.post("/filter", body, &s.verdict); err != nil {
+		return err
+	}
+	return s.post("/prioritize", body, &s.score)
+}
+
+// check makes sure that the latest replies are answers: a server that fails is no faster for it.
+func (s *server) check(body []byte, offered int) error {
+	if s.name == "echo" {
+		if !bytes.Equal(s.verdict.Bytes(), body) {
+			return fmt.Errorf("the reply differs from the request")
+		}
+		return nil
+	}
+	var verdict filterResult
+	if err := json.Unmarshal(s.verdict.Bytes(), &verdict); err != nil {
+		return err
+	}
+	judged := len(verdict.NodeNames) + len(verdict.FailedNodes) + len(verdict.FailedAndUnresolvableNodes)
+	if verdict.Nodes != nil {
+		judged += len(verdict.Nodes.Items)
+	}
+	if verdict.Error != "" || judged != offered {
+		return fmt.Errorf("filter judged %d nodes of %d; error: %q", judged, offered, verdict.Error)
+	}
+	return json.Unmarshal(s.score.Bytes(), &[]hostPriority{})
+}
+
+// favourite returns a node with the top score.
+func (s *server) favourite() (int, error) {
+	before, _, found := bytes.Cut(s.score.Bytes(), []byte(`","Score":10}`))
+	if !found {
+		return unbound, nil
+	}
+	return nodeIndex(before[bytes.LastIndexByte(before, '"')+1:])
+}
+
+func appendRequest(text []byte, p pod, nodes []int, asObjects bool) []byte {
+	text = appendPod(append(text, `{"Pod":`...), p, withoutKind, 1)
+	if asObjects {
+		text = append(text, `,"Nodes":{"metadata":{},"items":[`...)
+		for _, node := range nodes {
+			text = append(appendNode(text, node, withoutKind, 1), ',')
+		}
+		return append(text[:len(text)-1], `]},"NodeNames":null}`...)
+	}
+	text = append(text, `,"Nodes":null,"NodeNames":[`...)
+	for _, node := range nodes {
+		text = append(appendNodeName(append(text, '"'), node), `",`...)
+	}
+	return append(text[:len(text)-1], "]}"...)
+}
+
+// A sample is one pod's two calls to one server, in nanoseconds.
+type sample struct {
+	Server string `json:"server"`
+	Start  int64  `json:"start"`
+	Took   int64  `json:"took"`
+}
+
+type load struct {
+	servers            []*server
+	slicewise, control *server
+	nodes, offered     int
+	asObjects          bool
+	body               []byte
+	samples            []sample
+	placed             int
+}
+
+func (l *load) offer(number int, checks bool) error {
+	random := rand.New(rand.NewSource(int64(number)))
+	l.body = appendRequest(l.body[:0], arrival(number), random.Perm(l.nodes)[:l.offered], l.asObjects)
+
+	for _, turn := range random.Perm(len(l.servers)) {
+		s, start := l.servers[turn], time.Now()
+		err := s.schedule(l.body)
+		l.samples = append(l.samples, sample{s.name, start.UnixNano(), int64(time.Since(start))})
+		if err == nil && checks {
+			err = s.check(l.body, l.offered)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return l.bind(number)
+}
+
+// bind settles slicewise's reservation through its watch, as kube-scheduler's binding would.
+func (l *load) bind(number int) error {
+	node, err := l.slicewise.favourite()
+	if err != nil {
+		return err
+	}
+	if node != unbound {
+		l.placed++
+	}
+	defer time.Sleep(bindTime)
+	return l.control.post(fmt.Sprintf("/bind?arrival=%d&node=%d", number, node), nil, &l.control.verdict)
+}
+
+func runLoad(flags *flag.FlagSet, arguments []string) error {
+	var l load
+	slicewise := flags.Int("slicewise", 0, "its port")
+	empty := flags.Int("empty", 0, "the empty extender's port, if it takes part")
+	echo := flags.Int("echo", 0, "the echo's port, if it takes part")
+	control := flags.Int("control", 0, "the fake API server's control port")
+	first := flags.Int("first", 0, "the number of the first pod")
+	rounds := flags.Int("rounds", 0, "how many pods to time")
+	flags.IntVar(&l.nodes, "nodes", 0, "the cluster's size")
+	flags.IntVar(&l.offered, "offered", 0, "nodes in each request")
+	flags.BoolVar(&l.asObjects, "objects", false, "send Node objects, not names")
+	flags.Parse(arguments)
+
+	l.slicewise, l.control = dial("slicewise", *slicewise), dial("control", *control)
+	l.servers = []*server{l.slicewise}
+	if *empty != 0 {
+		l.servers = append(l.servers, dial("empty", *empty))
+	}
+	if *echo != 0 {
+		l.servers = append(l.servers, dial("echo", *echo))
+	}
+	for round := range warmUpRounds + *rounds {
+		if err := l.offer(*first+round, round%checkEvery == 0); err != nil {
+			return err
+		}
+	}
+	if 2*l.placed < warmUpRounds+*rounds {
+		return fmt.Errorf("slicewise had a favourite node for only %d pods", l.placed)
+	}
+	return json.NewEncoder(os.Stdout).Encode(l.samples[warmUpRounds*len(l.servers):])
+}
