@@ -145,8 +145,8 @@ struct explain_style {
 void explanation_put_text(struct buffer *text, const struct explanation *explanation,
                           struct explain_style style);
 
-/* Asks the slicewise at `url` for its record of the pod. Having none is no failure. */
-bool explanation_fetch_decision(struct explanation *explanation, const char *url,
-                                struct error *error);
+/* Takes the record from a reply of /api/decisions. An empty list is no failure. */
+bool explanation_take_decision(struct explanation *explanation, struct span reply,
+                               struct error *error);
 
 #endif

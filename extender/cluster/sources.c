@@ -3,8 +3,7 @@
 #include "base/log.h"
 #include "cache_state.h"
 #include "kube/dump.h"
-
-#define DUMP_COMMAND "kubectl get nodes,pods -A -o json"
+#include "versions.h"
 
 enum {
     HTTP_OK = 200,
@@ -99,31 +98,54 @@ static bool is_plugin_config_map(const struct config *config, const struct dump_
            (!namespace_name || same_text(namespace_name, config->plugin_namespace));
 }
 
+struct dump_reading {
+    struct cache *cache;
+    struct versions versions;
+};
+
+static bool put_if_newest(struct dump_reading *reading, enum cache_feed feed,
+                          const struct dump_item *item)
+{
+    struct kube_sink sink = intake_sink(&reading->cache->intakes[feed]);
+    struct version_order order;
+
+    if (!versions_note(&reading->versions, item, &order)) {
+        return false;
+    }
+    if (feed == FEED_PODS && order.replaced_uid) {
+        store_remove_pod(reading->cache->store, order.replaced_uid);
+    }
+    return order.is_stale || sink.put(sink.context, item->object);
+}
+
 static bool take_dump_item(void *context, const struct dump_item *item, struct error *error)
 {
-    struct cache *cache = context;
+    struct dump_reading *reading = context;
     enum cache_feed feed = FEED_PLUGIN_CONFIG;
 
     if (strcasecmp(item->kind, "Node") == 0) {
         feed = FEED_NODES;
     } else if (strcasecmp(item->kind, "Pod") == 0) {
         feed = FEED_PODS;
-    } else if (!is_plugin_config_map(cache->config, item)) {
+    } else if (!is_plugin_config_map(reading->cache->config, item)) {
         return true;
     }
-    struct kube_sink sink = intake_sink(&cache->intakes[feed]);
-    return sink.put(sink.context, item->object) ||
+    return put_if_newest(reading, feed, item) ||
            FAIL(error, "%s:%zu: out of memory", item->path, item->line);
 }
 
 bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error)
 {
     size_t limit = (size_t)cache->config->limits.snapshot_bytes;
+    struct dump_reading reading = {.cache = cache};
+    bool read = true;
 
-    for (size_t i = 0; i < paths->count; i++) {
-        if (!dump_read(paths->items[i], limit, take_dump_item, cache, error)) {
-            return false;
-        }
+    for (size_t i = 0; read && i < paths->count; i++) {
+        read = dump_read(paths->items[i], limit, take_dump_item, &reading, error);
+    }
+    versions_free(&reading.versions);
+    if (!read) {
+        return false;
     }
     cache->synced = store_next_node(cache->store->nodes) != NULL;
     return cache->synced ||

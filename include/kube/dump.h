@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 
+#define DUMP_COMMAND "kubectl get nodes,pods -A -o json"
+
 struct dump_item {
     const char *kind; /* its own, or that implied by its list */
     const cJSON *object;

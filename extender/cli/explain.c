@@ -1,0 +1,252 @@
+#include "explain.h"
+
+#include "base/table.h"
+#include "fetch.h"
+#include "kube/manifest.h"
+#include "source.h"
+
+enum {
+    HTTP_OK = 200,
+};
+
+struct request {
+    struct source source;
+    const char *config_path;
+    const char *manifest_path;
+    const char *namespace_name;
+    const char *server;
+    const char *format;
+    struct explain_style style;
+
+    struct store *store;
+    struct buffer output;
+    size_t explained;
+    bool found_problem;
+};
+
+static bool wants_json(const struct request *request)
+{
+    return same_text(request->format, "json");
+}
+
+static void put_explanation(struct request *request, const struct explanation *explanation)
+{
+    if (request->explained++ > 0) {
+        buffer_putc(&request->output, wants_json(request) ? ',' : '\n');
+    }
+    if (wants_json(request)) {
+        explanation_put_json(&request->output, explanation, SIZE_MAX);
+    } else {
+        explanation_put_text(&request->output, explanation, request->style);
+    }
+    request->found_problem |= !explanation_is_fine(explanation);
+}
+
+static bool explain_manifest(struct request *request, const struct manifest *manifest,
+                             struct error *error)
+{
+    struct decode_error problem;
+    struct explanation explanation = {0};
+    const struct pod *pod = pod_decode(manifest->pod, DETAIL_FULL, &problem);
+
+    if (!pod) {
+        return FAIL(error, "%s", problem.error.text);
+    }
+    /* For a workload that is scaled to zero, the question is whether it could start. */
+    size_t replicas = manifest->replicas > 0 ? manifest->replicas : 1;
+    bool done = explain_replicas(&explanation, request->store, pod, replicas);
+    if (done) {
+        put_explanation(request, &explanation);
+    }
+    explanation_free(&explanation);
+    pod_release(pod);
+    return done || FAIL(error, "out of memory");
+}
+
+static bool explain_item(void *context, const struct dump_item *item, struct error *error)
+{
+    struct request *request = context;
+    struct arena arena = {0};
+    struct manifest manifest;
+    bool done = !kind_makes_pods(item->kind) ||
+                (manifest_read(&manifest, &arena, item, request->namespace_name, error) &&
+                 explain_manifest(request, &manifest, error));
+
+    arena_free(&arena);
+    return done || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
+}
+
+static bool explain_file(struct request *request, struct error *error)
+{
+    size_t limit = (size_t)request->store->config->limits.snapshot_bytes;
+
+    buffer_puts(&request->output, wants_json(request) ? "{\"items\":[" : "");
+    if (!dump_read(request->manifest_path, limit, explain_item, request, error)) {
+        return false;
+    }
+    buffer_puts(&request->output, wants_json(request) ? "]}\n" : "");
+    return request->explained > 0 || FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job found",
+                                          dump_name(request->manifest_path));
+}
+
+static bool fetch_decision(const char *server, struct explanation *explanation, struct error *error)
+{
+    struct buffer path = {0};
+    struct buffer reply = {0};
+
+    buffer_puts(&path, "/api/decisions?uid=");
+    kube_url_escape(&path, explanation->uid);
+    bool done = (!path.failed || FAIL(error, "out of memory")) &&
+                fetch(server, path.data, &reply, error) == HTTP_OK &&
+                explanation_take_decision(explanation, buffer_span(&reply), error);
+    buffer_free(&path);
+    buffer_free(&reply);
+    return done || FAIL(error, "cannot fetch the decision: %s", error->text);
+}
+
+static const char *hint_for(const struct request *request, const struct explanation *explanation)
+{
+    if (wants_json(request)) {
+        return "\n";
+    }
+    if (request->server && !explanation->has_decision) {
+        return "\nThat server has no record of the pod. Only the one beside the leading\n"
+               "kube-scheduler is asked, and it keeps the latest decisions until it restarts.\n";
+    }
+    if (!request->server && explanation->node) {
+        return "\nFor the decision as it was made, reach the slicewise beside kube-scheduler:\n"
+               "  kubectl port-forward -n NAMESPACE POD 10288\n"
+               "and add --server http://127.0.0.1:10288\n";
+    }
+    return "";
+}
+
+/* Takes NAMESPACE/NAME, NAME, or pod/NAME as kubectl prints it. */
+static const struct pod *find_pod(const struct request *request, struct arena *arena,
+                                  const char *operand, struct error *error)
+{
+    const struct pod *pod = find_pod_by_path(request->store, operand);
+    const char *name = text_starts_with(operand, "pod/") ? operand + strlen("pod/") : operand;
+    const char *path =
+        strchr(name, '/') ? name : arena_printf(arena, "%s/%s", request->namespace_name, name);
+
+    pod = pod || !path ? pod : find_pod_by_path(request->store, path);
+    if (!pod) {
+        error_set(error, "no running or waiting pod %s", path ? path : operand);
+    }
+    return pod;
+}
+
+static bool explain_named(struct request *request, const struct invocation *invocation,
+                          struct error *error)
+{
+    struct explanation explanation = {0};
+    const struct pod *pod =
+        find_pod(request, invocation->arena, invocation->operands.items[0], error);
+    bool done = pod &&
+                (explain_pod(&explanation, request->store, pod) || FAIL(error, "out of memory")) &&
+                (!request->server || fetch_decision(request->server, &explanation, error));
+
+    if (done) {
+        put_explanation(request, &explanation);
+        buffer_puts(&request->output, hint_for(request, &explanation));
+    }
+    explanation_free(&explanation);
+    return done;
+}
+
+static enum exit_code explain(struct request *request, const struct invocation *invocation)
+{
+    const struct kube_client *client = request->source.client;
+    struct error error;
+
+    if (!request->namespace_name) {
+        request->namespace_name = client ? kube_client_namespace(client) : "default";
+    }
+    request->style.colour = stream_takes_colour(stdout);
+    request->store = cache_lock(request->source.cache);
+    if (!client && !request->store->pods) {
+        report_note("the snapshot has no pods, so every node looks empty; save one with: %s",
+                    DUMP_COMMAND);
+    }
+    bool done = request->manifest_path ? explain_file(request, &error)
+                                       : explain_named(request, invocation, &error);
+    cache_unlock(request->source.cache);
+    if (!done) {
+        buffer_free(&request->output);
+        return report_failure("%s", error.text);
+    }
+    enum exit_code status = print_output(&request->output);
+    return status == EXIT_OK && request->found_problem ? EXIT_PROBLEM : status;
+}
+
+/* NULL if the arguments make sense together. */
+static const char *find_misuse(const struct request *request, const struct names *operands)
+{
+    if ((operands->count > 0) == (request->manifest_path != NULL)) {
+        return "expected either NAMESPACE/POD or -f FILE";
+    }
+    if (request->format && !wants_json(request) && !same_text(request->format, "table")) {
+        return "--output: expected table or json";
+    }
+    if (request->server && request->manifest_path) {
+        return "--server has no record of a pod that is not created yet";
+    }
+    if (request->server && !is_url_prefix(request->server)) {
+        return "--server: expected http://HOST:PORT or https://HOST:PORT";
+    }
+    if (same_text(request->manifest_path, "-") && names_contain(&request->source.snapshots, "-")) {
+        return "-f and --snapshot cannot both read standard input";
+    }
+    return NULL;
+}
+
+static enum exit_code run(struct invocation *invocation)
+{
+    struct request request = {0};
+    const struct flag flags[] = {
+        {"filename", "FILE", "explain the Pods, Deployments, StatefulSets and Jobs in a manifest",
+         'f', .text = &request.manifest_path},
+        {"namespace", "NAME", "for a pod that names none; else the context's", 'n',
+         .text = &request.namespace_name},
+        {"server", "URL", "a running slicewise, to ask for its record of the decision",
+         .text = &request.server},
+        {"all-nodes", NULL, "list every node, however many", .enabled = &request.style.every_node},
+        SOURCE_FLAGS(request.source),
+        {"config", "FILE", "the config file that slicewise runs with",
+         .text = &request.config_path},
+        {"output", "FORMAT", "table (default) or json", 'o', .text = &request.format},
+        {0},
+    };
+
+    if (!parse_flags(invocation, flags)) {
+        return invocation->status;
+    }
+    const char *misuse = find_misuse(&request, &invocation->operands);
+    if (misuse) {
+        return report_usage(invocation, "%s", misuse);
+    }
+    const struct config *config = load_config_or_report(request.config_path);
+    if (!config) {
+        return EXIT_FAILED;
+    }
+    enum exit_code status = source_open(&request.source, invocation, config, SOURCE_READ_ONCE);
+    status = status == EXIT_OK ? explain(&request, invocation) : status;
+    source_close(&request.source);
+    config_release(config);
+    return status;
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .operands = "[NAMESPACE/POD]",
+    .most_operands = 1,
+    .summary = "Say where a pod fits, why not elsewhere, and what would place it",
+    .details = "Exits with 0 if the pod has a node or fits one, 1 if the command could not run,\n"
+               "2 for bad usage, and 3 if the pod or one of its replicas fits no node.\n\n"
+               "Examples:\n"
+               "  slicewise explain research/train-0\n"
+               "  slicewise explain -f deployment.yaml --snapshot cluster.json\n"
+               "  slicewise explain research/notebook --server http://127.0.0.1:10288\n",
+    .run = run,
+};
