@@ -91,6 +91,7 @@ extern const struct command serve_command;
 extern const struct command check_config_command;
 extern const struct command scheduler_config_command;
 extern const struct command status_command;
+extern const struct command explain_command;
 extern const struct command simulate_command;
 
 #endif

@@ -49,7 +49,8 @@ static void read_record(struct journal_record *record, const cJSON *json)
     read_name(record->chosen, sizeof record->chosen, json, "chosen");
     read_name(record->bound, sizeof record->bound, json, "bound");
     for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
-        record->refusals[refusal] = read_count(json_object(json, "refusals"), refusal_code(refusal));
+        record->refusals[refusal] =
+            read_count(json_object(json, "refusals"), refusal_code(refusal));
     }
     cJSON_ArrayForEach(ranked, json_array(json, "best")) {
         if (record->best_count < JOURNAL_BEST_NODES) {

@@ -56,7 +56,9 @@ static bool visit_object(struct reader *reader, const cJSON *object, const char 
     struct dump_item item = {kind ? kind : implied_kind, object, reader->path, line};
 
     if (cJSON_IsString(object)) {
-        return FAIL(reader->error, "%s:%zu: expected a Kubernetes object with a kind, such as from: " DUMP_COMMAND, reader->path, line);
+        return FAIL(reader->error,
+                    "%s:%zu: expected a Kubernetes object with a kind, such as from: " DUMP_COMMAND,
+                    reader->path, line);
     }
     if (!cJSON_IsObject(object) || !is_word(item.kind)) {
         return FAIL(reader->error, "%s:%zu: expected a Kubernetes object with a kind", reader->path,
@@ -214,7 +216,10 @@ bool dump_parse(const char *path, struct span text, dump_visitor *visit, void *c
 
     if (starts_with(content, "NAME ") || starts_with(content, "NAMESPACE ") ||
         starts_with(content, "Name: ")) {
-        return FAIL(error, "%s: this is kubectl's output for people; save it with -o json, as in: " DUMP_COMMAND, path);
+        return FAIL(
+            error,
+            "%s: this is kubectl's output for people; save it with -o json, as in: " DUMP_COMMAND,
+            path);
     }
     bool read = looks_like_json(content) ? read_json(&reader) : read_yaml(&reader);
     arena_free(&reader.item_arena);

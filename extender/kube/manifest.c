@@ -129,7 +129,8 @@ bool manifest_read(struct manifest *manifest, struct arena *arena, const struct 
     if (is_pod(item->kind)) {
         template = item->object;
     } else if (!name || !template) {
-        return FAIL(error, "the %s has no %s", item->kind, name ? "spec.template" : "metadata.name");
+        return FAIL(error, "the %s has no %s", item->kind,
+                    name ? "spec.template" : "metadata.name");
     }
     put_identity(&identity, item, name, default_namespace);
     *manifest = (struct manifest){instantiate(arena, &identity, template, error), 1};

@@ -30,7 +30,8 @@ static const struct {
      "f:2: counting from this object, invalid JSON at line 1, column 10"},
     {"kind: 'Node '", "f:1: expected a Kubernetes object with a kind"},
     {"n: a", "f:1: expected a Kubernetes object with a kind"},
-    {"NAME   STATUS\na      Ready", "f: this is kubectl's output for people; save it with -o json, as in: " DUMP_COMMAND},
+    {"NAME   STATUS\na      Ready",
+     "f: this is kubectl's output for people; save it with -o json, as in: " DUMP_COMMAND},
 };
 
 TEST_LOOP(dumps_give_their_objects_or_a_clear_error, LENGTH(dumps))

@@ -1,0 +1,320 @@
+"""`slicewise explain`: verdicts, suggestions that work, and the record of decisions."""
+
+import copy
+import json
+
+import pytest
+
+from harness import (
+    cpu_node,
+    pod,
+    reference,
+    run_slicewise,
+    time_sliced_node,
+    wait_until,
+    whole_node,
+)
+
+GPU = "nvidia.com/gpu"
+TAINT = {"key": "team", "value": "a", "effect": "NoSchedule"}
+CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+
+
+@pytest.fixture
+def explain(tmp_path):
+    def run(objects, *arguments, stdin=""):
+        snapshot = tmp_path / "cluster.json"
+        snapshot.write_text(json.dumps({"kind": "List", "items": objects}))
+        return run_slicewise("explain", "--snapshot", snapshot, *arguments, stdin=stdin)
+
+    return run
+
+
+@pytest.fixture
+def report(explain):
+    def run(objects, name="default/p", *arguments):
+        return json.loads(explain(objects, name, "-o", "json", *arguments).stdout)
+
+    return run
+
+
+def with_spec(node, **spec):
+    return {**node, "spec": spec}
+
+
+def apply(suggestion, objects, waiting):
+    """Return the cluster and the pod as they are after following a suggestion."""
+    objects, waiting = copy.deepcopy((objects, waiting))
+    node = next(item for item in objects if item["metadata"]["name"] == suggestion["node"])
+    annotations = waiting["metadata"].setdefault("annotations", {})
+    resources = waiting["spec"]["containers"][0]["resources"].values()
+    for change in suggestion["changes"]:
+        kind, key, value = change["kind"], change["key"], change["value"]
+        if kind in ("request", "switch_resource"):
+            for amounts in (amounts for amounts in resources if key in amounts):
+                old = amounts.pop(key)
+                amounts.update({key: value} if kind == "request" else {value: old})
+        elif kind == "annotate":
+            annotations[key] = value
+        elif kind == "remove_annotation":
+            del annotations[key]
+        elif kind == "finish":
+            objects = [item for item in objects if f"default/{item['metadata']['name']}" != key]
+        elif kind == "uncordon":
+            node["spec"] = {}
+        elif kind == "tolerate":
+            assert key == "team=a:NoSchedule"
+            waiting["spec"]["tolerations"] = [TAINT]
+        elif kind == "node_ready":
+            node["metadata"]["labels"]["nvidia.com/mig.config.state"] = "success"
+        else:
+            assert kind == "remove_selector"
+            del waiting["spec"]["nodeSelector"]
+    return objects, waiting
+
+
+def busy(node, **requests):
+    return [node, pod("other", node=node["metadata"]["name"], **requests)]
+
+
+CASES = {
+    "cpu": (
+        busy(whole_node("n", 2, cpu=8), cpu="2500m"),
+        pod("p", 1, cpu=8),
+        ["lower the cpu request to 5500m", "wait for default/other to finish"],
+    ),
+    "memory": (
+        [whole_node("n", 2, memory="16Gi")],
+        pod("p", 1, memory="20Gi"),
+        ["lower the memory request to 16Gi"],
+    ),
+    "gpus": (
+        [*busy(whole_node("n", 8), gpus=4), pod("small", 1, node="n")],
+        pod("p", 4),
+        ["wait for default/other to finish", f"lower the {GPU} request to 3"],
+    ),
+    "mode": (
+        [time_sliced_node("n", 1, 4)],
+        pod("p", 1, accept="whole"),
+        ['set slicewise/accept: "whole,time-sliced"'],
+    ),
+    "sharers": (
+        busy(time_sliced_node("n", 1, 4), gpus=1),
+        pod("p", 1, max_sharers=1),
+        ['set slicewise/max-sharers: "2"', "wait for default/other to finish"],
+    ),
+    "neighbour": (
+        busy(time_sliced_node("n", 1, 4), gpus=1, max_sharers=1),
+        pod("p", 1),
+        ["wait for default/other to finish"],
+    ),
+    "gpu-memory": (
+        busy(time_sliced_node("n", 1, 4), gpus=1, gpu_memory="10Gi"),
+        pod("p", 1, gpu_memory="8Gi"),
+        ['set slicewise/gpu-memory: "5Gi"', "wait for default/other to finish"],
+    ),
+    "profile": (
+        [reference.nodes()[3]],
+        pod("p", 1, resource="nvidia.com/mig-2g.48gb"),
+        [f"request {reference.MIG_4G} in place of nvidia.com/mig-2g.48gb"],
+    ),
+    "annotation": (
+        [whole_node("n", 1)],
+        pod("p", 1, accept="hole", max_sharers=2),
+        ["correct or remove the annotation slicewise/accept"],
+    ),
+    "barred": (
+        [
+            with_spec(whole_node("a", 1, labels={"zone": "x"}), unschedulable=True, taints=[CORDON]),
+            with_spec(whole_node("b", 1, labels={"zone": "x"}), taints=[TAINT]),
+            whole_node("c", 1),
+        ],
+        pod("p", 1, spec={"nodeSelector": {"zone": "x"}}),
+        [
+            "uncordon the node",
+            "tolerate the taint team=a:NoSchedule",
+            "remove the node selector and required node affinity",
+        ],
+    ),
+    "reconfiguring": (
+        [whole_node("n", 1, labels={"nvidia.com/mig.config.state": "pending"})],
+        pod("p", 1),
+        ["wait until the node is ready (MIG is being reconfigured)"],
+    ),
+    "combined": (
+        busy(time_sliced_node("n", 1, 2), gpus=2),
+        pod("p", 1, accept="mig"),
+        ['set slicewise/accept: "mig,time-sliced" and wait for default/other to finish'],
+    ),
+    "hopeless": ([cpu_node("n")], pod("p", 1), []),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_suggestion_places_the_pod(report, case):
+    objects, waiting, expected = CASES[case]
+
+    found = report([*objects, waiting])
+
+    assert found["fittingNodes"] == 0
+    assert [item["text"].partition(", and it fits")[0] for item in found["suggestions"]] == expected
+    for suggestion in found["suggestions"]:
+        after, changed = apply(suggestion, objects, waiting)
+        assert suggestion["node"] in [best["node"] for best in report([*after, changed])["best"]]
+
+
+def test_a_change_that_the_config_forbids_is_not_suggested(report, tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("apiVersion: slicewise/v1\npodRules: [{bounds: {accept: [whole]}}]\n")
+    objects, waiting, _ = CASES["mode"]
+
+    assert report([*objects, waiting], "p", "--config", config)["suggestions"] == []
+
+
+def test_a_daemon_is_not_waited_for(report):
+    objects, waiting, _ = copy.deepcopy(CASES["neighbour"])
+    owner = {"kind": "DaemonSet", "name": "agent", "controller": True}
+    objects[1]["metadata"]["ownerReferences"] = [owner]
+
+    assert report([*objects, waiting])["suggestions"] == []
+
+
+def test_other_resources_count_and_unevaluated_constraints_are_named(report):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    nodes = [cpu_node(name, resources={"example.com/fpga": 1}) for name in "ab"]
+    other = pod("other", 1, resource="example.com/fpga", node="a")
+
+    found = report([*nodes, other, pod("p", 1, resource="example.com/fpga", spec={"volumes": volumes})])
+
+    assert [(group["nodes"][0]["node"], group["obstacles"]) for group in found["groups"]] == [
+        ("b", []),
+        ("a", ["short_of_resource"]),
+    ]
+    assert "its volume claims" in found["notEvaluated"]
+
+
+def test_a_thousand_nodes_fit_a_screen(explain):
+    nodes = [whole_node(f"n{index}", 1 + index % 4, cpu=8 + index % 50) for index in range(1000)]
+
+    done = explain([*nodes, pod("p", 4, cpu=60)], "pod/p")
+
+    assert done.returncode == 3
+    assert len(done.stdout.splitlines()) < 24
+    assert "750" in done.stdout and "lower the cpu request to 57" in done.stdout
+
+
+def test_the_ranking_is_the_webhooks(report, serve, tmp_path):
+    nodes = [whole_node(f"n{index}", 8 - index % 7, cpu=20 + index) for index in range(100)]
+    waiting = pod("p", 2, cpu=12)
+
+    best = report([*nodes, waiting])["best"]
+
+    slicewise = serve("--snapshot", tmp_path / "cluster.json")
+    scores = slicewise.prioritize(waiting, [node["metadata"]["name"] for node in nodes])
+    assert [item["score"] for item in best] == sorted(scores.values(), reverse=True)[:5]
+    assert all(scores[item["node"]] == item["score"] for item in best)
+    assert slicewise.get("/api/decisions").json()["decisions"][0]["best"] == best[:3]
+    assert best[0]["cost"] == pytest.approx(sum(best[0]["terms"].values()), abs=1e-5)
+
+
+def test_a_placed_pod_is_taken_off_its_node(explain):
+    done = explain([whole_node("n", 1), pod("p", 1, node="n", namespace="x")], "p", "-n", "x")
+
+    assert done.returncode == 0
+    assert done.stdout.startswith("x/p is on n; placed anew, it fits 1 of 1 node,")
+    assert "--server" in done.stdout
+
+
+@pytest.mark.parametrize("kind, count", [("Deployment", "replicas"), ("Job", "parallelism")])
+@pytest.mark.parametrize("replicas, fitting, status", [(3, 3, 0), (5, 3, 3)])
+def test_replicas_are_placed_in_turn(explain, kind, count, replicas, fitting, status):
+    spec = {count: replicas, "template": {"spec": pod("p", 1)["spec"]}}
+    manifest = json.dumps({"kind": kind, "metadata": {"name": "web"}, "spec": spec})
+
+    done = explain(busy(whole_node("n", 4), gpus=1), "-f-", "-nx", "-ojson", stdin=manifest)
+
+    (found,) = json.loads(done.stdout)["items"]
+    assert (found["pod"], found["fittingReplicas"], done.returncode) == ("x/web", fitting, status)
+    waits = [change["key"] for item in found["suggestions"] for change in item["changes"]]
+    assert waits == (["default/other"] if status else [])
+
+
+def test_text_from_the_cluster_cannot_drive_the_terminal(explain):
+    node = with_spec(whole_node("n", 1), taints=[{**TAINT, "value": "\x1b[2J"}])
+
+    done = explain([node, pod("p", 1)], "p")
+
+    assert "[2J" in done.stdout and "\x1b" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        ([], 2, "NAMESPACE/POD or -f"),
+        (["p", "-o", "xml"], 2, "table or json"),
+        (["p", "--server", "nowhere"], 2, "http://HOST:PORT"),
+        (["x/p"], 1, "no running or waiting pod x/p"),
+        (["-f", "-"], 1, "no Pod, Deployment"),
+    ],
+)
+def test_mistakes_are_named(explain, arguments, status, message):
+    done = explain([cpu_node("n"), pod("p")], *arguments, stdin="kind: Service")
+
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_the_record_is_bounded_and_other_pods_do_not_crowd_it(serve_snapshot):
+    slicewise = serve_snapshot(log_level="warn")
+    for _ in range(3):
+        slicewise.filter(pod("gpu", 1, accept="mps"), ["qcs05", "qcs06"])
+    for index in range(300):
+        slicewise.filter(pod(f"cpu-{index}"), ["qcs04"])
+
+    decisions = slicewise.get("/api/decisions?limit=1280").json()["decisions"]
+
+    latest = [f"default/cpu-{index}" for index in range(299, 43, -1)]
+    assert [item["pod"] for item in decisions] == [*latest, "default/gpu"]
+    assert decisions[-1]["refusals"] == {"mode_whole": 1, "mode_time_sliced": 1}
+    assert slicewise.get("/api/decisions?pod=default/gpu").json()["decisions"][0]["passed"] == 0
+    assert slicewise.get("/api/decisions?limit=0").status == 400
+    assert slicewise.get("/api/explain").status == 400
+    assert slicewise.get("/api/explain?pod=default/nobody").status == 404
+
+
+def test_kube_scheduler_agrees_with_the_suggestions(cluster, control_plane, schedule_on):
+    objects = reference.objects()
+    slicewise = schedule_on(*objects)
+    waiting = pod("p", 1, resource=reference.MIG_1G, cpu=30)
+    assert "Insufficient cpu" in cluster.refuse(waiting)
+
+    done = run_slicewise("explain", "p", "--kubeconfig", control_plane.reader_kubeconfig, "-ojson")
+
+    suggestions = json.loads(done.stdout)["suggestions"]
+    wait_until(lambda: slicewise.get("/api/explain?pod=default/p").status == 200, "the watch")
+    assert slicewise.get("/api/explain?pod=default/p").json()["suggestions"] == suggestions
+    assert [item["changes"][0]["kind"] for item in suggestions] == [
+        "request",
+        "switch_resource",
+        "finish",
+    ]
+    for suggestion in suggestions:
+        after, changed = apply(suggestion, objects, waiting)
+        cluster.delete(waiting, *(item for item in objects if item not in after))
+        assert cluster.place(changed) == suggestion["node"]
+
+
+def test_the_server_remembers_why(cluster, control_plane, schedule_on):
+    slicewise = schedule_on(*reference.objects())
+    node = cluster.place(pod("p", 1, accept="whole,time-sliced"))
+    wait_until(lambda: slicewise.get("/api/decisions").json()["decisions"][0]["bound"], "the watch")
+    command = ["explain", "p", "--kubeconfig", control_plane.reader_kubeconfig, "--server"]
+
+    found = json.loads(run_slicewise(*command, slicewise.url, "-o", "json").stdout)
+
+    assert found["decision"]["chosen"] == found["decision"]["bound"] == node == "qcs05"
+    assert [item["node"] for item in found["decision"]["best"]] == ["qcs05", "qcs06"]
+    assert found["decision"]["best"][0]["terms"]["footprint"] == 0.2
+    assert "slicewise chose qcs05" in run_slicewise(*command, slicewise.url).stdout
+    slicewise.stop()
+    assert "cannot fetch" in run_slicewise(*command, slicewise.url).stderr
