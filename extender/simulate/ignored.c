@@ -45,6 +45,13 @@ static bool asks_for_other_resources(const struct job *job)
     return false;
 }
 
+static bool names_another_scheduler(const struct pod *pod)
+{
+    const char *name = pod->scheduler_name;
+
+    return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
+}
+
 static void note_job(struct findings *findings, const struct job *job)
 {
     const struct pod *pod = job->pod;
@@ -54,8 +61,7 @@ static void note_job(struct findings *findings, const struct job *job)
     }
     note(findings, "priority and preemption", "pod", pod->priority != 0 || pod->priority_class);
     note(findings, "extended resources other than GPUs", "pod", asks_for_other_resources(job));
-    note(findings, "another scheduler's name", "pod",
-         pod->scheduler_name && !same_text(pod->scheduler_name, "default-scheduler"));
+    note(findings, "another scheduler's name", "pod", names_another_scheduler(pod));
 }
 
 static bool has_soft_taint(const struct node_object *node)

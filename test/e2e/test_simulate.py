@@ -161,6 +161,14 @@ def test_it_lists_what_it_ignored(inputs):
     assert "preferred node affinity (2 pods)" in output_of(*command)
 
 
+def test_slicewise_is_not_another_scheduler(inputs):
+    pods = [pod(name, 1, spec={"schedulerName": name}) for name in ("slicewise", "volcano")]
+
+    ignored = report_of(*inputs(TWO_NODES, pods))["ignored"]
+
+    assert ignored == [{"what": "another scheduler's name", "pods": 1}]
+
+
 @pytest.mark.parametrize(
     "kind, spec, pods",
     [
