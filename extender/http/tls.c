@@ -32,11 +32,29 @@ struct identity {
     time_t expiry;
 };
 
+/* An expired certificate never replaces another. As the first it is served, so that other listeners
+ * go on until it is renewed. */
+static bool check_expiry(const struct tls *tls, time_t expiry, struct error *error)
+{
+    const char *path = tls->listener->tls.certificate_file;
+
+    if (expiry >= time(NULL)) {
+        return true;
+    }
+    if (tls->current) {
+        return FAIL(error, "%s: the certificate has expired", path);
+    }
+    LOG(LOG_ERROR, "certificate expired", LOG_TEXT("listener", tls->listener->name),
+        LOG_TEXT("file", path));
+    return true;
+}
+
 static bool load(struct tls *tls, struct error *error)
 {
     struct tls_credentials *loaded = tls_credentials_load(&tls->listener->tls, error);
 
-    if (!loaded) {
+    if (!loaded || !check_expiry(tls, loaded->expiry, error)) {
+        tls_credentials_release(loaded);
         return false;
     }
     metrics_set_certificate_expiry(tls->metrics, tls->listener->name, loaded->expiry);

@@ -199,6 +199,20 @@ def test_a_key_that_does_not_match_leaves_the_old_pair_in_use(serve_tls, authori
     assert key_line not in slicewise.process.output()
 
 
+def test_an_expired_certificate_does_not_replace_a_good_one(serve_tls, authority):
+    slicewise = serve_tls()
+    expired = authority.client_between("server", time.time() - 2 * HOUR, time.time() - HOUR)
+
+    expired.key.replace(slicewise.files["key"])
+    expired.certificate.replace(slicewise.files["cert"])
+
+    def errors():
+        return " ".join(line["error"] for line in slicewise.logs("certificates rejected"))
+
+    wait_until(lambda: "cert.pem: the certificate has expired" in errors(), "the rejection")
+    assert slicewise.status_as(slicewise.client) == 200
+
+
 def test_bad_flags_and_files_stop_the_start(authority, tmp_path):
     server = authority.server()
     good = {"cert": server.certificate, "key": server.key, "client-ca": authority.certificate}
