@@ -89,6 +89,7 @@ extern const struct command complete_command;
 extern const struct command man_page_command;
 extern const struct command serve_command;
 extern const struct command check_config_command;
+extern const struct command doctor_command;
 extern const struct command scheduler_config_command;
 extern const struct command status_command;
 extern const struct command explain_command;

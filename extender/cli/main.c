@@ -9,6 +9,7 @@ static const struct command *const commands[] = {
     &scheduler_config_command,
     &status_command,
     &explain_command,
+    &doctor_command,
     &simulate_command,
     &completion_command,
     &complete_command,

@@ -1,0 +1,70 @@
+/* All that the checks look at, gathered first, from the API server or from snapshots. */
+#ifndef SLICEWISE_DOCTOR_FACTS_H
+#define SLICEWISE_DOCTOR_FACTS_H
+
+#include <utlist.h>
+
+#include "base/json.h"
+#include "cluster/store.h"
+#include "doctor.h"
+
+#define FULL_SNAPSHOT "kubectl get nodes,pods,configmaps,deployments -A -o json"
+
+enum topic {
+    TOPIC_NODES,
+    TOPIC_PODS,
+    TOPIC_PLUGIN_CONFIG,
+    TOPIC_INSTALLED_CONFIGS,
+    TOPIC_DEPLOYMENTS,
+    TOPIC_RESOURCE_SLICES,
+    TOPIC_AUTOSCALER_STATUS,
+    TOPIC_COUNT,
+};
+
+/* Why a topic is not known. Both are NULL if it is. */
+struct gap {
+    const char *reason;
+    const char *enable;
+};
+
+/* Something seen in an object. */
+struct sighting {
+    const char *where;
+    const char *what;
+    struct sighting *prev;
+    struct sighting *next;
+};
+
+/* A KubeSchedulerConfiguration: the user's file, or one that the chart installed. */
+struct setup {
+    struct yaml_file file;
+    const char *fault; /* why it cannot be read, in which case it has only a name */
+    bool is_installed;
+    struct setup *next;
+};
+
+struct facts {
+    struct arena *arena;
+    const struct doctor_request *request;
+    struct gap gaps[TOPIC_COUNT];
+    struct store *store;
+    struct setup *setups;
+    const char *api_version; /* NULL if unknown */
+
+    struct sighting *config_maps;       /* namespace/name, and JSON; any might be the plugin's */
+    struct sighting *installed_configs; /* ConfigMap, and the text of slicewise.yaml */
+    struct sighting *scheduler_texts;   /* ConfigMap, and the text of kube-scheduler.yaml */
+    struct sighting *scheduler_images;  /* pod or Deployment, and its kube-scheduler image */
+    struct sighting *gpu_slices;        /* node or ResourceSlice, and the DRA driver */
+    struct sighting *refused_pods;      /* pod, and kube-scheduler's message that quotes ours */
+    const char *autoscaler;             /* its name; NULL if none was seen */
+};
+
+/* Release the facts either way. */
+bool facts_gather(struct facts *facts, struct error *error);
+void facts_release(struct facts *facts);
+
+/* Notes what matters in one object. False if memory runs out. */
+bool facts_take(struct facts *facts, const char *kind, const cJSON *object);
+
+#endif

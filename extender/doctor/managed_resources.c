@@ -1,0 +1,66 @@
+/* Does managedResources keep some GPU pods from slicewise? */
+#include "setup.h"
+
+static bool gets_calls_for(const struct facts *facts, const struct setup *setup, const char *verb,
+                           const char *resource)
+{
+    EACH_ENTRY_WITH(entry, facts, setup, verb) {
+        const struct yaml_item *managed = first_of(entry, "managedResources");
+
+        if (!managed) {
+            return true;
+        }
+        for (; managed; managed = managed->next) {
+            if (same_text(yaml_member_text(managed, "name"), resource)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void review_resource(struct check *check, const struct facts *facts,
+                            const struct setup *setup, const char *resource)
+{
+    static const char *const verbs[] = {"filterVerb", "prioritizeVerb", "preemptVerb", NULL};
+
+    for (const char *const *verb = verbs; *verb; verb++) {
+        if (first_with(facts, setup, *verb) && !gets_calls_for(facts, setup, *verb, resource)) {
+            add_error(
+                check, "unmanaged_resource", setup->file.name,
+                say(check, "managedResources lacks %s, so its pods pass slicewise by", resource),
+                setup_fix(check, setup, "add the name (to the chart's extraGpuResources)"));
+            return;
+        }
+    }
+}
+
+static void review_ignored_resources(struct check *check, const struct facts *facts,
+                                     const struct setup *setup)
+{
+    EACH_ENTRY_WITH(entry, facts, setup, "urlPrefix") {
+        YAML_EACH_ITEM(managed, yaml_member(entry, "managedResources")) {
+            if (is_set(managed, "ignoredByScheduler")) {
+                add_error(check, "ignored_by_scheduler", text_or(managed, "name", ""),
+                          "with ignoredByScheduler, nothing checks that a node has these free",
+                          setup_fix(check, setup, "remove ignoredByScheduler"));
+            }
+        }
+    }
+}
+
+void check_managed_resources(struct check *check, const struct facts *facts)
+{
+    if (lacks_setup(check, facts) || lacks(check, facts, TOPIC_NODES)) {
+        return;
+    }
+    for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
+        review_ignored_resources(check, facts, setup);
+        STORE_FOR_EACH_NODE(entry, facts->store) {
+            for (size_t i = 0; i < entry->node.pool_count; i++) {
+                review_resource(check, facts, setup, entry->node.pools[i].resource);
+            }
+        }
+    }
+    pass(check, "pods reach slicewise for every GPU resource of the nodes");
+}

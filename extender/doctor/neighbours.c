@@ -1,0 +1,111 @@
+/* What else in the cluster hands out GPUs or nodes, without asking slicewise? */
+#include "policy/filter.h"
+#include "setup.h"
+
+static void report_stray_pod(struct check *check, const struct facts *facts,
+                             const struct pod_entry *entry)
+{
+    const struct pod *pod = entry->pod;
+    const struct demand *demand = entry->tenant.demand;
+    const char *name = say(check, "%s/%s", pod->namespace_name, pod->name);
+    const char *scheduler = pod->scheduler_name ? pod->scheduler_name : DEFAULT_PROFILE;
+    const char *fix = say(check,
+                          "set schedulerName: %s in their templates, and taint the GPU nodes "
+                          "so that one scheduler owns them",
+                          our_scheduler(facts));
+
+    if (demand_has_limits(demand) || demand->accept != MODES_ALL) {
+        add_error(check, "needs_ignored", name,
+                  say(check, "GPU pods state a mode or a limit, which their scheduler %s ignores",
+                      scheduler),
+                  fix);
+    } else {
+        add_warning(
+            check, "other_scheduler", name,
+            say(check,
+                "GPU pods of the scheduler %s pass by others' limits, and race for the last GPU",
+                scheduler),
+            fix);
+    }
+}
+
+void check_other_schedulers(struct check *check, const struct facts *facts)
+{
+    size_t count = 0;
+
+    if (lacks_setup(check, facts) || lacks(check, facts, TOPIC_PODS)) {
+        return;
+    }
+    STORE_FOR_EACH_POD(entry, facts->store) {
+        const struct demand *demand = entry->tenant.demand;
+
+        /* A daemon has no choice of node. */
+        if (demand->gpu_count == 0 || demand->is_daemon) {
+            continue;
+        }
+        count++;
+        if (!scheduler_is_ours(facts, entry->pod->scheduler_name)) {
+            report_stray_pod(check, facts, entry);
+        }
+    }
+    pass(check, say(check, "of %zu GPU pod%s, none names another scheduler", count,
+                    count == 1 ? "" : "s"));
+}
+
+void check_dra(struct check *check, const struct facts *facts)
+{
+    if (lacks(check, facts, TOPIC_RESOURCE_SLICES)) {
+        return;
+    }
+    for (const struct sighting *slice = facts->gpu_slices; slice; slice = slice->next) {
+        const struct node_entry *entry = store_find_node(facts->store, slice->where);
+
+        if (entry && entry->node.pool_count > 0) {
+            add_error(check, "dra_and_plugin", slice->where,
+                      say(check,
+                          "both the DRA driver %s and a device plugin offer GPUs, so one card may "
+                          "be given twice",
+                          slice->what),
+                      "run only one on each node; the label "
+                      "nvidia.com/gpu.deploy.device-plugin=false stops the plugin");
+        } else {
+            add_warning(
+                check, "dra_devices", slice->where,
+                say(check, "the DRA driver %s offers GPUs that slicewise does not count",
+                    slice->what),
+                "taint these nodes, as they look free of GPUs and draw CPU-only pods; or move them "
+                "to the device plugin");
+        }
+    }
+    pass(check, "no DRA driver offers GPUs");
+}
+
+void check_autoscaler(struct check *check, const struct facts *facts)
+{
+    const char *fix =
+        "give pods that need a mode a nodeSelector for it too, such as "
+        "nvidia.com/gpu.sharing-strategy: none, and put that label in the node group's template";
+
+    if (!facts->autoscaler) {
+        if (!lacks(check, facts, TOPIC_NODES) && !lacks(check, facts, TOPIC_PODS) &&
+            !lacks(check, facts, TOPIC_AUTOSCALER_STATUS)) {
+            pass(check, "no sign of Cluster Autoscaler or Karpenter");
+        }
+        return;
+    }
+    for (const struct sighting *pod = facts->refused_pods; pod; pod = pod->next) {
+        add_error(check, "no_scale_up", pod->where,
+                  say(check,
+                      "%s adds no node for these pods: it sees room where slicewise refuses them",
+                      facts->autoscaler),
+                  fix);
+    }
+    if (!check->findings) {
+        add_warning(check, "autoscaler_blind", NULL,
+                    say(check,
+                        "%s cannot see slicewise's refusals, and will add no node for a pod that "
+                        "they keep waiting",
+                        facts->autoscaler),
+                    fix);
+    }
+}

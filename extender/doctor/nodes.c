@@ -1,0 +1,255 @@
+/* Do each node's labels, capacity and device plugin config tell one story? */
+#include "check.h"
+#include "policy/mig.h"
+
+#define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
+
+static const char *restart(struct check *check, const struct facts *facts, const char *app)
+{
+    return say(check, "kubectl delete pod -n %s -l app=%s --field-selector spec.nodeName=NODE",
+               facts->store->config->plugin_namespace, app);
+}
+
+static const char *restart_plugin(struct check *check, const struct facts *facts)
+{
+    return restart(check, facts, "nvidia-device-plugin-daemonset");
+}
+
+static const char *label(const struct node *node, const char *key)
+{
+    return labels_get(&node->object->labels, key);
+}
+
+/* The length of the name by which labels and the plugin's config know a resource. */
+static size_t base_length(const char *resource)
+{
+    return strlen(resource) - (text_ends_with(resource, SHARED_SUFFIX) ? strlen(SHARED_SUFFIX) : 0);
+}
+
+static const char *pool_label(struct check *check, const struct node *node, const struct pool *pool,
+                              const char *attribute)
+{
+    int length = (int)base_length(pool->resource);
+    const char *value = label(node, say(check, "%.*s.%s", length, pool->resource, attribute));
+
+    return value ? value : "none";
+}
+
+static void examine_pool(struct check *check, const struct facts *facts, const struct node *node,
+                         const struct pool *pool)
+{
+    const char *name = node->object->name;
+
+    if (pool->phantom) {
+        add_error(
+            check, "phantom_devices", name,
+            say(check, "%s is advertised, but the labels leave no hardware for it", pool->resource),
+            say(check, "restart the device plugin, and the kubelet if that is not enough: %s",
+                restart_plugin(check, facts)));
+    } else if (pool->mode == MODE_UNKNOWN) {
+        add_warning(
+            check, "unknown_mode", name,
+            say(check, "nothing tells the mode of %s, so pods that need a certain one avoid it",
+                pool->resource),
+            say(check, "add a nodeRules entry to the config, or restart GPU Feature Discovery: %s",
+                restart(check, facts, "gpu-feature-discovery")));
+    } else if (pool->inconsistent) {
+        add_warning(
+            check, "labels_disagree", name,
+            say(check,
+                "%s has capacity %d, which the labels (count %s, replicas %s) do not explain",
+                pool->resource, pool->capacity, pool_label(check, node, pool, "count"),
+                pool_label(check, node, pool, "replicas")),
+            say(check,
+                "for cards of several models add a nodeRules entry; else refresh the labels: %s",
+                restart(check, facts, "gpu-feature-discovery")));
+    }
+    if (!pool->phantom && pool->allocatable < pool->capacity) {
+        add_warning(
+            check, "unhealthy_devices", name,
+            say(check, "only %d of %d %s are allocatable", pool->allocatable, pool->capacity,
+                pool->resource),
+            say(check,
+                "look for Xid errors in the node's dmesg, then restart the device plugin: %s",
+                restart_plugin(check, facts)));
+    }
+}
+
+static void examine_state(struct check *check, const struct facts *facts, const struct node *node)
+{
+    const char *name = node->object->name;
+    const char *operator_namespace = facts->store->config->plugin_namespace;
+
+    if (node->hold == REFUSAL_MIG_INVALID) {
+        add_error(
+            check, "mig_invalid", name,
+            "the single MIG strategy needs one profile on every card, so the plugin cannot start",
+            "kubectl label node NODE --overwrite " NVIDIA_PREFIX
+            "mig.config=all-PROFILE, or set the ClusterPolicy's mig.strategy to mixed");
+    } else if (node->hold != REFUSAL_NONE) {
+        add_warning(check, "node_on_hold", name,
+                    say(check, "GPU pods are refused with \"%s\"", refusal_text(node->hold)),
+                    say(check,
+                        "if it lasts, see what the Operator is stuck on: kubectl get pods -n %s "
+                        "--field-selector spec.nodeName=NODE",
+                        operator_namespace));
+    } else if (node->pool_count == 0 && label(node, NVIDIA_GPU ".count")) {
+        add_warning(check, "no_capacity", name, "the labels show GPUs, but none is advertised",
+                    say(check, "read the device plugin's log, then restart it: %s",
+                        restart_plugin(check, facts)));
+    }
+    if (node->mig_failed) {
+        add_warning(check, "mig_failed", name, "the last MIG repartitioning failed",
+                    say(check,
+                        "read kubectl logs -n %s -l app=nvidia-mig-manager, end the GPU pods "
+                        "on the node, and set its " NVIDIA_PREFIX "mig.config label again",
+                        operator_namespace));
+    }
+}
+
+void check_nodes(struct check *check, const struct facts *facts)
+{
+    size_t gpu_nodes = 0;
+
+    if (lacks(check, facts, TOPIC_NODES)) {
+        return;
+    }
+    STORE_FOR_EACH_NODE(entry, facts->store) {
+        const struct node *node = &entry->node;
+
+        examine_state(check, facts, node);
+        for (size_t i = 0; i < node->pool_count; i++) {
+            examine_pool(check, facts, node, &node->pools[i]);
+        }
+        gpu_nodes += node->pool_count > 0;
+    }
+    if (gpu_nodes == 0 && !check->findings) {
+        add_warning(
+            check, "no_gpus", NULL, "no node advertises a GPU that slicewise knows",
+            "install NVIDIA's GPU Operator, or name another vendor's resource in nodeRules");
+    }
+    pass(check, say(check, "labels and capacity agree on %zu GPU node%s", gpu_nodes,
+                    gpu_nodes == 1 ? "" : "s"));
+}
+
+/* NULL if the node selects none. */
+static const char *selected_key(const struct facts *facts, const struct node *node)
+{
+    const char *key = label(node, PLUGIN_CONFIG_LABEL);
+    const char *fallback = facts->store->config->settings.default_plugin_key;
+
+    if (!key && *fallback && label(node, NVIDIA_GPU ".present")) {
+        return fallback;
+    }
+    return key;
+}
+
+static const struct plugin_config *find_key(const struct plugin_configs *plugins, const char *key)
+{
+    for (size_t i = 0; i < plugins->count; i++) {
+        if (same_text(plugins->items[i].key, key)) {
+            return &plugins->items[i];
+        }
+    }
+    return NULL;
+}
+
+static int32_t configured_replicas(const struct plugin_config *plugin, const char *resource)
+{
+    struct span base = {resource, base_length(resource)};
+
+    for (size_t i = 0; i < plugin->shared_count; i++) {
+        if (span_equals(base, plugin->shared[i].resource)) {
+            return plugin->shared[i].replicas;
+        }
+    }
+    return 1;
+}
+
+static const char *describe_sharing(struct check *check, int32_t replicas, bool mps, bool renamed)
+{
+    if (replicas == 1) {
+        return "unshared";
+    }
+    return say(check, "shared %d ways by %s%s", replicas, mps ? "MPS" : "time-slicing",
+               renamed ? " and renamed" : "");
+}
+
+static void compare_pool(struct check *check, const struct facts *facts, const struct node *node,
+                         const struct pool *pool, const struct plugin_config *plugin)
+{
+    if (!is_nvidia_resource(pool->resource) || pool->phantom) {
+        return;
+    }
+    const char *wanted = describe_sharing(check, configured_replicas(plugin, pool->resource),
+                                          plugin->uses_mps, plugin->renames);
+    const char *seen = describe_sharing(check, pool->replicas, pool->mode == MODE_MPS,
+                                        text_ends_with(pool->resource, SHARED_SUFFIX));
+    if (!same_text(wanted, seen)) {
+        add_warning(check, "plugin_config_disagrees", node->object->name,
+                    say(check, "key \"%s\" has %s %s, but on the node it is %s", plugin->key,
+                        pool->resource, wanted, seen),
+                    say(check, "an edit applies only once the device plugin restarts: %s",
+                        restart_plugin(check, facts)));
+    }
+}
+
+static void compare_node(struct check *check, const struct facts *facts, const struct node *node,
+                         const char *key)
+{
+    const struct config *config = facts->store->config;
+    const struct plugin_configs *plugins = facts->store->plugins;
+    const struct plugin_config *plugin = plugins ? find_key(plugins, key) : NULL;
+
+    if (!plugins) {
+        add_warning(
+            check, "no_plugin_config", node->object->name,
+            say(check, "nodes select a device plugin config, but there is no ConfigMap %s/%s",
+                config->plugin_namespace, config->plugin_config_map),
+            "set devicePlugin.namespace and devicePlugin.configMap in the config; the name is "
+            "the ClusterPolicy's devicePlugin.config.name");
+    } else if (!plugin) {
+        add_error(
+            check, "unknown_plugin_key", node->object->name,
+            say(check, "the ConfigMap has no valid key \"%s\", so the plugin cannot restart", key),
+            say(check,
+                "add or mend it with kubectl edit configmap -n %s %s, or select another "
+                "with the label " PLUGIN_CONFIG_LABEL,
+                config->plugin_namespace, config->plugin_config_map));
+    }
+    for (size_t i = 0; plugin && i < node->pool_count; i++) {
+        compare_pool(check, facts, node, &node->pools[i], plugin);
+    }
+}
+
+void check_plugin_config(struct check *check, const struct facts *facts)
+{
+    size_t compared = 0;
+
+    if (!*facts->store->config->plugin_config_map) {
+        skip(check, "the config does without the device plugin's ConfigMap",
+             "set devicePlugin.configMap");
+        return;
+    }
+    if (lacks(check, facts, TOPIC_NODES) ||
+        (!facts->store->plugins && lacks(check, facts, TOPIC_PLUGIN_CONFIG))) {
+        return;
+    }
+    STORE_FOR_EACH_NODE(entry, facts->store) {
+        const char *key = selected_key(facts, &entry->node);
+
+        if (key) {
+            compare_node(check, facts, &entry->node, key);
+            compared++;
+        }
+    }
+    if (compared > 0) {
+        pass(check, say(check, "the ConfigMap agrees with %zu node%s", compared,
+                        compared == 1 ? "" : "s"));
+    } else if (facts->store->plugins) {
+        skip(check, "no node selects a key of the ConfigMap",
+             "set devicePlugin.defaultKey to the ClusterPolicy's devicePlugin.config.default");
+    } else {
+        pass(check, "there is no ConfigMap, and no node selects one");
+    }
+}

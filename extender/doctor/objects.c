@@ -1,0 +1,167 @@
+/* What each kind of object has to tell. */
+#include "base/log.h"
+#include "facts.h"
+#include "kube/decode.h"
+
+static void note(struct facts *facts, struct sighting **list, const char *where, const char *what)
+{
+    struct sighting *sighting = ARENA_NEW(facts->arena, struct sighting, 1);
+
+    if (sighting && where && what) {
+        sighting->where = arena_strdup(facts->arena, where);
+        sighting->what = arena_strdup(facts->arena, what);
+        DL_APPEND(*list, sighting);
+    }
+}
+
+static const char *full_name(struct facts *facts, const cJSON *object)
+{
+    const cJSON *metadata = json_object(object, "metadata");
+    const char *namespace_name = json_string(metadata, "namespace");
+    const char *name = json_string(metadata, "name");
+
+    return arena_printf(facts->arena, "%s%s%s", namespace_name ? namespace_name : "",
+                        namespace_name ? "/" : "", name ? name : "");
+}
+
+static bool is_installed(const struct facts *facts, const cJSON *object)
+{
+    const cJSON *metadata = json_object(object, "metadata");
+    const char *wanted = facts->request->namespace_name;
+
+    return json_string_is(json_object(metadata, "labels"), "app.kubernetes.io/name", "slicewise") &&
+           (!wanted || json_string_is(metadata, "namespace", wanted));
+}
+
+static bool skip(const struct decode_error *error)
+{
+    LOG(LOG_WARN, "object skipped", LOG_TEXT("error", error->error.text));
+    return !error->out_of_memory;
+}
+
+static bool take_node(struct facts *facts, const cJSON *json)
+{
+    struct decode_error error;
+    const struct node_object *node = node_decode(json, &error);
+
+    if (!node) {
+        return skip(&error);
+    }
+    if (labels_get(&node->labels, "karpenter.sh/nodepool")) {
+        facts->autoscaler = "Karpenter";
+    }
+    bool stored = store_put_node(facts->store, node) != NULL;
+    node_release(node);
+    return stored;
+}
+
+/* As "kube-scheduler" is the program of "registry.k8s.io/kube-scheduler:v1.34.3". */
+static bool is_image_of(const char *image, const char *program)
+{
+    const char *slash = image ? strrchr(image, '/') : NULL;
+    const char *name = slash ? slash + 1 : image;
+
+    return name && span_equals((struct span){name, strcspn(name, ":@")}, program);
+}
+
+static void take_images(struct facts *facts, const cJSON *object, const cJSON *pod_spec)
+{
+    const cJSON *containers = json_array(pod_spec, "containers");
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        const char *image = json_string(container, "image");
+
+        if (is_image_of(image, "kube-scheduler")) {
+            note(facts, &facts->scheduler_images, full_name(facts, object), image);
+        } else if (is_image_of(image, "cluster-autoscaler")) {
+            facts->autoscaler = "Cluster Autoscaler";
+        }
+    }
+}
+
+static void take_refusal(struct facts *facts, const cJSON *pod)
+{
+    const cJSON *conditions = json_array(json_object(pod, "status"), "conditions");
+    const cJSON *condition = NULL;
+
+    cJSON_ArrayForEach(condition, conditions) {
+        const char *message = json_string(condition, "message");
+
+        if (json_string_is(condition, "reason", "Unschedulable") && message &&
+            strstr(message, " slicewise: ")) {
+            note(facts, &facts->refused_pods, full_name(facts, pod), message);
+        }
+    }
+}
+
+static bool take_pod(struct facts *facts, const cJSON *json)
+{
+    struct decode_error error;
+    const struct pod *pod = pod_decode(json, DETAIL_PLACEMENT, &error);
+
+    if (!pod) {
+        return skip(&error);
+    }
+    if (!pod->finished) {
+        take_images(facts, json, json_object(json, "spec"));
+    }
+    if (!pod->finished && !pod->node_name) {
+        take_refusal(facts, json);
+    }
+    bool stored = pod->request_count == 0 || store_put_pod(facts->store, pod);
+    pod_release(pod);
+    return stored;
+}
+
+static bool take_config_map(struct facts *facts, const cJSON *json)
+{
+    const cJSON *data = json_object(json, "data");
+    const char *name = full_name(facts, json);
+
+    if (is_installed(facts, json)) {
+        note(facts, &facts->installed_configs, name, json_string(data, "slicewise.yaml"));
+        note(facts, &facts->scheduler_texts, name, json_string(data, "kube-scheduler.yaml"));
+        return true;
+    }
+    if (text_ends_with(name, "/cluster-autoscaler-status")) {
+        facts->autoscaler = "Cluster Autoscaler";
+        return true;
+    }
+    char *text = cJSON_PrintUnformatted(json);
+    bool printed = text != NULL;
+    note(facts, &facts->config_maps, name, text);
+    cJSON_free(text);
+    return printed;
+}
+
+/* GPU drivers are named as gpu.nvidia.com and gpu.amd.com are. Others publish NICs and the like. */
+static void take_resource_slice(struct facts *facts, const cJSON *json)
+{
+    const cJSON *spec = json_object(json, "spec");
+    const char *driver = json_string(spec, "driver");
+    const char *node = json_string(spec, "nodeName");
+
+    if (driver && strstr(driver, "gpu") && cJSON_GetArraySize(json_array(spec, "devices")) > 0) {
+        note(facts, &facts->gpu_slices, node ? node : full_name(facts, json), driver);
+    }
+}
+
+bool facts_take(struct facts *facts, const char *kind, const cJSON *object)
+{
+    bool taken = true;
+
+    if (strcasecmp(kind, "Node") == 0) {
+        taken = take_node(facts, object);
+    } else if (strcasecmp(kind, "Pod") == 0) {
+        taken = take_pod(facts, object);
+    } else if (same_text(kind, "ConfigMap")) {
+        taken = take_config_map(facts, object);
+    } else if (same_text(kind, "ResourceSlice")) {
+        take_resource_slice(facts, object);
+    } else if (same_text(kind, "Deployment") && is_installed(facts, object)) {
+        const cJSON *template = json_object(json_object(object, "spec"), "template");
+        take_images(facts, object, json_object(template, "spec"));
+    }
+    return taken && !facts->arena->exhausted;
+}

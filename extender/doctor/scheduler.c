@@ -1,0 +1,240 @@
+/* Does kube-scheduler's config call slicewise, and as the recommended one does? */
+#include <math.h>
+#include <stdlib.h>
+
+#include "setup.h"
+
+enum {
+    /* kube-scheduler's own. */
+    DEFAULT_TIMEOUT_MS = 5000,
+    UNSAMPLED_NODES = 100,
+
+    /* Measured: below this, kube-scheduler's own scores overrule ours in a burst. */
+    LEAST_WEIGHT = 5,
+
+    /* From here, one of our points is worth more than a preferred affinity or a topology spread. */
+    OVERBEARING_WEIGHT = 21,
+};
+
+struct review {
+    struct check *check;
+    const struct facts *facts;
+    const struct setup *setup;
+    const char *name;
+    const struct yaml_item *recommended; /* its extender entry */
+};
+
+/* As Go writes them: "2s", "1m30s". NAN if it is none. */
+static double duration_ms(const char *text)
+{
+    static const struct {
+        const char *name;
+        double milliseconds;
+    } units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}};
+    double total = 0;
+
+    while (*text && !isnan(total) && !same_text(text, "0")) {
+        char *end = NULL;
+        double amount = strtod(text, &end);
+        struct span unit = {end, strcspn(end, "0123456789.")};
+        double scale = NAN;
+
+        for (size_t i = 0; end != text && i < sizeof units / sizeof *units; i++) {
+            scale = span_equals(unit, units[i].name) ? units[i].milliseconds : scale;
+        }
+        total += amount * scale;
+        text = end + unit.length;
+    }
+    return total;
+}
+
+static const char *fix(const struct review *review, const char *edit)
+{
+    return setup_fix(review->check, review->setup, edit);
+}
+
+static const char *as_recommended(const struct review *review, const char *key)
+{
+    return fix(review, say(review->check, "set %s: %s in slicewise's entry", key,
+                           text_or(review->recommended, key, "")));
+}
+
+static void review_verb(const struct review *review, const char *key, const char *code,
+                        const char *harm)
+{
+    const struct yaml_item *entry = first_with(review->facts, review->setup, key);
+    const char *verb = text_or(entry, key, NULL);
+
+    if (!same_text(verb, text_or(review->recommended, key, ""))) {
+        const char *fault = verb ? say(review->check, "\"%s\" is no route", verb) : "is missing";
+        add_error(review->check, code, review->name,
+                  say(review->check, "%s %s, so %s", key, fault, harm),
+                  as_recommended(review, key));
+    }
+}
+
+static void review_weight(const struct review *review, long weight)
+{
+    struct check *check = review->check;
+
+    if (weight <= 0) {
+        add_error(check, "no_weight", review->name,
+                  "kube-scheduler does not start with a prioritizeVerb that has no positive weight",
+                  as_recommended(review, "weight"));
+    } else if (weight < LEAST_WEIGHT) {
+        add_warning(check, "low_weight", review->name,
+                    say(check,
+                        "at weight %ld, kube-scheduler's taste for empty nodes overrules slicewise",
+                        weight),
+                    as_recommended(review, "weight"));
+    } else if (weight >= OVERBEARING_WEIGHT) {
+        add_warning(check, "high_weight", review->name,
+                    say(check,
+                        "at weight %ld, slicewise overrules preferred affinity and topology spread",
+                        weight),
+                    as_recommended(review, "weight"));
+    }
+}
+
+static void review_timeout(const struct review *review, const char *text)
+{
+    const struct timeouts *timeouts = &review->facts->store->config->timeouts;
+    double wait_ms = (double)(timeouts->settle_ms + timeouts->confirm_ms);
+    double timeout_ms = duration_ms(text);
+    struct check *check = review->check;
+
+    if (isnan(timeout_ms)) {
+        add_error(check, "bad_timeout", review->name,
+                  say(check, "httpTimeout \"%s\" is no duration", text),
+                  as_recommended(review, "httpTimeout"));
+        return;
+    }
+    timeout_ms = timeout_ms == 0 ? DEFAULT_TIMEOUT_MS : timeout_ms;
+    if (timeout_ms <= wait_ms) {
+        add_warning(check, "short_timeout", review->name,
+                    say(check, "httpTimeout is %gs, but filter may wait %gs for the watch",
+                        timeout_ms / 1000, wait_ms / 1000),
+                    fix(review, say(check, "set httpTimeout: %gs (the chart's extenderTimeout)",
+                                    ceil(wait_ms / 1000) + 1)));
+    }
+}
+
+static void review_entry(const struct review *review, const struct yaml_item *entry)
+{
+    const struct yaml_item *tls = yaml_member(entry, "tlsConfig");
+    struct check *check = review->check;
+
+    if (!is_set(entry, "nodeCacheCapable")) {
+        add_warning(check, "no_node_cache", review->name,
+                    "without nodeCacheCapable, every call carries whole nodes, and from 1.33 "
+                    "kube-scheduler scores them as empty",
+                    as_recommended(review, "nodeCacheCapable"));
+    }
+    if (!is_set(entry, "ignorable") && text_or(entry, "filterVerb", NULL) &&
+        !first_of(entry, "managedResources")) {
+        add_warning(check, "outage_stops_all", review->name,
+                    "while slicewise is down no pod is scheduled, with or without GPUs",
+                    fix(review, "set ignorable: true, or use slicewise scheduler-config --strict"));
+    }
+    if (text_or(entry, "bindVerb", NULL)) {
+        add_error(check, "bind_verb", review->name, "bindVerb is set, but slicewise does not bind",
+                  fix(review, "remove bindVerb"));
+    }
+    if (is_set(entry, "enableHTTPS") && !yaml_member(tls, "caFile") &&
+        !yaml_member(tls, "caData")) {
+        add_warning(check, "no_ca", review->name, "enableHTTPS without a CA accepts any server",
+                    fix(review, "set tlsConfig.caFile"));
+    }
+    if (text_or(entry, "prioritizeVerb", NULL)) {
+        review_weight(review, number_at(entry, "weight"));
+    }
+    if (text_or(entry, "filterVerb", NULL)) {
+        review_timeout(review, text_or(entry, "httpTimeout", "0"));
+    }
+}
+
+static long candidate_percentage(const struct yaml_item *profile)
+{
+    for (const struct yaml_item *plugin = first_of(profile, "pluginConfig"); plugin;
+         plugin = plugin->next) {
+        if (same_text(yaml_member_text(plugin, "name"), "DefaultPreemption")) {
+            return number_at(yaml_member(plugin, "args"), "minCandidateNodesPercentage");
+        }
+    }
+    return 0;
+}
+
+/* `profile` is NULL for the one that kube-scheduler makes up when the file has none. */
+static void review_sampling(const struct review *review, const struct yaml_item *profile)
+{
+    const char *key = "percentageOfNodesToScore";
+    const struct yaml_item *recommended = review->facts->request->recommended;
+    const struct yaml_item *owner = yaml_member(profile, key) ? profile : review->setup->file.root;
+    long candidates = candidate_percentage(first_of(recommended, "profiles"));
+    struct check *check = review->check;
+    const char *subject = say(check, "%s (profile %s)", review->name,
+                              text_or(profile, "schedulerName", DEFAULT_PROFILE));
+
+    if (number_at(owner, key) < number_at(recommended, key)) {
+        add_warning(check, "node_sampling", subject,
+                    say(check, "%s is %s, so past %d nodes slicewise sees only a sample", key,
+                        text_or(owner, key, "unset"), UNSAMPLED_NODES),
+                    fix(review, say(check, "unless you have thousands of nodes, set %s: %ld", key,
+                                    number_at(recommended, key))));
+    }
+    if (candidate_percentage(profile) < candidates) {
+        add_warning(check, "preemption_sampling", subject,
+                    "preemption samples its candidates, and slicewise may have to veto them all",
+                    fix(review, say(check,
+                                    "set minCandidateNodesPercentage: %ld in the profile's "
+                                    "DefaultPreemption args",
+                                    candidates)));
+    }
+}
+
+static void review_setup(const struct review *review)
+{
+    const struct setup *setup = review->setup;
+    const struct yaml_item *profile = first_of(setup->file.root, "profiles");
+
+    if (!same_text(yaml_member_text(setup->file.root, "kind"), "KubeSchedulerConfiguration")) {
+        add_error(review->check, "bad_scheduler_config", review->name,
+                  setup->fault ? setup->fault : "this is no KubeSchedulerConfiguration",
+                  fix(review, "start again from the output of slicewise scheduler-config"));
+        return;
+    }
+    if (!calls_us(review->facts, setup)) {
+        add_error(review->check, "no_extender", review->name, "no extender entry is slicewise's",
+                  fix(review, "add one with slicewise scheduler-config --merge FILE [--url URL]"));
+        return;
+    }
+    review_verb(review, "filterVerb", "no_filter_verb", "modes and limits are not enforced");
+    review_verb(review, "prioritizeVerb", "no_prioritize_verb", "slicewise ranks no nodes");
+    review_verb(review, "preemptVerb", "no_preempt_verb",
+                "pods are evicted from nodes that slicewise then refuses");
+    EACH_ENTRY_WITH(entry, review->facts, setup, "urlPrefix") {
+        review_entry(review, entry);
+    }
+    review_sampling(review, profile);
+    while (profile && (profile = profile->next)) {
+        review_sampling(review, profile);
+    }
+}
+
+void check_scheduler_config(struct check *check, const struct facts *facts)
+{
+    const char *names = NULL;
+
+    if (!facts->setups) {
+        skip_without_setup(check, facts);
+        return;
+    }
+    for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
+        struct review review = {check, facts, setup, setup->file.name,
+                                first_of(facts->request->recommended, "extenders")};
+
+        review_setup(&review);
+        names = names ? say(check, "%s, %s", names, review.name) : review.name;
+    }
+    pass(check, say(check, "as recommended in %s", names));
+}

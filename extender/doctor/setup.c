@@ -1,0 +1,124 @@
+#include "setup.h"
+
+#include <stdlib.h>
+
+const struct yaml_item *first_of(const struct yaml_item *map, const char *key)
+{
+    const struct yaml_item *list = yaml_member(map, key);
+
+    return list ? list->first : NULL;
+}
+
+const char *text_or(const struct yaml_item *map, const char *key, const char *fallback)
+{
+    const char *text = yaml_member_text(map, key);
+
+    return text && *text ? text : fallback;
+}
+
+long number_at(const struct yaml_item *map, const char *key)
+{
+    return strtol(text_or(map, key, "0"), NULL, 10);
+}
+
+bool is_set(const struct yaml_item *map, const char *key)
+{
+    struct yaml_node node = {.kind = YAML_SCALAR, .text = text_or(map, key, "false")};
+    bool value = false;
+
+    return yaml_to_bool(&node, &value) && value;
+}
+
+/* It bears the mark of scheduler-config, or its address gives it away. */
+static bool is_ours(const struct facts *facts, const struct yaml_item *entry)
+{
+    const struct yaml_item *usual =
+        yaml_member(first_of(facts->request->recommended, "extenders"), "urlPrefix");
+    const struct yaml_item *url = yaml_member(entry, "urlPrefix");
+
+    if (!url || !url->text) {
+        return false;
+    }
+    return same_text(url->beside, usual->beside) || strstr(url->text, strrchr(usual->text, ':')) ||
+           strstr(url->text, "slicewise") || same_text(url->text, facts->request->server);
+}
+
+const struct yaml_item *next_with(const struct facts *facts, const struct yaml_item *entry,
+                                  const char *key)
+{
+    while (entry && !(is_ours(facts, entry) && text_or(entry, key, NULL))) {
+        entry = entry->next;
+    }
+    return entry;
+}
+
+const struct yaml_item *first_with(const struct facts *facts, const struct setup *setup,
+                                   const char *key)
+{
+    return next_with(facts, first_of(setup->file.root, "extenders"), key);
+}
+
+bool calls_us(const struct facts *facts, const struct setup *setup)
+{
+    return first_with(facts, setup, "urlPrefix") != NULL;
+}
+
+const char *our_scheduler(const struct facts *facts)
+{
+    for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
+        if (calls_us(facts, setup)) {
+            return text_or(first_of(setup->file.root, "profiles"), "schedulerName",
+                           DEFAULT_PROFILE);
+        }
+    }
+    return NULL;
+}
+
+bool scheduler_is_ours(const struct facts *facts, const char *scheduler_name)
+{
+    const char *name = scheduler_name ? scheduler_name : DEFAULT_PROFILE;
+
+    for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
+        const struct yaml_item *profile = first_of(setup->file.root, "profiles");
+        bool has_profile = !profile && same_text(name, DEFAULT_PROFILE);
+
+        for (; profile; profile = profile->next) {
+            has_profile |= same_text(name, text_or(profile, "schedulerName", DEFAULT_PROFILE));
+        }
+        if (has_profile && calls_us(facts, setup)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void skip_without_setup(struct check *check, const struct facts *facts)
+{
+    const struct gap *gap = &facts->gaps[TOPIC_INSTALLED_CONFIGS];
+
+    if (gap->reason) {
+        skip(check, say(check, "no scheduler config: %s", gap->reason),
+             say(check, "pass --scheduler-config FILE, or %s", gap->enable));
+    } else {
+        skip(check, "no ConfigMap of the chart holds a scheduler config",
+             "pass --scheduler-config FILE, the file that kube-scheduler's --config names");
+    }
+}
+
+bool lacks_setup(struct check *check, const struct facts *facts)
+{
+    if (!facts->setups) {
+        skip_without_setup(check, facts);
+    } else if (!our_scheduler(facts)) {
+        skip(check, "no scheduler config calls slicewise", "mend what scheduler-config found");
+    }
+    return !our_scheduler(facts);
+}
+
+const char *setup_fix(struct check *check, const struct setup *setup, const char *edit)
+{
+    return say(check, "%s, %s", edit,
+               setup->is_installed
+                   ? "by helm upgrade, or in the ConfigMap followed by kubectl rollout restart"
+                   : "and restart kube-scheduler");
+}

@@ -1,0 +1,423 @@
+"""`slicewise doctor`: each check is seen to pass, to fail, and to be skipped where it can be."""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import yaml
+
+from harness import (
+    ROOT,
+    Cluster,
+    ControlPlane,
+    cpu_node,
+    free_port,
+    mig_mixed_node,
+    pod,
+    rbac,
+    reference,
+    run_slicewise,
+    time_sliced_node,
+    wait_until,
+    whole_node,
+)
+from harness.control_plane import find_tool
+from harness.helm import Helm
+from harness.replica import Replica
+
+RECOMMENDED = ROOT / "config/kube-scheduler.yaml"
+GPU = "nvidia.com/gpu"
+
+
+class Diagnosis:
+    """A run of doctor, held to the rules that every run must keep."""
+
+    def __init__(self, *arguments, **options):
+        done = run_slicewise("doctor", "-o", "json", *arguments, **options)
+        assert done.returncode in (0, 3), done.stderr
+        self.checks = {check["name"]: check for check in json.loads(done.stdout)["checks"]}
+        self.findings = [each for check in self.checks.values() for each in check["findings"]]
+        self.status = done.returncode
+        assert (self.status == 3) == bool(self.named("error"))
+        assert all(finding["fix"] for finding in self.findings)
+        for name in self.named("skipped"):
+            assert self.checks[name]["summary"] and self.checks[name]["toCheck"]
+
+    def named(self, result):
+        return {name for name, check in self.checks.items() if check["result"] == result}
+
+    def subjects(self, check):
+        return {each["code"]: each["subjects"] for each in self.checks[check]["findings"]}
+
+    def codes(self, check):
+        return set(self.subjects(check))
+
+
+@pytest.fixture
+def doctor(cluster, control_plane):
+    def examine(*arguments, kubeconfig=control_plane.admin_kubeconfig, **options):
+        return Diagnosis("--kubeconfig", kubeconfig, *arguments, **options)
+
+    return examine
+
+
+@pytest.fixture
+def temporary(cluster):
+    """Create objects of kinds that the cluster's reset leaves alone."""
+    created = []
+
+    def create(manifest):
+        cluster.api.create(manifest)
+        created.append(manifest)
+
+    yield create
+    cluster.delete(*created)
+
+
+@pytest.fixture
+def stub():
+    """Answer every GET alike, as servers do that cannot be had here: old ones, and strangers."""
+    servers = []
+
+    def start(body):
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(body.encode())
+
+        servers.append(HTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=servers[-1].serve_forever).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def dump(*objects):
+    return json.dumps({"kind": "List", "items": objects})
+
+
+def running_image(name, image):
+    return pod(name, spec={"containers": [{"name": "main", "image": image}]})
+
+
+def labelled(node, labels):
+    node["metadata"]["labels"].update({f"nvidia.com/{key}": labels[key] for key in labels})
+    return node
+
+
+def test_the_installed_chart(running, tmp_path):
+    plane = running(ControlPlane(tmp_path))
+    cluster = Cluster(plane.api)
+    cluster.create(reference.config_map(), *reference.nodes())
+    plane.kubectl("create", "namespace", "slicewise")
+    helm = Helm(find_tool("helm"), tmp_path, plane.admin_kubeconfig)
+    helm.install(strict=True)
+    deployment = plane.api.get("/apis/apps/v1/namespaces/slicewise/deployments/slicewise")
+    replica = running(Replica(tmp_path, plane, deployment))
+    cluster.place(pod("train", 1, accept="whole", spec={"schedulerName": "slicewise"}))
+    admin = ["--kubeconfig", plane.admin_kubeconfig]
+
+    healthy = Diagnosis(*admin, "--server", f"http://127.0.0.1:{replica.ports[10288]}")
+    assert healthy.named("passed") == set(healthy.checks)
+    assert "rights" in Diagnosis("--kubeconfig", replica.kubeconfig).named("passed")
+    assert "scheduler-config" in Diagnosis(*admin, "-n", "default").named("skipped")
+    assert "scheduler-config" in Diagnosis(*admin, "-n", "slicewise").named("passed")
+
+    cluster.create(pod("stray", 1, node="qcs05"), cpu_node("amd", resources={"amd.com/gpu": 1}))
+    rule = {"resource": "amd.com/gpu", "mode": "whole"}
+    helm.install(
+        percentageOfNodesToScore=10,
+        kubeScheduler={"image": {"tag": "v1.20.0"}},
+        config={"observeOnly": True, "nodeRules": [rule]},
+    )
+    sick = Diagnosis(*admin)
+    assert sick.codes("scheduler-config") == {"node_sampling"}
+    assert sick.subjects("scheduler-version") == {"scheduler_skew": ["slicewise/slicewise"]}
+    assert sick.subjects("other-schedulers") == {"other_scheduler": ["default/stray"]}
+    assert sick.codes("config") == {"observe_only"}
+    assert "4 GPU nodes" in sick.checks["nodes"]["summary"]
+
+    saved = plane.kubectl("get", "nodes,pods,configmaps,deployments", "-A", "-o", "yaml")
+    offline = Diagnosis("--snapshot", "-", stdin=saved)
+    for name in ("config", "nodes", "device-plugin", "scheduler-config", "other-schedulers"):
+        assert offline.checks[name] == sick.checks[name]
+
+    helm.install(config={"wieghts": {}})
+    assert Diagnosis(*admin).subjects("config") == {"bad_config": ["slicewise/slicewise"]}
+
+
+def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor):
+    cluster.create(*reference.objects())
+    minimal = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
+    limited = doctor(kubeconfig=minimal)
+    assert limited.codes("rights") == {"no_plugin_config_right"}
+    assert limited.named("passed") == {"nodes", "kubernetes-version"}
+    assert limited.checks["dra"]["summary"] == "you may not list resourceslices"
+
+    control_plane.kubectl("create", "serviceaccount", "doctor-nobody", "-n", rbac.NAMESPACE)
+    nobody = control_plane.kubeconfig({"token": control_plane.token("doctor-nobody")})
+    blind = doctor("--scheduler-config", RECOMMENDED, kubeconfig=nobody)
+    assert blind.subjects("rights")["no_list_right"] == ["nodes", "pods"]
+    assert blind.subjects("rights")["no_watch_right"] == ["nodes", "pods"]
+    assert blind.named("passed") == {"scheduler-config", "kubernetes-version"}
+
+
+def test_a_snapshot_passes_only_what_it_shows():
+    diagnosis = Diagnosis("--snapshot", "-", stdin=dump(*reference.nodes()))
+    assert diagnosis.named("skipped") == set(diagnosis.checks) - {"nodes"}
+
+
+def test_odd_nodes(cluster, doctor):
+    assert doctor().codes("nodes") == {"no_gpus"}
+    unhealthy = time_sliced_node("unhealthy", 1, 5)
+    unhealthy["status"]["allocatable"][GPU] = "4"
+    cluster.create(
+        *reference.nodes(),
+        unhealthy,
+        mig_mixed_node("phantom", 2, {"1g.10gb": 6}, resources={GPU: 2}),
+        whole_node("models", 1, resources={GPU: 3}),
+        whole_node("silent", 1, resources={GPU: 0}),
+        labelled(cpu_node("bare", resources={GPU: 4}), {"gpu.present": "true"}),
+        labelled(whole_node("busy", 1), {"mig.config.state": "pending"}),
+        labelled(whole_node("failed", 1), {"mig.config.state": "failed"}),
+        labelled(whole_node("invalid", 0), {"gpu.product": "H100-MIG-INVALID"}),
+    )
+    assert doctor().subjects("nodes") == {
+        "unhealthy_devices": ["unhealthy"],
+        "phantom_devices": ["phantom"],
+        "labels_disagree": ["models"],
+        "no_capacity": ["silent"],
+        "unknown_mode": ["bare"],
+        "node_on_hold": ["busy"],
+        "mig_failed": ["failed"],
+        "mig_invalid": ["invalid"],
+    }
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [reference.time_slicing(8), reference.time_slicing(5, renameByDefault=True), {"version": "v1"}],
+)
+def test_the_plugins_config_map(cluster, doctor, edited):
+    cluster.create(*reference.nodes())
+    assert doctor().subjects("device-plugin") == {"no_plugin_config": ["qcs05", "qcs06", "qcs07"]}
+    cluster.create(reference.config_map())
+    assert "device-plugin" in doctor().named("passed")
+    cluster.delete(reference.config_map())
+    cluster.create(reference.config_map({"none": {"version": "v1"}, "time-slicing-5": edited}))
+    assert doctor().subjects("device-plugin") == {
+        "plugin_config_disagrees": ["qcs05"],
+        "unknown_plugin_key": ["qcs07"],
+    }
+
+
+@pytest.fixture
+def review(tmp_path):
+    """Diagnose the recommended file, with changes to its top level and its extender entry."""
+    snapshot = tmp_path / "cluster.json"
+    snapshot.write_text(dump(*reference.objects()))
+
+    def examine(entry=None, **top):
+        config = yaml.safe_load(RECOMMENDED.read_text())
+        changed = {**config["extenders"][0], **(entry or {})}
+        config["extenders"] = [{key: changed[key] for key in changed if changed[key] is not None}]
+        text = yaml.safe_dump({**config, **top})
+        return Diagnosis("--snapshot", snapshot, "--scheduler-config", "-", stdin=text)
+
+    return examine
+
+
+@pytest.mark.parametrize(
+    "entry, codes",
+    [
+        ({}, set()),
+        ({"weight": 5, "httpTimeout": None}, set()),
+        ({"weight": 20, "httpTimeout": "1m500ms"}, set()),
+        ({"weight": None}, {"no_weight"}),
+        ({"weight": 4}, {"low_weight"}),
+        ({"weight": 21}, {"high_weight"}),
+        ({"preemptVerb": None}, {"no_preempt_verb"}),
+        ({"filterVerb": "predicate"}, {"no_filter_verb"}),
+        ({"prioritizeVerb": None, "weight": None}, {"no_prioritize_verb"}),
+        ({"bindVerb": "bind"}, {"bind_verb"}),
+        ({"nodeCacheCapable": False}, {"no_node_cache"}),
+        ({"ignorable": None}, {"outage_stops_all"}),
+        ({"httpTimeout": "10ms"}, {"short_timeout"}),
+        ({"httpTimeout": "2"}, {"bad_timeout"}),
+        ({"enableHTTPS": True}, {"no_ca"}),
+        ({"urlPrefix": "http://another-extender"}, {"no_extender"}),
+    ],
+)
+def test_the_extender_entry(review, entry, codes):
+    assert review(entry).codes("scheduler-config") == codes
+
+
+def test_sampling_and_kind(review):
+    assert review(percentageOfNodesToScore=0).codes("scheduler-config") == {"node_sampling"}
+    assert review(profiles=[]).codes("scheduler-config") == {"preemption_sampling"}
+    profiles = [{"schedulerName": "a"}, {"schedulerName": "b", "percentageOfNodesToScore": 5}]
+    sampled = review(profiles=profiles).subjects("scheduler-config")["node_sampling"]
+    assert sampled == ["standard input (profile b)"]
+    assert review(kind="Pod").codes("scheduler-config") == {"bad_scheduler_config"}
+
+
+def test_managed_resources(review):
+    names = [{"name": name} for name in (GPU, reference.MIG_1G, reference.MIG_4G)]
+    assert "managed-resources" in review({"managedResources": names}).named("passed")
+    (finding,) = review({"managedResources": names[:2]}).findings
+    assert finding["code"] == "unmanaged_resource" and reference.MIG_4G in finding["message"]
+    names[0]["ignoredByScheduler"] = True
+    ignored = review({"managedResources": names})
+    assert ignored.subjects("managed-resources") == {"ignored_by_scheduler": [GPU]}
+
+
+def test_the_output_of_scheduler_config_passes_at_any_address(cluster, control_plane, doctor):
+    cluster.create(*reference.objects())
+    source = ["--kubeconfig", control_plane.reader_kubeconfig]
+    text = run_slicewise("scheduler-config", "--strict", "--url=http://gpu:81", *source).stdout
+    diagnosis = doctor("--scheduler-config", "-", stdin=text)
+    assert {"scheduler-config", "managed-resources"} <= diagnosis.named("passed")
+
+
+def test_whether_the_extender_is_called(cluster, doctor, start_slicewise, start_scheduler):
+    cluster.create(*reference.nodes())
+    slicewise = start_slicewise()
+    second = int(time.time())
+    server = ["--server", slicewise.url]
+    assert doctor(*server).codes("extender") == {"not_called_yet"}
+
+    stock = start_scheduler()
+    wait_until(lambda: time.time() > second + 1, "a later creationTimestamp")
+    cluster.place(pod("unasked", 1))
+    stock.stop()
+    assert doctor(*server).codes("extender") == {"not_called"}
+
+    start_scheduler(slicewise)
+    cluster.place(pod("asked", 1))
+    unused_proxy = {"http_proxy": f"http://127.0.0.1:{free_port()}"}
+    assert {"extender", "slicewise-version"} <= doctor(*server, env=unused_proxy).named("passed")
+
+    slicewise.request("POST", "/filter", b"{")
+    assert doctor(*server).codes("extender") == {"calls_failed"}
+    slicewise.stop()
+    assert doctor(*server).codes("extender") == {"no_metrics"}
+
+
+def test_a_server_in_trouble(control_plane, doctor, serve, tmp_path):
+    config = tmp_path / "slicewise.yaml"
+    config.write_text("apiVersion: slicewise/v1\n")
+    stranger = control_plane.kubeconfig({"token": "unknown"})
+    slicewise = serve("--kubeconfig", stranger, "--config", config, wait_ready=False)
+    config.write_text("apiVersion: slicewise/v1\nwieghts: {}\n")
+    wait_until(lambda: b"reload_successful 0\n" in slicewise.get("/metrics").body, "a reload")
+    assert {"not_synced", "reload_failed"} <= doctor("--server", slicewise.url).codes("extender")
+
+
+def test_other_versions(control_plane, doctor, stub):
+    old_server = doctor("--server", stub('slicewise_build_info{version="0.0.1"} 1\n'))
+    assert old_server.codes("slicewise-version") == {"slicewise_skew"}
+    assert old_server.codes("extender") == {"no_metrics"}
+
+    old_api = {"server": stub(json.dumps({"gitVersion": "v1.28.9-eks-1"}))}
+    old_cluster = doctor(kubeconfig=control_plane.kubeconfig({}, old_api))
+    assert old_cluster.subjects("kubernetes-version") == {"old_kubernetes": ["v1.28.9-eks-1"]}
+    assert not old_cluster.named("passed")
+
+
+def test_the_skew_of_kube_scheduler(cluster, doctor):
+    minor = int(cluster.api.get("/version")["minor"])
+    image = "registry.example.com:5000/kube-scheduler"
+    cluster.create(running_image("same", f"{image}:v1.{minor}.0@sha256:00"))
+    assert "scheduler-version" in doctor().named("passed")
+    cluster.create(running_image("untagged", f"{image}@sha256:00"))
+    assert "scheduler-version" in doctor().named("skipped")
+    cluster.create(running_image("ahead", f"{image}:v1.{minor + 1}.0"))
+    cluster.create(running_image("behind", f"{image}:v1.{minor - 1}.0"))
+    assert doctor().subjects("scheduler-version") == {
+        "scheduler_skew": ["default/ahead"],
+        "scheduler_behind": ["default/behind"],
+    }
+
+
+def test_pods_of_another_scheduler(cluster, doctor):
+    other = {"schedulerName": "batch"}
+    cluster.create(*reference.objects(), pod("web", spec=other))
+    assert "other-schedulers" in doctor("--scheduler-config", RECOMMENDED).named("passed")
+    cluster.create(pod("plain", 1, spec=other), pod("picky", 1, accept="whole", spec=other))
+    assert doctor("--scheduler-config", RECOMMENDED).subjects("other-schedulers") == {
+        "other_scheduler": ["default/plain"],
+        "needs_ignored": ["default/picky"],
+    }
+
+
+def resource_slice(node, driver):
+    pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
+    return {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceSlice",
+        "metadata": {"name": f"{node}-{driver}"},
+        "spec": {"driver": driver, "nodeName": node, "pool": pool, "devices": [{"name": "d0"}]},
+    }
+
+
+def test_dra_devices(cluster, doctor, temporary):
+    cluster.create(*reference.nodes())
+    temporary(resource_slice("qcs04", "nic.example.com"))
+    assert "dra" in doctor().named("passed")
+    temporary(resource_slice("qcs04", "gpu.nvidia.com"))
+    temporary(resource_slice("qcs06", "gpu.nvidia.com"))
+    assert doctor().subjects("dra") == {"dra_devices": ["qcs04"], "dra_and_plugin": ["qcs06"]}
+
+
+def test_an_autoscaler(cluster, doctor, schedule_on, temporary):
+    schedule_on(time_sliced_node("shared", 1, 4))
+    assert "autoscaler" in doctor().named("passed")
+    signs = [
+        running_image("scaler", "registry.example.com/autoscaling/cluster-autoscaler:v1.34.0"),
+        cpu_node("grown", labels={"karpenter.sh/nodepool": "default"}),
+    ]
+    for sign in signs:
+        cluster.create(sign)
+        assert doctor().codes("autoscaler") == {"autoscaler_blind"}
+        cluster.delete(sign)
+
+    status = {"name": "cluster-autoscaler-status", "namespace": "kube-system"}
+    temporary({"apiVersion": "v1", "kind": "ConfigMap", "metadata": status})
+    cluster.refuse(pod("too-large", 8))
+    cluster.refuse(pod("train", 1, accept="whole"))
+    assert doctor().subjects("autoscaler") == {"no_scale_up": ["default/train"]}
+
+
+def test_the_table_groups_nodes_and_keeps_text_as_text():
+    nodes = [whole_node(f"n{index}\x1b[2J", 1, resources={GPU: 3}) for index in range(1000)]
+    done = run_slicewise("doctor", "--snapshot", "-", stdin=dump(*nodes))
+    assert done.returncode == 0
+    assert "capacity 3, which the labels (count 1, replicas 1) do not explain" in done.stdout
+    assert "and 995 more" in done.stdout and "\x1b" not in done.stdout
+    assert len(done.stdout.splitlines()) < 40
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (["-o", "yaml"], 2, "expected table or json"),
+        (["--server", "localhost:1"], 2, "expected http://"),
+        (["--scheduler-config", "absent.yaml"], 1, "absent.yaml"),
+        ([], 1, "no nodes found; save a snapshot with: kubectl get"),
+    ],
+)
+def test_mistakes(arguments, status, message):
+    done = run_slicewise("doctor", "--snapshot", "-", *arguments, stdin=dump(pod("alone")))
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_unknown_credentials_are_no_diagnosis(control_plane):
+    done = run_slicewise("doctor", "--kubeconfig", control_plane.kubeconfig({"token": "unknown"}))
+    assert done.returncode == 1 and "cannot use the API server" in done.stderr
