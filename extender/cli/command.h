@@ -94,5 +94,6 @@ extern const struct command scheduler_config_command;
 extern const struct command status_command;
 extern const struct command explain_command;
 extern const struct command simulate_command;
+extern const struct command advise_command;
 
 #endif

@@ -10,6 +10,7 @@ static const struct command *const commands[] = {
     &status_command,
     &explain_command,
     &doctor_command,
+    &advise_command,
     &simulate_command,
     &completion_command,
     &complete_command,

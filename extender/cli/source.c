@@ -5,6 +5,7 @@
 static bool fill_cache(struct source *source, enum source_use use, struct error *error)
 {
     if (source->snapshots.count > 0) {
+        cache_set_dump_hook(source->cache, source->other_kinds);
         return cache_read_dumps(source->cache, &source->snapshots, error);
     }
     source->client = kube_client_open(source->kubeconfig, source->context, error);

@@ -9,6 +9,7 @@ struct source {
     const char *kubeconfig;
     const char *context;
     struct names snapshots;
+    struct dump_hook other_kinds; /* optional: sees the rest of a snapshot */
 
     /* Set by source_open. The client is NULL for a snapshot. */
     struct kube_client *client;

@@ -32,6 +32,7 @@ struct cache {
     const struct config *config;
 
     enum pod_detail detail;
+    struct dump_hook dump_hook;
     bool is_live; /* a watch will show where pods land */
     atomic_bool synced;
     struct intake intakes[FEED_COUNT];

@@ -128,10 +128,16 @@ static bool take_dump_item(void *context, const struct dump_item *item, struct e
     } else if (strcasecmp(item->kind, "Pod") == 0) {
         feed = FEED_PODS;
     } else if (!is_plugin_config_map(reading->cache->config, item)) {
-        return true;
+        const struct dump_hook *hook = &reading->cache->dump_hook;
+        return !hook->visit || hook->visit(hook->context, item, error);
     }
     return put_if_newest(reading, feed, item) ||
            FAIL(error, "%s:%zu: out of memory", item->path, item->line);
+}
+
+void cache_set_dump_hook(struct cache *cache, struct dump_hook hook)
+{
+    cache->dump_hook = hook;
 }
 
 bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error)

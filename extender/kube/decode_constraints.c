@@ -109,6 +109,24 @@ static struct selector build_node_selector(struct arena *arena, const cJSON *map
     return selector;
 }
 
+struct selector label_selector_decode(struct arena *arena, const cJSON *json)
+{
+    const struct selector parts[] = {
+        build_node_selector(arena, json_object(json, "matchLabels")),
+        build_term(arena, json),
+    };
+    struct selector all = {
+        .items = ARENA_NEW(arena, struct requirement, parts[0].count + parts[1].count),
+    };
+
+    for (size_t part = 0; all.items && part < 2; part++) {
+        for (size_t i = 0; i < parts[part].count; i++) {
+            all.items[all.count++] = parts[part].items[i];
+        }
+    }
+    return all;
+}
+
 static struct toleration build_toleration(struct arena *arena, const cJSON *json)
 {
     return (struct toleration){

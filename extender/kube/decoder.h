@@ -41,6 +41,9 @@ bool is_extended_resource(const char *name);
 /* Sets a pod's CPU, memory and extended requests from its spec. */
 void decode_requests(struct decoder *decoder, const cJSON *spec, struct pod *pod);
 
+/* A LabelSelector, in the arena. A failure is left in arena->exhausted. */
+struct selector label_selector_decode(struct arena *arena, const cJSON *json);
+
 /* The shared constraints of a pod spec; NULL if it has none. */
 const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec);
 const struct constraints *constraints_retain(const struct constraints *constraints);

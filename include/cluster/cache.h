@@ -4,6 +4,7 @@
 
 #include "cluster/decision.h"
 #include "kube/decode.h"
+#include "kube/dump.h"
 #include "kube/informer.h"
 
 struct cache;
@@ -24,6 +25,10 @@ void cache_free(struct cache *cache);
 bool cache_watch(struct cache *cache, struct kube_client *client, struct error *error);
 bool cache_list(struct cache *cache, struct kube_client *client, struct error *error);
 bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error);
+
+/* Shows `hook` the objects of a dump that the cache has no use for: a pipe can be read only once.
+ */
+void cache_set_dump_hook(struct cache *cache, struct dump_hook hook);
 
 /* It has held a whole cluster. This stays true while the API server is out of reach. */
 bool cache_is_synced(struct cache *cache);

@@ -18,6 +18,12 @@ struct dump_item {
 /* The item lasts only for the call. Returning false, with the error set, stops the reading. */
 typedef bool dump_visitor(void *context, const struct dump_item *item, struct error *error);
 
+/* A visitor with its context. A zeroed one is none. */
+struct dump_hook {
+    dump_visitor *visit;
+    void *context;
+};
+
 /* Visits every object in a file of JSON or YAML, with any number of documents and lists. The path
  * "-" is standard input. `limit` is in bytes. */
 bool dump_read(const char *path, size_t limit, dump_visitor *visit, void *context,

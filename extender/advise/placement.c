@@ -1,0 +1,98 @@
+/* The simulated scheduler: kube-scheduler's fit, and then the filter and ranking of the webhooks.
+ */
+#include "cluster/decision.h"
+#include "planner.h"
+
+enum {
+    RANKING_EFFORT = 8, /* for each candidate */
+};
+
+static bool has_room(const struct node *node, const struct demand *demand)
+{
+    return node_has_room(node, demand) &&
+           node_excludes(node->object, demand->constraints) == EXCLUSION_NONE;
+}
+
+/* The pod's own constraints stand in, since a demand without GPUs need not carry them. */
+static struct demand demand_to_place(const struct pod_entry *pod)
+{
+    struct demand demand = pod->demand;
+
+    demand.constraints = pod->pod->constraints;
+    return demand;
+}
+
+/* Keeps the candidates that pass, and returns how many. */
+static size_t filter(struct planner *planner, const struct demand *demand,
+                     struct candidate *candidates, size_t count)
+{
+    struct arena arena = {0};
+    struct decision decision = {.arena = &arena, .candidates = candidates, .count = count};
+    size_t passed = 0;
+
+    if (count > 0 && !judge_candidates(planner->store, demand, &decision)) {
+        planner->out_of_memory = true;
+        count = 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (candidates[i].refusal == REFUSAL_NONE) {
+            candidates[passed++] = candidates[i];
+        }
+    }
+    arena_free(&arena);
+    return passed;
+}
+
+bool pod_fits(struct planner *planner, const struct pod_entry *pod, const struct node *node)
+{
+    struct demand demand = demand_to_place(pod);
+    struct candidate candidate = {node->object->name, .node = node};
+
+    planner->effort--;
+    return has_room(node, &demand) && filter(planner, &demand, &candidate, 1) == 1;
+}
+
+const struct node_entry *best_node(struct planner *planner, const struct pod_entry *pod,
+                                   const struct node_entry *closed)
+{
+    struct demand demand = demand_to_place(pod);
+    struct candidate *candidates = planner->candidates;
+    size_t count = 0;
+
+    for (size_t i = 0; i < planner->node_count; i++) {
+        const struct node_entry *entry = planner->nodes[i];
+
+        if (entry != closed && has_room(&entry->node, &demand)) {
+            candidates[count++] = (struct candidate){entry->name, .node = &entry->node};
+        }
+    }
+    count = filter(planner, &demand, candidates, count);
+    planner->effort -= (int64_t)(planner->node_count + count * RANKING_EFFORT);
+    if (count == 0) {
+        return NULL;
+    }
+    rank_candidates(&planner->store->config->settings, store_mix(planner->store), &demand,
+                    candidates, count);
+
+    const struct candidate *best = candidates;
+    for (size_t i = 1; i < count; i++) {
+        best = candidates[i].score > best->score ? &candidates[i] : best;
+    }
+    return store_find_node(planner->store, best->name);
+}
+
+void put_pod(struct planner *planner, const struct pod_entry *pod, const struct node_entry *node)
+{
+    planner->out_of_memory |= !store_assume_pod(planner->store, pod->pod, node ? node->name : NULL);
+}
+
+bool is_settled(const struct pod_entry *pod)
+{
+    return pod->home && same_text(pod->home->name, pod->pod->node_name) && !pod->pod->terminating;
+}
+
+bool is_movable(const struct pod_entry *pod)
+{
+    return is_settled(pod) && pod->pod->owner_kind && !pod->demand.is_daemon &&
+           !(pod->pod->features & UNCHECKED_FEATURES);
+}

@@ -1,0 +1,235 @@
+/* Runs the stages, from the change that disturbs least to the one that disturbs most. */
+#include "planner.h"
+
+enum {
+    STAGE_EFFORT = 10 * 1000 * 1000,
+};
+
+bool planner_goes_on(struct planner *planner)
+{
+    bool at_limit =
+        planner->effort <= 0 || planner->advice->proposal_count == ADVISE_MOST_PROPOSALS;
+
+    planner->advice->cut_short |= at_limit;
+    return !at_limit && !planner->out_of_memory;
+}
+
+bool planner_helps(const struct planner *planner, const struct pod_entry *pod)
+{
+    const char *wanted = planner->request->namespace_name;
+
+    return !wanted || same_text(wanted, pod->pod->namespace_name);
+}
+
+static bool has_proposal(const struct advice *advice, const char *node)
+{
+    for (size_t i = 0; i < advice->proposal_count; i++) {
+        if (advice->proposals[i].node == node) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool planner_may_change(const struct planner *planner, const struct node_entry *node)
+{
+    const struct node_object *object = node->node.object;
+
+    return !object->cordoned && node->node.hold == REFUSAL_NONE &&
+           selector_matches(&planner->request->nodes, &object->labels, node->name) &&
+           !has_proposal(planner->advice, node->name);
+}
+
+void planner_note(struct planner *planner, enum obstacle obstacle, const struct node_entry *node)
+{
+    struct names *nodes = &planner->advice->obstacles[obstacle];
+
+    for (size_t i = nodes->count; i-- > 0; planner->effort--) {
+        if (nodes->items[i] == node->name) {
+            return;
+        }
+    }
+    nodes->items[nodes->count++] = node->name;
+}
+
+void *planner_scratch(struct planner *planner, size_t count, size_t size)
+{
+    void *memory = arena_calloc(&planner->scratch, count, size);
+
+    planner->out_of_memory |= !memory;
+    return memory;
+}
+
+/* Priority, then age. */
+static int compare_queued(const void *left, const void *right)
+{
+    const struct pod *a = (*(struct pod_entry *const *)left)->pod;
+    const struct pod *b = (*(struct pod_entry *const *)right)->pod;
+
+    if (a->priority != b->priority) {
+        return a->priority > b->priority ? -1 : 1;
+    }
+    if (a->created != b->created) {
+        return a->created < b->created ? -1 : 1;
+    }
+    int order = strcmp(a->namespace_name, b->namespace_name);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+struct pod_list gpu_pods_of(struct planner *planner, const struct node_entry *node)
+{
+    struct pod_list pods = {
+        .items = planner_scratch(planner, (size_t)node->node.pods, sizeof(struct pod_entry *)),
+    };
+
+    if (!pods.items) {
+        return pods;
+    }
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        if (tenant->demand->gpu_count > 0) {
+            pods.items[pods.count++] = pod_entry_of(tenant);
+        }
+    }
+    qsort(pods.items, pods.count, sizeof(struct pod_entry *), compare_queued);
+    return pods;
+}
+
+static int compare_node_names(const void *a, const void *b)
+{
+    return strcmp((*(struct node_entry *const *)a)->name, (*(struct node_entry *const *)b)->name);
+}
+
+static bool list_nodes(struct planner *planner)
+{
+    struct arena *arena = &planner->advice->arena;
+    size_t most = HASH_COUNT(planner->store->nodes);
+
+    planner->nodes = ARENA_NEW(arena, struct node_entry *, most);
+    planner->candidates = ARENA_NEW(arena, struct candidate, most);
+    for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
+        planner->advice->obstacles[i].items = ARENA_NEW(arena, const char *, most);
+    }
+    if (arena->exhausted) {
+        return false;
+    }
+    STORE_FOR_EACH_NODE(entry, planner->store) {
+        planner->nodes[planner->node_count++] = entry;
+    }
+    qsort(planner->nodes, planner->node_count, sizeof(struct node_entry *), compare_node_names);
+    return true;
+}
+
+/* A nominated pod has a home: preemption is already making room for it. */
+static bool is_waiting(const struct pod_entry *entry)
+{
+    return !entry->home && entry->demand.gpu_count > 0 && !entry->pod->terminating &&
+           !(entry->pod->features & FEATURE_SCHEDULING_GATES);
+}
+
+static bool list_queue(struct planner *planner)
+{
+    struct advice *advice = planner->advice;
+    struct pod_list *queue = &planner->queue;
+    size_t count = 0;
+
+    STORE_FOR_EACH_POD(entry, planner->store) {
+        count += is_waiting(entry);
+    }
+    queue->items = ARENA_NEW(&advice->arena, struct pod_entry *, count);
+    advice->fitting.items = ARENA_NEW(&advice->arena, struct landing, count);
+    advice->unserved.items = ARENA_NEW(&advice->arena, struct landing, count);
+    if (advice->arena.exhausted) {
+        return false;
+    }
+    STORE_FOR_EACH_POD(entry, planner->store) {
+        if (is_waiting(entry)) {
+            queue->items[queue->count++] = entry;
+        }
+    }
+    qsort(queue->items, queue->count, sizeof(struct pod_entry *), compare_queued);
+    return true;
+}
+
+/* Their room is spoken for, and no proposal may take the credit for them. */
+static void place_pods_that_fit(struct planner *planner)
+{
+    struct landings *fitting = &planner->advice->fitting;
+    struct pod_list *queue = &planner->queue;
+    size_t left = 0;
+
+    for (size_t i = 0; i < queue->count; i++) {
+        struct pod_entry *pod = queue->items[i];
+        const struct node_entry *node = best_node(planner, pod, NULL);
+
+        if (!node) {
+            queue->items[left++] = pod;
+            continue;
+        }
+        put_pod(planner, pod, node);
+        if (planner_helps(planner, pod)) {
+            fitting->items[fitting->count++] = (struct landing){pod->pod, node->name};
+        }
+    }
+    queue->count = left;
+}
+
+static struct planner *refreshed(struct planner *planner)
+{
+    planner->effort = STAGE_EFFORT;
+    return planner;
+}
+
+static void list_unserved(struct planner *planner)
+{
+    struct landings *unserved = &planner->advice->unserved;
+
+    for (size_t i = 0; i < planner->queue.count; i++) {
+        if (planner_helps(planner, planner->queue.items[i])) {
+            unserved->items[unserved->count++].pod = planner->queue.items[i]->pod;
+        }
+    }
+}
+
+/* Obstacles matter only while they may be why a pod still waits. */
+static void drop_idle_obstacles(struct advice *advice)
+{
+    for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
+        struct names *nodes = &advice->obstacles[i];
+        bool matters = advice->unserved.count > 0 || i == OBSTACLE_UNKNOWN_CARD;
+        size_t left = 0;
+
+        for (size_t node = 0; matters && node < nodes->count; node++) {
+            if (!has_proposal(advice, nodes->items[node])) {
+                nodes->items[left++] = nodes->items[node];
+            }
+        }
+        nodes->count = left;
+    }
+}
+
+bool advise(struct store *store, struct budgets *budgets, const struct advice_request *request,
+            struct advice *advice)
+{
+    struct planner planner = {store, budgets, request, .advice = advice};
+
+    *advice = (struct advice){.config = store->config, .budget_problem = request->budget_problem};
+    if (!list_nodes(&planner) || !list_queue(&planner)) {
+        return false;
+    }
+    place_pods_that_fit(&planner);
+    propose_layouts(refreshed(&planner), true);
+    propose_sharing(refreshed(&planner), true);
+    propose_moves(refreshed(&planner));
+    propose_layouts(refreshed(&planner), false);
+    propose_sharing(refreshed(&planner), false);
+    propose_relief_of_crowding(refreshed(&planner));
+    list_unserved(&planner);
+    drop_idle_obstacles(advice);
+    arena_free(&planner.scratch);
+    return !planner.out_of_memory;
+}
+
+void advice_free(struct advice *advice)
+{
+    arena_free(&advice->arena);
+}

@@ -1,0 +1,185 @@
+/* The order of events is that of the printed steps: cordon, evict, change, uncordon. */
+#include "kube/decode.h"
+#include "planner.h"
+#include "policy/mig.h"
+
+/* The Eviction API also refuses a pod that several budgets cover. */
+static bool draw_on_budget(struct planner *planner, const struct pod *pod, struct budget **drawn)
+{
+    struct budget *found = NULL;
+
+    planner->effort -= (int64_t)planner->budgets->count;
+    for (struct budget *budget = planner->budgets->first; budget; budget = budget->next) {
+        if (!budget_covers(budget, pod)) {
+            continue;
+        }
+        if (found || budget->allowed <= 0) {
+            return false;
+        }
+        found = budget;
+    }
+    if (found) {
+        found->allowed--;
+    }
+    *drawn = found;
+    return true;
+}
+
+bool rehearsal_begin(struct rehearsal *rehearsal, struct planner *planner, struct node_entry *node,
+                     struct pod_list evicted)
+{
+    *rehearsal = (struct rehearsal){planner, node, evicted, .original = node->node};
+    node_retain(rehearsal->original.object);
+    rehearsal->budgets = planner_scratch(planner, evicted.count, sizeof(struct budget *));
+    if (!rehearsal->budgets) {
+        return false;
+    }
+    for (; rehearsal->gone < evicted.count; rehearsal->gone++) {
+        struct pod_entry *pod = evicted.items[rehearsal->gone];
+
+        if (!is_settled(pod) || pod->demand.is_daemon) {
+            return false;
+        }
+        if (!draw_on_budget(planner, pod->pod, &rehearsal->budgets[rehearsal->gone])) {
+            planner_note(planner, OBSTACLE_BUDGET, node);
+            return false;
+        }
+        put_pod(planner, pod, NULL);
+        put_pod(planner, pod, best_node(planner, pod, node));
+    }
+    return true;
+}
+
+/* NULL unless the pod asks for nvidia.com/gpu and has not said that part of a card will do. */
+static const struct pool *pool_of_unmarked(const struct pod_entry *pod, const struct node *node)
+{
+    bool is_unmarked = !pod->demand.wants_part && demand_request(&pod->demand, NVIDIA_GPU);
+
+    return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
+}
+
+static bool is_worse_off(const struct rehearsal *rehearsal, const struct pod_entry *pod)
+{
+    if (!pod->home) {
+        return true;
+    }
+    const struct pool *before = pool_of_unmarked(pod, &rehearsal->original);
+    const struct pool *after = pool_of_unmarked(pod, &pod->home->node);
+    return before && after && after->unit_share < before->unit_share;
+}
+
+/* Replacements are younger than the queue, so they go before it only with a higher priority. */
+static void readmit_above(struct rehearsal *rehearsal, int64_t priority)
+{
+    for (size_t i = 0; i < rehearsal->evicted.count; i++) {
+        const struct pod_entry *pod = rehearsal->evicted.items[i];
+
+        if (!pod->home && pod->demand.priority > priority &&
+            pod_fits(rehearsal->planner, pod, &rehearsal->node->node)) {
+            put_pod(rehearsal->planner, pod, rehearsal->node);
+        }
+    }
+}
+
+/* Only this node has gained room, so the queue is tried on no other. */
+static bool admit_queue(struct rehearsal *rehearsal)
+{
+    struct planner *planner = rehearsal->planner;
+
+    rehearsal->served.items =
+        planner_scratch(planner, planner->queue.count, sizeof(struct pod_entry *));
+    for (size_t i = 0; rehearsal->served.items && i < planner->queue.count; i++) {
+        struct pod_entry *pod = planner->queue.items[i];
+
+        readmit_above(rehearsal, pod->demand.priority);
+        if (pod_fits(planner, pod, &rehearsal->node->node)) {
+            put_pod(planner, pod, rehearsal->node);
+            rehearsal->served.items[rehearsal->served.count++] = pod;
+        }
+    }
+    readmit_above(rehearsal, INT64_MIN);
+    return rehearsal->served.items != NULL;
+}
+
+bool rehearsal_reopen(struct rehearsal *rehearsal, const struct node_object *changed)
+{
+    if (changed) {
+        store_put_node(rehearsal->planner->store, changed);
+    }
+    if (!admit_queue(rehearsal)) {
+        return false;
+    }
+    for (size_t i = 0; i < rehearsal->evicted.count; i++) {
+        if (is_worse_off(rehearsal, rehearsal->evicted.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool rehearsal_helps(const struct rehearsal *rehearsal)
+{
+    const struct node *node = &rehearsal->node->node;
+    bool is_changed = node->object != rehearsal->original.object;
+
+    for (size_t i = 0; i < rehearsal->served.count; i++) {
+        const struct pod_entry *pod = rehearsal->served.items[i];
+        const struct pool *pool = pool_of_unmarked(pod, node);
+
+        /* An unmarked pod may be a training job: it is no reason to divide a card. */
+        if (planner_helps(rehearsal->planner, pod) &&
+            !(is_changed && pool && pool->mode != MODE_WHOLE)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct landings landings_of(struct planner *planner, struct pod_list pods)
+{
+    struct landings landings = {
+        .items = ARENA_NEW(&planner->advice->arena, struct landing, pods.count),
+    };
+
+    planner->out_of_memory |= !landings.items;
+    for (; landings.items && landings.count < pods.count; landings.count++) {
+        const struct pod_entry *pod = pods.items[landings.count];
+        landings.items[landings.count] = (struct landing){pod->pod, pod->home->name};
+    }
+    return landings;
+}
+
+void rehearsal_keep(struct rehearsal *rehearsal, struct proposal proposal)
+{
+    struct planner *planner = rehearsal->planner;
+    struct pod_list *queue = &planner->queue;
+    size_t left = 0;
+
+    proposal.node = rehearsal->node->name;
+    proposal.evicted = landings_of(planner, rehearsal->evicted);
+    proposal.served = landings_of(planner, rehearsal->served);
+    planner->advice->proposals[planner->advice->proposal_count++] = proposal;
+
+    for (size_t i = 0; i < queue->count; i++) {
+        if (!queue->items[i]->home) {
+            queue->items[left++] = queue->items[i];
+        }
+    }
+    queue->count = left;
+    node_release(rehearsal->original.object);
+}
+
+void rehearsal_undo(struct rehearsal *rehearsal)
+{
+    for (size_t i = 0; i < rehearsal->served.count; i++) {
+        put_pod(rehearsal->planner, rehearsal->served.items[i], NULL);
+    }
+    store_put_node(rehearsal->planner->store, rehearsal->original.object);
+    for (size_t i = 0; i < rehearsal->gone; i++) {
+        put_pod(rehearsal->planner, rehearsal->evicted.items[i], rehearsal->node);
+        if (rehearsal->budgets[i]) {
+            rehearsal->budgets[i]->allowed++;
+        }
+    }
+    node_release(rehearsal->original.object);
+}

@@ -1,0 +1,223 @@
+#include "base/table.h"
+#include "wording.h"
+
+enum {
+    LINE_COLUMNS = 96,
+    MOST_NAMES = 5,
+};
+
+/* Wraps `text` at spaces, with its lines aligned after `marker`. */
+static void put_paragraph(struct buffer *output, const char *marker, const char *text)
+{
+    size_t indent = strlen(marker);
+    size_t column = indent;
+
+    buffer_puts(output, marker);
+    while (*text) {
+        size_t length = strcspn(text, " ");
+
+        if (column > indent && column + 1 + length > LINE_COLUMNS) {
+            buffer_printf(output, "\n%*s", (int)indent, "");
+            column = indent;
+        } else if (column > indent) {
+            buffer_putc(output, ' ');
+            column++;
+        }
+        buffer_append(output, text, length);
+        column += length;
+        text += length + strspn(text + length, " ");
+    }
+    buffer_putc(output, '\n');
+}
+
+static void put_block(struct buffer *output, const char *lines)
+{
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+
+        buffer_printf(output, "       %.*s\n", (int)length, lines);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+static void put_heading(struct table *table, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        table_cell(table, STYLE_DIM, "%s", names[i]);
+    }
+    table_end_row(table);
+}
+
+static void put_devices_cell(struct table *table, enum table_style style,
+                             const struct mig_card *card, const struct mig_devices *devices)
+{
+    struct buffer text = {0};
+
+    put_devices(&text, card, devices);
+    table_cell(table, style, "%s", text.length > 0 ? buffer_text(&text) : "empty");
+    buffer_free(&text);
+}
+
+static void put_cards(struct buffer *output, const struct mig_change *mig, bool colour)
+{
+    struct table table = {.colour = colour};
+
+    put_heading(&table, (const char *const[]){"  CARD", "MODEL", "NOW (PRESUMED)", "PROPOSED"}, 4);
+    for (int32_t i = 0; i < mig->after.card_count; i++) {
+        bool stays = mig_devices_equal(&mig->before.cards[i], &mig->after.cards[i]);
+
+        table_cell(&table, STYLE_PLAIN, "  %d", i);
+        table_cell(&table, STYLE_PLAIN, "%s %dGB", mig->card->model, mig->card->gigabytes);
+        put_devices_cell(&table, STYLE_PLAIN, mig->card, &mig->before.cards[i]);
+        if (stays) {
+            table_cell(&table, STYLE_DIM, "the same");
+        } else {
+            put_devices_cell(&table, STYLE_BOLD, mig->card, &mig->after.cards[i]);
+        }
+        table_end_row(&table);
+    }
+    table_finish(&table, output);
+    buffer_putc(output, '\n');
+}
+
+static void put_pod_rows(struct table *table, const struct landings *landings,
+                         enum table_style style, const char *effect)
+{
+    for (size_t i = 0; i < landings->count; i++) {
+        const struct pod *pod = landings->items[i].pod;
+
+        table_cell(table, style, "  %s", effect);
+        table_cell(table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
+        if (pod->owner_kind) {
+            table_cell(table, STYLE_PLAIN, "%s/%s", pod->owner_kind,
+                       pod->owner_name ? pod->owner_name : "");
+        } else {
+            table_cell(table, pod->node_name ? STYLE_BAD : STYLE_PLAIN, "none");
+        }
+        table_cell(table, STYLE_PLAIN, "%s", landings->items[i].node);
+        table_end_row(table);
+    }
+}
+
+static void put_effects(struct buffer *output, const struct proposal *proposal, bool colour)
+{
+    const struct sharing_change *sharing = &proposal->sharing;
+    struct table table = {.colour = colour};
+
+    if (sharing->crowded_before > 0) {
+        buffer_printf(output,
+                      "  %s GPUs are %d%% taken, and this node is idle. They would be %d%%.\n",
+                      proposal->kind == PROPOSAL_SHARE ? "Time-sliced" : "Whole",
+                      sharing->crowded_before, sharing->crowded_after);
+    }
+    if (proposal->served.count + proposal->evicted.count > 0) {
+        put_heading(&table, (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON"}, 4);
+        put_pod_rows(&table, &proposal->served, STYLE_GOOD, "serves");
+        put_pod_rows(&table, &proposal->evicted, STYLE_WARNING, "disrupts");
+        table_finish(&table, output);
+    }
+    buffer_puts(output, proposal->evicted.count > 0 ? "\n" : "  No running pod is disrupted.\n\n");
+}
+
+static void put_proposal(struct buffer *output, const struct advice *advice, size_t index,
+                         bool colour)
+{
+    const struct proposal *proposal = &advice->proposals[index];
+    struct table title = {.colour = colour};
+    struct wording wording;
+
+    wording_build(&wording, advice, proposal);
+    table_cell(&title, STYLE_BOLD, "Proposal %zu: %s", index + 1, buffer_text(&wording.title));
+    table_end_row(&title);
+    table_finish(&title, output);
+    buffer_putc(output, '\n');
+    if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
+        put_cards(output, &proposal->mig, colour);
+    }
+    put_effects(output, proposal, colour);
+    for (size_t i = 0; i < wording.step_count; i++) {
+        const char marker[] = {' ', ' ', (char)('1' + i), '.', ' ', '\0'};
+
+        put_paragraph(output, marker, buffer_text(&wording.steps[i].text));
+        put_block(output, buffer_text(&wording.steps[i].config));
+        put_block(output, buffer_text(&wording.steps[i].commands));
+    }
+    for (size_t i = 0; i < wording.caveat_count; i++) {
+        buffer_puts(output, i == 0 ? "\n" : "");
+        put_paragraph(output, "  - ", buffer_text(&wording.caveats[i]));
+    }
+    buffer_putc(output, '\n');
+    wording_free(&wording, output);
+}
+
+static void put_rest(struct buffer *line, size_t count)
+{
+    if (count > MOST_NAMES) {
+        buffer_printf(line, " and %zu more", count - MOST_NAMES);
+    }
+}
+
+static void end_paragraph(struct buffer *output, struct buffer *line)
+{
+    put_paragraph(output, "", buffer_text(line));
+    output->failed |= line->failed;
+    buffer_free(line);
+}
+
+static void put_pods(struct buffer *output, const struct landings *pods, const char *before,
+                     const char *after)
+{
+    struct buffer line = {0};
+
+    for (size_t i = 0; i < pods->count && i < MOST_NAMES; i++) {
+        buffer_puts(&line, i == 0 ? before : ", ");
+        buffer_put_printable(&line, pods->items[i].pod->namespace_name);
+        buffer_putc(&line, '/');
+        buffer_put_printable(&line, pods->items[i].pod->name);
+    }
+    if (pods->count > 0) {
+        put_rest(&line, pods->count);
+        buffer_puts(&line, after);
+        end_paragraph(output, &line);
+    }
+}
+
+static void put_obstacle(struct buffer *output, const struct names *nodes, enum obstacle obstacle)
+{
+    struct buffer line = {0};
+
+    for (size_t i = 0; i < nodes->count && i < MOST_NAMES; i++) {
+        buffer_puts(&line, i == 0 ? "Passed over " : ", ");
+        buffer_put_printable(&line, nodes->items[i]);
+    }
+    if (nodes->count > 0) {
+        put_rest(&line, nodes->count);
+        buffer_printf(&line, ": %s.", passed_over_text(obstacle));
+        end_paragraph(output, &line);
+    }
+}
+
+void advice_write_text(const struct advice *advice, bool colour, struct buffer *output)
+{
+    for (size_t i = 0; i < advice->proposal_count; i++) {
+        put_proposal(output, advice, i, colour);
+    }
+    if (advice->proposal_count > 1) {
+        buffer_puts(output, "Carry these out in order: each was simulated after those before it. "
+                            "Nothing was changed.\n");
+    } else if (advice->proposal_count == 1) {
+        buffer_puts(output, "This was checked by simulation. Nothing was changed.\n");
+    } else if (advice->unserved.count == 0) {
+        buffer_puts(output, "Nothing to change: no pod waits for a GPU that it cannot have.\n");
+    }
+    put_pods(output, &advice->fitting, "Waiting, though there is room: ", ".");
+    put_pods(output, &advice->unserved, "Found no change that would place ",
+             ". The explain command says why a pod waits.");
+    for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
+        put_obstacle(output, &advice->obstacles[obstacle], obstacle);
+    }
+    if (advice->cut_short) {
+        buffer_puts(output, "The search stopped at its limit. Run it again after these changes, "
+                            "or narrow it with -n or -l.\n");
+    }
+}

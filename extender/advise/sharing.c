@@ -1,0 +1,304 @@
+/* Turns time-slicing on or off for a node: for waiting pods, or to relieve a crowded mode. */
+#include "kube/decode.h"
+#include "planner.h"
+#include "policy/mig.h"
+
+#define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
+
+enum {
+    DEFAULT_REPLICAS = 4,
+    CROWDED_PERCENT = 80,
+};
+
+/* What the nodes in one mode have in common. */
+struct mode_survey {
+    int64_t used; /* units */
+    int64_t allocatable;
+    const struct node *example;   /* the busiest */
+    const struct pod_entry *user; /* a pod that wants this mode */
+};
+
+struct survey {
+    struct mode_survey whole;
+    struct mode_survey sliced;
+};
+
+/* NULL unless the node's cards are all whole or all time-sliced, by NVIDIA's device plugin. */
+static const struct pool *switchable_pool(const struct node *node)
+{
+    const struct labels *labels = &node->object->labels;
+    const struct pool *pool = &node->pools[0];
+
+    if (node->pool_count != 1 || pool->partitioned || pool->phantom || pool->inconsistent ||
+        pool->allocatable < pool->capacity || !text_starts_with(pool->resource, NVIDIA_GPU) ||
+        (!labels_get(labels, NVIDIA_GPU ".count") && !labels_get(labels, PLUGIN_CONFIG_LABEL))) {
+        return NULL;
+    }
+    return pool->mode == MODE_WHOLE || pool->mode == MODE_TIME_SLICED ? pool : NULL;
+}
+
+static void survey_node(struct mode_survey *mode, const struct node *node)
+{
+    const struct pool *pool = &node->pools[0];
+
+    mode->used += pool->used;
+    mode->allocatable += pool->allocatable;
+    if (!mode->example || pool->used > mode->example->pools[0].used) {
+        mode->example = node;
+    }
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        const struct pod_entry *pod = pod_entry_of(tenant);
+
+        if (demand_request(tenant->demand, pool->resource) &&
+            (!mode->user || strcmp(pod->pod->uid, mode->user->pod->uid) < 0)) {
+            mode->user = pod;
+        }
+    }
+}
+
+static struct survey take_survey(const struct planner *planner)
+{
+    struct survey survey = {0};
+
+    for (size_t i = 0; i < planner->node_count; i++) {
+        const struct node *node = &planner->nodes[i]->node;
+        const struct pool *pool = switchable_pool(node);
+
+        if (pool && !node->object->cordoned) {
+            survey_node(pool->mode == MODE_WHOLE ? &survey.whole : &survey.sliced, node);
+        }
+    }
+    return survey;
+}
+
+static int32_t percent_used(int64_t used, int64_t allocatable)
+{
+    return allocatable > 0 ? (int32_t)(100 * used / allocatable) : 100;
+}
+
+static bool config_does(const struct plugin_config *config, const struct sharing_change *sharing)
+{
+    if (sharing->replicas == 1) {
+        return config->shared_count == 0;
+    }
+    return !config->uses_mps && config->renames == sharing->renames && config->shared_count == 1 &&
+           same_text(config->shared[0].resource, NVIDIA_GPU) &&
+           config->shared[0].replicas == sharing->replicas;
+}
+
+/* The key that a node in that state uses, else any that gives it. NULL if none is known. */
+static const char *existing_key(const struct planner *planner, const struct node *example,
+                                const struct sharing_change *sharing)
+{
+    const struct plugin_configs *plugins = planner->store->plugins;
+
+    if (example && labels_get(&example->object->labels, PLUGIN_CONFIG_LABEL) &&
+        text_ends_with(example->pools[0].resource, SHARED_SUFFIX) == sharing->renames) {
+        return labels_get(&example->object->labels, PLUGIN_CONFIG_LABEL);
+    }
+    for (size_t i = 0; plugins && i < plugins->count; i++) {
+        if (config_does(&plugins->items[i], sharing)) {
+            return plugins->items[i].key;
+        }
+    }
+    return NULL;
+}
+
+/* The ways of switching a node, worked out once for a stage. */
+struct options {
+    struct proposal share;
+    struct proposal share_renamed;
+    struct proposal stop;
+};
+
+static struct proposal option(struct planner *planner, const struct node *example, int32_t replicas,
+                              bool renames)
+{
+    struct arena *arena = &planner->advice->arena;
+    struct proposal proposal = {
+        .kind = replicas > 1 ? PROPOSAL_SHARE : PROPOSAL_STOP_SHARING,
+        .label.key = PLUGIN_CONFIG_LABEL,
+        .sharing = {replicas, .renames = renames},
+    };
+    const char *key = existing_key(planner, example, &proposal.sharing);
+
+    proposal.sharing.is_new = !key;
+    if (key) {
+        proposal.label.value = arena_strdup(arena, key);
+    } else if (replicas == 1) {
+        proposal.label.value = "slicewise-whole";
+    } else {
+        proposal.label.value =
+            arena_printf(arena, "slicewise-%s-%d", renames ? "shared" : "time-slicing", replicas);
+    }
+    planner->out_of_memory |= !proposal.label.value;
+    return proposal;
+}
+
+/* As on the cluster's shared nodes, else as in its device plugin configs. */
+static int32_t usual_replicas(const struct planner *planner, const struct node *example)
+{
+    const struct plugin_configs *plugins = planner->store->plugins;
+
+    if (example && example->pools[0].replicas > 1) {
+        return example->pools[0].replicas;
+    }
+    for (size_t i = 0; plugins && i < plugins->count; i++) {
+        const struct plugin_config *config = &plugins->items[i];
+
+        if (!config->uses_mps && config->shared_count == 1 &&
+            same_text(config->shared[0].resource, NVIDIA_GPU)) {
+            return config->shared[0].replicas;
+        }
+    }
+    return DEFAULT_REPLICAS;
+}
+
+static struct options list_options(struct planner *planner, const struct survey *survey)
+{
+    const struct node *sliced = survey->sliced.example;
+    int32_t replicas = usual_replicas(planner, sliced);
+
+    return (struct options){
+        .share = option(planner, sliced, replicas, false),
+        .share_renamed = option(planner, sliced, replicas, true),
+        .stop = option(planner, survey->whole.example, 1, false),
+    };
+}
+
+static bool someone_waits_for(struct planner *planner, const struct sharing_change *sharing)
+{
+    const char *resource = sharing->renames ? NVIDIA_GPU SHARED_SUFFIX : NVIDIA_GPU;
+    enum gpu_mode mode = sharing->replicas > 1 ? MODE_TIME_SLICED : MODE_WHOLE;
+
+    for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
+        const struct demand *demand = &planner->queue.items[i]->demand;
+
+        if (demand_request(demand, resource) && (demand->accept & MODE_BIT(mode)) &&
+            (mode == MODE_WHOLE || sharing->renames || demand->wants_part)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool are_all_movable(struct pod_list pods)
+{
+    for (size_t i = 0; i < pods.count; i++) {
+        if (!is_movable(pods.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The switch has to serve a waiting pod or, if there is a `sample`, to suit another like it. */
+static bool try_switch(struct planner *planner, struct node_entry *node,
+                       const struct proposal *proposal, const struct pod_entry *sample)
+{
+    struct pod_list pods = gpu_pods_of(planner, node);
+    struct rehearsal rehearsal;
+
+    if (!are_all_movable(pods)) {
+        return false;
+    }
+    bool has_begun = rehearsal_begin(&rehearsal, planner, node, pods);
+    const struct node_object *changed =
+        has_begun ? node_with_sharing(planner, &rehearsal.original, proposal) : NULL;
+    bool helps = changed && rehearsal_reopen(&rehearsal, changed) &&
+                 (sample ? pod_fits(planner, sample, &node->node) : rehearsal_helps(&rehearsal));
+
+    node_release(changed);
+    if (helps) {
+        rehearsal_keep(&rehearsal, *proposal);
+    } else {
+        rehearsal_undo(&rehearsal);
+    }
+    return helps;
+}
+
+static bool try_for_queue(struct planner *planner, struct node_entry *node,
+                          const struct proposal *proposal)
+{
+    return someone_waits_for(planner, &proposal->sharing) &&
+           try_switch(planner, node, proposal, NULL);
+}
+
+void propose_sharing(struct planner *planner, bool idle_only)
+{
+    struct survey survey = take_survey(planner);
+    struct options options = list_options(planner, &survey);
+
+    for (size_t i = 0;
+         i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner); i++) {
+        struct node_entry *node = planner->nodes[i];
+        const struct pool *pool = switchable_pool(&node->node);
+
+        if (!pool || (pool->used == 0) != idle_only || !planner_may_change(planner, node)) {
+            continue;
+        }
+        if (pool->mode == MODE_TIME_SLICED) {
+            try_for_queue(planner, node, &options.stop);
+        } else if (!try_for_queue(planner, node, &options.share)) {
+            try_for_queue(planner, node, &options.share_renamed);
+        }
+        arena_reset(&planner->scratch);
+    }
+}
+
+/* Hands one idle node to the crowded mode. The other mode must stay uncrowded without it, or the
+ * next run would advise handing it back. */
+static bool relieve(struct planner *planner, const struct mode_survey *crowded,
+                    const struct mode_survey *donor, struct proposal proposal)
+{
+    enum gpu_mode donor_mode = proposal.kind == PROPOSAL_SHARE ? MODE_WHOLE : MODE_TIME_SLICED;
+
+    proposal.sharing.crowded_before = percent_used(crowded->used, crowded->allocatable);
+    if (!crowded->user || proposal.sharing.crowded_before < CROWDED_PERCENT) {
+        return false;
+    }
+    for (size_t i = 0; i < planner->node_count && planner_goes_on(planner); i++) {
+        struct node_entry *node = planner->nodes[i];
+        const struct pool *pool = switchable_pool(&node->node);
+
+        if (!pool || pool->mode != donor_mode || pool->used > 0 ||
+            percent_used(donor->used, donor->allocatable - pool->allocatable) >= CROWDED_PERCENT ||
+            !planner_may_change(planner, node)) {
+            continue;
+        }
+        int64_t gained = (int64_t)pool->devices * proposal.sharing.replicas;
+        proposal.sharing.crowded_after = percent_used(crowded->used, crowded->allocatable + gained);
+        if (try_switch(planner, node, &proposal, crowded->user)) {
+            return true;
+        }
+        arena_reset(&planner->scratch);
+    }
+    return false;
+}
+
+/* Crowding is no reason to undo, on one node, what a waiting pod has just asked of another. */
+static bool has_switched_a_node(const struct advice *advice)
+{
+    for (size_t i = 0; i < advice->proposal_count; i++) {
+        if (advice->proposals[i].sharing.replicas > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void propose_relief_of_crowding(struct planner *planner)
+{
+    if (planner->request->namespace_name || has_switched_a_node(planner->advice)) {
+        return;
+    }
+    struct survey survey = take_survey(planner);
+    struct options options = list_options(planner, &survey);
+    const struct pod_entry *sharer = survey.sliced.user;
+    bool renames = sharer && demand_request(&sharer->demand, NVIDIA_GPU SHARED_SUFFIX);
+
+    if (!relieve(planner, &survey.sliced, &survey.whole,
+                 renames ? options.share_renamed : options.share)) {
+        relieve(planner, &survey.whole, &survey.sliced, options.stop);
+    }
+}

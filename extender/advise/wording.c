@@ -1,0 +1,277 @@
+#include "wording.h"
+
+#include "planner.h"
+
+static const struct {
+    const char *code;
+    const char *text;
+} obstacles[OBSTACLE_COUNT] = {
+    [OBSTACLE_UNKNOWN_CARD] = {"unknown_card",
+                               "slicewise does not know the card's MIG geometry, or cannot tell "
+                               "which card it is"},
+    [OBSTACLE_UNCLEAR_LAYOUT] = {"unclear_layout",
+                                 "the MIG layout failed, has unhealthy devices, or does not agree "
+                                 "with the labels"},
+    [OBSTACLE_SINGLE_STRATEGY] = {"single_strategy",
+                                  "the MIG strategy is single, but only mixed offers "
+                                  "nvidia.com/mig-* resources"},
+    [OBSTACLE_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids an eviction"},
+    [OBSTACLE_IMMOVABLE_PODS] = {"immovable_pods",
+                                 "the pods in the way have no controller, are being placed or "
+                                 "deleted, or have constraints that cannot be simulated"},
+};
+
+const char *passed_over_code(enum obstacle obstacle)
+{
+    return obstacles[obstacle].code;
+}
+
+const char *passed_over_text(enum obstacle obstacle)
+{
+    return obstacles[obstacle].text;
+}
+
+/* Appends one word for a shell. A dump may hold names that no API server would accept. */
+static void put_word(struct buffer *command, const char *word)
+{
+    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+    struct buffer printable = {0};
+
+    if (word[strspn(word, plain)] == '\0') {
+        buffer_puts(command, word);
+        return;
+    }
+    buffer_put_printable(&printable, word);
+    buffer_putc(command, '\'');
+    for (const char *at = buffer_text(&printable); *at; at++) {
+        if (*at == '\'') {
+            buffer_puts(command, "'\\'");
+        }
+        buffer_putc(command, *at);
+    }
+    buffer_putc(command, '\'');
+    command->failed |= printable.failed;
+    buffer_free(&printable);
+}
+
+static struct step *add_step(struct wording *wording, const char *text)
+{
+    struct step *step = &wording->steps[wording->step_count++];
+
+    buffer_puts(&step->text, text);
+    return step;
+}
+
+static struct buffer *add_caveat(struct wording *wording, const char *text)
+{
+    struct buffer *caveat = &wording->caveats[wording->caveat_count++];
+
+    buffer_puts(caveat, text);
+    return caveat;
+}
+
+static void put_node_command(struct step *step, const char *verb, const struct proposal *proposal)
+{
+    buffer_printf(&step->commands, "kubectl %s node/", verb);
+    put_word(&step->commands, proposal->node);
+}
+
+/* kubectl has no verb for it, and `kubectl delete` would ignore the budgets. */
+static void put_eviction(struct buffer *commands, const struct pod *pod)
+{
+    struct buffer body = {0};
+
+    buffer_puts(&body,
+                "{\"apiVersion\":\"policy/v1\",\"kind\":\"Eviction\",\"metadata\":{\"name\":");
+    buffer_put_json(&body, pod->name);
+    buffer_puts(&body, "}}");
+    buffer_puts(commands, "echo ");
+    put_word(commands, buffer_text(&body));
+    buffer_puts(commands, " | kubectl create -f - --raw /api/v1/namespaces/");
+    kube_url_escape(commands, pod->namespace_name);
+    buffer_puts(commands, "/pods/");
+    kube_url_escape(commands, pod->name);
+    buffer_puts(commands, "/eviction\n");
+    commands->failed |= body.failed;
+    buffer_free(&body);
+}
+
+static bool evicts_unowned_pods(const struct proposal *proposal)
+{
+    for (size_t i = 0; i < proposal->evicted.count; i++) {
+        if (!proposal->evicted.items[i].pod->owner_kind) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_evictions(struct wording *wording, const struct proposal *proposal)
+{
+    struct step *step = add_step(wording, "Keep new pods off the node.");
+
+    put_node_command(step, "cordon", proposal);
+    buffer_putc(&step->commands, '\n');
+
+    step = add_step(wording, proposal->kind == PROPOSAL_MOVES
+                                 ? "Evict these pods in turn. Wait for each replacement to have a "
+                                   "node."
+                                 : "Evict the node's GPU pods, and wait until they are gone.");
+    if (evicts_unowned_pods(proposal)) {
+        buffer_puts(&step->text, " First save the manifests of those without a controller: nothing "
+                                 "will bring them back.");
+    }
+    for (size_t i = 0; i < proposal->evicted.count; i++) {
+        put_eviction(&step->commands, proposal->evicted.items[i].pod);
+    }
+}
+
+static void add_config(struct wording *wording, const struct advice *advice,
+                       const struct proposal *proposal)
+{
+    if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
+        struct step *step = add_step(
+            wording, "Add this layout to config.yaml in the MIG manager's ConfigMap, which "
+                     "migManager.config.name in the ClusterPolicy names. If that is the Operator's "
+                     "own, edit a copy and name the copy there.");
+        put_mig_config(&step->config, proposal);
+    } else if (proposal->sharing.is_new) {
+        struct step *step = add_step(wording, "Add this under the key ");
+        buffer_printf(&step->text,
+                      "%s to the device plugin's ConfigMap, which devicePlugin.config.name in the "
+                      "ClusterPolicy names (namespace ",
+                      proposal->label.value);
+        buffer_put_printable(&step->text, advice->config->plugin_namespace);
+        buffer_puts(&step->text, ").");
+        put_plugin_config(&step->config, proposal);
+    }
+}
+
+static void add_steps(struct wording *wording, const struct advice *advice,
+                      const struct proposal *proposal)
+{
+    add_config(wording, advice, proposal);
+    if (proposal->evicted.count > 0) {
+        add_evictions(wording, proposal);
+    }
+    if (proposal->label.key) {
+        struct step *step =
+            add_step(wording, "Label the node, and wait until it advertises the new devices.");
+        put_node_command(step, "label", proposal);
+        buffer_printf(&step->commands, " %s=", proposal->label.key);
+        put_word(&step->commands, proposal->label.value);
+        buffer_puts(&step->commands, " --overwrite\n");
+    }
+    if (proposal->evicted.count > 0) {
+        struct step *step = add_step(wording, "Open the node again.");
+        put_node_command(step, "uncordon", proposal);
+        buffer_putc(&step->commands, '\n');
+    }
+    if (evicts_unowned_pods(proposal)) {
+        add_step(wording, "Create the pods without a controller again.");
+    }
+}
+
+static void add_mig_caveats(struct wording *wording, const struct mig_change *mig)
+{
+    if (mig->is_inferred) {
+        buffer_printf(add_caveat(wording, "No label names the node's cards."),
+                      " Its profiles are those of the %s, and need at least %d of them.",
+                      mig->card->model, mig->before.card_count);
+    }
+    if (mig->before.card_count > 1) {
+        add_caveat(wording,
+                   "Nothing in Kubernetes shows which card an instance or a pod is on, so the card "
+                   "numbers are a guess and every GPU pod on the node counts as disrupted. Compare "
+                   "with nvidia-smi -L: the MIG manager skips a card that already has its layout.");
+    }
+    add_caveat(wording, "The MIG manager neither cordons the node nor evicts your pods, and cannot "
+                        "change a card that is in use. It restarts the node's device plugin, GPU "
+                        "Feature Discovery and DCGM, and no GPU pod starts there meanwhile.");
+    if (mig_layout_total(&mig->before).whole != mig_layout_total(&mig->after).whole) {
+        add_caveat(wording, "Switching MIG on or off resets the card, and may need a reboot.");
+    }
+}
+
+static bool has_unchecked_pod(const struct landings *landings)
+{
+    for (size_t i = 0; i < landings->count; i++) {
+        if (landings->items[i].pod->features & UNCHECKED_FEATURES) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_caveats(struct wording *wording, const struct advice *advice,
+                        const struct proposal *proposal)
+{
+    if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
+        add_mig_caveats(wording, &proposal->mig);
+    }
+    if (proposal->kind == PROPOSAL_SHARE && !proposal->sharing.renames) {
+        add_caveat(wording, "A pod that asks for nvidia.com/gpu without slicewise/accept may then "
+                            "get a share of a card there.");
+    }
+    if (has_unchecked_pod(&proposal->served) || has_unchecked_pod(&proposal->evicted)) {
+        add_caveat(wording, "Some of these pods have pod affinity, topology spread, volumes, host "
+                            "ports or resource claims, which were not simulated.");
+    }
+    if (advice->budget_problem && proposal->evicted.count > 0) {
+        struct buffer *caveat = add_caveat(wording, "Disruption budgets were not checked: ");
+        buffer_put_printable(caveat, advice->budget_problem);
+        buffer_puts(caveat, ". The API server refuses an eviction that would break one.");
+    }
+}
+
+static void put_title(struct buffer *title, const struct proposal *proposal)
+{
+    static const char *const verbs[] = {
+        [PROPOSAL_MIG_LAYOUT] = "Repartition ",
+        [PROPOSAL_SHARE] = "Time-slice ",
+        [PROPOSAL_STOP_SHARING] = "Stop time-slicing ",
+        [PROPOSAL_MOVES] = "Move ",
+    };
+    size_t moves = proposal->evicted.count;
+
+    buffer_puts(title, verbs[proposal->kind]);
+    if (proposal->kind == PROPOSAL_MOVES) {
+        buffer_printf(title, "%zu pod%s off ", moves, moves == 1 ? "" : "s");
+    }
+    buffer_put_printable(title, proposal->node);
+    if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
+        struct mig_devices total = mig_layout_total(&proposal->mig.after);
+        buffer_puts(title, " into ");
+        put_devices(title, proposal->mig.card, &total);
+    } else if (proposal->kind == PROPOSAL_SHARE) {
+        buffer_printf(title, ", %d ways", proposal->sharing.replicas);
+    }
+}
+
+void wording_build(struct wording *wording, const struct advice *advice,
+                   const struct proposal *proposal)
+{
+    *wording = (struct wording){0};
+    put_title(&wording->title, proposal);
+    add_steps(wording, advice, proposal);
+    add_caveats(wording, advice, proposal);
+}
+
+static void release(struct buffer *part, struct buffer *output)
+{
+    output->failed |= part->failed;
+    buffer_free(part);
+}
+
+void wording_free(struct wording *wording, struct buffer *output)
+{
+    release(&wording->title, output);
+    for (size_t i = 0; i < wording->step_count; i++) {
+        release(&wording->steps[i].text, output);
+        release(&wording->steps[i].config, output);
+        release(&wording->steps[i].commands, output);
+    }
+    for (size_t i = 0; i < wording->caveat_count; i++) {
+        release(&wording->caveats[i], output);
+    }
+}

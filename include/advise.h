@@ -1,0 +1,100 @@
+/* Changes that would let waiting pods run. Each is simulated on the cluster as the earlier ones
+ * leave it, so all of them can be carried out, in order. */
+#ifndef SLICEWISE_ADVISE_H
+#define SLICEWISE_ADVISE_H
+
+#include "cluster/store.h"
+#include "kube/budgets.h"
+#include "policy/mig_layout.h"
+
+enum {
+    ADVISE_MOST_PROPOSALS = 20,
+    ADVISE_DEFAULT_MOVES = 4,
+    ADVISE_MOST_MOVES = 16,
+};
+
+enum proposal_kind {
+    PROPOSAL_MIG_LAYOUT,
+    PROPOSAL_SHARE,
+    PROPOSAL_STOP_SHARING,
+    PROPOSAL_MOVES,
+};
+
+/* Where a pod, or its replacement, ran in the simulation. */
+struct landing {
+    const struct pod *pod;
+    const char *node; /* NULL if it found none */
+};
+
+struct landings {
+    struct landing *items;
+    size_t count;
+};
+
+struct mig_change {
+    const struct mig_card *card;
+    bool is_inferred;         /* from the node's profiles, for lack of labels */
+    struct mig_layout before; /* a guess: nothing shows which card an instance is on */
+    struct mig_layout after;
+};
+
+struct sharing_change {
+    int32_t replicas; /* 1 to stop sharing */
+    bool renames;     /* to nvidia.com/gpu.shared */
+    bool is_new;      /* the device plugin's ConfigMap is not known to have such a key */
+
+    /* If the reason is crowding and not a waiting pod: how full the crowded mode is, in percent. */
+    int32_t crowded_before;
+    int32_t crowded_after;
+};
+
+struct proposal {
+    enum proposal_kind kind;
+    const char *node;
+    struct label label; /* to set on the node; none for moves */
+    struct landings evicted;
+    struct landings served;
+    struct mig_change mig;
+    struct sharing_change sharing;
+};
+
+/* Why a node was passed over. */
+enum obstacle {
+    OBSTACLE_UNKNOWN_CARD,
+    OBSTACLE_UNCLEAR_LAYOUT,
+    OBSTACLE_SINGLE_STRATEGY,
+    OBSTACLE_BUDGET,
+    OBSTACLE_IMMOVABLE_PODS,
+    OBSTACLE_COUNT,
+};
+
+struct advice_request {
+    const char *namespace_name; /* help only its pods; NULL for all */
+    struct selector nodes;      /* change only these */
+    int32_t most_moves;         /* in one proposal */
+    const char *budget_problem; /* why the budgets are unknown; NULL if they are known */
+};
+
+/* Borrows from the store and the request. */
+struct advice {
+    struct arena arena;
+    const struct config *config;
+    const char *budget_problem;
+    struct proposal proposals[ADVISE_MOST_PROPOSALS];
+    size_t proposal_count;
+    struct landings fitting;                /* waiting pods that need no change */
+    struct landings unserved;               /* waiting pods that no proposal helps */
+    struct names obstacles[OBSTACLE_COUNT]; /* nodes */
+    bool cut_short;                         /* a limit on the search was reached */
+};
+
+/* Leaves the store and the budgets as the proposals would. Fails only for lack of memory. Free the
+ * advice either way. */
+bool advise(struct store *store, struct budgets *budgets, const struct advice_request *request,
+            struct advice *advice);
+void advice_free(struct advice *advice);
+
+void advice_write_text(const struct advice *advice, bool colour, struct buffer *output);
+void advice_write_json(const struct advice *advice, struct buffer *output);
+
+#endif
