@@ -11,7 +11,7 @@ PYTHON  ?= /usr/bin/python3
 CFLAGS  ?= -O2 -g
 JOBS    ?= $(shell nproc)
 
-LIBRARIES := libmicrohttpd gnutls libcjson libcurl yaml-0.1
+LIBRARIES := libmicrohttpd gnutls libcjson libxxhash libcurl yaml-0.1
 WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
              -Wmissing-prototypes -Wvla $(WERROR)
 LANGUAGE  := -std=c17 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DSLICEWISE_VERSION='"$(VERSION)"' \

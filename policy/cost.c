@@ -42,18 +42,19 @@ static double pressure(const struct settings *settings, const struct pool *pool,
 /* A unit is less than the name promises: a card, or a MIG instance, to oneself. */
 static bool falls_short(const struct pool *pool)
 {
-    if (text_ends_with(pool->resource, SHARED_SUFFIX)) {
+    if (pool->unit_share == 1 || text_ends_with(pool->resource, SHARED_SUFFIX)) {
         return false;
     }
     bool names_a_slice = text_starts_with(pool->resource, NVIDIA_MIG_PREFIX);
-    return names_a_slice ? pool_is_shared(pool) : pool->unit_share < 1;
+    return !names_a_slice || pool_is_shared(pool);
 }
 
 static int64_t count_siblings(const struct node *node, const struct demand *demand)
 {
+    uint64_t bits = workload_bits(demand->workload);
     int64_t siblings = 0;
 
-    if (demand->packs || !(node->workload_bits & workload_bit(demand->workload))) {
+    if (demand->packs || !bits || (node->workload_bits & bits) != bits) {
         return 0;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {

@@ -200,7 +200,7 @@ static void read_preferences(const struct settings *settings, const struct pod *
 }
 
 /* FNV-1a, with the NUL as a separator. */
-static uint64_t hash_text(uint64_t hash, const char *text)
+static uint64_t fold_text(uint64_t hash, const char *text)
 {
     size_t size = strlen(text) + 1;
 
@@ -217,9 +217,9 @@ static uint64_t workload_of(const struct pod *pod)
     if (!pod->owner_kind || !pod->owner_name) {
         return 0;
     }
-    hash = hash_text(hash, pod->owner_name);
-    hash = hash_text(hash, pod->owner_kind);
-    return hash_text(hash, pod->namespace_name) | 1;
+    hash = fold_text(hash, pod->owner_name);
+    hash = fold_text(hash, pod->owner_kind);
+    return fold_text(hash, pod->namespace_name) | 1;
 }
 
 struct demand demand_of(const struct settings *settings, const struct pod *pod)
@@ -230,7 +230,7 @@ struct demand demand_of(const struct settings *settings, const struct pod *pod)
         .constraints = pod->constraints,
         .priority = pod->priority,
         .accept = MODES_ALL,
-        .is_daemon = same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node"),
+        .is_daemon = pod_is_daemon(pod),
         .has_claims = (pod->features & FEATURE_RESOURCE_CLAIMS) != 0,
     };
 

@@ -223,9 +223,18 @@ static void spread_bits(uint64_t slots, float flags[MIX_SLOTS])
     }
 }
 
+/* Where the processor has wider vectors, the program picks a version that uses them as it starts.
+ * The results are the same. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
 /* In units of the pool. */
-static double worth(const struct mix_columns *shapes, const float served[MIX_SLOTS],
-                    struct leftover left)
+WIDEST_VECTORS static double worth(const struct mix_columns *shapes, const float served[MIX_SLOTS],
+                                   struct leftover left)
 {
     int32_t sum = 0;
 

@@ -4,23 +4,13 @@
 #include "policy/filter.h"
 #include "policy/quantity.h"
 
-const struct pool *node_pool(const struct node *node, const char *resource)
-{
-    for (size_t i = 0; i < node->pool_count; i++) {
-        if (same_text(node->pools[i].resource, resource)) {
-            return &node->pools[i];
-        }
-    }
-    return NULL;
-}
-
 void node_charge(struct node *node, const struct demand *demand)
 {
     node->cpu_used = saturating_add(node->cpu_used, demand->cpu_milli);
     node->memory_used = saturating_add(node->memory_used, demand->memory_bytes);
     node->pods++;
     node->passing_pods += !demand->is_daemon;
-    node->workload_bits |= workload_bit(demand->workload);
+    node->workload_bits |= workload_bits(demand->workload);
 
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
@@ -37,10 +27,10 @@ void node_charge(struct node *node, const struct demand *demand)
 void node_seat(struct node *node, const struct tenant *tenants)
 {
     node->tenants = tenants;
-    node->cpu_used = 0;
-    node->memory_used = 0;
-    node->pods = 0;
-    node->passing_pods = 0;
+    node->cpu_used = node->background.cpu_milli;
+    node->memory_used = node->background.memory_bytes;
+    node->pods = node->background.pods;
+    node->passing_pods = node->background.passing_pods;
     node->workload_bits = 0;
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;
@@ -69,7 +59,7 @@ bool node_has_room(const struct node *node, const struct demand *demand)
     }
     return fits(demand->cpu_milli, node->cpu_milli, node->cpu_used) &&
            fits(demand->memory_bytes, node->memory_bytes, node->memory_used) &&
-           node->pods < node->object->pod_limit;
+           node->pods < node->pod_limit;
 }
 
 double node_free_cards(const struct node *node)

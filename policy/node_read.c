@@ -238,6 +238,7 @@ void node_read(struct node *node, const struct node_object *object, const struct
         .object = object,
         .cpu_milli = object->cpu_milli,
         .memory_bytes = object->memory_bytes,
+        .pod_limit = object->pod_limit,
         .hold = read_hold(labels),
         .mig_failed = same_text(labels_get(labels, NVIDIA_PREFIX "mig.config.state"), "failed"),
     };

@@ -5,6 +5,11 @@
 
 #include "policy/quantity.h"
 
+bool pod_is_daemon(const struct pod *pod)
+{
+    return same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node");
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return text && strncmp(text, prefix, strlen(prefix)) == 0;

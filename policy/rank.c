@@ -29,8 +29,13 @@ static double candidate_cost(const struct settings *settings, const struct mix *
         return NAN;
     }
     double cost = cost_of(settings, mix, node, demand).total;
-    cost = round(cost / cost_resolution) * cost_resolution;
+    cost = rint(cost / cost_resolution) * cost_resolution;
     return node_has_room(node, demand) ? cost : cost + no_room_cost;
+}
+
+static int64_t free_cpu(const struct node *node)
+{
+    return node->cpu_milli - node->cpu_used;
 }
 
 /* Among equals, a pod without GPUs goes where most CPU is free, as kube-scheduler would have it.
@@ -41,10 +46,8 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
     if (!best || candidate->cost != best->cost) {
         return !best || candidate->cost < best->cost;
     }
-    int64_t free_cpu = candidate->node->cpu_milli - candidate->node->cpu_used;
-    int64_t best_free_cpu = best->node->cpu_milli - best->node->cpu_used;
-    if (demand->gpu_count == 0 && free_cpu != best_free_cpu) {
-        return free_cpu > best_free_cpu;
+    if (demand->gpu_count == 0 && free_cpu(candidate->node) != free_cpu(best->node)) {
+        return free_cpu(candidate->node) > free_cpu(best->node);
     }
     return strcmp(candidate->name, best->name) < 0;
 }
@@ -77,6 +80,7 @@ const struct candidate *rank_candidates(const struct settings *settings, const s
     for (size_t i = 0; i < count; i++) {
         struct candidate *candidate = &candidates[i];
 
+        prefetch_ahead(candidates, i, count);
         if (is_plain_node_for_plain_pod(candidate, demand)) {
             plain_nodes_win = true;
             candidate->cost = 0;

@@ -159,6 +159,39 @@ bool json_next_document(struct json_cursor *cursor, struct span *value)
     return cursor->at < cursor->end && take_value(cursor, value);
 }
 
+/* Tests eight bytes at once: each term sets a byte's top bit if any byte is of its kind. */
+static bool has_special_byte(uint64_t bytes)
+{
+    const uint64_t ones = UINT64_MAX / 0xFF;
+    uint64_t below_space = bytes - ones * ' ';
+    uint64_t above_tilde = bytes + ones;
+    uint64_t quote = (bytes ^ ones * '"') - ones;
+    uint64_t backslash = (bytes ^ ones * '\\') - ones;
+
+    return ((bytes | below_space | above_tilde | quote | backslash) & ones * 0x80) != 0;
+}
+
+bool json_is_plain_string(struct span text)
+{
+    uint64_t bytes = 0;
+
+    if (text.length < 2 || text.start[0] != '"' || text.start[text.length - 1] != '"') {
+        return false;
+    }
+    const char *at = text.start + 1;
+    const char *end = text.start + text.length - 1;
+    for (; end - at >= (ptrdiff_t)sizeof bytes; at += sizeof bytes) {
+        memcpy(&bytes, at, sizeof bytes);
+        if (has_special_byte(bytes)) {
+            return false;
+        }
+    }
+    for (bytes = UINT64_MAX / 0xFF * ' '; at < end; at++) {
+        bytes = bytes << 8 | (unsigned char)*at;
+    }
+    return !has_special_byte(bytes);
+}
+
 bool json_find_member(struct span object, const char *key, struct span *value)
 {
     struct json_cursor cursor = json_members(object);

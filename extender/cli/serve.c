@@ -65,7 +65,7 @@ static bool is_stop_signal(int number)
 static void log_synced(struct cache *cache)
 {
     const struct store *store = cache_lock(cache);
-    size_t pods = HASH_COUNT(store->pods);
+    size_t pods = store_pod_count(store);
     size_t nodes = 0;
     size_t gpu_nodes = 0;
 

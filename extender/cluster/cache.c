@@ -34,6 +34,7 @@ struct cache *cache_new(const struct config *config, enum pod_detail detail)
     pthread_cond_init(&cache->relieved, &monotonic);
     pthread_condattr_destroy(&monotonic);
 
+    store->has_background = detail == DETAIL_PLACEMENT;
     cache->store = store;
     cache->config = config_retain(config);
     cache->detail = detail;

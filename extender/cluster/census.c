@@ -28,6 +28,8 @@ struct census_entry {
     enum census_reason reason; /* the strongest that it has, and so its kind of seat */
     enum tristate has_home;    /* 0 until a waiting shape is asked about */
     int slot;
+    int kin_slot;         /* where its pods count while it has no seat */
+    uint64_t kin_seating; /* the census's seating for which that was worked out */
 };
 
 /* The state of the contest for one kind of seat. */
@@ -46,6 +48,7 @@ static struct census_entry *add_entry(struct census *census, const struct shape 
     }
     entry->shape = *shape;
     entry->slot = NO_SLOT;
+    entry->kin_slot = NO_SLOT;
     HASH_ADD(hh, census->entries, shape, sizeof *shape, entry);
     if (!entry->hh.tbl) {
         free(entry);
@@ -54,15 +57,19 @@ static struct census_entry *add_entry(struct census *census, const struct shape 
     return entry;
 }
 
+static int64_t pods_seen(const struct census_entry *entry)
+{
+    return entry->counts[CENSUS_RUNNING] +
+           min64(entry->counts[CENSUS_WAITING], MOST_WAITING_COUNTED);
+}
+
 static void recount(struct census *census, struct census_entry *entry, enum census_reason reason,
                     int change)
 {
     const int64_t *counts = entry->counts;
 
     entry->counts[reason] += change;
-    entry->pods =
-        (double)(counts[CENSUS_RUNNING] + min64(counts[CENSUS_WAITING], MOST_WAITING_COUNTED));
-    entry->pods += counts[CENSUS_EXPECTED] > 0 ? expected_pods : 0;
+    entry->pods = (double)pods_seen(entry) + (counts[CENSUS_EXPECTED] > 0 ? expected_pods : 0);
     entry->reason = CENSUS_RUNNING;
     while (entry->reason < CENSUS_REASON_COUNT && counts[entry->reason] == 0) {
         entry->reason++;
@@ -92,6 +99,7 @@ static void unseat(struct census *census, struct census_entry *entry)
 {
     if (entry->slot != NO_SLOT) {
         census->mix.occupied &= ~(UINT64_C(1) << entry->slot);
+        census->seating++;
         entry->slot = NO_SLOT;
     }
 }
@@ -120,18 +128,26 @@ void census_node_changed(struct census *census, const struct node *node)
     census->changed = true;
 }
 
-static bool is_hopeless(const struct census_entry *entry)
+/* Seating a shape takes a look at every node. One small pod on its way through is not worth that.
+ */
+static bool is_slight(const struct census_entry *entry)
 {
-    return entry->reason == CENSUS_WAITING && entry->has_home == TRISTATE_FALSE;
+    return entry->counts[CENSUS_WAITING] * entry->shape.units < 2;
 }
 
-static void bar_the_hopeless(struct census *census, home_finder *has_home, const void *context)
+static bool is_barred(const struct census_entry *entry)
+{
+    return entry->reason == CENSUS_WAITING &&
+           (is_slight(entry) || entry->has_home == TRISTATE_FALSE);
+}
+
+static void unseat_the_barred(struct census *census, home_finder *has_home, const void *context)
 {
     for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
-        if (entry->reason == CENSUS_WAITING && !entry->has_home) {
+        if (entry->reason == CENSUS_WAITING && !is_slight(entry) && !entry->has_home) {
             entry->has_home = has_home(context, &entry->shape) ? TRISTATE_TRUE : TRISTATE_FALSE;
         }
-        if (is_hopeless(entry)) {
+        if (is_barred(entry)) {
             unseat(census, entry);
         }
     }
@@ -150,7 +166,7 @@ static struct contest survey(const struct census *census, enum census_reason rea
     struct contest contest = {0};
 
     for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
-        if (entry->reason != reason || is_hopeless(entry)) {
+        if (entry->reason != reason || is_barred(entry)) {
             continue;
         }
         if (entry->slot == NO_SLOT) {
@@ -193,6 +209,7 @@ static uint64_t fill_seats(struct census *census, enum census_reason reason)
         uint64_t vacant = ~census->mix.occupied;
         unsigned slot = take_slot(&vacant);
         challenger->slot = (int)slot;
+        census->seating++;
         mix_occupy(&census->mix, slot, &challenger->shape);
         filled |= UINT64_C(1) << slot;
     }
@@ -212,22 +229,34 @@ static bool is_nearer(const struct shape *a, const struct shape *b, const struct
     return a_distance != b_distance ? a_distance < b_distance : shape_compare(a, b) > 0;
 }
 
-/* Running pods without a seat count as the nearest shape that differs only in CPU and memory. Else
- * a group of many rare shapes, such as the pods pinned to one model, would seem small. */
-static void add_to_nearest_kin(struct mix *mix, const struct census_entry *entry)
+static int find_nearest_kin(const struct mix *mix, const struct shape *shape)
 {
-    struct mix_slot *nearest = NULL;
+    int nearest = NO_SLOT;
 
     for (uint64_t left = mix->occupied; left;) {
-        struct mix_slot *slot = &mix->slots[take_slot(&left)];
+        unsigned slot = take_slot(&left);
+        const struct shape *seated = &mix->slots[slot].shape;
 
-        if (are_kin(&slot->shape, &entry->shape) &&
-            (!nearest || is_nearer(&slot->shape, &nearest->shape, &entry->shape))) {
-            nearest = slot;
+        if (are_kin(seated, shape) &&
+            (nearest == NO_SLOT || is_nearer(seated, &mix->slots[nearest].shape, shape))) {
+            nearest = (int)slot;
         }
     }
-    if (nearest) {
-        nearest->pods += (double)entry->counts[CENSUS_RUNNING];
+    return nearest;
+}
+
+/* Running pods without a seat count as the nearest shape that differs only in CPU and memory. Else
+ * a group of many rare shapes, such as the pods pinned to one model, would seem small. */
+static void add_to_nearest_kin(struct census *census, struct census_entry *entry)
+{
+    if (entry->kin_seating != census->seating) {
+        entry->kin_seating = census->seating;
+        entry->kin_slot = find_nearest_kin(&census->mix, &entry->shape);
+    }
+    if (entry->kin_slot != NO_SLOT) {
+        struct mix_slot *kin = &census->mix.slots[entry->kin_slot];
+        kin->pods += (double)entry->counts[CENSUS_RUNNING];
+        kin->seen += entry->counts[CENSUS_RUNNING];
     }
 }
 
@@ -236,11 +265,12 @@ static void tally_seats(struct census *census)
     for (const struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
         if (entry->slot != NO_SLOT) {
             census->mix.slots[entry->slot].pods = entry->pods;
+            census->mix.slots[entry->slot].seen = pods_seen(entry);
         }
     }
-    for (const struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
+    for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
         if (entry->slot == NO_SLOT && entry->reason == CENSUS_RUNNING) {
-            add_to_nearest_kin(&census->mix, entry);
+            add_to_nearest_kin(census, entry);
         }
     }
 }
@@ -253,7 +283,7 @@ uint64_t census_elect(struct census *census, home_finder *has_home, const void *
         return 0;
     }
     census->changed = false;
-    bar_the_hopeless(census, has_home, context);
+    unseat_the_barred(census, has_home, context);
 
     /* A seated shape changes its kind when its first pod starts or its last one ends. */
     for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {

@@ -1,6 +1,7 @@
 #include "cluster/decision.h"
 
 #include "cluster/journal.h"
+#include "node_index.h"
 #include "policy/filter.h"
 #include "policy/quantity.h"
 
@@ -20,13 +21,10 @@ static const struct node *read_fetched_node(struct store *store, struct decision
 
 static void look_up_nodes(struct store *store, struct decision *decision)
 {
-    for (size_t i = 0; i < decision->count; i++) {
-        struct candidate *candidate = &decision->candidates[i];
-        const struct node_entry *entry = store_find_node(store, candidate->name);
-
-        candidate->node = entry ? &entry->node : NULL;
-        if (!entry && decision->fetch_node) {
-            candidate->node = read_fetched_node(store, decision, i);
+    node_index_find(store, decision->candidates, decision->count);
+    for (size_t i = 0; decision->fetch_node && i < decision->count; i++) {
+        if (!decision->candidates[i].node) {
+            decision->candidates[i].node = read_fetched_node(store, decision, i);
         }
     }
 }
@@ -88,8 +86,9 @@ bool judge_candidates(const struct store *store, const struct demand *demand,
     decision->may_be_stale = demand->fault == REFUSAL_NONE;
     for (size_t i = 0; i < decision->count; i++) {
         struct candidate *candidate = &decision->candidates[i];
-        enum refusal refusal = filter_node(&context, candidate->node, demand);
 
+        prefetch_ahead(decision->candidates, i, decision->count);
+        enum refusal refusal = filter_node(&context, candidate->node, demand);
         candidate->refusal = refusal;
         decision->passed += refusal == REFUSAL_NONE;
         unsettled |= refusal == REFUSAL_UNSETTLED;
@@ -205,7 +204,7 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
         decision->favourite = rank_candidates(&store->config->settings, store_mix(store), demand,
                                               decision->candidates, decision->count);
     }
-    if (entry->lease) {
+    if (entry->lease && demand->gpu_count > 0) {
         note_offered_nodes(decision, &entry->lease->offered);
     }
     journal_note_scores(store, entry, decision, now_ms);

@@ -106,14 +106,7 @@ static void release_pod(const void *object)
 
 static bool confirm_pod(struct store *store, const void *object, uint32_t listing)
 {
-    const struct pod *pod = object;
-    struct pod_entry *entry = store_find_pod(store, pod->uid);
-    bool is_same = entry && entry->watched && pod_equal(entry->pod, pod);
-
-    if (is_same) {
-        entry->listing = listing;
-    }
-    return is_same;
+    return store_confirm_pod(store, object, listing);
 }
 
 static bool put_pod(struct store *store, const void *object, uint32_t listing)
@@ -122,11 +115,7 @@ static bool put_pod(struct store *store, const void *object, uint32_t listing)
 
     observe_binding(store, pod);
     bool stored = store_put_pod(store, pod);
-    struct pod_entry *entry = store_find_pod(store, pod->uid);
-
-    if (entry) {
-        entry->listing = listing;
-    }
+    store_confirm_pod(store, pod, listing);
     return stored;
 }
 
@@ -136,17 +125,6 @@ static void remove_pod(struct store *store, const cJSON *json)
 
     if (pod_key(json, key)) {
         store_remove_pod(store, key);
-    }
-}
-
-/* A pod that only a webhook has shown may be newer than the list. */
-static void remove_unlisted_pods(struct store *store, uint32_t listing)
-{
-    for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
-        next = entry->hh.next;
-        if (entry->watched && entry->listing != listing) {
-            store_remove_pod(store, entry->pod->uid);
-        }
     }
 }
 
@@ -188,7 +166,8 @@ static void remove_unlisted_plugins(struct store *store, uint32_t listing)
 static const struct intake_type types[FEED_COUNT] = {
     [FEED_NODES] = {decode_node, release_node, confirm_node, put_node, remove_node,
                     remove_unlisted_nodes},
-    [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod, remove_unlisted_pods},
+    [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod,
+                   store_remove_unlisted_pods},
     [FEED_PLUGIN_CONFIG] = {decode_plugins, release_plugins, NULL, put_plugins, remove_plugins,
                             remove_unlisted_plugins},
 };
@@ -220,6 +199,11 @@ static bool on_list_item(void *context, const cJSON *json)
     }
     struct store *store = cache_lock(intake->cache);
     bool is_known = type->confirm && type->confirm(store, object, intake->listing);
+
+    /* Nobody reads the store before the first list ends, and staging all of it would double it. */
+    if (!is_known && !intake->has_listed) {
+        is_known = type->put(store, object, intake->listing);
+    }
     cache_unlock(intake->cache);
 
     if (!is_known) {
@@ -244,6 +228,7 @@ static bool on_list_end(void *context, bool complete)
             stored &= intake->type->put(store, objects[i], intake->listing);
         }
         intake->type->remove_unlisted(store, intake->listing);
+        intake->has_listed = true;
         cache_unlock(intake->cache);
     }
     for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,7 @@
  * binding that settles it cannot count the pod twice. */
 #include <utlist.h>
 
+#include "background.h"
 #include "base/intern.h"
 #include "cluster/journal.h"
 #include "kube/decode.h"
@@ -144,6 +145,7 @@ void store_remove_pod(struct store *store, const char *uid)
         store->reservations.dropped += is_reserved(entry);
         remove_entry(store, entry);
     }
+    background_remove(store, uid);
 }
 
 static void settle(struct store *store, struct pod_entry *entry, const char *node_name)
@@ -166,6 +168,15 @@ static bool keep_reservation(struct store *store, struct pod_entry *entry, const
     return moved;
 }
 
+static bool move_to_background(struct store *store, struct pod_entry *entry, const struct pod *pod)
+{
+    if (entry) {
+        settle(store, entry, pod->node_name);
+        remove_entry(store, entry);
+    }
+    return background_put(store, pod);
+}
+
 bool store_put_pod(struct store *store, const struct pod *pod)
 {
     struct pod_entry *entry = store_find_pod(store, pod->uid);
@@ -174,6 +185,11 @@ bool store_put_pod(struct store *store, const struct pod *pod)
         store_remove_pod(store, pod->uid);
         return true;
     }
+    if (belongs_in_background(store, pod)) {
+        return move_to_background(store, entry, pod);
+    }
+    background_remove(store, pod->uid);
+
     /* Most events change only parts of the status that we do not keep. */
     if (entry && pod_equal(entry->pod, pod)) {
         entry->watched = true;
@@ -195,6 +211,36 @@ bool store_put_pod(struct store *store, const struct pod *pod)
         return false;
     }
     return true;
+}
+
+size_t store_pod_count(const struct store *store)
+{
+    return HASH_COUNT(store->pods) + background_count(store);
+}
+
+bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing)
+{
+    if (belongs_in_background(store, pod)) {
+        return background_confirm(store, pod, listing);
+    }
+    struct pod_entry *entry = store_find_pod(store, pod->uid);
+    bool is_same = entry && entry->watched && pod_equal(entry->pod, pod);
+    if (is_same) {
+        entry->listing = listing;
+    }
+    return is_same;
+}
+
+/* A pod that only a webhook has shown may be newer than the list. */
+void store_remove_unlisted_pods(struct store *store, uint32_t listing)
+{
+    for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
+        next = entry->hh.next;
+        if (entry->watched && entry->listing != listing) {
+            store_remove_pod(store, entry->pod->uid);
+        }
+    }
+    background_remove_unlisted(store, listing);
 }
 
 bool store_assume_pod(struct store *store, const struct pod *pod, const char *node_name)
@@ -290,6 +336,7 @@ void store_free(struct store *store)
         return;
     }
     tenancy_free_nodes(store);
+    background_free(store);
 
     struct pod_entry *entry = store->pods;
     HASH_CLEAR(hh, store->pods);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "kube/decode.h"
+#include "node_index.h"
 #include "tenancy.h"
 
 static struct node_entry *find_entry(const struct store *store, const char *name)
@@ -61,7 +62,7 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
 
 static void drop_if_unused(struct store *store, struct node_entry *entry)
 {
-    if (!entry->node.object && !entry->tenants) {
+    if (!entry->node.object && entry->node.pods == 0) {
         HASH_DEL(store->nodes, entry);
         free_entry(entry);
     }
@@ -110,6 +111,7 @@ static void set_object(struct store *store, struct node_entry *entry,
     const struct node_object *previous = entry->node.object;
     const struct mix *mix = &store->census.mix;
     uint32_t serial = entry->node.serial;
+    struct load background = entry->node.background;
 
     count_in_mix(store, entry, -1);
     forget_expectations(store, entry);
@@ -120,9 +122,13 @@ static void set_object(struct store *store, struct node_entry *entry,
         add_expectations(store, entry);
     }
     entry->node.serial = serial;
+    entry->node.background = background;
     node_seat(&entry->node, entry->tenants);
     count_in_mix(store, entry, +1);
     census_node_changed(&store->census, object ? &entry->node : NULL);
+    if (!object || !previous) {
+        node_index_discard(store);
+    }
     node_release(previous);
     store->reliefs++;
 }
@@ -169,6 +175,27 @@ void tenancy_end(struct store *store, struct pod_entry *pod)
     }
 }
 
+struct node_entry *tenancy_add_background(struct store *store, const char *node_name,
+                                          struct load change)
+{
+    struct node_entry *entry = find_or_add_entry(store, node_name);
+
+    if (!entry) {
+        return NULL;
+    }
+    struct load *background = &entry->node.background;
+    background->cpu_milli += change.cpu_milli;
+    background->memory_bytes += change.memory_bytes;
+    background->pods += change.pods;
+    background->passing_pods += change.passing_pods;
+    reseat(store, entry);
+    if (change.pods > 0) {
+        return entry;
+    }
+    drop_if_unused(store, entry);
+    return NULL;
+}
+
 void tenancy_reread_nodes(struct store *store)
 {
     STORE_FOR_EACH_NODE(entry, store) {
@@ -180,6 +207,7 @@ void tenancy_free_nodes(struct store *store)
 {
     struct node_entry *entry = store->nodes;
 
+    node_index_discard(store);
     HASH_CLEAR(hh, store->nodes);
     while (entry) {
         struct node_entry *next = entry->hh.next;

@@ -10,6 +10,11 @@ bool tenancy_begin(struct store *store, struct pod_entry *pod, const char *node_
 /* Does nothing for a pod that is on no node. */
 void tenancy_end(struct store *store, struct pod_entry *pod);
 
+/* Changes the background load of a node, which need not exist yet. For a pod that is added, returns
+ * the node's entry, which stays while it has pods, or NULL if memory runs out. */
+struct node_entry *tenancy_add_background(struct store *store, const char *node_name,
+                                          struct load change);
+
 /* Reads every node, and adds up its load, from the start. */
 void tenancy_reread_nodes(struct store *store);
 

@@ -1,6 +1,5 @@
 #include "cluster/tour.h"
 
-#include <math.h>
 #include <time.h>
 #include <utlist.h>
 
@@ -133,9 +132,9 @@ static void copy_nodes(struct batch *batch, struct store *store, struct node_boo
     for (uint64_t slots = mix->occupied; slots;) {
         const struct mix_slot *slot = &mix->slots[take_slot(&slots)];
 
-        /* A shape that is merely expected counts for less than a pod, and strands nothing. */
-        if (slot->pods >= 1) {
-            items[shapes.count++] = (struct weighted_shape){slot->shape, floor(slot->pods)};
+        /* A shape that is merely expected strands nothing. */
+        if (slot->seen > 0) {
+            items[shapes.count++] = (struct weighted_shape){slot->shape, (double)slot->seen};
         }
     }
     for (; entry && batch->node_count < NODES_PER_TURN; entry = store_next_node(entry->hh.next)) {

@@ -85,25 +85,67 @@ static struct candidate *allocate_candidates(struct parser *parser, size_t count
     return decision->candidates;
 }
 
+/* Splits an array into a new array of spans, in the arena. */
+static bool split_array(struct parser *parser, struct span array, const char *place,
+                        struct span **items, size_t *count)
+{
+    struct json_cursor cursor = json_elements(span_equals(array, "null") ? span_of("[]") : array);
+    size_t capacity = 0;
+    struct span item;
+
+    *items = NULL;
+    for (*count = 0; json_next_element(&cursor, &item); (*items)[(*count)++] = item) {
+        if (*count < capacity) {
+            continue;
+        }
+        capacity = 4 * capacity + 512;
+        struct span *larger = arena_alloc(parser->arena, capacity * sizeof item);
+        if (!larger) {
+            return out_of_memory(parser);
+        }
+        *items = *count > 0 ? memcpy(larger, *items, *count * sizeof item) : larger;
+    }
+    return !cursor.failed || FAIL(parser->error, "%s must be a well-formed array", place);
+}
+
+/* Names are nearly always plain, and then need no parser. Others are parsed, and their text is
+ * written anew, as the reply will echo it. Returns NULL unless the text is a string. */
+static const char *read_name(struct parser *parser, struct span *text)
+{
+    struct buffer rewritten = {0};
+
+    if (json_is_plain_string(*text)) {
+        return arena_strndup(parser->arena, text->start + 1, text->length - 2);
+    }
+    const char *name = cJSON_GetStringValue(json_parse(parser->arena, *text, parser->error));
+    if (!name) {
+        return NULL;
+    }
+    buffer_put_json(&rewritten, name);
+    *text = (struct span){arena_strdup(parser->arena, buffer_text(&rewritten)), rewritten.length};
+    bool is_written = text->start && !rewritten.failed;
+    buffer_free(&rewritten);
+    return is_written ? name : NULL;
+}
+
 static bool read_node_names(struct parser *parser)
 {
-    struct decision *decision = &parser->args->decision;
-    const cJSON *names = parse_member(parser, MEMBER_NODE_NAMES);
-    const cJSON *name = NULL;
+    struct extender_args *args = parser->args;
+    size_t count = 0;
 
-    if (!cJSON_IsArray(names)) {
-        return names && FAIL(parser->error, "NodeNames must be an array");
+    if (!split_array(parser, parser->members[MEMBER_NODE_NAMES], "NodeNames", &args->name_texts,
+                     &count)) {
+        return false;
     }
-    if (!allocate_candidates(parser, (size_t)cJSON_GetArraySize(names))) {
-        return out_of_memory(parser);
-    }
-    cJSON_ArrayForEach(name, names) {
-        if (!cJSON_IsString(name)) {
-            return FAIL(parser->error, "NodeNames[%zu] must be a string", decision->count);
+    struct candidate *candidates = allocate_candidates(parser, count);
+    for (size_t i = 0; candidates && i < count; i++) {
+        candidates[i].name = read_name(parser, &args->name_texts[i]);
+        if (!candidates[i].name && !parser->arena->exhausted) {
+            return FAIL(parser->error, "NodeNames[%zu] must be a string", i);
         }
-        decision->candidates[decision->count++].name = name->valuestring;
     }
-    return true;
+    args->decision.count = count;
+    return !parser->arena->exhausted || out_of_memory(parser);
 }
 
 static const struct node_object *fetch_node(struct decision *decision, size_t index)
@@ -121,63 +163,45 @@ static const struct node_object *fetch_node(struct decision *decision, size_t in
     return args->fetched_nodes[index];
 }
 
-static const char *name_of_node(struct parser *parser, struct span node)
+static const char *name_of_node(struct parser *parser, struct span node, struct span *name_text)
 {
     struct span metadata;
-    struct span name;
 
     if (!json_find_member(node, "metadata", &metadata) ||
-        !json_find_member(metadata, "name", &name)) {
+        !json_find_member(metadata, "name", name_text)) {
         return NULL;
     }
-    return cJSON_GetStringValue(json_parse(parser->arena, name, parser->error));
+    return read_name(parser, name_text);
 }
 
 /* Whole Nodes are large, and the cache has them: find only their names, and where each one ends. */
-static bool name_nodes(struct parser *parser, const struct span *texts, size_t count)
+static bool read_nodes(struct parser *parser)
 {
     struct extender_args *args = parser->args;
+    struct span items;
+    size_t count = 0;
 
-    args->node_texts = ARENA_NEW(parser->arena, struct span, count);
+    if (!json_find_member(parser->members[MEMBER_NODES], "items", &items)) {
+        return FAIL(parser->error, "Nodes must be an object with items");
+    }
+    if (!split_array(parser, items, "Nodes.items", &args->node_texts, &count)) {
+        return false;
+    }
+    args->name_texts = ARENA_NEW(parser->arena, struct span, count);
     args->fetched_nodes = ARENA_NEW(parser->arena, const struct node_object *, count);
     args->decision.fetch_node = fetch_node;
-    if (!allocate_candidates(parser, count) || !args->node_texts || !args->fetched_nodes) {
+    struct candidate *candidates = allocate_candidates(parser, count);
+    if (!candidates || !args->name_texts || !args->fetched_nodes) {
         return out_of_memory(parser);
     }
     for (size_t i = 0; i < count; i++) {
-        args->node_texts[i] = texts[i];
-        args->decision.candidates[i].name = name_of_node(parser, texts[i]);
-        if (!args->decision.candidates[i].name) {
+        candidates[i].name = name_of_node(parser, args->node_texts[i], &args->name_texts[i]);
+        if (!candidates[i].name) {
             return FAIL(parser->error, "Nodes.items[%zu] has no metadata.name", i);
         }
     }
     args->decision.count = count;
     return true;
-}
-
-static bool read_nodes(struct parser *parser)
-{
-    struct buffer texts = {.limit = parser->arena->limit};
-    struct span items;
-    struct span item;
-
-    if (!json_find_member(parser->members[MEMBER_NODES], "items", &items)) {
-        return FAIL(parser->error, "Nodes must be an object with items");
-    }
-    struct json_cursor cursor = json_elements(span_equals(items, "null") ? span_of("[]") : items);
-    while (json_next_element(&cursor, &item)) {
-        buffer_append(&texts, &item, sizeof item);
-    }
-    bool read = false;
-    if (cursor.failed) {
-        error_set(parser->error, "Nodes.items must be a well-formed array");
-    } else if (texts.failed) {
-        out_of_memory(parser);
-    } else {
-        read = name_nodes(parser, (const struct span *)texts.data, texts.length / sizeof item);
-    }
-    buffer_free(&texts);
-    return read;
 }
 
 /* A victim is {"UID": ...}, or a whole pod. */

@@ -9,7 +9,10 @@
 struct extender_args {
     struct decision decision; /* first, so that fetch_node can find the rest */
 
-    /* With nodeCacheCapable: false, each candidate's Node as it was sent; else NULL. */
+    /* Each candidate's name as JSON, quotes included. Not set for preempt. */
+    struct span *name_texts;
+
+    /* With nodeCacheCapable: false: each candidate's Node as it was sent, and the few decoded. */
     struct span *node_texts;
     const struct node_object **fetched_nodes;
 };

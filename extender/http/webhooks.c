@@ -1,11 +1,10 @@
 /* kube-scheduler's filter, prioritize and preempt calls. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "exchange.h"
-#include "extender_args.h"
+#include "extender_reply.h"
 
 struct verb {
     const char *name;
@@ -18,125 +17,18 @@ struct verb {
     enum http_status unsynced_status;
 };
 
-static void put_separator(struct buffer *reply, size_t *written)
-{
-    if ((*written)++ > 0) {
-        buffer_putc(reply, ',');
-    }
-}
-
-/* kube-scheduler reads only the form that it sent, and scores the Nodes that we return. */
-static void put_passed(struct buffer *reply, const struct extender_args *args)
-{
-    const struct decision *decision = &args->decision;
-    size_t written = 0;
-
-    buffer_puts(reply, args->node_texts ? "\"Nodes\":{\"items\":[" : "\"NodeNames\":[");
-    for (size_t i = 0; i < decision->count; i++) {
-        if (decision->candidates[i].refusal != REFUSAL_NONE) {
-            continue;
-        }
-        put_separator(reply, &written);
-        if (args->node_texts) {
-            buffer_append(reply, args->node_texts[i].start, args->node_texts[i].length);
-        } else {
-            buffer_put_json(reply, decision->candidates[i].name);
-        }
-    }
-    buffer_puts(reply, args->node_texts ? "]}" : "]");
-}
-
-static void put_refused(struct buffer *reply, const struct decision *decision, bool for_load)
-{
-    size_t written = 0;
-
-    buffer_putc(reply, '{');
-    for (size_t i = 0; i < decision->count; i++) {
-        const struct candidate *candidate = &decision->candidates[i];
-
-        if (candidate->refusal != REFUSAL_NONE && refusal_is_load(candidate->refusal) == for_load) {
-            put_separator(reply, &written);
-            buffer_put_json(reply, candidate->name);
-            buffer_putc(reply, ':');
-            buffer_put_json(reply, refusal_text(candidate->refusal));
-        }
-    }
-    buffer_putc(reply, '}');
-}
-
-static void write_filter(struct buffer *reply, const struct extender_args *args)
-{
-    buffer_putc(reply, '{');
-    put_passed(reply, args);
-    buffer_puts(reply, ",\"FailedNodes\":");
-    put_refused(reply, &args->decision, true);
-    buffer_puts(reply, ",\"FailedAndUnresolvableNodes\":");
-    put_refused(reply, &args->decision, false);
-    buffer_puts(reply, ",\"Error\":\"\"}\n");
-}
-
-static void write_prioritize(struct buffer *reply, const struct extender_args *args)
-{
-    static const char *const endings[SCORE_TOP + 1] = {
-        "0}", "1}", "2}", "3}", "4}", "5}", "6}", "7}", "8}", "9}", "10}",
-    };
-    const struct decision *decision = &args->decision;
-    size_t written = 0;
-
-    buffer_putc(reply, '[');
-    for (size_t i = 0; !decision->no_opinion && i < decision->count; i++) {
-        put_separator(reply, &written);
-        buffer_puts(reply, "{\"Host\":");
-        buffer_put_json(reply, decision->candidates[i].name);
-        buffer_puts(reply, ",\"Score\":");
-        buffer_puts(reply, endings[decision->candidates[i].score]);
-    }
-    buffer_puts(reply, "]\n");
-}
-
-static void put_victims(struct buffer *reply, const struct victims *victims)
-{
-    buffer_puts(reply, "{\"Pods\":[");
-    for (size_t i = 0; i < victims->uids.count; i++) {
-        buffer_puts(reply, i > 0 ? ",{\"UID\":" : "{\"UID\":");
-        buffer_put_json(reply, victims->uids.items[i]);
-        buffer_putc(reply, '}');
-    }
-    buffer_printf(reply, "],\"NumPDBViolations\":%" PRId64 "}", victims->budget_violations);
-}
-
-/* Leaving a node out vetoes it. kube-scheduler takes a node without victims for an error. */
-static void write_preempt(struct buffer *reply, const struct extender_args *args)
-{
-    const struct decision *decision = &args->decision;
-    size_t written = 0;
-
-    buffer_puts(reply, "{\"NodeNameToMetaVictims\":{");
-    for (size_t i = 0; i < decision->count; i++) {
-        if (decision->candidates[i].refusal == REFUSAL_NONE &&
-            decision->victims[i].uids.count > 0) {
-            put_separator(reply, &written);
-            buffer_put_json(reply, decision->candidates[i].name);
-            buffer_putc(reply, ':');
-            put_victims(reply, &decision->victims[i]);
-        }
-    }
-    buffer_puts(reply, "}}\n");
-}
-
 /* As "mode_mig:3,too_many_sharers:1". */
 static void summarise_refusals(struct buffer *summary, const struct decision *decision)
 {
     size_t counts[REFUSAL_COUNT] = {0};
-    size_t written = 0;
 
     for (size_t i = 0; i < decision->count; i++) {
         counts[decision->candidates[i].refusal]++;
     }
     for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
         if (counts[refusal] > 0) {
-            put_separator(summary, &written);
-            buffer_printf(summary, "%s:%zu", refusal_code(refusal), counts[refusal]);
+            buffer_printf(summary, "%s%s:%zu", summary->length > 0 ? "," : "",
+                          refusal_code(refusal), counts[refusal]);
         }
     }
 }

@@ -75,6 +75,7 @@ static size_t line_at(struct reader *reader, const char *place)
         reader->line++;
         reader->counted_to = newline + 1;
     }
+    reader->counted_to = place;
     return reader->line;
 }
 

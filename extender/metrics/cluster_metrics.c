@@ -24,7 +24,7 @@ static struct books read_books(struct cache *cache)
     const struct store *store = cache_lock(cache);
     const struct books books = {
         .observe_only = store->config->observe_only,
-        .pods = HASH_COUNT(store->pods),
+        .pods = store_pod_count(store),
         .in_flight = store->lease_count,
         .reservations = store->reservations,
         .observations = store->observations,

@@ -47,6 +47,9 @@ bool json_next_element(struct json_cursor *cursor, struct span *value);
 struct json_cursor json_documents(struct span text);
 bool json_next_document(struct json_cursor *cursor, struct span *value);
 
+/* The text is a quoted string of printable ASCII without escapes, so it means what it spells. */
+bool json_is_plain_string(struct span text);
+
 /* Finds one member of an object. Text after that member is not read. */
 bool json_find_member(struct span object, const char *key, struct span *value);
 

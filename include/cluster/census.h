@@ -18,7 +18,8 @@ struct census {
     struct census_entry *entries;
     struct mix mix;
     size_t shape_limit;
-    bool changed; /* since the last election */
+    uint64_t seating; /* rises whenever a seat changes hands */
+    bool changed;     /* since the last election */
 };
 
 /* Returns what to pass to census_remove, or NULL if there is no room for another shape. The shape's

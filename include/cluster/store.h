@@ -58,10 +58,17 @@ struct store {
     const struct plugin_configs *plugins; /* may be NULL */
     uint32_t plugins_listing;
     struct node_entry *nodes; /* by name */
+    struct node_index *index; /* NULL until it is needed */
     uint32_t next_serial;
     struct pod_entry *pods; /* by UID */
     struct lease *leases;   /* oldest first */
     size_t lease_count;
+
+    /* The owner may set this while the store is empty. Bound pods without devices then count only
+     * in their node's background, and have no entry. */
+    bool has_background;
+    struct background_pod *background;
+
     struct census census;
     struct reservation_counts reservations;
     struct journal *journal; /* owned; NULL to keep no record of decisions */
@@ -99,6 +106,14 @@ struct node_entry *store_next_node(struct node_entry *entry);
 bool store_put_pod(struct store *store, const struct pod *pod);
 void store_remove_pod(struct store *store, const char *uid);
 struct pod_entry *store_find_pod(const struct store *store, const char *uid);
+
+/* Those in the background too. */
+size_t store_pod_count(const struct store *store);
+
+/* For a relist: marks a pod as part of a numbered list if the store has it as it is, and afterwards
+ * removes the watched pods that were not marked. */
+bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing);
+void store_remove_unlisted_pods(struct store *store, uint32_t listing);
 
 /* For simulations: records a pod as bound to `node_name`, or as waiting if that is NULL, whatever
  * the pod itself says. */

@@ -30,6 +30,16 @@ struct candidate {
     double cost; /* NAN if the node is too little known to have one */
 };
 
+/* For a loop over candidates that has reached `index`. */
+static inline void prefetch_ahead(const struct candidate *candidates, size_t index, size_t count)
+{
+    const size_t distance = 8;
+
+    if (index + distance < count) {
+        node_prefetch(candidates[index + distance].node);
+    }
+}
+
 /* Sets every cost and score. Returns the one candidate with the top score, or NULL if there is no
  * single favourite: no node is known well enough, or nodes without GPUs tie for a pod without. */
 const struct candidate *rank_candidates(const struct settings *settings, const struct mix *mix,

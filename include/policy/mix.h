@@ -23,6 +23,7 @@ struct shape {
 struct mix_slot {
     struct shape shape;
     double pods;   /* of this shape: running, waiting or merely expected */
+    int64_t seen;  /* of those, the ones that exist */
     int64_t room;  /* millionths of a card that it could use, over the whole cluster */
     int64_t homes; /* nodes that could hold one if they were empty */
 };

@@ -50,12 +50,20 @@ struct tenant {
     struct tenant *next;
 };
 
-/* Borrows from its object and its tenants. */
-struct node {
-    const struct node_object *object;
+/* The totals of some pods that hold no GPU. */
+struct load {
     int64_t cpu_milli;
     int64_t memory_bytes;
-    uint32_t serial; /* set by the store, for struct node_set */
+    int64_t pods;
+    int64_t passing_pods; /* those that are not daemons */
+};
+
+/* Borrows from its object and its tenants. What every request reads comes first, in few cache
+ * lines: see node_prefetch. */
+struct node {
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int64_t pod_limit;
 
     /* Set by node_seat. */
     int64_t cpu_used;
@@ -63,28 +71,51 @@ struct node {
     int64_t pods;
     int64_t passing_pods;   /* those that are not daemons */
     uint64_t workload_bits; /* a one-word Bloom filter of the GPU tenants' workloads */
-    const struct tenant *tenants;
 
+    uint32_t serial;   /* set by the store, for struct node_set */
     enum refusal hold; /* why no GPU pod may start here now */
     bool mig_failed;   /* its last repartitioning failed, though it may still work */
     int32_t cards;
     size_t pool_count;
     struct pool pools[MAX_POOLS];
+
+    const struct node_object *object;
+    const struct tenant *tenants;
+    struct load background;       /* set by the store: pods that it does not list as tenants */
     char model[MODEL_NAME_BYTES]; /* "" if unknown */
 };
+
+/* Starts loading a node that a loop will soon reach. Takes NULL. */
+static inline void node_prefetch(const struct node *node)
+{
+    if (node) {
+        __builtin_prefetch(node);
+        __builtin_prefetch(&node->serial);
+        __builtin_prefetch(&node->pools[0].device_memory);
+        __builtin_prefetch(&node->pools[0].serves);
+    }
+}
 
 /* Reads an empty node from labels and capacity. `plugins` may be NULL. */
 void node_read(struct node *node, const struct node_object *object, const struct settings *settings,
                const struct plugin_configs *plugins);
 
-/* Replaces the node's load with that of a list of tenants. */
+/* Replaces the node's load with its background and a list of tenants. */
 void node_seat(struct node *node, const struct tenant *tenants);
 
 /* Adds one pod to the node's totals, though not to its tenants. */
 void node_charge(struct node *node, const struct demand *demand);
 
 /* NULL if the node has none of `resource`. */
-const struct pool *node_pool(const struct node *node, const char *resource);
+static inline const struct pool *node_pool(const struct node *node, const char *resource)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (same_text(node->pools[i].resource, resource)) {
+            return &node->pools[i];
+        }
+    }
+    return NULL;
+}
 
 /* kube-scheduler's own test of CPU, memory, pod count and units, by our books. */
 bool node_has_room(const struct node *node, const struct demand *demand);
@@ -92,9 +123,12 @@ bool node_has_room(const struct node *node, const struct demand *demand);
 /* Free capacity in physical cards, phantoms aside. */
 double node_free_cards(const struct node *node);
 
-static inline uint64_t workload_bit(uint64_t workload)
+/* Three bits of the Bloom filter, or none for a pod without a workload. */
+static inline uint64_t workload_bits(uint64_t workload)
 {
-    return workload ? UINT64_C(1) << (workload >> 58) : 0;
+    const uint64_t one = workload != 0;
+
+    return one << (workload >> 58) | one << (workload >> 52 & 63) | one << (workload >> 46 & 63);
 }
 
 static inline int32_t pool_free(const struct pool *pool)

@@ -158,6 +158,9 @@ static inline bool same_text(const char *a, const char *b)
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
+/* It belongs to a DaemonSet or is a static pod, so it stays as long as its node does. */
+bool pod_is_daemon(const struct pod *pod);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

@@ -11,7 +11,7 @@ usage() {
 packages_of() {
     case $1 in
     build)
-        echo gcc libc6-dev make pkg-config libmicrohttpd-dev libcjson-dev libcurl4-openssl-dev \
+        echo gcc libc6-dev make pkg-config libmicrohttpd-dev libcjson-dev libxxhash-dev libcurl4-openssl-dev \
             libyaml-dev libgnutls28-dev uthash-dev
         ;;
     image)

@@ -147,3 +147,63 @@ TEST(preemption_is_judged_with_the_victims_gone)
     ck_assert_int_eq(decision->candidates[2].refusal, REFUSAL_MODE_WHOLE);
     ck_assert_int_eq(used_on(store, "a"), 1);
 }
+
+static const struct node *node_named(const struct store *store, const char *name)
+{
+    return &store_find_node(store, name)->node;
+}
+
+TEST(pods_in_the_background_load_their_node_like_any_other)
+{
+    struct store *store = given_store("");
+
+    store->has_background = true;
+    add_pod(store, POD(.name = "early", .cpus = 1, .node = "a"));
+    add_node(store, "a", WHOLE(2));
+    favourite_of(store, POD(.name = "p", .cpus = 2), "a");
+    add_pod(store, POD(.name = "p", .cpus = 2, .node = "a"));
+    add_pod(store, POD(.name = "p", .cpus = 4, .node = "a"));
+    add_pod(store, POD(.gpus = 1, .cpus = 8, .node = "a"));
+    ck_assert_int_eq(node_named(store, "a")->cpu_used, 13000);
+    ck_assert_uint_eq(HASH_COUNT(store->pods), 1);
+    ck_assert_uint_eq(store_pod_count(store), 3);
+    ck_assert_uint_eq(store->reservations.right, 1);
+
+    store_remove_node(store, "a");
+    add_node(store, "a", WHOLE(4));
+    store_remove_pod(store, "early");
+    ck_assert_int_eq(node_named(store, "a")->cpu_used, 12000);
+    ck_assert_int_eq(node_named(store, "a")->pods, 2);
+}
+
+TEST(a_relist_removes_only_the_watched_pods_that_it_lacks)
+{
+    struct store *store = given_store("");
+    const struct pod *kept[] = {POD(.cpus = 1, .node = "a"),
+                                POD(.gpus = 1, .cpus = 2, .node = "a")};
+
+    store->has_background = true;
+    add_node(store, "a", WHOLE(4));
+    add_pod(store, POD(.name = "gone", .cpus = 4, .node = "a"));
+    add_pod(store, POD(.gpus = 1, .cpus = 8, .node = "a"));
+    favourite_of(store, POD(.gpus = 1, .cpus = 16), "a");
+    for (int i = 0; i < LENGTH(kept); i++) {
+        add_pod(store, kept[i]);
+        ck_assert(store_confirm_pod(store, kept[i], 1));
+    }
+    ck_assert(!store_confirm_pod(store, POD(.name = "gone", .cpus = 5, .node = "a"), 1));
+    store_remove_unlisted_pods(store, 1);
+    ck_assert_int_eq(node_named(store, "a")->cpu_used, 19000);
+}
+
+TEST(requests_follow_nodes_that_come_and_go)
+{
+    struct store *store = two_nodes("");
+    const struct pod *pod = POD(.gpus = 1, .annotations = "slicewise/accept: whole");
+
+    ck_assert_int_eq(refusal_on(store, pod, "c"), REFUSAL_MODE_UNKNOWN);
+    add_node(store, "c", WHOLE(1));
+    ck_assert_int_eq(refusal_on(store, pod, "c"), REFUSAL_NONE);
+    store_remove_node(store, "c");
+    ck_assert_int_eq(refusal_on(store, pod, "c"), REFUSAL_MODE_UNKNOWN);
+}

@@ -1,0 +1,15 @@
+/* Finds the nodes of a whole request at once. Looking up thousands of names one by one is all cache
+ * misses; here each costs one, in a table small enough to stay in the cache. */
+#ifndef SLICEWISE_CLUSTER_NODE_INDEX_H
+#define SLICEWISE_CLUSTER_NODE_INDEX_H
+
+#include "cluster/store.h"
+#include "policy/cost.h"
+
+/* Sets each candidate's node from its name, or to NULL. */
+void node_index_find(struct store *store, struct candidate *candidates, size_t count);
+
+/* Call when a node comes or goes. The next search builds the index again. */
+void node_index_discard(struct store *store);
+
+#endif
