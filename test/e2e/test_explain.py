@@ -16,6 +16,7 @@ from harness import (
 )
 
 GPU = "nvidia.com/gpu"
+ZONE = {"zone": "x"}
 TAINT = {"key": "team", "value": "a", "effect": "NoSchedule"}
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
@@ -125,11 +126,11 @@ CASES = {
     ),
     "barred": (
         [
-            with_spec(whole_node("a", 1, labels={"zone": "x"}), unschedulable=True, taints=[CORDON]),
-            with_spec(whole_node("b", 1, labels={"zone": "x"}), taints=[TAINT]),
+            with_spec(whole_node("a", 1, labels=ZONE), unschedulable=True, taints=[CORDON]),
+            with_spec(whole_node("b", 1, labels=ZONE), taints=[TAINT]),
             whole_node("c", 1),
         ],
-        pod("p", 1, spec={"nodeSelector": {"zone": "x"}}),
+        pod("p", 1, spec={"nodeSelector": ZONE}),
         [
             "uncordon the node",
             "tolerate the taint team=a:NoSchedule",
@@ -183,8 +184,9 @@ def test_other_resources_count_and_unevaluated_constraints_are_named(report):
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     nodes = [cpu_node(name, resources={"example.com/fpga": 1}) for name in "ab"]
     other = pod("other", 1, resource="example.com/fpga", node="a")
+    waiting = pod("p", 1, resource="example.com/fpga", spec={"volumes": volumes})
 
-    found = report([*nodes, other, pod("p", 1, resource="example.com/fpga", spec={"volumes": volumes})])
+    found = report([*nodes, other, waiting])
 
     assert [(group["nodes"][0]["node"], group["obstacles"]) for group in found["groups"]] == [
         ("b", []),
