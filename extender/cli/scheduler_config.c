@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "policy/mig.h"
 #include "policy/mig_cards.h"
+#include "policy/quantity.h"
 #include "scheduler_file.h"
 #include "source.h"
 
@@ -17,6 +18,7 @@ struct request {
     struct source source;
     const char *config_path;
     const char *merge_path;
+    const char *nodes_text;
     bool strict;
     bool remove;
 };
@@ -59,6 +61,14 @@ static const char *address_mistake(const struct request *request)
                                                    : NULL;
 }
 
+/* 0 if --nodes is missing or bad. */
+static size_t stated_nodes(const struct request *request)
+{
+    int32_t nodes = 0;
+
+    return request->nodes_text && count_parse(request->nodes_text, &nodes) ? (size_t)nodes : 0;
+}
+
 /* NULL if the flags make sense together. */
 static const char *mistake(const struct request *request)
 {
@@ -69,6 +79,9 @@ static const char *mistake(const struct request *request)
     }
     if (request->remove && request->strict) {
         return "--remove takes out either variant: drop --strict";
+    }
+    if (request->nodes_text && stated_nodes(request) == 0) {
+        return "--nodes: expected a whole number above 0";
     }
     if (name && !is_scheduler_name(name)) {
         return "--scheduler-name: expected lower-case letters and digits, with - or . between";
@@ -162,6 +175,26 @@ static enum exit_code measure_extra_wait(const struct config *config, int64_t *e
     return EXIT_OK;
 }
 
+static bool needs_cluster(const struct request *request)
+{
+    const struct source *source = &request->source;
+    bool is_named = source->kubeconfig || source->context || source->snapshots.count > 0;
+
+    return request->strict || (is_named && !request->nodes_text && !request->remove);
+}
+
+static size_t count_nodes(struct cache *cache)
+{
+    const struct store *store = cache_lock(cache);
+    size_t count = 0;
+
+    STORE_FOR_EACH_NODE(entry, store) {
+        count++;
+    }
+    cache_unlock(cache);
+    return count;
+}
+
 static enum exit_code consult_config_and_cluster(const struct invocation *invocation,
                                                  struct request *request)
 {
@@ -171,9 +204,15 @@ static enum exit_code consult_config_and_cluster(const struct invocation *invoca
         return EXIT_FAILED;
     }
     enum exit_code status = measure_extra_wait(config, &request->wishes.extra_wait_ms);
-    if (status == EXIT_OK && request->strict) {
+    size_t nodes = stated_nodes(request);
+
+    if (status == EXIT_OK && needs_cluster(request)) {
         status = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
+        if (status == EXIT_OK && nodes == 0) {
+            nodes = count_nodes(request->source.cache);
+        }
     }
+    request->wishes.nodes = nodes;
     if (status == EXIT_OK && request->strict) {
         status = list_held_resources(invocation->arena, request->source.cache,
                                      &request->wishes.held_resources);
@@ -228,6 +267,8 @@ static enum exit_code run(struct invocation *invocation)
     const struct flag flags[] = {
         {"strict", NULL, "hold GPU pods back while slicewise is down; reads the cluster",
          .enabled = &request.strict},
+        {"nodes", "N", "the cluster's size, which sets the share of nodes to score",
+         .text = &request.nodes_text},
         {"merge", "FILE", "print this scheduler config with slicewise added; - is stdin",
          .text = &request.merge_path},
         {"remove", NULL, "with --merge: take slicewise out again", .enabled = &request.remove},
@@ -261,8 +302,9 @@ static enum exit_code run(struct invocation *invocation)
 const struct command scheduler_config_command = {
     .name = "scheduler-config",
     .summary = "Print a KubeSchedulerConfiguration that calls slicewise",
-    .details = "It changes no file, and needs a cluster only for --strict. The https files are\n"
-               "paths as kube-scheduler sees them.\n\n"
+    .details = "It changes no file. It reads a cluster for --strict, and counts the nodes of one\n"
+               "that a flag names; knowing no size, it has every node scored. The https files\n"
+               "are paths as kube-scheduler sees them.\n\n"
                "Examples:\n"
                "  slicewise scheduler-config > kube-scheduler.yaml\n\n"
                "  # Add slicewise to your own file, and take it out again\n"

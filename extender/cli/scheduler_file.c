@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/embed.h"
+#include "policy/sampling.h"
 
 EMBED(recommended_scheduler_text, "config/kube-scheduler.yaml");
 
@@ -53,6 +54,15 @@ static void extend_timeout(struct arena *arena, struct yaml_item *extender, int6
     yaml_set_literal(arena, extender, "httpTimeout", longer);
 }
 
+static void set_sampling(struct arena *arena, struct yaml_item *root, size_t nodes)
+{
+    const char *percent = arena_printf(arena, "%" PRId32, sampling_percent(nodes));
+
+    explain(
+        yaml_set_literal(arena, root, "percentageOfNodesToScore", percent),
+        arena_printf(arena, "\n# Scoring all of %zu nodes would slow kube-scheduler.\n", nodes));
+}
+
 static void rename_scheduler(struct arena *arena, struct yaml_item *root, const char *name)
 {
     struct yaml_item *election = yaml_add(arena, root, "leaderElection", YAML_MAP);
@@ -92,6 +102,9 @@ bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes
 
     explain(file->root->first, "# kube-scheduler with slicewise, at the recommended settings.\n");
     set_address(arena, extenders->first, wishes);
+    if (sampling_percent(wishes->nodes) < 100) {
+        set_sampling(arena, file->root, wishes->nodes);
+    }
     if (wishes->extra_wait_ms > 0) {
         extend_timeout(arena, extenders->first, wishes->extra_wait_ms);
     }

@@ -18,6 +18,7 @@ struct scheduler_wishes {
     const char *cert_file;
     const char *key_file;
     const char *server_name;
+    size_t nodes;                /* in the cluster */
     int64_t extra_wait_ms;       /* how much longer than by default filter may wait */
     struct names held_resources; /* for the strict variant */
 };

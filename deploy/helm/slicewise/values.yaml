@@ -10,8 +10,9 @@ strict: false
 # GPU resources for `strict` to hold back, beyond files/gpu-resources.yaml and config.nodeRules.
 extraGpuResources: []
 
-# slicewise sees only the nodes that kube-scheduler samples. Lower it on thousands of nodes.
-percentageOfNodesToScore: 100
+# slicewise sees only the nodes that kube-scheduler samples. If unset, each install or upgrade
+# chooses it from the number of nodes; `helm template` sees none, and gives 100.
+percentageOfNodesToScore: null
 
 # How long kube-scheduler waits for slicewise, such as 5s; the recommended time if empty. Keep it
 # above config.timeouts.settle plus config.timeouts.confirm.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import HarnessError
 
-from . import footprint, latency
+from . import footprint, latency, sampling, throughput
 from .session import Session
 from .stage import say
 
@@ -27,6 +27,8 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "objects": latency.objects,
     "soak": footprint.soak,
     "growth": footprint.growth,
+    "scheduler": throughput.scheduler,
+    "sampling": sampling.sampling,
 }
 
 

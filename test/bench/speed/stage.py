@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import http.client
 import json
-import os
 import re
 import sys
 import time
@@ -165,12 +164,13 @@ class Stage:
         return sum(value for name, value in metrics.items() if name.startswith(series))
 
     def check_health(self) -> None:
-        """Figures mean nothing if slicewise passed over objects, or its reservations lapsed."""
+        """Figures mean nothing if slicewise passed over objects or lost its watch."""
         records = self.slicewise.logs(level="warn") + self.slicewise.logs(level="error")
         if complaints := [record for record in records if "410" not in record.get("cause", "")]:
             raise HarnessError(f"slicewise complained: {complaints[0]}")
         right = self.count('reservations_total{outcome="right"')
-        say(f"{right:.0f} of {self._pods_offered} pods were seen bound to their reserved node")
+        ended = self.count("reservations_total")
+        say(f"{right:.0f} of {ended:.0f} reservations ended in a binding to the reserved node")
 
     def resident_mib(self) -> float:
         return self._status_mib("VmRSS")
@@ -184,8 +184,8 @@ class Stage:
         return self.peak_mib()
 
     def cpu_seconds(self) -> float:
-        user, system = (self._proc / "stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        """Read the clock that clock_getcpuclockid(3) names. /proc counts only hundredths."""
+        return time.clock_gettime(~self.slicewise.process.pid << 3 | 2)
 
     def _status_mib(self, field: str) -> float:
         (kib,) = re.findall(rf"{field}:\s*(\d+) kB", (self._proc / "status").read_text())

@@ -20,12 +20,27 @@
 {{- end }}
 {{- end }}
 
+{{/* The rule of policy/sampling.c, for a number of nodes. */}}
+{{- define "slicewise.samplingPercent" -}}
+{{- if le . 1000 -}}
+100
+{{- else -}}
+{{ div (add 50000 (sub . 1)) . | max 5 }}
+{{- end -}}
+{{- end }}
+
 {{/* The recommended settings, for a second scheduler that runs in a pod. */}}
 {{- define "slicewise.schedulerConfig" -}}
 {{- $config := omit (.Files.Get "files/kube-scheduler.yaml" | fromYaml) "clientConnection" -}}
 {{- $name := .Values.schedulerName -}}
 {{- $_ := set (first $config.profiles) "schedulerName" $name -}}
-{{- $_ = set $config "percentageOfNodesToScore" .Values.percentageOfNodesToScore -}}
+{{- $percent := .Values.percentageOfNodesToScore -}}
+{{- if kindIs "invalid" $percent -}}
+{{- /* Without a cluster, as in `helm template`, lookup finds no nodes. */ -}}
+{{- $nodes := (lookup "v1" "Node" "" "").items | default list -}}
+{{- $percent = include "slicewise.samplingPercent" (len $nodes) | int -}}
+{{- end -}}
+{{- $_ = set $config "percentageOfNodesToScore" $percent -}}
 {{- $_ = set $config "leaderElection" (dict "leaderElect" true "resourceName" $name "resourceNamespace" .Release.Namespace) -}}
 {{- with .Values.extenderTimeout -}}
 {{- $_ = set (first $config.extenders) "httpTimeout" . -}}
