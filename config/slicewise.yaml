@@ -52,6 +52,17 @@ devicePlugin:
   # The key for nodes that have no nvidia.com/device-plugin.config label.
   defaultKey: ""
 
+# What the admission webhook, POST /mutate, may do to a new GPU pod.
+admission:
+  # Rewrite its request to the best resource name, if the pod or a rule opts in.
+  rightSize: true
+  # Give it schedulerName if it names no scheduler, unless the pod or a rule opts out.
+  route: false
+  # Turn its accept into required node affinity, unless the pod or a rule opts out.
+  pinMode: false
+  # The scheduler that route names.
+  schedulerName: slicewise
+
 # Defaults and bounds for the annotations of GPU pods. Every matching rule applies; the first to set
 # a default wins. For example:
 #
@@ -64,6 +75,9 @@ devicePlugin:
 #       gpuMemory: 4Gi
 #       maxSharers: 4
 #       sharingPolicy: pack
+#       rightSize: true             # these three are for the admission webhook
+#       route: false
+#       pinMode: false
 #     bounds:
 #       accept: [mig, time-sliced]  # narrows the pod's own list
 #       maxGpuMemory: 24Gi          # a pod that needs more is refused
@@ -102,6 +116,8 @@ limits:
 timeouts:
   # How long a node stays reserved for a pod that is not seen to bind.
   reservation: 30s
+  # How long right-sizing counts an admitted pod that the watch does not show.
+  admitted: 10s
   # How long filter waits for pods in flight to bind, when they could break a limit.
   settle: 1s
   # How long filter waits for the watch to catch up before it refuses the last node for its load.

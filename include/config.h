@@ -22,15 +22,24 @@ struct limits {
 
 struct timeouts {
     int64_t reservation_ms;
+    int64_t admitted_ms;
     int64_t settle_ms;
     int64_t confirm_ms;
     int64_t idle_ms;
     int64_t drain_ms;
 };
 
+struct admission_settings {
+    bool right_size;
+    bool route;
+    bool pin_mode;
+    const char *scheduler_name;
+};
+
 struct config {
     struct settings settings;
     bool observe_only;
+    struct admission_settings admission;
     const char *plugin_namespace;
     const char *plugin_config_map; /* "" to do without */
     struct limits limits;

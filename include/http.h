@@ -9,7 +9,8 @@
 enum route_group {
     ROUTES_MONITORING = 1 << 0, /* probes and metrics, which name no node or pod */
     ROUTES_SCHEDULER = 1 << 1,
-    ROUTES_ALL = ROUTES_MONITORING | ROUTES_SCHEDULER,
+    ROUTES_ADMISSION = 1 << 2,
+    ROUTES_ALL = ROUTES_MONITORING | ROUTES_SCHEDULER | ROUTES_ADMISSION,
 };
 
 enum tls_mode {

@@ -101,7 +101,8 @@ static bool is_within_edits(const char *a, const char *b, int edits)
 static bool has_misspelt_annotation(const struct pod *pod)
 {
     static const char *const known[] = {ANNOTATION_ACCEPT, ANNOTATION_GPU_MEMORY,
-                                        ANNOTATION_MAX_SHARERS, ANNOTATION_SHARING_POLICY};
+                                        ANNOTATION_MAX_SHARERS, ANNOTATION_SHARING_POLICY,
+                                        ANNOTATION_RIGHT_SIZE};
     const int slip = 2;
 
     for (size_t i = 0; i < pod->annotations.count; i++) {
@@ -116,13 +117,28 @@ static bool has_misspelt_annotation(const struct pod *pod)
     return false;
 }
 
+/* Anything but "true" leaves the pod alone. Admission warns of a value that is not "false". */
+static enum tristate read_switch(const struct pod *pod, const char *key)
+{
+    const char *text = labels_get(&pod->annotations, key);
+
+    if (!text) {
+        return 0;
+    }
+    return strcasecmp(text, "true") == 0 ? TRISTATE_TRUE : TRISTATE_FALSE;
+}
+
 static struct preferences read_annotations(const struct pod *pod, struct demand *demand)
 {
     const char *accept = labels_get(&pod->annotations, ANNOTATION_ACCEPT);
     const char *memory = labels_get(&pod->annotations, ANNOTATION_GPU_MEMORY);
     const char *sharers = labels_get(&pod->annotations, ANNOTATION_MAX_SHARERS);
     const char *sharing = labels_get(&pod->annotations, ANNOTATION_SHARING_POLICY);
-    struct preferences stated = {0};
+    struct preferences stated = {
+        .right_size = read_switch(pod, ANNOTATION_RIGHT_SIZE),
+        .route = read_switch(pod, ANNOTATION_ROUTE),
+        .pin_mode = read_switch(pod, ANNOTATION_PIN_MODE),
+    };
 
     if (has_misspelt_annotation(pod)) {
         note_fault(demand, REFUSAL_MISSPELT_ANNOTATION);
@@ -148,6 +164,9 @@ static void fill_in(struct preferences *stated, const struct preferences *defaul
     stated->gpu_memory = stated->gpu_memory ? stated->gpu_memory : defaults->gpu_memory;
     stated->max_sharers = stated->max_sharers ? stated->max_sharers : defaults->max_sharers;
     stated->sharing = stated->sharing ? stated->sharing : defaults->sharing;
+    stated->right_size = stated->right_size ? stated->right_size : defaults->right_size;
+    stated->route = stated->route ? stated->route : defaults->route;
+    stated->pin_mode = stated->pin_mode ? stated->pin_mode : defaults->pin_mode;
 }
 
 /* A bound may give the pod more than it asked for, never less: then the pod is refused. */
@@ -183,6 +202,9 @@ static void read_preferences(const struct settings *settings, const struct pod *
     demand->gpu_memory = stated.gpu_memory;
     demand->max_sharers = stated.max_sharers;
     demand->packs = stated.sharing == SHARING_PACK;
+    demand->right_size = stated.right_size == TRISTATE_TRUE;
+    demand->route = stated.route != TRISTATE_FALSE;
+    demand->pin_mode = stated.pin_mode != TRISTATE_FALSE;
 
     for (size_t i = 0; i < rules->count; i++) {
         const struct pod_bounds *bounds = &rules->items[i].bounds;
@@ -195,7 +217,8 @@ static void read_preferences(const struct settings *settings, const struct pod *
         }
         apply_bounds(demand, bounds);
     }
-    bool may_be_large = !stated.accept && (demand->accept & MODE_BIT(MODE_WHOLE));
+    bool is_sized = stated.accept || (demand->right_size && stated.gpu_memory);
+    bool may_be_large = !is_sized && (demand->accept & MODE_BIT(MODE_WHOLE));
     demand->wants_part = !may_be_large && (demand->accept & ~MODE_BIT(MODE_WHOLE));
 }
 

@@ -4,6 +4,14 @@
 
 #include "base/log.h"
 
+static bool has_some_admission_flags(const struct listeners *listeners)
+{
+    const struct tls_settings *tls = &listeners->admission_tls;
+    bool has_all = listeners->admission_address && tls->certificate_file && tls->key_file;
+
+    return !has_all && (listeners->admission_address || tls->certificate_file || tls->key_file);
+}
+
 enum exit_code listeners_check_flags(const struct listeners *listeners,
                                      const struct invocation *invocation)
 {
@@ -18,6 +26,10 @@ enum exit_code listeners_check_flags(const struct listeners *listeners,
     }
     if (has_all && listeners->insecure) {
         return report_usage(invocation, "--insecure-listen cannot be used with the TLS flags");
+    }
+    if (has_some_admission_flags(listeners)) {
+        return report_usage(invocation, "admission needs all of --admission-listen, "
+                                        "--admission-cert-file and --admission-key-file");
     }
     return EXIT_OK;
 }
@@ -46,6 +58,8 @@ bool listeners_start(struct listeners *listeners, struct cache *cache, struct me
         {"main", address, ROUTES_ALL, tls_mode, listeners->tls,
          .loopback_only = tls_mode == TLS_OFF && !listeners->insecure},
         {"metrics", listeners->metrics_address, ROUTES_MONITORING, .tls_mode = TLS_OFF},
+        {"admission", listeners->admission_address, ROUTES_ADMISSION, TLS_SERVER_ONLY,
+         .tls = listeners->admission_tls},
     };
     static_assert(sizeof table / sizeof *table <= MAX_LISTENERS, "raise MAX_LISTENERS");
 

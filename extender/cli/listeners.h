@@ -15,7 +15,9 @@ struct listeners {
     /* Set by the flags. */
     const char *address;
     const char *metrics_address;
+    const char *admission_address;
     struct tls_settings tls;
+    struct tls_settings admission_tls;
     bool insecure;
 
     struct http_server *servers[MAX_LISTENERS];
@@ -35,6 +37,12 @@ struct listeners {
      .text = &(listeners).tls.client_ca_file},                                                     \
     {"tls-allowed-subject", "NAME", "admit only this common name or subject; repeatable",          \
      .list = &(listeners).tls.allowed_subjects},                                                   \
+    {"admission-listen", "HOST:PORT", "for only /mutate, over TLS, on any address",                \
+     .text = &(listeners).admission_address},                                                      \
+    {"admission-cert-file", "FILE", "the certificate of --admission-listen; reloaded on change",   \
+     .text = &(listeners).admission_tls.certificate_file},                                         \
+    {"admission-key-file", "FILE", "that certificate's key",                                       \
+     .text = &(listeners).admission_tls.key_file},                                                 \
     {"insecure-listen", NULL, "allow plain HTTP on a --listen that is not loopback",               \
      .enabled = &(listeners).insecure}
 /* clang-format on */

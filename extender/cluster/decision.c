@@ -60,7 +60,7 @@ static bool list_in_flight(const struct store *store, struct decision *decision,
     return in_flight != NULL;
 }
 
-static struct filter_context context_for(const struct store *store, const struct demand *demand)
+struct filter_context filter_context_for(const struct store *store, const struct demand *demand)
 {
     struct filter_context context = {.settings = &store->config->settings};
 
@@ -76,7 +76,7 @@ static struct filter_context context_for(const struct store *store, const struct
 bool judge_candidates(const struct store *store, const struct demand *demand,
                       struct decision *decision)
 {
-    struct filter_context context = context_for(store, demand);
+    struct filter_context context = filter_context_for(store, demand);
     bool unsettled = false;
 
     if (demand->gpu_count > 0 && !list_in_flight(store, decision, &context)) {

@@ -4,6 +4,7 @@
 
 #include "background.h"
 #include "base/intern.h"
+#include "cluster/admitted.h"
 #include "cluster/journal.h"
 #include "kube/decode.h"
 #include "tenancy.h"
@@ -110,6 +111,7 @@ static struct pod_entry *add_entry(struct store *store, const struct pod *pod)
         free(entry);
         return NULL;
     }
+    admitted_remove(store, labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID));
     entry->tenant.demand = &entry->demand;
     set_pod(store, entry, pod);
     return entry;
@@ -277,6 +279,7 @@ void store_expire(struct store *store, int64_t now_ms)
                              store->lease_count > (size_t)config->limits.reservations)) {
         expire_oldest(store);
     }
+    admitted_expire(store, now_ms);
 }
 
 struct pod_entry *store_offer(struct store *store, const struct pod *pod, int64_t now_ms)
@@ -337,6 +340,7 @@ void store_free(struct store *store)
     }
     tenancy_free_nodes(store);
     background_free(store);
+    admitted_free(store);
 
     struct pod_entry *entry = store->pods;
     HASH_CLEAR(hh, store->pods);

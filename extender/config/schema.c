@@ -145,6 +145,14 @@ static const struct field device_plugin[] = {
     {0},
 };
 
+static const struct field admission[] = {
+    {"rightSize", read_bool, IN_CONFIG(admission.right_size)},
+    {"route", read_bool, IN_CONFIG(admission.route)},
+    {"pinMode", read_bool, IN_CONFIG(admission.pin_mode)},
+    {"schedulerName", read_text, IN_CONFIG(admission.scheduler_name), .min = 1},
+    {0},
+};
+
 static const struct field pod_match[] = {
     {"namespaces", read_names, IN_POD_RULE(match.namespaces)},
     {"priorityClasses", read_names, IN_POD_RULE(match.priority_classes)},
@@ -157,6 +165,9 @@ static const struct field pod_defaults[] = {
     {"gpuMemory", read_size, IN_POD_RULE(defaults.gpu_memory), .min = MIB, .max = 4096 * GIB},
     {"maxSharers", read_count, IN_POD_RULE(defaults.max_sharers), .min = 1, .max = MAX_UNITS},
     {"sharingPolicy", read_choice, IN_POD_RULE(defaults.sharing), CHOICES("spread", "pack")},
+    {"rightSize", read_tristate, IN_POD_RULE(defaults.right_size)},
+    {"route", read_tristate, IN_POD_RULE(defaults.route)},
+    {"pinMode", read_tristate, IN_POD_RULE(defaults.pin_mode)},
     {0},
 };
 
@@ -205,6 +216,7 @@ static const struct field limits[] = {
 
 static const struct field timeouts[] = {
     {"reservation", read_duration, IN_CONFIG(timeouts.reservation_ms), .min = 100, .max = HOUR},
+    {"admitted", read_duration, IN_CONFIG(timeouts.admitted_ms), .min = 100, .max = HOUR},
     {"settle", read_duration, IN_CONFIG(timeouts.settle_ms), .min = 0, .max = 30 * SECOND},
     {"confirm", read_duration, IN_CONFIG(timeouts.confirm_ms), .min = 0, .max = 30 * SECOND},
     {"idle", read_duration, IN_CONFIG(timeouts.idle_ms), .min = SECOND, .max = HOUR},
@@ -221,6 +233,7 @@ static const struct field top_level[] = {
     {"severalReplicas", read_choice, IN_CONFIG(settings.several_replicas),
      CHOICES("auto", "allow", "refuse")},
     {"devicePlugin", read_map, .members = device_plugin},
+    {"admission", read_map, .members = admission},
     {"podRules", read_pod_rules, IN_CONFIG(settings.pod_rules), .members = pod_rule},
     {"nodeRules", read_node_rules, IN_CONFIG(settings.node_rules), .members = node_rule},
     {"limits", read_map, .members = limits},

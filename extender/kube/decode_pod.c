@@ -318,6 +318,24 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     return pod;
 }
 
+const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
+                                        const char *from, const char *to)
+{
+    const char *renamed = intern(to);
+    const struct pod *pod = renamed ? pod_replicate(original, name) : NULL;
+
+    for (size_t i = 0; pod && i < pod->request_count; i++) {
+        struct resource_request *request = &pod->requests[i];
+
+        if (same_text(request->resource, from)) {
+            intern_release(request->resource);
+            request->resource = intern_retain(renamed);
+        }
+    }
+    intern_release(renamed);
+    return pod;
+}
+
 const struct pod *pod_retain(const struct pod *pod)
 {
     ((struct counted_pod *)pod)->references++;

@@ -42,6 +42,9 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
 /* Sets each refusal as it would be with the victims gone. */
 bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms);
 
+/* What filter must know of the cluster for this demand, but for the pods in flight. */
+struct filter_context filter_context_for(const struct store *store, const struct demand *demand);
+
 /* The refusals of decide_filter for a demand, without touching the books. */
 bool judge_candidates(const struct store *store, const struct demand *demand,
                       struct decision *decision);

@@ -63,6 +63,7 @@ struct store {
     struct pod_entry *pods; /* by UID */
     struct lease *leases;   /* oldest first */
     size_t lease_count;
+    struct admitted_pod *admitted; /* by admission id */
 
     /* The owner may set this while the store is empty. Bound pods without devices then count only
      * in their node's background, and have no entry. */

@@ -36,6 +36,10 @@ bool pod_key(const cJSON *json, char key[POD_KEY_BYTES]);
 /* A pod that is on no node, and otherwise like `original` but for its name, also its UID. */
 const struct pod *pod_replicate(const struct pod *original, const char *name);
 
+/* The same, with its request for `from` renamed. It must not ask for `to` as well. */
+const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
+                                        const char *from, const char *to);
+
 const struct node_object *node_decode(const cJSON *json, struct decode_error *error);
 const struct node_object *node_retain(const struct node_object *node);
 void node_release(const struct node_object *node);

@@ -10,6 +10,14 @@
 #define ANNOTATION_GPU_MEMORY ANNOTATION_PREFIX "gpu-memory"
 #define ANNOTATION_MAX_SHARERS ANNOTATION_PREFIX "max-sharers"
 #define ANNOTATION_SHARING_POLICY ANNOTATION_PREFIX "sharing-policy"
+#define ANNOTATION_RIGHT_SIZE ANNOTATION_PREFIX "right-size"
+#define ANNOTATION_ROUTE ANNOTATION_PREFIX "route"
+#define ANNOTATION_PIN_MODE ANNOTATION_PREFIX "pin-mode"
+
+/* Admission writes these on the pods that it right-sizes. */
+#define ANNOTATION_ORIGINAL_REQUEST ANNOTATION_PREFIX "original-request"
+#define ANNOTATION_SIZING_REASON ANNOTATION_PREFIX "sizing-reason"
+#define ANNOTATION_ADMISSION_ID ANNOTATION_PREFIX "admission-id"
 
 enum {
     MAX_GPU_REQUESTS = 4,
@@ -39,6 +47,9 @@ struct demand {
     bool packs;      /* sharing-policy: pack */
     bool has_claims; /* its devices come through DRA, which we do not see */
     bool is_daemon;  /* it stays as long as its node does */
+    bool right_size; /* admission may do this to it, and the next two */
+    bool route;
+    bool pin_mode;
     uint8_t gpu_count;
     struct gpu_request gpus[MAX_GPU_REQUESTS];
 };

@@ -54,6 +54,9 @@ struct preferences {
     int32_t max_sharers;
     enum sharing_policy sharing;
     int64_t gpu_memory; /* bytes */
+    enum tristate right_size;
+    enum tristate route;
+    enum tristate pin_mode;
 };
 
 struct pod_match {

@@ -1,0 +1,251 @@
+#include "cluster/right_size.h"
+
+#include <math.h>
+
+#include "forecast.h"
+#include "policy/mig.h"
+#include "policy/quantity.h"
+
+enum {
+    /* Far more than NVIDIA has profiles, shared or not. */
+    MAX_OPTIONS = 128,
+};
+
+/* Closer than this, two costs differ only by rounding. */
+static const double cost_resolution = 1e-6;
+
+/* One resource name that the pod could ask for. */
+struct option {
+    const char *resource;
+    int64_t holders;       /* pods now on the pools that suit it; at least 1 for each pool */
+    double cost;           /* INFINITY if there is no room */
+    int64_t device_memory; /* where it has room */
+};
+
+struct options {
+    struct option items[MAX_OPTIONS];
+    size_t count;
+};
+
+static const struct {
+    const char *code;
+    const char *text;
+} reasons[SIZING_REASON_COUNT] = {
+    [SIZING_CHEAPEST] = {"cheapest", "the cheapest resource that suits the pod and has room"},
+    [SIZING_FREES_UP] = {"frees_up", "no resource that suits the pod has room, and this one is the "
+                                     "most likely to free up"},
+    [SIZING_CONFIRMED] = {"confirmed", "chosen earlier, and it still suits the pod"},
+    [SIZING_NOT_ASKED] = {"not_asked", "the pod has not opted in"},
+    [SIZING_FAULTY_POD] = {"faulty_pod", "the pod's annotations are not valid"},
+    [SIZING_OTHER_RESOURCES] = {"other_resources",
+                                "the pod must ask for exactly one NVIDIA resource, and no other "
+                                "GPU or resource claim"},
+    [SIZING_MULTI_GPU] = {"multi_gpu", "a container asks for several GPUs"},
+    [SIZING_NO_STATED_NEED] = {"no_stated_need", "the pod's size is unknown; "
+                                                 "set " ANNOTATION_GPU_MEMORY},
+    [SIZING_HAS_NODE] = {"has_node", "the pod names its node"},
+    [SIZING_NO_POOL] = {"no_pool", "no node has a GPU that suits the pod"},
+    [SIZING_TOO_MANY_WAITING] = {"too_many_waiting",
+                                 "too many pods are waiting to tell what will be free"},
+};
+
+const char *sizing_code(enum sizing_reason reason)
+{
+    return reasons[reason].code;
+}
+
+const char *sizing_text(enum sizing_reason reason)
+{
+    return reasons[reason].text;
+}
+
+/* The name of a slice promises memory, so only a stated amount can take its place. */
+static bool states_its_need(const struct demand *demand)
+{
+    if (text_starts_with(demand->gpus[0].resource, NVIDIA_MIG_PREFIX)) {
+        return demand->gpu_memory > 0;
+    }
+    return demand->wants_part || demand->accept == MODE_BIT(MODE_WHOLE);
+}
+
+/* SIZING_CHEAPEST if nothing about the pod itself stands in the way. */
+static enum sizing_reason obstacle_in(const struct pod *pod, const struct demand *demand)
+{
+    if (!demand->right_size) {
+        return SIZING_NOT_ASKED;
+    }
+    if (demand->fault != REFUSAL_NONE) {
+        return SIZING_FAULTY_POD;
+    }
+    if (demand->gpu_count != 1 || demand->has_claims ||
+        !is_nvidia_resource(demand->gpus[0].resource)) {
+        return SIZING_OTHER_RESOURCES;
+    }
+    if (demand->gpus[0].container_units > 1) {
+        return SIZING_MULTI_GPU;
+    }
+    if (!states_its_need(demand)) {
+        return SIZING_NO_STATED_NEED;
+    }
+    return pod->node_name ? SIZING_HAS_NODE : SIZING_CHEAPEST;
+}
+
+static struct option *find_option(struct options *options, const char *resource)
+{
+    for (size_t i = 0; i < options->count; i++) {
+        if (same_text(options->items[i].resource, resource)) {
+            return &options->items[i];
+        }
+    }
+    return NULL;
+}
+
+static void add_pool(struct options *options, const struct pool *pool)
+{
+    struct option *option = find_option(options, pool->resource);
+
+    if (!option && options->count < MAX_OPTIONS) {
+        option = &options->items[options->count++];
+        *option = (struct option){.resource = pool->resource, .cost = INFINITY};
+    }
+    if (option) {
+        option->holders += max64(pool->pods, 1);
+    }
+}
+
+/* The names of the pools that could hold the pod if they were empty. */
+static void list_options(const struct forecast *forecast, const struct demand *demand,
+                         struct options *options)
+{
+    struct shape shape = shape_of(demand);
+
+    for (size_t n = 0; n < forecast->node_count; n++) {
+        const struct node *node = forecast->nodes[n];
+
+        for (size_t i = 0; node->hold == REFUSAL_NONE && i < node->pool_count; i++) {
+            shape.resource = node->pools[i].resource;
+            if (shape_suits_node(&shape, node) && is_nvidia_resource(shape.resource)) {
+                add_pool(options, &node->pools[i]);
+            }
+        }
+    }
+}
+
+/* The whole cost finds the node. But fragmentation is priced within each resource name, so it
+ * cannot compare two: it would spend a whole card to keep a node of small slices empty. */
+static void price(const struct forecast *forecast, struct demand demand, struct option *option)
+{
+    demand.gpus[0].resource = option->resource;
+
+    const struct node *node = forecast_best_node(forecast, &demand);
+    if (node) {
+        struct cost cost =
+            cost_of(&forecast->store->config->settings, forecast->mix, node, &demand);
+
+        option->cost = cost.total - cost.terms[TERM_FRAGMENTATION];
+        option->device_memory = node_pool(node, option->resource)->device_memory;
+    }
+}
+
+/* Among equals the smaller device wins, and then the name, so that nvidia.com/gpu comes first. */
+static bool is_cheaper(const struct option *a, const struct option *b)
+{
+    if (fabs(a->cost - b->cost) > cost_resolution) {
+        return a->cost < b->cost;
+    }
+    if (a->device_memory != b->device_memory) {
+        return a->device_memory < b->device_memory;
+    }
+    return strcmp(a->resource, b->resource) < 0;
+}
+
+static const struct option *cheapest(const struct options *options)
+{
+    const struct option *best = NULL;
+
+    for (size_t i = 0; i < options->count; i++) {
+        const struct option *option = &options->items[i];
+
+        if (!isinf(option->cost) && (!best || is_cheaper(option, best))) {
+            best = option;
+        }
+    }
+    return best;
+}
+
+/* In lifetimes of a pod, if all are alike: one holder must end for each pod in the queue. */
+static double expected_wait(const struct forecast *forecast, const struct option *option)
+{
+    int64_t queued = 1;
+
+    for (size_t i = 0; i < forecast->queue_length; i++) {
+        queued += demand_request(forecast->queue[i], option->resource) != NULL;
+    }
+    return (double)queued / (double)option->holders;
+}
+
+static const struct option *soonest_free(const struct forecast *forecast,
+                                         const struct options *options)
+{
+    const struct option *best = NULL;
+    double shortest = INFINITY;
+
+    for (size_t i = 0; i < options->count; i++) {
+        const struct option *option = &options->items[i];
+        double wait = expected_wait(forecast, option);
+
+        if (!best || wait < shortest ||
+            (wait == shortest && strcmp(option->resource, best->resource) < 0)) {
+            best = option;
+            shortest = wait;
+        }
+    }
+    return best;
+}
+
+static struct sizing choose(const struct forecast *forecast, const struct pod *pod,
+                            const struct demand *demand)
+{
+    const char *own_name = demand->gpus[0].resource;
+    struct options options = {0};
+
+    list_options(forecast, demand, &options);
+    for (size_t i = 0; i < options.count; i++) {
+        price(forecast, *demand, &options.items[i]);
+    }
+    const struct option *best = cheapest(&options);
+    const struct option *own = find_option(&options, own_name);
+
+    /* A second pass changes the name only to get room that the first choice lacks. */
+    if (own && labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID) &&
+        (!best || !isinf(own->cost))) {
+        return (struct sizing){own_name, SIZING_CONFIRMED};
+    }
+    if (best) {
+        return (struct sizing){best->resource, SIZING_CHEAPEST};
+    }
+    best = soonest_free(forecast, &options);
+    return best ? (struct sizing){best->resource, SIZING_FREES_UP}
+                : (struct sizing){own_name, SIZING_NO_POOL};
+}
+
+bool right_size(struct store *store, struct arena *arena, const struct pod *pod,
+                struct sizing *sizing)
+{
+    const struct demand demand = demand_of(&store->config->settings, pod);
+    struct forecast forecast;
+
+    *sizing = (struct sizing){demand.gpus[0].resource, obstacle_in(pod, &demand)};
+    if (!sizing_is_choice(sizing->reason)) {
+        return true;
+    }
+    if (!forecast_make(&forecast, store, arena, pod)) {
+        return false;
+    }
+    if (forecast.gave_up) {
+        sizing->reason = SIZING_TOO_MANY_WAITING;
+    } else {
+        *sizing = choose(&forecast, pod, &demand);
+    }
+    return true;
+}
