@@ -19,6 +19,7 @@ from harness import time_sliced_node, whole_node
 from .session import Session
 
 _SAMPLES = (100, 250, 500, 1000)  # nodes
+_MOST_UNSAMPLED = 2000  # Past this many nodes, simulating without sampling takes minutes.
 _SEED = 1
 _AT_ONCE = 2
 
@@ -52,7 +53,8 @@ def _scaled(trace: Trace, nodes: int) -> Trace:
 
 def _measure(session: Session, trace: Trace) -> None:
     nodes = len(trace.machines)
-    percents = sorted({min(100, math.ceil(100 * sample / nodes)) for sample in _SAMPLES} | {100})
+    samples = (*_SAMPLES, nodes) if nodes <= _MOST_UNSAMPLED else _SAMPLES
+    percents = sorted({min(100, math.ceil(100 * sample / nodes)) for sample in samples})
     simulator = Simulator(trace, session.directory, config=None)
 
     def row(scenario: Scenario, figure: str) -> list[str]:
