@@ -43,13 +43,34 @@ static size_t filter(struct planner *planner, const struct demand *demand,
     return passed;
 }
 
+static bool would_take_several_replicas(const struct node *node, const struct demand *demand)
+{
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        if (demand->gpus[i].container_units > 1 &&
+            pool_is_shared(node_pool(node, demand->gpus[i].resource))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Only several replicas make filter's verdict on one node depend on the others. Searching those
+ * for every test would take minutes on a large cluster. */
 bool pod_fits(struct planner *planner, const struct pod_entry *pod, const struct node *node)
 {
     struct demand demand = demand_to_place(pod);
     struct candidate candidate = {node->object->name, .node = node};
 
     planner->effort--;
-    return has_room(node, &demand) && filter(planner, &demand, &candidate, 1) == 1;
+    if (!has_room(node, &demand)) {
+        return false;
+    }
+    if (would_take_several_replicas(node, &demand)) {
+        planner->effort -= (int64_t)planner->node_count;
+        return filter(planner, &demand, &candidate, 1) == 1;
+    }
+    const struct filter_context context = {.settings = &planner->store->config->settings};
+    return filter_node(&context, node, &demand) == REFUSAL_NONE;
 }
 
 const struct node_entry *best_node(struct planner *planner, const struct pod_entry *pod,

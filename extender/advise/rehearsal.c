@@ -38,6 +38,7 @@ bool rehearsal_begin(struct rehearsal *rehearsal, struct planner *planner, struc
         struct pod_entry *pod = evicted.items[rehearsal->gone];
 
         if (!is_settled(pod) || pod->demand.is_daemon) {
+            planner_note(planner, OBSTACLE_IMMOVABLE_PODS, node);
             return false;
         }
         if (!draw_on_budget(planner, pod->pod, &rehearsal->budgets[rehearsal->gone])) {

@@ -200,6 +200,7 @@ static bool try_switch(struct planner *planner, struct node_entry *node,
     struct rehearsal rehearsal;
 
     if (!are_all_movable(pods)) {
+        planner_note(planner, OBSTACLE_IMMOVABLE_PODS, node);
         return false;
     }
     bool has_begun = rehearsal_begin(&rehearsal, planner, node, pods);

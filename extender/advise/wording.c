@@ -16,9 +16,10 @@ static const struct {
                                   "the MIG strategy is single, but only mixed offers "
                                   "nvidia.com/mig-* resources"},
     [OBSTACLE_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids an eviction"},
-    [OBSTACLE_IMMOVABLE_PODS] = {"immovable_pods",
-                                 "the pods in the way have no controller, are being placed or "
-                                 "deleted, or have constraints that cannot be simulated"},
+    [OBSTACLE_IMMOVABLE_PODS] =
+        {"immovable_pods",
+         "the pods in the way have no controller, belong to the node, are being placed or "
+         "deleted, or have constraints that cannot be simulated"},
 };
 
 const char *passed_over_code(enum obstacle obstacle)
