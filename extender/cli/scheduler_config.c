@@ -1,7 +1,7 @@
-#include <curl/curl.h>
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "fetch.h"
 #include "policy/mig.h"
 #include "policy/mig_cards.h"
 #include "policy/quantity.h"
@@ -22,17 +22,6 @@ struct request {
     bool strict;
     bool remove;
 };
-
-/* kube-scheduler appends "/filter" and the like, so nothing may follow the path. */
-static bool is_url_prefix(const char *url)
-{
-    CURLU *parsed = curl_url();
-    bool is_valid = parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
-
-    curl_url_cleanup(parsed);
-    return is_valid && !strpbrk(url, "?#") &&
-           (text_starts_with(url, "http://") || text_starts_with(url, "https://"));
-}
 
 /* It names a lease too. */
 static bool is_scheduler_name(const char *name)

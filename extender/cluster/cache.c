@@ -125,8 +125,9 @@ static bool wait_if_in_doubt(struct cache *cache, const struct decision *decisio
     const struct timeouts *timeouts = &cache->store->config->timeouts;
     int64_t now_ms = clock_monotonic_ms();
 
-    /* A pod in flight for longer than the timeout is stuck, and must not stall every later one. */
-    if (decision->newest_guess_ms != INT64_MIN) {
+    /* A pod in flight for longer than the timeout is stuck, and must not stall every later one.
+     * Nor can any settle during a relist or an outage. */
+    if (decision->newest_guess_ms != INT64_MIN && cache_feed_status(cache, FEED_PODS).watching) {
         int64_t deadline_ms = min64(decision->newest_guess_ms, started_ms) + timeouts->settle_ms;
         if (now_ms < deadline_ms) {
             wait_for_relief(cache, deadline_ms);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "policy/sampling.h"
 #include "setup.h"
 
 enum {
@@ -170,17 +171,18 @@ static void review_sampling(const struct review *review, const struct yaml_item 
     const char *key = "percentageOfNodesToScore";
     const struct yaml_item *recommended = review->facts->request->recommended;
     const struct yaml_item *owner = yaml_member(profile, key) ? profile : review->setup->file.root;
+    long percent = sampling_percent(HASH_COUNT(review->facts->store->nodes));
     long candidates = candidate_percentage(first_of(recommended, "profiles"));
     struct check *check = review->check;
     const char *subject = say(check, "%s (profile %s)", review->name,
                               text_or(profile, "schedulerName", DEFAULT_PROFILE));
 
-    if (number_at(owner, key) < number_at(recommended, key)) {
-        add_warning(check, "node_sampling", subject,
-                    say(check, "%s is %s, so past %d nodes slicewise sees only a sample", key,
-                        text_or(owner, key, "unset"), UNSAMPLED_NODES),
-                    fix(review, say(check, "unless you have thousands of nodes, set %s: %ld", key,
-                                    number_at(recommended, key))));
+    if (number_at(owner, key) < percent) {
+        add_warning(
+            check, "node_sampling", subject,
+            say(check, "%s is %s, so past %d nodes slicewise sees too small a sample", key,
+                text_or(owner, key, "unset"), UNSAMPLED_NODES),
+            fix(review, say(check, "for a cluster of this size, set %s: %ld", key, percent)));
     }
     if (candidate_percentage(profile) < candidates) {
         add_warning(check, "preemption_sampling", subject,

@@ -258,6 +258,13 @@ def test_the_extender_entry(review, entry, codes):
     assert review(entry).codes("scheduler-config") == codes
 
 
+def test_a_large_cluster_may_sample(review, tmp_path):
+    nodes = [{"kind": "Node", "metadata": {"name": f"n{index}"}} for index in range(2000)]
+    (tmp_path / "cluster.json").write_text(dump(*nodes))
+    assert review(percentageOfNodesToScore=25).codes("scheduler-config") == set()
+    assert review(percentageOfNodesToScore=24).codes("scheduler-config") == {"node_sampling"}
+
+
 def test_sampling_and_kind(review):
     assert review(percentageOfNodesToScore=0).codes("scheduler-config") == {"node_sampling"}
     assert review(profiles=[]).codes("scheduler-config") == {"preemption_sampling"}
