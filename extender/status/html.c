@@ -13,6 +13,11 @@ EMBED(page_map, "extender/status/page/map.js");
 EMBED(page_pods, "extender/status/page/pods.js");
 EMBED(page_main, "extender/status/page/main.js");
 
+enum {
+    /* Each explanation judges every node, so a saved page of a large cluster has only a few. */
+    MOST_VERDICTS = 50000,
+};
+
 static const char *const scripts[] = {page_elements, page_map, page_pods, page_main};
 
 static void put_hash(struct buffer *policy, const char *text)
@@ -87,12 +92,16 @@ static void put_data(struct buffer *html, const char *json)
     buffer_puts(html, "</script>\n");
 }
 
-/* They are in the order of the waiting pods. */
-static void put_explanations(struct buffer *json, const struct status_pods *waiting,
-                             struct cache *cache)
+/* Of the first waiting pods, in their order. */
+static void put_explanations(struct buffer *json, const struct status *status, struct cache *cache)
 {
+    const struct status_pods *waiting = &status->waiting;
+    const struct store *store = cache_lock(cache);
+    size_t nodes = HASH_COUNT(store->nodes);
+
+    cache_unlock(cache);
     buffer_putc(json, '[');
-    for (size_t i = 0; i < waiting->count; i++) {
+    for (size_t i = 0; i < waiting->count && i * nodes < MOST_VERDICTS; i++) {
         buffer_puts(json, i > 0 ? "," : "");
         explain_pod_as_json(json, cache_lock(cache), waiting->items[i].pod);
         cache_unlock(cache);
@@ -109,7 +118,7 @@ void status_write_saved_page(const struct status *status, struct cache *cache, s
     buffer_puts(&json, "{\"status\":");
     status_write_json(status, &json);
     buffer_puts(&json, ",\"explanations\":");
-    put_explanations(&json, &status->waiting, cache);
+    put_explanations(&json, status, cache);
     buffer_putc(&json, '}');
 
     begin_page(html, buffer_text(&policy));

@@ -22,7 +22,10 @@ def status(tmp_path):
 
 @pytest.fixture
 def report(status):
-    return lambda *arguments, **options: json.loads(status("-o", "json", *arguments, **options).stdout)
+    def run(*arguments, items=None):
+        return json.loads(status("-o", "json", *arguments, items=items).stdout)
+
+    return run
 
 
 def names(items):

@@ -103,6 +103,7 @@ def test_the_page_says_in_words_what_it_shows_in_colour(show, page):
     assert "1.2 scattered, 2 short of CPU" in page.texts("#summary")[0]
     assert "whole: 2 used, 6 free" in page.texts("[data-node=big]")[0]
     assert page.texts("[data-node=sliced] .device") == ["~2/4", "~1/4"]
+    assert page.texts("[data-node=broken] .device") == ["W", "×"]
     assert "team/strict" in page.texts("#breaches")[0]
 
     page.click("[data-node=sliced]")
@@ -154,11 +155,13 @@ def test_five_thousand_nodes_stay_usable(show, page):
         name = f"node-{index:04}"
         items.append(whole_node(name, 8) if index % 700 < 500 else time_sliced_node(name, 2, 4))
         items.append(pod(f"on-{name}", index * index % 9, node=name))
-    show(items)
+    show([*items, *(pod(f"waiting-{index:02}", 9) for index in range(11))])
 
     assert len(page.texts("#map .cell")) == 5000
     page.click("[data-node=node-0001]")
     page.wait_for("#node", "on-node-0001")
+    page.click("details:last-child summary")
+    page.wait_for("details:last-child div", "default/waiting-10")
     page.search("node-4999")
     assert page.texts(".tile b") == ["node-4999"]
     assert page.errors() == []

@@ -30,10 +30,14 @@ function messageOf(error) {
 
 /** @type {Explainer} */
 async function explain(name) {
-  if (saved) {
-    return saved.explanations[saved.status.waiting.map(podName).indexOf(name)];
+  if (!saved) {
+    return fetchJson(`api/explain?pod=${encodeURIComponent(name)}`);
   }
-  return fetchJson(`api/explain?pod=${encodeURIComponent(name)}`);
+  const explanation = saved.explanations[saved.status.waiting.map(podName).indexOf(name)];
+  if (!explanation) {
+    throw new Error(`This copy explains only the oldest pods. Run: slicewise explain ${name}`);
+  }
+  return explanation;
 }
 
 /** @param {string} name */

@@ -57,7 +57,7 @@ function showLegend() {
   const modes = Object.entries(MODE_LETTERS).map(([mode, letter]) =>
     element("span", "", gauge("span", `cell ${mode}`, letter, 1), ` ${mode}`)
   );
-  const marks = ["fill: load", "!: stranded or out of use", "~: estimate"];
+  const marks = ["fill: load", "×: unhealthy", "!: stranded or on hold", "~: estimate"];
   fill(byId("legend"), ...modes, ...marks.map((mark) => element("span", "", mark)));
 }
 
@@ -65,9 +65,10 @@ function showLegend() {
 function drawDevices(pool) {
   const replicas = Math.ceil(pool.capacity / pool.devices);
   const busy = Math.min(pool.used, pool.devices);
+  const idle = Math.min(pool.free, pool.devices - busy);
   const crowds = pool.perDevice || [
     { devices: busy, used: 1 },
-    { devices: pool.devices - busy, used: 0 },
+    { devices: idle, used: 0 },
   ];
   const drawn = element("span", "devices");
   for (const { devices, used } of crowds) {
@@ -76,6 +77,9 @@ function drawDevices(pool) {
     for (let i = 0; i < devices && drawn.childElementCount < MOST_DEVICES_DRAWN; i++) {
       drawn.append(gauge("span", `device ${pool.mode}`, text, used / replicas));
     }
+  }
+  while (drawn.childElementCount < Math.min(pool.devices, MOST_DEVICES_DRAWN)) {
+    drawn.append(element("span", "device lost", "×"));
   }
   if (pool.devices > MOST_DEVICES_DRAWN) {
     drawn.append(`and ${figure(pool.devices - MOST_DEVICES_DRAWN)} more`);
