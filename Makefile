@@ -1,6 +1,7 @@
 # make         build build/slicewise
 # make demo    place the same pods with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, end-to-end tests
+# make soak [MINUTES=20] [SEED=]   churn under random faults: books exact, memory flat
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
 # make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender
 # make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
@@ -99,6 +100,13 @@ TESTS ?= test/e2e
 e2e:
 	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
 	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
+
+.PHONY: soak
+MINUTES ?= 20
+soak:
+	@test/setup/packages.sh build demo
+	@$(MAKE) -j$(JOBS) all
+	@SLICEWISE=$(BUILD)/slicewise $(PYTHON) -m soak --minutes $(MINUTES) $(if $(SEED),--seed $(SEED))
 
 # Only the tables go to standard output.
 bench:

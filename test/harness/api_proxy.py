@@ -1,0 +1,159 @@
+"""A proxy that ends TLS in front of the API server, so that it can spoil single replies."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .control_plane import ControlPlane
+from .process import Service, free_port
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A reply that the proxy gives in the API server's place."""
+
+    status: int
+    body: bytes
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def of_api(status: int, retry_after: int | None = None) -> Refusal:
+        message = http.HTTPStatus(status).phrase
+        body = {"kind": "Status", "status": "Failure", "message": message, "code": status}
+        headers = {"Content-Type": "application/json"}
+        if retry_after:
+            headers["Retry-After"] = str(retry_after)
+        return Refusal(status, json.dumps(body).encode(), headers)
+
+    @staticmethod
+    def web_page(status: int) -> Refusal:
+        return Refusal(status, b"<html><h1>Sorry</h1></html>", {"Content-Type": "text/html"})
+
+
+class ApiProxy(Service):
+    """Relays GET requests. Its attributes are the faults, and may be set at any time."""
+
+    def __init__(self, plane: ControlPlane) -> None:
+        self.port = free_port()
+        self.refusal: Refusal | None = None  # The reply to every new request.
+        self.closed = False  # New connections end at once.
+        self.tearing = False  # Each watch ends in the middle of its next event.
+        self.delay = 0.0  # Seconds that each watch event is held back.
+        self.on_request: Callable[[str], None] = lambda path: None  # May hold the request up.
+        self._plane = plane
+        self._client_tls = ssl.create_default_context(cafile=str(plane.authority.certificate))
+        self._server_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._server_tls.load_cert_chain(plane.serving.certificate, plane.serving.key)
+        self._clients: set[socket.socket] = set()
+        self._swallowed: set[socket.socket] = set()
+
+    def start(self) -> None:
+        self._listener = socket.create_server(("127.0.0.1", self.port))
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    def stop(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._acceptor.join()
+        self._listener.close()
+        self.cut()
+
+    def kubeconfig(self) -> Path:
+        """Write a kubeconfig that leads the read-only account through the proxy."""
+        cluster = {
+            "server": f"https://127.0.0.1:{self.port}",
+            "certificate-authority": str(self._plane.authority.certificate),
+        }
+        return self._plane.kubeconfig({"token": self._plane.token()}, cluster)
+
+    def cut(self) -> None:
+        """Break the connections that are open now."""
+        for client in list(self._clients):
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
+    def black_hole(self) -> None:
+        """Keep the connections that are open now, but send nothing more on them."""
+        self._swallowed = set(self._clients)
+
+    def heal(self) -> None:
+        self.refusal, self.closed, self.tearing, self.delay = None, False, False, 0.0
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        self._clients.add(client)
+        with suppress(OSError, http.client.HTTPException), client:
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            # TLS gets a duplicate, as cut() must not touch its state from another thread.
+            with self._server_tls.wrap_socket(client.dup(), server_side=True) as secured:
+                with suppress(_Swallowed):
+                    self._answer_all(secured, self._sender(client, secured))
+                while client in self._swallowed and secured.recv(65536):
+                    pass
+        self._clients.discard(client)
+
+    def _sender(self, client: socket.socket, secured: ssl.SSLSocket) -> Callable[[bytes], None]:
+        def send(data: bytes) -> None:
+            if client in self._swallowed:
+                raise _Swallowed
+            secured.sendall(data)
+
+        return send
+
+    def _answer_all(self, secured: ssl.SSLSocket, send: Callable[[bytes], None]) -> None:
+        upstream = http.client.HTTPSConnection(
+            "127.0.0.1", self._plane.port, context=self._client_tls
+        )
+        with secured.makefile("rb") as requests, closing(upstream):
+            while (line := requests.readline()) and not self.closed:
+                path = line.split()[1].decode()
+                headers = dict(http.client.parse_headers(requests))
+                self.on_request(path)
+                if refusal := self.refusal:
+                    send(_head(refusal.status, refusal.headers) + _chunk(refusal.body))
+                else:
+                    upstream.request("GET", path, headers=headers)
+                    self._relay(upstream.getresponse(), send, is_watch="watch=1" in path)
+                send(_chunk(b""))
+
+    def _relay(
+        self, reply: http.client.HTTPResponse, send: Callable[[bytes], None], is_watch: bool
+    ) -> None:
+        kept = ("Content-Type", "Content-Encoding", "Retry-After")
+        send(_head(reply.status, {key: text for key, text in reply.getheaders() if key in kept}))
+        while data := reply.read1(65536):
+            if is_watch and self.tearing:
+                send(_chunk(data[:len(data) // 2]))
+                raise ConnectionAbortedError
+            if is_watch:
+                time.sleep(self.delay)
+            send(_chunk(data))
+        reply.close()
+
+
+class _Swallowed(Exception):
+    """The connection has fallen into the black hole."""
+
+
+def _head(status: int, headers: Mapping[str, str]) -> bytes:
+    lines = [f"HTTP/1.1 {status} -", "Transfer-Encoding: chunked"]
+    lines += [f"{key}: {text}" for key, text in headers.items()]
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+def _chunk(data: bytes) -> bytes:
+    return b"%x\r\n%s\r\n" % (len(data), data)

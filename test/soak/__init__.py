@@ -1,0 +1,1 @@
+"""A long run of churn and random faults, against a real control plane."""
