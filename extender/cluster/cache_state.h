@@ -14,6 +14,7 @@ struct intake {
     const struct intake_type *type;
     struct informer *informer; /* NULL unless it is watched */
     uint32_t listing;          /* numbers the list in progress */
+    int64_t list_began_ms;
     bool has_listed;
     struct buffer staged;             /* pointers to that list's new and changed objects */
     atomic_uint_fast64_t undecodable; /* objects skipped; any thread may read it */

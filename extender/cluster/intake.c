@@ -1,5 +1,7 @@
 /* From API objects to changes in the store. Objects are decoded outside the lock. A list stages
  * only what differs, and applies it all in one turn of the lock. */
+#include "background.h"
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "cache_state.h"
@@ -15,7 +17,7 @@ struct intake_type {
     bool (*confirm)(struct store *store, const void *object, uint32_t listing);
     bool (*put)(struct store *store, const void *object, uint32_t listing);
     void (*remove)(struct store *store, const cJSON *json);
-    void (*remove_unlisted)(struct store *store, uint32_t listing);
+    void (*remove_unlisted)(struct store *store, const struct intake *intake);
 };
 
 /* Nodes */
@@ -81,11 +83,11 @@ static void remove_node(struct store *store, const cJSON *json)
     }
 }
 
-static void remove_unlisted_nodes(struct store *store, uint32_t listing)
+static void remove_unlisted_nodes(struct store *store, const struct intake *intake)
 {
     for (struct node_entry *entry = store->nodes, *next = NULL; entry; entry = next) {
         next = entry->hh.next;
-        if (entry->listing != listing) {
+        if (entry->listing != intake->listing) {
             store_remove_node(store, entry->name);
         }
     }
@@ -106,7 +108,11 @@ static void release_pod(const void *object)
 
 static bool confirm_pod(struct store *store, const void *object, uint32_t listing)
 {
-    return store_confirm_pod(store, object, listing);
+    const struct pod *pod = object;
+    const struct pod_entry *entry = store_find_pod(store, pod->uid);
+    bool is_only_offered = entry && !entry->watched;
+
+    return !is_only_offered && store_confirm_pod(store, pod, listing);
 }
 
 static bool put_pod(struct store *store, const void *object, uint32_t listing)
@@ -126,6 +132,30 @@ static void remove_pod(struct store *store, const cJSON *json)
     if (pod_key(json, key)) {
         store_remove_pod(store, key);
     }
+}
+
+/* A pod that came and went during an outage is known only from its offer. If that was before the
+ * list began, and the list lacks the pod, no event will ever free its reservation. */
+static bool is_unlisted(const struct pod_entry *entry, const struct intake *intake)
+{
+    if (entry->watched) {
+        return entry->listing != intake->listing;
+    }
+    return entry->lease && entry->lease->since_ms < intake->list_began_ms;
+}
+
+static void remove_unlisted_pods(struct store *store, const struct intake *intake)
+{
+    for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
+        next = entry->hh.next;
+        if (is_unlisted(entry, intake)) {
+            const struct pod *pod = pod_retain(entry->pod); /* its UID must outlive the entry */
+
+            store_remove_pod(store, pod->uid);
+            pod_release(pod);
+        }
+    }
+    background_remove_unlisted(store, intake->listing);
 }
 
 /* The device plugin's ConfigMap */
@@ -156,9 +186,9 @@ static void remove_plugins(struct store *store, const cJSON *json)
     store_set_plugins(store, NULL);
 }
 
-static void remove_unlisted_plugins(struct store *store, uint32_t listing)
+static void remove_unlisted_plugins(struct store *store, const struct intake *intake)
 {
-    if (store->plugins && store->plugins_listing != listing) {
+    if (store->plugins && store->plugins_listing != intake->listing) {
         store_set_plugins(store, NULL);
     }
 }
@@ -166,8 +196,7 @@ static void remove_unlisted_plugins(struct store *store, uint32_t listing)
 static const struct intake_type types[FEED_COUNT] = {
     [FEED_NODES] = {decode_node, release_node, confirm_node, put_node, remove_node,
                     remove_unlisted_nodes},
-    [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod,
-                   store_remove_unlisted_pods},
+    [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod, remove_unlisted_pods},
     [FEED_PLUGIN_CONFIG] = {decode_plugins, release_plugins, NULL, put_plugins, remove_plugins,
                             remove_unlisted_plugins},
 };
@@ -185,6 +214,13 @@ static bool skip(struct intake *intake, const struct decode_error *error)
     LOG(is_power_of_two ? LOG_WARN : LOG_DEBUG, "object skipped",
         LOG_TEXT("error", error->error.text), LOG_NUMBER("so_far", skipped));
     return true;
+}
+
+static void on_list_begin(void *context)
+{
+    struct intake *intake = context;
+
+    intake->list_began_ms = clock_monotonic_ms();
 }
 
 static bool on_list_item(void *context, const cJSON *json)
@@ -227,7 +263,7 @@ static bool on_list_end(void *context, bool complete)
         for (size_t i = 0; i < count; i++) {
             stored &= intake->type->put(store, objects[i], intake->listing);
         }
-        intake->type->remove_unlisted(store, intake->listing);
+        intake->type->remove_unlisted(store, intake);
         intake->has_listed = true;
         cache_unlock(intake->cache);
     }
@@ -236,21 +272,6 @@ static bool on_list_end(void *context, bool complete)
     }
     buffer_free(&intake->staged);
     intake->listing++;
-    return stored;
-}
-
-static bool on_put(void *context, const cJSON *json)
-{
-    struct intake *intake = context;
-    struct decode_error error;
-    const void *object = intake->type->decode(intake->cache, json, &error);
-
-    if (!object) {
-        return skip(intake, &error);
-    }
-    bool stored = intake->type->put(cache_lock(intake->cache), object, 0);
-    cache_unlock(intake->cache);
-    intake->type->release(object);
     return stored;
 }
 
@@ -263,6 +284,22 @@ static bool on_remove(void *context, const cJSON *json)
     return true;
 }
 
+static bool on_put(void *context, const cJSON *json)
+{
+    struct intake *intake = context;
+    struct decode_error error;
+    const void *object = intake->type->decode(intake->cache, json, &error);
+
+    /* A list would leave the object out, so an earlier state of it must not stay. */
+    if (!object) {
+        return skip(intake, &error) && on_remove(intake, json);
+    }
+    bool stored = intake->type->put(cache_lock(intake->cache), object, 0);
+    cache_unlock(intake->cache);
+    intake->type->release(object);
+    return stored;
+}
+
 void intake_init(struct intake *intake, struct cache *cache, enum cache_feed feed)
 {
     *intake = (struct intake){.cache = cache, .type = &types[feed], .listing = 1};
@@ -270,5 +307,12 @@ void intake_init(struct intake *intake, struct cache *cache, enum cache_feed fee
 
 struct kube_sink intake_sink(struct intake *intake)
 {
-    return (struct kube_sink){intake, on_list_item, on_list_end, on_put, on_remove};
+    return (struct kube_sink){
+        .context = intake,
+        .list_begin = on_list_begin,
+        .list_item = on_list_item,
+        .list_end = on_list_end,
+        .put = on_put,
+        .remove = on_remove,
+    };
 }

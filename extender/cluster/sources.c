@@ -80,7 +80,7 @@ bool cache_list(struct cache *cache, struct kube_client *client, struct error *e
             LOG(LOG_WARN, "going on without the device plugin ConfigMap",
                 LOG_TEXT("error", error->text));
         } else {
-            listed = FAIL(error, "cannot list %s: %s", collection->name, error->text);
+            listed = false;
         }
     }
     free_collections(&all);

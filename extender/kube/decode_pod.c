@@ -241,7 +241,6 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     pod->priority_class = decoder_keep(decoder, json_string(spec, "priorityClassName"));
     pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
     pod->features = decode_features(spec);
-    decode_requests(decoder, spec, pod);
 }
 
 static void decode_status(struct decoder *decoder, const cJSON *status, struct pod *pod)
@@ -269,6 +268,7 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct d
     }
     decode_metadata(&decoder, metadata, pod);
     decode_spec(&decoder, spec, pod);
+    decode_requests(&decoder, spec, json_object(json, "status"), pod);
     decode_status(&decoder, json_object(json, "status"), pod);
     if (detail == DETAIL_FULL || pod->request_count > 0) {
         pod->labels = decoder_labels(&decoder, json_object(metadata, "labels"));

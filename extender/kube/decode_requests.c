@@ -1,6 +1,8 @@
 /* A pod's effective requests, by kube-scheduler's rule. For each resource:
  *
  *     max(containers + sidecars, each init container + the sidecars before it) + overhead
+ *
+ * While a container is resized in place, it counts with the larger of its old and new sizes.
  */
 #include "decoder.h"
 #include "policy/quantity.h"
@@ -12,6 +14,9 @@ enum {
 
     /* No node offers more extended resources to one pod, and the bound keeps the work linear. */
     MAX_TALLIES = FIRST_EXTENDED_TALLY + 32,
+
+    /* Keeps the search by name linear too. Further containers count as their spec says. */
+    MAX_STATUSES = 128,
 };
 
 enum role {
@@ -31,6 +36,13 @@ struct tally {
 struct tallies {
     struct tally items[MAX_TALLIES];
     size_t count;
+};
+
+struct container {
+    const cJSON *spec;
+    enum role role;
+    const cJSON *status; /* NULL unless it reports the container's resources */
+    bool resize_is_infeasible;
 };
 
 static bool is_tallied(const char *resource)
@@ -64,10 +76,59 @@ static void add_amount(struct tally *tally, enum role role, int64_t amount)
     }
 }
 
-static void add_list(struct decoder *decoder, struct tallies *tallies, const cJSON *container,
-                     enum role role, const char *list_name)
+/* Before 1.33, a field said this. */
+static bool is_resize_infeasible(const cJSON *pod_status)
 {
-    const cJSON *list = json_object(json_object(container, "resources"), list_name);
+    const cJSON *conditions = json_array(pod_status, "conditions");
+    const cJSON *condition = NULL;
+
+    cJSON_ArrayForEach(condition, conditions) {
+        if (json_string_is(condition, "type", "PodResizePending")) {
+            return json_string_is(condition, "reason", "Infeasible");
+        }
+    }
+    return json_string_is(pod_status, "resize", "Infeasible");
+}
+
+static const cJSON *find_status(const cJSON *statuses, const cJSON *container)
+{
+    const char *name = json_string(container, "name");
+    const cJSON *status = name && statuses ? statuses->child : NULL;
+
+    for (int count = 0; status && count < MAX_STATUSES; status = status->next, count++) {
+        if (json_string_is(status, "name", name)) {
+            return json_object(status, "resources") ? status : NULL;
+        }
+    }
+    return NULL;
+}
+
+static int64_t reported_amount(struct decoder *decoder, const cJSON *list, const char *resource)
+{
+    const cJSON *member = json_get(list, resource);
+
+    return member ? decoder_quantity(decoder, member, "status") : 0;
+}
+
+/* Only CPU and memory can be resized. A size that the node can never give does not count. */
+static int64_t held_amount(struct decoder *decoder, const struct container *container,
+                           const char *resource, int64_t asked)
+{
+    if (!container->status || is_extended_resource(resource)) {
+        return asked;
+    }
+    const cJSON *in_force = json_object(json_object(container->status, "resources"), "requests");
+    const cJSON *allocated = json_object(container->status, "allocatedResources");
+    int64_t held = max64(reported_amount(decoder, in_force, resource),
+                         reported_amount(decoder, allocated, resource));
+
+    return container->resize_is_infeasible ? held : max64(held, asked);
+}
+
+static void add_list(struct decoder *decoder, struct tallies *tallies,
+                     const struct container *container, const char *list_name)
+{
+    const cJSON *list = json_object(json_object(container->spec, "resources"), list_name);
     const cJSON *member = NULL;
 
     cJSON_ArrayForEach(member, list) {
@@ -76,19 +137,43 @@ static void add_list(struct decoder *decoder, struct tallies *tallies, const cJS
         }
         int64_t amount = decoder_quantity(decoder, member, list_name);
         struct tally *tally = tally_of(tallies, member->string, amount);
-        if (tally && tally->last_container != container) {
-            tally->last_container = container;
-            add_amount(tally, role, amount);
+        if (tally && tally->last_container != container->spec) {
+            tally->last_container = container->spec;
+            add_amount(tally, container->role,
+                       held_amount(decoder, container, member->string, amount));
         }
     }
 }
 
 /* The API server fills missing requests from limits; a manifest has not been through it. */
-static void add_container(struct decoder *decoder, struct tallies *tallies, const cJSON *container,
-                          enum role role)
+static void add_container(struct decoder *decoder, struct tallies *tallies,
+                          const struct container *container)
 {
-    add_list(decoder, tallies, container, role, "requests");
-    add_list(decoder, tallies, container, role, "limits");
+    add_list(decoder, tallies, container, "requests");
+    add_list(decoder, tallies, container, "limits");
+}
+
+static void add_containers(struct decoder *decoder, struct tallies *tallies, const cJSON *spec,
+                           const cJSON *status)
+{
+    const cJSON *init_containers = json_array(spec, "initContainers");
+    const cJSON *init_statuses = json_array(status, "initContainerStatuses");
+    const cJSON *containers = json_array(spec, "containers");
+    const cJSON *statuses = json_array(status, "containerStatuses");
+    struct container container = {.resize_is_infeasible = is_resize_infeasible(status)};
+
+    cJSON_ArrayForEach(container.spec, init_containers) {
+        bool is_sidecar = json_string_is(container.spec, "restartPolicy", "Always");
+
+        container.role = is_sidecar ? ROLE_SIDECAR : ROLE_INIT;
+        container.status = is_sidecar ? find_status(init_statuses, container.spec) : NULL;
+        add_container(decoder, tallies, &container);
+    }
+    cJSON_ArrayForEach(container.spec, containers) {
+        container.role = ROLE_CONTAINER;
+        container.status = find_status(statuses, container.spec);
+        add_container(decoder, tallies, &container);
+    }
 }
 
 /* Pod-level resources replace the containers' total, and exist only for CPU and memory. */
@@ -115,23 +200,15 @@ static int64_t total_of(struct decoder *decoder, const cJSON *spec, const struct
                     : total;
 }
 
-void decode_requests(struct decoder *decoder, const cJSON *spec, struct pod *pod)
+void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *status,
+                     struct pod *pod)
 {
     struct tallies tallies = {
         .items = {[TALLY_CPU] = {.resource = "cpu"}, [TALLY_MEMORY] = {.resource = "memory"}},
         .count = FIRST_EXTENDED_TALLY,
     };
-    const cJSON *init_containers = json_array(spec, "initContainers");
-    const cJSON *containers = json_array(spec, "containers");
-    const cJSON *container = NULL;
 
-    cJSON_ArrayForEach(container, init_containers) {
-        bool is_sidecar = json_string_is(container, "restartPolicy", "Always");
-        add_container(decoder, &tallies, container, is_sidecar ? ROLE_SIDECAR : ROLE_INIT);
-    }
-    cJSON_ArrayForEach(container, containers) {
-        add_container(decoder, &tallies, container, ROLE_CONTAINER);
-    }
+    add_containers(decoder, &tallies, spec, status);
     apply_pod_level(decoder, spec, &tallies.items[TALLY_CPU]);
     apply_pod_level(decoder, spec, &tallies.items[TALLY_MEMORY]);
     pod->cpu_milli = total_of(decoder, spec, &tallies.items[TALLY_CPU]);

@@ -38,8 +38,9 @@ void labels_release(struct labels *labels);
 /* A domain-prefixed name, such as nvidia.com/gpu. */
 bool is_extended_resource(const char *name);
 
-/* Sets a pod's CPU, memory and extended requests from its spec. */
-void decode_requests(struct decoder *decoder, const cJSON *spec, struct pod *pod);
+/* Sets a pod's CPU, memory and extended requests. `status` may be NULL. */
+void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *status,
+                     struct pod *pod);
 
 /* A LabelSelector, in the arena. A failure is left in arena->exhausted. */
 struct selector label_selector_decode(struct arena *arena, const cJSON *json);

@@ -28,10 +28,12 @@ const struct informer_timing informer_default_timing = {
     .short_retry_ms = SECONDS(3),
     .short_outage_ms = MINUTES(5),
     .long_retry_ms = SECONDS(30),
+    .start_up_ms = SECONDS(10),
     .denied_retry_ms = MINUTES(1),
 
     .relist_ms = MINUTES(60),
     .doubt_relist_ms = MINUTES(1),
+    .catch_up_ms = SECONDS(3),
 };
 
 struct informer {
@@ -42,7 +44,10 @@ struct informer {
 
     struct backoff backoff;
     struct outage outage;
+    int64_t cause_since_ms; /* when the outage's newest cause appeared */
     int64_t relist_at_ms;
+    bool resumed_in_doubt; /* there was an outage since the last list */
+    int64_t next_hurry_ms; /* before this, an outage does not hurry the next list */
 
     /* For informer_status. */
     atomic_bool tried;
@@ -85,6 +90,7 @@ static bool list(struct informer *informer, struct failure *failure)
     /* After a failure the watch goes on, if it can, until the next try. */
     informer->relist_at_ms = end_ms + about(listed ? timing->relist_ms : timing->doubt_relist_ms);
     if (listed) {
+        informer->resumed_in_doubt = false;
         LOG(informer->lists == 0 ? LOG_INFO : LOG_DEBUG, "listed", resource_field(informer),
             LOG_TEXT("version", informer->feed.version.text), LOG_NUMBER("ms", end_ms - start_ms));
         informer->lists++;
@@ -107,11 +113,11 @@ static void note_watch_age(struct informer *informer, int64_t age_ms)
     }
 }
 
-static bool watch(struct informer *informer, struct failure *failure)
+static bool watch(struct informer *informer, int64_t duration_ms, struct failure *failure)
 {
     struct feed *feed = &informer->feed;
     struct watch stream = {.feed = feed};
-    int64_t seconds = (about(informer->timing.watch_ms) + 999) / 1000;
+    int64_t seconds = (about(duration_ms) + 999) / 1000;
     int64_t opened_ms = 0;
     int64_t age_ms = 0;
 
@@ -149,8 +155,27 @@ static void judge_watch_failure(struct informer *informer, const struct failure 
     } else if (informer->outage.failures > 0 && !overloaded) {
         /* More than a cut connection. Should etcd be restored now, and pass our version before we
          * are back, nothing else would show it. */
+        informer->resumed_in_doubt = true;
         relist_soon(informer);
     }
+}
+
+/* After an outage, a short watch catches up sooner than a large list could, and then the list
+ * settles the doubt. A server that keeps failing is spared all but an occasional one. */
+static bool resume(struct informer *informer, struct failure *failure)
+{
+    const struct informer_timing *timing = &informer->timing;
+    bool hurries = informer->resumed_in_doubt && clock_monotonic_ms() >= informer->next_hurry_ms;
+
+    if (!feed_check_version(&informer->feed, timing->grace_ms, failure) ||
+        !watch(informer, hurries ? timing->catch_up_ms : timing->watch_ms, failure)) {
+        return false;
+    }
+    if (hurries) {
+        informer->relist_at_ms = clock_monotonic_ms();
+        informer->next_hurry_ms = informer->relist_at_ms + timing->doubt_relist_ms;
+    }
+    return true;
 }
 
 /* Runs one watch, from a new list if one is due. */
@@ -161,8 +186,8 @@ static bool follow(struct informer *informer, struct failure *failure)
     if (list_is_due && !list(informer, failure)) {
         return false;
     }
-    if ((list_is_due || feed_check_version(&informer->feed, informer->timing.grace_ms, failure)) &&
-        watch(informer, failure)) {
+    if (list_is_due ? watch(informer, informer->timing.watch_ms, failure)
+                    : resume(informer, failure)) {
         return true;
     }
     judge_watch_failure(informer, failure);
@@ -192,6 +217,9 @@ static void note_failure(struct informer *informer, const struct failure *failur
     bool is_new = outage_add(&informer->outage, failure);
     enum log_level level = is_new ? LOG_WARN : LOG_DEBUG;
 
+    if (is_new) {
+        informer->cause_since_ms = clock_monotonic_ms();
+    }
     /* A server on its way back refuses, denies and expires in turn. Each change is progress. */
     if (is_new && informer->outage.failures > 1) {
         informer->backoff = (struct backoff){0};
@@ -208,8 +236,9 @@ static int64_t retry_delay_ms(struct informer *informer, const struct failure *f
 {
     const struct informer_timing *timing = &informer->timing;
     bool is_short = outage_duration_ms(&informer->outage) < timing->short_outage_ms;
+    bool may_be_starting = clock_monotonic_ms() - informer->cause_since_ms < timing->start_up_ms;
 
-    if (is_denied_option(informer, failure)) {
+    if (is_denied_option(informer, failure) && !may_be_starting) {
         return about(timing->denied_retry_ms);
     }
     int64_t delay_ms = backoff_next_ms(&informer->backoff, timing->first_retry_ms,

@@ -14,10 +14,12 @@ struct informer_timing {
     int64_t short_retry_ms;  /* the longest wait in a short outage */
     int64_t short_outage_ms; /* how long an outage counts as short */
     int64_t long_retry_ms;   /* the longest wait after that */
+    int64_t start_up_ms;     /* how long a server that is starting may deny what it will allow */
     int64_t denied_retry_ms; /* about how often an optional collection is asked for in vain */
 
     int64_t relist_ms;       /* about how often we list with no reason for doubt */
     int64_t doubt_relist_ms; /* about how soon we list with one */
+    int64_t catch_up_ms;     /* about how long a watch runs between an outage and its list */
 };
 
 extern const struct informer_timing informer_default_timing;

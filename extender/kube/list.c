@@ -187,6 +187,9 @@ static bool list_once(struct feed *feed, bool patient, int page_items, struct fa
     struct lister lister = new_lister(feed, page_items, failure);
 
     lister.patient = patient;
+    if (feed->sink.list_begin) {
+        feed->sink.list_begin(feed->sink.context);
+    }
     bool complete = deliver_pages(&lister);
     free_lister(&lister);
     if (!feed->sink.list_end(feed->sink.context, complete) && complete) {

@@ -21,6 +21,9 @@ struct kube_sink {
      * whose metadata holds only its name, namespace, uid and resourceVersion. */
     bool (*put)(void *context, const cJSON *object);
     bool (*remove)(void *context, const cJSON *object);
+
+    /* May be NULL. Called before each list is asked for: the list holds all that exists by now. */
+    void (*list_begin)(void *context);
 };
 
 struct kube_collection {

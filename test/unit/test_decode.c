@@ -48,6 +48,40 @@ TEST_LOOP(requests_follow_kube_scheduler, LENGTH(requests))
     pod_release(pod);
 }
 
+#define HOLDS(in_force, allocated)                                                                 \
+    "[{name: other}, {name: c, resources: {requests: {cpu: " in_force                              \
+    "}}, allocatedResources: {cpu: " allocated "}}]"
+#define PENDING(reason) "conditions: [{type: PodResizePending, reason: " reason "}], "
+
+/* Of a pod whose container and sidecar ask for 4 and 1. */
+static const struct {
+    const char *status;
+    int64_t cpu_milli;
+} resizes[] = {
+    {"containerStatuses: " HOLDS("8", "4"), 9000},
+    {"containerStatuses: " HOLDS("2", "6"), 7000},
+    {PENDING("Deferred") "containerStatuses: " HOLDS("2", "2"), 5000},
+    {PENDING("Infeasible") "containerStatuses: " HOLDS("2", "2"), 3000},
+    {"resize: Infeasible, containerStatuses: " HOLDS("2", "2"), 3000},
+    {PENDING("Infeasible") "containerStatuses: [{name: c}]", 5000},
+    {"initContainerStatuses: [{name: s, resources: {requests: {cpu: 3}}}]", 7000},
+};
+
+TEST_LOOP(a_pod_being_resized_counts_as_in_kube_scheduler, LENGTH(resizes))
+{
+    struct decode_error error;
+    const cJSON *json = given_json(
+        "{metadata: {name: p}, status: {%s}, spec: {"
+        "initContainers: [{name: s, restartPolicy: Always, resources: {requests: {cpu: 1}}}], "
+        "containers: [{name: c, resources: {requests: {cpu: 4, a/gpu: 1}}}]}}",
+        resizes[_i].status);
+    const struct pod *pod = pod_decode(json, DETAIL_FULL, &error);
+
+    ck_assert_int_eq(pod->cpu_milli, resizes[_i].cpu_milli);
+    ck_assert_int_eq(pod->requests->units, 1);
+    pod_release(pod);
+}
+
 TEST(a_bad_quantity_names_the_pod_and_the_field)
 {
     struct decode_error error;

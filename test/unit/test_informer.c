@@ -33,6 +33,7 @@ static struct informer_timing timing = {
     .denied_retry_ms = HOUR_MS,
     .relist_ms = HOUR_MS,
     .doubt_relist_ms = HOUR_MS,
+    .catch_up_ms = 1000,
 };
 
 static struct informer *informer;
@@ -174,6 +175,28 @@ TEST(an_outage_is_followed_by_a_list_in_case_etcd_was_restored_unseen)
     ck_assert_str_eq(recorded_calls(), "item:a commit item:z commit ");
 }
 
+TEST(only_the_first_of_several_outages_hurries_that_list)
+{
+    const struct exchange script[] = {
+        {.body = FIRST_LIST},
+        {.cut = true},
+        {.status = 503},
+        {.body = FIRST_LIST},
+        {.body = EVENT("ADDED", OBJECT("b", "11"))},
+        {.body = SECOND_LIST},
+        {.cut = true},
+        {.status = 503},
+        {.body = SECOND_LIST},
+        {0},
+        {.body = SECOND_LIST},
+    };
+
+    play(script, LENGTH(script));
+    ck_assert_str_eq(recorded_calls(), "item:a commit put:b item:z commit ");
+    ck_assert_contains(scripted_api_request(4), "timeoutSeconds=1&");
+    assert_watch_from(11, "30");
+}
+
 TEST(an_occasional_list_that_fails_leaves_the_watch_running)
 {
     const struct exchange script[] = {
@@ -245,6 +268,15 @@ TEST(a_denied_optional_collection_waits_long_and_still_stops)
     usleep(100000); /* ten times the usual back-off */
     ck_assert(stop().tried);
     ck_assert_int_eq(scripted_api_request_count(), 1);
+}
+
+TEST(a_denial_from_a_server_that_is_starting_is_soon_tried_again)
+{
+    const struct exchange script[] = {{.status = 403}, {.status = 403}, {.body = FIRST_LIST}};
+
+    pods.optional = true;
+    timing.start_up_ms = HOUR_MS;
+    ck_assert(play(script, LENGTH(script)).synced);
 }
 
 TEST(an_event_lost_without_a_name_brings_a_new_list)
