@@ -84,6 +84,7 @@ test:
 	@$(MAKE) lint
 	@$(MAKE) unit
 	@$(MAKE) e2e
+	@$(MAKE) races
 
 lint:
 	TIDY_FLAGS='$(subst ',,$(LANGUAGE))' PYTHON=$(PYTHON) test/lint.sh
@@ -101,7 +102,11 @@ e2e:
 	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
 	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
 
-.PHONY: soak
+.PHONY: races soak
+races:
+	@$(MAKE) -j$(JOBS) BUILD=build/races CFLAGS='-O1 -g -fsanitize=thread' build/races/slicewise
+	SLICEWISE=build/races/slicewise $(PYTHON) -m pytest test/e2e/test_races.py
+
 MINUTES ?= 20
 soak:
 	@test/setup/packages.sh build demo

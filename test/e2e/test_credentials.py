@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from harness import Authority, ControlPlane, rbac, run_slicewise, wait_until
+from harness import Authority, ControlPlane, pod, rbac, run_slicewise, wait_until, whole_node
+from harness.books import audit
 from harness.fault_proxy import FaultProxy
 
 RETRYING = "cannot follow the cluster; retrying"
@@ -137,8 +138,12 @@ def test_a_rotated_ca_is_read_again(running, serve, tmp_path):
     wait_until(presents_new_certificate, "the new certificate", 120)
     recoveries = len(slicewise.logs("watching again"))
     wait_until(distrusted, "a refusal of the certificate")
+    plane.api.create(whole_node("a", 2))  # On a connection from before the rotation.
+    plane.api.create(pod("tenant", 1, node="a"))
     replace(trusted, successor.certificate.read_text())
     slicewise.wait_for_log("watching again", recoveries + 1)
+    replace(plane.authority.certificate, successor.certificate.read_text())  # For the fresh list.
+    audit(slicewise, plane)
 
 
 def test_a_plugin_runs_once_for_all_watches_and_again_after_a_401(control_plane, serve):

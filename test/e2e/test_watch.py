@@ -1,11 +1,15 @@
 """The cache follows a real API server through its faults."""
 
+import threading
 import time
 
 import pytest
 
 from harness import PATIENCE, Cluster, pod, rbac, time_sliced_node, wait_until, whole_node
+from harness.api_proxy import ApiProxy
+from harness.books import audit
 from harness.fault_proxy import FaultProxy
+from harness.monitoring import scrape
 from harness.restorable import RestorableControlPlane
 
 RETRYING = "cannot follow the cluster; retrying"
@@ -52,11 +56,40 @@ def own_cluster(own_plane):
     return cluster
 
 
-def test_a_list_of_several_pages_is_whole(cluster, start_slicewise):
+@pytest.fixture
+def serve(serve, tmp_path):
+    """These tests probe with pods that do not exist, whose offers only a timeout ends."""
+    config = tmp_path / "brief.yaml"
+    config.write_text("apiVersion: slicewise/v1\ntimeouts: {reservation: 1s}\n")
+    return lambda *arguments, **options: serve("--config", config, *arguments, **options)
+
+
+def test_a_list_of_several_pages_is_whole_though_its_token_expires(
+    own_plane, own_cluster, running, serve
+):
     names = [f"node-{index:03}" for index in range(520)]
-    cluster.create(*map(shared_node, names))
-    slicewise = start_slicewise()
+    own_cluster.create(*map(shared_node, names))
+    asked, compacted = threading.Event(), threading.Event()
+
+    def hold_the_second_page(path):
+        if "continue=" in path:
+            asked.set()
+            compacted.wait(PATIENCE)
+
+    proxy = running(ApiProxy(own_plane))
+    proxy.on_request = hold_the_second_page
+    slicewise = serve("--kubeconfig", proxy.kubeconfig(), wait_ready=False)
+    assert asked.wait(PATIENCE)
+    own_cluster.delete(shared_node(names.pop(0)))
+    own_plane.compact()
+    own_plane.stop_apiserver()  # Or its own cache would still serve the page.
+    own_plane.start_apiserver()
+    compacted.set()
+
+    slicewise.wait_ready()
+    assert slicewise.logs("the list expired; starting it again", resource="nodes")
     assert known_as_shared(slicewise, names) == names
+    audit(slicewise, own_plane)
 
 
 def test_pods_that_come_finish_and_go_are_followed(cluster, start_slicewise):
@@ -96,7 +129,11 @@ def test_a_cut_watch_resumes_and_its_cause_is_logged_once(cluster, control_plane
     wait_for_shared(slicewise, ["a", "b", "c"], ["b", "c"])
     failures = slicewise.wait_for_log(RECOVERED, resource="nodes")["failures"]
     assert 1 <= len(slicewise.logs(RETRYING, resource="nodes", level="warn")) <= failures - 2
-    assert len(slicewise.logs("listed", resource="nodes")) == 1
+    # The events came from the resumed watch, which a list then confirms.
+    slicewise.wait_for_log("listed", 2, resource="nodes")
+    messages = [log["msg"] for log in slicewise.logs(resource="nodes", level="info")]
+    assert messages == ["listed", RECOVERED]
+    assert scrape(slicewise)['cache_events_total{resource="nodes"}'] == 4
 
 
 def test_an_expired_watch_lists_again(own_plane, own_cluster, running, serve):
@@ -110,6 +147,7 @@ def test_an_expired_watch_lists_again(own_plane, own_cluster, running, serve):
     proxy.cut()
     own_cluster.delete(shared_node("a"), pod("tenant"))
     own_cluster.create(shared_node("c"))
+    own_plane.compact()
     own_plane.stop_apiserver()
     own_plane.start_apiserver()
     proxy.refusing = False
@@ -117,6 +155,7 @@ def test_an_expired_watch_lists_again(own_plane, own_cluster, running, serve):
     wait_for_shared(slicewise, ["a", "b", "c"], ["b", "c"])
     wait_until(lambda: not is_taken(slicewise, "b"), "the pod's deletion")
     assert any("error 410" in log.get("cause", "") for log in slicewise.logs(resource="nodes"))
+    audit(slicewise, own_plane)
 
 
 def test_it_waits_for_an_api_server_that_is_not_up_yet(own_plane, own_cluster, serve):
@@ -132,32 +171,49 @@ def test_it_waits_for_an_api_server_that_is_not_up_yet(own_plane, own_cluster, s
     assert known_as_shared(slicewise, ["a"]) == ["a"]
 
 
-def test_a_restored_etcd_is_noticed(own_plane, own_cluster, serve):
-    own_cluster.create(shared_node("old"))
+def test_a_restored_etcd_is_noticed(own_plane, own_cluster, running, serve):
+    def fill(node, count):
+        own_cluster.create(*(pod(f"{node}-{index}", cpu=0, node=node) for index in range(count)))
+
+    own_cluster.create(shared_node("old"), pod("tenant", 1, node="old"))
     time.sleep(0.5)  # etcd writes its files every 100 ms.
     own_plane.back_up()
-    own_cluster.delete(shared_node("old"))
-    # Enough revisions that the API server's own writes do not catch up with them.
-    own_cluster.create(*(pod(f"filler-{index}") for index in range(100)), shared_node("new"))
+    own_cluster.delete(shared_node("old"), pod("tenant"))
+    fill("new", 100)  # Enough revisions that the API server's own writes do not catch up.
+    own_cluster.create(shared_node("new"), pod("newcomer", 1, node="new"))
     slicewise = serve("--kubeconfig", own_plane.reader_kubeconfig)
+    proxy = running(FaultProxy(own_plane.port))
+    latecomer = serve("--kubeconfig", kubeconfig_through(proxy, own_plane))
     assert known_as_shared(slicewise, ["old", "new"]) == ["new"]
+    lost_revision = own_plane.revision()
 
+    proxy.refusing = True
     own_plane.restore()
     wait_for_shared(slicewise, ["old", "new"], ["old"])
     assert any("was etcd restored?" in log["cause"] for log in slicewise.logs(RETRYING))
 
+    # The latecomer's version now exists again, in another history, and its watch is accepted.
+    fill("old", lost_revision - own_plane.revision() + 10)
+    proxy.refusing = False
+    wait_for_shared(latecomer, ["old", "new"], ["old"], timeout=30)
+    assert not any("restored" in log["cause"] for log in latecomer.logs(RETRYING))
+    for each in (slicewise, latecomer):
+        audit(each, own_plane)
 
-def test_a_black_hole_is_noticed(cluster, control_plane, running, serve):
+
+def test_a_black_hole_is_noticed(cluster, control_plane, running, serve, start_scheduler):
     proxy = running(FaultProxy(control_plane.port))
     slicewise = serve("--kubeconfig", kubeconfig_through(proxy, control_plane))
     bystander = serve("--kubeconfig", control_plane.reader_kubeconfig)
     cluster.create(shared_node("a"))
     wait_for_shared(slicewise, ["a"], ["a"])
+    start_scheduler(slicewise)
 
     proxy.black_hole()
-    cluster.create(shared_node("b"))
+    cluster.create(shared_node("b"), pod("tenant", 1, accept="time-sliced"))
     wait_for_shared(slicewise, ["a", "b"], ["a", "b"], timeout=90)
     assert "timed out" in slicewise.logs(RETRYING, resource="nodes")[0]["cause"]
+    audit(slicewise, control_plane)
 
     # By now the bystander's quiet watches have ended in good order, and been renewed.
     cluster.create(shared_node("c"))

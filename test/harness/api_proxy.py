@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .api import Json
 from .control_plane import ControlPlane
 from .process import Service, free_port
 
@@ -67,13 +68,13 @@ class ApiProxy(Service):
         self._listener.close()
         self.cut()
 
-    def kubeconfig(self) -> Path:
-        """Write a kubeconfig that leads the read-only account through the proxy."""
+    def kubeconfig(self, user: Json | None = None) -> Path:
+        """Write a kubeconfig that leads through the proxy, by default as the read-only account."""
         cluster = {
             "server": f"https://127.0.0.1:{self.port}",
             "certificate-authority": str(self._plane.authority.certificate),
         }
-        return self._plane.kubeconfig({"token": self._plane.token()}, cluster)
+        return self._plane.kubeconfig(user or {"token": self._plane.token()}, cluster)
 
     def cut(self) -> None:
         """Break the connections that are open now."""
@@ -115,10 +116,7 @@ class ApiProxy(Service):
         return send
 
     def _answer_all(self, secured: ssl.SSLSocket, send: Callable[[bytes], None]) -> None:
-        upstream = http.client.HTTPSConnection(
-            "127.0.0.1", self._plane.port, context=self._client_tls
-        )
-        with secured.makefile("rb") as requests, closing(upstream):
+        with secured.makefile("rb") as requests:
             while (line := requests.readline()) and not self.closed:
                 path = line.split()[1].decode()
                 headers = dict(http.client.parse_headers(requests))
@@ -126,9 +124,13 @@ class ApiProxy(Service):
                 if refusal := self.refusal:
                     send(_head(refusal.status, refusal.headers) + _chunk(refusal.body))
                 else:
-                    upstream.request("GET", path, headers=headers)
-                    self._relay(upstream.getresponse(), send, is_watch="watch=1" in path)
+                    with closing(self._connect()) as upstream:
+                        upstream.request("GET", path, headers=headers)
+                        self._relay(upstream.getresponse(), send, is_watch="watch=1" in path)
                 send(_chunk(b""))
+
+    def _connect(self) -> http.client.HTTPSConnection:
+        return http.client.HTTPSConnection("127.0.0.1", self._plane.port, context=self._client_tls)
 
     def _relay(
         self, reply: http.client.HTTPResponse, send: Callable[[bytes], None], is_watch: bool
@@ -142,7 +144,6 @@ class ApiProxy(Service):
             if is_watch:
                 time.sleep(self.delay)
             send(_chunk(data))
-        reply.close()
 
 
 class _Swallowed(Exception):

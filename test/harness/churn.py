@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import random
+from collections.abc import Callable
 
 from .api import Json, object_path
 from .cluster import Cluster, node_of
@@ -12,7 +13,7 @@ from .pods import pod
 
 
 class Churn:
-    """Keeps about `population` pods, on nodes that could hold as many of any one kind."""
+    """Keeps `population` pods, on nodes that could hold as many of any one kind."""
 
     def __init__(self, cluster: Cluster, population: int, seed: int | None = None) -> None:
         self.changes = 0
@@ -38,34 +39,39 @@ class Churn:
 
     def run(self, steps: int) -> None:
         """Make so many changes at random."""
-        changes = [self.replace_pod, self.finish_pod, self.recreate_pod, self.recreate_node]
+        self.fill()
+        changes: list[Callable[[], None]] = [self.replace_pod, self.finish_pod]
+        changes += [self.recreate_pod, self.recreate_node]
         for change in self._random.choices(changes, weights=[12, 3, 3, 1], k=steps):
             change()
 
     def run_each(self) -> None:
-        """Make one change of every kind."""
-        self.finish_pod()
-        self.recreate_pod()
+        """Make one change of every kind, to the oldest pods."""
         self.recreate_node()
-        self.replace_pod()
+        self.replace_pod(0)
+        self.recreate_pod(0)
+        self.finish_pod(0)
 
-    def replace_pod(self) -> None:
-        if len(self._pods) >= self._population:
-            self._cluster.delete(self._pods.pop(self._random.randrange(len(self._pods))))
-        self._add_pod(f"pod-{next(self._serials)}")
+    def fill(self) -> None:
+        while len(self._pods) < self._population:
+            self._add_pod(f"pod-{next(self._serials)}")
 
-    def finish_pod(self) -> None:
-        if self._pods and node_of(self._cluster.get(chosen := self._random.choice(self._pods))):
+    def replace_pod(self, index: int | None = None) -> None:
+        self._cluster.delete(self._pods.pop(self._choose(index)))
+        self.fill()
+
+    def finish_pod(self, index: int | None = None) -> None:
+        chosen = self._pods[self._choose(index)]
+        if node_of(self._cluster.get(chosen)):
             phase = self._random.choice(["Succeeded", "Failed"])
             self._cluster.api.patch(f"{object_path(chosen)}/status", {"status": {"phase": phase}})
             self.changes += 1
 
-    def recreate_pod(self) -> None:
+    def recreate_pod(self, index: int | None = None) -> None:
         """Put a different pod in the place of one, under the same name."""
-        if self._pods:
-            old = self._pods.pop(self._random.randrange(len(self._pods)))
-            self._cluster.delete(old)
-            self._add_pod(old["metadata"]["name"])
+        old = self._pods.pop(self._choose(index))
+        self._cluster.delete(old)
+        self._add_pod(old["metadata"]["name"])
 
     def recreate_node(self) -> None:
         """Delete a node, and create it with another size. Its pods stay bound to the name."""
@@ -74,6 +80,9 @@ class Churn:
         self._cluster.delete(node)
         self._cluster.create(node)
         self.changes += 1
+
+    def _choose(self, index: int | None) -> int:
+        return self._random.randrange(len(self._pods)) if index is None else index
 
     def _add_pod(self, name: str) -> None:
         # Owners and labels are never used twice, so that any table of them would have to grow.

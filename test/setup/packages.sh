@@ -25,7 +25,7 @@ packages_of() {
     test)
         packages_of demo
         echo check clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-typeshed
-        echo git dpkg-dev man-db zsh fish
+        echo git dpkg-dev man-db zsh fish libfaketime
         echo eslint node-typescript chromium chromium-driver python3-selenium fonts-dejavu-core
         ;;
     *)

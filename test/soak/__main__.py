@@ -17,10 +17,10 @@ from harness import Cluster, ControlPlane, HarnessError, Scheduler, Slicewise
 from harness.api_proxy import ApiProxy
 from harness.books import audit
 from harness.churn import Churn
-
-from .faults import FAULTS, inflicted
+from harness.faults import FAULTS, inflicted
 
 POPULATION = 60
+WARM_UP_CHANGES = 2000  # Enough pods to fill the journal of decisions, which is a ring.
 CHANGES_PER_SECOND = 5
 RECOVERY_SECONDS = 120  # A black hole may take 90 s to show, and a reservation 30 s to lapse.
 
@@ -64,7 +64,9 @@ def soak(stack: ExitStack, minutes: float, seed: int) -> list[Usage]:
     arguments: list[str | Path] = ["--kubeconfig", proxy.kubeconfig(), "--config", config]
     slicewise = stack.enter_context(Slicewise(directory, *arguments, log_level="info"))
     stack.enter_context(Scheduler(directory, plane, slicewise.url))
-    churn.run(2 * POPULATION)
+    for _ in range(WARM_UP_CHANGES // POPULATION):
+        churn.run(POPULATION)
+        audit(slicewise, plane)
 
     chance = random.Random(seed)
     faults = shuffled_faults(chance)
@@ -87,7 +89,7 @@ def soak(stack: ExitStack, minutes: float, seed: int) -> list[Usage]:
 
 
 def is_flat(samples: list[Usage]) -> bool:
-    """The first quarter is left out: in it, buffers and the journal reach their working size."""
+    """The first quarter is left out: in it, buffers reach their working size."""
     quarter = len(samples) // 4
     if quarter == 0:
         raise HarnessError("the run was too short to judge growth")

@@ -1,4 +1,4 @@
-"""The faults that the soak draws from. Each is in force inside its `with` block."""
+"""Faults around a running slicewise, by name. Each is in force inside its `with` block."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from harness import Slicewise
-from harness.api_proxy import ApiProxy, Refusal
+from .api_proxy import ApiProxy, Refusal
+from .slicewise import Slicewise
 
 REFUSALS = {
     "401": Refusal.of_api(401),

@@ -1,0 +1,111 @@
+"""Every thread at work at once. `make races` runs this under ThreadSanitizer."""
+
+import itertools
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import pod, wait_until
+from harness.api_proxy import ApiProxy
+from harness.books import audit
+from harness.churn import Churn
+from harness.faults import inflicted
+from harness.monitoring import scrape
+from harness.reference import PLUGIN_NAMESPACE
+
+LEAST_ROUNDS = 30  # Of every activity. The quick ones go on until the slowest has had its share.
+LEAST_RELISTS = 3
+PAGES = ["/", "/api/status", "/api/status?node=shared-0", "/api/decisions", "/readyz"]
+
+
+def configuration(serial):
+    return (
+        "apiVersion: slicewise/v1\n"
+        "timeouts: {reservation: 1s, settle: 20ms, confirm: 20ms}\n"
+        f"weights: {{pressure: {1 + serial % 3}}}\n"
+        f"observeOnly: {'true' if serial % 4 == 3 else 'false'}\n"
+    )
+
+
+def run_together(activities):
+    """Repeat each activity on a thread of its own, until all have had their least rounds."""
+    rounds = dict.fromkeys(activities, 0)
+    failed = threading.Event()
+
+    def repeat(activity):
+        try:
+            while not failed.is_set() and any(rounds[key] < activities[key] for key in rounds):
+                activity(rounds[activity])
+                rounds[activity] += 1
+                time.sleep(0.005)
+        except BaseException:
+            failed.set()
+            raise
+
+    with ThreadPoolExecutor(len(activities)) as pool:
+        list(pool.map(repeat, activities))
+
+
+def test_webhooks_watches_reloads_and_pages_run_at_once(
+    cluster, control_plane, running, serve, start_scheduler, tmp_path
+):
+    churn = Churn(cluster, population=24)
+    churn.create_nodes()
+    nodes = churn.node_names
+    plugins = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "device-plugin-configs", "namespace": PLUGIN_NAMESPACE},
+        "data": {"any": "version: v1"},
+    }
+    config = tmp_path / "slicewise.yaml"
+    config.write_text(configuration(0))
+    proxy = running(ApiProxy(control_plane))
+    slicewise = serve("--kubeconfig", proxy.kubeconfig(), "--config", config)
+    start_scheduler(slicewise)
+    cluster.place(pod("resident", 1))
+    serials = itertools.count()
+
+    def schedule(_round):
+        offered = pod(f"offered-{next(serials) % 4}", 1, gpu_memory="1Gi")
+        slicewise.prioritize(offered, slicewise.passing(offered, nodes))
+
+    def preempt(_round):
+        victims = {node: {"Pods": [{"UID": "victim"}]} for node in nodes}
+        slicewise.call("preempt", {"Pod": pod("urgent", 1), "NodeNameToMetaVictims": victims})
+
+    def change(_round):
+        churn.run(2)
+        cluster.create(plugins)
+        cluster.delete(plugins)
+
+    def relist(_round):
+        lists = 'cache_lists_total{resource="pods"}'
+        failures = 'cache_failures_total{resource="pods"}'
+        before = scrape(slicewise)
+        with inflicted("410", proxy, slicewise):
+            wait_until(lambda: scrape(slicewise)[failures] >= before[failures] + 2, "a refusal")
+        wait_until(lambda: scrape(slicewise)[lists] > before[lists], "a new list")
+        time.sleep(1.5)  # For events.
+
+    def reload(serial):
+        config.with_suffix(".new").write_text(configuration(serial))
+        config.with_suffix(".new").rename(config)
+        slicewise.process.signal(signal.SIGHUP)
+        time.sleep(0.05)
+
+    def browse(serial):
+        # The node may be between its deletion and its return.
+        assert slicewise.get(PAGES[serial % len(PAGES)]).status in (200, 404)
+
+    def explain(_round):
+        assert slicewise.get("/api/explain?pod=default/resident").status == 200
+
+    quick = [schedule, lambda serial: schedule(serial), preempt, change, reload, browse, explain]
+    quick.append(lambda _round: scrape(slicewise))
+    run_together({**dict.fromkeys(quick, LEAST_ROUNDS), relist: LEAST_RELISTS})
+
+    assert scrape(slicewise)['config_reloads_total{result="success"}'] >= LEAST_ROUNDS / 3
+    churn.recreate_node()  # Wakes any pod that was refused for the sake of those that never came.
+    audit(slicewise, control_plane)
