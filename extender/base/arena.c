@@ -12,8 +12,13 @@ enum {
     LARGEST_KEPT_BLOCK_BYTES = 2 * 1024 * 1024,
 };
 
+/* Clang has its own way to tell of AddressSanitizer. */
+#ifndef __has_feature
+#define __has_feature(name) 0 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
+
 /* Under AddressSanitizer each allocation gets a block of its own, so that overruns still show. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 static const bool share_blocks = false;
 #else
 static const bool share_blocks = true;
