@@ -2,6 +2,7 @@
 # make demo    place the same pods with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, end-to-end tests
 # make soak [MINUTES=20] [SEED=]   churn under random faults: books exact, memory flat
+# make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
 # make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender
 # make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
@@ -73,6 +74,7 @@ $(BUILD)/extender/status/html.o: $(wildcard extender/status/page/*)
 $(BUILD)/extender/cli/completion.o: $(wildcard deploy/packaging/completion.*)
 
 include deploy/packaging/install.mk
+include test/fuzz/fuzz.mk
 
 demo:
 	@test/setup/packages.sh build demo
@@ -83,6 +85,7 @@ test:
 	@test/setup/packages.sh build test
 	@$(MAKE) lint
 	@$(MAKE) unit
+	@$(MAKE) fuzz-short
 	@$(MAKE) e2e
 	@$(MAKE) races
 

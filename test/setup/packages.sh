@@ -26,6 +26,8 @@ packages_of() {
         packages_of demo
         echo check clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-typeshed
         echo git dpkg-dev man-db zsh fish libfaketime
+        echo clang libclang-rt-dev libgmp-dev libyajl-dev gcovr
+        echo git dpkg-dev man-db zsh fish
         echo eslint node-typescript chromium chromium-driver python3-selenium fonts-dejavu-core
         ;;
     *)

@@ -1,0 +1,31 @@
+/* The body of a call from kube-scheduler, through each verb's decision to its reply. */
+#include "../../extender/http/exchange.h"
+#include "cluster.h"
+#include "fuzz.h"
+
+static void call(route_handler *handle, struct cache *cache, struct span body)
+{
+    static struct metrics *metrics;
+
+    metrics = metrics ? metrics : metrics_new();
+    REQUIRE(metrics);
+    struct exchange exchange = {.cache = cache, .metrics = metrics, .status = HTTP_OK};
+    buffer_append(&exchange.body, body.start, body.length);
+    handle(&exchange);
+
+    REQUIRE(exchange.status == (exchange.failed ? HTTP_BAD_REQUEST : HTTP_OK));
+    require_json(buffer_span(&exchange.reply));
+    buffer_free(&exchange.body);
+    buffer_free(&exchange.reply);
+    arena_free(&exchange.arena);
+}
+
+void fuzz_one(struct span input)
+{
+    struct cache *cache = sample_cache(sample_config());
+
+    call(handle_filter, cache, input);
+    call(handle_prioritize, cache, input);
+    call(handle_preempt, cache, input);
+    check_and_free(cache);
+}

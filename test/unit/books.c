@@ -1,0 +1,77 @@
+#include "books.h"
+
+#include "policy/quantity.h"
+
+static int64_t units_held(const struct node_entry *entry, const char *resource)
+{
+    int64_t units = 0;
+
+    for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
+        const struct gpu_request *request = demand_request(tenant->demand, resource);
+
+        units += request ? request->units : 0;
+    }
+    return units;
+}
+
+static const char *node_fault(const struct node_entry *entry)
+{
+    const struct node *node = &entry->node;
+    struct load load = node->background;
+
+    for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
+        load.pods++;
+        load.cpu_milli = saturating_add(load.cpu_milli, tenant->demand->cpu_milli);
+        load.memory_bytes = saturating_add(load.memory_bytes, tenant->demand->memory_bytes);
+    }
+    if (load.pods != node->pods || load.cpu_milli != node->cpu_used ||
+        load.memory_bytes != node->memory_used) {
+        return "a node's load is not the sum of its pods";
+    }
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (node->pools[i].used != units_held(entry, node->pools[i].resource)) {
+            return "a pool's use is not the sum of its pods";
+        }
+    }
+    return NULL;
+}
+
+static bool is_tenant_of(const struct pod_entry *pod, const struct node_entry *home)
+{
+    const struct tenant *tenant = home->tenants;
+
+    while (tenant && tenant != &pod->tenant) {
+        tenant = tenant->next;
+    }
+    return tenant != NULL;
+}
+
+static const char *pod_fault(const struct pod_entry *entry)
+{
+    enum standing standing = entry->tenant.standing;
+
+    if ((standing == STANDING_WAITING) != (entry->home == NULL)) {
+        return "a pod's standing disagrees with its home";
+    }
+    if (entry->home && !is_tenant_of(entry, entry->home)) {
+        return "a pod is missing from its node";
+    }
+    bool must_expire =
+        standing == STANDING_GUESSED || standing == STANDING_RESERVED || !entry->watched;
+    return must_expire && !entry->lease ? "a pod or its reservation would never expire" : NULL;
+}
+
+const char *books_fault(const struct store *store)
+{
+    const char *fault = NULL;
+    size_t leases = 0;
+
+    STORE_FOR_EACH_NODE(entry, store) {
+        fault = fault ? fault : node_fault(entry);
+    }
+    STORE_FOR_EACH_POD(entry, store) {
+        fault = fault ? fault : pod_fault(entry);
+        leases += entry->lease != NULL;
+    }
+    return fault || leases == store->lease_count ? fault : "the leases are miscounted";
+}
