@@ -7,6 +7,10 @@ apiVersion: slicewise/v1
 # otherwise. For a trial on a live cluster.
 observeOnly: false
 
+# When a node that was refused would pass, and kube-scheduler has not noticed, annotate the pod so
+# that it does. Without this, or the right to patch pods/status, the pod may wait five minutes.
+wakePods: true
+
 # The node with the lowest cost wins. The cost is the sum of these terms, each in physical GPUs and
 # multiplied by its weight. A weight of 0 turns a term off.
 weights:
@@ -112,6 +116,8 @@ limits:
   shapes: 4096
   # Pods remembered between being offered and being seen on a node. The oldest gives way.
   reservations: 20000
+  # Refused pods remembered for wakePods. The oldest gives way.
+  parkedPods: 20000
 
 timeouts:
   # How long a node stays reserved for a pod that is not seen to bind.

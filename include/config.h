@@ -18,6 +18,7 @@ struct limits {
     int32_t connections;
     int32_t shapes;
     int32_t reservations;
+    int32_t parked_pods;
 };
 
 struct timeouts {
@@ -40,6 +41,7 @@ struct config {
     struct settings settings;
     bool observe_only;
     struct admission_settings admission;
+    bool wake_pods;
     const char *plugin_namespace;
     const char *plugin_config_map; /* "" to do without */
     struct limits limits;

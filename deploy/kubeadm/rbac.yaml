@@ -11,6 +11,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  # Optional, for wakePods. Without it a refused pod may wait five minutes after room frees up.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]
     resources: [configmaps]

@@ -91,6 +91,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  # For wakePods.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]
     resources: [configmaps]

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cluster/waker.h"
 #include "listeners.h"
 #include "reload.h"
 #include "source.h"
@@ -19,6 +20,7 @@ struct service {
     struct reloader reloader;
     struct metrics *metrics;
     struct listeners listeners;
+    struct waker *waker; /* NULL for a snapshot */
     sigset_t signals;
 };
 
@@ -115,6 +117,12 @@ static enum exit_code serve(struct service *service)
 {
     struct error error;
 
+    if (service->source.client) {
+        service->waker = waker_start(service->source.cache, service->source.client, &error);
+        if (!service->waker) {
+            return report_failure("%s", error.text);
+        }
+    }
     if (!listeners_start(&service->listeners, service->source.cache, service->metrics, &error)) {
         return report_failure("%s", error.text);
     }
@@ -170,6 +178,7 @@ static enum exit_code run(struct invocation *invocation)
     if (status == EXIT_OK) {
         status = open_and_serve(invocation, &service);
     }
+    waker_stop(service.waker);
     source_close(&service.source);
     metrics_free(service.metrics);
     reloader_stop(&service.reloader);

@@ -57,6 +57,7 @@ void cache_free(struct cache *cache)
         informer_stop(cache->intakes[feed].informer);
         sink.list_end(sink.context, false);
     }
+    parking_clear(&cache->parking);
     store_free(cache->store);
     config_release(cache->config);
     pthread_cond_destroy(&cache->relieved);
@@ -135,7 +136,7 @@ static bool wait_if_in_doubt(struct cache *cache, const struct decision *decisio
         }
     }
     /* kube-scheduler may have woken the pod for an event that we have yet to see. If we refuse now,
-     * nothing wakes it again for five minutes. */
+     * it waits for the waker, or without that for five minutes. */
     earn_patience(cache, now_ms);
     int64_t deadline_ms = min64(started_ms + timeouts->confirm_ms, now_ms + cache->patience_ms);
     if (decision->passed > 0 || !decision->may_be_stale || now_ms >= deadline_ms) {
@@ -144,6 +145,13 @@ static bool wait_if_in_doubt(struct cache *cache, const struct decision *decisio
     wait_for_relief(cache, deadline_ms);
     cache->patience_ms -= clock_monotonic_ms() - now_ms;
     return true;
+}
+
+static void note_if_parked(struct cache *cache, const struct decision *decision)
+{
+    if (cache->is_live) {
+        parking_note(&cache->parking, cache->store, decision, clock_monotonic_ms());
+    }
 }
 
 bool cache_filter(struct cache *cache, struct decision *decision)
@@ -155,6 +163,9 @@ bool cache_filter(struct cache *cache, struct decision *decision)
     do {
         decided = decide_filter(store, decision, clock_monotonic_ms());
     } while (decided && cache->is_live && wait_if_in_doubt(cache, decision, started_ms));
+    if (decided) {
+        note_if_parked(cache, decision);
+    }
     cache_unlock(cache);
     return decided;
 }
@@ -173,6 +184,9 @@ bool cache_preempt(struct cache *cache, struct decision *decision)
 {
     bool decided = decide_preempt(cache_lock(cache), decision, clock_monotonic_ms());
 
+    if (decided) {
+        note_if_parked(cache, decision);
+    }
     cache_unlock(cache);
     return decided;
 }

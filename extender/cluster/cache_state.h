@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "cluster/cache.h"
+#include "parking.h"
 
 /* One collection's way into the store. Only its own thread touches it. */
 struct intake {
@@ -21,7 +22,7 @@ struct intake {
 };
 
 struct cache {
-    pthread_mutex_t lock; /* guards the store and the patience */
+    pthread_mutex_t lock; /* guards the store, the patience and the parking */
     pthread_cond_t relieved;
     struct store *store;
     uint64_t reliefs_at_lock;
@@ -29,6 +30,13 @@ struct cache {
     /* Milliseconds that filter may still spend on confirming refusals, and when that was so. */
     int64_t patience_ms;
     int64_t patience_at_ms;
+
+    struct parking parking;
+    struct {
+        atomic_uint_fast64_t woken;
+        atomic_uint_fast64_t forbidden;
+        atomic_uint_fast64_t failed;
+    } wakes;
 
     pthread_mutex_t config_lock;
     const struct config *config;

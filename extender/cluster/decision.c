@@ -211,8 +211,7 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
     return finish(store, decision, entry, standing);
 }
 
-/* A copy of the node with the victims gone. NULL if memory runs out. */
-static const struct node *without_victims(struct arena *arena, const struct node *node,
+const struct node *node_without_victims(struct arena *arena, const struct node *node,
                                           const struct victims *victims)
 {
     struct node *copy = ARENA_NEW(arena, struct node, 1);
@@ -245,7 +244,7 @@ bool decide_preempt(struct store *store, struct decision *decision, int64_t now_
 
         if (candidate->node) {
             candidate->node =
-                without_victims(decision->arena, candidate->node, &decision->victims[i]);
+                node_without_victims(decision->arena, candidate->node, &decision->victims[i]);
         }
     }
     return !decision->arena->exhausted && judge_candidates(store, &entry->demand, decision) &&

@@ -211,6 +211,7 @@ static const struct field limits[] = {
     {"connections", read_count, IN_CONFIG(limits.connections), .min = 1, .max = 10000},
     {"shapes", read_count, IN_CONFIG(limits.shapes), .min = 1, .max = 1000000},
     {"reservations", read_count, IN_CONFIG(limits.reservations), .min = 1, .max = 1000000},
+    {"parkedPods", read_count, IN_CONFIG(limits.parked_pods), .min = 1, .max = 1000000},
     {0},
 };
 
@@ -227,6 +228,7 @@ static const struct field timeouts[] = {
 static const struct field top_level[] = {
     {"apiVersion", .read = read_version},
     {"observeOnly", read_bool, IN_CONFIG(observe_only)},
+    {"wakePods", read_bool, IN_CONFIG(wake_pods)},
     {"weights", read_map, .members = weights},
     {"pressureCurve", read_curve, IN_CONFIG(settings.pressure), .members = curve_point},
     {"scoreStep", read_number, IN_CONFIG(settings.score_step), .min = 0.000001, .max = 1000},

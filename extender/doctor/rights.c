@@ -10,6 +10,7 @@ struct right {
     const char *resource;
     const char *namespace_name; /* "" for all, like the name */
     const char *name;
+    const char *subresource; /* may be NULL */
 };
 
 static void put_review(struct buffer *body, const struct right *right)
@@ -20,6 +21,8 @@ static void put_review(struct buffer *body, const struct right *right)
     buffer_put_json(body, right->namespace_name);
     buffer_puts(body, ",\"name\":");
     buffer_put_json(body, right->name);
+    buffer_puts(body, ",\"subresource\":");
+    buffer_put_json(body, right->subresource ? right->subresource : "");
     buffer_puts(body, "}}}");
 }
 
@@ -48,7 +51,13 @@ static void report_denial(struct check *check, const struct right *right)
     const char *fix = "kubectl create clusterrole slicewise-reader --verb=list,watch "
                       "--resource=nodes,pods, and bind it with kubectl create clusterrolebinding";
 
-    if (*right->name) {
+    if (right->subresource) {
+        add_warning(check, "no_wake_right", "pods/status",
+                    "you may not patch this, which only serve needs: without it a refused pod may "
+                    "wait five minutes after room frees up",
+                    "kubectl create clusterrole slicewise-waker --verb=patch "
+                    "--resource=pods/status, and bind it; or set wakePods: false");
+    } else if (*right->name) {
         add_warning(
             check, "no_plugin_config_right", say(check, "%s configmaps", right->verb),
             "you may not read the device plugin's ConfigMap, which shows what no label does",
@@ -66,16 +75,25 @@ static void report_denial(struct check *check, const struct right *right)
     }
 }
 
+static bool is_needed(const struct config *config, const struct right *right)
+{
+    if (right->subresource) {
+        return config->wake_pods && !config->observe_only;
+    }
+    return !same_text(right->resource, "configmaps") || *right->name;
+}
+
 void check_rights(struct check *check, const struct facts *facts)
 {
     const struct config *config = facts->store->config;
     const struct right rights[] = {
-        {"list", "nodes", "", ""},
-        {"list", "pods", "", ""},
-        {"watch", "nodes", "", ""},
-        {"watch", "pods", "", ""},
-        {"list", "configmaps", config->plugin_namespace, config->plugin_config_map},
-        {"watch", "configmaps", config->plugin_namespace, config->plugin_config_map},
+        {"list", "nodes", "", "", NULL},
+        {"list", "pods", "", "", NULL},
+        {"watch", "nodes", "", "", NULL},
+        {"watch", "pods", "", "", NULL},
+        {"list", "configmaps", config->plugin_namespace, config->plugin_config_map, NULL},
+        {"watch", "configmaps", config->plugin_namespace, config->plugin_config_map, NULL},
+        {"patch", "pods", "", "", "status"},
     };
     struct error error;
 
@@ -84,7 +102,7 @@ void check_rights(struct check *check, const struct facts *facts)
         return;
     }
     for (size_t i = 0; i < sizeof rights / sizeof *rights; i++) {
-        if (same_text(rights[i].resource, "configmaps") && !*rights[i].name) {
+        if (!is_needed(config, &rights[i])) {
             continue;
         }
         const cJSON *status = review(facts, &rights[i], &error);

@@ -1,6 +1,7 @@
 #include "cluster_metrics.h"
 
 #include "base/clock.h"
+#include "cluster/waker.h"
 #include "exposition.h"
 #include "survey.h"
 
@@ -94,6 +95,19 @@ static void write_reservations(struct buffer *text, const struct books *books)
               (double)books->in_flight);
 }
 
+static void write_wakes(struct buffer *text, struct cache *cache)
+{
+    const struct wake_counts counts = cache_wake_counts(cache);
+    struct family family = begin_counter(text, "wakes_total", "Refused pods to be tried again.");
+
+    put_labelled(family, "outcome", "woken", (double)counts.woken);
+    put_labelled(family, "outcome", "forbidden", (double)counts.forbidden);
+    put_labelled(family, "outcome", "failed", (double)counts.failed);
+    put_labelled(family, "outcome", "forgotten", (double)counts.forgotten);
+    put_value(begin_gauge(text, "pods_parked", "Waiting pods whose every node was refused."),
+              (double)counts.parked);
+}
+
 static void write_observations(struct buffer *text, const struct books *books)
 {
     const struct observation_counts *counts = &books->observations;
@@ -176,6 +190,7 @@ bool write_cluster_metrics(struct buffer *text, struct cache *cache)
     struct survey survey;
 
     write_reservations(text, &books);
+    write_wakes(text, cache);
     write_observations(text, &books);
     put_value(begin_gauge(text, "cache_synced", "1 once the whole cluster has been read."), synced);
     write_feeds(text, cache);

@@ -45,6 +45,10 @@ bool decide_preempt(struct store *store, struct decision *decision, int64_t now_
 /* What filter must know of the cluster for this demand, but for the pods in flight. */
 struct filter_context filter_context_for(const struct store *store, const struct demand *demand);
 
+/* A copy of the node with the victims gone. NULL if memory runs out. */
+const struct node *node_without_victims(struct arena *arena, const struct node *node,
+                                        const struct victims *victims);
+
 /* The refusals of decide_filter for a demand, without touching the books. */
 bool judge_candidates(const struct store *store, const struct demand *demand,
                       struct decision *decision);

@@ -156,7 +156,7 @@ def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor
     cluster.create(*reference.objects())
     minimal = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
     limited = doctor(kubeconfig=minimal)
-    assert limited.codes("rights") == {"no_plugin_config_right"}
+    assert limited.codes("rights") == {"no_plugin_config_right", "no_wake_right"}
     assert limited.named("passed") == {"nodes", "kubernetes-version"}
     assert limited.checks["dra"]["summary"] == "you may not list resourceslices"
 

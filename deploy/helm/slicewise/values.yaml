@@ -10,6 +10,10 @@ strict: false
 # GPU resources for `strict` to hold back, beyond files/gpu-resources.yaml and config.nodeRules.
 extraGpuResources: []
 
+# Annotate a refused pod when room frees up, so that it does not wait up to five minutes for
+# kube-scheduler's sweep. It takes the right to patch pods/status, which kube-scheduler has too.
+wakePods: true
+
 # slicewise sees only the nodes that kube-scheduler samples. If unset, each install or upgrade
 # chooses it from the number of nodes; `helm template` sees none, and gives 100.
 percentageOfNodesToScore: null

@@ -1,5 +1,9 @@
 {{- define "slicewise.config" -}}
-{{ mergeOverwrite (dict "apiVersion" "slicewise/v1") (deepCopy .Values.config) | toYaml }}
+{{- $base := dict "apiVersion" "slicewise/v1" -}}
+{{- if not .Values.wakePods -}}
+{{- $_ := set $base "wakePods" false -}}
+{{- end -}}
+{{ mergeOverwrite $base (deepCopy .Values.config) | toYaml }}
 {{- end }}
 
 {{/* The settings that slicewise reads only at start. A change to them replaces the pods. */}}

@@ -17,6 +17,12 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  {{- if dig "wakePods" .Values.wakePods .Values.config }}
+  # For wakePods.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  {{- end }}
   {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]

@@ -1,0 +1,300 @@
+#include "parking.h"
+
+#include "kube/decode.h"
+#include "policy/quantity.h"
+
+enum {
+    /* kube-scheduler usually sees the same change as we do, and comes back by itself. */
+    GRACE_MS = 1000,
+
+    /* Its own sweep comes sooner than this, and renews the record of a pod that still waits. */
+    LIFETIME_MS = 10 * 60 * 1000,
+
+    MOST_ATTEMPTS = 5,
+    MOST_VETOES = 64,
+    VETO_BYTES = 16 * 1024,
+    WORD_BITS = 64,
+};
+
+/* Nodes by serial number. Unlike a node_set it is exact: a node that was never offered could wake
+ * the pod again and again. */
+struct offer {
+    uint32_t first;
+    uint32_t end; /* nodes from here on joined later */
+    uint64_t *bits;
+};
+
+struct veto {
+    const char *node_name;
+    struct victims victims; /* and the pod itself, which may be nominated there */
+    const struct veto *next;
+};
+
+struct parked_pod {
+    UT_hash_handle hh;
+    struct offer offer;
+    const struct veto *vetoes;
+    struct arena veto_arena;
+    int64_t refused_ms;
+    uint64_t reliefs;   /* the store's, when the pod was last judged */
+    bool passes;        /* at that time */
+    int64_t passing_ms; /* since when */
+    bool was_watched;
+    bool is_woken;
+    int attempts;
+    char uid[];
+};
+
+static struct parked_pod *find(const struct parking *parking, const char *uid)
+{
+    struct parked_pod *parked = NULL;
+
+    HASH_FIND_STR(parking->pods, uid, parked);
+    return parked;
+}
+
+static void forget(struct parking *parking, struct parked_pod *parked)
+{
+    if (parking->next == parked) {
+        parking->next = parked->hh.next;
+    }
+    HASH_DEL(parking->pods, parked);
+    arena_free(&parked->veto_arena);
+    free(parked->offer.bits);
+    free(parked);
+}
+
+static struct parked_pod *add(struct parking *parking, const char *uid)
+{
+    size_t length = strlen(uid);
+    struct parked_pod *parked = calloc(1, sizeof *parked + length + 1);
+
+    if (!parked) {
+        return NULL;
+    }
+    memcpy(parked->uid, uid, length + 1);
+    parked->veto_arena.limit = VETO_BYTES;
+    HASH_ADD_KEYPTR(hh, parking->pods, parked->uid, length, parked);
+    if (!parked->hh.tbl) {
+        free(parked);
+        return NULL;
+    }
+    return parked;
+}
+
+/* Pods can name a node, and so give it its serial number, before the watch shows it. */
+static const struct node *find_even_unseen(const struct store *store, const char *name)
+{
+    struct node_entry *entry = NULL;
+
+    HASH_FIND_STR(store->nodes, name, entry);
+    return entry ? &entry->node : NULL;
+}
+
+static bool note_offer(struct offer *offer, const struct store *store,
+                       const struct decision *decision)
+{
+    offer->end = store->next_serial;
+    offer->first = store->nodes ? store->nodes->node.serial : offer->end;
+    offer->bits = calloc((offer->end - offer->first) / WORD_BITS + 1, sizeof *offer->bits);
+
+    for (size_t i = 0; offer->bits && i < decision->count; i++) {
+        const struct candidate *candidate = &decision->candidates[i];
+        const struct node *node = candidate->node && !decision->fetch_node
+                                      ? candidate->node
+                                      : find_even_unseen(store, candidate->name);
+        if (node) {
+            uint32_t place = node->serial - offer->first;
+            offer->bits[place / WORD_BITS] |= UINT64_C(1) << place % WORD_BITS;
+        }
+    }
+    return offer->bits != NULL;
+}
+
+/* A node that is newer to us than the offer may have been in it, as our watch can lag. */
+static bool may_have_been_offered(const struct offer *offer, const struct node *node,
+                                  const struct demand *demand)
+{
+    uint32_t place = node->serial - offer->first;
+
+    if (node->serial >= offer->end) {
+        return demand->gpu_count > 0 && node_pool(node, demand->gpus[0].resource);
+    }
+    return offer->bits[place / WORD_BITS] >> place % WORD_BITS & 1;
+}
+
+/* Keeps as many as there is room for. */
+static void note_vetoes(struct parked_pod *parked, const struct decision *decision)
+{
+    struct arena *arena = &parked->veto_arena;
+
+    arena_free(arena);
+    parked->vetoes = NULL;
+    for (size_t i = 0; i < decision->count && i < MOST_VETOES; i++) {
+        const struct names *uids = &decision->victims[i].uids;
+        const char **copies = ARENA_NEW(arena, const char *, uids->count + 1);
+        const char *node_name = arena_strdup(arena, decision->candidates[i].name);
+        struct veto *veto = ARENA_NEW(arena, struct veto, 1);
+
+        for (size_t victim = 0; copies && victim < uids->count; victim++) {
+            copies[victim] = arena_strdup(arena, uids->items[victim]);
+        }
+        if (!veto || !copies || arena->exhausted) {
+            return;
+        }
+        copies[uids->count] = parked->uid;
+        *veto = (struct veto){node_name, {.uids = {copies, uids->count + 1}}, parked->vetoes};
+        parked->vetoes = veto;
+    }
+}
+
+static bool is_waking(const struct config *config)
+{
+    return config->wake_pods && !config->observe_only;
+}
+
+void parking_note(struct parking *parking, const struct store *store,
+                  const struct decision *decision, int64_t now_ms)
+{
+    struct parked_pod *parked = find(parking, decision->pod->uid);
+
+    /* Preempt follows filter in the same attempt, and adds to its record. */
+    if (parked && (!decision->victims || parked->is_woken)) {
+        forget(parking, parked);
+        parked = NULL;
+    }
+    if (decision->passed > 0 || decision->count == 0 || !is_waking(store->config)) {
+        return;
+    }
+    parked = parked ? parked : add(parking, decision->pod->uid);
+    if (!parked) {
+        parking->forgotten++;
+        return;
+    }
+    parked->refused_ms = now_ms;
+    if (decision->victims) {
+        note_vetoes(parked, decision);
+    } else if (note_offer(&parked->offer, store, decision)) {
+        parked->reliefs = store->reliefs;
+    } else {
+        parking->forgotten++;
+    }
+    while (parking_count(parking) > (size_t)store->config->limits.parked_pods) {
+        forget(parking, parking->pods);
+        parking->forgotten++;
+    }
+}
+
+/* Adds a node as the pod would find it: without the victims, or the pod's own nomination. */
+static void add_candidate(struct decision *decision, const struct pod_entry *pod,
+                          const struct node_entry *entry, const struct victims *victims)
+{
+    const char *uid = pod->pod->uid;
+    const struct victims itself = {.uids = {&uid, 1}};
+    const struct node *node = &entry->node;
+
+    if (victims || pod->home == entry) {
+        node = node_without_victims(decision->arena, node, victims ? victims : &itself);
+    }
+    decision->candidates[decision->count++] = (struct candidate){.name = entry->name, .node = node};
+}
+
+static bool passes_now(const struct parked_pod *parked, const struct store *store,
+                       const struct pod_entry *pod, struct arena *scratch)
+{
+    size_t most = HASH_COUNT(store->nodes) + MOST_VETOES;
+    struct decision decision = {
+        .arena = scratch,
+        .pod = pod->pod,
+        .candidates = arena_alloc(scratch, most * sizeof *decision.candidates),
+    };
+
+    if (!decision.candidates) {
+        return false;
+    }
+    STORE_FOR_EACH_NODE(entry, store) {
+        if (parked->offer.bits &&
+            may_have_been_offered(&parked->offer, &entry->node, &pod->demand)) {
+            add_candidate(&decision, pod, entry, NULL);
+        }
+    }
+    for (const struct veto *veto = parked->vetoes; veto; veto = veto->next) {
+        const struct node_entry *entry = store_find_node(store, veto->node_name);
+
+        if (entry) {
+            add_candidate(&decision, pod, entry, &veto->victims);
+        }
+    }
+    return !scratch->exhausted && judge_candidates(store, &pod->demand, &decision) &&
+           decision.passed > 0;
+}
+
+static bool is_due(struct parked_pod *parked, const struct store *store,
+                   const struct pod_entry *pod, struct arena *scratch, int64_t now_ms)
+{
+    if (parked->is_woken || (!parked->passes && parked->reliefs == store->reliefs)) {
+        return false;
+    }
+    if (!parked->passes) {
+        parked->passing_ms = now_ms;
+    }
+    parked->passes = passes_now(parked, store, pod, scratch);
+    if (!scratch->exhausted) {
+        parked->reliefs = store->reliefs;
+    }
+    return parked->passes && now_ms - max64(parked->passing_ms, parked->refused_ms) >= GRACE_MS;
+}
+
+/* A pod that the store lacks has gone, unless the watch has yet to show it. */
+static bool has_left(const struct parked_pod *parked, const struct pod_entry *pod)
+{
+    if (!pod) {
+        return parked->was_watched;
+    }
+    return pod->tenant.standing == STANDING_BOUND || pod->pod->terminating;
+}
+
+const struct pod *parking_review(struct parking *parking, struct store *store,
+                                 struct arena *scratch, int64_t now_ms)
+{
+    struct parked_pod *parked = parking->next ? parking->next : parking->pods;
+
+    if (!parked) {
+        return NULL;
+    }
+    const struct pod_entry *pod = store_find_pod(store, parked->uid);
+    parking->next = parked->hh.next;
+    if (!is_waking(store->config) || has_left(parked, pod) ||
+        now_ms - parked->refused_ms > LIFETIME_MS) {
+        forget(parking, parked);
+        return NULL;
+    }
+    parked->was_watched = pod && pod->watched;
+    if (!pod || !is_due(parked, store, pod, scratch, now_ms)) {
+        return NULL;
+    }
+    parked->is_woken = true;
+    parked->attempts++;
+    return pod_retain(pod->pod);
+}
+
+void parking_retry(struct parking *parking, const char *uid)
+{
+    struct parked_pod *parked = find(parking, uid);
+
+    if (parked && parked->attempts < MOST_ATTEMPTS) {
+        parked->is_woken = false;
+    }
+}
+
+size_t parking_count(const struct parking *parking)
+{
+    return HASH_COUNT(parking->pods);
+}
+
+void parking_clear(struct parking *parking)
+{
+    while (parking->pods) {
+        forget(parking, parking->pods);
+    }
+}

@@ -1,0 +1,30 @@
+/* Pods that we left without a node. kube-scheduler tries those again only on an event that it sees
+ * itself, or after five minutes, so someone must tell it when our answer changes. Like the store,
+ * this has no lock and no clock. */
+#ifndef SLICEWISE_CLUSTER_PARKING_H
+#define SLICEWISE_CLUSTER_PARKING_H
+
+#include "cluster/decision.h"
+
+struct parking {
+    struct parked_pod *pods; /* by UID, oldest first */
+    struct parked_pod *next; /* to be reviewed; NULL between rounds */
+    uint64_t forgotten;      /* for want of room or memory */
+};
+
+/* Call after decide_filter or decide_preempt. */
+void parking_note(struct parking *parking, const struct store *store,
+                  const struct decision *decision, int64_t now_ms);
+
+/* Looks at the next pod of the round, which is over when parking->next is NULL. Returns the pod,
+ * retained, if it is time to wake it: once for each refusal. */
+const struct pod *parking_review(struct parking *parking, struct store *store,
+                                 struct arena *scratch, int64_t now_ms);
+
+/* Waking failed for a passing reason. The pod gets a few more turns. */
+void parking_retry(struct parking *parking, const char *uid);
+
+size_t parking_count(const struct parking *parking);
+void parking_clear(struct parking *parking);
+
+#endif

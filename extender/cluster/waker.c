@@ -1,0 +1,184 @@
+#include "cluster/waker.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/ticker.h"
+#include "cache_state.h"
+
+/* kube-scheduler before 1.32 ignores a change of status alone. But the status subresource can set
+ * an annotation too, and the right to it cannot change what a pod runs. */
+#define WAKE_ANNOTATION "wake.slicewise/at"
+
+enum {
+    /* Each tick wakes at most one pod, and holds the store's lock for about this long in all. */
+    TICK_MS = 100,
+    REVIEW_BUDGET_US = 5000,
+
+    PATCH_TIMEOUT_MS = 3000,
+    PAUSE_AFTER_FAULT_MS = 2000,
+    REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
+
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_CONFLICT = 409,
+    HTTP_UNPROCESSABLE = 422,
+};
+
+struct waker {
+    struct cache *cache;
+    struct kube_client *client;
+    struct ticker *ticker;
+    struct arena scratch;
+    int64_t resume_ms;
+    bool has_reported_forbidden;
+    bool has_reported_fault; /* since the last success */
+};
+
+/* The lock is taken for one pod at a time, so that a webhook never waits for more. */
+static const struct pod *find_due_pod(struct waker *waker)
+{
+    struct cache *cache = waker->cache;
+    int64_t deadline_us = clock_monotonic_us() + REVIEW_BUDGET_US;
+    const struct pod *due = NULL;
+    bool has_more = true;
+
+    while (!due && has_more && clock_monotonic_us() < deadline_us) {
+        struct store *store = cache_lock(cache);
+
+        due = parking_review(&cache->parking, store, &waker->scratch, clock_monotonic_ms());
+        has_more = cache->parking.next != NULL;
+        cache_unlock(cache);
+        arena_reset(&waker->scratch);
+    }
+    return due;
+}
+
+/* The UID makes the patch fail on another pod of the same name. */
+static void put_patch(struct buffer *body, const struct pod *pod)
+{
+    char stamp[sizeof "2000-01-01T00:00:00Z"] = "";
+    time_t now = time(NULL);
+    struct tm parts;
+
+    if (gmtime_r(&now, &parts)) {
+        strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    }
+    buffer_puts(body, "{\"metadata\":{\"uid\":");
+    buffer_put_json(body, pod->uid);
+    buffer_printf(body, ",\"annotations\":{\"" WAKE_ANNOTATION "\":\"%s\"}}}", stamp);
+}
+
+static int send_patch(struct kube_client *client, const struct pod *pod, struct error *error)
+{
+    struct buffer path = {0};
+    struct buffer body = {0};
+    struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
+    int status = 0;
+
+    buffer_puts(&path, "/api/v1/namespaces/");
+    kube_url_escape(&path, pod->namespace_name);
+    buffer_puts(&path, "/pods/");
+    kube_url_escape(&path, pod->name);
+    buffer_puts(&path, "/status?fieldManager=slicewise");
+    put_patch(&body, pod);
+    if (path.failed || body.failed) {
+        error_set(error, "out of memory");
+    } else {
+        const struct kube_request request = {"PATCH", path.data, "application/merge-patch+json",
+                                             body.data, PATCH_TIMEOUT_MS};
+        status = kube_send(client, &request, &reply, error);
+    }
+    buffer_free(&path);
+    buffer_free(&body);
+    buffer_free(&reply);
+    return status;
+}
+
+static void warn_once(bool *has_warned, const char *message, const struct error *error)
+{
+    LOG(*has_warned ? LOG_DEBUG : LOG_WARN, message, LOG_TEXT("error", error->text),
+        LOG_TEXT("effect", "a refused pod may wait up to five minutes after room frees up"));
+    *has_warned = true;
+}
+
+static bool means_pod_is_gone(int status)
+{
+    return status == HTTP_NOT_FOUND || status == HTTP_CONFLICT || status == HTTP_UNPROCESSABLE;
+}
+
+static void wake(struct waker *waker, const struct pod *pod)
+{
+    struct cache *cache = waker->cache;
+    struct error error;
+    int status = send_patch(waker->client, pod, &error);
+
+    if (status / 100 == 2) {
+        cache->wakes.woken++;
+        waker->has_reported_fault = false;
+        LOG(LOG_INFO, "woke a pod", LOG_TEXT("namespace", pod->namespace_name),
+            LOG_TEXT("pod", pod->name));
+    } else if (status == HTTP_FORBIDDEN) {
+        cache->wakes.forbidden++;
+        warn_once(&waker->has_reported_forbidden,
+                  "may not wake pods: allow patch on pods/status, or set wakePods: false", &error);
+    } else if (!means_pod_is_gone(status)) {
+        cache->wakes.failed++;
+        warn_once(&waker->has_reported_fault, "cannot wake a pod", &error);
+        waker->resume_ms = clock_monotonic_ms() + PAUSE_AFTER_FAULT_MS;
+        cache_lock(cache);
+        parking_retry(&cache->parking, pod->uid);
+        cache_unlock(cache);
+    }
+}
+
+static void tick(void *context)
+{
+    struct waker *waker = context;
+    const struct pod *pod = clock_monotonic_ms() >= waker->resume_ms ? find_due_pod(waker) : NULL;
+
+    if (pod) {
+        wake(waker, pod);
+        pod_release(pod);
+    }
+}
+
+struct waker *waker_start(struct cache *cache, struct kube_client *client, struct error *error)
+{
+    struct waker *waker = calloc(1, sizeof *waker);
+
+    if (waker) {
+        *waker = (struct waker){.cache = cache, .client = client};
+        waker->ticker = ticker_start(TICK_MS, tick, waker);
+    }
+    if (!waker || !waker->ticker) {
+        error_set(error, "cannot start the thread that wakes pods");
+        free(waker);
+        return NULL;
+    }
+    return waker;
+}
+
+void waker_stop(struct waker *waker)
+{
+    if (waker) {
+        ticker_stop(waker->ticker);
+        arena_free(&waker->scratch);
+        free(waker);
+    }
+}
+
+struct wake_counts cache_wake_counts(struct cache *cache)
+{
+    cache_lock(cache);
+    const struct wake_counts counts = {
+        .parked = parking_count(&cache->parking),
+        .woken = cache->wakes.woken,
+        .forbidden = cache->wakes.forbidden,
+        .failed = cache->wakes.failed,
+        .forgotten = cache->parking.forgotten,
+    };
+    cache_unlock(cache);
+    return counts;
+}

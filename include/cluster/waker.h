@@ -1,0 +1,26 @@
+/* A thread that makes kube-scheduler try a pod again, once filter would pass a node that it
+ * refused. This is the only write that slicewise makes to a cluster. */
+#ifndef SLICEWISE_CLUSTER_WAKER_H
+#define SLICEWISE_CLUSTER_WAKER_H
+
+#include "cluster/cache.h"
+
+struct waker;
+
+struct wake_counts {
+    size_t parked; /* now */
+    uint64_t woken;
+    uint64_t forbidden;
+    uint64_t failed;
+    uint64_t forgotten;
+};
+
+/* The cache and the client must outlive it. */
+struct waker *waker_start(struct cache *cache, struct kube_client *client, struct error *error);
+
+/* Takes NULL. */
+void waker_stop(struct waker *waker);
+
+struct wake_counts cache_wake_counts(struct cache *cache);
+
+#endif
