@@ -106,10 +106,14 @@ nodeRules: []
 limits:
   # The body of one webhook request.
   requestBytes: 256Mi
+  # All bodies in progress together, not counting the first 1Mi of each.
+  totalRequestBytes: 512Mi
   # One object or watch line from the API server (restart).
   objectBytes: 16Mi
   # One file given to --snapshot (restart).
   snapshotBytes: 8Gi
+  # Depth of one JSON object, in a request or from the cluster. This is also the most allowed.
+  nesting: 1000
   # Open connections on each listener (restart).
   connections: 128
   # Distinct pod shapes counted for the learned mix.
@@ -128,6 +132,8 @@ timeouts:
   settle: 1s
   # How long filter waits for the watch to catch up before it refuses the last node for its load.
   confirm: 200ms
+  # How long a client may take over a request's headers, and again over its body.
+  request: 10s
   # When an idle connection is closed. Keep it above kube-scheduler's 90s (restart).
   idle: 2m
   # How long SIGTERM waits for requests in progress.

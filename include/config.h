@@ -13,8 +13,10 @@ enum {
 
 struct limits {
     int64_t request_bytes;
+    int64_t total_request_bytes;
     int64_t object_bytes;
     int64_t snapshot_bytes;
+    int32_t nesting;
     int32_t connections;
     int32_t shapes;
     int32_t reservations;
@@ -26,6 +28,7 @@ struct timeouts {
     int64_t admitted_ms;
     int64_t settle_ms;
     int64_t confirm_ms;
+    int64_t request_ms;
     int64_t idle_ms;
     int64_t drain_ms;
 };

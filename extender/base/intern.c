@@ -3,7 +3,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
-#include <uthash.h>
+
+#include "base/keyed_hash.h"
 
 struct interned {
     UT_hash_handle hh;

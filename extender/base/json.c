@@ -1,11 +1,14 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* cJSON's hooks serve every thread, so each thread says where its own allocations go. */
 static _Thread_local struct arena *parsing_arena;
+
+static atomic_int nesting_limit = JSON_DEEPEST;
 
 static void *hook_allocate(size_t size)
 {
@@ -24,6 +27,11 @@ void json_init(void)
     cJSON_Hooks hooks = {.malloc_fn = hook_allocate, .free_fn = hook_free};
 
     cJSON_InitHooks(&hooks);
+}
+
+void json_limit_nesting(int depth)
+{
+    nesting_limit = depth;
 }
 
 void json_syntax_error(struct span text, const char *place, struct error *error)
@@ -90,9 +98,34 @@ static bool defuse(struct arena *arena, struct span *text, struct error *error)
     return true;
 }
 
+static bool check_nesting(struct span text, struct error *error)
+{
+    int limit = nesting_limit;
+    int64_t depth = 0;
+    bool is_quoted = false;
+
+    for (size_t i = 0; i < text.length && depth <= limit; i++) {
+        char character = text.start[i];
+
+        if (character == '"') {
+            is_quoted = !is_quoted;
+        } else if (is_quoted) {
+            i += character == '\\';
+        } else if (character == '[' || character == '{') {
+            depth++;
+        } else if (character == ']' || character == '}') {
+            depth--;
+        }
+    }
+    return depth <= limit ||
+           FAIL(error, "the JSON is nested deeper than limits.nesting (%d)", limit);
+}
+
 const cJSON *json_parse(struct arena *arena, struct span text, struct error *error)
 {
-    if (!defuse(arena, &text, error)) {
+    /* cJSON enforces the usual limit by itself, which saves a pass over the text. */
+    if ((nesting_limit < JSON_DEEPEST && !check_nesting(text, error)) ||
+        !defuse(arena, &text, error)) {
         return NULL;
     }
     const char *end = text.start + text.length;
@@ -110,7 +143,7 @@ const cJSON *json_parse(struct arena *arena, struct span text, struct error *err
     }
     if (arena->exhausted) {
         error_set(error, "the JSON needs more memory than is allowed");
-    } else {
+    } else if (check_nesting(text, error)) {
         json_syntax_error(text, stop, error);
     }
     return NULL;

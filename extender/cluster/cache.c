@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "cache_state.h"
 #include "cluster/journal.h"
 #include "policy/quantity.h"
@@ -37,6 +38,7 @@ struct cache *cache_new(const struct config *config, enum pod_detail detail)
     store->has_background = detail == DETAIL_PLACEMENT;
     cache->store = store;
     cache->config = config_retain(config);
+    json_limit_nesting(config->limits.nesting);
     cache->detail = detail;
     cache->patience_ms = PATIENCE_RESERVE_MS;
     cache->patience_at_ms = clock_monotonic_ms();
@@ -96,6 +98,7 @@ void cache_set_config(struct cache *cache, const struct config *config)
     cache->config = config_retain(config);
     pthread_mutex_unlock(&cache->config_lock);
     config_release(previous);
+    json_limit_nesting(config->limits.nesting);
 
     store_set_config(cache_lock(cache), config);
     cache_unlock(cache);

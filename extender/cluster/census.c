@@ -1,7 +1,6 @@
 #include "cluster/census.h"
 
-#include <uthash.h>
-
+#include "base/keyed_hash.h"
 #include "policy/quantity.h"
 
 enum {
@@ -11,6 +10,11 @@ enum {
 
     EXPECTED_SEATS = 20,
     RUNNING_SEATS = MIX_SLOTS - EXPECTED_SEATS - WAITING_SEATS,
+
+    /* Matching long constraints against every node is slow, so an election takes on only so many
+     * bytes of them. The rest wait for the next. */
+    SHORT_CONSTRAINT_BYTES = 512,
+    SEARCHED_CONSTRAINT_BYTES = 16 * 1024,
 
     NO_SLOT = -1,
 };
@@ -37,6 +41,13 @@ struct contest {
     int seated;
     struct census_entry *weakest_seated;
     struct census_entry *strongest_standing;
+};
+
+/* One election's search for the homes of waiting shapes. */
+struct search {
+    home_finder *has_home;
+    const void *context;
+    size_t constraint_bytes;
 };
 
 static struct census_entry *add_entry(struct census *census, const struct shape *shape)
@@ -141,11 +152,34 @@ static bool is_barred(const struct census_entry *entry)
            (is_slight(entry) || entry->has_home == TRISTATE_FALSE);
 }
 
-static void unseat_the_barred(struct census *census, home_finder *has_home, const void *context)
+static bool needs_search(const struct census_entry *entry)
+{
+    return entry->reason == CENSUS_WAITING && !is_slight(entry) && !entry->has_home;
+}
+
+static void search_for_home(struct search *search, struct census_entry *entry)
+{
+    entry->has_home =
+        search->has_home(search->context, &entry->shape) ? TRISTATE_TRUE : TRISTATE_FALSE;
+}
+
+static bool can_afford(struct search *search, const struct shape *shape)
+{
+    size_t bytes = shape->constraints ? strlen(shape->constraints->text) : 0;
+
+    if (bytes <= SHORT_CONSTRAINT_BYTES) {
+        return true;
+    }
+    bool has_room = search->constraint_bytes < SEARCHED_CONSTRAINT_BYTES;
+    search->constraint_bytes += bytes;
+    return has_room;
+}
+
+static void unseat_the_barred(struct census *census, struct search *search)
 {
     for (struct census_entry *entry = census->entries; entry; entry = entry->hh.next) {
-        if (entry->reason == CENSUS_WAITING && !is_slight(entry) && !entry->has_home) {
-            entry->has_home = has_home(context, &entry->shape) ? TRISTATE_TRUE : TRISTATE_FALSE;
+        if (entry->slot != NO_SLOT && needs_search(entry)) {
+            search_for_home(search, entry);
         }
         if (is_barred(entry)) {
             unseat(census, entry);
@@ -190,7 +224,7 @@ static void vacate_excess(struct census *census, enum census_reason reason)
 }
 
 /* One pod changes little, so this usually takes a single survey. Returns the slots it filled. */
-static uint64_t fill_seats(struct census *census, enum census_reason reason)
+static uint64_t fill_seats(struct census *census, enum census_reason reason, struct search *search)
 {
     uint64_t filled = 0;
 
@@ -202,6 +236,15 @@ static uint64_t fill_seats(struct census *census, enum census_reason reason)
 
         if (!challenger || (holder && !outweighs(challenger, holder))) {
             return filled;
+        }
+        /* Only a shape that would win a seat is worth a search. */
+        if (needs_search(challenger)) {
+            if (!can_afford(search, &challenger->shape)) {
+                census->changed = true;
+                return filled;
+            }
+            search_for_home(search, challenger);
+            continue;
         }
         if (holder) {
             unseat(census, holder);
@@ -277,20 +320,21 @@ static void tally_seats(struct census *census)
 
 uint64_t census_elect(struct census *census, home_finder *has_home, const void *context)
 {
+    struct search search = {has_home, context, 0};
     uint64_t filled = 0;
 
     if (!census->changed) {
         return 0;
     }
     census->changed = false;
-    unseat_the_barred(census, has_home, context);
+    unseat_the_barred(census, &search);
 
     /* A seated shape changes its kind when its first pod starts or its last one ends. */
     for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {
         vacate_excess(census, reason);
     }
     for (enum census_reason reason = 0; reason < CENSUS_REASON_COUNT; reason++) {
-        filled |= fill_seats(census, reason);
+        filled |= fill_seats(census, reason, &search);
     }
     tally_seats(census);
     return filled;

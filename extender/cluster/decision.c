@@ -212,7 +212,7 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
 }
 
 const struct node *node_without_victims(struct arena *arena, const struct node *node,
-                                          const struct victims *victims)
+                                        const struct victims *victims)
 {
     struct node *copy = ARENA_NEW(arena, struct node, 1);
     struct tenant *copies = ARENA_NEW(arena, struct tenant, (size_t)node->pods);

@@ -43,7 +43,10 @@ static void count(struct store *store, struct pod_entry *entry)
 {
     const struct demand *demand = &entry->demand;
 
-    if (demand->gpu_count > 0 && demand->fault == REFUSAL_NONE &&
+    /* Anyone can write the name of a node that does not exist into a pod. */
+    bool is_nowhere = entry->home && !entry->home->node.object;
+
+    if (demand->gpu_count > 0 && demand->fault == REFUSAL_NONE && !is_nowhere &&
         !(entry->pod->features & FEATURE_SCHEDULING_GATES)) {
         struct shape shape = shape_of(demand);
         entry->counted = census_add(&store->census, &shape, reason_of(entry));
@@ -54,6 +57,14 @@ static void uncount(struct store *store, struct pod_entry *entry)
 {
     census_remove(&store->census, entry->counted, reason_of(entry));
     entry->counted = NULL;
+}
+
+void tenancy_recount(struct store *store, const struct node_entry *node)
+{
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        uncount(store, pod_entry_of(tenant));
+        count(store, pod_entry_of(tenant));
+    }
 }
 
 /* The key of the hash is the UID inside the pod, and is the same text in every version of it. */

@@ -128,6 +128,7 @@ static void set_object(struct store *store, struct node_entry *entry,
     census_node_changed(&store->census, object ? &entry->node : NULL);
     if (!object || !previous) {
         node_index_discard(store);
+        tenancy_recount(store, entry);
     }
     node_release(previous);
     store->reliefs++;

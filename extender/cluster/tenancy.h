@@ -15,6 +15,9 @@ void tenancy_end(struct store *store, struct pod_entry *pod);
 struct node_entry *tenancy_add_background(struct store *store, const char *node_name,
                                           struct load change);
 
+/* The other way: a node has come or gone, and with it the place of its pods in the census. */
+void tenancy_recount(struct store *store, const struct node_entry *node);
+
 /* Reads every node, and adds up its load, from the start. */
 void tenancy_reread_nodes(struct store *store);
 

@@ -1,4 +1,5 @@
 /* Every key of the config file, with its type and range. config/slicewise.yaml has the defaults. */
+#include "base/json.h"
 #include "config.h"
 #include "policy/demand.h"
 #include "policy/mig.h"
@@ -206,8 +207,11 @@ static const struct field node_rule[] = {
 
 static const struct field limits[] = {
     {"requestBytes", read_size, IN_CONFIG(limits.request_bytes), .min = KIB, .max = 4 * GIB},
+    {"totalRequestBytes", read_size, IN_CONFIG(limits.total_request_bytes), .min = MIB,
+     .max = 256 * GIB},
     {"objectBytes", read_size, IN_CONFIG(limits.object_bytes), .min = KIB, .max = GIB},
     {"snapshotBytes", read_size, IN_CONFIG(limits.snapshot_bytes), .min = KIB, .max = 256 * GIB},
+    {"nesting", read_count, IN_CONFIG(limits.nesting), .min = 32, .max = JSON_DEEPEST},
     {"connections", read_count, IN_CONFIG(limits.connections), .min = 1, .max = 10000},
     {"shapes", read_count, IN_CONFIG(limits.shapes), .min = 1, .max = 1000000},
     {"reservations", read_count, IN_CONFIG(limits.reservations), .min = 1, .max = 1000000},
@@ -220,6 +224,7 @@ static const struct field timeouts[] = {
     {"admitted", read_duration, IN_CONFIG(timeouts.admitted_ms), .min = 100, .max = HOUR},
     {"settle", read_duration, IN_CONFIG(timeouts.settle_ms), .min = 0, .max = 30 * SECOND},
     {"confirm", read_duration, IN_CONFIG(timeouts.confirm_ms), .min = 0, .max = 30 * SECOND},
+    {"request", read_duration, IN_CONFIG(timeouts.request_ms), .min = SECOND, .max = HOUR},
     {"idle", read_duration, IN_CONFIG(timeouts.idle_ms), .min = SECOND, .max = HOUR},
     {"drain", read_duration, IN_CONFIG(timeouts.drain_ms), .min = 0, .max = HOUR},
     {0},

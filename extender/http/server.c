@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "body.h"
+#include "deadlines.h"
 #include "guard.h"
+#include "refusal_log.h"
 #include "socket.h"
 #include "tls.h"
 
@@ -17,9 +19,8 @@ enum {
     /* A connection keeps buffers up to this size for its next request. */
     KEPT_BUFFER_BYTES = 1024 * 1024,
 
-    /* A JSON tree takes about three times its text. */
-    ARENA_BYTES_PER_BODY_BYTE = 4,
-    ARENA_EXTRA_BYTES = 1024 * 1024,
+    /* So many past the limit are let in, to be told why they are refused. */
+    SPARE_CONNECTIONS = 8,
 };
 
 struct http_server {
@@ -29,6 +30,9 @@ struct http_server {
     struct cache *cache;
     struct metrics *metrics;
     struct listening_socket socket;
+    struct deadlines *deadlines;
+    int connection_limit;
+    int64_t idle_ms;
     atomic_bool draining;
     atomic_int requests; /* in progress */
 };
@@ -40,6 +44,10 @@ struct connection {
     struct exchange exchange;
     const struct route *route;
     int64_t started_us;
+    struct body_share share;
+    struct deadline deadline;
+    int64_t request_ms; /* the time allowed for a request to arrive */
+    bool is_spare;
 };
 
 static void recycle(struct buffer *buffer)
@@ -48,6 +56,25 @@ static void recycle(struct buffer *buffer)
         buffer_free(buffer);
     }
     buffer_clear(buffer);
+}
+
+static void apply_limits(struct connection *connection)
+{
+    const struct config *config = cache_config(connection->server->cache);
+
+    connection->exchange.body.limit = (size_t)config->limits.request_bytes;
+    connection->share.total_limit = (size_t)config->limits.total_request_bytes;
+    connection->request_ms = config->timeouts.request_ms;
+    connection->deadline.due_ms = clock_monotonic_ms() + connection->request_ms;
+    config_release(config);
+}
+
+/* libmicrohttpd closes a connection that is silent, and says nothing until the headers are whole.
+ */
+static void allow_idling(struct connection *connection)
+{
+    connection->deadline.due_ms =
+        clock_monotonic_ms() + connection->server->idle_ms + connection->request_ms;
 }
 
 static struct connection *open_connection(struct http_server *server, struct MHD_Connection *mhd)
@@ -60,6 +87,11 @@ static struct connection *open_connection(struct http_server *server, struct MHD
         return NULL;
     }
     connection->server = server;
+    connection->deadline.descriptor =
+        MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    apply_limits(connection);
+    connection->is_spare =
+        deadlines_add(server->deadlines, &connection->deadline) > server->connection_limit;
     if (info) {
         tls_accept(server->tls, &connection->peer, info->tls_session);
     }
@@ -68,6 +100,7 @@ static struct connection *open_connection(struct http_server *server, struct MHD
 
 static void close_connection(struct connection *connection)
 {
+    deadlines_remove(connection->server->deadlines, &connection->deadline);
     if (connection->server->tls) {
         tls_part(connection->server->tls, &connection->peer);
     }
@@ -99,6 +132,8 @@ static void on_completed(void *context, struct MHD_Connection *mhd, void **slot,
         recycle(&connection->exchange.body);
         recycle(&connection->exchange.reply);
         arena_reset(&connection->exchange.arena);
+        body_end(&connection->share);
+        allow_idling(connection);
         server->requests--;
     }
 }
@@ -130,12 +165,12 @@ static void record(const struct connection *connection, const char *path, const 
 
     metrics_count_request(exchange->metrics, verb, exchange->failed,
                           clock_monotonic_us() - connection->started_us);
-    if (exchange->status != HTTP_OK && exchange->status != HTTP_UNAVAILABLE) {
-        /* Whoever can reach a probe could otherwise flood the log. */
+    if (exchange->status != HTTP_OK &&
+        (exchange->status != HTTP_UNAVAILABLE || connection->is_spare)) {
+        /* Whoever can reach a probe could otherwise drown out the refusals that matter. */
         bool matters = verb != VERB_OTHER || exchange->status == HTTP_INTERNAL_ERROR;
 
-        LOG(matters ? LOG_WARN : LOG_DEBUG, "request refused", LOG_TEXT("path", path),
-            LOG_NUMBER("status", exchange->status), LOG_TEXT("reply", reply));
+        log_refusal(exchange->status, path, reply, matters);
     }
 }
 
@@ -153,6 +188,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *mhd, struct connection 
         reply = span_of(no_memory);
     }
     record(connection, path, reply.start);
+    allow_idling(connection);
 
     /* The buffer outlives the response: it is recycled only in on_completed. */
     struct MHD_Response *response =
@@ -173,6 +209,11 @@ static bool admit(struct connection *connection)
     struct exchange *exchange = &connection->exchange;
     struct error error;
 
+    if (connection->is_spare) {
+        exchange_fail(exchange, HTTP_UNAVAILABLE, "more connections than limits.connections (%d)",
+                      server->connection_limit);
+        return false;
+    }
     if (!server->tls) {
         return !server->socket.is_loopback || guard_host(exchange, server->listener.address);
     }
@@ -193,11 +234,7 @@ static struct connection *begin_request(struct http_server *server, struct MHD_C
         return NULL;
     }
     struct exchange *exchange = &connection->exchange;
-    const struct config *config = cache_config(server->cache);
-    exchange->body.limit = (size_t)config->limits.request_bytes;
-    config_release(config);
-
-    exchange->arena.limit = exchange->body.limit * ARENA_BYTES_PER_BODY_BYTE + ARENA_EXTRA_BYTES;
+    apply_limits(connection);
     exchange->cache = server->cache;
     exchange->metrics = server->metrics;
     exchange->request = mhd;
@@ -227,20 +264,18 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *mhd, con
             return MHD_NO;
         }
         bool proceeds = admit(connection) &&
-                        guard_route(&connection->exchange, connection->route, method, path);
+                        guard_route(&connection->exchange, connection->route, method, path) &&
+                        body_begin(&connection->exchange, &connection->share);
         return proceeds ? MHD_YES : send_reply(mhd, connection, path);
     }
     struct exchange *exchange = &connection->exchange;
     if (*piece_size > 0) {
-        buffer_append(&exchange->body, piece, *piece_size);
+        body_append(exchange, &connection->share, (struct span){piece, *piece_size});
         *piece_size = 0;
         return MHD_YES;
     }
-    if (exchange->body.failed) {
-        fail_too_large(exchange);
-    } else {
-        connection->route->handle(exchange);
-    }
+    connection->deadline.due_ms = NO_DEADLINE;
+    body_handle(exchange, &connection->share, connection->route->handle);
     return send_reply(mhd, connection, path);
 }
 
@@ -263,14 +298,14 @@ static int offer_no_certificate(gnutls_session_t session, const gnutls_datum_t *
 }
 
 /* A thread for each connection, so that a filter that waits holds up no other request. */
-static struct MHD_Daemon *start_daemon(struct http_server *server, const struct config *config)
+static struct MHD_Daemon *start_daemon(struct http_server *server)
 {
     const unsigned flags = MHD_USE_INTERNAL_POLLING_THREAD | MHD_USE_THREAD_PER_CONNECTION |
                            MHD_USE_POLL | MHD_USE_ITC;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, server->socket.descriptor, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, config->limits.connections, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, config->timeouts.idle_ms / 1000, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, server->connection_limit + SPARE_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, server->idle_ms / 1000, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, server},
@@ -300,8 +335,12 @@ static bool open_listener(struct http_server *server, struct error *error)
         return false;
     }
     const struct config *config = cache_config(server->cache);
-    server->daemon = start_daemon(server, config);
+    server->connection_limit = config->limits.connections;
+    server->idle_ms = config->timeouts.idle_ms;
     config_release(config);
+
+    server->deadlines = deadlines_start();
+    server->daemon = server->deadlines ? start_daemon(server) : NULL;
     return server->daemon || FAIL(error, "cannot start the HTTP server on %s", listener->address);
 }
 
@@ -318,6 +357,7 @@ struct http_server *http_start(const struct listener *listener, struct cache *ca
     server->cache = cache;
     server->metrics = metrics;
     if (!open_listener(server, error)) {
+        deadlines_stop(server->deadlines);
         tls_close(server->tls);
         free(server);
         return NULL;
@@ -356,6 +396,7 @@ void http_stop(struct http_server *server)
         return;
     }
     MHD_stop_daemon(server->daemon);
+    deadlines_stop(server->deadlines);
 
     /* Quiescing handed the socket back to us. */
     if (server->draining) {

@@ -1,9 +1,14 @@
 /* Node selectors, required node affinity and tolerations, kept once for all pods that share them.
  */
 #include <pthread.h>
-#include <uthash.h>
 
+#include "base/keyed_hash.h"
 #include "decoder.h"
+
+enum {
+    /* As JSON. Enough to list a hundred nodes by name. */
+    MAX_PLACEMENT_BYTES = 4096,
+};
 
 struct shared_constraints {
     struct constraints constraints; /* first, so that a pointer to it is one to the whole */
@@ -203,7 +208,17 @@ static struct shared_constraints *find_or_add(const struct constraint_sources *s
     return entry;
 }
 
-const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec)
+/* kube-scheduler applies a pod's constraints. We match them against every node only for the mix,
+ * and there the pods of others would pay for long ones. So those read as matching no node. */
+static struct shared_constraints *find_or_add_unmatchable(void)
+{
+    static const cJSON no_terms = {.type = cJSON_Object};
+
+    return find_or_add(&(struct constraint_sources){.affinity = &no_terms}, span_of("null{}null"));
+}
+
+const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec,
+                                             enum pod_detail detail)
 {
     const cJSON *node_affinity = json_object(json_object(spec, "affinity"), "nodeAffinity");
     struct constraint_sources sources = {
@@ -219,8 +234,12 @@ const struct constraints *constraints_decode(struct decoder *decoder, const cJSO
     put_printed(&text, sources.node_selector);
     put_printed(&text, sources.affinity);
     put_printed(&text, sources.tolerations);
-    struct shared_constraints *entry =
-        text.failed ? NULL : find_or_add(&sources, buffer_span(&text));
+    struct shared_constraints *entry = NULL;
+    if (detail == DETAIL_PLACEMENT && text.length > MAX_PLACEMENT_BYTES) {
+        entry = find_or_add_unmatchable();
+    } else if (!text.failed) {
+        entry = find_or_add(&sources, buffer_span(&text));
+    }
     buffer_free(&text);
     if (!entry) {
         decoder_out_of_memory(decoder);

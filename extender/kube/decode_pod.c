@@ -12,6 +12,7 @@
 enum {
     NAME_BYTES = 256, /* Kubernetes allows 253 characters */
     MAX_ANNOTATION_BYTES = 256,
+    MAX_UNKNOWN_ANNOTATIONS = 16, /* with our prefix; kept to catch misspellings */
     INTERNED_FIELDS = 7,
 };
 
@@ -89,6 +90,18 @@ static const cJSON *find_controller(const cJSON *metadata)
     return NULL;
 }
 
+/* The API server sets no bound on what a pod says of its owner. */
+static const char *keep_name(struct decoder *decoder, const char *name)
+{
+    char cut[NAME_BYTES];
+
+    if (strnlen(name, sizeof cut) < sizeof cut) {
+        return decoder_keep(decoder, name);
+    }
+    snprintf(cut, sizeof cut, "%.*s", NAME_BYTES - 1, name);
+    return decoder_keep(decoder, cut);
+}
+
 static void decode_owner(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
 {
     const cJSON *owner = find_controller(metadata);
@@ -108,8 +121,8 @@ static void decode_owner(struct decoder *decoder, const cJSON *metadata, struct 
         kind = "Deployment";
         name = deployment;
     }
-    pod->owner_kind = decoder_keep(decoder, kind);
-    pod->owner_name = decoder_keep(decoder, name);
+    pod->owner_kind = keep_name(decoder, kind);
+    pod->owner_name = keep_name(decoder, name);
 }
 
 /* Trimmed, since a YAML block scalar ends in a newline. An overlong value is not cut, which might
@@ -132,9 +145,17 @@ static const char *keep_annotation(struct decoder *decoder, const char *text)
     return decoder_keep(decoder, trimmed);
 }
 
-static bool is_our_annotation(const cJSON *member)
+/* `unknown` counts those so far that have our prefix and no meaning. */
+static bool is_worth_keeping(const cJSON *member, size_t *unknown)
 {
-    return text_starts_with(member->string, ANNOTATION_PREFIX);
+    const char *known[] = {ANNOTATION_ACCEPT, ANNOTATION_GPU_MEMORY, ANNOTATION_MAX_SHARERS,
+                           ANNOTATION_SHARING_POLICY};
+
+    if (!text_starts_with(member->string, ANNOTATION_PREFIX)) {
+        return false;
+    }
+    return names_contain(&(struct names){known, sizeof known / sizeof *known}, member->string) ||
+           ++*unknown <= MAX_UNKNOWN_ANNOTATIONS;
 }
 
 static struct labels decode_annotations(struct decoder *decoder, const cJSON *metadata)
@@ -142,13 +163,15 @@ static struct labels decode_annotations(struct decoder *decoder, const cJSON *me
     const cJSON *all = json_object(metadata, "annotations");
     const cJSON *member = NULL;
     size_t count = 0;
+    size_t unknown = 0;
 
     cJSON_ArrayForEach(member, all) {
-        count += is_our_annotation(member);
+        count += is_worth_keeping(member, &unknown);
     }
+    unknown = 0;
     struct labels ours = {.items = decoder_allocate(decoder, count, sizeof *ours.items)};
     cJSON_ArrayForEach(member, all) {
-        if (ours.items && is_our_annotation(member)) {
+        if (ours.items && is_worth_keeping(member, &unknown)) {
             char spare[SCALAR_TEXT_BYTES];
             ours.items[ours.count++] = (struct label){
                 .key = decoder_keep(decoder, member->string),
@@ -273,7 +296,7 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct d
     if (detail == DETAIL_FULL || pod->request_count > 0) {
         pod->labels = decoder_labels(&decoder, json_object(metadata, "labels"));
         pod->annotations = decode_annotations(&decoder, metadata);
-        pod->constraints = constraints_decode(&decoder, spec);
+        pod->constraints = constraints_decode(&decoder, spec, detail);
     }
     if (decoder.failed) {
         error_set(&error->error, "pod %s/%s: %s", namespace_of(metadata), pod->name,

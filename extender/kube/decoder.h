@@ -46,7 +46,8 @@ void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *st
 struct selector label_selector_decode(struct arena *arena, const cJSON *json);
 
 /* The shared constraints of a pod spec; NULL if it has none. */
-const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec);
+const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec,
+                                             enum pod_detail detail);
 const struct constraints *constraints_retain(const struct constraints *constraints);
 void constraints_release(const struct constraints *constraints);
 

@@ -12,6 +12,13 @@
 /* Installs cJSON's process-wide hooks. Call once, before starting threads. */
 void json_init(void);
 
+enum {
+    JSON_DEEPEST = CJSON_NESTING_LIMIT,
+};
+
+/* Sets how deep json_parse goes, for the whole process: JSON_DEEPEST at first, and at most. */
+void json_limit_nesting(int depth);
+
 /* Parses exactly one value. The tree lives in the arena: never pass it to cJSON_Delete. \u0000
  * reads as U+FFFD. Errors give the line and column within `text`. */
 const cJSON *json_parse(struct arena *arena, struct span text, struct error *error);

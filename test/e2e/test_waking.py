@@ -133,7 +133,8 @@ def test_a_reservation_expires(cluster, start):
     cluster.create(loner := pod("loner", 1, max_sharers=1))
 
     assert cluster.wait_bound([loner], 5 + PROMISE) == ["shared"]
-    assert wait_for_metric(stage.slicewise, "pods_parked", 0)[WOKEN] == 1
+    wait_for_metric(stage.slicewise, WOKEN, 1)
+    wait_for_metric(stage.slicewise, "pods_parked", 0)
     assert "wake.slicewise/at" in cluster.get(loner)["metadata"]["annotations"]
 
 
@@ -143,10 +144,14 @@ def test_a_reload_lifts_a_veto_on_preemption(cluster, start):
     stage = start(WAKER, shared_node(2), priority_class("high", 1000), *victims, config=rule)
     stage.refuse(urgent := pod("urgent", 1, priority="high"))
     assert stage.slicewise.logs("preempt")
+    assert scrape(stage.slicewise)[WOKEN] == 0
 
     stage.configure("")
 
-    stage.expect(urgent, "shared")
+    wait_for_metric(stage.slicewise, WOKEN, 1)
+    # Later versions ignore any change to a pod that only their own plugins have refused.
+    if int(cluster.api.get("/version")["gitVersion"].split(".")[1]) < 32:
+        stage.expect(urgent, "shared")
 
 
 def test_only_a_pod_that_would_pass_an_offered_node_is_woken_and_only_once(cluster, start):
