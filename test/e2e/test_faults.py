@@ -43,6 +43,11 @@ class Rig:
         staged.write_text(f"apiVersion: slicewise/v1\ntimeouts: {{reservation: {timeout}}}\n")
         staged.rename(self.config)
 
+    def shorten_reservations(self):
+        self.set_reservation_timeout("3s")
+        self.slicewise.process.signal(signal.SIGHUP)
+        self.slicewise.wait_for_log("config reloaded")
+
     def wait_for_failures(self, count):
         def have_failed():
             return all(value >= count for value in self.per_resource("cache_failures_total"))
@@ -186,9 +191,7 @@ def test_pods_are_placed_while_slicewise_is_dead(rig):
 
 def test_pods_are_placed_while_slicewise_is_frozen(rig):
     # On thawing, it reads calls that kube-scheduler gave up on. Only their timeout ends some.
-    rig.set_reservation_timeout("3s")
-    rig.slicewise.process.signal(signal.SIGHUP)
-    rig.slicewise.wait_for_log("config reloaded")
+    rig.shorten_reservations()
     pods = [pod(f"burst-{index}", index % 2, cpu="100m") for index in range(12)]
     rig.cluster.place(pods[0])
     with inflicted("frozen", rig.proxy, rig.slicewise):
@@ -243,16 +246,17 @@ def test_the_wall_clock_may_jump(rig, tmp_path):
 
 
 def test_it_catches_up_with_a_restarted_api_server(rig):
+    # If the reply to a binding is lost, kube-scheduler offers a pod that is already bound.
+    rig.shorten_reservations()
     rig.churn.run_each()
     rig.plane.stop_apiserver()
     rig.wait_for_failures(5)
     assert rig.slicewise.get("/readyz").status == 200
     rig.plane.start_apiserver()
-    returned = time.monotonic()
     rig.wait_for_watches()
-    print(f"watching again after {time.monotonic() - returned:.1f} s")
     rig.cluster.create(pod("afterwards", 1))
     rig.audit()
+    rig.slicewise.wait_for_log("watching again", resource="pods")
 
 
 def test_a_pod_that_becomes_undecodable_is_left_out_as_a_list_would():

@@ -11,7 +11,7 @@ from harness.api_proxy import ApiProxy
 from harness.books import audit
 from harness.churn import Churn
 from harness.faults import inflicted
-from harness.monitoring import scrape
+from harness.monitoring import scrape, wait_for_metric
 from harness.reference import PLUGIN_NAMESPACE
 
 LEAST_ROUNDS = 30  # Of every activity. The quick ones go on until the slowest has had its share.
@@ -89,10 +89,13 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
         wait_until(lambda: scrape(slicewise)[lists] > before[lists], "a new list")
         time.sleep(1.5)  # For events.
 
-    def reload(serial):
-        config.with_suffix(".new").write_text(configuration(serial))
+    def install(text):
+        config.with_suffix(".new").write_text(text)
         config.with_suffix(".new").rename(config)
         slicewise.process.signal(signal.SIGHUP)
+
+    def reload(serial):
+        install(configuration(serial))
         time.sleep(0.05)
 
     def browse(serial):
@@ -107,5 +110,8 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
     run_together({**dict.fromkeys(quick, LEAST_ROUNDS), relist: LEAST_RELISTS})
 
     assert scrape(slicewise)['config_reloads_total{result="success"}'] >= LEAST_ROUNDS / 3
-    churn.recreate_node()  # Wakes any pod that was refused for the sake of those that never came.
+    # Pods may have been refused for the sake of those that never came. A node's event wakes them.
+    install("apiVersion: slicewise/v1\ntimeouts: {reservation: 1s}\n")
+    wait_for_metric(slicewise, "pods_in_flight", 0)
+    churn.recreate_node()
     audit(slicewise, control_plane)
