@@ -89,6 +89,7 @@ struct explanation {
     const char *needs;   /* its requests and preferences, in words */
     const char *summary; /* one sentence */
     bool gated;
+    const char *recreate_as; /* for a right-sized pod that waits: a resource with room, or NULL */
 
     /* For a manifest: the pods that it makes, and how many of them fit together. The rest of the
      * explanation is of the first that does not, or else of the very first. */

@@ -5,6 +5,7 @@
 #ifndef SLICEWISE_METRICS_H
 #define SLICEWISE_METRICS_H
 
+#include "admission.h"
 #include "cluster/cache.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
@@ -14,6 +15,7 @@ enum metered_verb {
     VERB_FILTER,
     VERB_PRIORITIZE,
     VERB_PREEMPT,
+    VERB_MUTATE,
     VERB_COUNT,
 };
 
@@ -35,6 +37,7 @@ void metrics_count_request(struct metrics *metrics, enum metered_verb verb, bool
 /* Counts each reason that the decision gives once, however many nodes it is given for. */
 void metrics_count_refusals(struct metrics *metrics, const struct decision *decision);
 
+void metrics_count_admission(struct metrics *metrics, const struct admission *admission);
 void metrics_count_reload(struct metrics *metrics, enum reloadable what, bool succeeded);
 void metrics_count_denied_client(struct metrics *metrics);
 

@@ -5,6 +5,8 @@
 #include "policy/mig.h"
 #include "policy/node.h"
 
+#define GKE_PREFIX "cloud.google.com/gke-"
+
 /* Zero means that no source says. */
 struct evidence {
     enum gpu_mode sharing; /* MODE_WHOLE if not shared, MIG or not; MODE_UNKNOWN if none says */

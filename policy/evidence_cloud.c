@@ -2,7 +2,6 @@
 #include "evidence.h"
 #include "policy/quantity.h"
 
-#define GKE_PREFIX "cloud.google.com/gke-"
 #define KARPENTER_PREFIX "karpenter.k8s.aws/instance-gpu-"
 
 /* GKE has no label for memory. These are the sizes that the driver reports. */

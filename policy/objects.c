@@ -45,6 +45,13 @@ const char *labels_get(const struct labels *labels, const char *key)
     return found ? found->value : NULL;
 }
 
+const char *operator_name(enum selector_operator operator_)
+{
+    static const char *const names[] = {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
+
+    return names[operator_];
+}
+
 bool names_contain(const struct names *names, const char *name)
 {
     for (size_t i = 0; i < names->count; i++) {

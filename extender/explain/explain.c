@@ -1,4 +1,5 @@
 /* The steps of an explanation, in order. */
+#include "cluster/right_size.h"
 #include "inquiry.h"
 #include "kube/decode.h"
 
@@ -44,6 +45,24 @@ static void list_unevaluated(const struct inquiry *inquiry)
 }
 
 /* The part that reads the store. */
+/* A pod's resource name cannot change, but a new pod gets a new choice. */
+static bool consider_recreating(struct inquiry *inquiry)
+{
+    struct explanation *result = inquiry->result;
+    struct sizing sizing;
+
+    if (!labels_get(&inquiry->pod->annotations, ANNOTATION_ADMISSION_ID)) {
+        return true;
+    }
+    if (!right_size(inquiry->store, &inquiry->scratch, inquiry->pod, &sizing)) {
+        return false;
+    }
+    if (sizing.reason == SIZING_CHEAPEST) {
+        result->recreate_as = words(&result->arena, "%s", sizing.resource);
+    }
+    return true;
+}
+
 static bool inquire(struct inquiry *inquiry)
 {
     struct explanation *result = inquiry->result;
@@ -51,8 +70,10 @@ static bool inquire(struct inquiry *inquiry)
 
     inquiry->demand = demand_of(&inquiry->store->config->settings, pod);
     result->has_decision = journal_find(inquiry->store, pod->uid, &result->decision);
-    bool done =
-        survey_nodes(inquiry) && (result->fitting > 0 || pod->node_name || find_remedies(inquiry));
+    bool done = survey_nodes(inquiry);
+    if (done && result->fitting == 0 && !pod->node_name) {
+        done = find_remedies(inquiry) && consider_recreating(inquiry);
+    }
     arena_free(&inquiry->scratch);
     return done;
 }

@@ -117,6 +117,7 @@ static void put_heading(struct buffer *json, const struct explanation *explanati
     put_text(json, ",\"summary\":", explanation->summary);
     put_text(json, ",\"needs\":", explanation->needs);
     put_text(json, ",\"node\":", explanation->node);
+    put_text(json, ",\"recreateAs\":", explanation->recreate_as);
     buffer_printf(json, ",\"gated\":%s,\"nodeCount\":%zu,\"fittingNodes\":%zu",
                   explanation->gated ? "true" : "false", explanation->node_count,
                   explanation->fitting);

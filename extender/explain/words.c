@@ -233,6 +233,10 @@ const char *summary_words(struct explanation *explanation)
     if (explanation->node) {
         return words(arena, "%s is on %s; placed anew, it %s.", pod, explanation->node, fit);
     }
+    if (explanation->recreate_as) {
+        return words(arena, "%s %s; recreate it, and it will be right-sized to %s, which has room.",
+                     pod, fit, explanation->recreate_as);
+    }
     if (explanation->gated) {
         return words(arena, "%s is held by scheduling gates; without them it %s.", pod, fit);
     }

@@ -60,6 +60,7 @@ const struct route *route_find(unsigned groups, const char *path);
 route_handler handle_filter;
 route_handler handle_prioritize;
 route_handler handle_preempt;
+route_handler handle_mutate;
 route_handler handle_explain;
 route_handler handle_decisions;
 route_handler handle_healthz;

@@ -5,6 +5,7 @@ static const struct route routes[] = {
     {"POST", "/filter", handle_filter, ROUTES_SCHEDULER, VERB_FILTER},
     {"POST", "/prioritize", handle_prioritize, ROUTES_SCHEDULER, VERB_PRIORITIZE},
     {"POST", "/preempt", handle_preempt, ROUTES_SCHEDULER, VERB_PREEMPT},
+    {"POST", "/mutate", handle_mutate, ROUTES_ADMISSION, VERB_MUTATE},
     {"GET", "/api/explain", handle_explain, ROUTES_SCHEDULER, VERB_OTHER},
     {"GET", "/api/decisions", handle_decisions, ROUTES_SCHEDULER, VERB_OTHER},
     {"GET", "/healthz", handle_healthz, ROUTES_MONITORING, VERB_OTHER},

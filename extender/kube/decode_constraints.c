@@ -47,10 +47,9 @@ static size_t size_of(const cJSON *container)
 
 static enum selector_operator parse_operator(const char *name)
 {
-    static const char *const names[] = {"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"};
     enum selector_operator found = OPERATOR_IN;
 
-    while (found < OPERATOR_INVALID && !same_text(names[found], name)) {
+    while (found < OPERATOR_INVALID && !same_text(operator_name(found), name)) {
         found++;
     }
     return found;

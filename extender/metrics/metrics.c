@@ -18,10 +18,8 @@ enum {
 };
 
 static const char *const verb_names[VERB_COUNT] = {
-    [VERB_OTHER] = "other",
-    [VERB_FILTER] = "filter",
-    [VERB_PRIORITIZE] = "prioritize",
-    [VERB_PREEMPT] = "preempt",
+    [VERB_OTHER] = "other",     [VERB_FILTER] = "filter", [VERB_PRIORITIZE] = "prioritize",
+    [VERB_PREEMPT] = "preempt", [VERB_MUTATE] = "mutate",
 };
 
 struct request_counts {
@@ -45,6 +43,7 @@ struct certificate_expiry {
 struct counts {
     struct request_counts verbs[VERB_COUNT];
     uint64_t refusals[REFUSAL_COUNT];
+    uint64_t mutations[MUTATION_COUNT][OUTCOME_COUNT];
     struct reload_counts reloads[RELOADABLE_COUNT];
     uint64_t denied_clients;
     struct certificate_expiry certificates[MAX_CERTIFICATES];
@@ -101,6 +100,15 @@ void metrics_count_refusals(struct metrics *metrics, const struct decision *deci
     pthread_mutex_lock(&metrics->lock);
     for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
         metrics->counts.refusals[refusal] += given[refusal];
+    }
+    pthread_mutex_unlock(&metrics->lock);
+}
+
+void metrics_count_admission(struct metrics *metrics, const struct admission *admission)
+{
+    pthread_mutex_lock(&metrics->lock);
+    for (enum mutation mutation = 0; mutation < MUTATION_COUNT; mutation++) {
+        metrics->counts.mutations[mutation][admission->outcomes[mutation]]++;
     }
     pthread_mutex_unlock(&metrics->lock);
 }
@@ -170,6 +178,20 @@ static void write_requests(struct buffer *text, const struct counts *counts)
     }
 }
 
+static void write_admissions(struct buffer *text, const struct counts *counts)
+{
+    struct family family =
+        begin_counter(text, "admissions_total", "New pods that a mutation applied to.");
+
+    for (enum mutation mutation = 0; mutation < MUTATION_COUNT; mutation++) {
+        for (enum mutation_outcome outcome = OUTCOME_CHANGED; outcome < OUTCOME_COUNT; outcome++) {
+            put_sample(family, (double)counts->mutations[mutation][outcome],
+                       "{mutation=\"%s\",outcome=\"%s\"}", mutation_code(mutation),
+                       outcome_code(outcome));
+        }
+    }
+}
+
 static void put_reloads(struct family family, const struct reload_counts *counts)
 {
     put_labelled(family, "result", "success", (double)counts->successes);
@@ -212,6 +234,7 @@ bool metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *
     put_value(begin_gauge(text, "start_time_seconds", "When the server started."),
               (double)metrics->started);
     write_requests(text, &counts);
+    write_admissions(text, &counts);
     write_config_reloads(text, &counts.reloads[RELOAD_CONFIG]);
     write_tls(text, &counts);
     return write_cluster_metrics(text, cache) && !text->failed;

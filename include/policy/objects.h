@@ -169,6 +169,9 @@ const char *labels_get(const struct labels *labels, const char *key);
 void labels_sort(struct labels *labels);
 bool names_contain(const struct names *names, const char *name);
 
+/* As Kubernetes spells it, for any but OPERATOR_INVALID. */
+const char *operator_name(enum selector_operator operator_);
+
 /* `name` serves requirements on the name, and may be NULL. An empty selector matches everything. */
 bool selector_matches(const struct selector *selector, const struct labels *labels,
                       const char *name);

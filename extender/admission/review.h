@@ -1,0 +1,35 @@
+/* One pod on its way through the mutations. */
+#ifndef SLICEWISE_ADMISSION_REVIEW_H
+#define SLICEWISE_ADMISSION_REVIEW_H
+
+#include "admission.h"
+#include "patch.h"
+
+struct review {
+    struct cache *cache;
+    const struct config *config;
+    struct arena *arena; /* a lack of memory is left in arena->exhausted */
+    const char *request_uid;
+    bool is_dry_run;
+
+    struct place metadata;
+    struct place spec;
+    const struct pod *pod;
+    struct demand demand; /* it has GPUs; right-sizing renames its request */
+
+    struct patch patch;
+    struct buffer warnings; /* JSON strings, with commas between */
+};
+
+/* kubectl prints it. */
+void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 3);
+
+enum mutation_outcome mutate_size(struct review *review);
+enum mutation_outcome mutate_affinity(struct review *review);
+
+/* It may wait a moment for a watch that is being renewed. */
+bool review_has_fresh_cache(const struct review *review);
+
+#define STALE_CACHE_TEXT "slicewise's view of the cluster is not up to date"
+
+#endif

@@ -1,0 +1,181 @@
+/* Right-sizing: renames the pod's GPU request, and notes on the pod what was done. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "cluster/admitted.h"
+#include "cluster/right_size.h"
+#include "review.h"
+
+#define DECLINED "slicewise did not right-size the pod: %s"
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+
+enum {
+    /* The API server gives up on a request after a minute. */
+    ADMISSION_SECONDS = 60,
+};
+
+static bool has_required_terms(const cJSON *spec, const char *kind)
+{
+    const cJSON *affinity = json_object(json_object(spec, "affinity"), kind);
+
+    return cJSON_GetArraySize(json_array(affinity, REQUIRED)) > 0;
+}
+
+/* A hard rule that only kube-scheduler evaluates could bar every node that has the chosen name. */
+static const char *unseen_rule_of(const struct review *review)
+{
+    const cJSON *spec = review->spec.json;
+    const cJSON *constraints = json_array(spec, "topologySpreadConstraints");
+    const cJSON *constraint = NULL;
+
+    if (has_required_terms(spec, "podAffinity") || has_required_terms(spec, "podAntiAffinity")) {
+        return "it cannot tell which nodes the pod's required pod affinity allows";
+    }
+    cJSON_ArrayForEach(constraint, constraints) {
+        if (!json_string_is(constraint, "whenUnsatisfiable", "ScheduleAnyway")) {
+            return "it cannot tell which nodes the pod's topology spread allows";
+        }
+    }
+    bool has_ports = (review->pod->features & FEATURE_HOST_PORTS) != 0;
+    return has_ports ? "it cannot tell where the pod's host ports are free" : NULL;
+}
+
+/* An id begins with its time. A recent one marks a reinvocation, at whichever replica, and stays.
+ * An old one came with a copy of a pod, and each copy needs its own. NULL if memory runs out. */
+static const char *admission_id_of(const struct review *review)
+{
+    const char *id = labels_get(&review->pod->annotations, ANNOTATION_ADMISSION_ID);
+    const int64_t now = time(NULL);
+    const int64_t issued = id ? strtoll(id, NULL, 10) : 0;
+
+    if (issued > now - ADMISSION_SECONDS && issued < now + ADMISSION_SECONDS) {
+        return id;
+    }
+    return arena_printf(review->arena, "%" PRId64 "-%016" PRIx64, now,
+                        hash_text(review->request_uid));
+}
+
+static bool remember(struct store *store, const struct review *review, const char *id,
+                     const char *resource)
+{
+    const struct pod *renamed =
+        pod_replicate_renamed(review->pod, id, review->demand.gpus[0].resource, resource);
+    bool remembered = renamed && admitted_add(store, renamed, clock_monotonic_ms());
+
+    pod_release(renamed);
+    return remembered;
+}
+
+/* In one turn of the lock, so that the next pod of a burst sees this one. */
+static bool choose_and_remember(struct review *review, const char *id, struct sizing *sizing)
+{
+    struct store *store = cache_lock(review->cache);
+
+    admitted_expire(store, clock_monotonic_ms());
+    bool done = right_size(store, review->arena, review->pod, sizing);
+    if (done && sizing_is_choice(sizing->reason)) {
+        sizing->resource = arena_strdup(review->arena, sizing->resource);
+        done = sizing->resource &&
+               (review->is_dry_run || remember(store, review, id, sizing->resource));
+    }
+    cache_unlock(review->cache);
+    return done;
+}
+
+static void rename_in_containers(struct review *review, const char *key, const char *to)
+{
+    static const char *const lists[] = {"requests", "limits"};
+    struct patch *patch = &review->patch;
+    const char *from = review->demand.gpus[0].resource;
+    const struct place containers = place_member(patch, review->spec, key);
+    const cJSON *items = json_array(review->spec.json, key);
+    const cJSON *item = NULL;
+    size_t index = 0;
+
+    cJSON_ArrayForEach(item, items) {
+        struct place container = place_element(patch, containers, index++, item);
+        struct place resources = place_member(patch, container, "resources");
+
+        for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+            struct place list = place_member(patch, resources, lists[i]);
+
+            if (json_get(list.json, from)) {
+                patch_rename(patch, list, from, to);
+            }
+        }
+    }
+}
+
+static void annotate(struct review *review, const char *id, const struct sizing *sizing)
+{
+    struct patch *patch = &review->patch;
+    const struct gpu_request *request = &review->demand.gpus[0];
+    const struct place annotations = patch_ensure_object(patch, review->metadata, "annotations");
+    const char *original =
+        arena_printf(review->arena, "%s=%" PRId32, request->resource, request->units);
+
+    if (original && !json_get(annotations.json, ANNOTATION_ORIGINAL_REQUEST)) {
+        patch_set_text(patch, annotations, ANNOTATION_ORIGINAL_REQUEST, original);
+    }
+    if (sizing->reason != SIZING_CONFIRMED) {
+        patch_set_text(patch, annotations, ANNOTATION_SIZING_REASON, sizing_text(sizing->reason));
+    }
+    patch_set_text(patch, annotations, ANNOTATION_ADMISSION_ID, id);
+}
+
+static enum mutation_outcome apply(struct review *review, const char *id,
+                                   const struct sizing *sizing)
+{
+    annotate(review, id, sizing);
+    if (same_text(sizing->resource, review->demand.gpus[0].resource)) {
+        return OUTCOME_UNCHANGED;
+    }
+    rename_in_containers(review, "initContainers", sizing->resource);
+    rename_in_containers(review, "containers", sizing->resource);
+    review->demand.gpus[0].resource = sizing->resource;
+    if (review->pod->features & FEATURE_VOLUME_CLAIMS) {
+        review_warn(review,
+                    "slicewise chose %s without knowing which nodes reach the pod's volumes",
+                    sizing->resource);
+    }
+    return OUTCOME_CHANGED;
+}
+
+/* A rule covers pods of all kinds, so only one that asked for itself is told why it cannot be. */
+static enum mutation_outcome decline(struct review *review, const char *cause)
+{
+    if (labels_get(&review->pod->annotations, ANNOTATION_RIGHT_SIZE)) {
+        review_warn(review, DECLINED, cause);
+    }
+    return OUTCOME_DECLINED;
+}
+
+enum mutation_outcome mutate_size(struct review *review)
+{
+    struct sizing sizing;
+
+    if (!review->config->admission.right_size || !review->demand.right_size) {
+        return OUTCOME_NOT_ASKED;
+    }
+    const char *unseen_rule = unseen_rule_of(review);
+    if (unseen_rule) {
+        return decline(review, unseen_rule);
+    }
+    if (!review_has_fresh_cache(review)) {
+        review_warn(review, DECLINED, STALE_CACHE_TEXT);
+        return OUTCOME_STALE;
+    }
+    const char *id = admission_id_of(review);
+    if (!id || !choose_and_remember(review, id, &sizing)) {
+        review_warn(review, DECLINED, "out of memory");
+        return OUTCOME_DECLINED;
+    }
+    if (sizing.reason == SIZING_NO_POOL || sizing.reason == SIZING_TOO_MANY_WAITING) {
+        review_warn(review, DECLINED, sizing_text(sizing.reason));
+        return OUTCOME_DECLINED;
+    }
+    return sizing_is_choice(sizing.reason) ? apply(review, id, &sizing)
+                                           : decline(review, sizing_text(sizing.reason));
+}
