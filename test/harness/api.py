@@ -41,7 +41,7 @@ class Api:
     def __init__(self, port: int, ca_file: Path, token: str) -> None:
         self._port = port
         self._tls = ssl.create_default_context(cafile=str(ca_file))
-        self._authorization = {"Authorization": f"Bearer {token}"}
+        self.authorization = {"Authorization": f"Bearer {token}"}
         self._connections: dict[int, http.client.HTTPSConnection] = {}
 
     def request(self, method: str, path: str, body: Json | None = None) -> bytes:
@@ -75,7 +75,7 @@ class Api:
         """Yield a collection's events until the server ends the watch, within `seconds`."""
         path += f"?watch=1&resourceVersion={resource_version}&timeoutSeconds={seconds}"
         with closing(self._connect(seconds + PATIENCE)) as connection:
-            connection.request("GET", path, headers=self._authorization)
+            connection.request("GET", path, headers=self.authorization)
             response = connection.getresponse()
             if response.status != 200:
                 raise ApiError(f"GET {path}", response.status, response.read())
@@ -103,7 +103,7 @@ class Api:
         payload = None if body is None else json.dumps(body).encode()
         try:
             connection.request(
-                method, path, payload, {**self._authorization, "Content-Type": media}
+                method, path, payload, {**self.authorization, "Content-Type": media}
             )
             response = connection.getresponse()
             return response.status, response.read()
