@@ -6,10 +6,7 @@
 struct crowd {
     int64_t units;
     int64_t pods;
-    int64_t memory;         /* bytes that all of them claim */
-    int64_t largest_memory; /* bytes that the hungriest claims */
-    bool declares_memory;
-    int64_t max_sharers; /* the tightest limit that binds the newcomer; 0 if none */
+    struct claims claims;
 };
 
 int64_t pool_memory_claim(const struct pool *pool, const struct demand *demand, int32_t units)
@@ -25,19 +22,11 @@ static void join(struct crowd *crowd, const struct pool *pool, const struct dema
 {
     const struct gpu_request *request = demand_request(member, pool->resource);
 
-    if (!request) {
-        return;
-    }
-    int64_t claim = pool_memory_claim(pool, member, request->units);
-    crowd->units += request->units;
-    crowd->pods++;
-    crowd->memory = saturating_add(crowd->memory, claim);
-    crowd->largest_memory = max64(crowd->largest_memory, claim);
-    crowd->declares_memory |= member->gpu_memory > 0;
-
-    bool binds_newcomer = member->max_sharers > 0 && member->priority >= newcomer->priority;
-    if (binds_newcomer && (crowd->max_sharers == 0 || member->max_sharers < crowd->max_sharers)) {
-        crowd->max_sharers = member->max_sharers;
+    if (request) {
+        crowd->units += request->units;
+        crowd->pods++;
+        claims_add(&crowd->claims, pool, member, request->units,
+                   member->priority >= newcomer->priority);
     }
 }
 
@@ -45,11 +34,12 @@ static bool overfills_memory(const struct crowd *crowd, const struct pool *pool,
                              const struct demand *demand, int32_t units, int64_t neighbours)
 {
     if (pool->mode != MODE_TIME_SLICED || pool->device_memory == 0 ||
-        (demand->gpu_memory == 0 && !crowd->declares_memory)) {
+        (demand->gpu_memory == 0 && !crowd->claims.declares_memory)) {
         return false;
     }
     /* We cannot know which pods it would join, so assume the hungriest. */
-    int64_t taken = min64(crowd->memory, saturating_multiply(crowd->largest_memory, neighbours));
+    int64_t taken =
+        min64(crowd->claims.memory, saturating_multiply(crowd->claims.largest_memory, neighbours));
     return saturating_add(taken, pool_memory_claim(pool, demand, units)) > pool->device_memory;
 }
 
@@ -61,7 +51,7 @@ static enum refusal check_crowd(const struct crowd *crowd, const struct pool *po
     if (demand->max_sharers > 0 && neighbours >= demand->max_sharers) {
         return REFUSAL_TOO_MANY_SHARERS;
     }
-    if (crowd->max_sharers > 0 && neighbours >= crowd->max_sharers) {
+    if (crowd->claims.max_sharers > 0 && neighbours >= crowd->claims.max_sharers) {
         return REFUSAL_NEIGHBOUR_LIMIT;
     }
     bool overfills = overfills_memory(crowd, pool, demand, units, neighbours);
@@ -77,33 +67,43 @@ static bool is_surely_there(const struct tenant *tenant, const struct demand *ne
     return tenant->standing != STANDING_GUESSED;
 }
 
+static bool is_at_stake(const struct filter_context *context, const struct node *node,
+                        const struct pool *pool, const struct demand *demand, int32_t units,
+                        struct crowd crowd)
+{
+    for (size_t i = 0; i < context->in_flight_count; i++) {
+        if (node_set_has(context->in_flight[i].offered, node)) {
+            join(&crowd, pool, context->in_flight[i].demand, demand);
+        }
+    }
+    return check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
+}
+
 /* A limit must not rest on a guess. So the pod has to fit beside those that are surely here, and
  * still fit if every pod in flight that could land here did. */
 static enum refusal check_limits(const struct filter_context *context, const struct node *node,
                                  const struct pool *pool, const struct demand *demand,
                                  int32_t units)
 {
-    struct crowd crowd = {0};
+    struct crowd at_most = {pool->used, pool->pods, pool->claims};
+    struct crowd sure = {0};
+    bool has_limits = pool->claims.declares_memory || pool->claims.max_sharers > 0 ||
+                      demand_has_limits(demand) || context->in_flight_has_limits;
 
-    if (!pool->has_limits && !demand_has_limits(demand) && !context->in_flight_has_limits) {
+    /* The pool's totals usually settle it, without a cache miss for each tenant. */
+    if (!has_limits || !is_at_stake(context, node, pool, demand, units, at_most)) {
         return REFUSAL_NONE;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
         if (is_surely_there(tenant, demand)) {
-            join(&crowd, pool, tenant->demand, demand);
+            join(&sure, pool, tenant->demand, demand);
         }
     }
-    enum refusal refusal = check_crowd(&crowd, pool, demand, units);
-    if (refusal != REFUSAL_NONE) {
-        return refusal;
+    enum refusal refusal = check_crowd(&sure, pool, demand, units);
+    if (refusal == REFUSAL_NONE && is_at_stake(context, node, pool, demand, units, sure)) {
+        return REFUSAL_UNSETTLED;
     }
-    for (size_t i = 0; i < context->in_flight_count; i++) {
-        if (node_set_has(context->in_flight[i].offered, node)) {
-            join(&crowd, pool, context->in_flight[i].demand, demand);
-        }
-    }
-    bool at_stake = check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
-    return at_stake ? REFUSAL_UNSETTLED : REFUSAL_NONE;
+    return refusal;
 }
 
 static enum refusal check_several_replicas(const struct filter_context *context,

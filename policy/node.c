@@ -4,6 +4,20 @@
 #include "policy/filter.h"
 #include "policy/quantity.h"
 
+void claims_add(struct claims *claims, const struct pool *pool, const struct demand *demand,
+                int32_t units, bool binds)
+{
+    int64_t memory = pool_memory_claim(pool, demand, units);
+    int32_t limit = binds ? demand->max_sharers : 0;
+
+    claims->memory = saturating_add(claims->memory, memory);
+    claims->largest_memory = max64(claims->largest_memory, memory);
+    claims->declares_memory |= demand->gpu_memory > 0;
+    if (limit > 0 && (claims->max_sharers == 0 || limit < claims->max_sharers)) {
+        claims->max_sharers = limit;
+    }
+}
+
 void node_charge(struct node *node, const struct demand *demand)
 {
     node->cpu_used = saturating_add(node->cpu_used, demand->cpu_milli);
@@ -19,7 +33,7 @@ void node_charge(struct node *node, const struct demand *demand)
         if (request) {
             pool->used = (int32_t)min64((int64_t)pool->used + request->units, MAX_UNITS);
             pool->pods++;
-            pool->has_limits |= demand_has_limits(demand);
+            claims_add(&pool->claims, pool, demand, request->units, true);
         }
     }
 }
@@ -35,7 +49,7 @@ void node_seat(struct node *node, const struct tenant *tenants)
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;
         node->pools[i].pods = 0;
-        node->pools[i].has_limits = false;
+        node->pools[i].claims = (struct claims){0};
     }
     for (const struct tenant *tenant = tenants; tenant; tenant = tenant->next) {
         node_charge(node, tenant->demand);

@@ -2,6 +2,10 @@
 
 #include "base/hash.h"
 
+enum {
+    BATCH = 64,
+};
+
 /* The name itself is not compared: two of 50,000 names share a hash once in ten billion clusters.
  */
 struct index_slot {
@@ -44,18 +48,32 @@ static struct node_index *build(const struct store *store)
     return index;
 }
 
+/* Hashes a batch first and probes after, so that the table's cache misses overlap. */
+static void find_batch(struct node_index *index, struct candidate *candidates, size_t count)
+{
+    uint64_t hashes[BATCH];
+
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_text(candidates[i].name);
+        __builtin_prefetch(&index->slots[hashes[i] & index->mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        candidates[i].node = probe(index, hashes[i])->node;
+    }
+}
+
 void node_index_find(struct store *store, struct candidate *candidates, size_t count)
 {
     if (!store->index) {
         store->index = build(store);
     }
-    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
-        if (store->index) {
-            candidate->node = probe(store->index, hash_text(candidate->name))->node;
-        } else {
-            const struct node_entry *entry = store_find_node(store, candidate->name);
-            candidate->node = entry ? &entry->node : NULL;
-        }
+    for (size_t done = 0; store->index && done < count; done += BATCH) {
+        find_batch(store->index, candidates + done, count - done < BATCH ? count - done : BATCH);
+    }
+    /* Without memory for the index, one by one. */
+    for (size_t i = 0; !store->index && i < count; i++) {
+        const struct node_entry *entry = store_find_node(store, candidates[i].name);
+        candidates[i].node = entry ? &entry->node : NULL;
     }
 }
 

@@ -1,5 +1,5 @@
 /* Finds the nodes of a whole request at once. Looking up thousands of names one by one is all cache
- * misses; here each costs one, in a table small enough to stay in the cache. */
+ * misses; here each costs at most one, and those overlap. */
 #ifndef SLICEWISE_CLUSTER_NODE_INDEX_H
 #define SLICEWISE_CLUSTER_NODE_INDEX_H
 

@@ -31,7 +31,8 @@ struct candidate {
 };
 
 /* For a loop over candidates that has reached `index`. */
-static inline void prefetch_ahead(const struct candidate *candidates, size_t index, size_t count)
+__attribute__((always_inline)) static inline void prefetch_ahead(const struct candidate *candidates,
+                                                                 size_t index, size_t count)
 {
     const size_t distance = 8;
 

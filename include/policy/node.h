@@ -9,6 +9,14 @@ enum {
     MODEL_NAME_BYTES = 64,
 };
 
+/* What some pods on a shared pool need of it. */
+struct claims {
+    int64_t memory;         /* bytes, of all of them */
+    int64_t largest_memory; /* bytes, of the hungriest */
+    int32_t max_sharers;    /* the tightest limit; 0 if none */
+    bool declares_memory;
+};
+
 /* One GPU resource on one node. A device is a card or a MIG instance, and a unit is what a pod
  * gets by asking for 1: a device, or one replica of it. */
 struct pool {
@@ -27,9 +35,9 @@ struct pool {
     bool inconsistent; /* labels and capacity disagree; capacity was believed */
 
     /* Set by node_seat. */
-    bool has_limits; /* a tenant states gpu-memory or max-sharers */
-    int32_t used;    /* units; may pass allocatable */
+    int32_t used; /* units; may pass allocatable */
     int32_t pods;
+    struct claims claims; /* of every tenant, however unsure or low in priority */
 
     uint64_t serves; /* set by the mix: a bit for each of its shapes that this pool suits */
 };
@@ -85,8 +93,9 @@ struct node {
     char model[MODEL_NAME_BYTES]; /* "" if unknown */
 };
 
-/* Starts loading a node that a loop will soon reach. Takes NULL. */
-static inline void node_prefetch(const struct node *node)
+/* Starts loading a node that a loop will soon reach. Takes NULL. Unless it is inlined, GCC sees no
+ * effect in such a function, and drops the call. */
+__attribute__((always_inline)) static inline void node_prefetch(const struct node *node)
 {
     if (node) {
         __builtin_prefetch(node);
@@ -140,6 +149,10 @@ static inline bool pool_is_shared(const struct pool *pool)
 {
     return mode_is_shared(pool->mode);
 }
+
+/* Adds a pod's memory, and its sharer limit if that `binds`. */
+void claims_add(struct claims *claims, const struct pool *pool, const struct demand *demand,
+                int32_t units, bool binds);
 
 /* The memory that a pod can use on one device: MPS caps each replica. 0 if unknown. */
 int64_t pool_usable_memory(const struct pool *pool);
