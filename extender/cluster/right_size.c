@@ -59,10 +59,13 @@ const char *sizing_text(enum sizing_reason reason)
     return reasons[reason].text;
 }
 
-/* The name of a slice promises memory, so only a stated amount can take its place. */
-static bool states_its_need(const struct demand *demand)
+/* The name of a slice promises memory, so only a stated amount can take its place. A name that
+ * an earlier pass chose promises nothing. */
+static bool states_its_need(const struct pod *pod, const struct demand *demand)
 {
-    if (text_starts_with(demand->gpus[0].resource, NVIDIA_MIG_PREFIX)) {
+    const char *original = labels_get(&pod->annotations, ANNOTATION_ORIGINAL_REQUEST);
+
+    if (text_starts_with(original ? original : demand->gpus[0].resource, NVIDIA_MIG_PREFIX)) {
         return demand->gpu_memory > 0;
     }
     return demand->wants_part || demand->accept == MODE_BIT(MODE_WHOLE);
@@ -84,7 +87,7 @@ static enum sizing_reason obstacle_in(const struct pod *pod, const struct demand
     if (demand->gpus[0].container_units > 1) {
         return SIZING_MULTI_GPU;
     }
-    if (!states_its_need(demand)) {
+    if (!states_its_need(pod, demand)) {
         return SIZING_NO_STATED_NEED;
     }
     return pod->node_name ? SIZING_HAS_NODE : SIZING_CHEAPEST;
