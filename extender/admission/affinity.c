@@ -162,6 +162,9 @@ enum mutation_outcome mutate_affinity(struct review *review)
     if (pin.term_count == 0) {
         return OUTCOME_UNCHANGED;
     }
+    if (!review_knows_constraints(review)) {
+        return decline(review, LONG_CONSTRAINTS_TEXT);
+    }
     if (!review_has_fresh_cache(review)) {
         review_warn(review, DECLINED, STALE_CACHE_TEXT);
         return OUTCOME_STALE;

@@ -39,17 +39,22 @@ const char *outcome_code(enum mutation_outcome outcome)
     return codes[outcome];
 }
 
+/* The API server drops a warning that has control characters, and a pod's name may: it is validated
+ * only after admission. */
 void review_warn(struct review *review, const char *format, ...)
 {
     struct error warning;
+    struct buffer printable = {0};
     va_list arguments;
 
     va_start(arguments, format);
     vsnprintf(warning.text, sizeof warning.text, format, arguments);
     va_end(arguments);
 
+    buffer_put_printable(&printable, warning.text);
     buffer_puts(&review->warnings, review->warnings.length > 0 ? "," : "");
-    buffer_put_json(&review->warnings, warning.text);
+    buffer_put_json(&review->warnings, buffer_text(&printable));
+    buffer_free(&printable);
 }
 
 /* A snapshot has no watch, and never grows stale. */
@@ -60,17 +65,26 @@ static bool is_fresh(struct cache *cache, enum cache_feed feed)
     return !status.synced || status.watching || clock_monotonic_ms() - status.contact_ms < FRESH_MS;
 }
 
-bool review_has_fresh_cache(const struct review *review)
+bool review_has_fresh_cache(struct review *review)
 {
     const int64_t deadline_ms = clock_monotonic_ms() + RENEWAL_MS;
 
-    while (cache_is_synced(review->cache) && clock_monotonic_ms() < deadline_ms) {
+    while (!review->is_stale && cache_is_synced(review->cache)) {
         if (is_fresh(review->cache, FEED_NODES) && is_fresh(review->cache, FEED_PODS)) {
             return true;
         }
         nanosleep(&(struct timespec){.tv_nsec = RENEWAL_POLL_NS}, NULL);
+        review->is_stale = clock_monotonic_ms() >= deadline_ms;
     }
     return false;
+}
+
+/* The decoder leaves an affinity without terms in their place, which no valid pod has. */
+bool review_knows_constraints(const struct review *review)
+{
+    const struct constraints *constraints = review->pod->constraints;
+
+    return !constraints || !constraints->has_affinity || constraints->affinity_term_count > 0;
 }
 
 /* By now the API server has given the default to a pod that named no scheduler. */
@@ -103,7 +117,8 @@ static void warn_of_bad_annotations(struct review *review)
         }
     }
     if (review->demand.fault != REFUSAL_NONE) {
-        review_warn(review, "%s, so the pod will wait", refusal_text(review->demand.fault));
+        review_warn(review, "slicewise will not place the pod: %s",
+                    refusal_text(review->demand.fault));
     }
 }
 

@@ -11,6 +11,7 @@ struct review {
     struct arena *arena; /* a lack of memory is left in arena->exhausted */
     const char *request_uid;
     bool is_dry_run;
+    bool is_stale; /* the cache was found so, and is not waited for again */
 
     struct place metadata;
     struct place spec;
@@ -28,8 +29,12 @@ enum mutation_outcome mutate_size(struct review *review);
 enum mutation_outcome mutate_affinity(struct review *review);
 
 /* It may wait a moment for a watch that is being renewed. */
-bool review_has_fresh_cache(const struct review *review);
+bool review_has_fresh_cache(struct review *review);
 
-#define STALE_CACHE_TEXT "slicewise's view of the cluster is not up to date"
+/* False if they were too long for the decoder to keep. */
+bool review_knows_constraints(const struct review *review);
+
+#define STALE_CACHE_TEXT "its view of the cluster is not up to date"
+#define LONG_CONSTRAINTS_TEXT "the pod's node selector, affinity and tolerations are too long"
 
 #endif

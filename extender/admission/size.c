@@ -14,6 +14,10 @@
 enum {
     /* The API server gives up on a request after a minute. */
     ADMISSION_SECONDS = 60,
+
+    /* It refuses a pod whose annotations, names and values, are longer in all. */
+    MAX_ANNOTATIONS_BYTES = 256 * 1024,
+    RECORD_BYTES = 1024, /* more than those that we add */
 };
 
 static bool has_required_terms(const cJSON *spec, const char *kind)
@@ -42,13 +46,38 @@ static const char *unseen_rule_of(const struct review *review)
     return has_ports ? "it cannot tell where the pod's host ports are free" : NULL;
 }
 
+static bool has_room_for_record(const struct review *review)
+{
+    const cJSON *annotations = json_object(review->metadata.json, "annotations");
+    const cJSON *member = NULL;
+    size_t bytes = RECORD_BYTES;
+
+    cJSON_ArrayForEach(member, annotations) {
+        bytes += strlen(member->string) + (member->valuestring ? strlen(member->valuestring) : 0);
+    }
+    return bytes <= MAX_ANNOTATIONS_BYTES;
+}
+
+/* What the chooser cannot see for itself. NULL if nothing stands in the way. */
+static const char *obstacle_in(const struct review *review)
+{
+    if (!review_knows_constraints(review)) {
+        return LONG_CONSTRAINTS_TEXT;
+    }
+    if (!has_room_for_record(review)) {
+        return "the pod's annotations leave no room to record it";
+    }
+    return unseen_rule_of(review);
+}
+
 /* An id begins with its time. A recent one marks a reinvocation, at whichever replica, and stays.
  * An old one came with a copy of a pod, and each copy needs its own. NULL if memory runs out. */
 static const char *admission_id_of(const struct review *review)
 {
     const char *id = labels_get(&review->pod->annotations, ANNOTATION_ADMISSION_ID);
     const int64_t now = time(NULL);
-    const int64_t issued = id ? strtoll(id, NULL, 10) : 0;
+    const bool is_well_formed = id && id[strspn(id, "0123456789abcdef-")] == '\0';
+    const int64_t issued = is_well_formed ? strtoll(id, NULL, 10) : 0;
 
     if (issued > now - ADMISSION_SECONDS && issued < now + ADMISSION_SECONDS) {
         return id;
@@ -159,9 +188,9 @@ enum mutation_outcome mutate_size(struct review *review)
     if (!review->config->admission.right_size || !review->demand.right_size) {
         return OUTCOME_NOT_ASKED;
     }
-    const char *unseen_rule = unseen_rule_of(review);
-    if (unseen_rule) {
-        return decline(review, unseen_rule);
+    const char *obstacle = obstacle_in(review);
+    if (obstacle) {
+        return decline(review, obstacle);
     }
     if (!review_has_fresh_cache(review)) {
         review_warn(review, DECLINED, STALE_CACHE_TEXT);

@@ -44,7 +44,6 @@ static void list_unevaluated(const struct inquiry *inquiry)
     note_unevaluated(result, "ephemeral storage");
 }
 
-/* The part that reads the store. */
 /* A pod's resource name cannot change, but a new pod gets a new choice. */
 static bool consider_recreating(struct inquiry *inquiry)
 {
@@ -63,6 +62,7 @@ static bool consider_recreating(struct inquiry *inquiry)
     return true;
 }
 
+/* The part that reads the store. */
 static bool inquire(struct inquiry *inquiry)
 {
     struct explanation *result = inquiry->result;

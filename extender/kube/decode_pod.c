@@ -148,8 +148,12 @@ static const char *keep_annotation(struct decoder *decoder, const char *text)
 /* `unknown` counts those so far that have our prefix and no meaning. */
 static bool is_worth_keeping(const cJSON *member, size_t *unknown)
 {
-    const char *known[] = {ANNOTATION_ACCEPT, ANNOTATION_GPU_MEMORY, ANNOTATION_MAX_SHARERS,
-                           ANNOTATION_SHARING_POLICY};
+    const char *known[] = {
+        ANNOTATION_ACCEPT,         ANNOTATION_GPU_MEMORY,       ANNOTATION_MAX_SHARERS,
+        ANNOTATION_SHARING_POLICY, ANNOTATION_RIGHT_SIZE,       ANNOTATION_ROUTE,
+        ANNOTATION_PIN_MODE,       ANNOTATION_ORIGINAL_REQUEST, ANNOTATION_SIZING_REASON,
+        ANNOTATION_ADMISSION_ID,
+    };
 
     if (!text_starts_with(member->string, ANNOTATION_PREFIX)) {
         return false;

@@ -1,13 +1,14 @@
 """Fixtures: one control plane for the whole run, and fresh programs around it for each test."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from demo.offline import SNAPSHOT
 from harness import Cluster, ControlPlane, Scheduler, Slicewise, find_programs
+from harness.admission import Webhooks
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -104,3 +105,10 @@ def serve_snapshot(serve):
         return serve("--snapshot", SNAPSHOT, *arguments, **options)
 
     return start
+
+
+@pytest.fixture
+def webhooks(control_plane, cluster, serve, tmp_path):
+    """Start replicas of the admission webhook, which the session's API server calls."""
+    with closing(Webhooks(control_plane, serve, tmp_path)) as started:
+        yield started
