@@ -91,15 +91,15 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
-  # For wakePods.
-  - apiGroups: [""]
-    resources: [pods/status]
-    verbs: [patch]
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: ["device-plugin-configs"]
     verbs: [list, watch]
+  # For wakePods.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
 ---
 # Source: slicewise/templates/scheduler-role.yaml
 # What system:kube-scheduler and system:volume-scheduler grant in Kubernetes 1.34, less their rights

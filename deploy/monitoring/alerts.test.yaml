@@ -2,13 +2,15 @@
 rule_files: [alerts.yaml]
 
 tests:
-  - name: SlicewiseDown, where one ready replica is enough
+  - name: SlicewiseDown, where one ready replica is enough, but not the webhook's
     interval: 1m
     input_series:
       - series: slicewise_cache_synced{instance="a"}
         values: 1x10 stale
       - series: slicewise_cache_synced{instance="b"}
         values: 0x30
+      - series: slicewise_cache_synced{job="slicewise-admission",instance="c"}
+        values: 1x30
     alert_rule_test:
       - {alertname: SlicewiseDown, eval_time: 15m}
       - alertname: SlicewiseDown

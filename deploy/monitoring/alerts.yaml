@@ -5,7 +5,7 @@ groups:
   - name: slicewise
     rules:
       - alert: SlicewiseDown
-        expr: absent(slicewise_cache_synced == 1)
+        expr: absent(slicewise_cache_synced{job!="slicewise-admission"} == 1)
         for: 5m
         labels: {severity: critical}
         annotations:

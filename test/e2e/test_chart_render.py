@@ -30,7 +30,9 @@ def mounted(objects, name):
 
 
 def test_helm_finds_no_fault(helm):
-    assert "0 chart(s) failed" in helm.run("lint", "--strict", "--kube-version=1.34.3", CHART)
+    for values in "admission.enabled=false", "admission.enabled=true":
+        printed = helm.run("lint", "--strict", "--kube-version=1.34.3", "--set", values, CHART)
+        assert "0 chart(s) failed" in printed
 
 
 def test_the_scheduler_config_is_the_recommended_one(helm):
@@ -112,6 +114,8 @@ def test_a_cluster_without_sidecars_is_refused(helm):
         ("schedulerName", "default-scheduler"),
         ("schedulerName", "kube-scheduler"),  # The name of the default scheduler's lease.
         ("extraGpuResources", ["gpu"]),
+        ("admission", {"timeoutSeconds": 31}),
+        ("admission", {"failurePolicy": "Fail"}),
     ],
 )
 def test_a_bad_value_is_named(helm, key, value):
@@ -179,3 +183,60 @@ def test_the_pod_monitor_finds_the_metrics_port(helm):
     assert monitor["spec"]["podMetricsEndpoints"][0]["port"] == port["name"]
     selector = monitor["spec"]["selector"]["matchLabels"]
     assert selector.items() <= template["metadata"]["labels"].items()
+
+
+def webhook_objects(helm, admission, **values):
+    objects = helm.render(admission={"enabled": True, **admission}, **values)
+    return [item for item in objects if "admission" in item["metadata"]["name"]]
+
+
+def test_each_selector_finds_only_the_pods_of_its_own_deployment(helm):
+    objects = helm.render(admission={"enabled": True}, podMonitor={"enabled": True})
+    deployments = [item for item in objects if item["kind"] == "Deployment"]
+    selecting = [item for item in objects if "selector" in item.get("spec", {})]
+
+    assert (len(deployments), len(selecting)) == (2, 7)
+    for item in selecting:
+        selector = item["spec"]["selector"].get("matchLabels", item["spec"]["selector"])
+        assert [item["metadata"]["name"]] == [
+            deployment["metadata"]["name"]
+            for deployment in deployments
+            if selector.items() <= deployment["spec"]["template"]["metadata"]["labels"].items()
+        ]
+
+
+def test_values_reach_the_webhook(helm):
+    rules = [{"defaults": {"rightSize": True}}]
+    objects = webhook_objects(
+        helm,
+        {"rightSize": False, "pinMode": True, "port": 9443},
+        schedulerName="gpu",
+        config={"podRules": rules, "admission": {"route": False}},
+    )
+
+    config = mounted(objects, "slicewise.yaml")
+    switches = {"rightSize": False, "route": False, "pinMode": True, "schedulerName": "gpu"}
+    assert (config["admission"], config["podRules"]) == (switches, rules)
+    (container,) = pod_template(objects)["spec"]["containers"]
+    (port,) = only(objects, "Service")["spec"]["ports"]
+    assert {"name": port["targetPort"], "containerPort": 9443} in container["ports"]
+    assert "--admission-listen=[$(POD_IP)]:9443" in container["args"]
+
+
+@pytest.mark.parametrize("issuer", [{}, {"kind": "ClusterIssuer", "name": "internal"}])
+def test_cert_manager_fills_the_secret_that_the_webhook_mounts(helm, issuer):
+    objects = webhook_objects(helm, {"certManager": {"enabled": True, "issuerRef": issuer}})
+    named = {(item["kind"], item["metadata"]["name"]): item for item in objects}
+    registration = only(objects, "MutatingWebhookConfiguration")
+    source = registration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"]
+    certificate = named["Certificate", source.removeprefix("slicewise/")]["spec"]
+
+    volumes = pod_template(objects)["spec"]["volumes"]
+    assert {"name": "tls", "secret": {"secretName": certificate["secretName"]}} in volumes
+    assert certificate["dnsNames"] == ["slicewise-admission.slicewise.svc"]
+    if issuer:
+        assert certificate["issuerRef"] == issuer
+    else:
+        assert "ca" in named["Issuer", certificate["issuerRef"]["name"]]["spec"]
+    assert "caBundle" not in registration["webhooks"][0]["clientConfig"]
+    assert "Secret" not in {item["kind"] for item in objects}

@@ -24,11 +24,18 @@ from harness import (
     time_sliced_node,
     wait_until,
 )
+from harness.admission import dry_run, resource_of, sized, terms_of
 from harness.control_plane import find_tool
 from harness.helm import Helm
+from harness.nodes import GPU
 from harness.replica import Replica
 
 DEPLOYMENT = "/apis/apps/v1/namespaces/slicewise/deployments/slicewise"
+WEBHOOK = f"{DEPLOYMENT}-admission"
+REGISTRATION = (
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+    "/slicewise-admission.slicewise"
+)
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/slicewise/leases/slicewise"
 SECOND_SCHEDULER = {"schedulerName": "slicewise"}
 
@@ -69,9 +76,9 @@ def start_replica(running, plane, tmp_path):
     return start
 
 
-def admit_pod(plane, **changes):
+def admit_pod(plane, workload=DEPLOYMENT, **changes):
     """Offer a pod of the Deployment to admission, as the controller manager would."""
-    template = plane.api.get(DEPLOYMENT)["spec"]["template"]
+    template = plane.api.get(workload)["spec"]["template"]
     manifest = {"metadata": {"name": "replica"}, "spec": {**template["spec"], **changes}}
     return plane.api.post("/api/v1/namespaces/slicewise/pods?dryRun=All", manifest)
 
@@ -220,6 +227,66 @@ def test_the_chart_installs_before_the_gpu_operator_and_uninstalls(plane, helm):
     assert plane.kubectl(*installed)
     helm.run("uninstall", "slicewise")
     assert not plane.kubectl(*installed)
+
+
+def lead_service_to(plane, replica):
+    """No Service works here. The API server still checks its name against the chart's CA."""
+    loopback = {"type": "ExternalName", "externalName": "127.0.0.1"}
+    path = "/api/v1/namespaces/slicewise/services/slicewise-admission"
+    plane.api.patch(path, {"spec": loopback})
+    (webhook,) = plane.api.get(REGISTRATION)["webhooks"]
+    webhook["clientConfig"]["service"]["port"] = replica.ports[10250]
+    plane.api.patch(REGISTRATION, {"webhooks": [webhook]})
+    wait_until(lambda: resource_of(dry_run(plane, sized("probe"))) != GPU, "the first call")
+
+
+def test_the_webhook_of_the_chart_sizes_routes_and_pins(plane, cluster, helm, start_replica):
+    cluster.create(*reference.objects())
+    helm.install(admission={"enabled": True, "pinMode": True})
+    assert admit_pod(plane, WEBHOOK)["spec"]["serviceAccountName"] == "slicewise-admission"
+    start_replica()
+    replica = start_replica(WEBHOOK)
+    lead_service_to(plane, replica)
+
+    assert cluster.place_all([sized("first"), sized("second")]) == ["qcs07", "qcs06"]
+    assert terms_of(cluster.get(pod("second")))
+    helper = {"name": "init", "image": "example", "resources": {"limits": {GPU: "1"}}}
+    in_init = pod("in-init", spec={"initContainers": [helper]})
+    assert dry_run(plane, in_init)["spec"]["schedulerName"] == "slicewise"
+    for namespace in "kube-system", "slicewise", reference.PLUGIN_NAMESPACE:
+        # Its own namespace would refuse a pod that is not restricted.
+        spec = plane.api.get(WEBHOOK)["spec"]["template"]["spec"]
+        spec["containers"][0]["resources"] = helper["resources"]
+        left_out = dry_run(plane, pod("left-out", namespace=namespace, spec=spec))
+        assert left_out["spec"]["schedulerName"] == "default-scheduler"
+    assert "forbidden" not in replica.processes["slicewise"].output().lower()
+
+    replica.kill()
+    assert dry_run(plane, sized("while-down"))["spec"]["schedulerName"] == "default-scheduler"
+
+
+def test_the_webhook_only_reads_and_keeps_its_certificate(plane, helm):
+    def certificates():
+        secret = plane.api.get("/api/v1/namespaces/slicewise/secrets/slicewise-admission-tls")
+        (webhook,) = plane.api.get(REGISTRATION)["webhooks"]
+        assert webhook["clientConfig"]["caBundle"] == secret["data"]["ca.crt"]
+        return secret["data"]
+
+    helm.install(admission={"enabled": True})
+    first = certificates()
+    rights = rights_of(plane, "slicewise:slicewise:admission")
+    assert {verb for _, _, verb in rights} == {"list", "watch"}
+
+    helm.install(admission={"enabled": True, "route": False})
+    assert certificates() == first
+
+    plane.api.delete("/api/v1/namespaces/slicewise/secrets/slicewise-admission-tls")
+    helm.install(admission={"enabled": True})
+    assert certificates() != first
+
+    helm.install(admission={"enabled": False})
+    with pytest.raises(ApiError, match="not found"):
+        plane.api.get(REGISTRATION)
 
 
 def test_the_plain_manifests_place_pods(plane, cluster, start_replica):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import http.client
 import json
 import re
@@ -16,7 +17,7 @@ from .control_plane import ControlPlane
 from .process import PATIENCE, Process, Service, free_port, new_directory
 from .slicewise import check_sanitizers, slicewise_binary
 
-_PORTS = (10259, 10288, 10289)
+_PORTS = (10250, 10259, 10288, 10289)
 
 
 class Replica(Service):
@@ -49,14 +50,22 @@ class Replica(Service):
             check_sanitizers(process.output())
 
     def sync_volumes(self) -> None:
-        """Bring the mounted ConfigMaps up to date."""
+        """Bring the mounted ConfigMaps and Secrets up to date."""
         for volume in self._spec["volumes"]:
             folder = self._directory / volume["name"]
             folder.mkdir(exist_ok=True)
-            source = f"{self._namespace}/configmaps/{volume['configMap']['name']}"
-            for name, text in self._plane.api.get(source)["data"].items():
-                (folder / "new").write_text(self._with_credentials(self._on_loopback(text)))
+            for name, text in self._files_of(volume).items():
+                (folder / "new").write_text(text)
                 (folder / "new").replace(folder / name)
+
+    def _files_of(self, volume: Json) -> dict[str, str]:
+        if "secret" in volume:
+            source = f"{self._namespace}/secrets/{volume['secret']['secretName']}"
+            files = self._plane.api.get(source)["data"].items()
+            return {name: base64.b64decode(text).decode() for name, text in files}
+        source = f"{self._namespace}/configmaps/{volume['configMap']['name']}"
+        files = self._plane.api.get(source)["data"].items()
+        return {name: self._with_credentials(self._on_loopback(text)) for name, text in files}
 
     def _start_container(self, container: Json) -> None:
         name = container["name"]

@@ -54,6 +54,33 @@ kubeScheduler:
     requests: {cpu: 100m, memory: 256Mi}
   extraArgs: []
 
+# The admission webhook. Its pods take the image, config, logging, security contexts, pod labels and
+# annotations, priority class, node selector and tolerations of the scheduler's.
+admission:
+  enabled: false
+  # Rewrite the GPU request of pods that opt in to the best resource name.
+  rightSize: true
+  # Give schedulerName to GPU pods that name no scheduler.
+  route: true
+  # Turn slicewise/accept into required node affinity.
+  pinMode: false
+  # Beyond this release's, kube-system, kube-public and kube-node-lease.
+  excludedNamespaces: [gpu-operator]
+  # After this long the API server admits the pod as it is.
+  timeoutSeconds: 3
+  replicaCount: 2
+  # The kubelet's port, which firewalls between the control plane and the nodes leave open.
+  port: 10250
+  # Without it, Helm makes a certificate for ten years and keeps it across upgrades.
+  certManager:
+    enabled: false
+    # Such as {kind: ClusterIssuer, name: internal}. If empty, the chart adds a CA of its own.
+    issuerRef: {}
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+  # If empty, replicas prefer different nodes.
+  affinity: {}
+
 serviceAccount:
   create: true
   # The release's full name if empty.
@@ -96,7 +123,7 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 
-# For both containers.
+# For every container.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

@@ -46,3 +46,43 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- $tag := printf "v%d.%d.%d" $version.Major $version.Minor $version.Patch -}}
 {{ include "slicewise.image" (list .Values.kubeScheduler.image $tag) }}
 {{- end }}
+
+{{/* Takes the replicas' selector labels, as text. */}}
+{{- define "slicewise.preferApart" -}}
+podAntiAffinity:
+  preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      podAffinityTerm:
+        topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels:
+            {{- . | nindent 12 }}
+{{- end }}
+
+{{- define "slicewise.probes" -}}
+startupProbe:
+  httpGet: {path: /readyz, port: metrics}
+  periodSeconds: 2
+  timeoutSeconds: 2
+  failureThreshold: 300
+readinessProbe:
+  httpGet: {path: /readyz, port: metrics}
+  timeoutSeconds: 5
+livenessProbe:
+  httpGet: {path: /healthz, port: metrics}
+  timeoutSeconds: 5
+{{- end }}
+
+{{/* What slicewise needs to follow the cluster. */}}
+{{- define "slicewise.readRules" -}}
+- apiGroups: [""]
+  resources: [nodes, pods]
+  verbs: [list, watch]
+{{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
+# By name, and not in a Role: the GPU Operator's namespace may not exist yet.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ quote . }}]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}

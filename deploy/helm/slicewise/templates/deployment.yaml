@@ -38,14 +38,7 @@ spec:
       {{- end }}
       {{- if not .Values.affinity }}
       affinity:
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-            - weight: 100
-              podAffinityTerm:
-                topologyKey: kubernetes.io/hostname
-                labelSelector:
-                  matchLabels:
-                    {{- include "slicewise.selectorLabels" . | nindent 20 }}
+        {{- include "slicewise.preferApart" (include "slicewise.selectorLabels" .) | nindent 8 }}
       {{- end }}
       initContainers:
         # A sidecar: it knows the cluster before kube-scheduler starts, and stops after it.
@@ -69,17 +62,7 @@ spec:
                 fieldRef: {fieldPath: status.podIP}
           ports:
             - {name: metrics, containerPort: 10289}
-          startupProbe:
-            httpGet: {path: /readyz, port: metrics}
-            periodSeconds: 2
-            timeoutSeconds: 2
-            failureThreshold: 300
-          readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
-            timeoutSeconds: 5
-          livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
-            timeoutSeconds: 5
+          {{- include "slicewise.probes" . | nindent 10 }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:

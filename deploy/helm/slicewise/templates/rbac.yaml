@@ -14,21 +14,12 @@ metadata:
   labels:
     {{- include "slicewise.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [""]
-    resources: [nodes, pods]
-    verbs: [list, watch]
+  {{- include "slicewise.readRules" . | nindent 2 }}
   {{- if dig "wakePods" .Values.wakePods .Values.config }}
   # For wakePods.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  {{- end }}
-  {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
-  # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [{{ quote . }}]
-    verbs: [list, watch]
   {{- end }}
 {{- /* A binding's role cannot change, so each role has a binding of its own name. */}}
 {{- $roles := dict "reader" $reader }}
