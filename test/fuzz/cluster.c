@@ -18,13 +18,14 @@
     "  spec: {nodeName: " node ", containers: [{resources: {limits: {" resources "}}}]}\n"
 
 #define CARD "nvidia.com/gpu.count: '1', nvidia.com/gpu.memory: '16384', "
+#define SHARING(replicas, strategy)                                                                \
+    "nvidia.com/gpu.replicas: '" replicas "', nvidia.com/gpu.sharing-strategy: " strategy
 
 static const char *const sample_texts[] = {
     NODE("cpu", "", ""),
-    NODE("whole", CARD "nvidia.com/gpu.replicas: '1'", "nvidia.com/gpu: 1"),
-    NODE("sliced", CARD "nvidia.com/gpu.replicas: '5'", "nvidia.com/gpu: 5"),
-    NODE("mps", CARD "nvidia.com/gpu.replicas: '4', nvidia.com/gpu.sharing-strategy: mps",
-         "nvidia.com/gpu: 4"),
+    NODE("whole", CARD SHARING("1", "none"), "nvidia.com/gpu: 1"),
+    NODE("sliced", CARD SHARING("5", "time-slicing"), "nvidia.com/gpu: 5"),
+    NODE("mps", CARD SHARING("4", "mps"), "nvidia.com/gpu: 4"),
     NODE("mig", CARD "nvidia.com/mig.strategy: mixed", "nvidia.com/mig-1g.10gb: 7"),
     POD("web", "cpu", "", "cpu: 1"),
     POD("picky", "sliced", "slicewise/max-sharers: '2'", "nvidia.com/gpu: 1"),
