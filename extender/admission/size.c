@@ -71,19 +71,25 @@ static const char *obstacle_in(const struct review *review)
 }
 
 /* An id begins with its time. A recent one marks a reinvocation, at whichever replica, and stays.
- * An old one came with a copy of a pod, and each copy needs its own. NULL if memory runs out. */
-static const char *admission_id_of(const struct review *review)
+ * An old one came with a copy of a pod, and each copy needs its own. */
+static const char *recent_id_of(const struct review *review)
 {
     const char *id = labels_get(&review->pod->annotations, ANNOTATION_ADMISSION_ID);
-    const int64_t now = time(NULL);
     const bool is_well_formed = id && id[strspn(id, "0123456789abcdef-")] == '\0';
     const int64_t issued = is_well_formed ? strtoll(id, NULL, 10) : 0;
+    const int64_t now = time(NULL);
 
-    if (issued > now - ADMISSION_SECONDS && issued < now + ADMISSION_SECONDS) {
-        return id;
-    }
-    return arena_printf(review->arena, "%" PRId64 "-%016" PRIx64, now,
-                        hash_text(review->request_uid));
+    return issued > now - ADMISSION_SECONDS && issued < now + ADMISSION_SECONDS ? id : NULL;
+}
+
+/* NULL if memory runs out. */
+static const char *admission_id_of(const struct review *review)
+{
+    const char *id = recent_id_of(review);
+
+    return id ? id
+              : arena_printf(review->arena, "%" PRId64 "-%016" PRIx64, (int64_t)time(NULL),
+                             hash_text(review->request_uid));
 }
 
 static bool remember(struct store *store, const struct review *review, const char *id,
@@ -113,11 +119,14 @@ static bool choose_and_remember(struct review *review, const char *id, struct si
     return done;
 }
 
-static void rename_in_containers(struct review *review, const char *key, const char *to)
+/* Changes a container's requests or limits, which have the name `from`. */
+typedef void list_edit(struct patch *patch, struct place list, const char *from, const char *to);
+
+static void edit_containers(struct review *review, const char *key, list_edit *edit,
+                            const char *from, const char *to)
 {
     static const char *const lists[] = {"requests", "limits"};
     struct patch *patch = &review->patch;
-    const char *from = review->demand.gpus[0].resource;
     const struct place containers = place_member(patch, review->spec, key);
     const cJSON *items = json_array(review->spec.json, key);
     const cJSON *item = NULL;
@@ -131,10 +140,47 @@ static void rename_in_containers(struct review *review, const char *key, const c
             struct place list = place_member(patch, resources, lists[i]);
 
             if (json_get(list.json, from)) {
-                patch_rename(patch, list, from, to);
+                edit(patch, list, from, to);
             }
         }
     }
+}
+
+/* Leaves `to` as the pod's one request. */
+static void replace_request(struct review *review, list_edit *edit, const char *from,
+                            struct gpu_request to)
+{
+    edit_containers(review, "initContainers", edit, from, to.resource);
+    edit_containers(review, "containers", edit, from, to.resource);
+    review->demand.gpus[0] = to;
+    review->demand.gpu_count = 1;
+}
+
+static void set_to_zero(struct patch *patch, struct place list, const char *from, const char *to)
+{
+    if (json_get(list.json, to)) {
+        patch_set_text(patch, list, from, "0");
+    }
+}
+
+/* Between two passes, a LimitRange gives its default for the name that the first one took away.
+ * The pod would then ask for both. */
+static bool undo_default(struct review *review)
+{
+    const char *original = labels_get(&review->pod->annotations, ANNOTATION_ORIGINAL_REQUEST);
+    const struct gpu_request *gpus = review->demand.gpus;
+
+    if (review->demand.gpu_count != 2 || !original || !recent_id_of(review)) {
+        return false;
+    }
+    const struct span name = {original, strcspn(original, "=")};
+    for (size_t i = 0; i < 2; i++) {
+        if (span_equals(name, gpus[i].resource)) {
+            replace_request(review, set_to_zero, gpus[i].resource, gpus[1 - i]);
+            return true;
+        }
+    }
+    return false;
 }
 
 static void annotate(struct review *review, const char *id, const struct sizing *sizing)
@@ -157,13 +203,14 @@ static void annotate(struct review *review, const char *id, const struct sizing 
 static enum mutation_outcome apply(struct review *review, const char *id,
                                    const struct sizing *sizing)
 {
+    struct gpu_request chosen = review->demand.gpus[0];
+
     annotate(review, id, sizing);
     if (same_text(sizing->resource, review->demand.gpus[0].resource)) {
         return OUTCOME_UNCHANGED;
     }
-    rename_in_containers(review, "initContainers", sizing->resource);
-    rename_in_containers(review, "containers", sizing->resource);
-    review->demand.gpus[0].resource = sizing->resource;
+    chosen.resource = sizing->resource;
+    replace_request(review, patch_rename, review->demand.gpus[0].resource, chosen);
     if (review->pod->features & FEATURE_VOLUME_CLAIMS) {
         review_warn(review,
                     "slicewise chose %s without knowing which nodes reach the pod's volumes",
@@ -187,6 +234,9 @@ enum mutation_outcome mutate_size(struct review *review)
 
     if (!review->config->admission.right_size || !review->demand.right_size) {
         return OUTCOME_NOT_ASKED;
+    }
+    if (undo_default(review)) {
+        return OUTCOME_CHANGED;
     }
     const char *obstacle = obstacle_in(review);
     if (obstacle) {

@@ -134,6 +134,23 @@ def test_quota_counts_the_new_name_and_a_refused_pod_holds_no_slice(cluster, web
     wait_until(lambda: resource_of(webhooks.dry_run(sized("next"))) == MIG_1G, "the timeout")
 
 
+def test_a_limit_range_does_not_bring_the_old_name_back(cluster, webhooks, start_scheduler):
+    namespace = f"capped-{uuid.uuid4()}"
+    limit_range = {
+        "apiVersion": "v1",
+        "kind": "LimitRange",
+        "metadata": {"name": "gpus", "namespace": namespace},
+        "spec": {"limits": [{"type": "Container", "max": {GPU: "1"}}]},  # Also the default.
+    }
+    cluster.create(*reference.objects(), limit_range)
+    start_scheduler(webhooks.start({"admission": {"pinMode": True}}))
+
+    created, warnings = webhooks.warnings(sized("model", namespace=namespace))
+    assert created["spec"]["containers"][0]["resources"]["limits"] == {GPU: "0", MIG_1G: "1"}
+    assert warnings == ""
+    assert cluster.wait_bound([created]) == ["qcs07"]
+
+
 def test_a_rule_opts_in_and_every_container_is_renamed(cluster, webhooks, start_scheduler):
     cluster.create(mig_mixed_node("mig", 1, {"1g.10gb": 2}), whole_node("whole", 8))
     defaults = {"rightSize": True, "gpuMemory": "8Gi"}
