@@ -37,6 +37,25 @@ def test_a_pinned_mode_holds_without_the_extender(cluster, webhooks, start_sched
     assert "affinity" not in webhooks.dry_run(opted_out)["spec"]
 
 
+def test_the_labels_of_gke_pin_each_mode(cluster, webhooks, start_scheduler):
+    modes = {
+        "whole": {},
+        "mig": {"gpu-partition-size": "1g.5gb"},
+        "time-sliced": {"gpu-sharing-strategy": "time-sharing", "max-shared-clients-per-gpu": "7"},
+    }
+    for mode, labels in modes.items():
+        node = whole_node(mode, 7)
+        labels = {"accelerator": "nvidia-tesla-a100", **labels}
+        node["metadata"]["labels"] = {f"cloud.google.com/gke-{key}": labels[key] for key in labels}
+        cluster.create(node)
+    webhooks.start({"admission": {"pinMode": True}})
+    start_scheduler()
+
+    wanted = [mode for mode in modes for _ in range(3)]
+    pods = [pod(f"pod-{index}", 1, accept=mode) for index, mode in enumerate(wanted)]
+    assert cluster.place_all(pods) == wanted
+
+
 def test_a_mode_that_labels_do_not_show_is_not_pinned(cluster, webhooks):
     unlabelled = time_sliced_node("old", 1, 4)
     del unlabelled["metadata"]["labels"]["nvidia.com/gpu.sharing-strategy"]
