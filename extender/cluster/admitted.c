@@ -35,7 +35,9 @@ bool admitted_add(struct store *store, const struct pod *pod, int64_t now_ms)
         return false;
     }
     admitted->pod = pod_retain(pod);
+    admitted->demand = demand_of(&store->config->settings, pod);
     admitted->since_ms = now_ms;
+    admitted_expire(store, now_ms);
     return true;
 }
 
@@ -45,13 +47,13 @@ void admitted_expire(struct store *store, int64_t now_ms)
 
     while (store->admitted && (now_ms - store->admitted->since_ms >= config->timeouts.admitted_ms ||
                                HASH_COUNT(store->admitted) > (size_t)config->limits.reservations)) {
-        forget(store, store->admitted);
+        admitted_remove(store, store->admitted->pod->uid);
     }
 }
 
 void admitted_free(struct store *store)
 {
     while (store->admitted) {
-        forget(store, store->admitted);
+        admitted_remove(store, store->admitted->pod->uid);
     }
 }

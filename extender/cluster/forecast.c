@@ -5,8 +5,25 @@
 #include "cluster/admitted.h"
 
 enum {
-    /* Each kind of waiting pod is tried on every node, while the webhooks wait for the store. */
+    /* The webhooks wait for the store meanwhile. A trial asks whether one node has room for one
+     * kind of pod. If it has, the cost takes about this many times as long. */
     MAX_TRIALS = 1000000,
+    TRIALS_PER_COST = 10,
+};
+
+/* A node with a GPU free. When many pods wait, there are usually few. */
+struct opening {
+    size_t index;      /* in the forecast's nodes */
+    struct node *copy; /* NULL until a pod is placed here */
+    double cost;       /* for the kind of pod at hand */
+};
+
+struct openings {
+    struct opening *items;
+    size_t count;
+    struct opening **heap; /* those that could take the kind at hand, the cheapest first */
+    size_t heap_size;
+    size_t trials;
 };
 
 static bool list_nodes(struct forecast *forecast)
@@ -90,7 +107,8 @@ static bool is_on_its_way(const struct pod_entry *entry)
 {
     const struct pod *pod = entry->pod;
 
-    if (entry->home || entry->demand.gpu_count == 0 || pod->terminating) {
+    if (entry->home || entry->demand.gpu_count == 0 || entry->demand.fault != REFUSAL_NONE ||
+        pod->terminating) {
         return false;
     }
     return !(pod->features & FEATURE_SCHEDULING_GATES) ||
@@ -101,12 +119,10 @@ static bool list_queue(struct forecast *forecast, const struct pod *newcomer)
 {
     const struct store *store = forecast->store;
     const char *own_id = labels_get(&newcomer->annotations, ANNOTATION_ADMISSION_ID);
-    size_t admitted_count = HASH_COUNT(store->admitted);
-    struct demand *demands = ARENA_NEW(forecast->arena, struct demand, admitted_count);
+    size_t most = HASH_COUNT(store->pods) + HASH_COUNT(store->admitted);
 
-    forecast->queue =
-        ARENA_NEW(forecast->arena, const struct demand *, HASH_COUNT(store->pods) + admitted_count);
-    if (!demands || !forecast->queue) {
+    forecast->queue = ARENA_NEW(forecast->arena, const struct demand *, most);
+    if (!forecast->queue) {
         return false;
     }
     STORE_FOR_EACH_POD(entry, store) {
@@ -115,9 +131,8 @@ static bool list_queue(struct forecast *forecast, const struct pod *newcomer)
         }
     }
     for (const struct admitted_pod *other = store->admitted; other; other = other->hh.next) {
-        *demands = demand_of(&store->config->settings, other->pod);
-        if (demands->gpu_count > 0 && !same_text(other->pod->uid, own_id)) {
-            forecast->queue[forecast->queue_length++] = demands++;
+        if (other->demand.gpu_count > 0 && !same_text(other->pod->uid, own_id)) {
+            forecast->queue[forecast->queue_length++] = &other->demand;
         }
     }
     return true;
@@ -132,7 +147,8 @@ static int compare_demands(const void *left, const void *right)
     const int32_t numbers[][2] = {
         {b->priority, a->priority},
         {a->max_sharers, b->max_sharers},
-        {(int32_t)a->fault, (int32_t)b->fault},
+        {a->gpu_count, b->gpu_count},
+        {a->packs, b->packs},
     };
 
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
@@ -143,79 +159,135 @@ static int compare_demands(const void *left, const void *right)
     return shape_compare(&shapes[1], &shapes[0]);
 }
 
-static bool add_tenant(struct forecast *forecast, size_t index, const struct demand *demand)
+static bool list_openings(const struct forecast *forecast, struct openings *openings)
 {
-    struct node *copy = ARENA_NEW(forecast->arena, struct node, 1);
+    openings->items = ARENA_NEW(forecast->arena, struct opening, forecast->node_count);
+    openings->heap = (struct opening **)ARENA_NEW(forecast->arena, void *, forecast->node_count);
+    if (!openings->items || !openings->heap) {
+        return false;
+    }
+    for (size_t i = 0; i < forecast->node_count; i++) {
+        if (node_free_cards(forecast->nodes[i]) > 0) {
+            openings->items[openings->count++].index = i;
+        }
+    }
+    return true;
+}
+
+static bool add_tenant(struct forecast *forecast, struct opening *opening,
+                       const struct demand *demand)
+{
+    struct node *copy = opening->copy ? opening->copy : ARENA_NEW(forecast->arena, struct node, 1);
     struct tenant *tenant = ARENA_NEW(forecast->arena, struct tenant, 1);
 
     if (!copy || !tenant) {
         return false;
     }
-    *copy = *forecast->nodes[index];
+    if (!opening->copy) {
+        *copy = *forecast->nodes[opening->index];
+        forecast->nodes[opening->index] = copy;
+        opening->copy = copy;
+    }
     *tenant = (struct tenant){demand, STANDING_RESERVED, .next = (struct tenant *)copy->tenants};
     copy->tenants = tenant;
     node_charge(copy, demand);
-    forecast->nodes[index] = copy;
     return true;
 }
 
+static bool comes_before(const struct opening *a, const struct opening *b)
+{
+    return a->cost != b->cost ? a->cost < b->cost : a->index < b->index;
+}
+
+static void sift_down(struct openings *openings, size_t at)
+{
+    struct opening **heap = openings->heap;
+    struct opening *sinking = heap[at];
+
+    for (size_t child = 2 * at + 1; child < openings->heap_size; child = 2 * at + 1) {
+        child += child + 1 < openings->heap_size && comes_before(heap[child + 1], heap[child]);
+        if (!comes_before(heap[child], sinking)) {
+            break;
+        }
+        heap[at] = heap[child];
+        at = child;
+    }
+    heap[at] = sinking;
+}
+
+static void rank_openings(const struct forecast *forecast, struct openings *openings,
+                          const struct filter_context *context, const struct demand *demand)
+{
+    openings->heap_size = 0;
+    for (size_t i = 0; i < openings->count; i++) {
+        struct opening *opening = &openings->items[i];
+
+        opening->cost = cost_on(forecast, context, forecast->nodes[opening->index], demand);
+        if (!isinf(opening->cost)) {
+            openings->heap[openings->heap_size++] = opening;
+        }
+    }
+    for (size_t i = openings->heap_size / 2; i > 0; i--) {
+        sift_down(openings, i - 1);
+    }
+    openings->trials += openings->count + openings->heap_size * TRIALS_PER_COST;
+}
+
 /* Places pods of one kind while there is room, and returns how many. Each changes the cost of just
- * one node, so the others are not tried again. `costs` is scratch space. */
-static size_t place_kind(struct forecast *forecast, const struct demand *const *pods, size_t count,
-                         double *costs)
+ * one node, so the others are not tried again. */
+static size_t place_kind(struct forecast *forecast, struct openings *openings,
+                         const struct demand *const *pods, size_t count)
 {
     const struct filter_context context = context_of(forecast, pods[0]);
     size_t placed = 0;
 
-    for (size_t i = 0; i < forecast->node_count; i++) {
-        costs[i] = cost_on(forecast, &context, forecast->nodes[i], pods[0]);
-    }
-    for (; placed < count; placed++) {
-        size_t best = 0;
+    rank_openings(forecast, openings, &context, pods[0]);
+    for (; placed < count && openings->heap_size > 0; placed++) {
+        struct opening *best = openings->heap[0];
 
-        for (size_t i = 1; i < forecast->node_count; i++) {
-            best = costs[i] < costs[best] ? i : best;
-        }
-        if (isinf(costs[best]) || !add_tenant(forecast, best, pods[placed])) {
+        if (isinf(best->cost) || !add_tenant(forecast, best, pods[placed])) {
             break;
         }
-        costs[best] = cost_on(forecast, &context, forecast->nodes[best], pods[0]);
+        best->cost = cost_on(forecast, &context, best->copy, pods[0]);
+        sift_down(openings, 0);
     }
     return placed;
 }
 
 /* Leaves in the queue only the pods that found no room. */
-static void place_queue(struct forecast *forecast)
+static void place_queue(struct forecast *forecast, struct openings *openings)
 {
     const struct demand **queue = forecast->queue;
     const size_t length = forecast->queue_length;
-    double *costs = ARENA_NEW(forecast->arena, double, forecast->node_count);
-    size_t trials = 0;
 
     qsort((void *)queue, length, sizeof *queue, compare_demands);
     forecast->queue_length = 0;
-    for (size_t first = 0, end = 0; costs && first < length && !forecast->gave_up; first = end) {
+    for (size_t first = 0, end = 0; first < length; first = end) {
+        if (openings->trials > MAX_TRIALS) {
+            forecast->gave_up = true;
+            return;
+        }
         while (end < length && compare_demands(&queue[first], &queue[end]) == 0) {
             end++;
         }
-        size_t placed = place_kind(forecast, &queue[first], end - first, costs);
+        size_t placed = place_kind(forecast, openings, &queue[first], end - first);
         for (size_t i = first + placed; i < end; i++) {
             queue[forecast->queue_length++] = queue[i];
         }
-        trials += forecast->node_count;
-        forecast->gave_up = trials > MAX_TRIALS;
     }
 }
 
 bool forecast_make(struct forecast *forecast, struct store *store, struct arena *arena,
                    const struct pod *newcomer)
 {
+    struct openings openings = {0};
+
     *forecast = (struct forecast){.store = store, .arena = arena, .mix = store_mix(store)};
     if (!list_nodes(forecast) || !list_guesses(forecast) || !list_queue(forecast, newcomer)) {
         return false;
     }
-    if (forecast->node_count > 0) {
-        place_queue(forecast);
+    if (forecast->queue_length > 0 && list_openings(forecast, &openings)) {
+        place_queue(forecast, &openings);
     }
     return !arena->exhausted;
 }

@@ -93,6 +93,11 @@ static enum sizing_reason obstacle_in(const struct pod *pod, const struct demand
     return pod->node_name ? SIZING_HAS_NODE : SIZING_CHEAPEST;
 }
 
+bool may_right_size(const struct pod *pod, const struct demand *demand)
+{
+    return sizing_is_choice(obstacle_in(pod, demand));
+}
+
 static struct option *find_option(struct options *options, const char *resource)
 {
     for (size_t i = 0; i < options->count; i++) {

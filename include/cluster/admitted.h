@@ -8,10 +8,12 @@
 struct admitted_pod {
     UT_hash_handle hh;     /* oldest first */
     const struct pod *pod; /* its UID is its ANNOTATION_ADMISSION_ID */
+    struct demand demand;  /* by the config that admitted it */
     int64_t since_ms;
 };
 
-/* Retains the pod, in place of any with the same UID. False if memory runs out. */
+/* Retains the pod, in place of any with the same UID. Past limits.reservations the oldest gives
+ * way. False if memory runs out. */
 bool admitted_add(struct store *store, const struct pod *pod, int64_t now_ms);
 
 /* Takes NULL, and ids that it does not know. */

@@ -35,6 +35,9 @@ struct sizing {
 bool right_size(struct store *store, struct arena *arena, const struct pod *pod,
                 struct sizing *sizing);
 
+/* Nothing about the pod itself keeps its name from being chosen. */
+bool may_right_size(const struct pod *pod, const struct demand *demand);
+
 static inline bool sizing_is_choice(enum sizing_reason reason)
 {
     return reason < SIZING_NOT_ASKED;
