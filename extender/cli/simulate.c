@@ -89,6 +89,20 @@ static enum exit_code publish(const struct simulate_request *request, const stru
     return status == EXIT_OK && request->plot_path ? save_plot(report, request->plot_path) : status;
 }
 
+/* Load is counted on the pools that right-sizing opens, under the first config. */
+static bool list_shapes(struct study *study, struct error *error)
+{
+    struct testbed *testbed = &study->testbed;
+    const struct config *sizer = testbed->cluster->config;
+
+    for (size_t i = 0; i < study->policy_count; i++) {
+        sizer = study->policies[i].sized_pods == SIZED_ALL ? study->policies[i].config : sizer;
+    }
+    return (workload_shapes(study->source, &testbed->shapes) &&
+            workload_sizable_shapes(study->source, sizer, &testbed->sizable)) ||
+           FAIL(error, "out of memory");
+}
+
 static enum exit_code simulate(struct simulate_request *request, const struct store *cluster,
                                struct report *report)
 {
@@ -100,15 +114,14 @@ static enum exit_code simulate(struct simulate_request *request, const struct st
     study->source = &workload;
     study->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
 
-    bool done =
-        read_workload(request, &workload, &error) &&
-        (workload_shapes(&workload, &study->testbed.shapes) || FAIL(&error, "out of memory")) &&
-        fill_report(request, report, &error);
+    bool done = read_workload(request, &workload, &error) && list_shapes(study, &error) &&
+                fill_report(request, report, &error);
     if (study->progress) {
         fputs(ERASE_LINE, stderr);
     }
     enum exit_code status = done ? publish(request, report) : report_failure("%s", error.text);
     free(study->testbed.shapes.items);
+    free(study->testbed.sizable.items);
     workload_free(&workload);
     study->source = NULL;
     return status;
@@ -124,6 +137,13 @@ static bool load_configs(struct simulate_request *request, const struct config *
     for (size_t i = 0; i == 0 || i < paths->count; i++) {
         configs[i] = load_config_or_report(paths->count > 0 ? paths->items[i] : NULL);
         loaded &= configs[i] != NULL;
+    }
+    if (loaded && request->right_sizes) {
+        configs[1] = config_right_sizing_all(configs[0]);
+        loaded = configs[1] != NULL;
+        if (!loaded) {
+            report_failure("out of memory");
+        }
     }
     for (size_t i = 0; i < request->study.policy_count; i++) {
         if (request->study.policies[i].kind == POLICY_SLICEWISE) {
@@ -173,6 +193,7 @@ const struct command simulate_command = {
                "  slicewise simulate\n"
                "  kubectl get nodes,pods -A -o json | slicewise simulate --snapshot - --churn\n"
                "  slicewise simulate --workload jobs.yaml --load 100 --plot refused.svg\n"
+               "  slicewise simulate --right-size --churn\n"
                "  slicewise simulate --config a.yaml --config b.yaml --seeds 20 -o json\n",
     .run = run,
 };

@@ -77,6 +77,19 @@ static bool add_policies(struct invocation *invocation, const struct arguments *
     return true;
 }
 
+/* Turns the last policy into two: one that keeps every request, and one that right-sizes all. */
+static void split_by_sizing(struct study *study)
+{
+    struct policy *as_asked = &study->policies[study->policy_count - 1];
+    struct policy *sized = &study->policies[study->policy_count++];
+
+    *sized = *as_asked;
+    as_asked->sized_pods = SIZED_NONE;
+    as_asked->name = "slicewise:as-asked";
+    sized->sized_pods = SIZED_ALL;
+    sized->name = "slicewise:right-sized";
+}
+
 static bool read_policies(struct invocation *invocation, const struct arguments *arguments,
                           struct simulate_request *request)
 {
@@ -99,10 +112,14 @@ static bool read_policies(struct invocation *invocation, const struct arguments 
         if (!seen[kind] && !add_policies(invocation, arguments, kind, request)) {
             return false;
         }
+        if (!seen[kind] && kind == POLICY_SLICEWISE && request->right_sizes) {
+            split_by_sizing(&request->study);
+        }
         seen[kind] = true;
         at += name.length;
         if (!*at) {
-            return true;
+            return !request->right_sizes || seen[POLICY_SLICEWISE] ||
+                   refuse(invocation, "--right-size needs slicewise in --policy");
         }
     }
 }
@@ -118,6 +135,9 @@ static bool check_combinations(struct invocation *invocation, const struct argum
     if (request->config_paths.count > MAX_CONFIGS) {
         invocation->status = report_usage(invocation, "at most %d --config files", MAX_CONFIGS);
         return false;
+    }
+    if (request->right_sizes && request->config_paths.count > 1) {
+        return refuse(invocation, "--right-size takes at most one --config");
     }
     if (request->study.testbed.keeps_pods && !request->workload_path && !arguments->load.text &&
         !churns) {
@@ -194,6 +214,8 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
         {"policy", "LIST", "some of " ALL_POLICIES, .text = &arguments.policies},
         {"pin-modes", NULL, "give the baselines node affinity for slicewise/accept",
          .enabled = &arguments.pins_modes},
+        {"right-size", NULL, "compare right-sizing every pod with right-sizing none",
+         .enabled = &request->right_sizes},
         {"sample", "PERCENT", "percentageOfNodesToScore beside slicewise (default 100)",
          .text = &arguments.sample.text},
         {"weight", "N", "slicewise's weight in kube-scheduler (default 10)",

@@ -12,9 +12,10 @@ struct simulate_request {
     const char *plot_path;
     double load; /* percent; 0 to replay the workload as it is */
     bool prints_json;
+    bool right_sizes;
 
     /* Lacks the cluster, the pods and the configs. It has a slicewise policy for each config path,
-     * in their order, or none at all. */
+     * in their order, or none at all. With right_sizes it has two for the one config. */
     struct study study;
 };
 

@@ -14,6 +14,7 @@ struct counted_config {
     struct config config; /* first, so that a pointer to it is one to the whole */
     atomic_uint references;
     struct arena arena;
+    const struct config *base; /* retained, if this one borrows from another */
 };
 
 static void add_problem(struct buffer *problems, const char *text)
@@ -84,6 +85,29 @@ const struct config *config_load(const char *path, struct buffer *problems)
     return config;
 }
 
+const struct config *config_right_sizing_all(const struct config *base)
+{
+    const struct pod_rules *rules = &base->settings.pod_rules;
+    struct counted_config *counted = calloc(1, sizeof *counted);
+    struct pod_rule *items =
+        counted ? ARENA_NEW(&counted->arena, struct pod_rule, rules->count + 1) : NULL;
+
+    if (!items) {
+        free(counted);
+        return NULL;
+    }
+    for (size_t i = 0; i < rules->count; i++) {
+        items[i] = rules->items[i];
+    }
+    items[rules->count].defaults.right_size = TRISTATE_TRUE;
+    atomic_init(&counted->references, 1);
+    counted->base = config_retain(base);
+    counted->config = *base;
+    counted->config.admission.right_size = true;
+    counted->config.settings.pod_rules = (struct pod_rules){items, rules->count + 1};
+    return &counted->config;
+}
+
 const struct config *config_retain(const struct config *config)
 {
     ((struct counted_config *)config)->references++;
@@ -95,6 +119,7 @@ void config_release(const struct config *config)
     struct counted_config *counted = (struct counted_config *)config;
 
     if (counted && --counted->references == 0) {
+        config_release(counted->base);
         arena_free(&counted->arena);
         free(counted);
     }

@@ -1,4 +1,5 @@
 /* The loop that every policy shares: find nodes with room, score them, take the best. */
+#include "kube/decode.h"
 #include "run.h"
 
 enum {
@@ -24,6 +25,8 @@ struct stay {
     bool placed;
     bool held_back; /* nodes had room, and filter refused them all */
     bool wrong_mode;
+    bool too_small;
+    bool renamed;
     struct site *site;
     struct pooled_claim claim;
 };
@@ -151,7 +154,7 @@ static struct site *best_choice(struct run *run)
     return tied_count > 0 ? tied[random_below(&run->random, tied_count)].site : NULL;
 }
 
-static bool arrive(struct run *run, const struct job *job, struct stay *stay)
+static bool schedule(struct run *run, const struct job *job, struct stay *stay)
 {
     find_choices(run, &job->demand);
     bool has_room = run->choice_count > 0;
@@ -178,7 +181,18 @@ static bool arrive(struct run *run, const struct job *job, struct stay *stay)
     site_refresh(stay->site);
     stay->placed = true;
     stay->wrong_mode = is_wrong_mode(stay->site->node, &job->demand);
+    stay->too_small = is_too_small(stay->site->node, &job->demand);
     return true;
+}
+
+static bool arrive(struct run *run, const struct job *job, struct stay *stay)
+{
+    const struct job admitted = job_admitted(run, job);
+    bool done = admitted.pod && schedule(run, &admitted, stay);
+
+    stay->renamed = admitted.pod != job->pod;
+    pod_release(admitted.pod);
+    return done;
 }
 
 static void depart(struct run *run, const struct job *job, const struct stay *stay)
@@ -266,6 +280,9 @@ static void count_pods(const struct timeline *timeline, size_t first, double *me
         asked_whole += whole_gpus;
         metrics[METRIC_WRONG_MODE] += stay->wrong_mode;
         metrics[METRIC_HELD_BACK] += stay->held_back;
+        metrics[METRIC_PODS_RENAMED] += stay->renamed;
+        metrics[METRIC_PODS_SERVED] +=
+            job->demand.gpu_count > 0 && stay->placed && !stay->wrong_mode && !stay->too_small;
         if (!stay->placed) {
             refused += job->gpus;
             refused_whole += whole_gpus;

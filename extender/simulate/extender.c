@@ -1,5 +1,7 @@
 /* slicewise as kube-scheduler uses it: filter, then prioritize, and its scores added to stock's. */
 #include "cluster/decision.h"
+#include "cluster/right_size.h"
+#include "kube/decode.h"
 #include "run.h"
 
 enum {
@@ -10,6 +12,30 @@ bool extender_start(struct run *run)
 {
     run->candidates = ARENA_NEW(&run->arena, struct candidate, run->site_count);
     return run->candidates != NULL;
+}
+
+static bool right_sizes(const struct run *run)
+{
+    return run->policy->kind == POLICY_SLICEWISE && run->policy->sized_pods != SIZED_NONE &&
+           run->store->config->admission.right_size;
+}
+
+struct job job_admitted(struct run *run, const struct job *job)
+{
+    const char *own = job->demand.gpus[0].resource;
+    struct sizing sizing = {.resource = own};
+    struct job admitted = *job;
+
+    arena_reset(&run->scratch);
+    if (own && right_sizes(run) && !right_size(run->store, &run->scratch, job->pod, &sizing)) {
+        admitted.pod = NULL;
+    } else if (!sizing.resource || same_text(sizing.resource, own)) {
+        pod_retain(job->pod);
+    } else {
+        admitted.pod = pod_replicate_renamed(job->pod, job->pod->uid, own, sizing.resource);
+        admitted.demand.gpus[0].resource = sizing.resource;
+    }
+    return admitted;
 }
 
 static struct decision ask_about_choices(struct run *run, const struct job *job)

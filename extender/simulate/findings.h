@@ -19,7 +19,8 @@ struct ignored {
 size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED]);
 
 /* Appends sentences, each ending in a newline, on what each slicewise config gains or loses against
- * the better of stock and tuned. Nothing if the study lacks either side. */
+ * the better of stock and tuned. Nothing if the study lacks either side. Then one on what
+ * right-sizing every pod gains, if a policy does that. */
 void write_verdict(const struct study *study, const struct comparison *comparison,
                    struct buffer *output);
 

@@ -1,4 +1,5 @@
 /* What is measured on a cluster at one moment. */
+#include "policy/mig.h"
 #include "policy/quantity.h"
 #include "run.h"
 
@@ -8,6 +9,18 @@ bool is_wrong_mode(const struct node *node, const struct demand *demand)
         const struct pool *pool = node_pool(node, demand->gpus[i].resource);
 
         if (pool && !(demand->accept & MODE_BIT(pool->mode))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_too_small(const struct node *node, const struct demand *demand)
+{
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        if (pool && filter_pool(pool, MODES_ALL, demand->gpu_memory) == REFUSAL_DEVICE_TOO_SMALL) {
             return true;
         }
     }
@@ -71,17 +84,26 @@ bool testbed_keeps(const struct testbed *testbed, const struct pod *pod)
     return pod->node_name && (testbed->keeps_pods || pod_belongs_to_node(pod));
 }
 
-static bool is_usable(const struct testbed *testbed, const struct node *node,
-                      const struct pool *pool)
+/* The name that a pod which could use the pool asks for; NULL if there is no such pod. */
+static const char *asked_for_as(const struct testbed *testbed, const struct node *node,
+                                const struct pool *pool)
 {
     for (size_t i = 0; i < testbed->shapes.count; i++) {
         const struct shape *shape = &testbed->shapes.items[i].shape;
 
         if (same_text(shape->resource, pool->resource) && shape_suits_node(shape, node)) {
-            return true;
+            return pool->resource;
         }
     }
-    return false;
+    for (size_t i = 0; i < testbed->sizable.count && is_nvidia_resource(pool->resource); i++) {
+        struct shape renamed = testbed->sizable.items[i].shape;
+
+        renamed.resource = pool->resource;
+        if (shape_suits_node(&renamed, node)) {
+            return testbed->sizable.items[i].shape.resource;
+        }
+    }
+    return NULL;
 }
 
 static int32_t units_left(const struct testbed *testbed, const struct node *node,
@@ -106,10 +128,11 @@ double testbed_capacity(const struct testbed *testbed)
     STORE_FOR_EACH_NODE(entry, testbed->cluster) {
         for (size_t i = 0; i < entry->node.pool_count; i++) {
             const struct pool *pool = &entry->node.pools[i];
+            const char *resource = asked_for_as(testbed, &entry->node, pool);
 
-            if (is_usable(testbed, &entry->node, pool)) {
+            if (resource) {
                 int32_t units = units_left(testbed, &entry->node, pool);
-                gpus += request_gpus(testbed->cluster, pool->resource, units);
+                gpus += request_gpus(testbed->cluster, resource, units);
             }
         }
     }

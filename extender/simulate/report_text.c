@@ -10,6 +10,7 @@ static const struct column {
     const char *unit;
 } columns[] = {
     {METRIC_REFUSED, 2, {"GPU DEMAND", "REFUSED"}, "%"},
+    {METRIC_PODS_SERVED, 1, {"GPU PODS", "SERVED"}, ""},
     {METRIC_LARGE_PODS_REFUSED, 1, {"LARGE PODS", "REFUSED"}, ""},
     {METRIC_STRANDED, 1, {"STRANDED", "GPUS"}, ""},
     {METRIC_IDLE_NODES, 1, {"IDLE GPU", "NODES"}, ""},

@@ -68,6 +68,13 @@ size_t nodes_to_find(size_t nodes, int32_t percent);
 /* Some request of the pod's would be served in a mode that it does not accept. */
 bool is_wrong_mode(const struct node *node, const struct demand *demand);
 
+/* Some request of the pod's would get a device with less memory than it states. */
+bool is_too_small(const struct node *node, const struct demand *demand);
+
+/* Renames the job's request as admission would. The job's pod is then a new reference, or NULL if
+ * memory runs out. */
+struct job job_admitted(struct run *run, const struct job *job);
+
 /* The pooled limit keeps books of its own. Take returns false if there is no room. */
 struct pooled_claim {
     struct pool *pools[MAX_GPU_REQUESTS];

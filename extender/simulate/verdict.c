@@ -100,6 +100,26 @@ static size_t find_rival(const struct study *study, const struct comparison *com
     return rival;
 }
 
+static void write_sizing_gain(const struct spread *sized, const struct spread *as_asked,
+                              struct buffer *output)
+{
+    double ours = sized[METRIC_PODS_SERVED].mean;
+    double theirs = as_asked[METRIC_PODS_SERVED].mean;
+
+    if (sized[METRIC_PODS_RENAMED].max == 0) {
+        buffer_puts(output, "Right-sizing would change no request. A pod must ask for one GPU, "
+                            "state its " ANNOTATION_GPU_MEMORY ", and suit another resource.\n");
+        return;
+    }
+    buffer_printf(output,
+                  "Right-sizing would rename %.1f requests and serve %.1f GPU pods against %.1f",
+                  sized[METRIC_PODS_RENAMED].mean, ours, theirs);
+    if (theirs > 0) {
+        buffer_printf(output, ": %+.1f%%", 100 * (ours - theirs) / theirs);
+    }
+    buffer_puts(output, ".\n");
+}
+
 void write_verdict(const struct study *study, const struct comparison *comparison,
                    struct buffer *output)
 {
@@ -117,6 +137,12 @@ void write_verdict(const struct study *study, const struct comparison *compariso
 
         if (study->policies[i].kind == POLICY_SLICEWISE) {
             write_contest(&contest, output);
+        }
+    }
+    /* The same policy without right-sizing comes just before. */
+    for (size_t i = 1; i < study->policy_count; i++) {
+        if (study->policies[i].sized_pods == SIZED_ALL) {
+            write_sizing_gain(comparison->metrics[i], comparison->metrics[i - 1], output);
         }
     }
 }

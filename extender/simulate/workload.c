@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "cluster/right_size.h"
 #include "kube/decode.h"
 #include "policy/mig.h"
 #include "random.h"
@@ -212,7 +213,16 @@ static size_t merge_shapes(struct weighted_shape *sorted, size_t count)
     return kept;
 }
 
-bool workload_shapes(const struct workload *workload, struct weighted_shapes *shapes)
+static bool is_sizable(const struct config *config, const struct pod *pod)
+{
+    const struct demand demand = demand_of(&config->settings, pod);
+
+    return config->admission.right_size && may_right_size(pod, &demand);
+}
+
+/* Of all GPU pods if `sizer` is NULL. */
+static bool list_shapes(const struct workload *workload, const struct config *sizer,
+                        struct weighted_shapes *shapes)
 {
     struct weighted_shape *items = calloc(workload->count + 1, sizeof *items);
     size_t count = 0;
@@ -223,11 +233,22 @@ bool workload_shapes(const struct workload *workload, struct weighted_shapes *sh
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
 
-        if (job->demand.gpu_count > 0) {
+        if (job->demand.gpu_count > 0 && (!sizer || is_sizable(sizer, job->pod))) {
             items[count++] = (struct weighted_shape){shape_of(&job->demand), job->gpus};
         }
     }
     qsort(items, count, sizeof *items, by_shape);
     *shapes = (struct weighted_shapes){items, merge_shapes(items, count)};
     return true;
+}
+
+bool workload_shapes(const struct workload *workload, struct weighted_shapes *shapes)
+{
+    return list_shapes(workload, NULL, shapes);
+}
+
+bool workload_sizable_shapes(const struct workload *workload, const struct config *config,
+                             struct weighted_shapes *shapes)
+{
+    return list_shapes(workload, config, shapes);
 }

@@ -19,6 +19,13 @@ enum {
     SHIPPED_EXTENDER_WEIGHT = 10, /* as in config/kube-scheduler.yaml */
 };
 
+/* Whose resource name is chosen on arrival, under slicewise. */
+enum sized_pods {
+    SIZED_OPTED_IN,
+    SIZED_NONE,
+    SIZED_ALL, /* the policy's config is from config_right_sizing_all */
+};
+
 struct policy {
     enum policy_kind kind;
     const char *name;
@@ -28,14 +35,16 @@ struct policy {
     const struct config *config;
     int32_t sample_percent; /* percentageOfNodesToScore; 0 is kube-scheduler's own choice */
     int32_t extender_weight;
+    enum sized_pods sized_pods;
 };
 
 /* What all the replays of a comparison share. */
 struct testbed {
     const struct store *cluster;
-    struct weighted_shapes shapes; /* the true mix: for FGD, and to judge what is stranded */
-    bool keeps_pods;               /* all bound pods stay, not only those that belong to a node */
-    double warm_up;                /* seconds; pods that arrive earlier are not counted */
+    struct weighted_shapes shapes;  /* the true mix: for FGD, and to judge what is stranded */
+    struct weighted_shapes sizable; /* those that right-sizing may give another name */
+    bool keeps_pods;                /* all bound pods stay, not only those that belong to a node */
+    double warm_up;                 /* seconds; pods that arrive earlier are not counted */
 };
 
 /* docs/simulate.md defines each. */
@@ -47,6 +56,8 @@ enum metric {
     METRIC_LARGE_PODS_REFUSED,
     METRIC_CPU_PODS_REFUSED,
     METRIC_HELD_BACK,
+    METRIC_PODS_SERVED,
+    METRIC_PODS_RENAMED,
     METRIC_WRONG_MODE,
 
     /* Of the cluster: at the end, or a mean over the run if pods leave. */
@@ -71,7 +82,7 @@ bool replay(const struct testbed *testbed, const struct workload *workload,
 struct outcome testbed_as_placed(const struct testbed *testbed);
 
 /* The GPUs, as request_gpus counts them, that make a load of 100%: what the pods that stay leave
- * free, in the pools that some shape could use. */
+ * free, in the pools that some shape could use, if need be under another name. */
 double testbed_capacity(const struct testbed *testbed);
 
 #endif

@@ -61,6 +61,10 @@ bool workload_draw_churn(struct workload *workload, const struct workload *sourc
  * caller frees `items`. */
 bool workload_shapes(const struct workload *workload, struct weighted_shapes *shapes);
 
+/* The same for only the pods that would be right-sized under this config. */
+bool workload_sizable_shapes(const struct workload *workload, const struct config *config,
+                             struct weighted_shapes *shapes);
+
 /* The measure of demand and load: units, but a MIG-named one counts as its fraction of a card. */
 double request_gpus(const struct store *cluster, const char *resource, int32_t units);
 

@@ -13,12 +13,15 @@ import yaml
 from harness import (
     PATIENCE,
     cpu_node,
+    mig_mixed_node,
+    mig_single_node,
     pod,
     run_slicewise,
     slicewise_binary,
     time_sliced_node,
     whole_node,
 )
+from harness.admission import annotated, sized
 
 POLICIES = ["stock", "tuned", "best-fit", "fgd", "pooled", "slicewise"]
 TWO_NODES = [whole_node("a", 8), whole_node("b", 8)]
@@ -81,9 +84,72 @@ def test_the_table_shows_each_policy_and_a_gain(inputs):
     text = output_of(*inputs(TWO_NODES, SMALL_THEN_LARGE), "--policy", "stock,slicewise")
 
     rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
-    assert rows["stock"] == ["80.00%", "1.0", "11.2", "0.0", "-", "0.0"]
+    assert rows["stock"] == ["80.00%", "2.0", "1.0", "11.2", "0.0", "-", "0.0"]
     assert "slicewise would refuse less GPU demand than stock: 0.00% refused against 80.00%" in text
     assert "\033" not in text
+
+
+CARD_AND_SLICES = [whole_node("whole", 1), mig_mixed_node("mig", 1, {"2g.20gb": 3})]
+AS_ASKED, RIGHT_SIZED = "slicewise:as-asked", "slicewise:right-sized"
+
+
+@pytest.mark.parametrize(
+    "opts_in, settings, served",
+    [
+        (True, {}, 4),
+        (False, {}, 1),
+        (False, {"podRules": [{"defaults": {"rightSize": True}}]}, 4),
+        (True, {"admission": {"rightSize": False}}, 1),
+    ],
+)
+def test_only_slicewise_right_sizes_the_pods_that_opt_in(
+    inputs, tmp_path, opts_in, settings, served
+):
+    pods = [(sized if opts_in else pod)(f"p{i}", 1, gpu_memory="16Gi") for i in range(5)]
+    config = tmp_path / "config.yaml"
+    config.write_text(json.dumps({"apiVersion": "slicewise/v1", **settings}))
+
+    report = report_of(*inputs(CARD_AND_SLICES, pods), "--config", config)
+
+    assert means(report, "podsServed") == {**dict.fromkeys(POLICIES, 1), "slicewise": served}
+    assert report["capacityGPUs"] == served
+
+
+def test_a_right_sized_pod_gives_its_slice_back(inputs):
+    pods = [sized(f"p{i}", gpu_memory="16Gi") for i in range(8)]
+    for index, manifest in enumerate(pods):
+        annotated(annotated(manifest, "arrival-time", str(index)), "end-time", str(index + 2))
+
+    report = report_of(*inputs(CARD_AND_SLICES, pods), "--policy", "slicewise")
+
+    assert means(report, "podsRenamed") == means(report, "podsServed") == {"slicewise": 8}
+
+
+def test_the_flag_compares_right_sizing_all_with_none(inputs):
+    pods = [
+        sized("opted-in", gpu_memory="16Gi"),
+        pod("silent", 1, gpu_memory="16Gi"),
+        annotated(pod("opted-out", 1, gpu_memory="16Gi"), "right-size", "false"),
+        pod("size-unknown", 1),
+    ]
+
+    report = report_of(*inputs(CARD_AND_SLICES, pods), "--right-size", "--policy", "slicewise")
+
+    assert means(report, "podsServed") == {AS_ASKED: 1, RIGHT_SIZED: 3}
+    assert means(report, "podsRenamed") == {AS_ASKED: 0, RIGHT_SIZED: 2}
+    assert "serve 3.0 GPU pods against 1.0: +200.0%" in report["verdict"]
+
+
+def test_the_flag_says_what_pods_lack(inputs):
+    text = output_of(*inputs(CARD_AND_SLICES, [pod("p", 1)]), "--right-size")
+
+    assert "would change no request" in text and "slicewise/gpu-memory" in text
+
+
+def test_a_pod_on_too_small_a_device_is_not_served(inputs):
+    report = report_of(*inputs([mig_single_node("a", 7)], [pod("p", 1, gpu_memory="16Gi")]))
+
+    assert (means(report)["stock"], means(report, "podsServed")["stock"]) == (0, 0)
 
 
 def test_the_header_tells_cards_from_units(inputs):
@@ -281,6 +347,8 @@ def test_a_bad_workload_is_an_error_that_names_the_place(inputs, manifest, messa
     [
         (["--load", "0.9"], 2, "--load: expected a number from 1"),
         (["--seeds", "1.5"], 2, "--seeds: expected a whole number"),
+        (["--right-size", "--policy", "stock"], 2, "needs slicewise in --policy"),
+        (["--right-size", "--config", "a", "--config", "b"], 2, "at most one --config"),
         (["--policy", "stock,best"], 2, 'not "best"'),
         (["-o", "xml"], 2, "expected table or json"),
         (["--load", "90", "--warm-up", "1"], 2, "needs --churn"),
