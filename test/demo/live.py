@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from contextlib import ExitStack
 from pathlib import Path
 
 from harness import Cluster, ControlPlane, Scheduler, Slicewise, node_of, reference, refusal_of
+from harness.admission import Webhooks, resource_of
+from harness.nodes import GPU
 
 from .scenario import JOBS, Job, Placement
 
@@ -18,9 +21,15 @@ def place_with_stock(directory: Path, plane: ControlPlane) -> list[Placement]:
 
 def place_with_slicewise(directory: Path, plane: ControlPlane) -> list[Placement]:
     cluster = _reference_cluster(plane)
-    with Slicewise(directory, "--kubeconfig", plane.reader_kubeconfig) as slicewise:
-        with Scheduler(directory, plane, slicewise.url):
-            return [_place(cluster, job) for job in JOBS]
+    with ExitStack() as stack:
+
+        def serve(*arguments: str | Path) -> Slicewise:
+            return stack.enter_context(Slicewise(directory, *arguments))
+
+        slicewise = Webhooks(plane, serve, directory).start()
+        stack.enter_context(Scheduler(directory, plane, slicewise.url))
+        placements = [_place(cluster, job) for job in JOBS]
+    return placements
 
 
 def _reference_cluster(plane: ControlPlane) -> Cluster:
@@ -33,7 +42,9 @@ def _reference_cluster(plane: ControlPlane) -> Cluster:
 def _place(cluster: Cluster, job: Job) -> Placement:
     cluster.create(job.manifest())
     (pod,) = cluster.wait_decided([job.manifest()])
-    return Placement(node_of(pod), _gist(refusal_of(pod) or ""))
+    resource = resource_of(pod) if job.gpus else GPU
+    renamed_to = None if resource == GPU else resource
+    return Placement(node_of(pod), _gist(refusal_of(pod) or ""), renamed_to)
 
 
 def _gist(message: str) -> str:

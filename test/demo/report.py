@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
+from harness.nodes import GPU
+
 from .scenario import JOBS, NODES, Job, Placement
 
 STOCK = "stock kube-scheduler"
@@ -46,11 +48,14 @@ def render(columns: Mapping[str, Sequence[Placement]], style: Style) -> str:
         for job, placement in zip(JOBS, placements):
             if not placement.node:
                 lines += ["", f"Why {job.name} waits ({title}):", f"  {placement.reason}"]
+            if placement.renamed_to:
+                lines += ["", f"How {job.name} got to {placement.node} ({title}):"]
+                lines += [f"  it asked for {GPU}, and was right-sized to {placement.renamed_to}"]
     return "\n".join(lines)
 
 
 def _row(name: str, need: str, cells: list[str]) -> str:
-    return f"{name:<12}{need:<15}{''.join(cells)}".rstrip()
+    return f"{name:<12}{need:<16}{''.join(cells)}".rstrip()
 
 
 def _outcome(job: Job, placement: Placement, style: Style) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from harness import Json, pod, reference
+from harness import Json, pod
+from harness.admission import annotated
 from harness.nodes import GPU
 
 NODES = {
@@ -21,6 +22,7 @@ class Placement:
 
     node: str | None
     reason: str = ""
+    renamed_to: str | None = None  # The resource that right-sizing chose, if not the pod's own.
 
 
 @dataclass(frozen=True)
@@ -29,19 +31,21 @@ class Job:
     need: str
     suitable: str  # The node that meets the need and wastes nothing.
     gpus: int = 1
-    resource: str = GPU
     accept: str | None = None
     cpu: int = 2
+    gpu_memory: str | None = None  # A pod that states it opts in to right-sizing.
 
-    def manifest(self) -> Json:
-        return pod(
+    def manifest(self, resource: str = GPU) -> Json:
+        manifest = pod(
             self.name,
             self.gpus,
-            resource=self.resource,
+            resource=resource,
             accept=self.accept,
             cpu=self.cpu,
             memory=f"{4 * self.cpu}Gi",
+            gpu_memory=self.gpu_memory,
         )
+        return annotated(manifest, "right-size", "true") if self.gpu_memory else manifest
 
     def gets(self, node: str) -> str:
         if self.gpus == 0:
@@ -59,6 +63,6 @@ JOBS = [
     Job("train-1", "a whole GPU", "qcs06", accept="whole"),
     Job("train-2", "a whole GPU", "qcs06", accept="whole"),
     Job("finetune", "two GPUs", "qcs06", gpus=2),
-    Job("embed", "a MIG slice", "qcs07", resource=reference.MIG_1G),
+    Job("embed", "20Gi, unshared", "qcs07", accept="mig,whole", gpu_memory="20Gi"),
     Job("etl", "16 CPUs", "qcs04", gpus=0, cpu=16),
 ]

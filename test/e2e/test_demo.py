@@ -21,6 +21,7 @@ WITH_SLICEWISE = {
     "embed": "qcs07",
     "etl": "qcs04",
 }
+RIGHT_SIZED = "it asked for nvidia.com/gpu, and was right-sized to nvidia.com/mig-1g.24gb"
 
 
 @pytest.fixture
@@ -100,7 +101,9 @@ def test_the_demo_compares_both_schedulers(start_demo):
     stock = column(output, 0)
     assert "qcs05" in (stock["train-1"], stock["train-2"])
     assert stock["finetune"] == "qcs05"
+    assert stock["embed"] != "qcs07"
     assert column(output, 1) == WITH_SLICEWISE
+    assert output.count(RIGHT_SIZED) == 1
     assert re.search(r"[3-6] of 7 misplaced +0 of 7 misplaced", output)
     assert re.search(r"Why finetune waits.*\n  slicewise: ", output)
 
@@ -110,6 +113,7 @@ def test_without_the_programs_it_says_so_and_uses_the_snapshot(start_demo, tmp_p
 
     assert f"No control plane: {tmp_path} lacks etcd" in output
     assert column(output, 0) == WITH_SLICEWISE
+    assert RIGHT_SIZED in output
     assert "stock" not in output
 
 
