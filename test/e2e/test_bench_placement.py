@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -9,14 +10,19 @@ from bench.placement.real import RealScheduler
 from bench.placement.report import report
 from bench.placement.results import Results
 from bench.placement.scenarios import SCENARIOS
+from bench.placement.sizing import HAND_PICKED, PLAIN, SIZING_SCENARIOS
 from bench.placement.trace import generate
 from bench.placement.workload import Job, Workload
-from harness import ROOT, whole_node
+from harness import ROOT, clean_environment, find_programs, slicewise_binary, whole_node
 
 
 def bench(tmp_path, *options):
     command = [sys.executable, "-m", "bench.placement", "--cache", tmp_path, *options]
-    return subprocess.run(command, cwd=ROOT / "test", capture_output=True, text=True, timeout=600)
+    env = clean_environment(
+        tmp_path, {"PYTHONPATH": str(ROOT / "test"), "SLICEWISE": str(slicewise_binary())}
+    )
+    env["SLICEWISE_CONTROL_PLANE"] = str(find_programs())
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=600)
 
 
 def table(output, title):
@@ -52,6 +58,20 @@ def test_a_real_run_keeps_the_order_of_events_and_drops_refused_pods():
 def test_a_workload_depends_on_its_seed_alone(name):
     first, again, other = (SCENARIOS[name].workload(generate(), seed) for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_hand_picking_changes_only_the_names():
+    ways = (SIZING_SCENARIOS["sizing-mixed"].asking(way) for way in (PLAIN, HAND_PICKED))
+    plain, picked = (way.workload(generate(), 1) for way in ways)
+    assert plain.nodes == picked.nodes
+    assert plain.jobs == [replace(job, resource=PLAIN) for job in picked.jobs] != picked.jobs
+
+
+def test_right_sizing_gains_only_where_slices_have_names_of_their_own(tmp_path):
+    done = bench(tmp_path, "--scenarios", "sizing-mixed,sizing-single", "--seeds", "1001")
+    assert done.returncode == 0, done.stderr
+    gains = {(row[0], row[1]): row[4].split("%")[0] for row in table(done.stdout, "Right-sizing")}
+    assert float(gains["sizing-mixed", PLAIN]) > 0 >= float(gains["sizing-single", PLAIN])
 
 
 def test_a_missed_target_and_a_disagreement_are_reported():

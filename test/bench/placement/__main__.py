@@ -16,10 +16,11 @@ from pathlib import Path
 
 from harness import ROOT, HarnessError
 
-from . import real, simulator
-from .report import report
+from . import real, simulator, sizing
+from .report import report, sizing_report
 from .results import REFUSED, SECONDS, Results
 from .scenarios import SCENARIOS
+from .sizing import SIZING_SCENARIOS
 from .trace import Trace, generate, read_openb
 
 
@@ -52,7 +53,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench.placement", description=__doc__)
     add = parser.add_argument
     add("--trace", type=Path, metavar="FOLDER", help="the openb trace (default: a generated one)")
-    for option, known in ("--scenarios", SCENARIOS), ("--policies", simulator.POLICIES):
+    scenarios = (*SCENARIOS, *SIZING_SCENARIOS)
+    for option, known in ("--scenarios", scenarios), ("--policies", simulator.POLICIES):
         summary = f"names or patterns, with commas between (default: {', '.join(known)})"
         add(option, type=names_among(known), default="*", metavar="LIST", help=summary)
     add("--seeds", type=seed_range, default="1-20", help="for the simulator (default: 1-20)")
@@ -65,16 +67,23 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.only == "real" and not set(options.policies) & set(real.POLICIES):
         parser.error(f"a real kube-scheduler runs only {', '.join(real.POLICIES)}")
+    options.sizing = [name for name in options.scenarios if name in SIZING_SCENARIOS]
+    options.scenarios = [name for name in options.scenarios if name in SCENARIOS]
+    if options.only == "real" and not options.scenarios:
+        parser.error("the sizing scenarios run only in the simulator")
     return options
 
 
-def simulate(trace: Trace, options: argparse.Namespace) -> Results:
+def simulate(trace: Trace, options: argparse.Namespace, names: list[str]) -> Results:
     results = Results()
     runner = simulator.Simulator(trace, options.cache, options.config)
     with ThreadPoolExecutor(options.jobs) as pool:
-        for name in options.scenarios:
+        for name in [] if options.only == "real" else names:
             print(f"simulator: {name}", file=sys.stderr)
-            run = partial(runner.run, SCENARIOS[name], policies=options.policies)
+            if name in SIZING_SCENARIOS:
+                run = partial(sizing.run, runner, SIZING_SCENARIOS[name])
+            else:
+                run = partial(runner.run, SCENARIOS[name], policies=options.policies)
             for seed, by_policy in zip(options.seeds, pool.map(run, options.seeds)):
                 for policy, figures in by_policy.items():
                     results.add(name, policy, seed, figures)
@@ -102,13 +111,14 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     try:
         trace = read_openb(options.trace) if options.trace else generate()
-        simulated = Results() if options.only == "real" else simulate(trace, options)
+        simulated = simulate(trace, options, options.scenarios)
+        sized = simulate(trace, options, options.sizing)
         observed = Results() if options.only == "simulator" else schedule(trace, options)
     except (HarnessError, OSError) as error:
         sys.exit(f"bench-placement: {error}")
     except KeyboardInterrupt:
         sys.exit("bench-placement: interrupted")
-    print(report(trace.name, simulated, observed), end="")
+    print(report(trace.name, simulated, observed) + sizing_report(sized), end="")
 
 
 if __name__ == "__main__":

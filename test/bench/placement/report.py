@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 
 from .results import (
     FOLLOWED,
+    PODS_SERVED,
     REFUSED,
     SCORED,
     SHARERS,
@@ -16,6 +17,7 @@ from .results import (
     Results,
 )
 from .scenarios import SCENARIOS
+from .sizing import HAND_PICKED, PLAIN, RIGHT_SIZED
 from .targets import Target, real_targets, simulated_targets
 
 Row = Sequence[str]
@@ -46,6 +48,32 @@ def report(source: str, simulated: Results, real: Results) -> str:
         ),
     ]
     return "\n".join(section for section in sections if section)
+
+
+def sizing_report(results: Results) -> str:
+    header = ["Scenario", "Pods ask for", "Best policy", "Pods served", "Right-sizing serves"]
+    header += [_TITLES[WHOLE_REFUSED].capitalize()]
+    rows = [row for scenario in results.scenarios() for row in _sizing_rows(results, scenario)]
+    return "\n" + _table(f"Right-sizing, {_seeds(results.seeds())}", header, rows) if rows else ""
+
+
+def _sizing_rows(results: Results, scenario: str) -> Iterator[Row]:
+    """Each way of asking is shown under the policy that serves the most pods with it."""
+    served = {name: results.values(scenario, name, PODS_SERVED) for name in results.policies()}
+    for way in PLAIN, HAND_PICKED, RIGHT_SIZED:
+        names = [name for name, values in served.items() if values and name.startswith(way)]
+        if not names:
+            continue
+        best = max(names, key=lambda name: fmean(served[name]))
+        gains = [100 * (a / b - 1) for a, b in zip(served[RIGHT_SIZED], served[best])]
+        yield [
+            scenario,
+            way,
+            "slicewise" if way == RIGHT_SIZED else best.rpartition("/")[2],
+            f"{fmean(served[best]):.0f} ± {_spread(served[best]):.0f}",
+            "" if way == RIGHT_SIZED else f"{fmean(gains):+.1f}% ± {_spread(gains):.1f}",
+            _summary(results.values(scenario, best, WHOLE_REFUSED), WHOLE_REFUSED),
+        ]
 
 
 def _side(name: str, results: Results, targets_of: Callable[[str], Sequence[Target]]) -> list[str]:

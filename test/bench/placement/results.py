@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-# The first four are named as in the simulator's output. The first two are percentages.
+# The first five are named as in the simulator's output. The first two are percentages.
 REFUSED = "refused"
 WHOLE_REFUSED = "wholeRefused"
 SMALL_PODS_REFUSED = "smallPodsRefused"
 SHARERS = "sharers"
+PODS_SERVED = "podsServed"
 # Only real runs have these.
 SCORED = "scored"  # Pods for which slicewise chose among several nodes.
 FOLLOWED = "followed"  # Those of them that were bound to its choice.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import ROOT, HarnessError, Json, slicewise_binary
 
-from .results import REFUSED, SHARERS, SMALL_PODS_REFUSED, WHOLE_REFUSED, Figures
+from .results import PODS_SERVED, REFUSED, SHARERS, SMALL_PODS_REFUSED, WHOLE_REFUSED, Figures
 from .scenarios import Scenario
 from .trace import Trace
 from .workload import Job
@@ -21,6 +21,7 @@ _PATIENCE = 900  # seconds
 _GENERATORS = (
     "bench/placement/scenarios.py",
     "bench/placement/simulator.py",
+    "bench/placement/sizing.py",
     "bench/placement/workload.py",
     "harness/nodes.py",
     "harness/pods.py",
@@ -37,7 +38,12 @@ class Simulator:
         self._config = config
 
     def run(
-        self, scenario: Scenario, seed: int, policies: Sequence[str], sample_percent: int = 100
+        self,
+        scenario: Scenario,
+        seed: int,
+        policies: Sequence[str],
+        sample_percent: int = 100,
+        right_sizes: bool = False,
     ) -> dict[str, Figures]:
         nodes, pods = self._inputs(scenario, seed)
         command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json"]
@@ -45,6 +51,7 @@ class Simulator:
         command += ["--seeds", "1", "--seed", str(seed), "--sample", str(sample_percent)]
         command += ["--warm-up", f"{scenario.warm_up:g}"] if scenario.warm_up else []
         command += ["--pin-modes"] if scenario.has_modes else []
+        command += ["--right-size"] if right_sizes else []
         command += ["--config", self._config] if self._config else []
         done = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE)
         if done.returncode != 0:
@@ -80,5 +87,5 @@ def _write_list(path: Path, items: list[Json]) -> None:
 
 
 def _figures(policy: Json) -> Figures:
-    names = (REFUSED, WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS)
+    names = (REFUSED, WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS, PODS_SERVED)
     return {name: policy[name]["mean"] for name in names}

@@ -27,7 +27,11 @@ class Request:
     cpu_milli: int
     memory_mib: int
     gpus: int
-    uses_part: bool = False  # It uses less than the card that it asks for.
+    gpu_milli: int = 1000  # How much it uses of each card that it asks for.
+
+    @property
+    def uses_part(self) -> bool:
+        return self.gpus > 0 and self.gpu_milli < 1000
 
     def fits(self, machine: Machine) -> bool:
         return (
@@ -71,9 +75,9 @@ def generate() -> Trace:
     ]
     sizes = [(4, 16), (8, 32), (8, 48), (11, 44), (16, 56)]  # CPUs and GiB
     single = [
-        Request(1000 * cpus, 1024 * gib, gpus, uses_part)
+        Request(1000 * cpus, 1024 * gib, gpus, gpu_milli)
         for cpus, gib in sizes
-        for gpus, uses_part in [(0, False), *[(1, True)] * 3, *[(1, False)] * 4]
+        for gpus, gpu_milli in [(0, 0), (1, 110), (1, 230), (1, 470), *[(1, 1000)] * 4]
     ]
     several = [
         Request(1000 * cpus * gpus, 1024 * gib * gpus, gpus)
@@ -90,9 +94,8 @@ def _machine(row: Mapping[str, str]) -> Machine:
 
 
 def _request(row: Mapping[str, str]) -> Request:
-    gpus = int(row["num_gpu"])
-    uses_part = gpus > 0 and int(row["gpu_milli"]) < 1000
-    return Request(int(row["cpu_milli"]), int(row["memory_mib"]), gpus, uses_part)
+    columns = ("cpu_milli", "memory_mib", "num_gpu", "gpu_milli")
+    return Request(*(int(row[column]) for column in columns))
 
 
 def _read(path: Path, convert: Callable[[Mapping[str, str]], T]) -> list[T]:

@@ -27,6 +27,7 @@ class Job:
     model: str | None = None  # The only GPU model that it runs on.
     arrival: float | None = None
     end: float | None = None
+    gpu_memory_mib: int | None = None
 
     def manifest(self, index: int) -> Json:
         return pod(
@@ -36,6 +37,7 @@ class Job:
             cpu=f"{self.cpu_milli}m",
             memory=f"{self.memory_mib}Mi",
             accept=self.accept,
+            gpu_memory=f"{self.gpu_memory_mib}Mi" if self.gpu_memory_mib else None,
             spec={"nodeSelector": {MODEL_LABEL: self.model}} if self.model else None,
         )
 
