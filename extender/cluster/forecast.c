@@ -162,7 +162,7 @@ static int compare_demands(const void *left, const void *right)
 static bool list_openings(const struct forecast *forecast, struct openings *openings)
 {
     openings->items = ARENA_NEW(forecast->arena, struct opening, forecast->node_count);
-    openings->heap = (struct opening **)ARENA_NEW(forecast->arena, void *, forecast->node_count);
+    openings->heap = ARENA_NEW(forecast->arena, struct opening *, forecast->node_count);
     if (!openings->items || !openings->heap) {
         return false;
     }
@@ -260,7 +260,7 @@ static void place_queue(struct forecast *forecast, struct openings *openings)
     const struct demand **queue = forecast->queue;
     const size_t length = forecast->queue_length;
 
-    qsort((void *)queue, length, sizeof *queue, compare_demands);
+    qsort((void *)queue, length, sizeof(const struct demand *), compare_demands);
     forecast->queue_length = 0;
     for (size_t first = 0, end = 0; first < length; first = end) {
         if (openings->trials > MAX_TRIALS) {
