@@ -54,6 +54,7 @@ void review_warn(struct review *review, const char *format, ...)
     buffer_put_printable(&printable, warning.text);
     buffer_puts(&review->warnings, review->warnings.length > 0 ? "," : "");
     buffer_put_json(&review->warnings, buffer_text(&printable));
+    review->warnings.failed |= printable.failed;
     buffer_free(&printable);
 }
 
