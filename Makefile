@@ -54,9 +54,13 @@ $(BUILD)/slicewise: $(BUILD)/extender/cli/main.o $(OBJECTS)
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) $(HARDENED_LINK) $(LDFLAGS) -o $@ $^ $(LIBS)
 
+# See test/unit/scarcity.h.
+ALLOCATORS := malloc calloc realloc reallocarray vasprintf yaml_parser_initialize yaml_parser_parse
+
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(OBJECTS)
 	@echo "LINK $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(ALLOCATORS:%=-Wl,--wrap=%) -o $@ $^ $(LIBS) \
+	    $(shell pkg-config --libs check)
 
 .PHONY: libraries
 libraries:

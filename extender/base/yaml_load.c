@@ -40,9 +40,15 @@ static bool reject(struct loader *loader, unsigned line, const char *cause)
     return FAIL(loader->error, "%s:%u: %s", loader->name, line, cause);
 }
 
+static bool out_of_memory(struct loader *loader)
+{
+    loader->arena->exhausted = true;
+    return reject(loader, current_line(loader), "needs more memory than is allowed");
+}
+
 static bool allocated(struct loader *loader, const void *memory)
 {
-    return memory || reject(loader, current_line(loader), "needs more memory than is allowed");
+    return memory || out_of_memory(loader);
 }
 
 /* libyaml's reader, which rejects bad bytes, gives an offset in place of a line. */
@@ -72,6 +78,9 @@ static const char *hint(const yaml_parser_t *parser, unsigned problem_at)
         if (is_near && memmem(at, length, "```", 3)) {
             return " (remove the ``` lines)";
         }
+        if (length >= 2 && (memcmp(at, "//", 2) == 0 || memcmp(at, "/*", 2) == 0)) {
+            return " (begin a comment with #)";
+        }
         if (is_near && memmem(at, length, "\xC2\xA0", 2)) {
             return " (a no-break space stands here or just above: type a plain one)";
         }
@@ -91,9 +100,11 @@ static bool next_event(struct loader *loader)
     if (yaml_parser_parse(&loader->parser, &loader->event)) {
         return true;
     }
-    const char *problem = parser->problem ? parser->problem : "out of memory";
+    if (!parser->problem) {
+        return out_of_memory(loader);
+    }
     unsigned line = problem_line(parser);
-    return FAIL(loader->error, "%s:%u: invalid YAML: %s%s", loader->name, line, problem,
+    return FAIL(loader->error, "%s:%u: invalid YAML: %s%s", loader->name, line, parser->problem,
                 hint(parser, line));
 }
 
@@ -244,8 +255,10 @@ static bool check_unique_keys(struct loader *loader, const struct yaml_node *map
     qsort(places, count, sizeof *places, compare_key_places);
     for (size_t i = 1; unique && i < count; i++) {
         if (strcmp(places[i - 1].key, places[i].key) == 0) {
-            unique = FAIL(loader->error, "%s:%u: the key \"%s\" is already set on line %u",
-                          loader->name, places[i].line, places[i].key, places[i - 1].line);
+            unique = FAIL(loader->error, "%s:%u: the key \"%s\" is already set on line %u%s",
+                          loader->name, places[i].line, places[i].key, places[i - 1].line,
+                          strcmp(places[i].key, "apiVersion") == 0 ? " (put --- between documents)"
+                                                                   : "");
         }
     }
     free(places);
@@ -394,6 +407,7 @@ const struct yaml_node *yaml_load(struct arena *arena, const char *name, struct 
     struct yaml_node *documents = ARENA_NEW(arena, struct yaml_node, 1);
 
     if (!documents || !yaml_parser_initialize(&loader.parser)) {
+        arena->exhausted = true;
         error_set(error, "%s: out of memory", name);
         return NULL;
     }

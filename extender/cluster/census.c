@@ -99,6 +99,7 @@ struct census_entry *census_add(struct census *census, const struct shape *shape
     HASH_FIND(hh, census->entries, shape, sizeof *shape, entry);
     if (!entry && HASH_COUNT(census->entries) < limit) {
         entry = add_entry(census, shape);
+        census->has_gaps |= !entry;
     }
     if (entry) {
         recount(census, entry, reason, +1);

@@ -104,7 +104,7 @@ static struct pod_entry *begin(struct store *store, struct decision *decision, i
     store_expire(store, now_ms);
     decision->favourite = NULL;
     look_up_nodes(store, decision);
-    return store_offer(store, decision->pod, now_ms);
+    return decision->arena->exhausted ? NULL : store_offer(store, decision->pod, now_ms);
 }
 
 static bool finish(struct store *store, struct decision *decision, struct pod_entry *entry,

@@ -263,7 +263,10 @@ static bool on_list_end(void *context, bool complete)
         for (size_t i = 0; i < count; i++) {
             stored &= intake->type->put(store, objects[i], intake->listing);
         }
-        intake->type->remove_unlisted(store, intake);
+        /* An object that could not be stored is unmarked, and its last state beats none. */
+        if (stored) {
+            intake->type->remove_unlisted(store, intake);
+        }
         intake->has_listed = true;
         cache_unlock(intake->cache);
     }

@@ -67,6 +67,15 @@ void tenancy_recount(struct store *store, const struct node_entry *node)
     }
 }
 
+void tenancy_count_missing(struct store *store)
+{
+    STORE_FOR_EACH_POD(entry, store) {
+        if (!entry->counted) {
+            count(store, entry);
+        }
+    }
+}
+
 /* The key of the hash is the UID inside the pod, and is the same text in every version of it. */
 static void set_pod(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {

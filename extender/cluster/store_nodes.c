@@ -237,9 +237,23 @@ static bool has_home(const void *store, const struct shape *shape)
     return false;
 }
 
+static void fill_census_gaps(struct store *store)
+{
+    store->census.has_gaps = false;
+    tenancy_count_missing(store);
+    STORE_FOR_EACH_NODE(entry, store) {
+        forget_expectations(store, entry);
+        add_expectations(store, entry);
+    }
+}
+
 const struct mix *store_mix(struct store *store)
 {
     struct mix *mix = &store->census.mix;
+
+    if (store->census.has_gaps) {
+        fill_census_gaps(store);
+    }
     uint64_t new_slots = census_elect(&store->census, has_home, store);
 
     if (new_slots) {

@@ -18,6 +18,9 @@ struct node_entry *tenancy_add_background(struct store *store, const char *node_
 /* The other way: a node has come or gone, and with it the place of its pods in the census. */
 void tenancy_recount(struct store *store, const struct node_entry *node);
 
+/* Puts the pods that the census lacks into it. */
+void tenancy_count_missing(struct store *store);
+
 /* Reads every node, and adds up its load, from the start. */
 void tenancy_reread_nodes(struct store *store);
 

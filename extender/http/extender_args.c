@@ -123,9 +123,9 @@ static const char *read_name(struct parser *parser, struct span *text)
     }
     buffer_put_json(&rewritten, name);
     *text = (struct span){arena_strdup(parser->arena, buffer_text(&rewritten)), rewritten.length};
-    bool is_written = text->start && !rewritten.failed;
+    parser->arena->exhausted |= rewritten.failed;
     buffer_free(&rewritten);
-    return is_written ? name : NULL;
+    return parser->arena->exhausted ? NULL : name;
 }
 
 static bool read_node_names(struct parser *parser)
@@ -151,13 +151,14 @@ static bool read_node_names(struct parser *parser)
 static const struct node_object *fetch_node(struct decision *decision, size_t index)
 {
     struct extender_args *args = (struct extender_args *)decision;
-    struct decode_error ignored;
+    struct decode_error problem = {0};
 
     if (!args->fetched_nodes[index]) {
         struct arena scratch = {.limit = decision->arena->limit};
-        const cJSON *json = json_parse(&scratch, args->node_texts[index], &ignored.error);
+        const cJSON *json = json_parse(&scratch, args->node_texts[index], &problem.error);
 
-        args->fetched_nodes[index] = node_decode(json, &ignored);
+        args->fetched_nodes[index] = node_decode(json, &problem);
+        decision->arena->exhausted |= scratch.exhausted || problem.out_of_memory;
         arena_free(&scratch);
     }
     return args->fetched_nodes[index];
@@ -197,7 +198,9 @@ static bool read_nodes(struct parser *parser)
     for (size_t i = 0; i < count; i++) {
         candidates[i].name = name_of_node(parser, args->node_texts[i], &args->name_texts[i]);
         if (!candidates[i].name) {
-            return FAIL(parser->error, "Nodes.items[%zu] has no metadata.name", i);
+            return parser->arena->exhausted
+                       ? out_of_memory(parser)
+                       : FAIL(parser->error, "Nodes.items[%zu] has no metadata.name", i);
         }
     }
     args->decision.count = count;

@@ -107,6 +107,9 @@ static bool read_metadata(struct lister *lister)
     arena_reset(arena);
     const cJSON *metadata = json_parse(arena, text, &cause);
     const char *token = json_string(metadata, "continue");
+    if (arena->exhausted) {
+        return out_of_memory(lister);
+    }
     if (!resource_version_set(&lister->version, json_string(metadata, "resourceVersion"))) {
         return malformed(lister, metadata ? "it has no resourceVersion" : cause.text);
     }

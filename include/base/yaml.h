@@ -34,7 +34,8 @@ struct yaml_node {
          (child) = (child)->next)
 
 /* Returns a list of the documents that are not empty, allocated in the arena. Nesting and alias
- * expansion are bounded. Errors read "NAME:LINE: cause". */
+ * expansion are bounded. Errors read "NAME:LINE: cause". Any lack of memory sets arena->exhausted.
+ */
 const struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
                                   struct error *error);
 

@@ -20,6 +20,7 @@ struct census {
     size_t shape_limit;
     uint64_t seating; /* rises whenever a seat changes hands */
     bool changed;     /* since the last election */
+    bool has_gaps;    /* a shape went uncounted for lack of memory; the store counts again */
 };
 
 /* Returns what to pass to census_remove, or NULL if there is no room for another shape. The shape's

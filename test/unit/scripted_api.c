@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "scarcity.h"
 #include "scratch.h"
 
 enum {
@@ -78,12 +79,26 @@ static void answer(int connection, const struct exchange *exchange)
     }
 }
 
+static bool answer_out_of_turn(int connection, char *request)
+{
+    for (int i = 0; i < server.length; i++) {
+        if (server.script[i].whenever && strstr(request, server.script[i].whenever)) {
+            answer(connection, &server.script[i]);
+            memset(request, 0, REQUEST_BYTES);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void *serve(void *unused)
 {
+    scarcity_spare_this_thread();
     for (int connection; (connection = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         int index = server.count;
 
-        if (index < MOST_REQUESTS && read_request(connection, server.requests[index])) {
+        if (index < MOST_REQUESTS && read_request(connection, server.requests[index]) &&
+            !answer_out_of_turn(connection, server.requests[index])) {
             server.times_ms[index] = clock_monotonic_ms();
             server.count++;
             if (index < server.length) {

@@ -12,6 +12,9 @@ struct exchange {
     bool cut;       /* the connection breaks before the body's end */
     int linger_ms;  /* before the body ends */
     bool stay_open; /* the body never ends */
+
+    /* If set, it answers every request that holds this text, out of turn and uncounted. */
+    const char *whenever;
 };
 
 #define OBJECT(name, version)                                                                      \

@@ -70,6 +70,8 @@ static const struct {
     {"a:\n  b: 1\n\tc: 1", "f:3: invalid YAML"},
     {"```yaml\na: 1\n```", "(remove the ``` lines)"},
     {"x:\xC2\xA0y\nz: 1", "no-break space"},
+    {"// note\n{\n\"a\": 1}", "(begin a comment with #)"},
+    {"apiVersion: v1\napiVersion: v1", "on line 1 (put --- between documents)"},
     {"a: 1\nb: \xFF", "f:2: invalid YAML"},
     {"a: \"x\\0y\"", "f:1: a value holds a NUL"},
     {"a: &a [*a]", "f:1: no anchor &a"},
