@@ -9,6 +9,14 @@ enum {
     CHUNK_BYTES = 16 * 1024,
 };
 
+const char *file_path_hint(const char *path)
+{
+    bool is_unexpanded =
+        *path == '~' || strstr(path, "/~") || strstr(path, ":~") || strchr(path, '$');
+
+    return is_unexpanded ? " (only a shell expands ~ and $: give the full path)" : "";
+}
+
 static bool read_bytes(const char *path, struct buffer *text, struct error *error)
 {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -16,7 +24,8 @@ static bool read_bytes(const char *path, struct buffer *text, struct error *erro
     char chunk[CHUNK_BYTES];
 
     if (!file) {
-        return FAIL(error, "%s: %s", path, strerror(errno));
+        return FAIL(error, "%s: %s%s", path, strerror(errno),
+                    errno == ENOENT ? file_path_hint(path) : "");
     }
     while (!text->failed && !feof(file) && !ferror(file)) {
         buffer_append(text, chunk, fread(chunk, 1, sizeof chunk, file));
@@ -80,11 +89,15 @@ static bool convert_to_utf8(struct buffer *text, const char *encoding)
 bool file_read_text(const char *path, struct buffer *text, struct error *error)
 {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    static const char gzip_mark[] = "\x1F\x8B";
     const size_t mark_length = sizeof byte_order_mark - 1;
 
     buffer_clear(text);
     if (!read_bytes(path, text, error)) {
         return false;
+    }
+    if (strncmp(buffer_text(text), gzip_mark, sizeof gzip_mark - 1) == 0) {
+        return FAIL(error, "%s: compressed with gzip: unpack it first", path);
     }
     const char *encoding = utf16_encoding(text);
     if (encoding && !convert_to_utf8(text, encoding)) {

@@ -1,9 +1,12 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/yaml.h"
 
 /* cJSON's hooks serve every thread, so each thread says where its own allocations go. */
 static _Thread_local struct arena *parsing_arena;
@@ -34,6 +37,29 @@ void json_limit_nesting(int depth)
     nesting_limit = depth;
 }
 
+/* Names the slips of JSON that is typed by hand. cJSON may stop one byte past them. */
+static const char *hint(struct span text, const char *line_start, const char *place)
+{
+    const char *end = text.start + text.length;
+    const char *first = line_start;
+
+    while (first < end && isblank((unsigned char)*first)) {
+        first++;
+    }
+    if ((first < end && (*first == '/' || *first == '#')) || (place < end && *place == '/')) {
+        return ": JSON allows no comments";
+    }
+    const char *closer = place < end && strchr("]}", *place) ? place : place - (place > text.start);
+    const char *before = closer;
+    while (before > text.start && isspace((unsigned char)before[-1])) {
+        before--;
+    }
+    if (before > text.start && before[-1] == ',' && (*closer == ']' || *closer == '}')) {
+        return ": remove the comma before the closing bracket";
+    }
+    return place >= end ? ": the text ends too soon" : "";
+}
+
 void json_syntax_error(struct span text, const char *place, struct error *error)
 {
     size_t line = 1;
@@ -45,9 +71,8 @@ void json_syntax_error(struct span text, const char *place, struct error *error)
             line_start = at + 1;
         }
     }
-    bool at_end = place >= text.start + text.length;
     error_set(error, "invalid JSON at line %zu, column %zu%s", line,
-              (size_t)(place - line_start) + 1, at_end ? ": the text ends too soon" : "");
+              (size_t)(place - line_start) + 1, hint(text, line_start, place));
 }
 
 static bool is_hex_quad(const char *at, const char *end)
@@ -179,21 +204,38 @@ const char *json_string(const cJSON *object, const char *key)
     return member ? member->valuestring : NULL;
 }
 
+double json_number(const cJSON *value)
+{
+    char *rest = NULL;
+
+    if (!cJSON_IsString(value)) {
+        return cJSON_IsNumber(value) ? value->valuedouble : NAN;
+    }
+    double number = strtod(value->valuestring, &rest);
+    if (rest == value->valuestring) {
+        return NAN;
+    }
+    while (isspace((unsigned char)*rest)) {
+        rest++;
+    }
+    return *rest ? NAN : number;
+}
+
 int64_t json_integer(const cJSON *object, const char *key, int64_t fallback)
 {
     const double largest_exact = 9007199254740992.0; /* 2^53 */
-    const cJSON *member = json_get(object, key);
+    double number = json_number(json_get(object, key));
 
-    if (!member || !cJSON_IsNumber(member) || member->valuedouble > largest_exact ||
-        member->valuedouble < -largest_exact) {
-        return fallback;
-    }
-    return (int64_t)member->valuedouble;
+    return fabs(number) <= largest_exact ? (int64_t)number : fallback;
 }
 
 bool json_is_true(const cJSON *object, const char *key)
 {
-    return cJSON_IsTrue(json_get(object, key));
+    const struct yaml_node word = {.text = json_string(object, key)};
+    bool value = cJSON_IsTrue(json_get(object, key));
+
+    yaml_to_bool(&word, &value);
+    return value;
 }
 
 bool json_string_is(const cJSON *object, const char *key, const char *expected)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "policy/quantity.h"
 #include "policy/settings.h"
 #include "reader.h"
@@ -77,45 +78,12 @@ void read_size(struct reader *reader, const struct yaml_node *node, const struct
     *(int64_t *)target = bytes;
 }
 
-/* Returns the text after a unit of time, or NULL. */
-static const char *take_time_unit(const char *text, double *milliseconds)
-{
-    static const struct {
-        const char *name;
-        double milliseconds;
-    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}};
-
-    for (size_t i = 0; text && i < sizeof units / sizeof *units; i++) {
-        if (text_starts_with(text, units[i].name)) {
-            *milliseconds = units[i].milliseconds;
-            return text + strlen(units[i].name);
-        }
-    }
-    return NULL;
-}
-
-/* As Go writes them: "1.5s", "1m30s", or "0". */
-static bool parse_duration(const char *text, double *milliseconds)
-{
-    *milliseconds = 0;
-    if (same_text(text, "0")) {
-        return true;
-    }
-    do {
-        double amount = 0;
-        double unit = 0;
-        text = take_time_unit(take_decimal(text, "0123456789.", &amount), &unit);
-        *milliseconds += amount * unit;
-    } while (text && *text);
-    return text != NULL;
-}
-
 void read_duration(struct reader *reader, const struct yaml_node *node, const struct field *field,
                    void *target)
 {
     double milliseconds = 0;
 
-    if (!parse_duration(scalar_text(node), &milliseconds) || !in_range(field, milliseconds)) {
+    if (!clock_parse_duration(scalar_text(node), &milliseconds) || !in_range(field, milliseconds)) {
         reader_expected(reader, node, "a duration with its unit (ms, s, m, h), from %gs to %gs",
                         field->min / 1000, field->max / 1000);
         return;

@@ -1,7 +1,7 @@
 /* Does kube-scheduler's config call slicewise, and as the recommended one does? */
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/clock.h"
 #include "policy/sampling.h"
 #include "setup.h"
 
@@ -24,30 +24,6 @@ struct review {
     const char *name;
     const struct yaml_item *recommended; /* its extender entry */
 };
-
-/* As Go writes them: "2s", "1m30s". NAN if it is none. */
-static double duration_ms(const char *text)
-{
-    static const struct {
-        const char *name;
-        double milliseconds;
-    } units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}};
-    double total = 0;
-
-    while (*text && !isnan(total) && !same_text(text, "0")) {
-        char *end = NULL;
-        double amount = strtod(text, &end);
-        struct span unit = {end, strcspn(end, "0123456789.")};
-        double scale = NAN;
-
-        for (size_t i = 0; end != text && i < sizeof units / sizeof *units; i++) {
-            scale = span_equals(unit, units[i].name) ? units[i].milliseconds : scale;
-        }
-        total += amount * scale;
-        text = end + unit.length;
-    }
-    return total;
-}
 
 static const char *fix(const struct review *review, const char *edit)
 {
@@ -101,10 +77,10 @@ static void review_timeout(const struct review *review, const char *text)
 {
     const struct timeouts *timeouts = &review->facts->store->config->timeouts;
     double wait_ms = (double)(timeouts->settle_ms + timeouts->confirm_ms);
-    double timeout_ms = duration_ms(text);
+    double timeout_ms = 0;
     struct check *check = review->check;
 
-    if (isnan(timeout_ms)) {
+    if (!clock_parse_duration(text, &timeout_ms)) {
         add_error(check, "bad_timeout", review->name,
                   say(check, "httpTimeout \"%s\" is no duration", text),
                   as_recommended(review, "httpTimeout"));
@@ -120,11 +96,37 @@ static void review_timeout(const struct review *review, const char *text)
     }
 }
 
+/* kube-scheduler is stricter than we are: it takes no text for a number or a boolean. */
+static void review_type(const struct review *review, const struct yaml_item *map, const char *key,
+                        bool is_boolean)
+{
+    const struct yaml_item *member = yaml_member(map, key);
+
+    if (!member || member->kind == YAML_NULL) {
+        return;
+    }
+    const struct yaml_node node = {.text = member->text};
+    const char *wanted = is_boolean ? "true or false" : "a whole number";
+    bool ignored = false;
+    bool is_readable = is_boolean ? yaml_to_bool(&node, &ignored) : is_whole_number(member->text);
+
+    if (member->quoted || !is_readable) {
+        add_error(review->check, "bad_type", review->name,
+                  say(review->check, "line %u: kube-scheduler does not start unless %s is %s",
+                      member->line, key, wanted),
+                  fix(review, say(review->check, "write %s without quotes", wanted)));
+    }
+}
+
 static void review_entry(const struct review *review, const struct yaml_item *entry)
 {
     const struct yaml_item *tls = yaml_member(entry, "tlsConfig");
     struct check *check = review->check;
 
+    review_type(review, entry, "weight", false);
+    review_type(review, entry, "nodeCacheCapable", true);
+    review_type(review, entry, "ignorable", true);
+    review_type(review, entry, "enableHTTPS", true);
     if (!is_set(entry, "nodeCacheCapable")) {
         add_warning(check, "no_node_cache", review->name,
                     "without nodeCacheCapable, every call carries whole nodes, and from 1.33 "
@@ -177,6 +179,7 @@ static void review_sampling(const struct review *review, const struct yaml_item 
     const char *subject = say(check, "%s (profile %s)", review->name,
                               text_or(profile, "schedulerName", DEFAULT_PROFILE));
 
+    review_type(review, profile, key, false);
     if (number_at(owner, key) < percent) {
         add_warning(
             check, "node_sampling", subject,
@@ -217,6 +220,7 @@ static void review_setup(const struct review *review)
     EACH_ENTRY_WITH(entry, review->facts, setup, "urlPrefix") {
         review_entry(review, entry);
     }
+    review_type(review, setup->file.root, "percentageOfNodesToScore", false);
     review_sampling(review, profile);
     while (profile && (profile = profile->next)) {
         review_sampling(review, profile);

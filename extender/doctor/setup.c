@@ -1,5 +1,6 @@
 #include "setup.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const struct yaml_item *first_of(const struct yaml_item *map, const char *key)
@@ -16,9 +17,30 @@ const char *text_or(const struct yaml_item *map, const char *key, const char *fa
     return text && *text ? text : fallback;
 }
 
+/* YAML has many spellings of one, such as 10.0 and 1e1. */
+static bool read_whole_number(const char *text, long *number)
+{
+    char *end = NULL;
+    double value = strtod(text, &end);
+    bool is_whole = end != text && !*end && fabs(value) <= INT32_MAX && value == floor(value);
+
+    *number = is_whole ? (long)value : 0;
+    return is_whole;
+}
+
+bool is_whole_number(const char *text)
+{
+    long ignored = 0;
+
+    return text && read_whole_number(text, &ignored);
+}
+
 long number_at(const struct yaml_item *map, const char *key)
 {
-    return strtol(text_or(map, key, "0"), NULL, 10);
+    long number = 0;
+
+    read_whole_number(text_or(map, key, "0"), &number);
+    return number;
 }
 
 bool is_set(const struct yaml_item *map, const char *key)

@@ -12,6 +12,8 @@ const char *text_or(const struct yaml_item *map, const char *key, const char *fa
 long number_at(const struct yaml_item *map, const char *key);
 bool is_set(const struct yaml_item *map, const char *key);
 
+bool is_whole_number(const char *text);
+
 /* The first of slicewise's extender entries that sets `key`: in a file, or from `entry` on. */
 const struct yaml_item *first_with(const struct facts *facts, const struct setup *setup,
                                    const char *key);

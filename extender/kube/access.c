@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -37,7 +39,8 @@ static bool from_path_list(struct access *access, const char *list, const char *
         }
     }
     if (count == 0) {
-        return FAIL(error, "$KUBECONFIG names no file that exists: %s", list);
+        return FAIL(error, "$KUBECONFIG names no file that exists: %s%s", list,
+                    strpbrk(list, ";,") ? " (separate files with :)" : file_path_hint(list));
     }
     return access_from_kubeconfigs(access, paths, count, context, error);
 }

@@ -6,10 +6,14 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/yaml.h"
+#include "chatter.h"
 #include "policy/objects.h"
 
 enum {
     KIND_BYTES = 64,
+
+    /* With each key, in search of a repeat. It keeps a huge map from taking quadratic time. */
+    COMPARED_KEYS = 32,
 };
 
 struct reader {
@@ -85,10 +89,34 @@ static bool reject_json(struct reader *reader, const char *place)
     return FAIL(reader->error, "%s: %s", reader->path, reader->error->text);
 }
 
+/* cJSON would take the first of the two, and kubectl the last. */
+static const char *find_repeated_key(const cJSON *value)
+{
+    const char *repeated = NULL;
+
+    for (const cJSON *member = value->child; member && !repeated; member = member->next) {
+        const cJSON *other = member->string ? member->next : NULL;
+
+        for (int i = 0; other && i < COMPARED_KEYS; i++, other = other->next) {
+            if (*member->string == *other->string && same_text(member->string, other->string)) {
+                return member->string;
+            }
+        }
+        repeated = find_repeated_key(member);
+    }
+    return repeated;
+}
+
 static bool read_json_object(struct reader *reader, struct span text, const char *implied_kind)
 {
     size_t line = line_at(reader, text.start);
     const cJSON *object = json_parse(&reader->item_arena, text, reader->error);
+    const char *repeated = object ? find_repeated_key(object) : NULL;
+
+    if (repeated) {
+        return FAIL(reader->error, "%s:%zu: this object sets the key \"%s\" twice", reader->path,
+                    line, repeated);
+    }
     bool visited = object ? visit_object(reader, object, implied_kind, line)
                           : FAIL(reader->error, "%s:%zu: counting from this object, %s",
                                  reader->path, line, reader->error->text);
@@ -157,6 +185,9 @@ static bool read_yaml_node(struct reader *reader, const struct yaml_node *node,
     const char *kind = yaml_text(node, "kind");
     const struct yaml_node *items = node->kind == YAML_LIST ? node : yaml_get(node, "items");
 
+    if (items && items->kind != YAML_LIST) {
+        return FAIL(reader->error, "%s:%u: items: expected a list", reader->path, items->line);
+    }
     if (items) {
         struct kind item_kind = kind_of_items(span_of(kind ? kind : ""));
         YAML_FOR_EACH(item, items) {
@@ -206,11 +237,11 @@ static bool looks_like_json(struct span text)
         opened = true;
         text = skip_space((struct span){text.start + 1, text.length - 1});
     }
-    return opened && (text.length == 0 || starts_with(text, "\""));
+    return opened && (text.length == 0 || starts_with(text, "\"") || starts_with(text, "/"));
 }
 
-bool dump_parse(const char *path, struct span text, dump_visitor *visit, void *context,
-                struct error *error)
+static bool read_text(const char *path, struct span text, dump_visitor *visit, void *context,
+                      struct error *error)
 {
     struct reader reader = {path, text, visit, context, error, .counted_to = text.start, .line = 1};
     struct span content = skip_space(text);
@@ -224,6 +255,17 @@ bool dump_parse(const char *path, struct span text, dump_visitor *visit, void *c
     }
     bool read = looks_like_json(content) ? read_json(&reader) : read_yaml(&reader);
     arena_free(&reader.item_arena);
+    return read;
+}
+
+bool dump_parse(const char *path, struct span text, dump_visitor *visit, void *context,
+                struct error *error)
+{
+    struct buffer copy = {0};
+    bool read =
+        chatter_remove(path, &text, &copy, error) && read_text(path, text, visit, context, error);
+
+    buffer_free(&copy);
     return read;
 }
 

@@ -1,34 +1,15 @@
 #include "kube/manifest.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "base/json.h"
-
-double manifest_number(const cJSON *value)
-{
-    char *rest = NULL;
-
-    if (!cJSON_IsString(value)) {
-        return cJSON_IsNumber(value) ? value->valuedouble : NAN;
-    }
-    double number = strtod(value->valuestring, &rest);
-    if (rest == value->valuestring) {
-        return NAN;
-    }
-    while (isspace((unsigned char)*rest)) {
-        rest++;
-    }
-    return *rest ? NAN : number;
-}
 
 /* Leaves `count` as it is if the key is absent. */
 static bool read_count(const cJSON *spec, const char *key, size_t *count, struct error *error)
 {
     const cJSON *value = json_get(spec, key);
-    double number = value ? manifest_number(value) : (double)*count;
+    double number = value ? json_number(value) : (double)*count;
 
     if (!(number >= 0 && number <= MANIFEST_MAX_REPLICAS && number == floor(number))) {
         return FAIL(error, "spec.%s: expected a whole number up to %d", key, MANIFEST_MAX_REPLICAS);

@@ -28,7 +28,7 @@ static bool read_time(const cJSON *pod, const cJSON *controller, const char *key
     if (!value) {
         return true;
     }
-    *seconds = manifest_number(value);
+    *seconds = json_number(value);
     return (*seconds >= 0 && *seconds <= latest_seconds) ||
            FAIL(error, "%s: expected seconds from 0 to %g, such as \"90.5\"", key, latest_seconds);
 }

@@ -9,4 +9,7 @@
  * converted. The path "-" is standard input. Fails past text->limit. Errors name the path. */
 bool file_read_text(const char *path, struct buffer *text, struct error *error);
 
+/* What to add to the message that a path does not exist; usually "". */
+const char *file_path_hint(const char *path);
+
 #endif

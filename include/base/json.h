@@ -24,7 +24,8 @@ void json_limit_nesting(int depth);
 const cJSON *json_parse(struct arena *arena, struct span text, struct error *error);
 
 /* Look-ups are case-sensitive and take NULL for the object, so that they can be chained. A member
- * that is absent, null or of another type reads as NULL, the fallback, or false. */
+ * that is absent, null or of another type reads as NULL, the fallback, or false. A number
+ * or a boolean may be quoted, and a boolean spelled as in YAML. */
 const cJSON *json_get(const cJSON *object, const char *key);
 const cJSON *json_object(const cJSON *object, const char *key);
 const cJSON *json_array(const cJSON *object, const char *key);
@@ -32,6 +33,9 @@ const char *json_string(const cJSON *object, const char *key);
 int64_t json_integer(const cJSON *object, const char *key, int64_t fallback);
 bool json_is_true(const cJSON *object, const char *key);
 bool json_string_is(const cJSON *object, const char *key, const char *expected);
+
+/* A number, quoted or not; else NAN. Takes NULL. */
+double json_number(const cJSON *value);
 
 /* Splits an object or array into its members without building a tree. It only matches brackets and
  * quotes: json_parse checks the members that the caller goes on to use. */

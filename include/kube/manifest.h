@@ -21,7 +21,4 @@ bool kind_makes_pods(const char *kind);
 bool manifest_read(struct manifest *manifest, struct arena *arena, const struct dump_item *item,
                    const char *default_namespace, struct error *error);
 
-/* The number in a JSON number or string, else NAN. */
-double manifest_number(const cJSON *value);
-
 #endif

@@ -54,6 +54,20 @@ TEST(errors_name_the_path)
     ck_assert_str_eq(error.text, scratch_format("%s: Is a directory", scratch_directory()));
 }
 
+static const char *const unexpanded_paths[] = {"~/absent", "folder/~/absent", "$HOME/absent"};
+
+TEST_LOOP(a_path_meant_for_a_shell_is_pointed_out, LENGTH(unexpanded_paths))
+{
+    ck_assert(!file_read_text(unexpanded_paths[_i], &text, &error));
+    ck_assert_contains(error.text, "only a shell expands ~ and $");
+}
+
+TEST(a_compressed_file_is_named_as_such)
+{
+    ck_assert(!file_read_text(scratch_write("file", "\x1F\x8B\x08"), &text, &error));
+    ck_assert_contains(error.text, "file: compressed with gzip");
+}
+
 TEST(a_dash_is_standard_input)
 {
     ck_assert_ptr_nonnull(freopen(scratch_write("file", "piped"), "r", stdin));
