@@ -52,9 +52,10 @@ static bool falls_short(const struct pool *pool)
 static int64_t count_siblings(const struct node *node, const struct demand *demand)
 {
     uint64_t bits = workload_bits(demand->workload);
+    uint64_t word = node->workloads[demand->workload % WORKLOAD_WORDS];
     int64_t siblings = 0;
 
-    if (demand->packs || !bits || (node->workload_bits & bits) != bits) {
+    if (demand->packs || !bits || (word & bits) != bits) {
         return 0;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {

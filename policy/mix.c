@@ -10,6 +10,10 @@
 
 #include "policy/quantity.h"
 
+enum {
+    GROUP_SLOTS = 16, /* valued together: the floats in the widest vector */
+};
+
 /* Cards added to each shape's room, so that the price of the last one stays finite. */
 static const double room_floor = 1;
 
@@ -78,8 +82,8 @@ void mix_match_node(const struct mix *mix, uint64_t slots, struct node *node)
 }
 
 /* What would be left with one more pod, or with none if `demand` is NULL. */
-static struct leftover leftover_of(const struct node *node, const struct pool *pool,
-                                   const struct demand *demand)
+static inline struct leftover leftover_of(const struct node *node, const struct pool *pool,
+                                          const struct demand *demand)
 {
     const struct gpu_request *request = demand ? demand_request(demand, pool->resource) : NULL;
     int64_t pods = node->passing_pods + (demand != NULL);
@@ -117,7 +121,7 @@ static inline float positive_part(float x)
 }
 
 /* How many pods must end before one of this shape fits; not above zero if it fits now. */
-static inline float pods_in_the_way(const struct mix_columns *shapes, unsigned slot,
+static inline float pods_in_the_way(const struct mix_columns *shapes, size_t slot,
                                     const struct leftover *left)
 {
     float for_units = (shapes->units[slot] - left->units) * left->pods_per_unit;
@@ -129,7 +133,7 @@ static inline float pods_in_the_way(const struct mix_columns *shapes, unsigned s
 
 /* The units that pods of a shape which fits would take. CPU and memory are not rounded down to
  * whole pods, since pods of other shapes can use the remainder. */
-static inline float usable_units(const struct mix_columns *shapes, unsigned slot,
+static inline float usable_units(const struct mix_columns *shapes, size_t slot,
                                  const struct leftover *left)
 {
     float whole_pods = (float)(int32_t)((left->units + 0.5F) * shapes->pods_per_unit[slot]);
@@ -209,20 +213,6 @@ void mix_reprice(struct mix *mix)
     }
 }
 
-/* 1 for each slot in the set and 0 for the rest. */
-static void spread_bits(uint64_t slots, float flags[MIX_SLOTS])
-{
-    static const float nibbles[16][4] = {
-        {0, 0, 0, 0}, {1, 0, 0, 0}, {0, 1, 0, 0}, {1, 1, 0, 0}, {0, 0, 1, 0}, {1, 0, 1, 0},
-        {0, 1, 1, 0}, {1, 1, 1, 0}, {0, 0, 0, 1}, {1, 0, 0, 1}, {0, 1, 0, 1}, {1, 1, 0, 1},
-        {0, 0, 1, 1}, {1, 0, 1, 1}, {0, 1, 1, 1}, {1, 1, 1, 1},
-    };
-
-    for (unsigned slot = 0; slot < MIX_SLOTS; slot += 4) {
-        memcpy(&flags[slot], nibbles[slots >> slot & 0xF], sizeof *nibbles);
-    }
-}
-
 /* Where the processor has wider vectors, the program picks a version that uses them as it starts.
  * The results are the same. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
@@ -232,20 +222,36 @@ static void spread_bits(uint64_t slots, float flags[MIX_SLOTS])
 #define WIDEST_VECTORS
 #endif
 
-/* In units of the pool. */
-WIDEST_VECTORS static double worth(const struct mix_columns *shapes, const float served[MIX_SLOTS],
-                                   struct leftover left)
+/* To one shape, whose price is given in worth_scale. */
+static inline int32_t worth(const struct mix_columns *shapes, size_t slot, float price,
+                            const struct leftover *left)
 {
+    float in_the_way = pods_in_the_way(shapes, slot, left);
+    float now = usable_units(shapes, slot, left);
+    float later = shapes->drained_units[slot] * drain_chance(in_the_way);
+    int32_t fits = -(in_the_way <= 0); /* all ones or all zeros, for want of a branch */
+
+    return ((int32_t)(price * now) & fits) | ((int32_t)(price * later) & ~fits);
+}
+
+/* In units of the pool. */
+WIDEST_VECTORS static double worth_lost(const struct mix_columns *shapes, uint64_t served,
+                                        const struct leftover *before, const struct leftover *after)
+{
+    static const uint32_t lane_bits[GROUP_SLOTS] = {
+        0x1,   0x2,   0x4,   0x8,   0x10,   0x20,   0x40,   0x80,
+        0x100, 0x200, 0x400, 0x800, 0x1000, 0x2000, 0x4000, 0x8000,
+    };
     int32_t sum = 0;
 
-    for (unsigned slot = 0; slot < MIX_SLOTS; slot++) {
-        float in_the_way = pods_in_the_way(shapes, slot, &left);
-        float now = usable_units(shapes, slot, &left);
-        float later = shapes->drained_units[slot] * drain_chance(in_the_way);
-        float price = served[slot] * shapes->price[slot] * worth_scale;
-        int32_t fits = -(in_the_way <= 0); /* all ones or all zeros, for want of a branch */
+    for (unsigned first = 0; served; first += GROUP_SLOTS, served >>= GROUP_SLOTS) {
+        for (size_t lane = 0; lane < GROUP_SLOTS; lane++) {
+            size_t slot = first + lane;
+            float price = shapes->price[slot] * worth_scale;
+            int32_t lost = worth(shapes, slot, price, before) - worth(shapes, slot, price, after);
 
-        sum += ((int32_t)(price * now) & fits) | ((int32_t)(price * later) & ~fits);
+            sum += lost & -(((uint32_t)served & lane_bits[lane]) != 0);
+        }
     }
     return sum / (double)worth_scale;
 }
@@ -259,10 +265,7 @@ double mix_fragmentation(const struct mix *mix, const struct node *node,
         const struct pool *pool = &node->pools[i];
         struct leftover before = leftover_of(node, pool, NULL);
         struct leftover after = leftover_of(node, pool, demand);
-        float served[MIX_SLOTS];
-
-        spread_bits(pool->serves & mix->occupied, served);
-        double lost = worth(&mix->columns, served, before) - worth(&mix->columns, served, after);
+        double lost = worth_lost(&mix->columns, pool->serves & mix->occupied, &before, &after);
 
         /* What the pod itself takes is not stranded. */
         cards += (lost - (before.units - after.units)) * pool->unit_share;

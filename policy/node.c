@@ -24,7 +24,7 @@ void node_charge(struct node *node, const struct demand *demand)
     node->memory_used = saturating_add(node->memory_used, demand->memory_bytes);
     node->pods++;
     node->passing_pods += !demand->is_daemon;
-    node->workload_bits |= workload_bits(demand->workload);
+    node->workloads[demand->workload % WORKLOAD_WORDS] |= workload_bits(demand->workload);
 
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
@@ -45,7 +45,7 @@ void node_seat(struct node *node, const struct tenant *tenants)
     node->memory_used = node->background.memory_bytes;
     node->pods = node->background.pods;
     node->passing_pods = node->background.passing_pods;
-    node->workload_bits = 0;
+    memset(node->workloads, 0, sizeof node->workloads);
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;
         node->pools[i].pods = 0;

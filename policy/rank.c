@@ -58,7 +58,9 @@ static int score_behind(double excess, double step)
 {
     int score = SCORE_TOP - 1;
 
-    for (; score > 0 && excess >= step; score--) {
+    /* No early exit, which the processor would mispredict for most nodes. */
+    for (int doubling = 0; doubling < SCORE_TOP - 1; doubling++) {
+        score -= excess >= step;
         step *= 2;
     }
     return score;

@@ -14,7 +14,9 @@ enum {
 
 /* Clang has its own way to tell of AddressSanitizer. */
 #ifndef __has_feature
-#define __has_feature(name) 0 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define __has_feature(name)                                                                        \
+    0 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)                          \
+       */
 #endif
 
 /* Under AddressSanitizer each allocation gets a block of its own, so that overruns still show. */

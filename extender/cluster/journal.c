@@ -171,37 +171,39 @@ static bool ranks_before(const struct candidate *a, const struct candidate *b)
     return strcmp(a->name, b->name) < 0;
 }
 
-/* The best candidate behind `previous`, which may be NULL. */
-static const struct candidate *next_best(const struct decision *decision,
-                                         const struct candidate *previous)
+/* Sorts the best `limit` candidates into `leaders`, which has room for one more. */
+static size_t find_leaders(const struct decision *decision, const struct candidate **leaders,
+                           size_t limit)
 {
-    const struct candidate *best = NULL;
+    size_t count = 0;
 
     for (size_t i = 0; i < decision->count; i++) {
         const struct candidate *candidate = &decision->candidates[i];
+        size_t place = count;
 
-        if ((!best || ranks_before(candidate, best)) &&
-            (!previous || ranks_before(previous, candidate))) {
-            best = candidate;
+        for (; place > 0 && ranks_before(candidate, leaders[place - 1]); place--) {
+            leaders[place] = leaders[place - 1];
         }
+        leaders[place] = candidate;
+        count += count < limit;
     }
-    return best;
+    return count;
 }
 
 size_t best_candidates(const struct settings *settings, const struct mix *mix,
                        const struct demand *demand, const struct decision *decision,
                        struct ranked_node *best, size_t limit)
 {
-    const struct candidate *candidate = NULL;
-    size_t count = 0;
+    const struct candidate *leaders[MAX_BEST_NODES + 1];
+    size_t count = find_leaders(decision, leaders, limit < MAX_BEST_NODES ? limit : MAX_BEST_NODES);
 
-    while (count < limit && (candidate = next_best(decision, candidate))) {
-        struct ranked_node *ranked = &best[count++];
+    for (size_t i = 0; i < count; i++) {
+        const struct candidate *leader = leaders[i];
 
-        set_name(ranked->name, candidate->name);
-        ranked->score = candidate->score;
-        ranked->cost = isnan(candidate->cost) ? (struct cost){.total = NAN}
-                                              : cost_of(settings, mix, candidate->node, demand);
+        set_name(best[i].name, leader->name);
+        best[i].score = leader->score;
+        best[i].cost = isnan(leader->cost) ? (struct cost){.total = NAN}
+                                           : cost_of(settings, mix, leader->node, demand);
     }
     return count;
 }

@@ -29,11 +29,11 @@ static bool describe_collections(struct collections *all, const struct config *c
     buffer_puts(&all->plugin_path, "/configmaps");
     buffer_printf(&all->plugin_selector, "metadata.name=%s", config->plugin_config_map);
 
-    all->items[FEED_NODES] =
-        (struct kube_collection){"nodes", "/api/v1/nodes", .object_limit = limit};
-    all->items[FEED_PODS] = (struct kube_collection){"pods", "/api/v1/pods",
-                                                     "status.phase!=Succeeded,status.phase!=Failed",
-                                                     .object_limit = limit};
+    all->items[FEED_NODES] = (struct kube_collection){
+        "nodes", "/api/v1/nodes", .object_limit = limit, .unread = unread_in_nodes};
+    all->items[FEED_PODS] = (struct kube_collection){
+        "pods", "/api/v1/pods", "status.phase!=Succeeded,status.phase!=Failed",
+        .object_limit = limit, .unread = unread_in_pods};
     all->items[FEED_PLUGIN_CONFIG] = (struct kube_collection){
         "device plugin ConfigMap", buffer_text(&all->plugin_path),
         buffer_text(&all->plugin_selector), .object_limit = limit, .optional = true};

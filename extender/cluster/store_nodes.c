@@ -30,11 +30,11 @@ struct node_entry *store_next_node(struct node_entry *entry)
     return entry;
 }
 
-static void free_entry(struct node_entry *entry)
+static void free_entry(struct store *store, struct node_entry *entry)
 {
     node_release(entry->node.object);
     intern_release(entry->name);
-    free(entry);
+    slab_give_back(&store->node_slab, entry, sizeof *entry);
 }
 
 static struct node_entry *find_or_add_entry(struct store *store, const char *name)
@@ -44,7 +44,7 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
     if (entry) {
         return entry;
     }
-    entry = calloc(1, sizeof *entry);
+    entry = slab_take(&store->node_slab, sizeof *entry);
     if (!entry) {
         return NULL;
     }
@@ -54,7 +54,7 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
         HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
     }
     if (!entry->hh.tbl) {
-        free_entry(entry);
+        free_entry(store, entry);
         return NULL;
     }
     return entry;
@@ -64,7 +64,7 @@ static void drop_if_unused(struct store *store, struct node_entry *entry)
 {
     if (!entry->node.object && entry->node.pods == 0) {
         HASH_DEL(store->nodes, entry);
-        free_entry(entry);
+        free_entry(store, entry);
     }
 }
 
@@ -213,9 +213,10 @@ void tenancy_free_nodes(struct store *store)
     while (entry) {
         struct node_entry *next = entry->hh.next;
         forget_expectations(store, entry);
-        free_entry(entry);
+        free_entry(store, entry);
         entry = next;
     }
+    slab_free(&store->node_slab);
 }
 
 void store_set_plugins(struct store *store, const struct plugin_configs *plugins)

@@ -54,7 +54,9 @@ static bool split_members(struct parser *parser, struct span body)
 
 static const cJSON *parse_member(struct parser *parser, enum member member)
 {
-    const cJSON *json = json_parse(parser->arena, parser->members[member], parser->error);
+    const struct json_unread *unread = member == MEMBER_POD ? unread_in_pods : NULL;
+    const cJSON *json =
+        json_parse_pruned(parser->arena, parser->members[member], unread, parser->error);
 
     if (!json) {
         error_set(parser->error, "%s: %s", member_names[member], parser->error->text);
@@ -108,16 +110,12 @@ static bool split_array(struct parser *parser, struct span array, const char *pl
     return !cursor.failed || FAIL(parser->error, "%s must be a well-formed array", place);
 }
 
-/* Names are nearly always plain, and then need no parser. Others are parsed, and their text is
- * written anew, as the reply will echo it. Returns NULL unless the text is a string. */
+/* Writes the text anew, as the reply will echo it. Returns NULL unless the text is a string. */
 static const char *read_name(struct parser *parser, struct span *text)
 {
+    const char *name = cJSON_GetStringValue(json_parse(parser->arena, *text, parser->error));
     struct buffer rewritten = {0};
 
-    if (json_is_plain_string(*text)) {
-        return arena_strndup(parser->arena, text->start + 1, text->length - 2);
-    }
-    const char *name = cJSON_GetStringValue(json_parse(parser->arena, *text, parser->error));
     if (!name) {
         return NULL;
     }
@@ -126,6 +124,41 @@ static const char *read_name(struct parser *parser, struct span *text)
     parser->arena->exhausted |= rewritten.failed;
     buffer_free(&rewritten);
     return parser->arena->exhausted ? NULL : name;
+}
+
+/* kube-scheduler writes ["a","b"], with no space and no escape. That needs no parser: the names are
+ * cut out of one copy of the text. Returns false for any other spelling. */
+static bool read_plain_names(struct parser *parser, struct span array)
+{
+    struct extender_args *args = parser->args;
+    size_t quotes = 0;
+
+    if (*array.start != '[' || !json_is_plain(array, &quotes) || quotes % 2 != 0) {
+        return false;
+    }
+    size_t count = quotes / 2;
+    char *copy = arena_strndup(parser->arena, array.start, array.length);
+    struct candidate *candidates = allocate_candidates(parser, count);
+    args->name_texts = arena_alloc(parser->arena, count * sizeof *args->name_texts);
+    if (!copy || !candidates || !args->name_texts) {
+        return false;
+    }
+    size_t separator = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (copy[separator] != (i == 0 ? '[' : ',') || copy[separator + 1] != '"') {
+            return false;
+        }
+        char *name = copy + separator + 2;
+        char *quote = strchr(name, '"');
+
+        *quote = '\0';
+        candidates[i].name = name;
+        args->name_texts[i] =
+            (struct span){array.start + separator + 1, (size_t)(quote - name) + 2};
+        separator = (size_t)(quote - copy) + 1;
+    }
+    args->decision.count = count;
+    return strcmp(copy + separator, "]") == 0;
 }
 
 static bool read_node_names(struct parser *parser)
@@ -279,7 +312,8 @@ bool extender_args_parse(struct extender_args *args, struct arena *arena, struct
         return false;
     }
     if (parser.members[MEMBER_NODE_NAMES].start) {
-        return read_node_names(&parser);
+        return read_plain_names(&parser, parser.members[MEMBER_NODE_NAMES]) ||
+               read_node_names(&parser);
     }
     if (parser.members[MEMBER_NODES].start) {
         return read_nodes(&parser);

@@ -102,7 +102,8 @@ void feed_skip(struct feed *feed, struct span text, const char *cause)
         LOG_NUMBER("skipped", count));
 }
 
-bool feed_parse(struct feed *feed, struct span text, const cJSON **object)
+bool feed_parse(struct feed *feed, struct span text, const struct json_unread *unread,
+                const cJSON **object)
 {
     struct error cause;
 
@@ -113,7 +114,7 @@ bool feed_parse(struct feed *feed, struct span text, const cJSON **object)
         feed_skip(feed, text, cause.text);
         return true;
     }
-    const cJSON *value = json_parse(&feed->arena, text, &cause);
+    const cJSON *value = json_parse_pruned(&feed->arena, text, unread, &cause);
     if (cJSON_IsObject(value)) {
         *object = value;
     } else if (feed->arena.exhausted) {

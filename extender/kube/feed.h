@@ -39,7 +39,8 @@ void feed_put_path(const struct feed *feed, struct buffer *path);
 
 /* Parses an object or an event, ending the life of the last. One that is too large or not a JSON
  * object is logged and counted, and gives NULL. Returns false only if memory runs out. */
-bool feed_parse(struct feed *feed, struct span text, const cJSON **object);
+bool feed_parse(struct feed *feed, struct span text, const struct json_unread *unread,
+                const cJSON **object);
 
 /* Counts and logs a text that cannot be used. */
 void feed_skip(struct feed *feed, struct span text, const char *cause);

@@ -82,12 +82,14 @@ static bool deliver_event(struct watch *watch, const cJSON *event)
 
 static bool deliver_line(struct watch *watch, struct span line)
 {
+    const struct json_unread *in_object = watch->feed->collection.unread;
+    const struct json_unread in_event[] = {{"object", in_object}, {0}};
     const cJSON *event = NULL;
 
     if (line.length == 0 || span_equals(line, "\r")) {
         return true;
     }
-    if (!feed_parse(watch->feed, line, &event)) {
+    if (!feed_parse(watch->feed, line, in_object ? in_event : NULL, &event)) {
         return out_of_memory(watch);
     }
     return event ? deliver_event(watch, event) : drop_unreadable(watch, line);

@@ -23,6 +23,18 @@ void json_limit_nesting(int depth);
  * reads as U+FFFD. Errors give the line and column within `text`. */
 const cJSON *json_parse(struct arena *arena, struct span text, struct error *error);
 
+/* Members that a reader has no use for. A list of these ends with a NULL key. */
+struct json_unread {
+    const char *key;
+
+    /* NULL for the whole member. Else these members of it, or of each object in its array. */
+    const struct json_unread *within;
+};
+
+/* As json_parse, but the tree may lack the unread members, and their syntax may go unchecked. */
+const cJSON *json_parse_pruned(struct arena *arena, struct span text,
+                               const struct json_unread *unread, struct error *error);
+
 /* Look-ups are case-sensitive and take NULL for the object, so that they can be chained. A member
  * that is absent, null or of another type reads as NULL, the fallback, or false. A number
  * or a boolean may be quoted, and a boolean spelled as in YAML. */
@@ -58,8 +70,9 @@ bool json_next_element(struct json_cursor *cursor, struct span *value);
 struct json_cursor json_documents(struct span text);
 bool json_next_document(struct json_cursor *cursor, struct span *value);
 
-/* The text is a quoted string of printable ASCII without escapes, so it means what it spells. */
-bool json_is_plain_string(struct span text);
+/* The text is printable ASCII without escapes, so its strings mean what they spell. If so, counts
+ * its quotation marks. */
+bool json_is_plain(struct span text, size_t *quotes);
 
 /* Finds one member of an object. Text after that member is not read. */
 bool json_find_member(struct span object, const char *key, struct span *value);

@@ -11,6 +11,7 @@ enum {
     JOURNAL_RECORDS = JOURNAL_GPU_RECORDS + JOURNAL_OTHER_RECORDS,
 
     JOURNAL_BEST_NODES = 3,
+    MAX_BEST_NODES = 8, /* that best_candidates describes */
     NODE_NAME_BYTES = 254,
     POD_PATH_BYTES = 64 + 254,
 };

@@ -6,6 +6,7 @@
 
 #include <uthash.h>
 
+#include "base/slab.h"
 #include "cluster/census.h"
 #include "cluster/observation.h"
 #include "config.h"
@@ -15,9 +16,9 @@
 /* Others read the structs below; only the store changes them. */
 
 struct node_entry {
+    struct node node; /* first, to start a cache line; its object is NULL while only pods name it */
     UT_hash_handle hh;
     const char *name;
-    struct node node; /* node.object is NULL while only pods name it */
     struct tenant *tenants;
     struct census_entry *expectations[MAX_POOLS][MAX_EXPECTED_SHAPES];
     uint32_t listing; /* the last list that had it */
@@ -58,6 +59,7 @@ struct store {
     const struct plugin_configs *plugins; /* may be NULL */
     uint32_t plugins_listing;
     struct node_entry *nodes; /* by name */
+    struct slab node_slab;
     struct node_index *index; /* NULL until it is needed */
     uint32_t next_serial;
     struct pod_entry *pods; /* by UID */

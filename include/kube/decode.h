@@ -5,9 +5,7 @@
 #ifndef SLICEWISE_KUBE_DECODE_H
 #define SLICEWISE_KUBE_DECODE_H
 
-#include <cjson/cJSON.h>
-
-#include "base/error.h"
+#include "base/json.h"
 #include "policy/objects.h"
 
 struct decode_error {
@@ -21,6 +19,10 @@ enum pod_detail {
     DETAIL_PLACEMENT,
     DETAIL_FULL,
 };
+
+/* For json_parse_pruned: the decoders give the same without these. */
+extern const struct json_unread unread_in_pods[];
+extern const struct json_unread unread_in_nodes[];
 
 const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error);
 const struct pod *pod_retain(const struct pod *pod);

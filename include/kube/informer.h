@@ -2,9 +2,9 @@
 #ifndef SLICEWISE_KUBE_INFORMER_H
 #define SLICEWISE_KUBE_INFORMER_H
 
-#include <cjson/cJSON.h>
 #include <stdint.h>
 
+#include "base/json.h"
 #include "kube/client.h"
 
 /* Called on one thread at a time. Objects may lack `kind`, and last only for the call. A callback
@@ -34,6 +34,8 @@ struct kube_collection {
 
     /* slicewise works without it: a 403 or 404 gets one warning and only occasional retries. */
     bool optional;
+
+    const struct json_unread *unread; /* by the sink, in each object; static, or NULL */
 };
 
 /* One paged, consistent list. Returns the HTTP status as kube_send does: 200 if it completed. */

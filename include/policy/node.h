@@ -7,6 +7,7 @@
 enum {
     MAX_POOLS = 8,
     MODEL_NAME_BYTES = 64,
+    WORKLOAD_WORDS = 4,
 };
 
 /* What some pods on a shared pool need of it. */
@@ -77,8 +78,8 @@ struct node {
     int64_t cpu_used;
     int64_t memory_used;
     int64_t pods;
-    int64_t passing_pods;   /* those that are not daemons */
-    uint64_t workload_bits; /* a one-word Bloom filter of the GPU tenants' workloads */
+    int64_t passing_pods;               /* those that are not daemons */
+    uint64_t workloads[WORKLOAD_WORDS]; /* a Bloom filter of the tenants' */
 
     uint32_t serial;   /* set by the store, for struct node_set */
     enum refusal hold; /* why no GPU pod may start here now */
@@ -132,7 +133,8 @@ bool node_has_room(const struct node *node, const struct demand *demand);
 /* Free capacity in physical cards, phantoms aside. */
 double node_free_cards(const struct node *node);
 
-/* Three bits of the Bloom filter, or none for a pod without a workload. */
+/* Three bits for word `workload % WORKLOAD_WORDS` of the Bloom filter, or none for a pod without a
+ * workload. */
 static inline uint64_t workload_bits(uint64_t workload)
 {
     const uint64_t one = workload != 0;

@@ -178,3 +178,37 @@ TEST_LOOP(selectors_and_taints_follow_kube_scheduler, LENGTH(constraints))
     ck_assert_int_eq(node_excludes(node, pod->constraints), constraints[_i].exclusion);
     node_release(node);
 }
+
+static const struct pod *decode_pruned(const cJSON *json)
+{
+    struct arena arena = {0};
+    struct decode_error error;
+    char *text = cJSON_Print(json);
+    const cJSON *pruned = json_parse_pruned(&arena, span_of(text), unread_in_pods, &error.error);
+    const struct pod *pod = pod_decode(pruned, DETAIL_FULL, &error);
+
+    ck_assert_ptr_null(json_get(json_object(pruned, "metadata"), "managedFields"));
+    free(text);
+    arena_free(&arena);
+    return pod;
+}
+
+TEST(a_pod_is_the_same_without_its_unread_members)
+{
+    struct decode_error error;
+    const cJSON *json = given_json(
+        "{metadata: {name: p, managedFields: [{}], labels: {env: prod, image: x}},"
+        " spec: {volumes: [{secret: {}}, {ephemeral: {}}], nodeSelector: {env: prod},"
+        "  initContainers: [{env: [], restartPolicy: Always, resources: {requests: {cpu: 1}}}],"
+        "  containers: [{image: x, name: c, ports: [{hostPort: 1}],"
+        "   resources: {requests: {cpu: 9}, limits: {a/gpu: 1}}}]},"
+        " status: {conditions: [{type: PodResizePending, message: m, reason: Infeasible}],"
+        "  containerStatuses: [{name: c, state: {}, resources: {requests: {cpu: 2}}}]}}");
+    const struct pod *whole = pod_decode(json, DETAIL_FULL, &error);
+    const struct pod *pruned = decode_pruned(json);
+
+    ck_assert_int_eq(pruned->cpu_milli, 1000 + 2000);
+    ck_assert(pod_equal(whole, pruned));
+    pod_release(whole);
+    pod_release(pruned);
+}
