@@ -71,12 +71,16 @@ static bool is_at_stake(const struct filter_context *context, const struct node 
                         const struct pool *pool, const struct demand *demand, int32_t units,
                         struct crowd crowd)
 {
-    for (size_t i = 0; i < context->in_flight_count; i++) {
+    bool breaks_a_limit = check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
+
+    /* Hundreds are in flight during a relist, and more of them never mend a limit. */
+    for (size_t i = 0; !breaks_a_limit && i < context->in_flight_count; i++) {
         if (node_set_has(context->in_flight[i].offered, node)) {
             join(&crowd, pool, context->in_flight[i].demand, demand);
+            breaks_a_limit = check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
         }
     }
-    return check_crowd(&crowd, pool, demand, units) != REFUSAL_NONE;
+    return breaks_a_limit;
 }
 
 /* A limit must not rest on a guess. So the pod has to fit beside those that are surely here, and

@@ -3,6 +3,7 @@
 #include "../../extender/kube/watch.h"
 #include "cluster.h"
 #include "fuzz.h"
+#include "kube/decode.h"
 
 enum {
     LINE_LIMIT_BYTES = 2048,
@@ -22,7 +23,9 @@ static struct outcome deliver(struct span stream, enum cache_feed kind, size_t p
 {
     struct cache *cache = sample_cache(sample_config());
     struct feed feed = {
-        .collection = {.name = "objects", .object_limit = LINE_LIMIT_BYTES},
+        .collection = {.name = "objects",
+                       .object_limit = LINE_LIMIT_BYTES,
+                       .unread = kind == FEED_NODES ? unread_in_nodes : unread_in_pods},
         .sink = intake_sink(&cache->intakes[kind]),
     };
     struct watch watch = {.feed = &feed};
