@@ -55,7 +55,8 @@ $(BUILD)/slicewise: $(BUILD)/extender/cli/main.o $(OBJECTS)
 	@$(CC) $(CFLAGS) $(HARDENED_LINK) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # See test/unit/scarcity.h.
-ALLOCATORS := malloc calloc realloc reallocarray vasprintf yaml_parser_initialize yaml_parser_parse
+ALLOCATORS := malloc calloc realloc reallocarray aligned_alloc vasprintf yaml_parser_initialize \
+              yaml_parser_parse
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(OBJECTS)
 	@echo "LINK $@"
@@ -109,10 +110,22 @@ e2e:
 	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
 	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
 
-.PHONY: races soak
+.PHONY: races soak coverage
 races:
 	@$(MAKE) -j$(JOBS) BUILD=build/races CFLAGS='-O1 -g -fsanitize=thread' build/races/slicewise
 	SLICEWISE=build/races/slicewise $(PYTHON) -m pytest test/e2e/test_races.py
+
+COVERED := build/coverage
+GCOVR   := gcovr -j$(JOBS) --root . --object-directory . $(COVERED)
+coverage:
+	@test/setup/packages.sh build test
+	@$(MAKE) -j$(JOBS) BUILD=$(COVERED) CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
+	    $(COVERED)/unit-tests $(COVERED)/slicewise
+	@find $(COVERED) -name '*.gcda' -delete
+	$(COVERED)/unit-tests
+	SLICEWISE=$(COVERED)/slicewise $(PYTHON) -m pytest $(TESTS)
+	$(GCOVR) --exclude test/ --fail-under-line 90
+	$(GCOVR) --filter policy/ --filter include/policy/ --fail-under-line 98
 
 MINUTES ?= 20
 soak:

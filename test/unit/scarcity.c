@@ -70,6 +70,11 @@ WRAP(void *, reallocarray, (void *memory, size_t count, size_t size))
     return is_granted() ? real_reallocarray(memory, count, size) : NULL;
 }
 
+WRAP(void *, aligned_alloc, (size_t alignment, size_t size))
+{
+    return is_granted() ? real_aligned_alloc(alignment, size) : NULL;
+}
+
 WRAP(int, vasprintf, (char **text, const char *format, va_list arguments))
 {
     return is_granted() ? real_vasprintf(text, format, arguments) : -1;
