@@ -4,12 +4,7 @@
 
 #include "base/log.h"
 #include "cluster/decision.h"
-
-/* The nodes that a pod was offered: a bit for each serial. Exact, unlike struct node_set. */
-struct observed_offer {
-    size_t word_count;
-    uint64_t words[];
-};
+#include "offer.h"
 
 struct finding {
     enum verdict verdict;
@@ -30,46 +25,19 @@ const char *verdict_code(enum verdict verdict)
     return codes[verdict];
 }
 
-static struct observed_offer *note_candidates(const struct store *store,
-                                              const struct decision *decision)
-{
-    size_t word_count = store->next_serial / 64 + 1;
-    struct observed_offer *offer = calloc(1, sizeof *offer + word_count * sizeof *offer->words);
-
-    if (!offer) {
-        return NULL;
-    }
-    offer->word_count = word_count;
-    for (size_t i = 0; i < decision->count; i++) {
-        const struct node_entry *entry = store_find_node(store, decision->candidates[i].name);
-
-        if (entry) {
-            offer->words[entry->node.serial / 64] |= UINT64_C(1) << entry->node.serial % 64;
-        }
-    }
-    return offer;
-}
-
-static bool was_offered(const struct observed_offer *offer, const struct node *node)
-{
-    size_t word = node->serial / 64;
-
-    return word < offer->word_count && (offer->words[word] >> node->serial % 64 & 1);
-}
-
 void observe_offer(struct store *store, const struct decision *decision, int64_t now_ms)
 {
     store_expire(store, now_ms);
     struct pod_entry *entry = store_offer(store, decision->pod, now_ms);
 
     if (entry && entry->lease) {
-        entry->lease->observed = note_candidates(store, decision);
+        entry->lease->observed = offer_new(store, decision);
         store_reserve(store, entry, NULL, STANDING_WAITING);
     }
 }
 
 /* The node that the pod got comes first, offered or not. */
-static bool list_candidates(const struct store *store, const struct observed_offer *offer,
+static bool list_candidates(const struct store *store, const struct offer *offer,
                             const struct node_entry *bound, struct decision *decision)
 {
     decision->candidates = ARENA_NEW(decision->arena, struct candidate, HASH_COUNT(store->nodes));
@@ -79,7 +47,7 @@ static bool list_candidates(const struct store *store, const struct observed_off
     decision->candidates[decision->count++] =
         (struct candidate){.name = bound->name, .node = &bound->node};
     STORE_FOR_EACH_NODE(entry, store) {
-        if (entry != bound && was_offered(offer, &entry->node)) {
+        if (entry != bound && offer_has(offer, entry)) {
             decision->candidates[decision->count++] =
                 (struct candidate){.name = entry->name, .node = &entry->node};
         }

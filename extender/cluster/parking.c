@@ -1,6 +1,7 @@
 #include "parking.h"
 
 #include "kube/decode.h"
+#include "offer.h"
 #include "policy/quantity.h"
 
 enum {
@@ -13,15 +14,6 @@ enum {
     MOST_ATTEMPTS = 5,
     MOST_VETOES = 64,
     VETO_BYTES = 16 * 1024,
-    WORD_BITS = 64,
-};
-
-/* Nodes by serial number. Unlike a node_set it is exact: a node that was never offered could wake
- * the pod again and again. */
-struct offer {
-    uint32_t first;
-    uint32_t end; /* nodes from here on joined later */
-    uint64_t *bits;
 };
 
 struct veto {
@@ -32,7 +24,7 @@ struct veto {
 
 struct parked_pod {
     UT_hash_handle hh;
-    struct offer offer;
+    struct offer *offer; /* NULL if only preempt was asked */
     const struct veto *vetoes;
     struct arena veto_arena;
     int64_t refused_ms;
@@ -41,6 +33,7 @@ struct parked_pod {
     int64_t passing_ms; /* since when */
     bool was_watched;
     bool is_woken;
+    bool has_failed; /* the last attempt to wake it */
     int attempts;
     char uid[];
 };
@@ -53,15 +46,20 @@ static struct parked_pod *find(const struct parking *parking, const char *uid)
     return parked;
 }
 
+static void free_parked(struct parked_pod *parked)
+{
+    arena_free(&parked->veto_arena);
+    free(parked->offer);
+    free(parked);
+}
+
 static void forget(struct parking *parking, struct parked_pod *parked)
 {
     if (parking->next == parked) {
         parking->next = parked->hh.next;
     }
     HASH_DEL(parking->pods, parked);
-    arena_free(&parked->veto_arena);
-    free(parked->offer.bits);
-    free(parked);
+    free_parked(parked);
 }
 
 static struct parked_pod *add(struct parking *parking, const char *uid)
@@ -82,45 +80,14 @@ static struct parked_pod *add(struct parking *parking, const char *uid)
     return parked;
 }
 
-/* Pods can name a node, and so give it its serial number, before the watch shows it. */
-static const struct node *find_even_unseen(const struct store *store, const char *name)
-{
-    struct node_entry *entry = NULL;
-
-    HASH_FIND_STR(store->nodes, name, entry);
-    return entry ? &entry->node : NULL;
-}
-
-static bool note_offer(struct offer *offer, const struct store *store,
-                       const struct decision *decision)
-{
-    offer->end = store->next_serial;
-    offer->first = store->nodes ? store->nodes->node.serial : offer->end;
-    offer->bits = calloc((offer->end - offer->first) / WORD_BITS + 1, sizeof *offer->bits);
-
-    for (size_t i = 0; offer->bits && i < decision->count; i++) {
-        const struct candidate *candidate = &decision->candidates[i];
-        const struct node *node = candidate->node && !decision->fetch_node
-                                      ? candidate->node
-                                      : find_even_unseen(store, candidate->name);
-        if (node) {
-            uint32_t place = node->serial - offer->first;
-            offer->bits[place / WORD_BITS] |= UINT64_C(1) << place % WORD_BITS;
-        }
-    }
-    return offer->bits != NULL;
-}
-
 /* A node that is newer to us than the offer may have been in it, as our watch can lag. */
-static bool may_have_been_offered(const struct offer *offer, const struct node *node,
+static bool may_have_been_offered(const struct offer *offer, const struct node_entry *entry,
                                   const struct demand *demand)
 {
-    uint32_t place = node->serial - offer->first;
-
-    if (node->serial >= offer->end) {
-        return demand->gpu_count > 0 && node_pool(node, demand->gpus[0].resource);
+    if (offer_predates(offer, entry)) {
+        return demand->gpu_count > 0 && node_pool(&entry->node, demand->gpus[0].resource);
     }
-    return offer->bits[place / WORD_BITS] >> place % WORD_BITS & 1;
+    return offer_has(offer, entry);
 }
 
 /* Keeps as many as there is room for. */
@@ -174,10 +141,10 @@ void parking_note(struct parking *parking, const struct store *store,
     parked->refused_ms = now_ms;
     if (decision->victims) {
         note_vetoes(parked, decision);
-    } else if (note_offer(&parked->offer, store, decision)) {
-        parked->reliefs = store->reliefs;
     } else {
-        parking->forgotten++;
+        parked->offer = offer_new(store, decision);
+        parked->reliefs = store->reliefs;
+        parking->forgotten += !parked->offer;
     }
     while (parking_count(parking) > (size_t)store->config->limits.parked_pods) {
         forget(parking, parking->pods);
@@ -213,8 +180,7 @@ static bool passes_now(const struct parked_pod *parked, const struct store *stor
         return false;
     }
     STORE_FOR_EACH_NODE(entry, store) {
-        if (parked->offer.bits &&
-            may_have_been_offered(&parked->offer, &entry->node, &pod->demand)) {
+        if (parked->offer && may_have_been_offered(parked->offer, entry, &pod->demand)) {
             add_candidate(&decision, pod, entry, NULL);
         }
     }
@@ -274,16 +240,29 @@ const struct pod *parking_review(struct parking *parking, struct store *store,
         return NULL;
     }
     parked->is_woken = true;
+    parked->has_failed = false;
     parked->attempts++;
     return pod_retain(pod->pod);
 }
 
-void parking_retry(struct parking *parking, const char *uid)
+void parking_note_failure(struct parking *parking, const char *uid, bool is_passing)
 {
     struct parked_pod *parked = find(parking, uid);
 
-    if (parked && parked->attempts < MOST_ATTEMPTS) {
-        parked->is_woken = false;
+    /* A record that is not woken is of a newer refusal. */
+    if (parked && parked->is_woken) {
+        parked->has_failed = true;
+        parked->is_woken = !is_passing || parked->attempts >= MOST_ATTEMPTS;
+    }
+}
+
+void parking_retry_failures(struct parking *parking)
+{
+    for (struct parked_pod *parked = parking->pods; parked; parked = parked->hh.next) {
+        if (parked->has_failed) {
+            parked->is_woken = false;
+            parked->attempts = 0;
+        }
     }
 }
 
@@ -294,7 +273,13 @@ size_t parking_count(const struct parking *parking)
 
 void parking_clear(struct parking *parking)
 {
-    while (parking->pods) {
-        forget(parking, parking->pods);
+    struct parked_pod *parked = parking->pods;
+
+    HASH_CLEAR(hh, parking->pods);
+    parking->next = NULL;
+    while (parked) {
+        struct parked_pod *next = parked->hh.next;
+        free_parked(parked);
+        parked = next;
     }
 }

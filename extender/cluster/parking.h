@@ -21,8 +21,11 @@ void parking_note(struct parking *parking, const struct store *store,
 const struct pod *parking_review(struct parking *parking, struct store *store,
                                  struct arena *scratch, int64_t now_ms);
 
-/* Waking failed for a passing reason. The pod gets a few more turns. */
-void parking_retry(struct parking *parking, const char *uid);
+/* Waking failed. If the reason may pass, the pod gets a few more turns. */
+void parking_note_failure(struct parking *parking, const char *uid, bool is_passing);
+
+/* Every pod that could not be woken gets its turns afresh. */
+void parking_retry_failures(struct parking *parking);
 
 size_t parking_count(const struct parking *parking);
 void parking_clear(struct parking *parking);

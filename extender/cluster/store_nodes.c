@@ -30,8 +30,29 @@ struct node_entry *store_next_node(struct node_entry *entry)
     return entry;
 }
 
+static uint32_t take_position(struct store *store)
+{
+    struct buffer *spares = &store->spare_positions;
+    uint32_t position = 0;
+
+    if (spares->length == 0) {
+        return store->position_count++;
+    }
+    spares->length -= sizeof position;
+    memcpy(&position, spares->data + spares->length, sizeof position);
+    return position;
+}
+
+/* Without memory the position is lost, which costs each offer one bit. */
+static void give_back_position(struct store *store, uint32_t position)
+{
+    buffer_append(&store->spare_positions, &position, sizeof position);
+    store->spare_positions.failed = false;
+}
+
 static void free_entry(struct store *store, struct node_entry *entry)
 {
+    give_back_position(store, entry->position);
     node_release(entry->node.object);
     intern_release(entry->name);
     slab_give_back(&store->node_slab, entry, sizeof *entry);
@@ -49,6 +70,7 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
         return NULL;
     }
     entry->node.serial = store->next_serial++;
+    entry->position = take_position(store);
     entry->name = intern(name);
     if (entry->name) {
         HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
@@ -217,6 +239,7 @@ void tenancy_free_nodes(struct store *store)
         entry = next;
     }
     slab_free(&store->node_slab);
+    buffer_free(&store->spare_positions);
 }
 
 void store_set_plugins(struct store *store, const struct plugin_configs *plugins)

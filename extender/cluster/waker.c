@@ -32,6 +32,7 @@ struct waker {
     struct ticker *ticker;
     struct arena scratch;
     int64_t resume_ms;
+    uint64_t watch_failures; /* when the pods were last seen to be watched */
     bool has_reported_forbidden;
     bool has_reported_fault; /* since the last success */
 };
@@ -113,31 +114,51 @@ static void wake(struct waker *waker, const struct pod *pod)
     struct cache *cache = waker->cache;
     struct error error;
     int status = send_patch(waker->client, pod, &error);
+    bool is_passing = status != HTTP_FORBIDDEN && !means_pod_is_gone(status);
 
     if (status / 100 == 2) {
         cache->wakes.woken++;
         waker->has_reported_fault = false;
         LOG(LOG_INFO, "woke a pod", LOG_TEXT("namespace", pod->namespace_name),
             LOG_TEXT("pod", pod->name));
-    } else if (status == HTTP_FORBIDDEN) {
+        return;
+    }
+    if (status == HTTP_FORBIDDEN) {
         cache->wakes.forbidden++;
         warn_once(&waker->has_reported_forbidden,
                   "may not wake pods: allow patch on pods/status, or set wakePods: false", &error);
-    } else if (!means_pod_is_gone(status)) {
+    } else if (is_passing) {
         cache->wakes.failed++;
         warn_once(&waker->has_reported_fault, "cannot wake a pod", &error);
         waker->resume_ms = clock_monotonic_ms() + PAUSE_AFTER_FAULT_MS;
-        cache_lock(cache);
-        parking_retry(&cache->parking, pod->uid);
-        cache_unlock(cache);
+    }
+    cache_lock(cache);
+    parking_note_failure(&cache->parking, pod->uid, is_passing);
+    cache_unlock(cache);
+}
+
+/* An outage can outlast a pod's turns, and no refusal during one says anything about the pod. */
+static void retry_after_outage(struct waker *waker)
+{
+    struct informer_status status = cache_feed_status(waker->cache, FEED_PODS);
+
+    if (status.watching && status.failures != waker->watch_failures) {
+        waker->watch_failures = status.failures;
+        cache_lock(waker->cache);
+        parking_retry_failures(&waker->cache->parking);
+        cache_unlock(waker->cache);
     }
 }
 
 static void tick(void *context)
 {
     struct waker *waker = context;
-    const struct pod *pod = clock_monotonic_ms() >= waker->resume_ms ? find_due_pod(waker) : NULL;
 
+    if (clock_monotonic_ms() < waker->resume_ms) {
+        return;
+    }
+    retry_after_outage(waker);
+    const struct pod *pod = find_due_pod(waker);
     if (pod) {
         wake(waker, pod);
         pod_release(pod);

@@ -6,6 +6,7 @@
 
 #include <uthash.h>
 
+#include "base/buffer.h"
 #include "base/slab.h"
 #include "cluster/census.h"
 #include "cluster/observation.h"
@@ -21,7 +22,8 @@ struct node_entry {
     const char *name;
     struct tenant *tenants;
     struct census_entry *expectations[MAX_POOLS][MAX_EXPECTED_SHAPES];
-    uint32_t listing; /* the last list that had it */
+    uint32_t listing;  /* the last list that had it */
+    uint32_t position; /* unlike its serial, this passes to a later node */
 };
 
 struct pod_entry {
@@ -40,8 +42,8 @@ struct pod_entry {
 struct lease {
     struct pod_entry *entry;
     int64_t since_ms;
-    struct node_set offered;         /* where it may land, while its node is a guess */
-    struct observed_offer *observed; /* from malloc; NULL unless it was only observed */
+    struct node_set offered; /* where it may land, while its node is a guess */
+    struct offer *observed;  /* from malloc; NULL unless it was only observed */
     struct lease *prev;
     struct lease *next;
 };
@@ -62,8 +64,10 @@ struct store {
     struct slab node_slab;
     struct node_index *index; /* NULL until it is needed */
     uint32_t next_serial;
-    struct pod_entry *pods; /* by UID */
-    struct lease *leases;   /* oldest first */
+    uint32_t position_count;
+    struct buffer spare_positions; /* of uint32_t */
+    struct pod_entry *pods;        /* by UID */
+    struct lease *leases;          /* oldest first */
     size_t lease_count;
     struct admitted_pod *admitted; /* by admission id */
 

@@ -13,11 +13,13 @@ from harness.monitoring import scrape, wait_for_metric
 
 WOKEN = 'wakes_total{outcome="woken"}'
 FORBIDDEN = 'wakes_total{outcome="forbidden"}'
+FAILED = 'wakes_total{outcome="failed"}'
 NO_RIGHT = "may not wake pods: allow patch on pods/status, or set wakePods: false"
 WAKER = "slicewise-waker"
 
 PROMISE = 15  # Seconds.
 LAG = 0.5
+ATTEMPTS = 5
 BEYOND_GRACE = 2.5  # Longer than slicewise waits, and than kube-scheduler's first back-offs.
 
 with_and_without_the_right = pytest.mark.parametrize(
@@ -136,6 +138,22 @@ def test_a_reservation_expires(cluster, start):
     wait_for_metric(stage.slicewise, WOKEN, 1)
     wait_for_metric(stage.slicewise, "pods_parked", 0)
     assert "wake.slicewise/at" in cluster.get(loner)["metadata"]["annotations"]
+
+
+def test_a_reservation_expires_during_an_outage_that_outlasts_every_attempt(cluster, start):
+    """Only slicewise loses the API server, so kube-scheduler sees no change at all."""
+    stage = start(WAKER, shared_node(), config="timeouts: {reservation: 10m}")
+    assert stage.slicewise.passing(pod("never-created", 1), ["shared"]) == ["shared"]
+    stage.refuse(loner := pod("loner", 1, max_sharers=1))
+
+    stage.proxy.refusing = True
+    stage.proxy.cut()
+    stage.configure("timeouts: {reservation: 1s}")
+    wait_for_metric(stage.slicewise, FAILED, ATTEMPTS)
+    stage.proxy.refusing = False
+
+    stage.expect(loner, "shared")
+    assert len(stage.slicewise.logs("cannot wake a pod", level="warn")) == 1
 
 
 def test_a_reload_lifts_a_veto_on_preemption(cluster, start):
