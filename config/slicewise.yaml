@@ -112,7 +112,7 @@ limits:
   objectBytes: 16Mi
   # One file given to --snapshot (restart).
   snapshotBytes: 8Gi
-  # Depth of one JSON object, in a request or from the cluster. This is also the most allowed.
+  # Depth of what is read of one JSON object, in a request or from the cluster. 1000 at most.
   nesting: 1000
   # Open connections on each listener (restart).
   connections: 128

@@ -1,9 +1,11 @@
 #include "policy/refusal.h"
 
+#define PREFIX "slicewise: "
+
 /* kube-scheduler joins these with commas, and some of its paths read "%" as a format. */
 #define REASON(code, text)                                                                         \
     {                                                                                              \
-        code, "slicewise: " text                                                                   \
+        code, PREFIX text                                                                          \
     }
 
 static const struct {
@@ -62,6 +64,11 @@ static const struct {
 const char *refusal_text(enum refusal refusal)
 {
     return reasons[refusal].text;
+}
+
+const char *refusal_words(enum refusal refusal)
+{
+    return refusal == REFUSAL_NONE ? "" : reasons[refusal].text + sizeof PREFIX - 1;
 }
 
 const char *refusal_code(enum refusal refusal)

@@ -119,7 +119,7 @@ static void warn_of_bad_annotations(struct review *review)
     }
     if (review->demand.fault != REFUSAL_NONE) {
         review_warn(review, "slicewise will not place the pod: %s",
-                    refusal_text(review->demand.fault));
+                    refusal_words(review->demand.fault));
     }
 }
 

@@ -46,20 +46,20 @@ static struct parked_pod *find(const struct parking *parking, const char *uid)
     return parked;
 }
 
-static void free_parked(struct parked_pod *parked)
+static void forget(struct parking *parking, const char *uid)
 {
-    arena_free(&parked->veto_arena);
-    free(parked->offer);
-    free(parked);
-}
+    struct parked_pod *parked = find(parking, uid);
 
-static void forget(struct parking *parking, struct parked_pod *parked)
-{
+    if (!parked) {
+        return;
+    }
     if (parking->next == parked) {
         parking->next = parked->hh.next;
     }
     HASH_DEL(parking->pods, parked);
-    free_parked(parked);
+    arena_free(&parked->veto_arena);
+    free(parked->offer);
+    free(parked);
 }
 
 static struct parked_pod *add(struct parking *parking, const char *uid)
@@ -127,7 +127,7 @@ void parking_note(struct parking *parking, const struct store *store,
 
     /* Preempt follows filter in the same attempt, and adds to its record. */
     if (parked && (!decision->victims || parked->is_woken)) {
-        forget(parking, parked);
+        forget(parking, parked->uid);
         parked = NULL;
     }
     if (decision->passed > 0 || decision->count == 0 || !is_waking(store->config)) {
@@ -146,8 +146,8 @@ void parking_note(struct parking *parking, const struct store *store,
         parked->reliefs = store->reliefs;
         parking->forgotten += !parked->offer;
     }
-    while (parking_count(parking) > (size_t)store->config->limits.parked_pods) {
-        forget(parking, parking->pods);
+    while (parking->pods && parking_count(parking) > (size_t)store->config->limits.parked_pods) {
+        forget(parking, parking->pods->uid);
         parking->forgotten++;
     }
 }
@@ -232,7 +232,7 @@ const struct pod *parking_review(struct parking *parking, struct store *store,
     parking->next = parked->hh.next;
     if (!is_waking(store->config) || has_left(parked, pod) ||
         now_ms - parked->refused_ms > LIFETIME_MS) {
-        forget(parking, parked);
+        forget(parking, parked->uid);
         return NULL;
     }
     parked->was_watched = pod && pod->watched;
@@ -273,13 +273,7 @@ size_t parking_count(const struct parking *parking)
 
 void parking_clear(struct parking *parking)
 {
-    struct parked_pod *parked = parking->pods;
-
-    HASH_CLEAR(hh, parking->pods);
-    parking->next = NULL;
-    while (parked) {
-        struct parked_pod *next = parked->hh.next;
-        free_parked(parked);
-        parked = next;
+    while (parking->pods) {
+        forget(parking, parking->pods->uid);
     }
 }

@@ -65,7 +65,6 @@ const char *summary_words(struct explanation *explanation);
 /* Joins two texts, of which the first may be empty. */
 const char *joined(struct arena *arena, const char *first, const char *separator, const char *next);
 
-const char *refusal_words(enum refusal refusal);
 const char *obstacle_code(enum obstacle obstacle);
 const char *change_code(enum change_kind kind);
 void put_verdict_words(struct buffer *text, const struct node_verdict *verdict);

@@ -88,11 +88,6 @@ const char *needs_words(struct arena *arena, const struct demand *demand)
     return text;
 }
 
-const char *refusal_words(enum refusal refusal)
-{
-    return refusal == REFUSAL_NONE ? "" : refusal_text(refusal) + strlen("slicewise: ");
-}
-
 static const struct {
     const char *code;
     const char *text;

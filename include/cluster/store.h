@@ -4,9 +4,8 @@
 #ifndef SLICEWISE_CLUSTER_STORE_H
 #define SLICEWISE_CLUSTER_STORE_H
 
-#include <uthash.h>
-
 #include "base/buffer.h"
+#include "base/keyed_hash.h"
 #include "base/slab.h"
 #include "cluster/census.h"
 #include "cluster/observation.h"

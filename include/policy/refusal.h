@@ -50,6 +50,9 @@ enum refusal {
 /* For the pod's events. Constant, since each change of text wakes the pod again. */
 const char *refusal_text(enum refusal refusal);
 
+/* The same without our name in front, or "" for none. */
+const char *refusal_words(enum refusal refusal);
+
 /* A stable identifier for metrics and JSON, such as "mode_time_sliced". */
 const char *refusal_code(enum refusal refusal);
 

@@ -187,7 +187,7 @@ def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
         "several GPUs": sized("pair", 2),
         "size is unknown": sized("vague", accept=None, gpu_memory=None),
         "no node has a GPU": sized("huge", gpu_memory="1Ti"),
-        "must be a size": sized("typo", gpu_memory="lots"),
+        "place the pod: annotation slicewise/gpu-memory must be": sized("typo", gpu_memory="lots"),
         "took it as false": annotated(sized("yes"), "right-size", "yes"),
         "pod affinity": sized("apart", spec={"affinity": {"podAntiAffinity": {REQUIRED: [apart]}}}),
         "topology spread": sized("spread", spec={"topologySpreadConstraints": [spread]}),

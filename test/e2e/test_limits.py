@@ -124,6 +124,16 @@ def test_nesting(capped, settings, depth):
         assert f"limits.nesting ({depth})" in post(levels).json()["Error"]
 
 
+def test_nesting_does_not_count_a_part_that_is_never_read(capped):
+    marked = {**TRAIN, "metadata": {**TRAIN["metadata"], "managedFields": "NEST"}}
+    text = json.dumps({"NodeNames": NODES, "Pod": marked})
+    body = text.replace('"NEST"', "[" * 1_000_000 + "]" * 1_000_000).encode()
+
+    reply = capped("limits: {nesting: 40}").request("POST", "/filter", body)
+
+    assert reply.json()["NodeNames"] == ["qcs06"]
+
+
 def test_connections(capped):
     slicewise = capped("limits: {connections: 4}")
     with ExitStack() as stack:

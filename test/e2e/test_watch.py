@@ -9,7 +9,7 @@ from harness import PATIENCE, Cluster, pod, rbac, time_sliced_node, wait_until, 
 from harness.api_proxy import ApiProxy
 from harness.books import audit
 from harness.fault_proxy import FaultProxy
-from harness.monitoring import scrape
+from harness.monitoring import scrape, wait_for_metric
 from harness.restorable import RestorableControlPlane
 
 RETRYING = "cannot follow the cluster; retrying"
@@ -108,6 +108,24 @@ def test_pods_that_come_finish_and_go_are_followed(cluster, start_slicewise):
     wait_until(lambda: is_taken(slicewise, "a"), "the pod's namesake")
     cluster.delete(tenant)
     wait_until(lambda: not is_taken(slicewise, "a"), "the pod's deletion")
+
+
+def test_the_watch_goes_on_past_a_line_that_is_too_long(cluster, start_slicewise, tmp_path):
+    config = tmp_path / "short-lines.yaml"
+    config.write_text("apiVersion: slicewise/v1\nlimits: {objectBytes: 64Ki}\n")
+    cluster.create(shared_node("a"))
+    slicewise = start_slicewise("--config", config)
+    large = pod("large")
+    large["metadata"]["annotations"] = {"padding": "x" * 250_000}
+
+    cluster.create(large)
+    cluster.create(pod("tenant", 1, node="a"))
+
+    metrics = wait_for_metric(slicewise, 'cache_objects{resource="pods"}', 1)
+    assert metrics['cache_skipped_objects_total{resource="pods"}'] == 1
+    assert metrics['cache_lists_total{resource="pods"}'] == 1
+    assert slicewise.wait_for_log("skipped an object", name="large")["level"] == "warn"
+    assert is_taken(slicewise, "a")
 
 
 def test_a_cut_watch_resumes_and_its_cause_is_logged_once(cluster, control_plane, running, serve):

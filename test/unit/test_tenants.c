@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "base/json.h"
 #include "base/keyed_hash.h"
+#include "cluster/admitted.h"
 #include "fixtures.h"
 #include "policy/demand.h"
 #include "suite.h"
@@ -90,24 +91,52 @@ static const UT_hash_table *table_of(const char *interned)
     return ((const UT_hash_handle *)(interned - sizeof(size_t)) - 1)->tbl;
 }
 
+enum {
+    COLLISIONS = 400,
+    KEY_BYTES = 16,
+};
+
+/* Writes the next key that uthash's own function puts in its first bucket. */
+static const char *next_collision(unsigned *tried, char key[KEY_BYTES])
+{
+    unsigned hash = 0;
+
+    do {
+        unsigned length = (unsigned)snprintf(key, KEY_BYTES, "k%u", (*tried)++);
+        HASH_JEN(key, length, hash);
+    } while (hash % 1024 != 0);
+    return key;
+}
+
 TEST(labels_that_collide_in_uthash_do_not_stop_the_table_growing)
 {
-    const char *kept[400];
-    char label[16];
+    const char *kept[COLLISIONS];
+    char label[KEY_BYTES];
+    unsigned tried = 0;
 
-    for (unsigned tried = 0, count = 0; count < LENGTH(kept); tried++) {
-        unsigned length = (unsigned)snprintf(label, sizeof label, "k%u", tried);
-        unsigned hash = 0;
-
-        HASH_JEN(label, length, hash);
-        if (hash % 1024 == 0) {
-            kept[count++] = intern(label);
-        }
+    for (size_t i = 0; i < LENGTH(kept); i++) {
+        kept[i] = intern(next_collision(&tried, label));
     }
     ck_assert_uint_eq(table_of(kept[0])->noexpand, 0);
     for (size_t i = 0; i < LENGTH(kept); i++) {
         intern_release(kept[i]);
     }
+}
+
+TEST(nor_do_node_names_and_admission_ids_that_pods_make_up)
+{
+    struct store *store = given_store("");
+    char key[KEY_BYTES];
+    unsigned tried = 0;
+
+    for (int i = 0; i < COLLISIONS; i++) {
+        const struct pod *pod = POD(.name = next_collision(&tried, key), .gpus = 1, .node = key);
+
+        add_pod(store, pod);
+        ck_assert(admitted_add(store, pod, 0));
+    }
+    ck_assert_uint_eq(store->nodes->hh.tbl->noexpand, 0);
+    ck_assert_uint_eq(store->admitted->hh.tbl->noexpand, 0);
 }
 
 static int64_t pods_in_mix(struct store *store)
