@@ -22,9 +22,8 @@ bool belongs_in_background(const struct store *store, const struct pod *pod)
            pod->cpu_milli <= INT32_MAX && pod->memory_bytes <= most_memory_bytes;
 }
 
-static struct background_pod *find(const struct store *store, const char *uid)
+static struct background_pod *find(const struct store *store, uint64_t uid_hash)
 {
-    uint64_t uid_hash = hash_text(uid);
     struct background_pod *record = NULL;
 
     HASH_FIND(hh, store->background, &uid_hash, sizeof uid_hash, record);
@@ -47,8 +46,13 @@ static struct load load_of(const struct background_pod *record, int sign)
     };
 }
 
-static void remove_record(struct store *store, struct background_pod *record)
+static void remove_record(struct store *store, uint64_t uid_hash)
 {
+    struct background_pod *record = find(store, uid_hash);
+
+    if (!record) {
+        return;
+    }
     if (record->home) {
         tenancy_add_background(store, record->home->name, load_of(record, -1));
     }
@@ -58,16 +62,12 @@ static void remove_record(struct store *store, struct background_pod *record)
 
 void background_remove(struct store *store, const char *uid)
 {
-    struct background_pod *record = find(store, uid);
-
-    if (record) {
-        remove_record(store, record);
-    }
+    remove_record(store, hash_text(uid));
 }
 
 bool background_put(struct store *store, const struct pod *pod)
 {
-    if (describes(find(store, pod->uid), pod)) {
+    if (describes(find(store, hash_text(pod->uid)), pod)) {
         return true;
     }
     background_remove(store, pod->uid);
@@ -89,7 +89,7 @@ bool background_put(struct store *store, const struct pod *pod)
     }
     record->home = tenancy_add_background(store, pod->node_name, load_of(record, +1));
     if (!record->home) {
-        remove_record(store, record);
+        remove_record(store, record->uid_hash);
         return false;
     }
     return true;
@@ -97,7 +97,7 @@ bool background_put(struct store *store, const struct pod *pod)
 
 bool background_confirm(struct store *store, const struct pod *pod, uint32_t listing)
 {
-    struct background_pod *record = find(store, pod->uid);
+    struct background_pod *record = find(store, hash_text(pod->uid));
     bool is_same = describes(record, pod);
 
     if (is_same) {
@@ -111,7 +111,7 @@ void background_remove_unlisted(struct store *store, uint32_t listing)
     for (struct background_pod *record = store->background, *next = NULL; record; record = next) {
         next = record->hh.next;
         if (record->listing != (uint16_t)listing) {
-            remove_record(store, record);
+            remove_record(store, record->uid_hash);
         }
     }
 }

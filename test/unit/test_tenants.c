@@ -179,6 +179,10 @@ TEST(a_flood_of_pods_that_fit_nowhere_leaves_the_mix_as_it_was)
     ck_assert_int_eq(pods_in_mix(store), 2);
 }
 
+enum {
+    FLOOD_SHAPES = 200,
+};
+
 static int searches;
 
 static bool count_search(const void *answer, const struct shape *shape)
@@ -188,20 +192,20 @@ static bool count_search(const void *answer, const struct shape *shape)
     return *(const bool *)answer;
 }
 
-/* Elects once among 200 waiting shapes, and returns how many times the nodes were searched. */
+/* Elects once among many waiting shapes, and returns how many times the nodes were searched. */
 static int searches_in_a_flood(const struct constraints *constraints, bool have_homes)
 {
     struct census census = {.shape_limit = 4096};
-    struct census_entry *entries[200];
+    struct census_entry *entries[FLOOD_SHAPES];
 
-    for (size_t i = 0; i < LENGTH(entries); i++) {
+    for (size_t i = 0; i < FLOOD_SHAPES; i++) {
         const struct shape shape = {
             .resource = "a/gpu", .constraints = constraints, .units = 2 + (int32_t)i};
         entries[i] = census_add(&census, &shape, CENSUS_WAITING);
     }
     searches = 0;
     census_elect(&census, count_search, &have_homes);
-    for (size_t i = 0; i < LENGTH(entries); i++) {
+    for (size_t i = 0; i < FLOOD_SHAPES; i++) {
         census_remove(&census, entries[i], CENSUS_WAITING);
     }
     return searches;
