@@ -16,7 +16,7 @@ bool is_gpu_resource(const struct settings *settings, const char *resource)
     return is_nvidia_resource(resource);
 }
 
-bool pod_matches(const struct pod_match *match, const struct pod *pod)
+static bool pod_matches(const struct pod_match *match, const struct pod *pod)
 {
     const struct names *namespaces = &match->namespaces;
     const struct names *classes = &match->priority_classes;

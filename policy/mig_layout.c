@@ -87,7 +87,8 @@ static bool seat(const struct mig_card *card, struct mig_devices left, size_t pr
     return false;
 }
 
-bool mig_card_holds(const struct mig_card *card, const struct mig_devices *devices)
+/* One card can hold all these at once. */
+static bool mig_card_holds(const struct mig_card *card, const struct mig_devices *devices)
 {
     return is_within_totals(card, 1, devices) && media_engines_suffice(card, devices) &&
            seat(card, *devices, card->profile_count, 0, 0);

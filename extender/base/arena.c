@@ -7,20 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asan.h"
+
 enum {
     FIRST_BLOCK_BYTES = 256,
     LARGEST_KEPT_BLOCK_BYTES = 2 * 1024 * 1024,
 };
 
-/* Clang has its own way to tell of AddressSanitizer. */
-#ifndef __has_feature
-#define __has_feature(name)                                                                        \
-    0 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)                          \
-       */
-#endif
-
 /* Under AddressSanitizer each allocation gets a block of its own, so that overruns still show. */
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#ifdef HAS_ASAN
 static const bool share_blocks = false;
 #else
 static const bool share_blocks = true;

@@ -1,15 +1,12 @@
 #include "doctor.h"
 
 #include "base/file.h"
+#include "base/http_status.h"
 #include "base/table.h"
 #include "fetch.h"
 #include "kube/dump.h"
 #include "scheduler_file.h"
 #include "source.h"
-
-enum {
-    HTTP_OK = 200,
-};
 
 struct arguments {
     struct source source;

@@ -1,13 +1,10 @@
 #include "explain.h"
 
+#include "base/http_status.h"
 #include "base/table.h"
 #include "fetch.h"
 #include "kube/manifest.h"
 #include "source.h"
-
-enum {
-    HTTP_OK = 200,
-};
 
 struct request {
     struct source source;

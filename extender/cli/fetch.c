@@ -2,12 +2,12 @@
 
 #include <curl/curl.h>
 
+#include "base/http_status.h"
 #include "policy/objects.h"
 
 enum {
     TIMEOUT_MS = 10 * 1000,
     DEFAULT_LIMIT_BYTES = 16 * 1024 * 1024,
-    HTTP_OK = 200,
 };
 
 static bool is_loopback(const char *host)

@@ -1,6 +1,5 @@
 /* From API objects to changes in the store. Objects are decoded outside the lock. A list stages
  * only what differs, and applies it all in one turn of the lock. */
-#include "background.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -134,28 +133,9 @@ static void remove_pod(struct store *store, const cJSON *json)
     }
 }
 
-/* A pod that came and went during an outage is known only from its offer. If that was before the
- * list began, and the list lacks the pod, no event will ever free its reservation. */
-static bool is_unlisted(const struct pod_entry *entry, const struct intake *intake)
-{
-    if (entry->watched) {
-        return entry->listing != intake->listing;
-    }
-    return entry->lease && entry->lease->since_ms < intake->list_began_ms;
-}
-
 static void remove_unlisted_pods(struct store *store, const struct intake *intake)
 {
-    for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
-        next = entry->hh.next;
-        if (is_unlisted(entry, intake)) {
-            const struct pod *pod = pod_retain(entry->pod); /* its UID must outlive the entry */
-
-            store_remove_pod(store, pod->uid);
-            pod_release(pod);
-        }
-    }
-    background_remove_unlisted(store, intake->listing);
+    store_remove_unlisted_pods(store, intake->listing, intake->list_began_ms);
 }
 
 /* The device plugin's ConfigMap */

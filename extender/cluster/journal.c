@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/hash.h"
+
 struct journal {
     uint64_t serial;
     size_t gpu_pods; /* ever recorded, like the next */
@@ -16,15 +18,10 @@ struct journal *journal_new(void)
     return calloc(1, sizeof(struct journal));
 }
 
-/* FNV-1a, and never 0. */
+/* Never 0. */
 static uint64_t key_of(const char *uid)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-    for (; *uid; uid++) {
-        hash = (hash ^ (unsigned char)*uid) * UINT64_C(0x100000001b3);
-    }
-    return hash | 1;
+    return hash_text(uid) | 1;
 }
 
 static struct journal_record *find(struct journal *journal, const char *uid)

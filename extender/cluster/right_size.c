@@ -27,36 +27,26 @@ struct options {
     size_t count;
 };
 
-static const struct {
-    const char *code;
-    const char *text;
-} reasons[SIZING_REASON_COUNT] = {
-    [SIZING_CHEAPEST] = {"cheapest", "the cheapest resource that suits the pod and has room"},
-    [SIZING_FREES_UP] = {"frees_up", "no resource that suits the pod has room, and this one is the "
-                                     "most likely to free up"},
-    [SIZING_CONFIRMED] = {"confirmed", "chosen earlier, and it still suits the pod"},
-    [SIZING_NOT_ASKED] = {"not_asked", "the pod has not opted in"},
-    [SIZING_FAULTY_POD] = {"faulty_pod", "the pod's annotations are not valid"},
-    [SIZING_OTHER_RESOURCES] = {"other_resources",
-                                "the pod must ask for exactly one NVIDIA resource, and no other "
-                                "GPU or resource claim"},
-    [SIZING_MULTI_GPU] = {"multi_gpu", "a container asks for several GPUs"},
-    [SIZING_NO_STATED_NEED] = {"no_stated_need", "the pod's size is unknown; "
-                                                 "set " ANNOTATION_GPU_MEMORY},
-    [SIZING_HAS_NODE] = {"has_node", "the pod names its node"},
-    [SIZING_NO_POOL] = {"no_pool", "no node has a GPU that suits the pod"},
-    [SIZING_TOO_MANY_WAITING] = {"too_many_waiting",
-                                 "too many pods are waiting to tell what will be free"},
+static const char *const reasons[SIZING_REASON_COUNT] = {
+    [SIZING_CHEAPEST] = "the cheapest resource that suits the pod and has room",
+    [SIZING_FREES_UP] = "no resource that suits the pod has room, and this one is the "
+                        "most likely to free up",
+    [SIZING_CONFIRMED] = "chosen earlier, and it still suits the pod",
+    [SIZING_NOT_ASKED] = "the pod has not opted in",
+    [SIZING_FAULTY_POD] = "the pod's annotations are not valid",
+    [SIZING_OTHER_RESOURCES] = "the pod must ask for exactly one NVIDIA resource, and no other "
+                               "GPU or resource claim",
+    [SIZING_MULTI_GPU] = "a container asks for several GPUs",
+    [SIZING_NO_STATED_NEED] = "the pod's size is unknown; "
+                              "set " ANNOTATION_GPU_MEMORY,
+    [SIZING_HAS_NODE] = "the pod names its node",
+    [SIZING_NO_POOL] = "no node has a GPU that suits the pod",
+    [SIZING_TOO_MANY_WAITING] = "too many pods are waiting to tell what will be free",
 };
-
-const char *sizing_code(enum sizing_reason reason)
-{
-    return reasons[reason].code;
-}
 
 const char *sizing_text(enum sizing_reason reason)
 {
-    return reasons[reason].text;
+    return reasons[reason];
 }
 
 /* The name of a slice promises memory, so only a stated amount can take its place. A name that

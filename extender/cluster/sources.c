@@ -1,13 +1,10 @@
 /* The three ways to fill the cache: watching, listing once, and reading dumps. */
+#include "base/http_status.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "cache_state.h"
 #include "kube/dump.h"
 #include "versions.h"
-
-enum {
-    HTTP_OK = 200,
-};
 
 struct collections {
     struct kube_collection items[FEED_COUNT];

@@ -253,13 +253,25 @@ bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t list
     return is_same;
 }
 
-/* A pod that only a webhook has shown may be newer than the list. */
-void store_remove_unlisted_pods(struct store *store, uint32_t listing)
+/* A pod that came and went during an outage is known only from its offer. If that was before the
+ * list began, and the list lacks the pod, no event will ever free its reservation. */
+static bool is_unlisted(const struct pod_entry *entry, uint32_t listing, int64_t began_ms)
+{
+    if (entry->watched) {
+        return entry->listing != listing;
+    }
+    return entry->lease && entry->lease->since_ms < began_ms;
+}
+
+void store_remove_unlisted_pods(struct store *store, uint32_t listing, int64_t began_ms)
 {
     for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
         next = entry->hh.next;
-        if (entry->watched && entry->listing != listing) {
-            store_remove_pod(store, entry->pod->uid);
+        if (is_unlisted(entry, listing, began_ms)) {
+            const struct pod *pod = pod_retain(entry->pod); /* its UID must outlive the entry */
+
+            store_remove_pod(store, pod->uid);
+            pod_release(pod);
         }
     }
     background_remove_unlisted(store, listing);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/http_status.h"
 #include "base/log.h"
 #include "base/ticker.h"
 #include "cache_state.h"
@@ -19,11 +20,6 @@ enum {
     PATCH_TIMEOUT_MS = 3000,
     PAUSE_AFTER_FAULT_MS = 2000,
     REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
-
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_CONFLICT = 409,
-    HTTP_UNPROCESSABLE = 422,
 };
 
 struct waker {

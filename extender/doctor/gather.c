@@ -1,14 +1,11 @@
 /* Reads each topic by itself, so that one that is out of reach leaves a gap and no more. */
+#include "base/http_status.h"
 #include "facts.h"
 #include "kube/decode.h"
 #include "kube/dump.h"
 #include "kube/informer.h"
 
 enum {
-    HTTP_OK = 200,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
     REPLY_LIMIT_BYTES = 64 * 1024 * 1024,
 };
 

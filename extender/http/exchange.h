@@ -2,22 +2,11 @@
 #ifndef SLICEWISE_HTTP_EXCHANGE_H
 #define SLICEWISE_HTTP_EXCHANGE_H
 
+#include "base/http_status.h"
 #include "http.h"
 
 #define CONTENT_JSON "application/json"
 #define CONTENT_TEXT "text/plain; charset=utf-8"
-
-enum http_status {
-    HTTP_OK = 200,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_METHOD_NOT_ALLOWED = 405,
-    HTTP_TOO_LARGE = 413,
-    HTTP_UNSUPPORTED_TYPE = 415,
-    HTTP_INTERNAL_ERROR = 500,
-    HTTP_UNAVAILABLE = 503,
-};
 
 struct exchange {
     struct cache *cache;

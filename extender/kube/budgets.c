@@ -1,11 +1,8 @@
 #include "kube/budgets.h"
 
+#include "base/http_status.h"
 #include "decoder.h"
 #include "kube/informer.h"
-
-enum {
-    HTTP_OK = 200,
-};
 
 /* The API server refuses evictions until the controller has seen the latest spec. */
 static int64_t allowed_evictions(const cJSON *object)

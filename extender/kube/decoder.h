@@ -35,6 +35,9 @@ struct labels labels_copy(struct decoder *decoder, const struct labels *labels);
 bool labels_equal(const struct labels *a, const struct labels *b);
 void labels_release(struct labels *labels);
 
+/* A shallow copy of `fields` with its own UID and name, and one reference. */
+struct pod *pod_new(const struct pod *fields, const char *uid, const char *name);
+
 /* A domain-prefixed name, such as nvidia.com/gpu. */
 bool is_extended_resource(const char *name);
 

@@ -77,7 +77,7 @@ void failure_set_retry_after(struct failure *failure, int64_t seconds)
         seconds = LONGEST_RETRY_AFTER_SECONDS;
     }
     if (seconds > 0 &&
-        (failure->code == HTTP_TOO_MANY_REQUESTS || failure->code >= HTTP_SERVER_ERROR)) {
+        (failure->code == HTTP_TOO_MANY_REQUESTS || failure->code >= HTTP_INTERNAL_ERROR)) {
         failure->retry_after_ms = seconds * 1000;
     }
 }
@@ -127,7 +127,7 @@ void failure_from_reply(struct failure *failure, int status, const char *content
 void failure_from_event(struct failure *failure, const cJSON *status)
 {
     int64_t given = json_integer(status, "code", 0);
-    int code = given > 0 && given <= LARGEST_HTTP_STATUS ? (int)given : HTTP_SERVER_ERROR;
+    int code = given > 0 && given <= LARGEST_HTTP_STATUS ? (int)given : HTTP_INTERNAL_ERROR;
 
     fail(failure, FAILURE_EVENT, code, "the watch ended with error %d", code);
     add_status(failure, status);

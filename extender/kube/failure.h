@@ -6,17 +6,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
-
-enum {
-    HTTP_OK = 200,
-    HTTP_BAD_REQUEST = 400,
-    HTTP_UNAUTHORIZED = 401,
-    HTTP_FORBIDDEN = 403,
-    HTTP_NOT_FOUND = 404,
-    HTTP_GONE = 410,
-    HTTP_TOO_MANY_REQUESTS = 429,
-    HTTP_SERVER_ERROR = 500,
-};
+#include "base/http_status.h"
 
 enum failure_kind {
     FAILURE_CANCELLED,

@@ -43,9 +43,6 @@ static inline bool sizing_is_choice(enum sizing_reason reason)
     return reason < SIZING_NOT_ASKED;
 }
 
-/* A stable identifier for metrics and JSON, such as "no_pool". */
-const char *sizing_code(enum sizing_reason reason);
-
 /* For the pod's annotation, or for a warning. */
 const char *sizing_text(enum sizing_reason reason);
 

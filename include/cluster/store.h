@@ -117,9 +117,9 @@ struct pod_entry *store_find_pod(const struct store *store, const char *uid);
 size_t store_pod_count(const struct store *store);
 
 /* For a relist: marks a pod as part of a numbered list if the store has it as it is, and afterwards
- * removes the watched pods that were not marked. */
+ * removes the pods that were not marked, but for those first offered since the list began. */
 bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing);
-void store_remove_unlisted_pods(struct store *store, uint32_t listing);
+void store_remove_unlisted_pods(struct store *store, uint32_t listing, int64_t began_ms);
 
 /* For simulations: records a pod as bound to `node_name`, or as waiting if that is NULL, whatever
  * the pod itself says. */

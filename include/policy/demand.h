@@ -62,6 +62,4 @@ const struct gpu_request *demand_request(const struct demand *demand, const char
 /* NVIDIA's resources, and those that a node rule names. */
 bool is_gpu_resource(const struct settings *settings, const char *resource);
 
-bool pod_matches(const struct pod_match *match, const struct pod *pod);
-
 #endif

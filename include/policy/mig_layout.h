@@ -25,9 +25,6 @@ struct mig_layout {
 bool mig_devices_equal(const struct mig_devices *a, const struct mig_devices *b);
 struct mig_devices mig_layout_total(const struct mig_layout *layout);
 
-/* One card can hold all these at once. */
-bool mig_card_holds(const struct mig_card *card, const struct mig_devices *devices);
-
 /* Spreads exactly `wanted` over at most MIG_MAX_CARDS cards. The search is exhaustive up to a fixed
  * number of steps, past which it fails. */
 bool mig_pack(const struct mig_card *card, int32_t card_count, const struct mig_devices *wanted,

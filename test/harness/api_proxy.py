@@ -6,7 +6,6 @@ import http.client
 import json
 import socket
 import ssl
-import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from .api import Json
 from .control_plane import ControlPlane
-from .process import Service, free_port
+from .proxy import Proxy
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class Refusal:
         return Refusal(status, b"<html><h1>Sorry</h1></html>", {"Content-Type": "text/html"})
 
 
-class ApiProxy(Service):
+class ApiProxy(Proxy):
     """Relays GET requests. Its attributes are the faults, and may be set at any time."""
 
     def __init__(self, plane: ControlPlane) -> None:
-        self.port = free_port()
+        super().__init__()
         self.refusal: Refusal | None = None  # The reply to every new request.
         self.closed = False  # New connections end at once.
         self.tearing = False  # Each watch ends in the middle of its next event.
@@ -54,19 +53,6 @@ class ApiProxy(Service):
         self._client_tls = ssl.create_default_context(cafile=str(plane.authority.certificate))
         self._server_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._server_tls.load_cert_chain(plane.serving.certificate, plane.serving.key)
-        self._clients: set[socket.socket] = set()
-        self._swallowed: set[socket.socket] = set()
-
-    def start(self) -> None:
-        self._listener = socket.create_server(("127.0.0.1", self.port))
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
-        self._acceptor.start()
-
-    def stop(self) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._acceptor.join()
-        self._listener.close()
-        self.cut()
 
     def kubeconfig(self, user: Json | None = None) -> Path:
         """Write a kubeconfig that leads through the proxy, by default as the read-only account."""
@@ -76,28 +62,11 @@ class ApiProxy(Service):
         }
         return self._plane.kubeconfig(user or {"token": self._plane.token()}, cluster)
 
-    def cut(self) -> None:
-        """Break the connections that are open now."""
-        for client in list(self._clients):
-            with suppress(OSError):
-                client.shutdown(socket.SHUT_RDWR)
-
-    def black_hole(self) -> None:
-        """Keep the connections that are open now, but send nothing more on them."""
-        self._swallowed = set(self._clients)
-
     def heal(self) -> None:
         self.refusal, self.closed, self.tearing, self.delay = None, False, False, 0.0
 
-    def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
-
     def _serve(self, client: socket.socket) -> None:
-        self._clients.add(client)
-        with suppress(OSError, http.client.HTTPException), client:
+        with suppress(http.client.HTTPException):
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             # TLS gets a duplicate, as cut() must not touch its state from another thread.
             with self._server_tls.wrap_socket(client.dup(), server_side=True) as secured:
@@ -105,7 +74,6 @@ class ApiProxy(Service):
                     self._answer_all(secured, self._sender(client, secured))
                 while client in self._swallowed and secured.recv(65536):
                     pass
-        self._clients.discard(client)
 
     def _sender(self, client: socket.socket, secured: ssl.SSLSocket) -> Callable[[bytes], None]:
         def send(data: bytes) -> None:

@@ -4,60 +4,30 @@ from __future__ import annotations
 
 import select
 import socket
-import threading
 from contextlib import suppress
 from typing import Literal
 
-from .process import PATIENCE, Service, free_port
+from .process import PATIENCE
+from .proxy import Proxy
 
 Protocol = Literal["tcp", "http", "socks5"]
 
 
-class FaultProxy(Service):
+class FaultProxy(Proxy):
     """Relays to `port` on loopback, whatever destination an HTTP or SOCKS client names.
 
     While `refusing` is true, new connections are closed at once.
     """
 
     def __init__(self, port: int, protocol: Protocol = "tcp") -> None:
-        self.port = free_port()
+        super().__init__()
         self.refusing = False
         self.destinations: set[str] = set()  # The hosts that clients named.
         self._upstream = ("127.0.0.1", port)
         self._protocol = protocol
-        self._clients: list[socket.socket] = []
-        self._swallowed: set[socket.socket] = set()
-
-    def start(self) -> None:
-        self._listener = socket.create_server(("127.0.0.1", self.port))
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
-        self._acceptor.start()
-
-    def stop(self) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._acceptor.join()
-        self._listener.close()
-        self.cut()
-
-    def cut(self) -> None:
-        """Break the connections that are open now."""
-        for client in list(self._clients):
-            with suppress(OSError):
-                client.shutdown(socket.SHUT_RDWR)
-
-    def black_hole(self) -> None:
-        """Keep the connections that are open now, but drop all that they carry."""
-        self._swallowed.update(self._clients)
-
-    def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                self._clients.append(client)
-                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
-        with suppress(OSError, IndexError), client:
+        with suppress(IndexError):
             if self.refusing:
                 return
             if self._protocol == "http":

@@ -34,7 +34,7 @@ static struct sizing sizing_of(struct store *store, const struct pod *pod)
 #define ck_assert_sizing(store, pod, name, why)                                                    \
     do {                                                                                           \
         struct sizing got = sizing_of(store, pod);                                                 \
-        ck_assert_str_eq(sizing_code(got.reason), sizing_code(why));                               \
+        ck_assert_str_eq(sizing_text(got.reason), sizing_text(why));                               \
         ck_assert_str_eq(got.resource, name);                                                      \
     } while (0)
 

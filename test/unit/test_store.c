@@ -192,8 +192,12 @@ TEST(a_relist_removes_only_the_watched_pods_that_it_lacks)
         ck_assert(store_confirm_pod(store, kept[i], 1));
     }
     ck_assert(!store_confirm_pod(store, POD(.name = "gone", .cpus = 5, .node = "a"), 1));
-    store_remove_unlisted_pods(store, 1);
+    store_remove_unlisted_pods(store, 1, INT64_MIN);
     ck_assert_int_eq(node_named(store, "a")->cpu_used, 19000);
+
+    /* The offered pod goes too, if it was offered before the list began. */
+    store_remove_unlisted_pods(store, 1, INT64_MAX);
+    ck_assert_int_eq(node_named(store, "a")->cpu_used, 3000);
 }
 
 TEST(requests_follow_nodes_that_come_and_go)

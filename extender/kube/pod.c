@@ -1,0 +1,142 @@
+/* A decoded pod's life: made, copied, compared and freed. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/intern.h"
+#include "decoder.h"
+
+enum {
+    INTERNED_FIELDS = 7,
+};
+
+struct counted_pod {
+    struct pod pod; /* first, so that a pointer to it is one to the whole */
+    atomic_uint references;
+    char identity[]; /* the UID and the name */
+};
+
+struct interned_fields {
+    const char *items[INTERNED_FIELDS];
+};
+
+static struct interned_fields interned_fields(const struct pod *pod)
+{
+    return (struct interned_fields){{pod->namespace_name, pod->node_name, pod->nominated_node,
+                                     pod->scheduler_name, pod->priority_class, pod->owner_kind,
+                                     pod->owner_name}};
+}
+
+struct pod *pod_new(const struct pod *fields, const char *uid, const char *name)
+{
+    size_t uid_size = strlen(uid) + 1;
+    size_t name_size = strlen(name) + 1;
+    struct counted_pod *counted = malloc(sizeof *counted + uid_size + name_size);
+
+    if (!counted) {
+        return NULL;
+    }
+    atomic_init(&counted->references, 1);
+    counted->pod = *fields;
+    counted->pod.uid = memcpy(counted->identity, uid, uid_size);
+    counted->pod.name = memcpy(counted->identity + uid_size, name, name_size);
+    return &counted->pod;
+}
+
+const struct pod *pod_replicate(const struct pod *original, const char *name)
+{
+    struct decode_error error;
+    struct decoder decoder = {.error = &error};
+    struct pod *pod = pod_new(original, name, name);
+
+    if (!pod) {
+        return NULL;
+    }
+    pod->node_name = NULL;
+    pod->nominated_node = NULL;
+    pod->finished = false;
+    pod->terminating = false;
+
+    struct interned_fields fields = interned_fields(pod);
+    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
+        intern_retain(fields.items[i]);
+    }
+    constraints_retain(pod->constraints);
+    pod->labels = labels_copy(&decoder, &original->labels);
+    pod->annotations = labels_copy(&decoder, &original->annotations);
+    pod->requests = decoder_allocate(&decoder, original->request_count, sizeof *pod->requests);
+    pod->request_count = pod->requests ? original->request_count : 0;
+    for (size_t i = 0; i < pod->request_count; i++) {
+        pod->requests[i] = original->requests[i];
+        intern_retain(pod->requests[i].resource);
+    }
+    if (decoder.failed) {
+        pod_release(pod);
+        return NULL;
+    }
+    return pod;
+}
+
+const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
+                                        const char *from, const char *to)
+{
+    const char *renamed = intern(to);
+    const struct pod *pod = renamed ? pod_replicate(original, name) : NULL;
+
+    for (size_t i = 0; pod && i < pod->request_count; i++) {
+        struct resource_request *request = &pod->requests[i];
+
+        if (same_text(request->resource, from)) {
+            intern_release(request->resource);
+            request->resource = intern_retain(renamed);
+        }
+    }
+    intern_release(renamed);
+    return pod;
+}
+
+const struct pod *pod_retain(const struct pod *pod)
+{
+    ((struct counted_pod *)pod)->references++;
+    return pod;
+}
+
+void pod_release(const struct pod *pod)
+{
+    struct counted_pod *counted = (struct counted_pod *)pod;
+
+    if (!counted || --counted->references > 0) {
+        return;
+    }
+    struct interned_fields fields = interned_fields(pod);
+    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
+        intern_release(fields.items[i]);
+    }
+    for (size_t i = 0; i < pod->request_count; i++) {
+        intern_release(pod->requests[i].resource);
+    }
+    free(counted->pod.requests);
+    labels_release(&counted->pod.labels);
+    labels_release(&counted->pod.annotations);
+    constraints_release(pod->constraints);
+    free(counted);
+}
+
+static bool requests_equal(const struct pod *a, const struct pod *b)
+{
+    return a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
+           a->request_count == b->request_count &&
+           (a->request_count == 0 ||
+            memcmp(a->requests, b->requests, a->request_count * sizeof *a->requests) == 0);
+}
+
+bool pod_equal(const struct pod *a, const struct pod *b)
+{
+    struct interned_fields fields[] = {interned_fields(a), interned_fields(b)};
+
+    return same_text(a->uid, b->uid) && same_text(a->name, b->name) &&
+           memcmp(fields[0].items, fields[1].items, sizeof fields->items) == 0 &&
+           a->created == b->created && a->priority == b->priority && a->features == b->features &&
+           a->finished == b->finished && a->terminating == b->terminating &&
+           a->constraints == b->constraints && requests_equal(a, b) &&
+           labels_equal(&a->labels, &b->labels) && labels_equal(&a->annotations, &b->annotations);
+}
