@@ -18,8 +18,8 @@ struct memo_cell {
 
 /* Few nodes change between two pods of one size, so most growths are known. */
 struct memo_row {
-    const struct demand *demand;
-    struct memo_cell *cells; /* one for each site */
+    struct demand demand;    /* a copy: a job lasts only for its arrival */
+    struct memo_cell *cells; /* one for each site; NULL in an unused row */
 };
 
 struct fgd {
@@ -125,13 +125,13 @@ static struct memo_cell *memo_for(struct run *run, const struct demand *demand)
 {
     struct fgd *fgd = run->fgd;
 
-    for (size_t i = 0; i < MEMO_ROWS && fgd->rows[i].demand; i++) {
-        if (is_same_size(fgd->rows[i].demand, demand)) {
+    for (size_t i = 0; i < MEMO_ROWS && fgd->rows[i].cells; i++) {
+        if (is_same_size(&fgd->rows[i].demand, demand)) {
             return fgd->rows[i].cells;
         }
     }
     struct memo_row *row = &fgd->rows[fgd->rows_taken++ % MEMO_ROWS];
-    row->demand = demand;
+    row->demand = *demand;
     if (row->cells) {
         memset(row->cells, 0, run->site_count * sizeof *row->cells);
     } else {

@@ -186,7 +186,7 @@ static struct store *draw_cluster(struct toy *toy, bool sizes_vary)
 {
     struct store *store = given_store("");
 
-    *toy = (struct toy){.waiting = {3 + draw(2), 8 * draw(6)}, .allowed = draw(3)};
+    *toy = (struct toy){.waiting = {.gpus = 3 + draw(2), .cpus = 8 * draw(6)}, .allowed = draw(3)};
     for (int node = 0; node < NODES; node++) {
         add_node(store, node_names[node], WHOLE(4));
         for (int tries = 2 + draw(2); tries > 0; tries--) {

@@ -117,6 +117,21 @@ TEST_LOOP(fgd_foresees_what_best_fit_strands, 2)
     ck_assert_metric(outcome_of(&workload, policy, 0), REFUSED, _i ? 0 : 10);
 }
 
+/* Fragments would grow by 0.75 on "a" and 2 on "b" for the first pod, and by 0.5 and 0 for the
+ * second. If "b" kept its first figure, the second pod would take the last one's place. */
+TEST(fgd_judges_an_unchanged_node_anew_for_a_pod_of_another_size)
+{
+    struct workload workload = on_nodes(WHOLE(3), WHOLE(8));
+
+    add(&workload, 1, POD(.cpus = 60));
+    add(&workload, 1, POD(.gpus = 1, .cpus = 3));
+    add(&workload, 1, POD(.gpus = 6, .cpus = 1));
+    add(&workload, 1, POD(.gpus = 1, .cpus = 30));
+    add(&workload, 1, POD(.gpus = 3, .cpus = 4));
+
+    ck_assert_metric(outcome_of(&workload, (struct policy){.kind = POLICY_FGD}, 0), REFUSED, 0);
+}
+
 TEST(the_pool_joins_leftovers_but_takes_no_pod_too_large_for_every_node)
 {
     struct workload workload = on_nodes(WHOLE(3), WHOLE(3));

@@ -179,18 +179,17 @@ TEST(pods_in_the_background_load_their_node_like_any_other)
 TEST(a_relist_removes_only_the_watched_pods_that_it_lacks)
 {
     struct store *store = given_store("");
-    const struct pod *kept[] = {POD(.cpus = 1, .node = "a"),
-                                POD(.gpus = 1, .cpus = 2, .node = "a")};
+    const struct pod *plain = POD(.cpus = 1, .node = "a");
+    const struct pod *with_gpu = POD(.gpus = 1, .cpus = 2, .node = "a");
 
     store->has_background = true;
     add_node(store, "a", WHOLE(4));
     add_pod(store, POD(.name = "gone", .cpus = 4, .node = "a"));
     add_pod(store, POD(.gpus = 1, .cpus = 8, .node = "a"));
     favourite_of(store, POD(.gpus = 1, .cpus = 16), "a");
-    for (int i = 0; i < LENGTH(kept); i++) {
-        add_pod(store, kept[i]);
-        ck_assert(store_confirm_pod(store, kept[i], 1));
-    }
+    add_pod(store, plain);
+    add_pod(store, with_gpu);
+    ck_assert(store_confirm_pod(store, plain, 1) && store_confirm_pod(store, with_gpu, 1));
     ck_assert(!store_confirm_pod(store, POD(.name = "gone", .cpus = 5, .node = "a"), 1));
     store_remove_unlisted_pods(store, 1, INT64_MIN);
     ck_assert_int_eq(node_named(store, "a")->cpu_used, 19000);
