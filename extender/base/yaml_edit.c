@@ -142,23 +142,44 @@ static struct span take_line(struct comment_reader *reader)
     return line;
 }
 
-/* Empty if the line has none. */
+/* Returns the place of the closing quote, or the line's length. */
+static size_t skip_quoted(struct span line, size_t opening)
+{
+    char quote = line.start[opening];
+    size_t i = opening + 1;
+
+    while (i < line.length && line.start[i] != quote) {
+        i += quote == '"' && line.start[i] == '\\' ? 2 : 1;
+    }
+    return i;
+}
+
+/* Empty if the line has none. A quotation mark is only a character once a plain scalar has begun.
+ */
 static struct span comment_in(struct span line)
 {
-    char quote = '\0';
+    bool in_flow = false;
+    bool in_plain = false;
+    bool in_property = false; /* an anchor or a tag, which a blank ends */
 
     for (size_t i = 0; i < line.length; i++) {
         char here = line.start[i];
-        bool after_space = i == 0 || isblank((unsigned char)line.start[i - 1]);
+        bool after_blank = i == 0 || isblank((unsigned char)line.start[i - 1]);
+        bool before_blank = i + 1 == line.length || isblank((unsigned char)line.start[i + 1]);
 
-        if (quote == '"' && here == '\\') {
-            i++;
-        } else if (quote) {
-            quote = (char)(here == quote ? '\0' : quote);
-        } else if (here == '#' && after_space) {
+        if (here == '#' && after_blank) {
             return (struct span){line.start + i, line.length - i};
-        } else if (strchr("\"'", here) && (after_space || strchr("[{,:'", line.start[i - 1]))) {
-            quote = here;
+        }
+        if (in_property || (!in_plain && strchr("&!", here))) {
+            in_property = !before_blank;
+        } else if (in_plain) {
+            in_plain = !(here == ':' && before_blank) && !(in_flow && strchr(",]}", here));
+        } else if (strchr("\"'", here)) {
+            i = skip_quoted(line, i);
+        } else {
+            in_flow |= here == '[' || here == '{';
+            in_plain = !strchr(" \t[]{},", here) &&
+                       !(strchr("-?:", here) && (before_blank || !after_blank));
         }
     }
     return (struct span){0};

@@ -321,6 +321,21 @@ bool extender_args_parse(struct extender_args *args, struct arena *arena, struct
     return FAIL(error, "NodeNames and Nodes are both missing");
 }
 
+bool filter_args_parse(struct extender_args *args, struct arena *arena, struct span body,
+                       struct error *error)
+{
+    struct arena scratch = {.limit = arena->limit};
+    bool is_sound = extender_args_parse(args, arena, body, error);
+
+    for (size_t i = 0; is_sound && args->node_texts && i < args->decision.count; i++) {
+        is_sound = json_parse(&scratch, args->node_texts[i], error) ||
+                   FAIL(error, "Nodes.items[%zu]: %s", i, error->text);
+        arena_reset(&scratch);
+    }
+    arena_free(&scratch);
+    return is_sound;
+}
+
 bool preemption_args_parse(struct extender_args *args, struct arena *arena, struct span body,
                            struct error *error)
 {

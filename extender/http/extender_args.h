@@ -20,6 +20,11 @@ struct extender_args {
 /* Errors name the member at fault. Release the args whether or not parsing succeeds. */
 bool extender_args_parse(struct extender_args *args, struct arena *arena, struct span body,
                          struct error *error);
+
+/* Also checks the syntax of whole Nodes, which filter's reply repeats. */
+bool filter_args_parse(struct extender_args *args, struct arena *arena, struct span body,
+                       struct error *error);
+
 bool preemption_args_parse(struct extender_args *args, struct arena *arena, struct span body,
                            struct error *error);
 void extender_args_release(struct extender_args *args);

@@ -96,7 +96,7 @@ static void answer(struct exchange *exchange, const struct verb *verb)
 
 void handle_filter(struct exchange *exchange)
 {
-    static const struct verb filter = {"filter", extender_args_parse, cache_filter, write_filter,
+    static const struct verb filter = {"filter", filter_args_parse, cache_filter, write_filter,
                                        HTTP_OK};
 
     answer(exchange, &filter);

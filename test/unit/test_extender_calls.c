@@ -123,3 +123,17 @@ TEST_LOOP(a_long_reply_keeps_the_nodes_that_could_win, LENGTH(replies))
     ck_assert_int_eq(listed[9], replies[_i].nines);
     ck_assert_int_eq(listed[3], replies[_i].threes);
 }
+
+TEST(filter_refuses_a_malformed_node_that_it_would_repeat)
+{
+    const char *body = "{\"Pod\":{\"metadata\":{\"name\":\"p\"},\"spec\":{}},\"Nodes\":{\"items\":"
+                       "[{\"metadata\":{\"name\":\"a\"},\"spec\":{1 2}}]}}";
+    struct arena arena = {0};
+    struct extender_args args;
+    struct error error;
+
+    ck_assert(!filter_args_parse(&args, &arena, span_of(body), &error));
+    ck_assert_contains(error.text, "Nodes.items[0]: invalid JSON");
+    extender_args_release(&args);
+    arena_free(&arena);
+}

@@ -1,0 +1,6 @@
+a: &shared tru,"]}
+g: *shared # beside
+h: |
+  # text
+  more
+# below

@@ -1,0 +1,22 @@
+#include "base/yaml_edit.h"
+#include "suite.h"
+
+static const struct {
+    const char *line;
+    const char *comment;
+} lines[] = {
+    {"a: b  # c", "# c"},           {"a: b#c", NULL},          {"a: \"b \\\" # c\"", NULL},
+    {"a: 'b '' # c' # d", "# d"},   {"a: &x \"b # c\"", NULL}, {"a: [b, \"c # d\"] # e", "# e"},
+    {"a: {\"b\":\"c # d\"}", NULL}, {"a: b,\"c # d", "# d"},   {"a: the '90s # b", "# b"},
+};
+
+TEST_LOOP(a_comment_is_told_from_a_string, LENGTH(lines))
+{
+    struct arena arena = {0};
+    struct yaml_file file;
+    struct error error;
+
+    ck_assert(yaml_file_read(&arena, "file", span_of(lines[_i].line), &file, &error));
+    ck_assert_pstr_eq(file.root->first->beside, lines[_i].comment);
+    arena_free(&arena);
+}
