@@ -51,13 +51,15 @@ struct facts {
     struct setup *setups;
     const char *api_version; /* NULL if unknown */
 
-    struct sighting *config_maps;       /* namespace/name, and JSON; any might be the plugin's */
-    struct sighting *installed_configs; /* ConfigMap, and the text of slicewise.yaml */
-    struct sighting *scheduler_texts;   /* ConfigMap, and the text of kube-scheduler.yaml */
-    struct sighting *scheduler_images;  /* pod or Deployment, and its kube-scheduler image */
-    struct sighting *gpu_slices;        /* node or ResourceSlice, and the DRA driver */
-    struct sighting *refused_pods;      /* pod, and kube-scheduler's message that quotes ours */
-    const char *autoscaler;             /* its name; NULL if none was seen */
+    struct sighting *config_maps;        /* namespace/name, and JSON; any might be the plugin's */
+    struct sighting *installed_configs;  /* ConfigMap, and the text of slicewise.yaml */
+    struct sighting *scheduler_texts;    /* ConfigMap, and the text of kube-scheduler.yaml */
+    struct sighting *scheduler_images;   /* pod or Deployment, and its kube-scheduler image */
+    struct sighting *extender_accounts;  /* namespace, and an account that slicewise runs as */
+    struct sighting *admission_accounts; /* likewise for the admission webhook, if it runs apart */
+    struct sighting *gpu_slices;         /* node or ResourceSlice, and the DRA driver */
+    struct sighting *refused_pods;       /* pod, and kube-scheduler's message that quotes ours */
+    const char *autoscaler;              /* its name; NULL if none was seen */
 };
 
 /* Release the facts either way. */

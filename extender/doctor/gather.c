@@ -223,10 +223,10 @@ static void list_installed(struct facts *facts, enum topic topic, const char *ro
 {
     const char *collection =
         collection_path(facts, root, facts->request->namespace_name, topics[topic].resource);
-    struct kube_request request = {
-        .path =
-            arena_printf(facts->arena, "%s?labelSelector=app.kubernetes.io%%2Fname%%3Dslicewise",
-                         collection ? collection : "")};
+    struct kube_request request = {.path = arena_printf(facts->arena,
+                                                        "%s?labelSelector=app.kubernetes.io%%2Fname"
+                                                        "%%20in%%20(slicewise,slicewise-admission)",
+                                                        collection ? collection : "")};
     struct listing listing = {facts, topic};
     struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
     struct error error;

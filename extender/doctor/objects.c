@@ -24,13 +24,33 @@ static const char *full_name(struct facts *facts, const cJSON *object)
                         namespace_name ? "/" : "", name ? name : "");
 }
 
-static bool is_installed(const struct facts *facts, const cJSON *object)
+static bool is_part(const struct facts *facts, const cJSON *object, const char *name)
 {
     const cJSON *metadata = json_object(object, "metadata");
     const char *wanted = facts->request->namespace_name;
 
-    return json_string_is(json_object(metadata, "labels"), "app.kubernetes.io/name", "slicewise") &&
+    return json_string_is(json_object(metadata, "labels"), "app.kubernetes.io/name", name) &&
            (!wanted || json_string_is(metadata, "namespace", wanted));
+}
+
+static bool is_installed(const struct facts *facts, const cJSON *object)
+{
+    return is_part(facts, object, "slicewise");
+}
+
+static void note_account(struct facts *facts, struct sighting **accounts, const cJSON *object,
+                         const cJSON *pod_spec)
+{
+    const char *namespace_name = json_string(json_object(object, "metadata"), "namespace");
+    const char *name = json_string(pod_spec, "serviceAccountName");
+
+    name = name ? name : "default";
+    for (const struct sighting *known = *accounts; known; known = known->next) {
+        if (same_text(known->where, namespace_name) && same_text(known->what, name)) {
+            return;
+        }
+    }
+    note(facts, accounts, namespace_name, name);
 }
 
 static bool skip(const struct decode_error *error)
@@ -106,6 +126,10 @@ static bool take_pod(struct facts *facts, const cJSON *json)
     if (!pod->finished) {
         take_images(facts, json, json_object(json, "spec"));
     }
+    /* Beside the default scheduler there is no Deployment. */
+    if (!pod->finished && same_text(pod->owner_kind, "DaemonSet") && is_installed(facts, json)) {
+        note_account(facts, &facts->extender_accounts, json, json_object(json, "spec"));
+    }
     if (!pod->finished && !pod->node_name) {
         take_refusal(facts, json);
     }
@@ -147,6 +171,18 @@ static void take_resource_slice(struct facts *facts, const cJSON *json)
     }
 }
 
+static void take_deployment(struct facts *facts, const cJSON *json)
+{
+    const cJSON *pod_spec = json_object(json_object(json_object(json, "spec"), "template"), "spec");
+
+    if (is_installed(facts, json)) {
+        take_images(facts, json, pod_spec);
+        note_account(facts, &facts->extender_accounts, json, pod_spec);
+    } else if (is_part(facts, json, "slicewise-admission")) {
+        note_account(facts, &facts->admission_accounts, json, pod_spec);
+    }
+}
+
 bool facts_take(struct facts *facts, const char *kind, const cJSON *object)
 {
     bool taken = true;
@@ -159,9 +195,8 @@ bool facts_take(struct facts *facts, const char *kind, const cJSON *object)
         taken = take_config_map(facts, object);
     } else if (same_text(kind, "ResourceSlice")) {
         take_resource_slice(facts, object);
-    } else if (same_text(kind, "Deployment") && is_installed(facts, object)) {
-        const cJSON *template = json_object(json_object(object, "spec"), "template");
-        take_images(facts, object, json_object(template, "spec"));
+    } else if (same_text(kind, "Deployment")) {
+        take_deployment(facts, object);
     }
     return taken && !facts->arena->exhausted;
 }

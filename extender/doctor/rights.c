@@ -1,4 +1,4 @@
-/* May these credentials do what slicewise does? */
+/* May slicewise's service accounts, and the caller, do what they need to? */
 #include "check.h"
 
 enum {
@@ -13,31 +13,55 @@ struct right {
     const char *subresource; /* may be NULL */
 };
 
-static void put_review(struct buffer *body, const struct right *right)
+/* Whose rights are in question. */
+struct holder {
+    const struct sighting *account; /* NULL for the caller */
+    bool watches;
+    bool wakes_pods;
+};
+
+/* The API server does not look up a user's groups, and a binding may name one. */
+static void put_account(struct buffer *body, struct check *check, const struct sighting *account)
 {
-    buffer_printf(body, "{\"spec\":{\"resourceAttributes\":{\"verb\":\"%s\",\"resource\":\"%s\"",
-                  right->verb, right->resource);
+    buffer_puts(body, "\"user\":");
+    buffer_put_json(body, say(check, "system:serviceaccount:%s:%s", account->where, account->what));
+    buffer_puts(body, ",\"groups\":[\"system:authenticated\",\"system:serviceaccounts\",");
+    buffer_put_json(body, say(check, "system:serviceaccounts:%s", account->where));
+    buffer_puts(body, "],");
+}
+
+static void put_attributes(struct buffer *body, const struct right *right)
+{
+    buffer_printf(body, "\"resourceAttributes\":{\"verb\":\"%s\",\"resource\":\"%s\"", right->verb,
+                  right->resource);
     buffer_puts(body, ",\"namespace\":");
     buffer_put_json(body, right->namespace_name);
     buffer_puts(body, ",\"name\":");
     buffer_put_json(body, right->name);
     buffer_puts(body, ",\"subresource\":");
     buffer_put_json(body, right->subresource ? right->subresource : "");
-    buffer_puts(body, "}}}");
+    buffer_puts(body, "}");
 }
 
 /* The server answers a review, and stores nothing. Returns the answer's status. */
-static const cJSON *review(const struct facts *facts, const struct right *right,
+static const cJSON *review(struct check *check, const struct facts *facts,
+                           const struct sighting *account, const struct right *right,
                            struct error *error)
 {
+    const char *path = account ? "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+                               : "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
     struct buffer body = {0};
     struct buffer reply = {.limit = REVIEW_LIMIT_BYTES};
     const cJSON *answer = NULL;
 
-    put_review(&body, right);
-    struct kube_request request = {"POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                                   "application/json", .body = buffer_text(&body)};
-    error_set(error, "the reply is no SelfSubjectAccessReview");
+    buffer_puts(&body, "{\"spec\":{");
+    if (account) {
+        put_account(&body, check, account);
+    }
+    put_attributes(&body, right);
+    buffer_puts(&body, "}}");
+    struct kube_request request = {"POST", path, "application/json", .body = buffer_text(&body)};
+    error_set(error, "the reply is no access review");
     if (kube_send(facts->request->client, &request, &reply, error) / 100 == 2) {
         answer = json_parse(facts->arena, buffer_span(&reply), error);
     }
@@ -75,15 +99,44 @@ static void report_denial(struct check *check, const struct right *right)
     }
 }
 
-static bool is_needed(const struct config *config, const struct right *right)
+static void report_account(struct check *check, const struct sighting *account,
+                           const struct right *right)
 {
+    const char *subject =
+        say(check, "%s %s%s", right->verb, right->resource, right->subresource ? "/status" : "");
+    const char *lacks_right =
+        say(check, "the service account %s/%s lacks these rights", account->where, account->what);
+    const char *fix = "restore its roles and bindings: helm upgrade with rbac.create=true, or "
+                      "apply the manifests again";
+
     if (right->subresource) {
-        return config->wake_pods && !config->observe_only;
+        add_warning(check, "account_cannot_wake", subject,
+                    say(check, "%s, so a refused pod may wait five minutes after room frees up",
+                        lacks_right),
+                    fix);
+    } else if (*right->name) {
+        add_warning(check, "account_cannot_read_plugin_config", subject,
+                    say(check, "%s on %s/%s, so it goes by labels alone", lacks_right,
+                        right->namespace_name, right->name),
+                    fix);
+    } else {
+        add_error(check, "account_cannot_read", subject,
+                  say(check, "%s, so it cannot follow the cluster", lacks_right), fix);
     }
-    return !same_text(right->resource, "configmaps") || *right->name;
 }
 
-void check_rights(struct check *check, const struct facts *facts)
+static bool is_needed(const struct config *config, struct holder holder, const struct right *right)
+{
+    if (right->subresource) {
+        return holder.wakes_pods && config->wake_pods && !config->observe_only;
+    }
+    return (holder.watches || same_text(right->verb, "list")) &&
+           (!same_text(right->resource, "configmaps") || *right->name);
+}
+
+/* Returns false if the API server does not say. */
+static bool review_holder(struct check *check, const struct facts *facts, struct holder holder,
+                          struct error *error)
 {
     const struct config *config = facts->store->config;
     const struct right rights[] = {
@@ -95,25 +148,59 @@ void check_rights(struct check *check, const struct facts *facts)
         {"watch", "configmaps", config->plugin_namespace, config->plugin_config_map, NULL},
         {"patch", "pods", "", "", "status"},
     };
+
+    for (size_t i = 0; i < sizeof rights / sizeof *rights; i++) {
+        if (!is_needed(config, holder, &rights[i])) {
+            continue;
+        }
+        const cJSON *status = review(check, facts, holder.account, &rights[i], error);
+        if (!status) {
+            return false;
+        }
+        if (json_is_true(status, "allowed")) {
+            continue;
+        }
+        if (holder.account) {
+            report_account(check, holder.account, &rights[i]);
+        } else {
+            report_denial(check, &rights[i]);
+        }
+    }
+    return true;
+}
+
+static bool review_accounts(struct check *check, const struct facts *facts,
+                            const struct sighting *accounts, bool wakes_pods, struct error *error)
+{
+    for (const struct sighting *account = accounts; account; account = account->next) {
+        if (!review_holder(check, facts, (struct holder){account, true, wakes_pods}, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void check_rights(struct check *check, const struct facts *facts)
+{
+    /* Where no installation is seen, the caller may be the one to run serve. */
+    bool may_serve = !facts->extender_accounts;
     struct error error;
 
     if (!facts->request->client) {
         skip(check, "a snapshot does not show rights", "run on the cluster");
-        return;
+    } else if (!review_holder(check, facts, (struct holder){NULL, may_serve, may_serve}, &error)) {
+        skip(check, say(check, "cannot ask the API server: %s", error.text),
+             "get the right to create selfsubjectaccessreviews");
+    } else if (may_serve) {
+        pass(check,
+             "you have the rights that slicewise needs; no service account of its own was seen");
+    } else if (review_accounts(check, facts, facts->extender_accounts, true, &error) &&
+               review_accounts(check, facts, facts->admission_accounts, false, &error)) {
+        pass(check, "you and slicewise's service accounts have the rights needed");
+    } else {
+        skip(check,
+             say(check, "yours suffice, but those of slicewise's service account are unknown: %s",
+                 error.text),
+             "get the right to create subjectaccessreviews");
     }
-    for (size_t i = 0; i < sizeof rights / sizeof *rights; i++) {
-        if (!is_needed(config, &rights[i])) {
-            continue;
-        }
-        const cJSON *status = review(facts, &rights[i], &error);
-        if (!status) {
-            skip(check, say(check, "cannot ask the API server: %s", error.text),
-                 "get the right to create selfsubjectaccessreviews");
-            return;
-        }
-        if (!json_is_true(status, "allowed")) {
-            report_denial(check, &rights[i]);
-        }
-    }
-    pass(check, "you may list and watch all that slicewise reads");
 }

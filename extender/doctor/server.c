@@ -74,7 +74,7 @@ void check_config(struct check *check, const struct facts *facts)
         const char *reason = facts->gaps[TOPIC_INSTALLED_CONFIGS].reason;
         skip(check,
              say(check, "the checks go by the defaults: %s",
-                 reason ? reason : "no config is installed"),
+                 reason ? reason : "no ConfigMap with slicewise's label was seen"),
              "pass --config FILE if slicewise runs with one");
     }
 }
@@ -99,7 +99,10 @@ static void report_silence(struct check *check, const struct facts *facts)
     const char *server = facts->request->server;
     size_t placed = count_placed_since(facts, metric(facts, "start_time_seconds "));
 
-    if (placed > 0) {
+    if (facts->admission_accounts && metric(facts, "requests_total{verb=\"mutate\"} ") > 0) {
+        skip(check, "that server is the admission webhook, which kube-scheduler does not call",
+             NAME_A_SERVER);
+    } else if (placed > 0) {
         add_error(
             check, "not_called", server,
             say(check, "it was never called, though %zu GPU pod%s placed since it started", placed,
@@ -155,8 +158,10 @@ void check_extender(struct check *check, const struct facts *facts)
     examine_health(check, facts);
     if (calls == 0) {
         report_silence(check, facts);
+    } else {
+        pass(check,
+             say(check, "called %.0f time%s since it started", calls, calls == 1 ? "" : "s"));
     }
-    pass(check, say(check, "called %.0f time%s since it started", calls, calls == 1 ? "" : "s"));
 }
 
 void check_slicewise_version(struct check *check, const struct facts *facts)

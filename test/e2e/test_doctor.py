@@ -8,10 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import yaml
 
+from diagnosis import Diagnosis
 from harness import (
     ROOT,
-    Cluster,
-    ControlPlane,
     cpu_node,
     free_port,
     mig_mixed_node,
@@ -23,36 +22,9 @@ from harness import (
     wait_until,
     whole_node,
 )
-from harness.control_plane import find_tool
-from harness.helm import Helm
-from harness.replica import Replica
 
 RECOMMENDED = ROOT / "config/kube-scheduler.yaml"
 GPU = "nvidia.com/gpu"
-
-
-class Diagnosis:
-    """A run of doctor, held to the rules that every run must keep."""
-
-    def __init__(self, *arguments, **options):
-        done = run_slicewise("doctor", "-o", "json", *arguments, **options)
-        assert done.returncode in (0, 3), done.stderr
-        self.checks = {check["name"]: check for check in json.loads(done.stdout)["checks"]}
-        self.findings = [each for check in self.checks.values() for each in check["findings"]]
-        self.status = done.returncode
-        assert (self.status == 3) == bool(self.named("error"))
-        assert all(finding["fix"] for finding in self.findings)
-        for name in self.named("skipped"):
-            assert self.checks[name]["summary"] and self.checks[name]["toCheck"]
-
-    def named(self, result):
-        return {name for name, check in self.checks.items() if check["result"] == result}
-
-    def subjects(self, check):
-        return {each["code"]: each["subjects"] for each in self.checks[check]["findings"]}
-
-    def codes(self, check):
-        return set(self.subjects(check))
 
 
 @pytest.fixture
@@ -111,45 +83,15 @@ def labelled(node, labels):
     return node
 
 
-def test_the_installed_chart(running, tmp_path):
-    plane = running(ControlPlane(tmp_path))
-    cluster = Cluster(plane.api)
-    cluster.create(reference.config_map(), *reference.nodes())
-    plane.kubectl("create", "namespace", "slicewise")
-    helm = Helm(find_tool("helm"), tmp_path, plane.admin_kubeconfig)
-    helm.install(strict=True)
-    deployment = plane.api.get("/apis/apps/v1/namespaces/slicewise/deployments/slicewise")
-    replica = running(Replica(tmp_path, plane, deployment))
-    cluster.place(pod("train", 1, accept="whole", spec={"schedulerName": "slicewise"}))
-    admin = ["--kubeconfig", plane.admin_kubeconfig]
-
-    healthy = Diagnosis(*admin, "--server", f"http://127.0.0.1:{replica.ports[10288]}")
-    assert healthy.named("passed") == set(healthy.checks)
-    assert "rights" in Diagnosis("--kubeconfig", replica.kubeconfig).named("passed")
-    assert "scheduler-config" in Diagnosis(*admin, "-n", "default").named("skipped")
-    assert "scheduler-config" in Diagnosis(*admin, "-n", "slicewise").named("passed")
-
-    cluster.create(pod("stray", 1, node="qcs05"), cpu_node("amd", resources={"amd.com/gpu": 1}))
-    rule = {"resource": "amd.com/gpu", "mode": "whole"}
-    helm.install(
-        percentageOfNodesToScore=10,
-        kubeScheduler={"image": {"tag": "v1.20.0"}},
-        config={"observeOnly": True, "nodeRules": [rule]},
-    )
-    sick = Diagnosis(*admin)
-    assert sick.codes("scheduler-config") == {"node_sampling"}
-    assert sick.subjects("scheduler-version") == {"scheduler_skew": ["slicewise/slicewise"]}
-    assert sick.subjects("other-schedulers") == {"other_scheduler": ["default/stray"]}
-    assert sick.codes("config") == {"observe_only"}
-    assert "4 GPU nodes" in sick.checks["nodes"]["summary"]
-
-    saved = plane.kubectl("get", "nodes,pods,configmaps,deployments", "-A", "-o", "yaml")
-    offline = Diagnosis("--snapshot", "-", stdin=saved)
-    for name in ("config", "nodes", "device-plugin", "scheduler-config", "other-schedulers"):
-        assert offline.checks[name] == sick.checks[name]
-
-    helm.install(config={"wieghts": {}})
-    assert Diagnosis(*admin).subjects("config") == {"bad_config": ["slicewise/slicewise"]}
+def test_the_admission_webhook_is_no_extender_that_went_uncalled(webhooks):
+    labels = {"app.kubernetes.io/name": "slicewise-admission"}
+    deployment = {"kind": "Deployment", "metadata": {"namespace": "slicewise", "labels": labels}}
+    arguments = ["--snapshot", "-", "--server", webhooks.start().url]
+    apart = Diagnosis(*arguments, stdin=dump(*reference.objects(), deployment))
+    assert "extender" in apart.named("skipped")
+    assert "admission webhook" in apart.checks["extender"]["summary"]
+    combined = Diagnosis(*arguments, stdin=dump(*reference.objects()))
+    assert combined.codes("extender") == {"not_called_yet"}
 
 
 def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor):
@@ -417,7 +359,7 @@ def test_the_table_groups_nodes_and_keeps_text_as_text():
 @pytest.mark.parametrize(
     "arguments, status, message",
     [
-        (["-o", "yaml"], 2, "expected table or json"),
+        (["-o", "yaml"], 2, "expected text or json"),
         (["--server", "localhost:1"], 2, "expected http://"),
         (["--scheduler-config", "absent.yaml"], 1, "absent.yaml"),
         ([], 1, "no nodes found; save a snapshot with: kubectl get"),
