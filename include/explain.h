@@ -111,8 +111,10 @@ struct explanation {
     struct journal_record decision;
 };
 
-/* A pod that is on a node is judged as if it were taken off. */
-bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod);
+/* A pod that is on a node is judged as if it were taken off. Only the `nodes` that match are
+ * looked at: all, if it is NULL. */
+bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod,
+                 const struct selector *nodes);
 
 /* The same beside running webhooks: it takes the lock in short turns, so the cluster may change
  * along the way. `explanation->pod` stays NULL if there is no pod of that NAMESPACE/NAME. */
@@ -120,7 +122,7 @@ bool explain_cached_pod(struct explanation *explanation, struct cache *cache, co
 
 /* Adds replicas of a new pod to the store, each on its best node, until one does not fit. */
 bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
-                      size_t replicas);
+                      const struct selector *nodes, size_t replicas);
 
 void explanation_free(struct explanation *explanation);
 

@@ -1,6 +1,7 @@
 /* The simulated scheduler: kube-scheduler's fit, and then the filter and ranking of the webhooks.
  */
 #include "cluster/decision.h"
+#include "cluster/other_resources.h"
 #include "planner.h"
 
 enum {
@@ -83,7 +84,8 @@ const struct node_entry *best_node(struct planner *planner, const struct pod_ent
     for (size_t i = 0; i < planner->node_count; i++) {
         const struct node_entry *entry = planner->nodes[i];
 
-        if (entry != closed && has_room(&entry->node, &demand)) {
+        if (entry != closed && has_room(&entry->node, &demand) &&
+            other_resources_fit(&entry->node, pod->pod, &demand)) {
             candidates[count++] = (struct candidate){entry->name, .node = &entry->node};
         }
     }

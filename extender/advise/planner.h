@@ -54,7 +54,8 @@ struct pod_list gpu_pods_of(struct planner *planner, const struct node_entry *no
 
 /* placement.c */
 
-/* kube-scheduler's checks and then slicewise's filter. `node` may be a changed copy. */
+/* kube-scheduler's checks and then slicewise's filter. `node` may be a changed copy, so
+ * extended resources that are no GPUs are left to the rehearsal. */
 bool pod_fits(struct planner *planner, const struct pod_entry *pod, const struct node *node);
 
 /* The node that slicewise would choose, `closed` aside. NULL if none fits. */

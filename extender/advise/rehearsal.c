@@ -1,4 +1,5 @@
 /* The order of events is that of the printed steps: cordon, evict, change, uncordon. */
+#include "cluster/other_resources.h"
 #include "kube/decode.h"
 #include "planner.h"
 #include "policy/mig.h"
@@ -69,14 +70,21 @@ static bool is_worse_off(const struct rehearsal *rehearsal, const struct pod_ent
     return before && after && after->unit_share < before->unit_share;
 }
 
+static bool is_admitted(const struct rehearsal *rehearsal, const struct pod_entry *pod)
+{
+    const struct node *node = &rehearsal->node->node;
+
+    return pod_fits(rehearsal->planner, pod, node) &&
+           other_resources_fit(node, pod->pod, &pod->demand);
+}
+
 /* Replacements are younger than the queue, so they go before it only with a higher priority. */
 static void readmit_above(struct rehearsal *rehearsal, int64_t priority)
 {
     for (size_t i = 0; i < rehearsal->evicted.count; i++) {
         const struct pod_entry *pod = rehearsal->evicted.items[i];
 
-        if (!pod->home && pod->demand.priority > priority &&
-            pod_fits(rehearsal->planner, pod, &rehearsal->node->node)) {
+        if (!pod->home && pod->demand.priority > priority && is_admitted(rehearsal, pod)) {
             put_pod(rehearsal->planner, pod, rehearsal->node);
         }
     }
@@ -93,7 +101,7 @@ static bool admit_queue(struct rehearsal *rehearsal)
         struct pod_entry *pod = planner->queue.items[i];
 
         readmit_above(rehearsal, pod->demand.priority);
-        if (pod_fits(planner, pod, &rehearsal->node->node)) {
+        if (is_admitted(rehearsal, pod)) {
             put_pod(planner, pod, rehearsal->node);
             rehearsal->served.items[rehearsal->served.count++] = pod;
         }

@@ -21,9 +21,8 @@ static enum exit_code read_values(const struct invocation *invocation, struct op
     int32_t *most_moves = &options->request.most_moves;
     struct error error;
 
-    options->prints_json = same_text(output, "json");
-    if (output && !options->prints_json && !same_text(output, "text")) {
-        return report_usage(invocation, "--output: expected text or json, found \"%s\"", output);
+    if (!read_output_format(invocation, output, &options->prints_json)) {
+        return EXIT_USAGE;
     }
     if (moves && (!count_parse(moves, most_moves) || *most_moves > ADVISE_MOST_MOVES)) {
         return report_usage(invocation, "--max-moves: expected 0 to %d, found \"%s\"",
@@ -40,11 +39,13 @@ static bool parse_options(struct invocation *invocation, struct options *options
     const char *output = NULL;
     const char *selector = NULL;
     const char *moves = NULL;
+    bool all_namespaces = false;
     const struct flag flags[] = {
         SOURCE_FLAGS(options->source),
         {"config", "FILE", "slicewise's config file", .text = &options->config_path},
         {"namespace", "NAME", "help only this namespace's waiting pods (default: all)", 'n',
          .text = &options->request.namespace_name},
+        ALL_NAMESPACES_FLAG(all_namespaces),
         {"selector", "LABELS", "change only the nodes with these labels", 'l', .text = &selector},
         {"max-moves", "N", "most pods to move for one waiting pod (default 4)", .text = &moves},
         {"output", "FORMAT", "text (default) or json", 'o', .text = &output},
@@ -53,6 +54,9 @@ static bool parse_options(struct invocation *invocation, struct options *options
 
     if (!parse_flags(invocation, flags)) {
         return false;
+    }
+    if (all_namespaces) {
+        options->request.namespace_name = NULL;
     }
     invocation->status = read_values(invocation, options, output, selector, moves);
     return invocation->status == EXIT_OK;
@@ -100,6 +104,7 @@ static enum exit_code run(struct invocation *invocation)
     }
     enum exit_code status = source_open(&options.source, invocation, config, SOURCE_READ_ONCE);
     if (status == EXIT_OK) {
+        source_note_missing_pods(&options.source);
         status = print_advice(&options, &budgets);
     }
     source_close(&options.source);

@@ -15,6 +15,7 @@ struct arguments {
     const char *scheduler_path;
     const char *server;
     const char *output;
+    bool as_json;
 };
 
 /* NULL if the flags make sense together. */
@@ -22,9 +23,6 @@ static const char *mistake(const struct arguments *arguments)
 {
     const struct source *source = &arguments->source;
 
-    if (!same_text(arguments->output, "table") && !same_text(arguments->output, "json")) {
-        return "--output: expected table or json";
-    }
     if (arguments->server && !is_url_prefix(arguments->server)) {
         return "--server: expected http://HOST:PORT or https://HOST:PORT";
     }
@@ -92,11 +90,11 @@ static bool examine(struct arena *arena, struct arguments *arguments, const stru
     return doctor_examine(arena, &request, diagnosis, error);
 }
 
-static enum exit_code print_diagnosis(const struct diagnosis *diagnosis, const char *format)
+static enum exit_code print_diagnosis(const struct diagnosis *diagnosis, bool as_json)
 {
     struct buffer output = {0};
 
-    if (same_text(format, "json")) {
+    if (as_json) {
         diagnosis_write_json(diagnosis, &output);
     } else {
         diagnosis_write_text(diagnosis, stream_takes_colour(stdout), &output);
@@ -107,7 +105,7 @@ static enum exit_code print_diagnosis(const struct diagnosis *diagnosis, const c
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct arguments arguments = {.output = "table"};
+    struct arguments arguments = {0};
     const struct flag flags[] = {
         {"server", "URL", "a running slicewise, whose /metrics show whether it is called",
          .text = &arguments.server},
@@ -117,7 +115,7 @@ static enum exit_code run(struct invocation *invocation)
          .text = &arguments.config_path},
         {"namespace", "NAME", "where slicewise is installed (default: look in all)", 'n',
          .text = &arguments.namespace_name},
-        {"output", "FORMAT", "table (default) or json", 'o', .text = &arguments.output},
+        {"output", "FORMAT", "text (default) or json", 'o', .text = &arguments.output},
         SOURCE_FLAGS(arguments.source),
         {0},
     };
@@ -127,6 +125,9 @@ static enum exit_code run(struct invocation *invocation)
     if (!parse_flags(invocation, flags)) {
         return invocation->status;
     }
+    if (!read_output_format(invocation, arguments.output, &arguments.as_json)) {
+        return EXIT_USAGE;
+    }
     if (mistake(&arguments)) {
         return report_usage(invocation, "%s", mistake(&arguments));
     }
@@ -135,7 +136,7 @@ static enum exit_code run(struct invocation *invocation)
         return EXIT_FAILED;
     }
     enum exit_code status = examine(invocation->arena, &arguments, config, &diagnosis, &error)
-                                ? print_diagnosis(&diagnosis, arguments.output)
+                                ? print_diagnosis(&diagnosis, arguments.as_json)
                                 : report_failure("%s", error.text);
     source_close(&arguments.source);
     config_release(config);

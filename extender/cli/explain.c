@@ -1,9 +1,11 @@
 #include "explain.h"
 
 #include "base/http_status.h"
+#include "base/json.h"
 #include "base/table.h"
 #include "fetch.h"
 #include "kube/manifest.h"
+#include "kube/selector.h"
 #include "source.h"
 
 struct request {
@@ -13,6 +15,9 @@ struct request {
     const char *namespace_name;
     const char *server;
     const char *format;
+    const char *selector;
+    struct selector nodes;
+    bool as_json;
     struct explain_style style;
 
     struct store *store;
@@ -21,17 +26,12 @@ struct request {
     bool found_problem;
 };
 
-static bool wants_json(const struct request *request)
-{
-    return same_text(request->format, "json");
-}
-
 static void put_explanation(struct request *request, const struct explanation *explanation)
 {
     if (request->explained++ > 0) {
-        buffer_putc(&request->output, wants_json(request) ? ',' : '\n');
+        buffer_putc(&request->output, request->as_json ? ',' : '\n');
     }
-    if (wants_json(request)) {
+    if (request->as_json) {
         explanation_put_json(&request->output, explanation, SIZE_MAX);
     } else {
         explanation_put_text(&request->output, explanation, request->style);
@@ -51,13 +51,25 @@ static bool explain_manifest(struct request *request, const struct manifest *man
     }
     /* For a workload that is scaled to zero, the question is whether it could start. */
     size_t replicas = manifest->replicas > 0 ? manifest->replicas : 1;
-    bool done = explain_replicas(&explanation, request->store, pod, replicas);
+    bool done = explain_replicas(&explanation, request->store, pod, &request->nodes, replicas);
     if (done) {
         put_explanation(request, &explanation);
     }
     explanation_free(&explanation);
     pod_release(pod);
     return done || FAIL(error, "out of memory");
+}
+
+/* Such as a CronJob or a DaemonSet, which must not pass for fitting. */
+static void note_if_passed_over(const struct dump_item *item)
+{
+    const cJSON *spec = json_object(item->object, "spec");
+
+    if (!kind_makes_pods(item->kind) &&
+        (json_object(spec, "template") || json_object(spec, "jobTemplate"))) {
+        report_note("%s:%zu: a %s is not explained; give its template as a Pod", item->path,
+                    item->line, item->kind);
+    }
 }
 
 static bool explain_item(void *context, const struct dump_item *item, struct error *error)
@@ -69,6 +81,7 @@ static bool explain_item(void *context, const struct dump_item *item, struct err
                 (manifest_read(&manifest, &arena, item, request->namespace_name, error) &&
                  explain_manifest(request, &manifest, error));
 
+    note_if_passed_over(item);
     arena_free(&arena);
     return done || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
@@ -77,11 +90,11 @@ static bool explain_file(struct request *request, struct error *error)
 {
     size_t limit = (size_t)request->store->config->limits.snapshot_bytes;
 
-    buffer_puts(&request->output, wants_json(request) ? "{\"items\":[" : "");
+    buffer_puts(&request->output, request->as_json ? "{\"items\":[" : "");
     if (!dump_read(request->manifest_path, limit, explain_item, request, error)) {
         return false;
     }
-    buffer_puts(&request->output, wants_json(request) ? "]}\n" : "");
+    buffer_puts(&request->output, request->as_json ? "]}\n" : "");
     return request->explained > 0 || FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job found",
                                           dump_name(request->manifest_path));
 }
@@ -103,7 +116,7 @@ static bool fetch_decision(const char *server, struct explanation *explanation, 
 
 static const char *hint_for(const struct request *request, const struct explanation *explanation)
 {
-    if (wants_json(request)) {
+    if (request->as_json) {
         return "\n";
     }
     if (request->server && !explanation->has_decision) {
@@ -114,6 +127,11 @@ static const char *hint_for(const struct request *request, const struct explanat
         return "\nFor the decision as it was made, reach the slicewise beside kube-scheduler:\n"
                "  kubectl port-forward -n NAMESPACE POD 10288\n"
                "and add --server http://127.0.0.1:10288\n";
+    }
+    if (!explanation->node && explanation_is_fine(explanation)) {
+        return "\nIt has no node yet. If that lasts, look at what was not evaluated, and at the "
+               "events\n"
+               "in kubectl describe pod. Without any, no scheduler runs under its schedulerName.\n";
     }
     return "";
 }
@@ -141,7 +159,8 @@ static bool explain_named(struct request *request, const struct invocation *invo
     const struct pod *pod =
         find_pod(request, invocation->arena, invocation->operands.items[0], error);
     bool done = pod &&
-                (explain_pod(&explanation, request->store, pod) || FAIL(error, "out of memory")) &&
+                (explain_pod(&explanation, request->store, pod, &request->nodes) ||
+                 FAIL(error, "out of memory")) &&
                 (!request->server || fetch_decision(request->server, &explanation, error));
 
     if (done) {
@@ -150,6 +169,16 @@ static bool explain_named(struct request *request, const struct invocation *invo
     }
     explanation_free(&explanation);
     return done;
+}
+
+static bool selects_a_node(const struct request *request, struct error *error)
+{
+    STORE_FOR_EACH_NODE(entry, request->store) {
+        if (selector_matches(&request->nodes, &entry->node.object->labels, entry->name)) {
+            return true;
+        }
+    }
+    return request->nodes.count == 0 || FAIL(error, "no node matches %s", request->selector);
 }
 
 static enum exit_code explain(struct request *request, const struct invocation *invocation)
@@ -161,13 +190,11 @@ static enum exit_code explain(struct request *request, const struct invocation *
         request->namespace_name = client ? kube_client_namespace(client) : "default";
     }
     request->style.colour = stream_takes_colour(stdout);
+    source_note_missing_pods(&request->source);
     request->store = cache_lock(request->source.cache);
-    if (!client && !request->store->pods) {
-        report_note("the snapshot has no pods, so every node looks empty; save one with: %s",
-                    DUMP_COMMAND);
-    }
-    bool done = request->manifest_path ? explain_file(request, &error)
-                                       : explain_named(request, invocation, &error);
+    bool done = selects_a_node(request, &error) &&
+                (request->manifest_path ? explain_file(request, &error)
+                                        : explain_named(request, invocation, &error));
     cache_unlock(request->source.cache);
     if (!done) {
         buffer_free(&request->output);
@@ -183,9 +210,6 @@ static const char *find_misuse(const struct request *request, const struct names
     if ((operands->count > 0) == (request->manifest_path != NULL)) {
         return "expected either NAMESPACE/POD or -f FILE";
     }
-    if (request->format && !wants_json(request) && !same_text(request->format, "table")) {
-        return "--output: expected table or json";
-    }
     if (request->server && request->manifest_path) {
         return "--server has no record of a pod that is not created yet";
     }
@@ -200,19 +224,22 @@ static const char *find_misuse(const struct request *request, const struct names
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct request request = {0};
+    struct request request = {.selector = ""};
+    struct error error;
     const struct flag flags[] = {
         {"filename", "FILE", "explain the Pods, Deployments, StatefulSets and Jobs in a manifest",
          'f', .text = &request.manifest_path},
         {"namespace", "NAME", "for a pod that names none; else the context's", 'n',
          .text = &request.namespace_name},
+        {"selector", "LABELS", "only the nodes that match, such as pool=a100", 'l',
+         .text = &request.selector},
         {"server", "URL", "a running slicewise, to ask for its record of the decision",
          .text = &request.server},
         {"all-nodes", NULL, "list every node, however many", .enabled = &request.style.every_node},
         SOURCE_FLAGS(request.source),
         {"config", "FILE", "the config file that slicewise runs with",
          .text = &request.config_path},
-        {"output", "FORMAT", "table (default) or json", 'o', .text = &request.format},
+        {"output", "FORMAT", "text (default) or json", 'o', .text = &request.format},
         {0},
     };
 
@@ -222,6 +249,12 @@ static enum exit_code run(struct invocation *invocation)
     const char *misuse = find_misuse(&request, &invocation->operands);
     if (misuse) {
         return report_usage(invocation, "%s", misuse);
+    }
+    if (!read_output_format(invocation, request.format, &request.as_json)) {
+        return EXIT_USAGE;
+    }
+    if (!selector_parse(invocation->arena, request.selector, &request.nodes, &error)) {
+        return report_usage(invocation, "--selector: %s", error.text);
     }
     const struct config *config = load_config_or_report(request.config_path);
     if (!config) {

@@ -39,6 +39,27 @@ void source_close(struct source *source)
     }
 }
 
+void source_note_missing_pods(const struct source *source)
+{
+    bool has_pods = store_pod_count(cache_lock(source->cache)) > 0;
+
+    cache_unlock(source->cache);
+    if (!source->client && !has_pods) {
+        report_note("the snapshot has no pods, so every node looks empty; save one with: %s",
+                    DUMP_COMMAND);
+    }
+}
+
+bool read_output_format(const struct invocation *invocation, const char *format, bool *is_json)
+{
+    *is_json = same_text(format, "json");
+    if (format && !*is_json && !same_text(format, "text") && !same_text(format, "table")) {
+        report_usage(invocation, "--output: expected text or json, found \"%s\"", format);
+        return false;
+    }
+    return true;
+}
+
 const struct config *load_config_or_report(const char *path)
 {
     struct buffer problems = {0};

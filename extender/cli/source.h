@@ -23,6 +23,10 @@ struct source {
     {"context", "NAME", "the kubeconfig context to use", .text = &(source).context},               \
     {"snapshot", "FILE", "kubectl's JSON or YAML in place of a cluster; - is stdin; repeatable",   \
      .list = &(source).snapshots}
+
+/* kubectl's habit, for commands that take all namespaces anyway. */
+#define ALL_NAMESPACES_FLAG(target)                                                                \
+    {"all-namespaces", NULL, "as without -n, which it overrides", 'A', .enabled = &(target)}
 /* clang-format on */
 
 enum source_use {
@@ -34,6 +38,13 @@ enum source_use {
 enum exit_code source_open(struct source *source, const struct invocation *invocation,
                            const struct config *config, enum source_use use);
 void source_close(struct source *source);
+
+/* Says so on standard error if an open snapshot has no pods, which makes every node look empty. */
+void source_note_missing_pods(const struct source *source);
+
+/* Reads the value of --output, which may be NULL. "table" is another name for "text". Reports a
+ * usage error and returns false for any other. */
+bool read_output_format(const struct invocation *invocation, const char *format, bool *is_json);
 
 /* The defaults for a NULL path. Prints every problem and returns NULL if the file is bad. */
 const struct config *load_config_or_report(const char *path);

@@ -14,7 +14,9 @@ struct request {
     const char *config_path;
     const char *selector;
     const char *format;
+    bool as_json;
     bool as_html;
+    bool all_namespaces;
 };
 
 static enum exit_code print_status(const struct request *request, const struct status *status)
@@ -26,7 +28,7 @@ static enum exit_code print_status(const struct request *request, const struct s
     }
     if (request->as_html) {
         status_write_saved_page(status, request->source.cache, &output);
-    } else if (same_text(request->format, "json")) {
+    } else if (request->as_json) {
         status_write_json(status, &output);
     } else {
         status_write_text(status, stream_takes_colour(stdout), &output);
@@ -45,6 +47,7 @@ static enum exit_code report(struct request *request, const struct invocation *i
     }
     enum exit_code code = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
     if (code == EXIT_OK) {
+        source_note_missing_pods(&request->source);
         code = status_gather(&status, request->source.cache, &request->query)
                    ? print_status(request, &status)
                    : report_failure("out of memory");
@@ -53,6 +56,12 @@ static enum exit_code report(struct request *request, const struct invocation *i
     source_close(&request->source);
     config_release(config);
     return code;
+}
+
+/* Takes NAME, or node/NAME as kubectl prints it. */
+static const char *node_named(const char *operand)
+{
+    return text_starts_with(operand, "node/") ? operand + strlen("node/") : operand;
 }
 
 static enum exit_code run(struct invocation *invocation)
@@ -65,6 +74,7 @@ static enum exit_code run(struct invocation *invocation)
          .text = &request.selector},
         {"namespace", "NAME", "list only its pods; the nodes' figures count all", 'n',
          .text = &query->namespace_name},
+        ALL_NAMESPACES_FLAG(request.all_namespaces),
         {"output", "FORMAT", "text (default) or json", 'o', .text = &request.format},
         {"html", NULL, "print the status page as one file", .enabled = &request.as_html},
         {"config", "FILE", "the config file that the server uses", .text = &request.config_path},
@@ -75,9 +85,8 @@ static enum exit_code run(struct invocation *invocation)
     if (!parse_flags(invocation, flags)) {
         return invocation->status;
     }
-    bool as_json = same_text(request.format, "json");
-    if (request.format && !as_json && !same_text(request.format, "text")) {
-        return report_usage(invocation, "--output: expected text or json, not %s", request.format);
+    if (!read_output_format(invocation, request.format, &request.as_json)) {
+        return EXIT_USAGE;
     }
     if (request.format && request.as_html) {
         return report_usage(invocation, "--html cannot be used with --output");
@@ -85,13 +94,16 @@ static enum exit_code run(struct invocation *invocation)
     if (!selector_parse(invocation->arena, request.selector, &query->labels, &error)) {
         return report_usage(invocation, "--selector: %s", error.text);
     }
-    query->node = invocation->operands.count > 0 ? invocation->operands.items[0] : NULL;
+    query->node = invocation->operands.count > 0 ? node_named(invocation->operands.items[0]) : NULL;
     if (query->node && query->labels.count > 0) {
         return report_usage(invocation, "a node's name cannot be used with --selector");
     }
     query->lists_tenants = query->node || request.as_html;
     query->most_listed = request.as_html ? STATUS_PAGE_PODS : PODS_ON_A_SCREEN;
-    if (as_json) {
+    if (request.all_namespaces) {
+        query->namespace_name = NULL;
+    }
+    if (request.as_json) {
         query->most_listed = SIZE_MAX;
     }
     return report(&request, invocation);

@@ -2,12 +2,12 @@
  * back, the least helpful first: no pod in the answer could stay. */
 #include <math.h>
 
+#include "cluster/other_resources.h"
 #include "inquiry.h"
 
 struct seat {
-    struct tenant tenant;
-    const struct pod *pod;
-    double relief; /* how much of what is missing it holds */
+    struct pod_entry entry; /* only its tenant and its pod are set */
+    double relief;          /* how much of what is missing it holds */
 };
 
 static double share_of(int64_t held, int64_t wanted, int64_t spare)
@@ -40,34 +40,37 @@ static int compare_seats(const void *left, const void *right)
 {
     const struct seat *a = left;
     const struct seat *b = right;
+    const struct pod *first = a->entry.pod;
+    const struct pod *second = b->entry.pod;
 
-    if (a->pod->terminating != b->pod->terminating) {
-        return a->pod->terminating - b->pod->terminating;
+    if (first->terminating != second->terminating) {
+        return first->terminating - second->terminating;
     }
     if (a->relief != b->relief) {
         return a->relief < b->relief ? -1 : 1;
     }
-    int order = strcmp(b->pod->name, a->pod->name);
-    return order ? order : strcmp(b->pod->namespace_name, a->pod->namespace_name);
+    int order = strcmp(second->name, first->name);
+    return order ? order : strcmp(second->namespace_name, first->namespace_name);
 }
 
 static void sit_down(struct node *node, struct seat *seat)
 {
-    seat->tenant.next = (struct tenant *)node->tenants;
-    node->tenants = &seat->tenant;
-    node_charge(node, seat->tenant.demand);
+    seat->entry.tenant.next = (struct tenant *)node->tenants;
+    node->tenants = &seat->entry.tenant;
+    node_charge(node, seat->entry.tenant.demand);
 }
 
-static bool fits(const struct inquiry *inquiry, const struct node *node,
+static bool fits(const struct inquiry *inquiry, const struct node *node, const struct pod *pod,
                  const struct demand *demand)
 {
     const struct filter_context context = {.settings = &inquiry->store->config->settings};
 
-    return node_has_room(node, demand) && filter_node(&context, node, demand) == REFUSAL_NONE;
+    return node_has_room(node, demand) && other_resources_fit(node, pod, demand) &&
+           filter_node(&context, node, demand) == REFUSAL_NONE;
 }
 
-size_t clear_room(struct inquiry *inquiry, struct node *node, const struct demand *demand,
-                  const struct pod **leaving)
+size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *pod,
+                  const struct demand *demand, const struct pod **leaving)
 {
     struct seat *seats = ARENA_NEW(&inquiry->scratch, struct seat, (size_t)node->pods);
     size_t count = 0;
@@ -77,29 +80,29 @@ size_t clear_room(struct inquiry *inquiry, struct node *node, const struct deman
         return 0;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        seats[count++] = (struct seat){*tenant, pod_entry_of(tenant)->pod,
+        seats[count++] = (struct seat){{.tenant = *tenant, .pod = pod_entry_of(tenant)->pod},
                                        relief_of(node, demand, tenant->demand)};
     }
     qsort(seats, count, sizeof *seats, compare_seats);
     node_seat(node, NULL);
     for (size_t i = 0; i < count; i++) {
-        if (seats[i].tenant.demand->is_daemon) {
+        if (seats[i].entry.tenant.demand->is_daemon) {
             sit_down(node, &seats[i]);
         }
     }
-    if (!fits(inquiry, node, demand)) {
+    if (!fits(inquiry, node, pod, demand)) {
         return 0;
     }
     for (size_t i = 0; i < count; i++) {
-        if (seats[i].tenant.demand->is_daemon) {
+        if (seats[i].entry.tenant.demand->is_daemon) {
             continue;
         }
         struct node fuller = *node;
         sit_down(&fuller, &seats[i]);
-        if (fits(inquiry, &fuller, demand)) {
+        if (fits(inquiry, &fuller, pod, demand)) {
             *node = fuller;
         } else {
-            leaving[left++] = seats[i].pod;
+            leaving[left++] = seats[i].entry.pod;
         }
     }
     return left;

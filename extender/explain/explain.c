@@ -8,6 +8,14 @@ static void note_unevaluated(struct explanation *result, const char *what)
     result->unevaluated[result->unevaluated_count++] = what;
 }
 
+/* The chart's scheduler is a kube-scheduler, like the default one. */
+static bool has_foreign_scheduler(const struct pod *pod)
+{
+    const char *name = pod->scheduler_name;
+
+    return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
+}
+
 static void list_unevaluated(const struct inquiry *inquiry)
 {
     static const struct {
@@ -32,7 +40,10 @@ static void list_unevaluated(const struct inquiry *inquiry)
     if (pod->priority > 0 || pod->priority_class) {
         note_unevaluated(result, "preemption");
     }
-    if (pod->scheduler_name && !same_text(pod->scheduler_name, "default-scheduler")) {
+    if (inquiry->nodes && inquiry->nodes->count > 0) {
+        note_unevaluated(result, "the nodes that --selector leaves out");
+    }
+    if (has_foreign_scheduler(pod)) {
         note_unevaluated(
             result, words(&result->arena, "the rules of its scheduler %s", pod->scheduler_name));
     }
@@ -138,7 +149,7 @@ static bool conclude(struct inquiry *inquiry)
     result->pod = words(arena, "%s/%s", pod->namespace_name, pod->name);
     result->uid = words(arena, "%s", pod->uid);
     result->node = pod->node_name ? words(arena, "%s", pod->node_name) : NULL;
-    result->needs = needs_words(arena, &inquiry->demand);
+    result->needs = needs_words(arena, pod, &inquiry->demand);
     result->gated = (pod->features & FEATURE_SCHEDULING_GATES) != 0;
     list_unevaluated(inquiry);
     for (size_t i = 0; i < result->suggestion_count; i++) {
@@ -148,9 +159,10 @@ static bool conclude(struct inquiry *inquiry)
     return !arena->exhausted;
 }
 
-bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod)
+bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod,
+                 const struct selector *nodes)
 {
-    struct inquiry inquiry = {explanation, store, .pod = pod};
+    struct inquiry inquiry = {explanation, store, .pod = pod, .nodes = nodes};
 
     return inquire(&inquiry) && conclude(&inquiry);
 }
@@ -178,14 +190,14 @@ static const char *first_choice(const struct explanation *explanation)
 
 /* Explains one more replica, and leaves it on its best node if it has one. */
 static bool add_replica(struct explanation *explanation, struct store *store, const struct pod *pod,
-                        size_t index)
+                        const struct selector *nodes, size_t index)
 {
     const char *name = words(&explanation->arena, "%s (new replica %zu)", pod->name, index + 1);
     const struct pod *replica = pod_replicate(pod, name);
 
     /* kube-scheduler's pod would be waiting, and so count among the usual ones. */
     bool done = replica && store_assume_pod(store, replica, NULL) &&
-                explain_pod(explanation, store, replica);
+                explain_pod(explanation, store, replica, nodes);
     if (done && explanation->fitting > 0) {
         done = store_assume_pod(store, replica, first_choice(explanation));
     } else if (done) {
@@ -196,15 +208,15 @@ static bool add_replica(struct explanation *explanation, struct store *store, co
 }
 
 bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
-                      size_t replicas)
+                      const struct selector *nodes, size_t replicas)
 {
-    bool done = add_replica(explanation, store, pod, 0);
+    bool done = add_replica(explanation, store, pod, nodes, 0);
     size_t fitting = explanation->fitting > 0;
 
     while (done && explanation->fitting > 0 && fitting < replicas) {
         struct explanation next = {0};
 
-        done = add_replica(&next, store, pod, fitting);
+        done = add_replica(&next, store, pod, nodes, fitting);
         if (next.fitting > 0) {
             fitting++;
             explanation_free(&next);
@@ -215,6 +227,11 @@ bool explain_replicas(struct explanation *explanation, struct store *store, cons
     }
     if (!done) {
         return false;
+    }
+    if (pod->node_name) {
+        note_unevaluated(explanation,
+                         words(&explanation->arena, "its nodeName %s, which bypasses the scheduler",
+                               pod->node_name));
     }
     explanation->replicas = replicas;
     explanation->replicas_fitting = fitting;

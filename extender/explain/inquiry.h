@@ -9,6 +9,7 @@ struct inquiry {
     struct explanation *result;
     struct store *store;
     const struct pod *pod;
+    const struct selector *nodes; /* NULL for all */
     struct demand demand;
     struct node_verdict *verdicts; /* result->node_count of them */
 
@@ -35,8 +36,8 @@ bool find_remedies(struct inquiry *inquiry);
 
 /* departures.c: takes a few pods off the node so that the demand fits, and writes them to
  * `leaving`, which has room for all its pods. Returns how many, or 0 if no departures would do. */
-size_t clear_room(struct inquiry *inquiry, struct node *node, const struct demand *demand,
-                  const struct pod **leaving);
+size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *pod,
+                  const struct demand *demand, const struct pod **leaving);
 
 /* site.c */
 
@@ -58,7 +59,7 @@ const char *cpu_words(struct arena *arena, int64_t milli);
 const char *bytes_words(struct arena *arena, int64_t bytes);
 const char *modes_words(struct arena *arena, mode_set modes);
 const char *taint_words(struct arena *arena, const struct taint *taint);
-const char *needs_words(struct arena *arena, const struct demand *demand);
+const char *needs_words(struct arena *arena, const struct pod *pod, const struct demand *demand);
 const char *suggestion_words(struct arena *arena, const struct suggestion *suggestion);
 const char *summary_words(struct explanation *explanation);
 

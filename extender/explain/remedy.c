@@ -107,8 +107,7 @@ static void try_node(struct inquiry *inquiry, const struct node_verdict *verdict
 {
     const struct node *site = site_of(inquiry, verdict->node);
 
-    /* A trial does not count resources other than GPUs. */
-    if (!site || (verdict->obstacles & BIT(OBSTACLE_OTHER_RESOURCE))) {
+    if (!site) {
         return;
     }
     if (!(verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {

@@ -160,7 +160,7 @@ void explain_pod_as_json(struct buffer *json, struct store *store, const struct 
 {
     struct explanation explanation = {0};
 
-    if (explain_pod(&explanation, store, pod)) {
+    if (explain_pod(&explanation, store, pod, NULL)) {
         explanation_put_json(json, &explanation, EXPLAIN_BRIEF_NODES);
     } else {
         json->failed = true;

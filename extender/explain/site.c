@@ -1,7 +1,10 @@
 /* One node as the pod would find it, and what stands in the way there. */
 #include <inttypes.h>
+#include <math.h>
 
+#include "cluster/other_resources.h"
 #include "inquiry.h"
+#include "policy/mig.h"
 #include "policy/quantity.h"
 
 /* No waiting or trimming mends these, so such a node is further off than any that is merely full.
@@ -127,13 +130,32 @@ static const char *offer_words(const struct hearing *hearing)
     return *offers ? words(hearing->arena, "has %s", offers) : "has no GPUs";
 }
 
+/* Of the nodes without the resource, one with other MIG profiles is the nearest to offering a
+ * profile, and one without GPUs the furthest from offering anything. */
+static double gap_to_offering(const struct node *site, const char *resource)
+{
+    struct mig_profile profile;
+    bool wants_mig = mig_resource_parse(resource, &profile);
+    double gap = 4 * barred_gap;
+
+    for (size_t i = 0; i < site->pool_count; i++) {
+        const struct pool *pool = &site->pools[i];
+
+        if (pool->capacity > 0) {
+            gap = fmin(gap, (wants_mig == (pool->mode == MODE_MIG) ? 2 : 3) * barred_gap);
+        }
+    }
+    return gap;
+}
+
 /* The state of the pool is worth telling whether or not it is the obstacle. */
 static void check_gpus(const struct hearing *hearing, const struct gpu_request *request)
 {
     const struct pool *pool = node_pool(hearing->site, request->resource);
 
     if (!pool || pool->capacity == 0) {
-        object(hearing, OBSTACLE_NO_SUCH_GPU, 2 * barred_gap, offer_words(hearing));
+        object(hearing, OBSTACLE_NO_SUCH_GPU, gap_to_offering(hearing->site, request->resource),
+               offer_words(hearing));
         return;
     }
     struct arena *arena = hearing->arena;
@@ -144,7 +166,8 @@ static void check_gpus(const struct hearing *hearing, const struct gpu_request *
             words(arena, "%s, %s a device", state, bytes_words(arena, pool_usable_memory(pool)));
     }
     if (pool_is_shared(pool) && pool->pods > 0) {
-        state = words(arena, "%s, %d sharing %d", state, pool->pods, pool->devices);
+        state = words(arena, "%s, %d pod%s on %d device%s", state, pool->pods,
+                      pool->pods == 1 ? "" : "s", pool->devices, pool->devices == 1 ? "" : "s");
     }
     if (pool_free(pool) < request->units) {
         object(hearing, OBSTACLE_GPUS, share_missing(request->units, pool_free(pool)), state);
@@ -178,35 +201,10 @@ static void check_room(const struct hearing *hearing)
     }
 }
 
-static int64_t units_requested(const struct pod *pod, const char *resource)
-{
-    for (size_t i = 0; i < pod->request_count; i++) {
-        if (same_text(pod->requests[i].resource, resource)) {
-            return pod->requests[i].units;
-        }
-    }
-    return 0;
-}
-
-static int64_t units_free(const struct node *site, const char *resource)
-{
-    int64_t units = 0;
-
-    for (size_t i = 0; i < site->object->resource_count; i++) {
-        if (same_text(site->object->resources[i].resource, resource)) {
-            units = site->object->resources[i].allocatable;
-        }
-    }
-    for (const struct tenant *tenant = site->tenants; tenant; tenant = tenant->next) {
-        units = max64(units - units_requested(pod_entry_of(tenant)->pod, resource), 0);
-    }
-    return units;
-}
-
 static void check_other_resource(const struct hearing *hearing,
                                  const struct resource_request *request)
 {
-    int64_t spare = units_free(hearing->site, request->resource);
+    int64_t spare = other_units_free(hearing->site, request->resource);
 
     if (request->units > spare) {
         object(hearing, OBSTACLE_OTHER_RESOURCE, barred_gap,

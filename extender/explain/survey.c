@@ -14,7 +14,10 @@ static bool list_nodes(struct inquiry *inquiry)
 
     inquiry->verdicts = ARENA_NEW(&result->arena, struct node_verdict, room + 1);
     while (inquiry->verdicts && entry && result->node_count < room) {
-        inquiry->verdicts[result->node_count++].node = words(&result->arena, "%s", entry->name);
+        if (!inquiry->nodes ||
+            selector_matches(inquiry->nodes, &entry->node.object->labels, entry->name)) {
+            inquiry->verdicts[result->node_count++].node = words(&result->arena, "%s", entry->name);
+        }
         entry = store_next_node(entry->hh.next);
     }
     return inquiry_pause(inquiry);

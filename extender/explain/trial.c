@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cluster/other_resources.h"
 #include "policy/mig.h"
 #include "policy/quantity.h"
 
@@ -349,7 +350,9 @@ void trial_wait(struct trial *trial)
     }
     lower_gpu_memory(trial, REFUSAL_DEVICE_TOO_SMALL);
     const struct node full = trial->node;
-    size_t count = leaving ? clear_room(trial->inquiry, &trial->node, &trial->demand, leaving) : 0;
+    size_t count =
+        leaving ? clear_room(trial->inquiry, &trial->node, &trial->pod, &trial->demand, leaving)
+                : 0;
     if (count == 0) {
         trial->node = full;
     }
@@ -367,6 +370,7 @@ bool trial_fits(struct trial *trial)
     struct decision decision = {scratch_of(trial), &trial->pod, &candidate, .count = 1};
 
     return exclusion_of(trial) == EXCLUSION_NONE && node_has_room(&trial->node, &trial->demand) &&
+           other_resources_fit(&trial->node, &trial->pod, &trial->demand) &&
            judge_candidates(trial->inquiry->store, &trial->demand, &decision) &&
            decision.passed == 1;
 }

@@ -67,12 +67,19 @@ const char *taint_words(struct arena *arena, const struct taint *taint)
                  taint->value ? taint->value : "", taint->effect ? taint->effect : "");
 }
 
-const char *needs_words(struct arena *arena, const struct demand *demand)
+const char *needs_words(struct arena *arena, const struct pod *pod, const struct demand *demand)
 {
     const char *text = "";
 
     for (size_t i = 0; i < demand->gpu_count; i++) {
         text = words(arena, "%s%d %s, ", text, demand->gpus[i].units, demand->gpus[i].resource);
+    }
+    for (size_t i = 0; i < pod->request_count; i++) {
+        const struct resource_request *request = &pod->requests[i];
+
+        if (request->units > 0 && !demand_request(demand, request->resource)) {
+            text = words(arena, "%s%" PRId64 " %s, ", text, request->units, request->resource);
+        }
     }
     text = words(arena, "%s%s CPU, %s memory", text, cpu_words(arena, demand->cpu_milli),
                  bytes_words(arena, demand->memory_bytes));

@@ -105,6 +105,23 @@ static void put_pools(const struct status *status, bool colour, struct buffer *t
     }
 }
 
+/* In physical cards. */
+static double free_on_closed_nodes(const struct status *status)
+{
+    double cards = 0;
+
+    for (size_t i = 0; i < status->node_count; i++) {
+        const struct status_node *node = &status->nodes[i];
+
+        for (size_t k = 0; k < node->pool_count && !same_text(node->state, "ready"); k++) {
+            const struct pool *pool = &node->pools[k].pool;
+
+            cards += pool->phantom ? 0 : pool_free(pool) * pool->unit_share;
+        }
+    }
+    return cards;
+}
+
 static void put_totals(const struct status *status, struct buffer *text)
 {
     buffer_printf(text,
@@ -118,6 +135,12 @@ static void put_totals(const struct status *status, struct buffer *text)
         if (cards > 0) {
             buffer_printf(text, "  %.12g %s\n", cards, cause_names[cause]);
         }
+    }
+    double closed = hundredths(free_on_closed_nodes(status));
+    if (closed > 0) {
+        buffer_printf(
+            text, "The free cards include %.12g on nodes that take no GPU pods now (see STATE).\n",
+            closed);
     }
 }
 

@@ -13,6 +13,7 @@ import yaml
 
 from harness import pod, reference, run_slicewise
 from harness.nodes import RTX_PRO_6000, mig_mixed_node, time_sliced_node, whole_node
+from harness.pods import RDMA, with_rdma
 from harness.process import PATIENCE
 
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
@@ -172,3 +173,26 @@ def test_an_odd_name_stays_one_word_of_a_command():
     assert "\x1b" not in advise("--snapshot", "-", stdin=objects)
     (proposal,) = json.loads(advise("--snapshot", "-", "-o", "json", stdin=objects))["proposals"]
     assert shlex.split(proposal["steps"][-1]["commands"])[2] == f"node/{name}"
+
+
+def test_a_pod_is_moved_only_to_a_node_with_its_other_resources():
+    def advice(adapters_on_b, *others):
+        objects = [
+            whole_node("a", 2, resources={RDMA: 1}),
+            whole_node("b", 2, resources={RDMA: adapters_on_b}),
+            with_rdma(pod("on-a", 1, node="a", workload="a")),
+            pod("on-b", 1, node="b"),
+            with_rdma(pod("large", 2)),
+        ]
+        return json.loads(advise("--snapshot", "-", "-o", "json", stdin=dump(*objects, *others)))
+
+    assert [proposal["title"] for proposal in advice(1)["proposals"]] == ["Move 1 pod off a"]
+    assert advice(0)["proposals"] == []
+    assert advice(1, with_rdma(pod("storage", node="b")))["proposals"] == []
+
+
+def test_free_gpus_are_no_room_without_the_pods_other_resources():
+    objects = dump(whole_node("a", 2), with_rdma(pod("p", 1)))
+    advice = json.loads(advise("--snapshot", "-", "-o", "json", stdin=objects))
+    assert advice["fitAlready"] == [] and advice["proposals"] == []
+    assert [waiting["name"] for waiting in advice["stillWaiting"]] == ["p"]

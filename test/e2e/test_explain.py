@@ -14,6 +14,7 @@ from harness import (
     wait_until,
     whole_node,
 )
+from harness.pods import RDMA, with_rdma
 
 GPU = "nvidia.com/gpu"
 ZONE = {"zone": "x"}
@@ -253,7 +254,7 @@ def test_text_from_the_cluster_cannot_drive_the_terminal(explain):
     "arguments, status, message",
     [
         ([], 2, "NAMESPACE/POD or -f"),
-        (["p", "-o", "xml"], 2, "table or json"),
+        (["p", "-o", "xml"], 2, "text or json"),
         (["p", "--server", "nowhere"], 2, "http://HOST:PORT"),
         (["x/p"], 1, "no running or waiting pod x/p"),
         (["-f", "-"], 1, "no Pod, Deployment"),
@@ -320,3 +321,53 @@ def test_the_server_remembers_why(cluster, control_plane, schedule_on):
     assert "slicewise chose qcs05" in run_slicewise(*command, slicewise.url).stdout
     slicewise.stop()
     assert "cannot fetch" in run_slicewise(*command, slicewise.url).stderr
+
+
+def test_the_holder_of_another_resource_is_waited_for(report):
+    holder = with_rdma(pod("holder", node="n"))
+    node = whole_node("n", 2, resources={RDMA: 1})
+    found = report([node, holder, pod("bystander", 1, node="n"), with_rdma(pod("p", 1))])
+    assert found["needs"] == f"1 {GPU}, 1 {RDMA}, 1 CPU, 1Gi memory"
+    assert [each["text"] for each in found["suggestions"]] == [
+        "wait for default/holder to finish, and it fits n"
+    ]
+    assert report([whole_node("n", 2, cpu=1), with_rdma(pod("p", 1, cpu=2))])["suggestions"] == []
+
+
+def test_the_nearest_node_to_a_missing_profile_has_other_profiles(report):
+    found = report([*reference.objects(), pod("p", 1, resource="nvidia.com/mig-2g.48gb")])
+    (group,) = found["groups"]
+    assert [each["node"] for each in group["nodes"]] == ["qcs07", "qcs05", "qcs06", "qcs04"]
+
+
+def test_a_selector_narrows_verdicts_suggestions_and_replicas(explain, report):
+    objects = [whole_node("large", 8), whole_node("small", 1, labels=ZONE), pod("p", 2)]
+    assert report(objects)["fittingNodes"] == 1
+    found = report(objects, "p", "-l", "zone=x")
+    assert (found["nodeCount"], found["fittingNodes"]) == (1, 0)
+    assert {each["node"] for each in found["suggestions"]} == {"small"}
+    assert "the nodes that --selector leaves out" in found["notEvaluated"]
+
+    spec = {"replicas": 3, "template": pod("web", 1)}
+    deployment = json.dumps({"kind": "Deployment", "metadata": {"name": "web"}, "spec": spec})
+    assert "1 of 3 replicas" in explain(objects, "-f-", "-lzone=x", stdin=deployment).stdout
+    nowhere = explain(objects, "p", "-l", "zone=y")
+    assert nowhere.returncode == 1 and "no node matches zone=y" in nowhere.stderr
+    assert explain(objects, "p", "-l", "zone in").returncode == 2
+
+
+def test_what_a_manifest_leaves_unexplained_is_named(explain):
+    nightly = {"kind": "CronJob", "metadata": {"name": "c"}, "spec": {"jobTemplate": {}}}
+    service = {"kind": "Service", "metadata": {"name": "s"}, "spec": {}}
+    manifests = json.dumps({"kind": "List", "items": [nightly, service, pod("p", 1, node="x")]})
+    done = explain(busy(whole_node("n", 1)), "-f", "-", stdin=manifests)
+    assert "a CronJob is not explained" in done.stderr and "Service" not in done.stderr
+    assert "its nodeName x" in done.stdout
+
+
+@pytest.mark.parametrize("scheduler, is_foreign", [("slicewise", False), ("volcano", True)])
+def test_a_pod_that_fits_and_yet_waits(explain, scheduler, is_foreign):
+    waiting = pod("p", 1, spec={"schedulerName": scheduler})
+    text = explain([whole_node("n", 1), waiting], "p").stdout
+    assert "It has no node yet" in text
+    assert ("the rules of its scheduler" in text) == is_foreign

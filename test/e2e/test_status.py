@@ -168,3 +168,14 @@ def test_a_cluster_its_dump_and_the_server_agree(cluster, control_plane, start_s
 
     cluster.delete(pod("huge"))
     wait_until(lambda: not slicewise.get("/api/status").json()["waiting"], "no waiting pod")
+
+
+def test_free_cards_on_closed_nodes_are_told_apart(status):
+    cordoned = {**whole_node("closed", 8), "spec": {"unschedulable": True}}
+    text = status(items=[cordoned, whole_node("open", 2)]).stdout
+    assert "10 free" in text and "The free cards include 8 on nodes that take no GPU pods" in text
+    assert "The free cards include" not in status(items=[whole_node("open", 2)]).stdout
+
+
+def test_a_node_may_be_named_as_kubectl_prints_it(report):
+    assert names(report("node/sliced")["nodes"]) == ["sliced"]

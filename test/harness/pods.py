@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from .api import Json
 from .nodes import GPU
 
+RDMA = "rdma/hca"
+
 
 def pod(
     name: str,
@@ -64,6 +66,13 @@ def pod(
         "metadata": _present(metadata),
         "spec": {**_present(usual_spec), **(spec or {})},
     }
+
+
+def with_rdma(manifest: Json) -> Json:
+    """Have a pod also ask for one unit of an extended resource that is no GPU."""
+    for amounts in manifest["spec"]["containers"][0]["resources"].values():
+        amounts[RDMA] = "1"
+    return manifest
 
 
 def priority_class(name: str, value: int) -> Json:
