@@ -12,6 +12,9 @@ enum {
      * again. So confirming may take one part in this many of the time, with this much in hand. */
     PATIENCE_RATIO = 10,
     PATIENCE_RESERVE_MS = 1000,
+
+    /* Nothing signals the end of a watch, so a wait for it looks this often. */
+    WATCH_CHECK_MS = 20,
 };
 
 struct cache *cache_new(const struct config *config, enum pod_detail detail)
@@ -134,7 +137,7 @@ static bool wait_if_in_doubt(struct cache *cache, const struct decision *decisio
     if (decision->newest_guess_ms != INT64_MIN && cache_feed_status(cache, FEED_PODS).watching) {
         int64_t deadline_ms = min64(decision->newest_guess_ms, started_ms) + timeouts->settle_ms;
         if (now_ms < deadline_ms) {
-            wait_for_relief(cache, deadline_ms);
+            wait_for_relief(cache, min64(deadline_ms, now_ms + WATCH_CHECK_MS));
             return true;
         }
     }

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -152,6 +153,26 @@ def test_a_cut_watch_resumes_and_its_cause_is_logged_once(cluster, control_plane
     messages = [log["msg"] for log in slicewise.logs(resource="nodes", level="info")]
     assert messages == ["listed", RECOVERED]
     assert scrape(slicewise)['cache_events_total{resource="nodes"}'] == 4
+
+
+def test_filter_stops_waiting_for_a_watch_that_ends(
+    cluster, control_plane, running, serve, tmp_path
+):
+    config = tmp_path / "patient.yaml"
+    config.write_text("apiVersion: slicewise/v1\ntimeouts: {settle: 30s, reservation: 10m}\n")
+    cluster.create(shared_node("a"), shared_node("b"))
+    proxy = running(FaultProxy(control_plane.port))
+    slicewise = serve("--kubeconfig", kubeconfig_through(proxy, control_plane), "--config", config)
+    wait_for_metric(slicewise, 'cache_watching{resource="pods"}', 1)
+    slicewise.prioritize(pod("in-flight", 1), ["a", "b"])
+
+    with ThreadPoolExecutor() as threads:
+        passing = threads.submit(slicewise.passing, pod("loner", 1, max_sharers=1), ["a", "b"])
+        time.sleep(1)
+        assert not passing.done()
+        proxy.refusing = True
+        proxy.cut()
+        assert passing.result(timeout=15) == []
 
 
 def test_an_expired_watch_lists_again(own_plane, own_cluster, running, serve):
