@@ -13,13 +13,16 @@ static void add(struct crowds *crowds, const struct pool *pool, int32_t devices,
 struct crowds pool_crowds(const struct pool *pool)
 {
     struct crowds crowds = {0};
+    int32_t full = pool->used / pool->replicas;
 
-    if (pool->allocation == ALLOCATION_PACKED) {
-        int32_t full = (int32_t)min64(pool->used / pool->replicas, pool->devices - 1);
+    /* Once every device is full, the policy makes no difference. */
+    if (pool->allocation == ALLOCATION_PACKED && full < pool->devices) {
+        int32_t rest = pool->used % pool->replicas;
+        int32_t partly_full = rest > 0;
 
         add(&crowds, pool, full, pool->replicas);
-        add(&crowds, pool, 1, pool->used - full * pool->replicas);
-        add(&crowds, pool, pool->devices - full - 1, 0);
+        add(&crowds, pool, partly_full, rest);
+        add(&crowds, pool, pool->devices - full - partly_full, 0);
     } else {
         int32_t fuller = pool->used % pool->devices;
 
