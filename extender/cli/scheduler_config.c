@@ -75,6 +75,9 @@ static const char *mistake(const struct request *request)
     if (name && !is_scheduler_name(name)) {
         return "--scheduler-name: expected lower-case letters and digits, with - or . between";
     }
+    if (name && !request->merge_path && same_text(name, "kube-scheduler")) {
+        return "--scheduler-name: kube-scheduler is the name of the default scheduler's lease";
+    }
     return address_mistake(request);
 }
 

@@ -295,6 +295,7 @@ def test_a_file_that_cannot_be_merged_is_refused(text, flags, cause):
         ("--ca-file ca.crt", "need an https --url"),
         ("--url https://127.0.0.1:1 --ca-file a --cert-file b", "go together"),
         ("--scheduler-name GPU", "--scheduler-name: expected"),
+        ("--scheduler-name kube-scheduler", "the default scheduler's lease"),
         ("--remove", "--remove needs --merge"),
     ],
 )
