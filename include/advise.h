@@ -84,6 +84,7 @@ struct advice {
     size_t proposal_count;
     struct landings fitting;                /* waiting pods that need no change */
     struct landings unserved;               /* waiting pods that no proposal helps */
+    size_t gated;                           /* GPU pods left out for their scheduling gates */
     struct names obstacles[OBSTACLE_COUNT]; /* nodes */
     bool cut_short;                         /* a limit on the search was reached */
 };

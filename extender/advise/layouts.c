@@ -31,7 +31,7 @@ static int compare_sites(const void *left, const void *right)
     if (a->gpu_pods != b->gpu_pods) {
         return a->gpu_pods < b->gpu_pods ? -1 : 1;
     }
-    return strcmp(a->node->name, b->node->name);
+    return compare_node_sizes(a->node, b->node);
 }
 
 static struct site site_of(struct node_entry *node)

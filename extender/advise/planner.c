@@ -94,9 +94,17 @@ struct pod_list gpu_pods_of(struct planner *planner, const struct node_entry *no
     return pods;
 }
 
-static int compare_node_names(const void *a, const void *b)
+int compare_node_sizes(const struct node_entry *a, const struct node_entry *b)
 {
-    return strcmp((*(struct node_entry *const *)a)->name, (*(struct node_entry *const *)b)->name);
+    if (a->node.cards != b->node.cards) {
+        return a->node.cards < b->node.cards ? -1 : 1;
+    }
+    return strcmp(a->name, b->name);
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return compare_node_sizes(*(struct node_entry *const *)a, *(struct node_entry *const *)b);
 }
 
 static bool list_nodes(struct planner *planner)
@@ -115,15 +123,24 @@ static bool list_nodes(struct planner *planner)
     STORE_FOR_EACH_NODE(entry, planner->store) {
         planner->nodes[planner->node_count++] = entry;
     }
-    qsort(planner->nodes, planner->node_count, sizeof(struct node_entry *), compare_node_names);
+    qsort(planner->nodes, planner->node_count, sizeof(struct node_entry *), compare_nodes);
     return true;
 }
 
 /* A nominated pod has a home: preemption is already making room for it. */
+static bool lacks_a_gpu(const struct pod_entry *entry)
+{
+    return !entry->home && entry->demand.gpu_count > 0 && !entry->pod->terminating;
+}
+
+static bool is_gated(const struct pod_entry *entry)
+{
+    return (entry->pod->features & FEATURE_SCHEDULING_GATES) != 0;
+}
+
 static bool is_waiting(const struct pod_entry *entry)
 {
-    return !entry->home && entry->demand.gpu_count > 0 && !entry->pod->terminating &&
-           !(entry->pod->features & FEATURE_SCHEDULING_GATES);
+    return lacks_a_gpu(entry) && !is_gated(entry);
 }
 
 static bool list_queue(struct planner *planner)
@@ -134,6 +151,7 @@ static bool list_queue(struct planner *planner)
 
     STORE_FOR_EACH_POD(entry, planner->store) {
         count += is_waiting(entry);
+        advice->gated += lacks_a_gpu(entry) && is_gated(entry) && planner_helps(planner, entry);
     }
     queue->items = ARENA_NEW(&advice->arena, struct pod_entry *, count);
     advice->fitting.items = ARENA_NEW(&advice->arena, struct landing, count);

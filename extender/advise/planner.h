@@ -22,7 +22,7 @@ struct planner {
     struct advice *advice;
     struct arena scratch; /* reset between nodes */
 
-    struct node_entry **nodes; /* by name */
+    struct node_entry **nodes; /* by compare_node_sizes */
     size_t node_count;
     struct candidate *candidates; /* room for every node */
     struct pod_list queue;        /* GPU pods that still wait, in kube-scheduler's order */
@@ -37,6 +37,9 @@ struct planner {
 
 /* False once the search has to stop. */
 bool planner_goes_on(struct planner *planner);
+
+/* Fewest cards first: the first node that helps is taken, and large pods need the large ones. */
+int compare_node_sizes(const struct node_entry *a, const struct node_entry *b);
 
 /* The pod is one that the user asked about. */
 bool planner_helps(const struct planner *planner, const struct pod_entry *pod);

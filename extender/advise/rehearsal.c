@@ -60,6 +60,14 @@ static const struct pool *pool_of_unmarked(const struct pod_entry *pod, const st
     return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
 }
 
+/* Cards that are sold as the same size differ by a few percent. */
+static bool has_less_memory(const struct pool *after, const struct pool *before)
+{
+    int64_t memory = pool_usable_memory(after);
+
+    return memory > 0 && memory < pool_usable_memory(before) / 10 * 9;
+}
+
 static bool is_worse_off(const struct rehearsal *rehearsal, const struct pod_entry *pod)
 {
     if (!pod->home) {
@@ -67,7 +75,12 @@ static bool is_worse_off(const struct rehearsal *rehearsal, const struct pod_ent
     }
     const struct pool *before = pool_of_unmarked(pod, &rehearsal->original);
     const struct pool *after = pool_of_unmarked(pod, &pod->home->node);
-    return before && after && after->unit_share < before->unit_share;
+    if (!before || !after) {
+        return false;
+    }
+    /* A pod that states its memory has been through the filter. */
+    return after->unit_share < before->unit_share ||
+           (pod->demand.gpu_memory == 0 && has_less_memory(after, before));
 }
 
 static bool is_admitted(const struct rehearsal *rehearsal, const struct pod_entry *pod)

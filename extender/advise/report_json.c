@@ -156,6 +156,7 @@ void advice_write_json(const struct advice *advice, struct buffer *output)
     buffer_putc(output, ']');
     put_landings(output, "fitAlready", &advice->fitting);
     put_landings(output, "stillWaiting", &advice->unserved);
+    buffer_printf(output, ",\"gatedPods\":%zu", advice->gated);
     put_obstacles(output, advice);
     buffer_printf(output, ",\"budgetsKnown\":%s,\"searchCutShort\":%s}\n",
                   boolean(!advice->budget_problem), boolean(advice->cut_short));

@@ -210,6 +210,10 @@ void advice_write_text(const struct advice *advice, bool colour, struct buffer *
     } else if (advice->unserved.count == 0) {
         buffer_puts(output, "Nothing to change: no pod waits for a GPU that it cannot have.\n");
     }
+    if (advice->gated > 0) {
+        buffer_printf(output, "Left out: %zu GPU pod%s held by scheduling gates.\n", advice->gated,
+                      advice->gated == 1 ? "" : "s");
+    }
     put_pods(output, &advice->fitting, "Waiting, though there is room: ", ".");
     put_pods(output, &advice->unserved, "Found no change that would place ",
              ". The explain command says why a pod waits.");

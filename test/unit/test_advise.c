@@ -243,6 +243,55 @@ TEST(a_move_does_not_put_a_whole_card_pod_on_a_share)
     ck_assert_uint_eq(advice.proposal_count, 0);
 }
 
+static const struct {
+    const char *other_node;
+    const char *annotations;
+    size_t proposals;
+} destinations[] = {
+    {"gpu.count=1 gpu.memory=15360 => gpu:1", "", 0},
+    {"gpu.count=1 gpu.memory=15360 => gpu:1", "slicewise/gpu-memory: 10Gi", 1},
+    {"gpu.count=1 gpu.memory=81000 => gpu:1", "", 1},
+};
+
+TEST_LOOP(a_move_does_not_put_a_pod_on_a_card_that_may_be_too_small, LENGTH(destinations))
+{
+    struct store *store = given_store("");
+    const char *annotations = destinations[_i].annotations;
+
+    add_node(store, "large", WHOLE(2));
+    add_node(store, "other", destinations[_i].other_node);
+    add_pod(store, POD(.gpus = 1, .node = "large", .owner = "web", .annotations = annotations));
+    add_pod(store, POD(.gpus = 2));
+
+    run(store);
+    ck_assert_uint_eq(advice.proposal_count, destinations[_i].proposals);
+}
+
+TEST_LOOP(the_smallest_node_that_helps_is_changed, 2)
+{
+    struct store *store = given_store("");
+    const char *accept = _i ? "slicewise/accept: mig" : "slicewise/accept: time-sliced";
+
+    add_node(store, "large", H100 WHOLE(8));
+    add_node(store, "small", H100 WHOLE(1));
+    add_pod(store, POD(.gpus = 1, .annotations = accept));
+
+    run(store);
+    expect_only(_i ? PROPOSAL_MIG_LAYOUT : PROPOSAL_SHARE, "small", 1, 0);
+}
+
+TEST(gated_pods_are_counted_and_left_out)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", SLICED_5);
+    add_pod(store, POD(.gpus = 1, .annotations = "slicewise/accept: whole",
+                       .spec = "schedulingGates: [{name: quota}]"));
+
+    ck_assert_contains(run(store), "Left out: 1 GPU pod held by scheduling gates.");
+    ck_assert_uint_eq(advice.proposal_count, 0);
+}
+
 TEST(a_pod_without_gpus_moves_when_cpu_is_short)
 {
     struct store *store = given_store("");
