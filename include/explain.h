@@ -78,6 +78,7 @@ struct suggestion {
     size_t change_count;
     unsigned kinds; /* a bit for each */
     double size;    /* orders suggestions of the same kinds */
+    double cost;    /* of the changed pod on that node; orders those of the same size */
 };
 
 /* Start from a zeroed one. It owns all that it points to. */
@@ -120,7 +121,8 @@ bool explain_pod(struct explanation *explanation, struct store *store, const str
  * along the way. `explanation->pod` stays NULL if there is no pod of that NAMESPACE/NAME. */
 bool explain_cached_pod(struct explanation *explanation, struct cache *cache, const char *path);
 
-/* Adds replicas of a new pod to the store, each on its best node, until one does not fit. */
+/* Adds replicas of a new pod to the store, each on its best node, until one does not fit. With
+ * 0 replicas it explains whether one could start, and adds none. */
 bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
                       const struct selector *nodes, size_t replicas);
 

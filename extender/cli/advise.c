@@ -12,12 +12,14 @@ struct options {
     struct source source;
     struct advice_request request;
     const char *config_path;
+    const char *selector;
     bool prints_json;
 };
 
 static enum exit_code read_values(const struct invocation *invocation, struct options *options,
-                                  const char *output, const char *selector, const char *moves)
+                                  const char *output, const char *moves)
 {
+    const char *selector = options->selector;
     int32_t *most_moves = &options->request.most_moves;
     struct error error;
 
@@ -37,7 +39,6 @@ static enum exit_code read_values(const struct invocation *invocation, struct op
 static bool parse_options(struct invocation *invocation, struct options *options)
 {
     const char *output = NULL;
-    const char *selector = NULL;
     const char *moves = NULL;
     bool all_namespaces = false;
     const struct flag flags[] = {
@@ -46,7 +47,8 @@ static bool parse_options(struct invocation *invocation, struct options *options
         {"namespace", "NAME", "help only this namespace's waiting pods (default: all)", 'n',
          .text = &options->request.namespace_name},
         ALL_NAMESPACES_FLAG(all_namespaces),
-        {"selector", "LABELS", "change only the nodes with these labels", 'l', .text = &selector},
+        {"selector", "LABELS", "change only the nodes with these labels", 'l',
+         .text = &options->selector},
         {"max-moves", "N", "most pods to move for one waiting pod (default 4)", .text = &moves},
         {"output", "FORMAT", "text (default) or json", 'o', .text = &output},
         {0},
@@ -58,7 +60,7 @@ static bool parse_options(struct invocation *invocation, struct options *options
     if (all_namespaces) {
         options->request.namespace_name = NULL;
     }
-    invocation->status = read_values(invocation, options, output, selector, moves);
+    invocation->status = read_values(invocation, options, output, moves);
     return invocation->status == EXIT_OK;
 }
 
@@ -103,6 +105,9 @@ static enum exit_code run(struct invocation *invocation)
         return EXIT_FAILED;
     }
     enum exit_code status = source_open(&options.source, invocation, config, SOURCE_READ_ONCE);
+    if (status == EXIT_OK) {
+        status = source_check_selector(&options.source, &options.request.nodes, options.selector);
+    }
     if (status == EXIT_OK) {
         source_note_missing_pods(&options.source);
         status = print_advice(&options, &budgets);

@@ -11,7 +11,7 @@
 struct request {
     struct source source;
     const char *config_path;
-    const char *manifest_path;
+    struct names manifests; /* paths */
     const char *namespace_name;
     const char *server;
     const char *format;
@@ -49,9 +49,8 @@ static bool explain_manifest(struct request *request, const struct manifest *man
     if (!pod) {
         return FAIL(error, "%s", problem.error.text);
     }
-    /* For a workload that is scaled to zero, the question is whether it could start. */
-    size_t replicas = manifest->replicas > 0 ? manifest->replicas : 1;
-    bool done = explain_replicas(&explanation, request->store, pod, &request->nodes, replicas);
+    bool done =
+        explain_replicas(&explanation, request->store, pod, &request->nodes, manifest->replicas);
     if (done) {
         put_explanation(request, &explanation);
     }
@@ -86,17 +85,20 @@ static bool explain_item(void *context, const struct dump_item *item, struct err
     return done || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
 
-static bool explain_file(struct request *request, struct error *error)
+static bool explain_files(struct request *request, struct error *error)
 {
+    const struct names *paths = &request->manifests;
     size_t limit = (size_t)request->store->config->limits.snapshot_bytes;
 
     buffer_puts(&request->output, request->as_json ? "{\"items\":[" : "");
-    if (!dump_read(request->manifest_path, limit, explain_item, request, error)) {
-        return false;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!dump_read(paths->items[i], limit, explain_item, request, error)) {
+            return false;
+        }
     }
     buffer_puts(&request->output, request->as_json ? "]}\n" : "");
     return request->explained > 0 || FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job found",
-                                          dump_name(request->manifest_path));
+                                          paths->count == 1 ? dump_name(paths->items[0]) : "-f");
 }
 
 static bool fetch_decision(const char *server, struct explanation *explanation, struct error *error)
@@ -171,16 +173,6 @@ static bool explain_named(struct request *request, const struct invocation *invo
     return done;
 }
 
-static bool selects_a_node(const struct request *request, struct error *error)
-{
-    STORE_FOR_EACH_NODE(entry, request->store) {
-        if (selector_matches(&request->nodes, &entry->node.object->labels, entry->name)) {
-            return true;
-        }
-    }
-    return request->nodes.count == 0 || FAIL(error, "no node matches %s", request->selector);
-}
-
 static enum exit_code explain(struct request *request, const struct invocation *invocation)
 {
     const struct kube_client *client = request->source.client;
@@ -192,9 +184,8 @@ static enum exit_code explain(struct request *request, const struct invocation *
     request->style.colour = stream_takes_colour(stdout);
     source_note_missing_pods(&request->source);
     request->store = cache_lock(request->source.cache);
-    bool done = selects_a_node(request, &error) &&
-                (request->manifest_path ? explain_file(request, &error)
-                                        : explain_named(request, invocation, &error));
+    bool done = request->manifests.count > 0 ? explain_files(request, &error)
+                                             : explain_named(request, invocation, &error);
     cache_unlock(request->source.cache);
     if (!done) {
         buffer_free(&request->output);
@@ -207,16 +198,16 @@ static enum exit_code explain(struct request *request, const struct invocation *
 /* NULL if the arguments make sense together. */
 static const char *find_misuse(const struct request *request, const struct names *operands)
 {
-    if ((operands->count > 0) == (request->manifest_path != NULL)) {
+    if ((operands->count > 0) == (request->manifests.count > 0)) {
         return "expected either NAMESPACE/POD or -f FILE";
     }
-    if (request->server && request->manifest_path) {
+    if (request->server && request->manifests.count > 0) {
         return "--server has no record of a pod that is not created yet";
     }
     if (request->server && !is_url_prefix(request->server)) {
         return "--server: expected http://HOST:PORT or https://HOST:PORT";
     }
-    if (same_text(request->manifest_path, "-") && names_contain(&request->source.snapshots, "-")) {
+    if (names_contain(&request->manifests, "-") && names_contain(&request->source.snapshots, "-")) {
         return "-f and --snapshot cannot both read standard input";
     }
     return NULL;
@@ -227,8 +218,8 @@ static enum exit_code run(struct invocation *invocation)
     struct request request = {.selector = ""};
     struct error error;
     const struct flag flags[] = {
-        {"filename", "FILE", "explain the Pods, Deployments, StatefulSets and Jobs in a manifest",
-         'f', .text = &request.manifest_path},
+        {"filename", "FILE", "explain its Pods, Deployments, StatefulSets and Jobs; repeatable",
+         'f', .list = &request.manifests},
         {"namespace", "NAME", "for a pod that names none; else the context's", 'n',
          .text = &request.namespace_name},
         {"selector", "LABELS", "only the nodes that match, such as pool=a100", 'l',
@@ -261,6 +252,9 @@ static enum exit_code run(struct invocation *invocation)
         return EXIT_FAILED;
     }
     enum exit_code status = source_open(&request.source, invocation, config, SOURCE_READ_ONCE);
+    if (status == EXIT_OK) {
+        status = source_check_selector(&request.source, &request.nodes, request.selector);
+    }
     status = status == EXIT_OK ? explain(&request, invocation) : status;
     source_close(&request.source);
     config_release(config);

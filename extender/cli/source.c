@@ -50,6 +50,19 @@ void source_note_missing_pods(const struct source *source)
     }
 }
 
+enum exit_code source_check_selector(const struct source *source, const struct selector *selector,
+                                     const char *text)
+{
+    const struct store *store = cache_lock(source->cache);
+    bool selects = selector->count == 0;
+
+    STORE_FOR_EACH_NODE(entry, store) {
+        selects = selects || selector_matches(selector, &entry->node.object->labels, entry->name);
+    }
+    cache_unlock(source->cache);
+    return selects ? EXIT_OK : report_failure("no node matches %s", text);
+}
+
 bool read_output_format(const struct invocation *invocation, const char *format, bool *is_json)
 {
     *is_json = same_text(format, "json");

@@ -42,6 +42,10 @@ void source_close(struct source *source);
 /* Says so on standard error if an open snapshot has no pods, which makes every node look empty. */
 void source_note_missing_pods(const struct source *source);
 
+/* Reports a failure if the user's selector, given as `text`, matches no node of an open source. */
+enum exit_code source_check_selector(const struct source *source, const struct selector *selector,
+                                     const char *text);
+
 /* Reads the value of --output, which may be NULL. "table" is another name for "text". Reports a
  * usage error and returns false for any other. */
 bool read_output_format(const struct invocation *invocation, const char *format, bool *is_json);

@@ -53,6 +53,12 @@ static int compare_seats(const void *left, const void *right)
     return order ? order : strcmp(second->namespace_name, first->namespace_name);
 }
 
+/* A daemon never finishes, and it is no use to wait for a pod that has yet to start. */
+static bool must_stay(const struct seat *seat)
+{
+    return seat->entry.tenant.demand->is_daemon || seat->entry.pod->created == NOT_YET_CREATED;
+}
+
 static void sit_down(struct node *node, struct seat *seat)
 {
     seat->entry.tenant.next = (struct tenant *)node->tenants;
@@ -86,7 +92,7 @@ size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *
     qsort(seats, count, sizeof *seats, compare_seats);
     node_seat(node, NULL);
     for (size_t i = 0; i < count; i++) {
-        if (seats[i].entry.tenant.demand->is_daemon) {
+        if (must_stay(&seats[i])) {
             sit_down(node, &seats[i]);
         }
     }
@@ -94,7 +100,7 @@ size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *
         return 0;
     }
     for (size_t i = 0; i < count; i++) {
-        if (seats[i].entry.tenant.demand->is_daemon) {
+        if (must_stay(&seats[i])) {
             continue;
         }
         struct node fuller = *node;

@@ -188,17 +188,26 @@ static const char *first_choice(const struct explanation *explanation)
                                        : explanation->groups[0].nodes[0].node;
 }
 
-/* Explains one more replica, and leaves it on its best node if it has one. */
-static bool add_replica(struct explanation *explanation, struct store *store, const struct pod *pod,
-                        const struct selector *nodes, size_t index)
+/* Its name is also its UID, which no other pod in the store has. */
+static const struct pod *draft_replica(struct arena *arena, const struct store *store,
+                                       const struct pod *pod)
 {
-    const char *name = words(&explanation->arena, "%s (new replica %zu)", pod->name, index + 1);
-    const struct pod *replica = pod_replicate(pod, name);
+    struct pod draft = *pod;
+
+    draft.created = NOT_YET_CREATED;
+    return pod_replicate(&draft, words(arena, "new pod %zu", store_pod_count(store)));
+}
+
+/* Explains one more replica. If it `stays`, it is left on its best node, if it has one. */
+static bool add_replica(struct explanation *explanation, struct store *store, const struct pod *pod,
+                        const struct selector *nodes, bool stays)
+{
+    const struct pod *replica = draft_replica(&explanation->arena, store, pod);
 
     /* kube-scheduler's pod would be waiting, and so count among the usual ones. */
     bool done = replica && store_assume_pod(store, replica, NULL) &&
                 explain_pod(explanation, store, replica, nodes);
-    if (done && explanation->fitting > 0) {
+    if (done && stays && explanation->fitting > 0) {
         done = store_assume_pod(store, replica, first_choice(explanation));
     } else if (done) {
         store_remove_pod(store, replica->uid);
@@ -207,16 +216,32 @@ static bool add_replica(struct explanation *explanation, struct store *store, co
     return done;
 }
 
+/* What would happen to the pod between its manifest and the scheduler. */
+static void list_unevaluated_for_manifest(struct explanation *explanation,
+                                          const struct store *store, const struct pod *pod)
+{
+    const struct demand demand = demand_of(&store->config->settings, pod);
+
+    if (pod->node_name) {
+        note_unevaluated(explanation,
+                         words(&explanation->arena, "its nodeName %s, which bypasses the scheduler",
+                               pod->node_name));
+    }
+    if (may_right_size(pod, &demand)) {
+        note_unevaluated(explanation, "right-sizing, which may give it another kind of GPU");
+    }
+}
+
 bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
                       const struct selector *nodes, size_t replicas)
 {
-    bool done = add_replica(explanation, store, pod, nodes, 0);
+    bool done = add_replica(explanation, store, pod, nodes, replicas > 0);
     size_t fitting = explanation->fitting > 0;
 
     while (done && explanation->fitting > 0 && fitting < replicas) {
         struct explanation next = {0};
 
-        done = add_replica(&next, store, pod, nodes, fitting);
+        done = add_replica(&next, store, pod, nodes, true);
         if (next.fitting > 0) {
             fitting++;
             explanation_free(&next);
@@ -228,12 +253,8 @@ bool explain_replicas(struct explanation *explanation, struct store *store, cons
     if (!done) {
         return false;
     }
-    if (pod->node_name) {
-        note_unevaluated(explanation,
-                         words(&explanation->arena, "its nodeName %s, which bypasses the scheduler",
-                               pod->node_name));
-    }
-    explanation->replicas = replicas;
+    list_unevaluated_for_manifest(explanation, store, pod);
+    explanation->replicas = replicas > 0 ? replicas : 1;
     explanation->replicas_fitting = fitting;
     explanation->pod = words(&explanation->arena, "%s/%s", pod->namespace_name, pod->name);
     explanation->summary = summary_words(explanation);

@@ -16,6 +16,9 @@ static int compare_suggestions(const struct suggestion *a, const struct suggesti
     if (a->size != b->size) {
         return a->size < b->size ? -1 : 1;
     }
+    if (a->cost != b->cost) {
+        return a->cost < b->cost ? -1 : 1;
+    }
     return strcmp(a->node, b->node);
 }
 
@@ -71,6 +74,21 @@ static void keep(struct explanation *result, struct suggestion suggestion)
     result->suggestion_count = count;
 }
 
+static void keep_if_it_helps(struct trial *trial)
+{
+    struct inquiry *inquiry = trial->inquiry;
+    const struct store *store = inquiry->store;
+
+    if (!trial->suggestion.kinds) {
+        return;
+    }
+    trial->suggestion.cost =
+        cost_of(&store->config->settings, &store->census.mix, &trial->node, &trial->demand).total;
+    if (is_worth_keeping(inquiry->result, &trial->suggestion) && trial_fits(trial)) {
+        keep(inquiry->result, trial->suggestion);
+    }
+}
+
 /* `other_pool` is NULL to keep the pod's own resource. */
 static void try_both_ways(struct inquiry *inquiry, const struct node *site,
                           const struct node_verdict *verdict, const struct pool *other_pool)
@@ -89,10 +107,7 @@ static void try_both_ways(struct inquiry *inquiry, const struct node *site,
         }
         trial_suit_node(&trial, verdict->refusal);
         ways[i](&trial);
-        if (trial.suggestion.kinds && is_worth_keeping(inquiry->result, &trial.suggestion) &&
-            trial_fits(&trial)) {
-            keep(inquiry->result, trial.suggestion);
-        }
+        keep_if_it_helps(&trial);
     }
 }
 

@@ -158,7 +158,7 @@ static const char *change_words(struct arena *arena, const struct change *change
 {
     switch (change->kind) {
     case CHANGE_ANNOTATION:
-        return words(arena, "correct or remove the annotation %s", change->key);
+        return words(arena, "remove the faulty annotation %s", change->key);
     case CHANGE_NODE_READY:
         return words(arena, "wait until the node is ready (%s)", change->value);
     case CHANGE_CPU:

@@ -1,9 +1,11 @@
 #include "kube/manifest.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/json.h"
+#include "policy/quantity.h"
 
 /* Leaves `count` as it is if the key is absent. */
 static bool read_count(const cJSON *spec, const char *key, size_t *count, struct error *error)
@@ -33,6 +35,47 @@ static bool read_replicas(const struct dump_item *item, size_t *replicas, struct
         return false;
     }
     *replicas = completions < *replicas ? completions : *replicas;
+    return true;
+}
+
+static bool is_fraction(const cJSON *amount)
+{
+    int64_t thousandths = 0;
+
+    if (cJSON_IsNumber(amount)) {
+        return amount->valuedouble != floor(amount->valuedouble);
+    }
+    return cJSON_IsString(amount) && quantity_parse_milli(amount->valuestring, &thousandths) &&
+           thousandths < INT64_MAX && thousandths % 1000 != 0;
+}
+
+static bool has_whole_devices(const cJSON *amounts, struct error *error)
+{
+    const cJSON *amount = NULL;
+
+    cJSON_ArrayForEach(amount, amounts) {
+        if (strchr(amount->string, '/') && is_fraction(amount)) {
+            return FAIL(error,
+                        "%s: expected a whole number, as Kubernetes takes no fraction of a device",
+                        amount->string);
+        }
+    }
+    return true;
+}
+
+/* No API server has checked a manifest, and decoding would round half a GPU up to one. */
+static bool asks_for_whole_devices(const cJSON *containers, struct error *error)
+{
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        const cJSON *resources = json_object(container, "resources");
+
+        if (!has_whole_devices(json_object(resources, "limits"), error) ||
+            !has_whole_devices(json_object(resources, "requests"), error)) {
+            return false;
+        }
+    }
     return true;
 }
 
@@ -112,6 +155,11 @@ bool manifest_read(struct manifest *manifest, struct arena *arena, const struct 
     } else if (!name || !template) {
         return FAIL(error, "the %s has no %s", item->kind,
                     name ? "spec.template" : "metadata.name");
+    }
+    const cJSON *spec = json_object(template, "spec");
+    if (!asks_for_whole_devices(json_array(spec, "containers"), error) ||
+        !asks_for_whole_devices(json_array(spec, "initContainers"), error)) {
+        return false;
     }
     put_identity(&identity, item, name, default_namespace);
     *manifest = (struct manifest){instantiate(arena, &identity, template, error), 1};

@@ -87,6 +87,9 @@ struct resource_request {
     int64_t container_units; /* the most that one container asks for */
 };
 
+/* The creation time of a pod that exists only in a manifest. */
+#define NOT_YET_CREATED INT64_MAX
+
 struct pod {
     const char *uid; /* namespace/name where the object has none */
     const char *name;

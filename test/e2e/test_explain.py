@@ -123,7 +123,7 @@ CASES = {
     "annotation": (
         [whole_node("n", 1)],
         pod("p", 1, accept="hole", max_sharers=2),
-        ["correct or remove the annotation slicewise/accept"],
+        ["remove the faulty annotation slicewise/accept"],
     ),
     "barred": (
         [
@@ -171,6 +171,14 @@ def test_a_change_that_the_config_forbids_is_not_suggested(report, tmp_path):
     objects, waiting, _ = CASES["mode"]
 
     assert report([*objects, waiting], "p", "--config", config)["suggestions"] == []
+
+
+def test_a_suggestion_names_the_node_that_the_pod_would_get(report):
+    nodes = [time_sliced_node("a-shared", 1, 4), whole_node("b-whole", 1)]
+
+    (suggestion,) = report([*nodes, pod("p", 1, accept="hole")])["suggestions"]
+
+    assert suggestion["node"] == report([*nodes, pod("p", 1)])["best"][0]["node"] == "b-whole"
 
 
 def test_a_daemon_is_not_waited_for(report):

@@ -26,6 +26,12 @@ def test_each_takes_the_same_formats(command):
     assert refused.returncode == 2 and 'expected text or json, found "yaml"' in refused.stderr
 
 
+@pytest.mark.parametrize("command", [["explain", "team/p"], ["advise"]], ids=str)
+def test_a_selector_that_matches_no_node_is_an_error(command):
+    done = run(*command, "-l", "pool=typo")
+    assert (done.returncode, done.stdout) == (1, "") and "no node matches pool=typo" in done.stderr
+
+
 @pytest.mark.parametrize("command", ["status", "advise"])
 def test_all_namespaces_overrides_one(command):
     assert "team/p" not in run(command, "-n", "other").stdout
