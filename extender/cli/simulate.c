@@ -23,17 +23,17 @@ static void show_progress(const struct study *study, double load, size_t finishe
 static bool read_workload(const struct simulate_request *request, struct workload *workload,
                           struct error *error)
 {
-    const char *path = request->workload_path;
+    const struct names *paths = &request->workload_paths;
 
-    if (!path) {
+    if (paths->count == 0) {
         return workload_adopt(workload, error) &&
                (workload->gpus > 0 ||
                 FAIL(error, "no pod in the cluster asks for a GPU; give some with --workload"));
     }
-    return workload_read(workload, path, error) &&
+    return workload_read(workload, paths, error) &&
            (workload->gpus > 0 ||
             FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job in it asks for a GPU",
-                 dump_name(path)));
+                 paths->count == 1 ? dump_name(paths->items[0]) : "--workload"));
 }
 
 static bool fill_report(const struct simulate_request *request, struct report *report,
@@ -42,7 +42,7 @@ static bool fill_report(const struct simulate_request *request, struct report *r
     const struct study *study = &request->study;
 
     report->study = study;
-    report->replays_own_pods = !request->workload_path;
+    report->replays_own_pods = request->workload_paths.count == 0;
     if (!study_compare(study, request->load, &report->asked, error)) {
         return false;
     }

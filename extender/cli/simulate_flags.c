@@ -129,9 +129,6 @@ static bool check_combinations(struct invocation *invocation, const struct argum
 {
     bool churns = request->study.churns;
 
-    if (!same_text(arguments->output, "json") && !same_text(arguments->output, "table")) {
-        return refuse(invocation, "--output: expected table or json");
-    }
     if (request->config_paths.count > MAX_CONFIGS) {
         invocation->status = report_usage(invocation, "at most %d --config files", MAX_CONFIGS);
         return false;
@@ -139,8 +136,8 @@ static bool check_combinations(struct invocation *invocation, const struct argum
     if (request->right_sizes && request->config_paths.count > 1) {
         return refuse(invocation, "--right-size takes at most one --config");
     }
-    if (request->study.testbed.keeps_pods && !request->workload_path && !arguments->load.text &&
-        !churns) {
+    if (request->study.testbed.keeps_pods && request->workload_paths.count == 0 &&
+        !arguments->load.text && !churns) {
         return refuse(invocation, "--keep-pods needs new pods: add --workload, --load or --churn");
     }
     if (arguments->warm_up.text && arguments->load.text && !churns) {
@@ -151,7 +148,8 @@ static bool check_combinations(struct invocation *invocation, const struct argum
                                           2 * CHURN_WARM_UP_SECONDS);
         return false;
     }
-    if (same_text(request->workload_path, "-") && names_contain(&request->source.snapshots, "-")) {
+    if (names_contain(&request->workload_paths, "-") &&
+        names_contain(&request->source.snapshots, "-")) {
         return refuse(invocation, "only one of --snapshot and --workload can be standard input");
     }
     return true;
@@ -175,7 +173,10 @@ static bool read_arguments(struct invocation *invocation, struct arguments *argu
         return false;
     }
     request->load = arguments->load.value;
-    request->prints_json = same_text(arguments->output, "json");
+    if (!read_output_format(invocation, arguments->output, &request->prints_json)) {
+        invocation->status = EXIT_USAGE;
+        return false;
+    }
     study->seeds = (size_t)arguments->seeds.value;
     study->first_seed = (uint64_t)arguments->seed.value;
     study->testbed.warm_up = arguments->warm_up.value;
@@ -193,12 +194,11 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
         .weight = {"weight", .least = 1, .most = 1000, .is_whole = true,
                    .value = SHIPPED_EXTENDER_WEIGHT},
         .policies = ALL_POLICIES,
-        .output = "table",
     };
     const struct flag flags[] = {
         SOURCE_FLAGS(request->source),
-        {"workload", "FILE", "manifests to place, in place of the cluster's own pods",
-         .text = &request->workload_path},
+        {"workload", "FILE", "manifests to place, in place of the cluster's own pods; repeatable",
+         .list = &request->workload_paths},
         {"load", "PERCENT", "draw pods at random until they ask for this share of the GPUs",
          .text = &arguments.load.text},
         {"churn", NULL, "drawn pods come and go, at --load or else 95%",
@@ -222,7 +222,7 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
          .text = &arguments.weight.text},
         {"plot", "FILE", "also draw refused demand against load, as SVG",
          .text = &request->plot_path},
-        {"output", "FORMAT", "table or json", 'o', .text = &arguments.output},
+        {"output", "FORMAT", "text (default) or json", 'o', .text = &arguments.output},
         {0},
     };
 

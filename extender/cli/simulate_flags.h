@@ -8,7 +8,7 @@
 struct simulate_request {
     struct source source;
     struct names config_paths;
-    const char *workload_path;
+    struct names workload_paths;
     const char *plot_path;
     double load; /* percent; 0 to replay the workload as it is */
     bool prints_json;

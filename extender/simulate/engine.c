@@ -253,7 +253,7 @@ static void depart_before(struct run *run, struct timeline *timeline, size_t arr
 static void measure(const struct run *run, double weight, struct outcome *outcome)
 {
     if (run->pooled) {
-        outcome->metrics[METRIC_SHARERS] += weight * pooled_sharers(run);
+        measure_sharers(pooled_sharers(run), weight, outcome);
     } else {
         measure_cluster(run->store, &run->testbed->shapes, weight, outcome);
     }

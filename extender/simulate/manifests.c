@@ -87,13 +87,15 @@ static bool take_item(void *context, const struct dump_item *item, struct error 
     return taken || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
 
-bool workload_read(struct workload *workload, const char *path, struct error *error)
+bool workload_read(struct workload *workload, const struct names *paths, struct error *error)
 {
     struct reading reading = {.workload = workload};
     size_t limit = (size_t)workload->cluster->config->limits.snapshot_bytes;
 
-    if (!dump_read(path, limit, take_item, &reading, error)) {
-        return false;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!dump_read(paths->items[i], limit, take_item, &reading, error)) {
+            return false;
+        }
     }
     workload_sort(workload);
     return true;

@@ -40,6 +40,16 @@ double crowding_mean(const struct crowding *crowding)
     return crowding->pods > 0 ? crowding->sharers / crowding->pods : 0;
 }
 
+void measure_sharers(double sharers, double weight, struct outcome *outcome)
+{
+    double *mean = &outcome->metrics[METRIC_SHARERS];
+
+    if (sharers > 0) {
+        outcome->shared_weight += weight;
+        *mean += (sharers - *mean) * (weight / outcome->shared_weight);
+    }
+}
+
 void measure_cluster(const struct store *store, const struct weighted_shapes *shapes, double weight,
                      struct outcome *outcome)
 {
@@ -58,7 +68,7 @@ void measure_cluster(const struct store *store, const struct weighted_shapes *sh
         idle_nodes += is_idle;
         stranded_add_node(&stranded, node, shapes);
     }
-    outcome->metrics[METRIC_SHARERS] += weight * crowding_mean(&crowding);
+    measure_sharers(crowding_mean(&crowding), weight, outcome);
     outcome->metrics[METRIC_IDLE_NODES] += weight * idle_nodes;
     outcome->metrics[METRIC_STRANDED] += weight * stranded.total;
     for (size_t cause = 0; cause < STRANDING_COUNT; cause++) {

@@ -80,7 +80,8 @@ static void put_as_placed(struct table *table, const struct testbed *testbed)
         if (columns[i].metric < METRIC_WRONG_MODE) {
             table_cell(table, STYLE_PLAIN, "-");
         } else {
-            put_figure(table, STYLE_PLAIN, &columns[i], &(struct spread){value, 0, value, value});
+            put_figure(table, STYLE_PLAIN, &columns[i],
+                       &(struct spread){value, 0, value, value, 1});
         }
     }
     table_end_row(table);

@@ -93,6 +93,9 @@ struct crowding {
 void crowding_add_pool(struct crowding *crowding, const struct pool *pool);
 double crowding_mean(const struct crowding *crowding);
 
+/* Adds a crowding_mean to the outcome's weighted mean, unless no pod was on a shared pool. */
+void measure_sharers(double sharers, double weight, struct outcome *outcome);
+
 /* Adds the metrics of the cluster to the outcome, each times `weight`. */
 void measure_cluster(const struct store *store, const struct weighted_shapes *shapes, double weight,
                      struct outcome *outcome);

@@ -2,11 +2,13 @@
 
 #include <math.h>
 
-/* Adds the value that `before` others precede, by Welford's method. */
-static void spread_add(struct spread *spread, size_t before, double value)
+/* By Welford's method. */
+static void spread_add(struct spread *spread, double value)
 {
+    size_t before = spread->count++;
+
     if (before == 0) {
-        *spread = (struct spread){.mean = value, .min = value, .max = value};
+        *spread = (struct spread){.mean = value, .min = value, .max = value, .count = 1};
         return;
     }
     double squares = spread->stddev * spread->stddev * (double)(before - 1);
@@ -30,17 +32,19 @@ static bool draw(const struct study *study, double load, uint64_t seed, struct w
                          : workload_draw_fill(drawn, study->source, gpus, seed, error);
 }
 
-static void record(struct comparison *comparison, size_t round, const struct outcome *outcomes,
-                   size_t count)
+static void record(struct comparison *comparison, const struct outcome *outcomes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const double *metrics = outcomes[i].metrics;
 
         for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
-            spread_add(&comparison->metrics[i][metric], round, metrics[metric]);
+            /* A run that shares no card has no figure for how crowded they are. */
+            if (metric != METRIC_SHARERS || metrics[metric] > 0) {
+                spread_add(&comparison->metrics[i][metric], metrics[metric]);
+            }
         }
         for (size_t other = 0; other < count; other++) {
-            spread_add(&comparison->refused_more[i][other], round,
+            spread_add(&comparison->refused_more[i][other],
                        metrics[METRIC_REFUSED] - outcomes[other].metrics[METRIC_REFUSED]);
         }
     }
@@ -64,7 +68,7 @@ static bool run_policies(const struct study *study, const struct workload *workl
             return FAIL(error, "out of memory");
         }
     }
-    record(comparison, round, outcomes, study->policy_count);
+    record(comparison, outcomes, study->policy_count);
     return true;
 }
 

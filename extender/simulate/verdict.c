@@ -108,7 +108,8 @@ static void write_sizing_gain(const struct spread *sized, const struct spread *a
 
     if (sized[METRIC_PODS_RENAMED].max == 0) {
         buffer_puts(output, "Right-sizing would change no request. A pod must ask for one GPU, "
-                            "state its " ANNOTATION_GPU_MEMORY ", and suit another resource.\n");
+                            "state its " ANNOTATION_GPU_MEMORY " or " ANNOTATION_ACCEPT
+                            ", and suit another resource.\n");
         return;
     }
     buffer_printf(output,

@@ -70,6 +70,7 @@ enum metric {
 
 struct outcome {
     double metrics[METRIC_COUNT];
+    double shared_weight; /* of the measurements that found a pod on a shared card */
 };
 
 const char *policy_kind_name(enum policy_kind kind);

@@ -27,6 +27,7 @@ struct spread {
     double stddev;
     double min;
     double max;
+    size_t count;
 };
 
 struct comparison {

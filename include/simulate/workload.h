@@ -43,8 +43,8 @@ bool workload_add(struct workload *workload, const struct pod *pod, double arriv
 void workload_sort(struct workload *workload);
 void workload_free(struct workload *workload);
 
-/* Adds the pods of a file of manifests, and sorts. */
-bool workload_read(struct workload *workload, const char *path, struct error *error);
+/* Adds the pods of files of manifests, as if those were one, and sorts. */
+bool workload_read(struct workload *workload, const struct names *paths, struct error *error);
 
 /* Adds the cluster's pods that a scheduler places, oldest first. */
 bool workload_adopt(struct workload *workload, struct error *error);

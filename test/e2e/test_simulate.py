@@ -305,6 +305,25 @@ def test_configs_are_compared_and_plotted(inputs, tmp_path):
     assert heights[2] < heights[0]
 
 
+def test_several_workload_files_are_read_as_one(inputs, tmp_path):
+    more = tmp_path / "more.json"
+    more.write_text(json.dumps(pod("second", 2)))
+
+    report = report_of(*inputs([whole_node("a", 4)], [pod("first", 1)]), "--workload", more)
+
+    assert report["workload"]["gpus"] == 3
+
+
+def test_seeds_that_share_no_card_do_not_dilute_the_crowding(inputs):
+    nodes = [whole_node("a", 1), time_sliced_node("b", 1, 4)]
+    command = [*inputs(nodes, [pod("p", 1, accept="whole")]), "--policy=stock", "--seeds=20"]
+
+    (stock,) = report_of(*command)["policies"]
+
+    assert 0 < stock["wrongMode"]["mean"] < 1  # Only some seeds chose the shared card.
+    assert (stock["sharers"]["mean"], stock["sharers"]["min"]) == (1, 1)
+
+
 def test_progress_shows_on_a_terminal_and_stays_out_of_the_output(inputs):
     command = [*inputs(TWO_NODES, SMALL_THEN_LARGE), "--seeds", "1"]
     screen, terminal = pty.openpty()
@@ -350,7 +369,7 @@ def test_a_bad_workload_is_an_error_that_names_the_place(inputs, manifest, messa
         (["--right-size", "--policy", "stock"], 2, "needs slicewise in --policy"),
         (["--right-size", "--config", "a", "--config", "b"], 2, "at most one --config"),
         (["--policy", "stock,best"], 2, 'not "best"'),
-        (["-o", "xml"], 2, "expected table or json"),
+        (["-o", "xml"], 2, "expected text or json"),
         (["--load", "90", "--warm-up", "1"], 2, "needs --churn"),
         (["--warm-up", "1"], 1, "no pod arrives after the warm-up"),
         (["--load", "90"], 1, "no node has room"),
