@@ -62,25 +62,27 @@ static void read_curve(struct reader *reader, const struct yaml_node *node,
     }
 }
 
-/* What would make a rule refuse the very pods that it gives defaults to; NULL if nothing. */
-static const char *contradiction_in(const struct pod_rule *rule)
+/* Reports all that would make a rule refuse the very pods that it gives defaults to. */
+static void check_pod_rule(struct reader *reader, unsigned line, const struct pod_rule *rule)
 {
     const struct preferences *defaults = &rule->defaults;
     const struct pod_bounds *bounds = &rule->bounds;
 
     if (defaults->accept && bounds->accept && !(defaults->accept & bounds->accept)) {
-        return "a mode in defaults.accept that bounds.accept allows";
+        reader_report(reader, line, "expected a mode in defaults.accept that bounds.accept allows");
     }
     if (bounds->max_gpu_memory && defaults->gpu_memory > bounds->max_gpu_memory) {
-        return "defaults.gpuMemory to be no more than bounds.maxGpuMemory";
+        reader_report(reader, line,
+                      "expected defaults.gpuMemory to be no more than bounds.maxGpuMemory");
     }
     if (defaults->max_sharers && defaults->max_sharers < bounds->min_sharers) {
-        return "defaults.maxSharers to be no less than bounds.minSharers";
+        reader_report(reader, line,
+                      "expected defaults.maxSharers to be no less than bounds.minSharers");
     }
     if (bounds->max_sharers && bounds->max_sharers < bounds->min_sharers) {
-        return "bounds.maxSharers to be no less than bounds.minSharers";
+        reader_report(reader, line,
+                      "expected bounds.maxSharers to be no less than bounds.minSharers");
     }
-    return NULL;
 }
 
 static void read_pod_rules(struct reader *reader, const struct yaml_node *node,
@@ -91,11 +93,7 @@ static void read_pod_rules(struct reader *reader, const struct yaml_node *node,
 
     rules->items = read_list(reader, node, field, sizeof *rules->items, &rules->count);
     for (size_t i = 0; i < rules->count; i++, item = item->next) {
-        const char *expected = contradiction_in(&rules->items[i]);
-
-        if (expected) {
-            reader_report(reader, item->line, "expected %s", expected);
-        }
+        check_pod_rule(reader, item->line, &rules->items[i]);
     }
 }
 

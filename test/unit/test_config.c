@@ -35,6 +35,9 @@ static const struct {
     {HEAD "podRules: [{match: {labels: a=b}}]", "expected a map of labels"},
     {HEAD "podRules: [{defaults: {accept: mig}, bounds: {accept: whole}}]",
      "that bounds.accept allows"},
+    {HEAD
+     "podRules: [{defaults: {accept: mig}, bounds: {accept: whole, minSharers: 4, maxSharers: 2}}]",
+     "bounds.maxSharers to be no less"},
     {HEAD "nodeRules: [{mode: [whole, mig]}]", "expected one of whole"},
     {HEAD "nodeRules: [{mode: whole, replicas: 2}]", "expected mode time-sliced or mps"},
     {HEAD "nodeRules: [{resource: gpu}]", "with its domain"},

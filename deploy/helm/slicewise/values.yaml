@@ -1,4 +1,5 @@
-# What pods put in spec.schedulerName. It also names the lease.
+# What pods put in spec.schedulerName. It also names the lease, so it cannot be default-scheduler
+# or kube-scheduler.
 schedulerName: slicewise
 
 # One replica schedules; the others stand by.
@@ -70,6 +71,7 @@ admission:
   timeoutSeconds: 3
   replicaCount: 2
   # The kubelet's port, which firewalls between the control plane and the nodes leave open.
+  # 10288 and 10289 are taken.
   port: 10250
   # Without it, Helm makes a certificate for ten years and keeps it across upgrades.
   certManager:
