@@ -107,12 +107,14 @@ static size_t decode_utf8(const unsigned char *bytes, uint32_t *character)
     return *character < smallest[length] || *character > 0x10FFFF || surrogate ? 0 : length;
 }
 
-/* Characters that move a cursor, end a line or reorder the text around them. */
+/* Characters that move a cursor, end a line or reorder the text around them, and two that YAML
+ * forbids. */
 static bool is_control(uint32_t character)
 {
     return character < 0x20 || (character >= 0x7F && character <= 0x9F) ||
            (character >= 0x2028 && character <= 0x202E) ||
-           (character >= 0x2066 && character <= 0x2069);
+           (character >= 0x2066 && character <= 0x2069) || character == 0xFFFE ||
+           character == 0xFFFF;
 }
 
 static void put_escaped(struct buffer *buffer, const char *text, bool within_quotes)

@@ -14,6 +14,7 @@ static const struct {
     {"\xc2\x9b", "\"\\u009b\""},
     {"cut \xe2\x82", "\"cut \\ufffd\\ufffd\""},
     {"\xc0\xaf", "\"\\ufffd\\ufffd\""},
+    {"\xEF\xBF\xBE\xEF\xBF\xBF", "\"\\ufffe\\uffff\""},
 };
 
 TEST_LOOP(json_strings_are_escaped, LENGTH(strings))
