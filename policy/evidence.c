@@ -263,6 +263,7 @@ static void add_resource_name(struct evidence *evidence, const struct subject *s
 static void set_mode(struct evidence *evidence, enum gpu_mode mode)
 {
     evidence->phantom = false;
+    evidence->ruled |= !mode_is_shared(mode);
     evidence->sharing = mode == MODE_MIG ? MODE_WHOLE : mode;
     if (mode == MODE_WHOLE) {
         evidence->profile = (struct mig_profile){0};
@@ -279,6 +280,7 @@ static void add_rule(struct evidence *evidence, const struct node_rule *rule)
     if (rule->replicas) {
         evidence->replicas = rule->replicas;
         evidence->devices = 0;
+        evidence->ruled = true;
     }
     if (rule->replicas > 1 && !mode_is_shared(evidence->sharing)) {
         evidence->sharing = MODE_TIME_SLICED;

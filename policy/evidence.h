@@ -18,6 +18,7 @@ struct evidence {
     enum allocation_policy allocation;
     enum tristate fails_several_replicas;
     bool labelled; /* GPU Feature Discovery describes this very resource */
+    bool ruled;    /* a node rule has settled how capacity divides into devices */
     bool phantom;
 };
 

@@ -79,7 +79,7 @@ static void set_geometry(struct pool *pool, const struct evidence *evidence)
 /* Under the mixed strategy gpu.count counts partitioned cards too, so fewer devices are normal. */
 static bool disagrees(const struct pool *pool, const struct evidence *evidence, bool is_mixed)
 {
-    if (!evidence->labelled || evidence->devices == 0) {
+    if (!evidence->labelled || evidence->devices == 0 || evidence->ruled) {
         return false;
     }
     bool may_be_fewer = is_mixed && !pool->partitioned;
@@ -88,10 +88,15 @@ static bool disagrees(const struct pool *pool, const struct evidence *evidence, 
            pool->replicas != evidence->replicas;
 }
 
-static double card_fraction(const struct evidence *evidence, int32_t card_slices)
+static double card_fraction(const struct pool *pool, const struct evidence *evidence,
+                            int32_t card_slices)
 {
     if (evidence->card_fraction > 0) {
         return evidence->card_fraction;
+    }
+    /* However they are divided, there are no more cards than the labels count. */
+    if (pool->mode == MODE_UNKNOWN && evidence->devices > 0) {
+        return fmin(1, (double)evidence->devices / pool->devices);
     }
     if (evidence->profile.slices == 0) {
         return 1;
@@ -161,7 +166,7 @@ static void mark_stale_layouts(struct node *node, const struct evidence *evidenc
     }
     for (size_t i = 0; advertised_cards(node) > cards + card_tolerance && i < node->pool_count;
          i++) {
-        node->pools[i].inconsistent = true;
+        node->pools[i].inconsistent |= !evidence[i].ruled;
     }
 }
 
@@ -223,7 +228,7 @@ static void read_pools(struct node *node, const struct settings *settings,
     int32_t card_slices = read_card_slices(node, evidence);
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
-        pool->unit_share = card_fraction(&evidence[i], card_slices) / pool->replicas;
+        pool->unit_share = card_fraction(pool, &evidence[i], card_slices) / pool->replicas;
         pool->inconsistent = !pool->phantom && disagrees(pool, &evidence[i], is_mixed);
     }
     count_cards(node, evidence, card_slices);

@@ -61,7 +61,8 @@ static void examine_pool(struct check *check, const struct facts *facts, const s
                 pool->resource, pool->capacity, pool_label(check, node, pool, "count"),
                 pool_label(check, node, pool, "replicas")),
             say(check,
-                "for cards of several models add a nodeRules entry; else refresh the labels: %s",
+                "for cards of several models add a nodeRules entry with their mode, and replicas "
+                "if shared; else refresh the labels: %s",
                 restart(check, facts, "gpu-feature-discovery")));
     }
     if (!pool->phantom && pool->allocatable < pool->capacity) {

@@ -100,7 +100,7 @@ static const struct {
 
     /* Capacity has changed, and the labels have not yet. */
     {"mig.config=all-1g.10gb gpu.count=1 gpu.memory=81559 => gpu:7",
-     "7 cards: unknown 7x1 0Mi 1/1 inconsistent"},
+     "1 cards: unknown 7x1 0Mi 1/7 inconsistent"},
     {"gpu.count=1 gpu.replicas=5 => gpu:10", "1 cards: time-sliced 1x10 0Mi 1/10 inconsistent"},
     {"device-plugin.config=five mig.strategy=mixed gpu.count=2 gpu.replicas=1 => gpu:5",
      "2 cards: time-sliced 1x5 0Mi 1/5"},
@@ -138,7 +138,7 @@ static const struct {
      "2 cards: mig 14x1 4529Mi 1/7"},
     {KARPENTER "count=4 " KARPENTER "memory=16384 => gpu:4", "4 cards: whole 4x1 16384Mi 1/1"},
     {KARPENTER "count=2 => gpu.shared:8", "2 cards: time-sliced 2x4 0Mi 1/4"},
-    {KARPENTER "count=2 => gpu:8", "8 cards: unknown 8x1 0Mi 1/1"},
+    {KARPENTER "count=2 => gpu:8", "2 cards: unknown 8x1 0Mi 1/4"},
 };
 
 TEST_LOOP(nodes_are_read_from_labels_and_capacity, LENGTH(cases))
@@ -163,6 +163,15 @@ TEST(rules_override_labels_and_the_first_wins)
     ck_assert_str_eq(describe(config, "a.io/pool=y " WHOLE(8)),
                      "2 cards: time-sliced 2x4 1024Mi 1/4 single undistributed");
     ck_assert_str_eq(describe(config, "a.io/pool=z " WHOLE(8)), "8 cards: whole 8x1 81559Mi 1/1");
+}
+
+TEST(a_rule_settles_cards_of_several_models)
+{
+    ck_assert_str_eq(describe("nodeRules: [{mode: whole, deviceMemory: 15Gi}]",
+                              "gpu.count=2 gpu.memory=23028 => gpu:3"),
+                     "3 cards: whole 3x1 15360Mi 1/1");
+    ck_assert_str_eq(describe("nodeRules: [{replicas: 5}]", "gpu.count=1 gpu.replicas=5 => gpu:10"),
+                     "2 cards: time-sliced 2x5 0Mi 1/5");
 }
 
 TEST(replicas_in_a_rule_imply_sharing)
