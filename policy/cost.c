@@ -49,6 +49,21 @@ static bool falls_short(const struct pool *pool)
     return !names_a_slice || pool_is_shared(pool);
 }
 
+/* In cards. On a shared device, a pod's limits can keep others from more than its own replicas. */
+static double footprint(const struct pool *pool, const struct demand *demand, int32_t units)
+{
+    double replicas = units;
+
+    if (demand->max_sharers > 0) {
+        replicas = fmax(replicas, (double)pool->replicas / demand->max_sharers);
+    }
+    if (demand->gpu_memory > 0 && pool->mode == MODE_TIME_SLICED && pool->device_memory > 0) {
+        double share = fmin((double)demand->gpu_memory / (double)pool->device_memory, 1);
+        replicas = fmax(replicas, share * pool->replicas);
+    }
+    return replicas * pool->unit_share;
+}
+
 static int64_t count_siblings(const struct node *node, const struct demand *demand)
 {
     uint64_t bits = workload_bits(demand->workload);
@@ -84,7 +99,7 @@ static void add_request(double *terms, const struct settings *settings, const st
         return;
     }
     if (demand->wants_part) {
-        terms[TERM_FOOTPRINT] += request->units * pool->unit_share;
+        terms[TERM_FOOTPRINT] += footprint(pool, demand, request->units);
     } else {
         terms[TERM_SHORTFALL] += falls_short(pool) ? request->units : 0;
     }

@@ -24,6 +24,27 @@ TEST(a_small_pod_fills_a_hole_of_its_own_size)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b c"), "b");
 }
 
+TEST(a_pod_that_would_block_a_shared_card_takes_a_slice)
+{
+    static const struct {
+        const char *annotations;
+        const char *node;
+    } cases[] = {
+        {SMALL, "shared"},
+        {SMALL ", slicewise/max-sharers: '1'", "mig"},
+        {SMALL ", slicewise/gpu-memory: 9Gi", "mig"},
+    };
+
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct store *store = given_store("weights: {fragmentation: 0}");
+        const struct pod *pod = POD(.gpus = 1, .annotations = cases[i].annotations);
+
+        add_node(store, "shared", "gpu.count=1 gpu.replicas=10 gpu.memory=15360 => gpu:10");
+        add_node(store, "mig", "gpu.product=NVIDIA-H100-80GB-HBM3-MIG-1g.10gb " MIG_7);
+        ck_assert_str_eq(favourite_of(store, pod, "shared mig"), cases[i].node);
+    }
+}
+
 TEST(the_example_in_the_manual_holds)
 {
     struct store *store = given_store("");
