@@ -10,6 +10,13 @@ bool pod_is_daemon(const struct pod *pod)
     return same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node");
 }
 
+bool pod_has_foreign_scheduler(const struct pod *pod)
+{
+    const char *name = pod->scheduler_name;
+
+    return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return text && strncmp(text, prefix, strlen(prefix)) == 0;

@@ -9,6 +9,7 @@
 #include "review.h"
 
 #define DECLINED "slicewise did not right-size the pod: %s"
+#define NEW_CONTAINER_TEXT "another webhook added a container with a GPU"
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
 enum {
@@ -163,9 +164,42 @@ static void set_to_zero(struct patch *patch, struct place list, const char *from
     }
 }
 
-/* Between two passes, a LimitRange gives its default for the name that the first one took away.
- * The pod would then ask for both. */
-static bool undo_default(struct review *review)
+static bool any_names_only(const cJSON *containers, const char *name, const char *other)
+{
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        const cJSON *limits = json_object(json_object(container, "resources"), "limits");
+
+        if (json_get(limits, name) && !json_string_is(limits, name, "0") &&
+            !json_get(limits, other)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A LimitRange gives its default for the name that was taken away, and that can go. But a container
+ * from another webhook was never sized, so the pod gets its own name back. */
+static void keep_one_name(struct review *review, struct gpu_request original,
+                          struct gpu_request chosen)
+{
+    const cJSON *spec = review->spec.json;
+    const struct place annotations = place_member(&review->patch, review->metadata, "annotations");
+
+    if (!any_names_only(json_array(spec, "initContainers"), original.resource, chosen.resource) &&
+        !any_names_only(json_array(spec, "containers"), original.resource, chosen.resource)) {
+        replace_request(review, set_to_zero, original.resource, chosen);
+        return;
+    }
+    replace_request(review, patch_rename, chosen.resource, original);
+    patch_set_text(&review->patch, annotations, ANNOTATION_SIZING_REASON, NEW_CONTAINER_TEXT);
+    review_warn(review, DECLINED, NEW_CONTAINER_TEXT);
+}
+
+/* Between two passes, the name that the first one took away can come back. No node may have both.
+ */
+static bool mend_two_names(struct review *review)
 {
     const char *original = labels_get(&review->pod->annotations, ANNOTATION_ORIGINAL_REQUEST);
     const struct gpu_request *gpus = review->demand.gpus;
@@ -176,7 +210,7 @@ static bool undo_default(struct review *review)
     const struct span name = {original, strcspn(original, "=")};
     for (size_t i = 0; i < 2; i++) {
         if (span_equals(name, gpus[i].resource)) {
-            replace_request(review, set_to_zero, gpus[i].resource, gpus[1 - i]);
+            keep_one_name(review, gpus[i], gpus[1 - i]);
             return true;
         }
     }
@@ -200,6 +234,22 @@ static void annotate(struct review *review, const char *id, const struct sizing 
     patch_set_text(patch, annotations, ANNOTATION_ADMISSION_ID, id);
 }
 
+static void warn_of_blind_spots(struct review *review, const char *chosen)
+{
+    const struct pod *pod = review->pod;
+
+    if (pod->features & FEATURE_VOLUME_CLAIMS) {
+        review_warn(review,
+                    "slicewise chose %s without knowing which nodes reach the pod's volumes",
+                    chosen);
+    }
+    if (pod_has_foreign_scheduler(pod) &&
+        !same_text(pod->scheduler_name, review->config->admission.scheduler_name)) {
+        review_warn(review, "slicewise chose %s, but scheduler %s may ignore the pod's annotations",
+                    chosen, pod->scheduler_name);
+    }
+}
+
 static enum mutation_outcome apply(struct review *review, const char *id,
                                    const struct sizing *sizing)
 {
@@ -211,11 +261,7 @@ static enum mutation_outcome apply(struct review *review, const char *id,
     }
     chosen.resource = sizing->resource;
     replace_request(review, patch_rename, review->demand.gpus[0].resource, chosen);
-    if (review->pod->features & FEATURE_VOLUME_CLAIMS) {
-        review_warn(review,
-                    "slicewise chose %s without knowing which nodes reach the pod's volumes",
-                    sizing->resource);
-    }
+    warn_of_blind_spots(review, sizing->resource);
     return OUTCOME_CHANGED;
 }
 
@@ -235,7 +281,7 @@ enum mutation_outcome mutate_size(struct review *review)
     if (!review->config->admission.right_size || !review->demand.right_size) {
         return OUTCOME_NOT_ASKED;
     }
-    if (undo_default(review)) {
+    if (mend_two_names(review)) {
         return OUTCOME_CHANGED;
     }
     const char *obstacle = obstacle_in(review);

@@ -8,7 +8,7 @@
 /* What kube-scheduler checks and the simulation cannot. */
 #define UNCHECKED_FEATURES                                                                         \
     (FEATURE_POD_AFFINITY | FEATURE_TOPOLOGY_SPREAD | FEATURE_VOLUME_CLAIMS | FEATURE_HOST_PORTS | \
-     FEATURE_RESOURCE_CLAIMS)
+     FEATURE_RESOURCE_CLAIMS | FEATURE_HUGE_PAGES)
 
 struct pod_list {
     struct pod_entry **items;

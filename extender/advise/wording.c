@@ -216,7 +216,7 @@ static void add_caveats(struct wording *wording, const struct advice *advice,
     }
     if (has_unchecked_pod(&proposal->served) || has_unchecked_pod(&proposal->evicted)) {
         add_caveat(wording, "Some of these pods have pod affinity, topology spread, volumes, host "
-                            "ports or resource claims, which were not simulated.");
+                            "ports, resource claims or huge pages, which were not simulated.");
     }
     if (advice->budget_problem && proposal->evicted.count > 0) {
         struct buffer *caveat = add_caveat(wording, "Disruption budgets were not checked: ");

@@ -12,6 +12,18 @@ static int64_t units_requested(const struct pod *pod, const char *resource)
     return 0;
 }
 
+bool asks_for_other_resources(const struct pod *pod, const struct demand *demand)
+{
+    for (size_t i = 0; i < pod->request_count; i++) {
+        const struct resource_request *request = &pod->requests[i];
+
+        if (request->units > 0 && !demand_request(demand, request->resource)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int64_t other_units_free(const struct node *node, const char *resource)
 {
     int64_t units = 0;

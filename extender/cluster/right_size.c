@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cluster/other_resources.h"
 #include "forecast.h"
 #include "policy/mig.h"
 #include "policy/quantity.h"
@@ -18,6 +19,7 @@ static const double cost_resolution = 1e-6;
 struct option {
     const char *resource;
     int64_t holders;       /* pods now on the pools that suit it; at least 1 for each pool */
+    int64_t victims;       /* those of them that the pod outranks, and so may preempt */
     double cost;           /* INFINITY if there is no room */
     int64_t device_memory; /* where it has room */
 };
@@ -36,6 +38,8 @@ static const char *const reasons[SIZING_REASON_COUNT] = {
     [SIZING_FAULTY_POD] = "the pod's annotations are not valid",
     [SIZING_OTHER_RESOURCES] = "the pod must ask for exactly one NVIDIA resource, and no other "
                                "GPU or resource claim",
+    [SIZING_OTHER_DEVICES] = "it cannot tell where the pod's other devices or huge pages will be "
+                             "free",
     [SIZING_MULTI_GPU] = "a container asks for several GPUs",
     [SIZING_NO_STATED_NEED] = "the pod's size is unknown; "
                               "set " ANNOTATION_GPU_MEMORY,
@@ -74,6 +78,9 @@ static enum sizing_reason obstacle_in(const struct pod *pod, const struct demand
         !is_nvidia_resource(demand->gpus[0].resource)) {
         return SIZING_OTHER_RESOURCES;
     }
+    if (asks_for_other_resources(pod, demand) || (pod->features & FEATURE_HUGE_PAGES)) {
+        return SIZING_OTHER_DEVICES;
+    }
     if (demand->gpus[0].container_units > 1) {
         return SIZING_MULTI_GPU;
     }
@@ -98,7 +105,18 @@ static struct option *find_option(struct options *options, const char *resource)
     return NULL;
 }
 
-static void add_pool(struct options *options, const struct pool *pool)
+static int64_t count_victims(const struct node *node, const struct pool *pool, int32_t priority)
+{
+    int64_t victims = 0;
+
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        victims +=
+            tenant->demand->priority < priority && demand_request(tenant->demand, pool->resource);
+    }
+    return victims;
+}
+
+static void add_pool(struct options *options, const struct pool *pool, int64_t victims)
 {
     struct option *option = find_option(options, pool->resource);
 
@@ -108,6 +126,7 @@ static void add_pool(struct options *options, const struct pool *pool)
     }
     if (option) {
         option->holders += max64(pool->pods, 1);
+        option->victims += victims;
     }
 }
 
@@ -117,13 +136,18 @@ static void list_options(const struct forecast *forecast, const struct demand *d
 {
     struct shape shape = shape_of(demand);
 
+    /* Each container asks for one, so a shared pool may serve them too. */
+    shape.units = 1;
     for (size_t n = 0; n < forecast->node_count; n++) {
         const struct node *node = forecast->nodes[n];
 
         for (size_t i = 0; node->hold == REFUSAL_NONE && i < node->pool_count; i++) {
-            shape.resource = node->pools[i].resource;
-            if (shape_suits_node(&shape, node) && is_nvidia_resource(shape.resource)) {
-                add_pool(options, &node->pools[i]);
+            const struct pool *pool = &node->pools[i];
+
+            shape.resource = pool->resource;
+            if (demand->gpus[0].units <= pool->allocatable && shape_suits_node(&shape, node) &&
+                is_nvidia_resource(pool->resource)) {
+                add_pool(options, pool, count_victims(node, pool, demand->priority));
             }
         }
     }
@@ -171,26 +195,30 @@ static const struct option *cheapest(const struct options *options)
     return best;
 }
 
-/* In lifetimes of a pod, if all are alike: one holder must end for each pod in the queue. */
-static double expected_wait(const struct forecast *forecast, const struct option *option)
+/* In lifetimes of a pod, if all are alike: for the pod and each that is ahead of it in the queue,
+ * one holder must end or be preempted. */
+static double expected_wait(const struct forecast *forecast, const struct option *option,
+                            int32_t priority)
 {
     int64_t queued = 1;
 
     for (size_t i = 0; i < forecast->queue_length; i++) {
-        queued += demand_request(forecast->queue[i], option->resource) != NULL;
+        const struct demand *other = forecast->queue[i];
+
+        queued += other->priority >= priority && demand_request(other, option->resource);
     }
-    return (double)queued / (double)option->holders;
+    return (double)max64(queued - option->victims, 0) / (double)option->holders;
 }
 
 static const struct option *soonest_free(const struct forecast *forecast,
-                                         const struct options *options)
+                                         const struct options *options, int32_t priority)
 {
     const struct option *best = NULL;
     double shortest = INFINITY;
 
     for (size_t i = 0; i < options->count; i++) {
         const struct option *option = &options->items[i];
-        double wait = expected_wait(forecast, option);
+        double wait = expected_wait(forecast, option, priority);
 
         if (!best || wait < shortest ||
             (wait == shortest && strcmp(option->resource, best->resource) < 0)) {
@@ -222,7 +250,7 @@ static struct sizing choose(const struct forecast *forecast, const struct pod *p
     if (best) {
         return (struct sizing){best->resource, SIZING_CHEAPEST};
     }
-    best = soonest_free(forecast, &options);
+    best = soonest_free(forecast, &options, demand->priority);
     return best ? (struct sizing){best->resource, SIZING_FREES_UP}
                 : (struct sizing){own_name, SIZING_NO_POOL};
 }

@@ -8,14 +8,6 @@ static void note_unevaluated(struct explanation *result, const char *what)
     result->unevaluated[result->unevaluated_count++] = what;
 }
 
-/* The chart's scheduler is a kube-scheduler, like the default one. */
-static bool has_foreign_scheduler(const struct pod *pod)
-{
-    const char *name = pod->scheduler_name;
-
-    return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
-}
-
 static void list_unevaluated(const struct inquiry *inquiry)
 {
     static const struct {
@@ -28,6 +20,7 @@ static void list_unevaluated(const struct inquiry *inquiry)
         {FEATURE_VOLUME_CLAIMS, "its volume claims"},
         {FEATURE_HOST_PORTS, "its host ports"},
         {FEATURE_RESOURCE_CLAIMS, "its DRA claims"},
+        {FEATURE_HUGE_PAGES, "its huge pages"},
     };
     struct explanation *result = inquiry->result;
     const struct pod *pod = inquiry->pod;
@@ -43,7 +36,7 @@ static void list_unevaluated(const struct inquiry *inquiry)
     if (inquiry->nodes && inquiry->nodes->count > 0) {
         note_unevaluated(result, "the nodes that --selector leaves out");
     }
-    if (has_foreign_scheduler(pod)) {
+    if (pod_has_foreign_scheduler(pod)) {
         note_unevaluated(
             result, words(&result->arena, "the rules of its scheduler %s", pod->scheduler_name));
     }

@@ -36,6 +36,7 @@ struct tally {
 struct tallies {
     struct tally items[MAX_TALLIES];
     size_t count;
+    bool has_huge_pages;
 };
 
 struct container {
@@ -133,6 +134,7 @@ static void add_list(struct decoder *decoder, struct tallies *tallies,
 
     cJSON_ArrayForEach(member, list) {
         if (!is_tallied(member->string)) {
+            tallies->has_huge_pages |= text_starts_with(member->string, "hugepages-");
             continue;
         }
         int64_t amount = decoder_quantity(decoder, member, list_name);
@@ -213,6 +215,9 @@ void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *st
     apply_pod_level(decoder, spec, &tallies.items[TALLY_MEMORY]);
     pod->cpu_milli = total_of(decoder, spec, &tallies.items[TALLY_CPU]);
     pod->memory_bytes = total_of(decoder, spec, &tallies.items[TALLY_MEMORY]);
+    if (tallies.has_huge_pages) {
+        pod->features |= FEATURE_HUGE_PAGES;
+    }
 
     size_t extended = tallies.count - FIRST_EXTENDED_TALLY;
     pod->requests = decoder_allocate(decoder, extended, sizeof *pod->requests);

@@ -1,3 +1,4 @@
+#include "cluster/other_resources.h"
 #include "findings.h"
 
 static const struct {
@@ -11,6 +12,7 @@ static const struct {
     {FEATURE_HOST_PORTS, "host ports"},
     {FEATURE_RESOURCE_CLAIMS, "DRA claims"},
     {FEATURE_SCHEDULING_GATES, "scheduling gates"},
+    {FEATURE_HUGE_PAGES, "huge pages"},
 };
 
 struct findings {
@@ -33,25 +35,6 @@ static void note(struct findings *findings, const char *what, const char *unit, 
     }
 }
 
-static bool asks_for_other_resources(const struct job *job)
-{
-    for (size_t i = 0; i < job->pod->request_count; i++) {
-        const struct resource_request *request = &job->pod->requests[i];
-
-        if (request->units > 0 && !demand_request(&job->demand, request->resource)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool names_another_scheduler(const struct pod *pod)
-{
-    const char *name = pod->scheduler_name;
-
-    return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
-}
-
 static void note_job(struct findings *findings, const struct job *job)
 {
     const struct pod *pod = job->pod;
@@ -60,8 +43,9 @@ static void note_job(struct findings *findings, const struct job *job)
         note(findings, features[i].what, "pod", (pod->features & features[i].feature) != 0);
     }
     note(findings, "priority and preemption", "pod", pod->priority != 0 || pod->priority_class);
-    note(findings, "extended resources other than GPUs", "pod", asks_for_other_resources(job));
-    note(findings, "another scheduler's name", "pod", names_another_scheduler(pod));
+    note(findings, "extended resources other than GPUs", "pod",
+         asks_for_other_resources(pod, &job->demand));
+    note(findings, "another scheduler's name", "pod", pod_has_foreign_scheduler(pod));
 }
 
 static bool has_soft_taint(const struct node_object *node)

@@ -6,6 +6,8 @@
 
 #include "cluster/store.h"
 
+bool asks_for_other_resources(const struct pod *pod, const struct demand *demand);
+
 int64_t other_units_free(const struct node *node, const char *resource);
 
 /* The node has enough free for each of the pod's requests that its demand leaves out. */

@@ -77,7 +77,7 @@ enum pod_feature {
     FEATURE_HOST_PORTS = 1 << 4,
     FEATURE_RESOURCE_CLAIMS = 1 << 5,
     FEATURE_SCHEDULING_GATES = 1 << 6,
-    FEATURE_LAST = FEATURE_SCHEDULING_GATES,
+    FEATURE_HUGE_PAGES = 1 << 7,
 };
 
 /* A pod's effective request for one extended resource. */
@@ -163,6 +163,9 @@ static inline bool same_text(const char *a, const char *b)
 
 /* It belongs to a DaemonSet or is a static pod, so it stays as long as its node does. */
 bool pod_is_daemon(const struct pod *pod);
+
+/* It names neither the default scheduler nor the chart's, which is a kube-scheduler too. */
+bool pod_has_foreign_scheduler(const struct pod *pod);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -180,7 +180,12 @@ def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
     apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {}}
     spread = {**apart, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
     tolerations = [{"key": f"taint-{index}", "operator": "Exists"} for index in range(200)]
+    adapter, paged = sized("adapter"), sized("paged", memory="1Gi")
+    adapter["spec"]["containers"][0]["resources"]["limits"]["rdma/hca"] = "1"
+    paged["spec"]["containers"][0]["resources"]["limits"]["hugepages-2Mi"] = "2Mi"
     cases = {
+        "other devices": adapter,
+        "huge pages": paged,
         "too long": sized("tolerant", spec={"tolerations": tolerations}),
         # The API server would refuse the pod if its annotations grew past 256Ki.
         "no room to record": annotated(sized("wordy"), "notes", "x" * (256 * 1024 - 150)),
@@ -195,8 +200,42 @@ def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
     for cause, manifest in cases.items():
         created, warnings = webhooks.warnings(manifest)
         assert cause in warnings
-        assert resource_of(created) == GPU
+        assert GPU in created["spec"]["containers"][0]["resources"]["limits"]
         assert created["metadata"]["annotations"] == manifest["metadata"]["annotations"]
+
+
+def test_two_containers_can_each_have_a_replica(cluster, webhooks, start_scheduler):
+    cluster.create(time_sliced_node("shared", 1, 4))
+    start_scheduler(webhooks.start())
+    manifest = sized("pair", accept="time-sliced", gpu_memory=None)
+    manifest["spec"]["containers"].append({**manifest["spec"]["containers"][0], "name": "second"})
+
+    created, warnings = webhooks.warnings(manifest)
+    assert warnings == ""
+    assert cluster.wait_bound([created]) == ["shared"]
+
+
+def test_a_pod_of_another_scheduler_is_warned(cluster, webhooks):
+    cluster.create(*reference.objects())
+    webhooks.start()
+
+    created, warnings = webhooks.warnings(sized("batch", spec={"schedulerName": "volcano"}))
+    assert resource_of(created) == MIG_1G
+    assert "scheduler volcano may ignore" in warnings
+
+
+def test_a_container_added_between_passes_undoes_the_choice(cluster, webhooks, start_scheduler):
+    cluster.create(*reference.objects())
+    start_scheduler(webhooks.start({"admission": {"pinMode": True}}))
+    injected = {"name": "injected", "image": "example", "resources": {"limits": {GPU: "1"}}}
+    after_first_pass = webhooks.dry_run(sized("model"))
+    assert resource_of(after_first_pass) == MIG_1G
+    after_first_pass["spec"]["containers"].append(injected)
+
+    created, warnings = webhooks.warnings(after_first_pass)
+    assert resource_of(created) == GPU
+    assert "another webhook added a container" in warnings
+    assert cluster.wait_bound([created]) == ["qcs06"]
 
 
 def test_explain_says_when_to_recreate(cluster, control_plane, webhooks, start_scheduler):

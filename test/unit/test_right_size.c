@@ -180,6 +180,21 @@ TEST(without_room_the_queues_grow_in_step_with_the_holders)
     ck_assert_int_eq(slices, 16); /* 8 to 2 */
 }
 
+TEST(without_room_a_pod_gets_a_name_whose_holders_it_can_preempt)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "mig", SLICES(8, 0));
+    add_node(store, "whole", WHOLE(1));
+    for (int i = 0; i < 8; i++) {
+        add_pod(store, POD(.gpus = 1, .resource = MIG_1G, .priority = 100, .node = "mig"));
+    }
+    add_pods(store, 1, GPU, "whole");
+    add_pods(store, 3, GPU, NULL);
+    ck_assert_sizing(store, SIZED(), MIG_1G, SIZING_FREES_UP);
+    ck_assert_sizing(store, SIZED(.priority = 50), GPU, SIZING_FREES_UP);
+}
+
 TEST(pods_that_can_never_run_are_in_no_queue)
 {
     struct store *store = reference_cluster("");
