@@ -327,6 +327,10 @@ static void write_item(struct buffer *output, const struct yaml_item *item, int 
 
 void yaml_file_write(const struct yaml_file *file, struct buffer *output)
 {
+    if (!file->root->first) {
+        write_comments(output, file->root->above, 0);
+        buffer_puts(output, "{}\n");
+    }
     YAML_EACH_ITEM(member, file->root) {
         write_item(output, member, 0, false);
     }

@@ -20,3 +20,17 @@ TEST_LOOP(a_comment_is_told_from_a_string, LENGTH(lines))
     ck_assert_pstr_eq(file.root->first->beside, lines[_i].comment);
     arena_free(&arena);
 }
+
+TEST(an_empty_map_is_written_as_one)
+{
+    struct arena arena = {0};
+    struct buffer output = {0};
+    struct yaml_file file;
+    struct error error;
+
+    ck_assert(yaml_file_read(&arena, "file", span_of("# none\n{}\n"), &file, &error));
+    yaml_file_write(&file, &output);
+    ck_assert_str_eq(buffer_text(&output), "# none\n{}\n");
+    buffer_free(&output);
+    arena_free(&arena);
+}
