@@ -3,6 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
+enum {
+    /* A YAML parser looks no further than this for a key's colon. */
+    MAX_WRITTEN_KEY_BYTES = 1024,
+};
+
 /* Editing */
 
 struct yaml_item *yaml_member(const struct yaml_item *map, const char *key)
@@ -240,6 +245,27 @@ static struct yaml_item *read_item(struct comment_reader *reader, const struct y
     return item;
 }
 
+static bool is_too_long_to_write(const char *key)
+{
+    struct buffer quoted = {0};
+
+    buffer_put_json(&quoted, key);
+    bool is_too_long = quoted.length >= MAX_WRITTEN_KEY_BYTES;
+    buffer_free(&quoted);
+    return is_too_long;
+}
+
+/* NULL if there is none. */
+static const struct yaml_node *find_long_key(const struct yaml_node *node)
+{
+    const struct yaml_node *found = node->key && is_too_long_to_write(node->key) ? node : NULL;
+
+    for (const struct yaml_node *child = node->first; child && !found; child = child->next) {
+        found = find_long_key(child);
+    }
+    return found;
+}
+
 bool yaml_file_read(struct arena *arena, const char *name, struct span text, struct yaml_file *file,
                     struct error *error)
 {
@@ -259,6 +285,11 @@ bool yaml_file_read(struct arena *arena, const char *name, struct span text, str
     }
     if (root->kind != YAML_MAP) {
         return FAIL(error, "%s:%u: expected a map", name, root->line);
+    }
+    const struct yaml_node *long_key = find_long_key(root);
+    if (long_key) {
+        return FAIL(error, "%s:%u: expected a key of under %d bytes, with its quotes and escapes",
+                    name, long_key->line, MAX_WRITTEN_KEY_BYTES);
     }
     file->name = name;
     file->root = read_item(&reader, root);

@@ -34,3 +34,15 @@ TEST(an_empty_map_is_written_as_one)
     buffer_free(&output);
     arena_free(&arena);
 }
+
+TEST(a_key_that_would_not_read_back_is_refused)
+{
+    struct arena arena = {0};
+    struct yaml_file file;
+    struct error error;
+    const char *text = arena_printf(&arena, "a:\n  ? k%01024d\n  : b\n", 0);
+
+    ck_assert(!yaml_file_read(&arena, "file", span_of(text), &file, &error));
+    ck_assert_ptr_nonnull(strstr(error.text, "file:2: expected a key of under 1024 bytes"));
+    arena_free(&arena);
+}
