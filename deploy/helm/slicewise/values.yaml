@@ -38,7 +38,8 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 
-# Memory grows with the cluster, so there is no default limit.
+# Enough for 5,000 nodes: see Sizing in docs/performance.md. Memory grows with the cluster, so there is
+# no default limit.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 
