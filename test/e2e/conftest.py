@@ -9,6 +9,8 @@ import pytest
 from demo.offline import SNAPSHOT
 from harness import Cluster, ControlPlane, Scheduler, Slicewise, find_programs
 from harness.admission import Webhooks
+from harness.controllers import ControllerManager
+from harness.kubelet import Kubelet
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -95,6 +97,16 @@ def schedule_on(cluster, start_slicewise, start_scheduler):
         return slicewise
 
     return start
+
+
+@pytest.fixture
+def controllers(cluster, control_plane, tmp_path):
+    """Run kube-controller-manager and the stand-in kubelet, and yield the latter."""
+    try:
+        with ControllerManager(tmp_path, control_plane), Kubelet(control_plane.api) as kubelet:
+            yield kubelet
+    finally:
+        cluster.delete_workloads()
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ def archive_of(folder, name):
 
 def release_files():
     files = {}
-    for name in ("kube-apiserver", "kube-scheduler", "kubectl", "kubeadm"):
+    for name in "kube-apiserver kube-controller-manager kube-scheduler kubectl kubeadm".split():
         files[f"{KUBERNETES}/{name}"] = program = f"#!/bin/sh\necho released {name}\n".encode()
         files[f"{KUBERNETES}/{name}.sha256"] = sha256(program).encode()
     files[HELM_ARCHIVE] = archive_of("linux-amd64", "helm")

@@ -65,8 +65,8 @@ class Api:
         return self._json("PATCH", path, merge_patch)
 
     def delete(self, path: str) -> None:
-        """Delete an object or a collection, without the grace period that needs a kubelet."""
-        self.request("DELETE", path, {"gracePeriodSeconds": 0})
+        """Delete an object or a collection, without waiting for a kubelet or a controller."""
+        self.request("DELETE", path, {"gracePeriodSeconds": 0, "propagationPolicy": "Background"})
 
     def create(self, manifest: Json) -> Json:
         return self.post(collection_path(manifest), manifest)

@@ -112,6 +112,18 @@ class Cluster:
             if not item["metadata"]["name"].startswith("system-"):
                 self.api.delete(f"{classes}/{item['metadata']['name']}")
 
+    def delete_workloads(self) -> None:
+        """Delete what controllers act on, once they have stopped, and let go of their pods."""
+        kinds = ("deployments", "replicasets", "statefulsets", "controllerrevisions", "daemonsets")
+        for namespace in self._namespaces:
+            for kind in kinds:
+                self.api.delete(f"/apis/apps/v1/namespaces/{namespace}/{kind}")
+            self.api.delete(f"/apis/batch/v1/namespaces/{namespace}/jobs")
+        for pod in self.api.get(_PODS)["items"]:
+            if pod["metadata"].get("finalizers"):
+                path = object_path({"apiVersion": "v1", "kind": "Pod", **pod})
+                self.api.patch(path, {"metadata": {"finalizers": None}})
+
     def _ensure_namespace(self, name: str) -> None:
         if name in self._namespaces:
             return

@@ -23,7 +23,7 @@ from .process import (
     new_directory,
 )
 
-PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kubectl")
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
 
 
 class Unavailable(HarnessError):
@@ -169,7 +169,7 @@ class ControlPlane(Service):
             f"--service-account-key-file={self._signing_key}",
             f"--service-account-signing-key-file={self._signing_key}",
             "--authorization-mode=RBAC",
-            # Both wait for work of the controller manager, which does not run here.
+            # Both wait for controllers that do not run here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             *self._extra_flags,
         ]

@@ -9,6 +9,7 @@ from typing import Any
 from .api import Json
 
 GPU = "nvidia.com/gpu"
+ZONE = "topology.kubernetes.io/zone"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,13 @@ def cpu_node(
             "conditions": [{"type": "Ready", "status": "True"}],
         },
     }
+
+
+def tainted(node: Json, key: str = GPU, effect: str = "NoSchedule") -> Json:
+    """Add a taint to a node: by default the usual one of GPU nodes."""
+    taint = {"key": key, "value": "present", "effect": effect}
+    node.setdefault("spec", {}).setdefault("taints", []).append(taint)
+    return node
 
 
 def whole_node(name: str, gpus: int, *, card: Card = H100, **options: Any) -> Json:

@@ -68,6 +68,13 @@ def pod(
     }
 
 
+def tolerating(manifest: Json) -> Json:
+    """Have a pod tolerate the usual taint of GPU nodes."""
+    toleration = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
+    manifest["spec"].setdefault("tolerations", []).append(toleration)
+    return manifest
+
+
 def with_rdma(manifest: Json) -> Json:
     """Have a pod also ask for one unit of an extended resource that is no GPU."""
     for amounts in manifest["spec"]["containers"][0]["resources"].values():

@@ -7,8 +7,8 @@ from .reference import PLUGIN_CONFIG_MAP, PLUGIN_NAMESPACE
 
 NAMESPACE = "kube-system"
 
-# Reads nodes, pods and the device plugin's ConfigMap. It is also the name of a user with the same
-# rights, for client certificates.
+# Reads nodes, pods, namespaces and the device plugin's ConfigMap. It is also the name of a user
+# with the same rights, for client certificates.
 READER = "slicewise"
 
 # Reads nodes and pods alone.
@@ -39,6 +39,12 @@ def manifests() -> list[Json]:
             {"name": "slicewise"},
             {"resources": ["nodes", "pods"], "verbs": ["list", "watch"]},
             [*readers, {"kind": "ServiceAccount", **minimal}],
+        ),
+        *_grant(
+            "ClusterRole",
+            {"name": "slicewise-namespaces"},
+            {"resources": ["namespaces"], "verbs": ["list", "watch"]},
+            readers,
         ),
         *_grant(
             "Role",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from .api import Json
 from .cluster import Cluster, refusal_of
 from .control_plane import ControlPlane
+from .nodes import GPU
 from .pods import pod
 from .process import ROOT, Process, Service, new_directory
 
@@ -37,16 +39,26 @@ class Scheduler(Service):
         connection["kubeconfig"] = str(plane.scheduler_kubeconfig)
         if qps:
             connection.update(qps=qps, burst=2 * qps)
+        self.flags: list[str] = []
         self.process: Process | None = None
         self._plane = plane
         self._directory = new_directory(directory, "kube-scheduler")
+
+    def tune(self, gpu_resources: Iterable[str] = (GPU,)) -> None:
+        """Make it the best that kube-scheduler can be alone: MostAllocated, over every node."""
+        weights = {"cpu": 1, "memory": 1, **dict.fromkeys(sorted(gpu_resources), 10)}
+        resources = [{"name": name, "weight": weight} for name, weight in weights.items()]
+        arguments = {"scoringStrategy": {"type": "MostAllocated", "resources": resources}}
+        plugin = {"name": "NodeResourcesFit", "args": arguments}
+        self.config["profiles"][0]["pluginConfig"] = [plugin]
+        self.config["percentageOfNodesToScore"] = 100
 
     def start(self) -> None:
         """Return once the scheduler knows all that was in the cluster before, and is at work."""
         config_file = self._directory / "config.yaml"
         config_file.write_text(yaml.safe_dump(self.config))
         program = self._plane.programs / "kube-scheduler"
-        command = [str(program), f"--config={config_file}", "--secure-port=0"]
+        command = [str(program), f"--config={config_file}", "--secure-port=0", *self.flags]
         self.process = Process(command, self._directory / "kube-scheduler.log")
         self._await_first_verdict(self.process)
 

@@ -153,6 +153,17 @@ class Slicewise(Service):
         what = f"log record {count} of {msg!r} {fields or ''}"
         return self.process.wait_until(lambda: self.logs(msg, **fields)[count - 1:], what)[0]
 
+    def reservations_followed(self) -> tuple[int, int]:
+        """Count the pods that were bound to the node that prioritize chose, and to any node.
+
+        A pod that filter left one node cannot go astray, so those are taken off the metric's count.
+        """
+        metrics = self.get("/metrics").body.decode()
+        counts = dict(re.findall(r'reservations_total{outcome="(\w+)"} (\d+)', metrics))
+        forced = sum("reserved" in record for record in self.logs("filter"))
+        followed = int(counts["right"]) - forced
+        return followed, followed + int(counts["wrong"])
+
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
 
