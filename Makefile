@@ -1,5 +1,5 @@
 # make         build build/slicewise
-# make demo    place the same pods with and without slicewise, on a local control plane
+# make demo    run the same workloads with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, end-to-end tests
 # make soak [MINUTES=20] [SEED=]   churn under random faults: books exact, memory flat
 # make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
@@ -35,7 +35,7 @@ HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(OPTI
 HARDENED_LINK := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 endif
 
-SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*.c extender/*/*.c))
+SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*.c policy/*/*.c extender/*/*.c))
 OBJECTS      := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard test/unit/*.c))
 

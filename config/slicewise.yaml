@@ -11,8 +11,13 @@ observeOnly: false
 # that it does. Without this, or the right to patch pods/status, the pod may wait five minutes.
 wakePods: true
 
-# The node with the lowest cost wins. The cost is the sum of these terms, each in physical GPUs and
-# multiplied by its weight. A weight of 0 turns a term off.
+# Keep the replicas of a Deployment or StatefulSet from all being on one node or in one zone. One
+# workload opts out with the annotation slicewise/sharing-policy: pack.
+spreadServices: true
+
+# Among the nodes that suit a pod's preferences equally, the one with the lowest cost wins. The cost
+# is the sum of these terms, each in physical GPUs and multiplied by its weight. A weight of 0 turns
+# a term off.
 weights:
   # Free GPUs that the cluster's usual pods could no longer use.
   fragmentation: 1
@@ -20,12 +25,15 @@ weights:
   footprint: 1
   # Giving part of a card to a pod that does not say it accepts one. It may be a training job.
   shortfall: 8
+  # Giving such a pod a whole GPU that other pods depend on, while part of a card is free. Above
+  # shortfall it gets the part, unless that is crowded. At 0 it always gets the whole GPU.
+  contention: 9.5
   # Crowding on a shared device, by pressureCurve.
   pressure: 1
   # Each replica of the same workload on the same shared device.
   cardSiblings: 0.25
   # Replicas of the same workload on the same node.
-  nodeSiblings: 0.01
+  nodeSiblings: 0
   # A shared card with an unhealthy replica, or a node whose MIG reconfiguration failed.
   health: 20
 
@@ -37,13 +45,13 @@ pressureCurve:
   - {sharers: 4, cost: 0.7}
   - {sharers: 8, cost: 1.85}
 
-# The best node scores 10, and nodes that cost less than this much more score 9. Each doubling of
-# the excess loses another point. Raise it to give preferred affinity and topology spread more say.
+# Like nodes that differ in cost by less than this are equal, so a job's zone or a pod's image may
+# decide between them. The best node scores 10 and its equals 5; each doubling loses another point.
 scoreStep: 0.05
 
-# A container that asks for several replicas of a shared GPU may get one card several times.
-# "auto" refuses that if some node could give it as many unshared devices; or "refuse", or "allow".
-# A node whose device plugin would fail such a pod is always refused.
+# A container that asks for several GPUs may get one shared card several times, or several MIG
+# instances under the name nvidia.com/gpu. "auto" refuses that if some node could give it better
+# devices; or "refuse", or "allow". A node whose device plugin would fail it is always refused.
 severalReplicas: auto
 
 # The NVIDIA device plugin's ConfigMap, as named in the GPU Operator's devicePlugin.config. It fills

@@ -81,6 +81,14 @@ struct suggestion {
     double cost;    /* of the changed pod on that node; orders those of the same size */
 };
 
+/* A node that the pod fits, but whose kubelet has rejected pods like it. */
+struct rejecting_node {
+    const char *node;
+    const char *reason;
+    const char *message;
+    int32_t pods;
+};
+
 /* Start from a zeroed one. It owns all that it points to. */
 struct explanation {
     struct arena arena;
@@ -103,6 +111,9 @@ struct explanation {
     size_t group_count;
     struct ranked_node best[EXPLAIN_BEST_NODES];
     size_t best_count;
+    struct rejecting_node rejecting[EXPLAIN_BEST_NODES];
+    size_t rejecting_count;
+    bool has_unread_preferences;
     struct suggestion suggestions[EXPLAIN_MAX_SUGGESTIONS];
     size_t suggestion_count;
     const char *unevaluated[EXPLAIN_MAX_UNEVALUATED];

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "cluster/cache.h"
 #include "policy/breach.h"
+#include "policy/schedule/rejections.h"
 #include "policy/stranded.h"
 
 enum {
@@ -53,6 +54,12 @@ struct status_node {
     struct status_pods tenants; /* by namespace, owner and name */
 };
 
+/* A node, with GPUs or without, that comes last since its kubelet rejects pods. */
+struct status_rejection {
+    struct rejection_streak streak; /* its pod is retained, and names the node */
+    struct status_rejection *next;
+};
+
 /* The largest pod that could start now on one resource in one mode. */
 struct status_fit {
     const struct status_node *node;
@@ -73,10 +80,11 @@ struct status {
     double free;
     struct stranded stranded;
 
-    struct status_fit *fits;     /* by resource and mode */
-    struct status_pods waiting;  /* the oldest first */
-    struct status_pods breaches; /* likewise */
-    int64_t stale_seconds;       /* since the API server was heard from, if a watch is down */
+    struct status_fit *fits;            /* by resource and mode */
+    struct status_rejection *rejecting; /* by node */
+    struct status_pods waiting;         /* the oldest first */
+    struct status_pods breaches;        /* likewise */
+    int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
 
     size_t node_capacity;
     struct arena arena;

@@ -2,14 +2,13 @@
 
 #include <math.h>
 
-#include "policy/mig.h"
 #include "policy/quantity.h"
 
 const char *term_name(enum term term)
 {
     static const char *const names[TERM_COUNT] = {
         "fragmentation", "footprint",    "shortfall", "pressure",
-        "cardSiblings",  "nodeSiblings", "health",
+        "cardSiblings",  "nodeSiblings", "health",    "contention",
     };
 
     return names[term];
@@ -39,16 +38,6 @@ static double pressure(const struct settings *settings, const struct pool *pool,
     return curve_at(&settings->pressure, (double)(neighbours + 1));
 }
 
-/* A unit is less than the name promises: a card, or a MIG instance, to oneself. */
-static bool falls_short(const struct pool *pool)
-{
-    if (pool->unit_share == 1 || text_ends_with(pool->resource, SHARED_SUFFIX)) {
-        return false;
-    }
-    bool names_a_slice = text_starts_with(pool->resource, NVIDIA_MIG_PREFIX);
-    return !names_a_slice || pool_is_shared(pool);
-}
-
 /* In cards. On a shared device, a pod's limits can keep others from more than its own replicas. */
 static double footprint(const struct pool *pool, const struct demand *demand, int32_t units)
 {
@@ -66,15 +55,13 @@ static double footprint(const struct pool *pool, const struct demand *demand, in
 
 static int64_t count_siblings(const struct node *node, const struct demand *demand)
 {
-    uint64_t bits = workload_bits(demand->workload);
-    uint64_t word = node->workloads[demand->workload % WORKLOAD_WORDS];
     int64_t siblings = 0;
 
-    if (demand->packs || !bits || (word & bits) != bits) {
+    if (demand->packs || !node_may_hold_workload(node, demand->workload)) {
         return 0;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        siblings += tenant->demand->workload == demand->workload;
+        siblings += tenant->demand->workload == demand->workload && demand->gpu_count > 0;
     }
     return siblings;
 }
@@ -101,7 +88,7 @@ static void add_request(double *terms, const struct settings *settings, const st
     if (demand->wants_part) {
         terms[TERM_FOOTPRINT] += footprint(pool, demand, request->units);
     } else {
-        terms[TERM_SHORTFALL] += falls_short(pool) ? request->units : 0;
+        terms[TERM_SHORTFALL] += pool->falls_short ? request->units : 0;
     }
     if (pool_is_shared(pool)) {
         terms[TERM_PRESSURE] += pressure(settings, pool, demand, request->units);
@@ -113,7 +100,7 @@ static void add_request(double *terms, const struct settings *settings, const st
 }
 
 struct cost cost_of(const struct settings *settings, const struct mix *mix, const struct node *node,
-                    const struct demand *demand)
+                    const struct demand *demand, bool is_contended)
 {
     struct cost cost = {0};
     int64_t siblings = count_siblings(node, demand);
@@ -125,6 +112,7 @@ struct cost cost_of(const struct settings *settings, const struct mix *mix, cons
     /* Bounded, so that a large workload never outweighs the other terms. */
     cost.terms[TERM_NODE_SIBLINGS] = (double)siblings / (double)(siblings + 1);
     cost.terms[TERM_HEALTH] += node->mig_failed && demand->gpu_count > 0;
+    cost.terms[TERM_CONTENTION] = is_contended;
 
     for (enum term term = 0; term < TERM_COUNT; term++) {
         cost.terms[term] *= settings->weights[term];

@@ -23,7 +23,7 @@ static bool pod_matches(const struct pod_match *match, const struct pod *pod)
 
     return (namespaces->count == 0 || names_contain(namespaces, pod->namespace_name)) &&
            (classes->count == 0 || names_contain(classes, pod->priority_class)) &&
-           selector_matches(&match->labels, &pod->labels, NULL);
+           selector_matches(&match->labels, &pod->traits->labels, NULL);
 }
 
 const struct gpu_request *demand_request(const struct demand *demand, const char *resource)
@@ -80,6 +80,14 @@ static bool parse_sharing(const char *text, enum sharing_policy *sharing)
 {
     *sharing = strcasecmp(text, "pack") == 0 ? SHARING_PACK : SHARING_SPREAD;
     return *sharing == SHARING_PACK || strcasecmp(text, "spread") == 0;
+}
+
+static bool asks_to_pack(const struct pod *pod)
+{
+    const char *text = labels_get(&pod->annotations, ANNOTATION_SHARING_POLICY);
+    enum sharing_policy sharing = SHARING_SPREAD;
+
+    return text && parse_sharing(text, &sharing) && sharing == SHARING_PACK;
 }
 
 /* At most `edits` insertions, deletions and replacements turn one into the other. */
@@ -222,34 +230,13 @@ static void read_preferences(const struct settings *settings, const struct pod *
     demand->wants_part = !may_be_large && (demand->accept & ~MODE_BIT(MODE_WHOLE));
 }
 
-/* FNV-1a, with the NUL as a separator. */
-static uint64_t fold_text(uint64_t hash, const char *text)
-{
-    size_t size = strlen(text) + 1;
-
-    for (size_t i = 0; i < size; i++) {
-        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
-    }
-    return hash;
-}
-
-static uint64_t workload_of(const struct pod *pod)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-    if (!pod->owner_kind || !pod->owner_name) {
-        return 0;
-    }
-    hash = fold_text(hash, pod->owner_name);
-    hash = fold_text(hash, pod->owner_kind);
-    return fold_text(hash, pod->namespace_name) | 1;
-}
-
 struct demand demand_of(const struct settings *settings, const struct pod *pod)
 {
     struct demand demand = {
         .cpu_milli = pod->cpu_milli,
         .memory_bytes = pod->memory_bytes,
+        .workload = pod->traits->workload.id,
+        .traits = pod->traits,
         .constraints = pod->constraints,
         .priority = pod->priority,
         .accept = MODES_ALL,
@@ -259,8 +246,9 @@ struct demand demand_of(const struct settings *settings, const struct pod *pod)
 
     read_requests(settings, pod, &demand);
     if (demand.gpu_count > 0) {
-        demand.workload = workload_of(pod);
         read_preferences(settings, pod, &demand);
+    } else {
+        demand.packs = asks_to_pack(pod);
     }
     return demand;
 }

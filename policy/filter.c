@@ -110,17 +110,33 @@ static enum refusal check_limits(const struct filter_context *context, const str
     return refusal;
 }
 
-static enum refusal check_several_replicas(const struct filter_context *context,
-                                           const struct pool *pool, size_t request_index)
+/* `better` are the modes that would serve the pod better than this pool's. */
+static bool refuses_several(const struct filter_context *context, size_t request_index,
+                            mode_set better)
 {
     enum several_replicas setting = context->settings->several_replicas;
 
+    return setting == SEVERAL_REPLICAS_AUTO ? context->unshared_elsewhere[request_index] & better
+                                            : setting == SEVERAL_REPLICAS_REFUSE;
+}
+
+/* For a container that asks for several units. Under the single strategy a MIG instance has the
+ * name of a card, so only a pod that says it accepts MIG is known to mean instances. */
+static enum refusal check_several(const struct filter_context *context, const struct pool *pool,
+                                  const struct demand *demand, size_t request_index)
+{
+    if (!pool_is_shared(pool)) {
+        bool is_unwitting = pool->mode == MODE_MIG && pool->falls_short && !demand->wants_part;
+
+        return is_unwitting && refuses_several(context, request_index, MODE_BIT(MODE_WHOLE))
+                   ? REFUSAL_SEVERAL_INSTANCES
+                   : REFUSAL_NONE;
+    }
     if (pool->fails_several_replicas) {
         return REFUSAL_SEVERAL_REPLICAS_FAIL;
     }
-    bool refuses = setting == SEVERAL_REPLICAS_AUTO ? context->unshared_elsewhere[request_index]
-                                                    : setting == SEVERAL_REPLICAS_REFUSE;
-    return refuses ? REFUSAL_SEVERAL_REPLICAS : REFUSAL_NONE;
+    return refuses_several(context, request_index, MODES_ALL) ? REFUSAL_SEVERAL_REPLICAS
+                                                              : REFUSAL_NONE;
 }
 
 enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory)
@@ -152,13 +168,13 @@ static enum refusal check_request(const struct filter_context *context, const st
         return has_needs ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
     }
     enum refusal refusal = filter_pool(pool, demand->accept, demand->gpu_memory);
+    if (refusal == REFUSAL_NONE && request->container_units > 1) {
+        refusal = check_several(context, pool, demand, index);
+    }
     if (refusal != REFUSAL_NONE || !pool_is_shared(pool)) {
         return refusal;
     }
-    if (request->container_units > 1) {
-        refusal = check_several_replicas(context, pool, index);
-    }
-    return refusal ? refusal : check_limits(context, node, pool, demand, request->units);
+    return check_limits(context, node, pool, demand, request->units);
 }
 
 enum refusal filter_node(const struct filter_context *context, const struct node *node,
@@ -175,14 +191,17 @@ enum refusal filter_node(const struct filter_context *context, const struct node
     return refusal;
 }
 
-bool node_offers_unshared(const struct node *node, const struct demand *demand,
-                          const struct gpu_request *request)
+mode_set node_offers_unshared(const struct node *node, const struct demand *demand,
+                              const struct gpu_request *request)
 {
     const struct pool *pool = node_pool(node, request->resource);
+    const struct load usable = node_usable(node);
+    bool offers = pool && node->hold == REFUSAL_NONE &&
+                  (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
+                  pool->allocatable >= request->units && usable.cpu_milli >= demand->cpu_milli &&
+                  usable.memory_bytes >= demand->memory_bytes &&
+                  filter_pool(pool, demand->accept, demand->gpu_memory) == REFUSAL_NONE &&
+                  node_excludes(node->object, demand->constraints) == EXCLUSION_NONE;
 
-    return pool && node->hold == REFUSAL_NONE &&
-           (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
-           pool->allocatable >= request->units &&
-           filter_pool(pool, demand->accept, demand->gpu_memory) == REFUSAL_NONE &&
-           node_excludes(node->object, demand->constraints) == EXCLUSION_NONE;
+    return (mode_set)(offers ? MODE_BIT(pool->mode) : 0);
 }

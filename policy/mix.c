@@ -97,8 +97,8 @@ static inline struct leftover leftover_of(const struct node *node, const struct 
         .cpu_milli = (float)max64(node->cpu_milli - cpu, 1),
         .memory_bytes = (float)max64(node->memory_bytes - memory, 1),
         .pods_per_unit = ratio(max64(pods, 1), units),
-        .pods_per_cpu = ratio(max64(pods, 1), cpu),
-        .pods_per_memory = ratio(max64(pods, 1), memory),
+        .pods_per_cpu = ratio(max64(pods, 1), cpu - node->daemon_load.cpu_milli),
+        .pods_per_memory = ratio(max64(pods, 1), memory - node->daemon_load.memory_bytes),
     };
 }
 
@@ -151,6 +151,11 @@ static inline float drain_chance(float pods)
     return nearness * nearness * nearness * nearness;
 }
 
+static float usable_now(const struct mix_columns *shapes, size_t slot, const struct leftover *left)
+{
+    return pods_in_the_way(shapes, slot, left) <= 0 ? usable_units(shapes, slot, left) : 0;
+}
+
 void mix_count_node(struct mix *mix, uint64_t slots, const struct node *node, int sign)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
@@ -159,12 +164,12 @@ void mix_count_node(struct mix *mix, uint64_t slots, const struct node *node, in
 
         for (uint64_t served = pool->serves & slots; served;) {
             unsigned slot = take_slot(&served);
-            bool fits = pods_in_the_way(&mix->columns, slot, &left) <= 0;
-            double cards = fits ? usable_units(&mix->columns, slot, &left) * pool->unit_share : 0;
+            double cards = usable_now(&mix->columns, slot, &left) * pool->unit_share;
 
             /* Whole numbers, so that taking a node out undoes adding it exactly. */
             mix->slots[slot].room += sign * (int64_t)(cards * millionths);
             mix->slots[slot].homes += sign;
+            mix->slots[slot].partial_homes += pool->falls_short ? sign : 0;
         }
     }
 }
@@ -203,8 +208,19 @@ static void reprice_rivals(struct mix *mix, uint64_t rivals)
     }
 }
 
+/* Its pods exist, and cannot make do with part of a card. */
+static bool needs_whole(const struct mix_slot *slot)
+{
+    return slot->seen > 0 && (slot->shape.units > 1 || slot->partial_homes == 0);
+}
+
 void mix_reprice(struct mix *mix)
 {
+    mix->needing_whole = 0;
+    for (uint64_t left = mix->occupied; left;) {
+        unsigned slot = take_slot(&left);
+        mix->needing_whole |= (uint64_t)needs_whole(&mix->slots[slot]) << slot;
+    }
     for (uint64_t unpriced = mix->occupied; unpriced;) {
         uint64_t rivals = rivals_of_first(mix, unpriced);
 
@@ -271,4 +287,23 @@ double mix_fragmentation(const struct mix *mix, const struct node *node,
         cards += (lost - (before.units - after.units)) * pool->unit_share;
     }
     return cards;
+}
+
+bool mix_is_contended(const struct mix *mix, const struct node *node, const struct demand *demand)
+{
+    const struct pool *pool = node_pool(node, demand->gpus[0].resource);
+
+    if (!pool || pool->falls_short) {
+        return false;
+    }
+    struct leftover before = leftover_of(node, pool, NULL);
+    struct leftover after = leftover_of(node, pool, demand);
+    for (uint64_t left = pool->serves & mix->needing_whole & mix->occupied; left;) {
+        unsigned slot = take_slot(&left);
+
+        if (usable_now(&mix->columns, slot, &after) < usable_now(&mix->columns, slot, &before)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -2,6 +2,7 @@
 #include "policy/node.h"
 
 #include "policy/filter.h"
+#include "policy/model/affinity.h"
 #include "policy/quantity.h"
 
 void claims_add(struct claims *claims, const struct pool *pool, const struct demand *demand,
@@ -18,14 +19,27 @@ void claims_add(struct claims *claims, const struct pool *pool, const struct dem
     }
 }
 
+static void count_pod(struct node *node, const struct pod_traits *traits)
+{
+    uint64_t workload = traits->workload.id;
+
+    node->pods++;
+    node->passing_pods += traits->workload.kind != WORKLOAD_DAEMON;
+    node->workloads[workload % WORKLOAD_WORDS] |= workload_bits(workload);
+    node->has_pod_affinity |= traits->affinity && traits->affinity->pod_term_count > 0;
+}
+
 void node_charge(struct node *node, const struct demand *demand)
 {
     node->cpu_used = saturating_add(node->cpu_used, demand->cpu_milli);
     node->memory_used = saturating_add(node->memory_used, demand->memory_bytes);
-    node->pods++;
-    node->passing_pods += !demand->is_daemon;
-    node->workloads[demand->workload % WORKLOAD_WORDS] |= workload_bits(demand->workload);
+    if (demand->is_daemon) {
+        struct load *daemons = &node->daemon_load;
 
+        daemons->cpu_milli = saturating_add(daemons->cpu_milli, demand->cpu_milli);
+        daemons->memory_bytes = saturating_add(daemons->memory_bytes, demand->memory_bytes);
+    }
+    count_pod(node, demand->traits);
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
         const struct gpu_request *request = demand_request(demand, pool->resource);
@@ -41,11 +55,16 @@ void node_charge(struct node *node, const struct demand *demand)
 void node_seat(struct node *node, const struct tenant *tenants)
 {
     node->tenants = tenants;
-    node->cpu_used = node->background.cpu_milli;
-    node->memory_used = node->background.memory_bytes;
-    node->pods = node->background.pods;
-    node->passing_pods = node->background.passing_pods;
+    node->cpu_used = node->background.load.cpu_milli;
+    node->memory_used = node->background.load.memory_bytes;
+    node->daemon_load = node->background.daemon_load;
+    node->pods = 0;
+    node->passing_pods = 0;
+    node->has_pod_affinity = false;
     memset(node->workloads, 0, sizeof node->workloads);
+    for (size_t i = 0; i < node->background.count; i++) {
+        count_pod(node, node->background.traits[i]);
+    }
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;
         node->pools[i].pods = 0;
@@ -74,6 +93,30 @@ bool node_has_room(const struct node *node, const struct demand *demand)
     return fits(demand->cpu_milli, node->cpu_milli, node->cpu_used) &&
            fits(demand->memory_bytes, node->memory_bytes, node->memory_used) &&
            node->pods < node->pod_limit;
+}
+
+static int64_t times_it_fits(int64_t wanted, int64_t total, int64_t used)
+{
+    return wanted == 0 ? INT64_MAX : max64(total - used, 0) / wanted;
+}
+
+int64_t node_room_for(const struct node *node, const struct demand *demand)
+{
+    int64_t room = times_it_fits(1, node->pod_limit, node->pods);
+
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        room = min64(room, pool ? pool_free(pool) / demand->gpus[i].units : 0);
+    }
+    room = min64(room, times_it_fits(demand->cpu_milli, node->cpu_milli, node->cpu_used));
+    return min64(room, times_it_fits(demand->memory_bytes, node->memory_bytes, node->memory_used));
+}
+
+struct load node_usable(const struct node *node)
+{
+    return (struct load){max64(node->cpu_milli - node->daemon_load.cpu_milli, 0),
+                         max64(node->memory_bytes - node->daemon_load.memory_bytes, 0)};
 }
 
 double node_free_cards(const struct node *node)

@@ -208,6 +208,16 @@ static void count_cards(struct node *node, const struct evidence *evidence, int3
     }
 }
 
+/* A unit is less than the name promises: a card, or a MIG instance, to oneself. */
+static bool falls_short(const struct pool *pool)
+{
+    if (pool->unit_share == 1 || text_ends_with(pool->resource, SHARED_SUFFIX)) {
+        return false;
+    }
+    bool names_a_slice = text_starts_with(pool->resource, NVIDIA_MIG_PREFIX);
+    return !names_a_slice || pool_is_shared(pool);
+}
+
 static void read_pools(struct node *node, const struct settings *settings,
                        const struct plugin_configs *plugins)
 {
@@ -229,6 +239,7 @@ static void read_pools(struct node *node, const struct settings *settings,
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
         pool->unit_share = card_fraction(pool, &evidence[i], card_slices) / pool->replicas;
+        pool->falls_short = falls_short(pool);
         pool->inconsistent = !pool->phantom && disagrees(pool, &evidence[i], is_mixed);
     }
     count_cards(node, evidence, card_slices);
@@ -244,9 +255,16 @@ void node_read(struct node *node, const struct node_object *object, const struct
         .cpu_milli = object->cpu_milli,
         .memory_bytes = object->memory_bytes,
         .pod_limit = object->pod_limit,
+        .is_in_service = !object->cordoned && node_is_ready(object),
+        .has_large_images = object->images.count > 0,
         .hold = read_hold(labels),
+        .zone = labels_get(labels, ZONE_LABEL),
+        .clique = labels_get(labels, CLIQUE_LABEL),
         .mig_failed = same_text(labels_get(labels, NVIDIA_PREFIX "mig.config.state"), "failed"),
     };
+    for (size_t i = 0; i < object->taint_count; i++) {
+        node->has_soft_taints |= taint_is_soft(&object->taints[i]);
+    }
     read_model(node, labels);
     read_pools(node, settings, plugins);
 }

@@ -28,6 +28,16 @@ bool text_ends_with(const char *text, const char *suffix)
            strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
 }
 
+uint64_t fold_text(uint64_t hash, const char *text)
+{
+    size_t size = strlen(text) + 1;
+
+    for (size_t i = 0; i < size; i++) {
+        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+    }
+    return hash;
+}
+
 static int compare_labels(const void *a, const void *b)
 {
     return strcmp(((const struct label *)a)->key, ((const struct label *)b)->key);
@@ -119,22 +129,31 @@ bool selector_matches(const struct selector *selector, const struct labels *labe
     return true;
 }
 
+bool node_term_matches(const struct selector *term, const struct node_object *node)
+{
+    return term->count > 0 && selector_matches(term, &node->labels, node->name);
+}
+
 static bool affinity_matches(const struct constraints *constraints, const struct node_object *node)
 {
     for (size_t i = 0; i < constraints->affinity_term_count; i++) {
-        const struct selector *term = &constraints->affinity_terms[i];
-
-        /* Unlike an empty selector, an empty term matches no node. */
-        if (term->count > 0 && selector_matches(term, &node->labels, node->name)) {
+        if (node_term_matches(&constraints->affinity_terms[i], node)) {
             return true;
         }
     }
     return !constraints->has_affinity;
 }
 
-static bool tolerates(const struct constraints *constraints, const struct taint *taint)
+bool constraints_select(const struct constraints *constraints, const struct node_object *node)
 {
-    for (size_t i = 0; i < constraints->toleration_count; i++) {
+    return !constraints ||
+           (selector_matches(&constraints->node_selector, &node->labels, node->name) &&
+            affinity_matches(constraints, node));
+}
+
+bool constraints_tolerate(const struct constraints *constraints, const struct taint *taint)
+{
+    for (size_t i = 0; constraints && i < constraints->toleration_count; i++) {
         const struct toleration *toleration = &constraints->tolerations[i];
         const struct taint *pattern = &toleration->taint;
 
@@ -147,23 +166,41 @@ static bool tolerates(const struct constraints *constraints, const struct taint 
     return false;
 }
 
-enum exclusion node_excludes(const struct node_object *node, const struct constraints *constraints)
+const struct taint *untolerated_taint(const struct node_object *node,
+                                      const struct constraints *constraints)
 {
-    static const struct taint cordon = {"node.kubernetes.io/unschedulable", NULL, "NoSchedule"};
-    static const struct constraints none;
-
-    constraints = constraints ? constraints : &none;
-    if (node->cordoned && !tolerates(constraints, &cordon)) {
-        return EXCLUSION_CORDON;
-    }
     for (size_t i = 0; i < node->taint_count; i++) {
         const struct taint *taint = &node->taints[i];
 
-        if (!same_text(taint->effect, "PreferNoSchedule") && !tolerates(constraints, taint)) {
-            return EXCLUSION_TAINT;
+        if (!taint_is_soft(taint) && !constraints_tolerate(constraints, taint)) {
+            return taint;
         }
     }
-    bool selected = selector_matches(&constraints->node_selector, &node->labels, node->name) &&
-                    affinity_matches(constraints, node);
-    return selected ? EXCLUSION_NONE : EXCLUSION_SELECTOR;
+    return NULL;
+}
+
+enum exclusion node_excludes(const struct node_object *node, const struct constraints *constraints)
+{
+    static const struct taint cordon = {"node.kubernetes.io/unschedulable", NULL, "NoSchedule"};
+
+    if (node->cordoned && !constraints_tolerate(constraints, &cordon)) {
+        return EXCLUSION_CORDON;
+    }
+    if (untolerated_taint(node, constraints)) {
+        return EXCLUSION_TAINT;
+    }
+    return constraints_select(constraints, node) ? EXCLUSION_NONE : EXCLUSION_SELECTOR;
+}
+
+bool node_is_ready(const struct node_object *node)
+{
+    for (size_t i = 0; i < node->taint_count; i++) {
+        const char *key = node->taints[i].key;
+
+        if (same_text(key, "node.kubernetes.io/not-ready") ||
+            same_text(key, "node.kubernetes.io/unreachable")) {
+            return false;
+        }
+    }
+    return true;
 }

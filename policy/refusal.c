@@ -50,6 +50,8 @@ static const struct {
         REASON("several_replicas_fail", "node fails containers that ask for several shared GPUs"),
     [REFUSAL_SEVERAL_REPLICAS] =
         REASON("several_replicas", "several replicas of a shared GPU may all be one card"),
+    [REFUSAL_SEVERAL_INSTANCES] =
+        REASON("several_instances", "several MIG instances are not several GPUs"),
     [REFUSAL_MEMORY_TAKEN] = REASON("memory_taken", "too little memory is left on the shared GPU"),
     [REFUSAL_TOO_MANY_SHARERS] =
         REASON("too_many_sharers", "GPU would have more pods than slicewise/max-sharers"),

@@ -1,9 +1,12 @@
 #include "policy/filter.h"
 #include "policy/mix.h"
 
-/* The pod expected to fill a node takes this much of its CPU and memory: the rest is for daemons.
- */
+/* The pod expected to fill a node takes this much of the CPU and memory that daemons leave. */
 static const double filling_share = 0.9;
+
+/* The constraints of expected pods. They tolerate any taint, since a taint only says whom a node is
+ * for. But they cannot use a node that is out of service. */
+static const struct constraints any_working_node = {.text = "expected"};
 
 struct shape shape_of(const struct demand *demand)
 {
@@ -37,15 +40,24 @@ int shape_compare(const struct shape *a, const struct shape *b)
                                b->constraints ? b->constraints->text : "");
 }
 
+static bool is_admissible(const struct shape *shape, const struct node *node)
+{
+    if (shape->constraints == &any_working_node) {
+        return node->is_in_service;
+    }
+    return node_excludes(node->object, shape->constraints) == EXCLUSION_NONE;
+}
+
 bool shape_suits_node(const struct shape *shape, const struct node *node)
 {
     const struct pool *pool = node_pool(node, shape->resource);
+    const struct load usable = node_usable(node);
 
-    return pool && shape->units <= pool->allocatable && shape->cpu_milli <= node->cpu_milli &&
-           shape->memory_bytes <= node->memory_bytes &&
+    return pool && shape->units <= pool->allocatable && shape->cpu_milli <= usable.cpu_milli &&
+           shape->memory_bytes <= usable.memory_bytes &&
            (shape->units == 1 || !pool_is_shared(pool)) &&
            filter_pool(pool, (mode_set)shape->accept, shape->gpu_memory) == REFUSAL_NONE &&
-           node_excludes(node->object, shape->constraints) == EXCLUSION_NONE;
+           is_admissible(shape, node);
 }
 
 /* Keeps the leading bits, so that nodes of one type agree in spite of small differences. */
@@ -66,7 +78,9 @@ size_t shapes_expected(const struct node *node, const struct pool *pool,
                        struct shape shapes[MAX_EXPECTED_SHAPES])
 {
     const int32_t largest_usual_size = 8;
-    struct shape shape = {.resource = pool->resource, .accept = MODE_BIT(pool->mode)};
+    struct shape shape = {.resource = pool->resource,
+                          .constraints = &any_working_node,
+                          .accept = MODE_BIT(pool->mode)};
     size_t count = 0;
 
     if (pool->phantom || pool->allocatable == 0 ||
@@ -78,8 +92,8 @@ size_t shapes_expected(const struct node *node, const struct pool *pool,
         shapes[count++] = shape;
     }
     shape.units = pool->allocatable;
-    shape.cpu_milli = round_down((double)node->cpu_milli * filling_share);
-    shape.memory_bytes = round_down((double)node->memory_bytes * filling_share);
+    shape.cpu_milli = round_down((double)node_usable(node).cpu_milli * filling_share);
+    shape.memory_bytes = round_down((double)node_usable(node).memory_bytes * filling_share);
     shapes[count++] = shape;
     return count;
 }

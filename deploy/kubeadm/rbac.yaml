@@ -11,6 +11,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  # Optional, for pod affinity that selects namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
   # Optional, for wakePods. Without it a refused pod may wait five minutes after room frees up.
   - apiGroups: [""]
     resources: [pods/status]

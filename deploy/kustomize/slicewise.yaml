@@ -89,7 +89,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [namespaces, nodes, pods]
     verbs: [list, watch]
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]

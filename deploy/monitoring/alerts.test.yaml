@@ -272,3 +272,22 @@ tests:
               summary: a keeps turning a client away.
               description: >-
                 If it is kube-scheduler, pods get no help. Look for "client denied" in the log.
+
+  - name: SlicewiseKubeletRejectsPods, once for all replicas, where one rejection is no fault
+    interval: 1m
+    input_series:
+      - series: slicewise_node_rejected_pods{instance="a",node="lost",reason="Lost",message="Xid 79"}
+        values: 1 2x5
+      - series: slicewise_node_rejected_pods{instance="b",node="lost",reason="Lost",message="Xid 79"}
+        values: 1 2x5
+      - series: slicewise_node_rejected_pods{instance="a",node="fine",reason="OutOfcpu",message=""}
+        values: 1x6
+    alert_rule_test:
+      - {alertname: SlicewiseKubeletRejectsPods, eval_time: 1m}
+      - alertname: SlicewiseKubeletRejectsPods
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: lost, reason: Lost, message: Xid 79}
+            exp_annotations:
+              summary: The kubelet of lost keeps rejecting pods.
+              description: "Lost: Xid 79"

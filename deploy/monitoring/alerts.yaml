@@ -99,6 +99,14 @@ groups:
           summary: Over a quarter of the GPUs are idle where the usual pods cannot use them.
           description: The cause label of slicewise_gpus_stranded says why.
 
+      - alert: SlicewiseKubeletRejectsPods
+        expr: max without (instance, pod) (slicewise_node_rejected_pods) >= 2
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The kubelet of {{ $labels.node }} keeps rejecting pods."
+          description: "{{ $labels.reason }}: {{ $labels.message }}"
+
       - alert: SlicewiseConfigRejected
         expr: slicewise_config_last_reload_successful == 0
         for: 5m

@@ -14,15 +14,6 @@ static bool has_room(const struct node *node, const struct demand *demand)
            node_excludes(node->object, demand->constraints) == EXCLUSION_NONE;
 }
 
-/* The pod's own constraints stand in, since a demand without GPUs need not carry them. */
-static struct demand demand_to_place(const struct pod_entry *pod)
-{
-    struct demand demand = pod->demand;
-
-    demand.constraints = pod->pod->constraints;
-    return demand;
-}
-
 /* Keeps the candidates that pass, and returns how many. */
 static size_t filter(struct planner *planner, const struct demand *demand,
                      struct candidate *candidates, size_t count)
@@ -44,58 +35,61 @@ static size_t filter(struct planner *planner, const struct demand *demand,
     return passed;
 }
 
-static bool would_take_several_replicas(const struct node *node, const struct demand *demand)
+static bool would_take_several_parts(const struct node *node, const struct demand *demand)
 {
     for (size_t i = 0; i < demand->gpu_count; i++) {
-        if (demand->gpus[i].container_units > 1 &&
-            pool_is_shared(node_pool(node, demand->gpus[i].resource))) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        if (demand->gpus[i].container_units > 1 && (pool_is_shared(pool) || pool->falls_short)) {
             return true;
         }
     }
     return false;
 }
 
-/* Only several replicas make filter's verdict on one node depend on the others. Searching those
- * for every test would take minutes on a large cluster. */
+/* Only several parts of cards make filter's verdict on one node depend on the others. Searching
+ * those for every test would take minutes on a large cluster. */
 bool pod_fits(struct planner *planner, const struct pod_entry *pod, const struct node *node)
 {
-    struct demand demand = demand_to_place(pod);
+    const struct demand *demand = &pod->demand;
     struct candidate candidate = {node->object->name, .node = node};
 
     planner->effort--;
-    if (!has_room(node, &demand)) {
+    if (!has_room(node, demand)) {
         return false;
     }
-    if (would_take_several_replicas(node, &demand)) {
+    if (would_take_several_parts(node, demand)) {
         planner->effort -= (int64_t)planner->node_count;
-        return filter(planner, &demand, &candidate, 1) == 1;
+        return filter(planner, demand, &candidate, 1) == 1;
     }
     const struct filter_context context = {.settings = &planner->store->config->settings};
-    return filter_node(&context, node, &demand) == REFUSAL_NONE;
+    return filter_node(&context, node, demand) == REFUSAL_NONE;
 }
 
 const struct node_entry *best_node(struct planner *planner, const struct pod_entry *pod,
                                    const struct node_entry *closed)
 {
-    struct demand demand = demand_to_place(pod);
+    const struct demand *demand = &pod->demand;
     struct candidate *candidates = planner->candidates;
     size_t count = 0;
 
     for (size_t i = 0; i < planner->node_count; i++) {
         const struct node_entry *entry = planner->nodes[i];
 
-        if (entry != closed && has_room(&entry->node, &demand) &&
-            other_resources_fit(&entry->node, pod->pod, &demand)) {
+        if (entry != closed && has_room(&entry->node, demand) &&
+            other_resources_fit(&entry->node, pod->pod, demand)) {
             candidates[count++] = (struct candidate){entry->name, .node = &entry->node};
         }
     }
-    count = filter(planner, &demand, candidates, count);
+    count = filter(planner, demand, candidates, count);
     planner->effort -= (int64_t)(planner->node_count + count * RANKING_EFFORT);
     if (count == 0) {
         return NULL;
     }
-    rank_candidates(&planner->store->config->settings, store_mix(planner->store), &demand,
-                    candidates, count);
+    struct ranking ranking = ranking_for(planner->store, pod->pod, demand);
+    ranking.candidates = candidates;
+    ranking.count = count;
+    planner->out_of_memory |= !rank_candidates(&ranking);
 
     const struct candidate *best = candidates;
     for (size_t i = 1; i < count; i++) {

@@ -3,12 +3,12 @@
 #define SLICEWISE_ADVISE_PLANNER_H
 
 #include "advise.h"
-#include "policy/cost.h"
+#include "policy/schedule/rank.h"
 
 /* What kube-scheduler checks and the simulation cannot. */
 #define UNCHECKED_FEATURES                                                                         \
-    (FEATURE_POD_AFFINITY | FEATURE_TOPOLOGY_SPREAD | FEATURE_VOLUME_CLAIMS | FEATURE_HOST_PORTS | \
-     FEATURE_RESOURCE_CLAIMS | FEATURE_HUGE_PAGES)
+    (FEATURE_REQUIRED_POD_AFFINITY | FEATURE_REQUIRED_SPREAD | FEATURE_VOLUME_CLAIMS |             \
+     FEATURE_HOST_PORTS | FEATURE_RESOURCE_CLAIMS | FEATURE_HUGE_PAGES)
 
 struct pod_list {
     struct pod_entry **items;

@@ -1,6 +1,7 @@
 #include "background.h"
 
 #include "base/hash.h"
+#include "kube/decode.h"
 #include "tenancy.h"
 
 /* Larger pods are kept in full, so that the sums here cannot overflow. */
@@ -10,10 +11,10 @@ struct background_pod {
     UT_hash_handle hh;
     uint64_t uid_hash; /* the API server picks UIDs at random, so this stands for one */
     struct node_entry *home;
+    const struct pod_traits *traits;
     int64_t memory_bytes;
     int32_t cpu_milli;
     uint16_t listing; /* the low bits tell one list from the one before */
-    bool is_daemon;
 };
 
 bool belongs_in_background(const struct store *store, const struct pod *pod)
@@ -33,17 +34,18 @@ static struct background_pod *find(const struct store *store, uint64_t uid_hash)
 static bool describes(const struct background_pod *record, const struct pod *pod)
 {
     return record && record->home->name == pod->node_name && record->cpu_milli == pod->cpu_milli &&
-           record->memory_bytes == pod->memory_bytes && record->is_daemon == pod_is_daemon(pod);
+           record->memory_bytes == pod->memory_bytes && record->traits == pod->traits;
 }
 
-static struct load load_of(const struct background_pod *record, int sign)
+static struct load load_of(const struct background_pod *record)
 {
-    return (struct load){
-        .cpu_milli = sign * (int64_t)record->cpu_milli,
-        .memory_bytes = sign * record->memory_bytes,
-        .pods = sign,
-        .passing_pods = record->is_daemon ? 0 : sign,
-    };
+    return (struct load){record->cpu_milli, record->memory_bytes};
+}
+
+static void free_record(struct background_pod *record)
+{
+    traits_release(record->traits);
+    free(record);
 }
 
 static void remove_record(struct store *store, uint64_t uid_hash)
@@ -54,10 +56,10 @@ static void remove_record(struct store *store, uint64_t uid_hash)
         return;
     }
     if (record->home) {
-        tenancy_add_background(store, record->home->name, load_of(record, -1));
+        tenancy_remove_background(store, record->home, load_of(record), record->traits);
     }
     HASH_DEL(store->background, record);
-    free(record);
+    free_record(record);
 }
 
 void background_remove(struct store *store, const char *uid)
@@ -80,14 +82,14 @@ bool background_put(struct store *store, const struct pod *pod)
         .uid_hash = hash_text(pod->uid),
         .memory_bytes = pod->memory_bytes,
         .cpu_milli = (int32_t)pod->cpu_milli,
-        .is_daemon = pod_is_daemon(pod),
+        .traits = traits_retain(pod->traits),
     };
     HASH_ADD(hh, store->background, uid_hash, sizeof record->uid_hash, record);
     if (!record->hh.tbl) {
-        free(record);
+        free_record(record);
         return false;
     }
-    record->home = tenancy_add_background(store, pod->node_name, load_of(record, +1));
+    record->home = tenancy_add_background(store, pod->node_name, load_of(record), record->traits);
     if (!record->home) {
         remove_record(store, record->uid_hash);
         return false;
@@ -128,7 +130,7 @@ void background_free(struct store *store)
     HASH_CLEAR(hh, store->background);
     while (record) {
         struct background_pod *next = record->hh.next;
-        free(record);
+        free_record(record);
         record = next;
     }
 }

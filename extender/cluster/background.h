@@ -1,4 +1,4 @@
-/* Most pods are bound and ask for no device. A server needs no more of them than their size, so it
+/* Most pods are bound and ask for no device. A server needs only their size and their traits, so it
  * keeps a small record of each, and adds them to their node's background load. */
 #ifndef SLICEWISE_CLUSTER_BACKGROUND_H
 #define SLICEWISE_CLUSTER_BACKGROUND_H

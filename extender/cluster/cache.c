@@ -15,6 +15,9 @@ enum {
 
     /* Nothing signals the end of a watch, so a wait for it looks this often. */
     WATCH_CHECK_MS = 20,
+
+    /* Nor does the binding of a pod without GPUs, which takes a few of these. */
+    BINDING_CHECK_MS = 2,
 };
 
 struct cache *cache_new(const struct config *config, enum pod_detail detail)
@@ -75,6 +78,9 @@ struct store *cache_lock(struct cache *cache)
 {
     pthread_mutex_lock(&cache->lock);
     cache->reliefs_at_lock = cache->store->reliefs;
+    if (cache->has_clock) {
+        cache->store->cluster.now = time(NULL);
+    }
     return cache->store;
 }
 
@@ -153,6 +159,24 @@ static bool wait_if_in_doubt(struct cache *cache, const struct decision *decisio
     return true;
 }
 
+/* A service's second replica must know where the first is, which kube-scheduler chose alone. */
+static bool wait_for_sibling(struct cache *cache, const struct decision *decision,
+                             int64_t started_ms)
+{
+    const struct timeouts *timeouts = &cache->store->config->timeouts;
+    int64_t now_ms = clock_monotonic_ms();
+
+    earn_patience(cache, now_ms);
+    if (decision->newest_guess_ms == INT64_MIN || cache->patience_ms <= 0 ||
+        now_ms >= min64(started_ms + timeouts->confirm_ms,
+                        decision->newest_guess_ms + timeouts->settle_ms)) {
+        return false;
+    }
+    wait_for_relief(cache, now_ms + BINDING_CHECK_MS);
+    cache->patience_ms -= clock_monotonic_ms() - now_ms;
+    return true;
+}
+
 static void note_if_parked(struct cache *cache, const struct decision *decision)
 {
     if (cache->is_live) {
@@ -180,8 +204,13 @@ bool cache_prioritize(struct cache *cache, struct decision *decision)
 {
     /* With no watch, nothing will ever contradict the guess. */
     enum standing standing = cache->is_live ? STANDING_GUESSED : STANDING_RESERVED;
-    bool decided = decide_prioritize(cache_lock(cache), decision, standing, clock_monotonic_ms());
+    int64_t started_ms = clock_monotonic_ms();
+    struct store *store = cache_lock(cache);
+    bool decided = false;
 
+    do {
+        decided = decide_prioritize(store, decision, standing, clock_monotonic_ms());
+    } while (decided && cache->is_live && wait_for_sibling(cache, decision, started_ms));
     cache_unlock(cache);
     return decided;
 }

@@ -43,7 +43,8 @@ struct cache {
 
     enum pod_detail detail;
     struct dump_hook dump_hook;
-    bool is_live; /* a watch will show where pods land */
+    bool is_live;   /* a watch will show where pods land */
+    bool has_clock; /* else it is a dump's, and time stands still */
     atomic_bool synced;
     struct intake intakes[FEED_COUNT];
 };

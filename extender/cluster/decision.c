@@ -29,15 +29,19 @@ static void look_up_nodes(struct store *store, struct decision *decision)
     }
 }
 
-static bool is_unshared_anywhere(const struct store *store, const struct demand *demand,
-                                 const struct gpu_request *request)
+/* It stops at whole GPUs, as nothing is better. */
+static mode_set find_unshared(const struct store *store, const struct demand *demand,
+                              const struct gpu_request *request)
 {
+    mode_set modes = 0;
+
     STORE_FOR_EACH_NODE(entry, store) {
-        if (node_offers_unshared(&entry->node, demand, request)) {
-            return true;
+        modes |= node_offers_unshared(&entry->node, demand, request);
+        if (modes & MODE_BIT(MODE_WHOLE)) {
+            break;
         }
     }
-    return false;
+    return modes;
 }
 
 static bool list_in_flight(const struct store *store, struct decision *decision,
@@ -68,9 +72,20 @@ struct filter_context filter_context_for(const struct store *store, const struct
         const struct gpu_request *request = &demand->gpus[i];
 
         context.unshared_elsewhere[i] =
-            request->container_units > 1 && is_unshared_anywhere(store, demand, request);
+            request->container_units > 1 ? find_unshared(store, demand, request) : 0;
     }
     return context;
+}
+
+struct ranking ranking_for(struct store *store, const struct pod *pod, const struct demand *demand)
+{
+    return (struct ranking){
+        .settings = &store->config->settings,
+        .mix = store_mix(store),
+        .cluster = &store->cluster,
+        .pod = pod,
+        .demand = demand,
+    };
 }
 
 bool judge_candidates(const struct store *store, const struct demand *demand,
@@ -138,18 +153,17 @@ static bool narrow_if_slow_to_bind(struct store *store, struct decision *decisio
         !is_offered_a_shared_pool(decision, demand)) {
         return true;
     }
-    struct candidate *passed = ARENA_NEW(decision->arena, struct candidate, decision->passed);
-    size_t count = 0;
-    if (!passed) {
-        return false;
-    }
-    for (size_t i = 0; i < decision->count; i++) {
+    struct ranking ranking = ranking_for(store, decision->pod, demand);
+    ranking.candidates = ARENA_NEW(decision->arena, struct candidate, decision->passed);
+    for (size_t i = 0; ranking.candidates && i < decision->count; i++) {
         if (decision->candidates[i].refusal == REFUSAL_NONE) {
-            passed[count++] = decision->candidates[i];
+            ranking.candidates[ranking.count++] = decision->candidates[i];
         }
     }
-    const struct candidate *best =
-        rank_candidates(&store->config->settings, store_mix(store), demand, passed, count);
+    if (!ranking.candidates || !rank_candidates(&ranking)) {
+        return false;
+    }
+    const struct candidate *best = ranking.favourite;
     for (size_t i = 0; best && i < decision->count; i++) {
         struct candidate *candidate = &decision->candidates[i];
 
@@ -190,6 +204,20 @@ static void note_offered_nodes(const struct decision *decision, struct node_set 
     }
 }
 
+/* When kube-scheduler last chose for a sibling that the watch has yet to show, or INT64_MIN. */
+static int64_t find_sibling_in_flight(const struct store *store, const struct pod_entry *entry)
+{
+    int64_t since_ms = INT64_MIN;
+
+    for (const struct lease *lease = store->leases; lease; lease = lease->next) {
+        if (lease->is_left_open && lease->entry != entry &&
+            lease->entry->demand.workload == entry->demand.workload) {
+            since_ms = lease->since_ms;
+        }
+    }
+    return since_ms;
+}
+
 bool decide_prioritize(struct store *store, struct decision *decision, enum standing standing,
                        int64_t now_ms)
 {
@@ -199,15 +227,25 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
         return false;
     }
     const struct demand *demand = &entry->demand;
+    struct ranking ranking = ranking_for(store, decision->pod, demand);
+
     decision->no_opinion = demand->has_claims && demand->gpu_count == 0;
-    if (!decision->no_opinion) {
-        decision->favourite = rank_candidates(&store->config->settings, store_mix(store), demand,
-                                              decision->candidates, decision->count);
+    ranking.candidates = decision->candidates;
+    ranking.count = decision->no_opinion ? 0 : decision->count;
+    if (!decision->no_opinion && !rank_candidates(&ranking)) {
+        return false;
+    }
+    decision->favourite = ranking.favourite;
+    decision->has_unread_preferences = ranking.has_unread_preferences;
+    decision->newest_guess_ms =
+        ranking.is_first_replica ? find_sibling_in_flight(store, entry) : INT64_MIN;
+    if (entry->lease) {
+        entry->lease->is_left_open = !ranking.favourite;
     }
     if (entry->lease && demand->gpu_count > 0) {
         note_offered_nodes(decision, &entry->lease->offered);
     }
-    journal_note_scores(store, entry, decision, now_ms);
+    journal_note_scores(store, entry, decision, &ranking, now_ms);
     return finish(store, decision, entry, standing);
 }
 

@@ -82,7 +82,7 @@ static double cost_on(const struct forecast *forecast, const struct filter_conte
         node_excludes(node->object, demand->constraints) != EXCLUSION_NONE) {
         return INFINITY;
     }
-    return cost_of(context->settings, forecast->mix, node, demand).total;
+    return cost_of(context->settings, forecast->mix, node, demand, false).total;
 }
 
 const struct node *forecast_best_node(const struct forecast *forecast, const struct demand *demand)

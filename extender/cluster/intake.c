@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "cache_state.h"
 
-/* What differs between nodes, pods and the ConfigMap. */
+/* What differs between the kinds of object. */
 struct intake_type {
     const void *(*decode)(const struct cache *cache, const cJSON *json, struct decode_error *error);
     void (*release)(const void *object);
@@ -138,6 +138,39 @@ static void remove_unlisted_pods(struct store *store, const struct intake *intak
     store_remove_unlisted_pods(store, intake->listing, intake->list_began_ms);
 }
 
+/* Namespaces */
+
+static const void *decode_namespace(const struct cache *cache, const cJSON *json,
+                                    struct decode_error *error)
+{
+    (void)cache;
+    return namespace_decode(json, error);
+}
+
+static void release_namespace(const void *object)
+{
+    namespace_release(object);
+}
+
+static bool put_namespace(struct store *store, const void *object, uint32_t listing)
+{
+    return store_put_namespace(store, object, listing);
+}
+
+static void remove_namespace(struct store *store, const cJSON *json)
+{
+    const char *name = json_string(json_object(json, "metadata"), "name");
+
+    if (name) {
+        store_remove_namespace(store, name);
+    }
+}
+
+static void remove_unlisted_namespaces(struct store *store, const struct intake *intake)
+{
+    store_remove_unlisted_namespaces(store, intake->listing);
+}
+
 /* The device plugin's ConfigMap */
 
 static const void *decode_plugins(const struct cache *cache, const cJSON *json,
@@ -177,6 +210,8 @@ static const struct intake_type types[FEED_COUNT] = {
     [FEED_NODES] = {decode_node, release_node, confirm_node, put_node, remove_node,
                     remove_unlisted_nodes},
     [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod, remove_unlisted_pods},
+    [FEED_NAMESPACES] = {decode_namespace, release_namespace, NULL, put_namespace, remove_namespace,
+                         remove_unlisted_namespaces},
     [FEED_PLUGIN_CONFIG] = {decode_plugins, release_plugins, NULL, put_plugins, remove_plugins,
                             remove_unlisted_plugins},
 };

@@ -89,7 +89,8 @@ void journal_note_filter(struct store *store, const struct pod_entry *entry,
 }
 
 void journal_note_scores(struct store *store, const struct pod_entry *entry,
-                         const struct decision *decision, int64_t now_ms)
+                         const struct decision *decision, const struct ranking *ranking,
+                         int64_t now_ms)
 {
     struct journal_record *record = open_record(store->journal, entry, decision, now_ms);
 
@@ -100,11 +101,7 @@ void journal_note_scores(struct store *store, const struct pod_entry *entry,
     if (record->offered == 0) {
         record->offered = record->refusals[REFUSAL_NONE] = (uint32_t)decision->count;
     }
-    if (!decision->no_opinion) {
-        record->best_count =
-            best_candidates(&store->config->settings, &store->census.mix, &entry->demand, decision,
-                            record->best, JOURNAL_BEST_NODES);
-    }
+    record->best_count = best_candidates(ranking, record->best, JOURNAL_BEST_NODES);
 }
 
 void journal_note_binding(struct store *store, const struct pod *pod)
@@ -159,6 +156,10 @@ static bool ranks_before(const struct candidate *a, const struct candidate *b)
     if (a->score != b->score) {
         return a->score > b->score;
     }
+    int order = precedence_compare(&a->precedence, &b->precedence);
+    if (order != 0) {
+        return order < 0;
+    }
     if (isnan(a->cost) != isnan(b->cost)) {
         return isnan(b->cost);
     }
@@ -169,13 +170,13 @@ static bool ranks_before(const struct candidate *a, const struct candidate *b)
 }
 
 /* Sorts the best `limit` candidates into `leaders`, which has room for one more. */
-static size_t find_leaders(const struct decision *decision, const struct candidate **leaders,
+static size_t find_leaders(const struct ranking *ranking, const struct candidate **leaders,
                            size_t limit)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < decision->count; i++) {
-        const struct candidate *candidate = &decision->candidates[i];
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
         size_t place = count;
 
         for (; place > 0 && ranks_before(candidate, leaders[place - 1]); place--) {
@@ -187,20 +188,18 @@ static size_t find_leaders(const struct decision *decision, const struct candida
     return count;
 }
 
-size_t best_candidates(const struct settings *settings, const struct mix *mix,
-                       const struct demand *demand, const struct decision *decision,
-                       struct ranked_node *best, size_t limit)
+size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, size_t limit)
 {
     const struct candidate *leaders[MAX_BEST_NODES + 1];
-    size_t count = find_leaders(decision, leaders, limit < MAX_BEST_NODES ? limit : MAX_BEST_NODES);
+    size_t count = find_leaders(ranking, leaders, limit < MAX_BEST_NODES ? limit : MAX_BEST_NODES);
 
     for (size_t i = 0; i < count; i++) {
         const struct candidate *leader = leaders[i];
 
         set_name(best[i].name, leader->name);
         best[i].score = leader->score;
-        best[i].cost = isnan(leader->cost) ? (struct cost){.total = NAN}
-                                           : cost_of(settings, mix, leader->node, demand);
+        best[i].precedence = leader->precedence;
+        best[i].cost = candidate_cost(ranking, leader);
     }
     return count;
 }

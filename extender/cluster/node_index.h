@@ -4,7 +4,7 @@
 #define SLICEWISE_CLUSTER_NODE_INDEX_H
 
 #include "cluster/store.h"
-#include "policy/cost.h"
+#include "policy/schedule/rank.h"
 
 /* Sets each candidate's node from its name, or to NULL. */
 void node_index_find(struct store *store, struct candidate *candidates, size_t count);

@@ -67,7 +67,10 @@ static const struct candidate *rank_passed(struct store *store, const struct dem
             candidates[count++] = candidates[i];
         }
     }
-    rank_candidates(&store->config->settings, store_mix(store), demand, candidates, count);
+    struct ranking ranking = ranking_for(store, decision->pod, demand);
+    ranking.candidates = candidates;
+    ranking.count = count;
+    count = rank_candidates(&ranking) ? count : 0;
     for (size_t i = 0; i < count; i++) {
         if (candidates[i].score == SCORE_TOP) {
             return &candidates[i];
@@ -92,8 +95,12 @@ static struct finding judge(struct store *store, const struct demand *demand,
     if (finding.refusal != REFUSAL_NONE) {
         finding.verdict = VERDICT_REFUSED;
     } else if (best && !isnan(decision->candidates[0].cost)) {
-        finding.excess = decision->candidates[0].cost - best->cost;
-        bool is_close = finding.excess < store->config->settings.score_step;
+        const struct candidate *bound = &decision->candidates[0];
+
+        finding.excess = bound->cost - best->cost;
+        bool is_close =
+            bound == best || (finding.excess < store->config->settings.score_step &&
+                              precedence_compare(&bound->precedence, &best->precedence) == 0);
         finding.verdict = is_close ? VERDICT_AS_GOOD : VERDICT_WORSE;
     }
     return finding;

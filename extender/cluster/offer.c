@@ -15,7 +15,7 @@ static const struct node_entry *find_even_unseen(const struct store *store, cons
 
 struct offer *offer_new(const struct store *store, const struct decision *decision)
 {
-    uint32_t word_count = store->position_count / WORD_BITS + 1;
+    uint32_t word_count = (uint32_t)(store->cluster.node_slots / WORD_BITS + 1);
     struct offer *offer = calloc(1, sizeof *offer + word_count * sizeof *offer->words);
 
     if (!offer) {

@@ -162,7 +162,7 @@ static void price(const struct forecast *forecast, struct demand demand, struct 
     const struct node *node = forecast_best_node(forecast, &demand);
     if (node) {
         struct cost cost =
-            cost_of(&forecast->store->config->settings, forecast->mix, node, &demand);
+            cost_of(&forecast->store->config->settings, forecast->mix, node, &demand, false);
 
         option->cost = cost.total - cost.terms[TERM_FRAGMENTATION];
         option->device_memory = node_pool(node, option->resource)->device_memory;

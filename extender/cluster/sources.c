@@ -28,9 +28,11 @@ static bool describe_collections(struct collections *all, const struct config *c
 
     all->items[FEED_NODES] = (struct kube_collection){
         "nodes", "/api/v1/nodes", .object_limit = limit, .unread = unread_in_nodes};
-    all->items[FEED_PODS] = (struct kube_collection){
-        "pods", "/api/v1/pods", "status.phase!=Succeeded,status.phase!=Failed",
-        .object_limit = limit, .unread = unread_in_pods};
+    all->items[FEED_PODS] =
+        (struct kube_collection){"pods", "/api/v1/pods", POD_FIELD_SELECTOR, .object_limit = limit,
+                                 .unread = unread_in_pods};
+    all->items[FEED_NAMESPACES] = (struct kube_collection){"namespaces", "/api/v1/namespaces",
+                                                           .object_limit = limit, .optional = true};
     all->items[FEED_PLUGIN_CONFIG] = (struct kube_collection){
         "device plugin ConfigMap", buffer_text(&all->plugin_path),
         buffer_text(&all->plugin_selector), .object_limit = limit, .optional = true};
@@ -50,6 +52,7 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
     bool started = describe_collections(&all, cache->config, error);
 
     cache->is_live = true;
+    cache->has_clock = true;
     for (enum cache_feed feed = 0; started && feed < all.count; feed++) {
         struct intake *intake = &cache->intakes[feed];
         struct kube_sink sink = intake_sink(intake);
@@ -73,14 +76,15 @@ bool cache_list(struct cache *cache, struct kube_client *client, struct error *e
         if (kube_list(client, collection, &sink, error) == HTTP_OK) {
             continue;
         }
-        if (collection->optional) {
+        /* Namespaces matter to few pods, whose explanations say so. */
+        if (feed == FEED_PLUGIN_CONFIG) {
             LOG(LOG_WARN, "going on without the device plugin ConfigMap",
                 LOG_TEXT("error", error->text));
-        } else {
-            listed = false;
         }
+        listed = collection->optional;
     }
     free_collections(&all);
+    cache->has_clock = true;
     cache->synced = listed;
     return listed;
 }
@@ -124,6 +128,8 @@ static bool take_dump_item(void *context, const struct dump_item *item, struct e
         feed = FEED_NODES;
     } else if (strcasecmp(item->kind, "Pod") == 0) {
         feed = FEED_PODS;
+    } else if (strcasecmp(item->kind, "Namespace") == 0) {
+        feed = FEED_NAMESPACES;
     } else if (!is_plugin_config_map(reading->cache->config, item)) {
         const struct dump_hook *hook = &reading->cache->dump_hook;
         return !hook->visit || hook->visit(hook->context, item, error);
@@ -171,11 +177,13 @@ bool cache_is_synced(struct cache *cache)
     if (cache->synced) {
         return true;
     }
-    bool awaits_plugins = cache->intakes[FEED_PLUGIN_CONFIG].informer &&
-                          !cache_feed_status(cache, FEED_PLUGIN_CONFIG).tried;
-    if (awaits_plugins || !cache_feed_status(cache, FEED_NODES).synced ||
-        !cache_feed_status(cache, FEED_PODS).synced) {
-        return false;
+    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
+        const struct informer_status status = cache_feed_status(cache, feed);
+        bool is_optional = feed != FEED_NODES && feed != FEED_PODS;
+
+        if (is_optional ? cache->intakes[feed].informer && !status.tried : !status.synced) {
+            return false;
+        }
     }
     cache->synced = true;
     return true;

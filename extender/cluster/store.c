@@ -7,6 +7,7 @@
 #include "cluster/admitted.h"
 #include "cluster/journal.h"
 #include "kube/decode.h"
+#include "policy/quantity.h"
 #include "tenancy.h"
 
 struct store *store_new(const struct config *config)
@@ -102,7 +103,7 @@ static bool move(struct store *store, struct pod_entry *entry, const struct pod 
     if (pod != entry->pod) {
         set_pod(store, entry, pod);
     }
-    bool placed = !node_name || tenancy_begin(store, entry, node_name);
+    bool placed = tenancy_begin(store, entry, node_name);
     entry->tenant.standing = entry->home ? standing : STANDING_WAITING;
     entry->counted = NULL;
     count(store, entry);
@@ -199,7 +200,7 @@ static bool move_to_background(struct store *store, struct pod_entry *entry, con
     return background_put(store, pod);
 }
 
-bool store_put_pod(struct store *store, const struct pod *pod)
+static bool put_pod(struct store *store, const struct pod *pod)
 {
     struct pod_entry *entry = store_find_pod(store, pod->uid);
 
@@ -222,6 +223,9 @@ bool store_put_pod(struct store *store, const struct pod *pod)
         return false;
     }
     entry->watched = true;
+    if (pod->node_name && !pod->is_admitted && entry->tenant.standing != STANDING_BOUND) {
+        entry->bound_serial = store->rejection_serial;
+    }
     if (pod->node_name) {
         settle(store, entry, pod->node_name);
         journal_note_binding(store, pod);
@@ -235,6 +239,15 @@ bool store_put_pod(struct store *store, const struct pod *pod)
     return true;
 }
 
+bool store_put_pod(struct store *store, const struct pod *pod)
+{
+    const struct pod_entry *known = store_find_pod(store, pod->uid);
+    uint64_t bound_serial = known ? known->bound_serial : 0;
+
+    store->cluster.now = max64(store->cluster.now, pod->started);
+    return put_pod(store, pod) && tenancy_note_verdict(store, pod, bound_serial);
+}
+
 size_t store_pod_count(const struct store *store)
 {
     return HASH_COUNT(store->pods) + background_count(store);
@@ -242,6 +255,9 @@ size_t store_pod_count(const struct store *store)
 
 bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing)
 {
+    if (pod->finished) {
+        return false;
+    }
     if (belongs_in_background(store, pod)) {
         return background_confirm(store, pod, listing);
     }
@@ -371,6 +387,7 @@ void store_free(struct store *store)
         return;
     }
     tenancy_free_nodes(store);
+    store_free_namespaces(store);
     background_free(store);
     admitted_free(store);
 

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 #include "kube/decode.h"
 #include "node_index.h"
+#include "rejections.h"
 #include "tenancy.h"
 
 static struct node_entry *find_entry(const struct store *store, const char *name)
@@ -30,17 +31,23 @@ struct node_entry *store_next_node(struct node_entry *entry)
     return entry;
 }
 
-static uint32_t take_position(struct store *store)
+static bool take_position(struct store *store, uint32_t *position)
 {
     struct buffer *spares = &store->spare_positions;
-    uint32_t position = 0;
+    const struct node *none = NULL;
 
-    if (spares->length == 0) {
-        return store->position_count++;
+    if (spares->length > 0) {
+        spares->length -= sizeof *position;
+        memcpy(position, spares->data + spares->length, sizeof *position);
+        return true;
     }
-    spares->length -= sizeof position;
-    memcpy(&position, spares->data + spares->length, sizeof position);
-    return position;
+    buffer_append(&store->positions, (const void *)&none, sizeof(void *));
+    bool appended = !store->positions.failed;
+    store->positions.failed = false;
+    store->cluster.nodes = (const struct node *const *)store->positions.data;
+    *position = (uint32_t)store->cluster.node_slots;
+    store->cluster.node_slots += appended;
+    return appended;
 }
 
 /* Without memory the position is lost, which costs each offer one bit. */
@@ -53,6 +60,8 @@ static void give_back_position(struct store *store, uint32_t position)
 static void free_entry(struct store *store, struct node_entry *entry)
 {
     give_back_position(store, entry->position);
+    rejections_free(entry);
+    free((void *)entry->node.background.traits);
     node_release(entry->node.object);
     intern_release(entry->name);
     slab_give_back(&store->node_slab, entry, sizeof *entry);
@@ -69,8 +78,11 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
     if (!entry) {
         return NULL;
     }
+    if (!take_position(store, &entry->position)) {
+        slab_give_back(&store->node_slab, entry, sizeof *entry);
+        return NULL;
+    }
     entry->node.serial = store->next_serial++;
-    entry->position = take_position(store);
     entry->name = intern(name);
     if (entry->name) {
         HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
@@ -84,7 +96,7 @@ static struct node_entry *find_or_add_entry(struct store *store, const char *nam
 
 static void drop_if_unused(struct store *store, struct node_entry *entry)
 {
-    if (!entry->node.object && entry->node.pods == 0) {
+    if (!entry->node.object && entry->node.pods == 0 && !entry->node.rejections) {
         HASH_DEL(store->nodes, entry);
         free_entry(store, entry);
     }
@@ -95,13 +107,6 @@ static void count_in_mix(struct store *store, const struct node_entry *entry, in
     struct mix *mix = &store->census.mix;
 
     mix_count_node(mix, mix->occupied, &entry->node, sign);
-}
-
-static void reseat(struct store *store, struct node_entry *entry)
-{
-    count_in_mix(store, entry, -1);
-    node_seat(&entry->node, entry->tenants);
-    count_in_mix(store, entry, +1);
 }
 
 static void forget_expectations(struct store *store, struct node_entry *entry)
@@ -126,28 +131,52 @@ static void add_expectations(struct store *store, struct node_entry *entry)
     }
 }
 
+/* What a node could hold follows from its object and its daemons. Call while it is out of the mix.
+ */
+static void match_shapes(struct store *store, struct node_entry *entry)
+{
+    const struct mix *mix = &store->census.mix;
+
+    forget_expectations(store, entry);
+    add_expectations(store, entry);
+    mix_match_node(mix, mix->occupied, &entry->node);
+    census_node_changed(&store->census, entry->node.object ? &entry->node : NULL);
+}
+
+static void reseat(struct store *store, struct node_entry *entry)
+{
+    const struct load before = entry->node.daemon_load;
+
+    count_in_mix(store, entry, -1);
+    node_seat(&entry->node, entry->tenants);
+    if (entry->node.pool_count > 0 &&
+        (before.cpu_milli != entry->node.daemon_load.cpu_milli ||
+         before.memory_bytes != entry->node.daemon_load.memory_bytes)) {
+        match_shapes(store, entry);
+    }
+    count_in_mix(store, entry, +1);
+}
+
 /* Takes over a reference to `object`, which may be NULL. */
 static void set_object(struct store *store, struct node_entry *entry,
                        const struct node_object *object)
 {
-    const struct node_object *previous = entry->node.object;
-    const struct mix *mix = &store->census.mix;
-    uint32_t serial = entry->node.serial;
-    struct load background = entry->node.background;
+    const struct node before = entry->node;
+    const struct node_object *previous = before.object;
 
     count_in_mix(store, entry, -1);
     forget_expectations(store, entry);
     entry->node = (struct node){0};
     if (object) {
         node_read(&entry->node, object, &store->config->settings, store->plugins);
-        mix_match_node(mix, mix->occupied, &entry->node);
-        add_expectations(store, entry);
     }
-    entry->node.serial = serial;
-    entry->node.background = background;
+    entry->node.serial = before.serial;
+    entry->node.background = before.background;
+    entry->node.rejections = before.rejections;
     node_seat(&entry->node, entry->tenants);
+    match_shapes(store, entry);
     count_in_mix(store, entry, +1);
-    census_node_changed(&store->census, object ? &entry->node : NULL);
+    ((const struct node **)store->positions.data)[entry->position] = object ? &entry->node : NULL;
     if (!object || !previous) {
         node_index_discard(store);
         tenancy_recount(store, entry);
@@ -168,22 +197,27 @@ struct node_entry *store_put_node(struct store *store, const struct node_object 
 
 void store_remove_node(struct store *store, const char *name)
 {
-    struct node_entry *entry = store_find_node(store, name);
+    struct node_entry *entry = find_entry(store, name);
 
-    if (entry) {
+    if (entry && entry->node.object) {
         set_object(store, entry, NULL);
+    }
+    if (entry) {
+        rejections_free(entry);
         drop_if_unused(store, entry);
     }
 }
 
 bool tenancy_begin(struct store *store, struct pod_entry *pod, const char *node_name)
 {
-    pod->home = find_or_add_entry(store, node_name);
+    pod->home = node_name ? find_or_add_entry(store, node_name) : NULL;
     if (pod->home) {
         DL_APPEND(pod->home->tenants, &pod->tenant);
         reseat(store, pod->home);
+    } else {
+        DL_APPEND(store->cluster.waiting, &pod->tenant);
     }
-    return pod->home != NULL;
+    return pod->home || !node_name;
 }
 
 void tenancy_end(struct store *store, struct pod_entry *pod)
@@ -195,28 +229,89 @@ void tenancy_end(struct store *store, struct pod_entry *pod)
         DL_DELETE(home->tenants, &pod->tenant);
         reseat(store, home);
         drop_if_unused(store, home);
+    } else if (pod->tenant.prev) {
+        DL_DELETE(store->cluster.waiting, &pod->tenant);
+    }
+    pod->tenant.prev = NULL;
+}
+
+static void add_background_load(struct background *background, struct load load,
+                                const struct pod_traits *traits, int sign)
+{
+    background->load.cpu_milli += sign * load.cpu_milli;
+    background->load.memory_bytes += sign * load.memory_bytes;
+    if (traits->workload.kind == WORKLOAD_DAEMON) {
+        background->daemon_load.cpu_milli += sign * load.cpu_milli;
+        background->daemon_load.memory_bytes += sign * load.memory_bytes;
     }
 }
 
+static bool make_background_room(struct node_entry *entry)
+{
+    struct background *background = &entry->node.background;
+    size_t larger = background->count + background->count / 4 + 8;
+
+    if (background->count < entry->background_capacity) {
+        return true;
+    }
+    const struct pod_traits **grown =
+        reallocarray((void *)background->traits, larger, sizeof(void *));
+    if (grown) {
+        background->traits = grown;
+        entry->background_capacity = larger;
+    }
+    return grown != NULL;
+}
+
 struct node_entry *tenancy_add_background(struct store *store, const char *node_name,
-                                          struct load change)
+                                          struct load load, const struct pod_traits *traits)
 {
     struct node_entry *entry = find_or_add_entry(store, node_name);
 
     if (!entry) {
         return NULL;
     }
-    struct load *background = &entry->node.background;
-    background->cpu_milli += change.cpu_milli;
-    background->memory_bytes += change.memory_bytes;
-    background->pods += change.pods;
-    background->passing_pods += change.passing_pods;
+    if (!make_background_room(entry)) {
+        drop_if_unused(store, entry);
+        return NULL;
+    }
+    entry->node.background.traits[entry->node.background.count++] = traits;
+    add_background_load(&entry->node.background, load, traits, +1);
     reseat(store, entry);
-    if (change.pods > 0) {
-        return entry;
+    return entry;
+}
+
+void tenancy_remove_background(struct store *store, struct node_entry *entry, struct load load,
+                               const struct pod_traits *traits)
+{
+    struct background *background = &entry->node.background;
+    size_t at = 0;
+
+    while (background->traits[at] != traits) {
+        at++;
+    }
+    background->traits[at] = background->traits[--background->count];
+    add_background_load(background, load, traits, -1);
+    reseat(store, entry);
+    drop_if_unused(store, entry);
+}
+
+/* A daemon has no choice of node, and is often unlike any other pod. */
+bool tenancy_note_verdict(struct store *store, const struct pod *pod, uint64_t bound_serial)
+{
+    if (!pod->node_name || !(pod->is_admitted || pod->rejection_reason) || pod_is_daemon(pod)) {
+        return true;
+    }
+    struct node_entry *entry = find_or_add_entry(store, pod->node_name);
+    if (!entry) {
+        return false;
+    }
+    bool noted = !pod->rejection_reason || rejections_add(store, entry, pod);
+    if (pod->is_admitted) {
+        rejections_note_admission(store, entry, pod, bound_serial);
     }
     drop_if_unused(store, entry);
-    return NULL;
+    return noted;
 }
 
 void tenancy_reread_nodes(struct store *store)
@@ -240,6 +335,7 @@ void tenancy_free_nodes(struct store *store)
     }
     slab_free(&store->node_slab);
     buffer_free(&store->spare_positions);
+    buffer_free(&store->positions);
 }
 
 void store_set_plugins(struct store *store, const struct plugin_configs *plugins)

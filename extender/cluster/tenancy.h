@@ -4,16 +4,22 @@
 
 #include "cluster/store.h"
 
-/* Lists a pod among the tenants of a node, which need not exist yet. */
+/* Lists a pod among the tenants of a node, which need not exist yet. With a NULL name, or if memory
+ * runs out, it is listed as waiting. */
 bool tenancy_begin(struct store *store, struct pod_entry *pod, const char *node_name);
 
-/* Does nothing for a pod that is on no node. */
+/* Does nothing for a pod that is not listed. */
 void tenancy_end(struct store *store, struct pod_entry *pod);
 
-/* Changes the background load of a node, which need not exist yet. For a pod that is added, returns
- * the node's entry, which stays while it has pods, or NULL if memory runs out. */
+/* Adds a pod to the background of a node, which need not exist yet. Returns the node's entry, which
+ * stays while it has pods, or NULL if memory runs out. The caller keeps the traits alive. */
 struct node_entry *tenancy_add_background(struct store *store, const char *node_name,
-                                          struct load change);
+                                          struct load load, const struct pod_traits *traits);
+void tenancy_remove_background(struct store *store, struct node_entry *entry, struct load load,
+                               const struct pod_traits *traits);
+
+/* Learns from a pod that its kubelet has admitted or rejected. False if memory runs out. */
+bool tenancy_note_verdict(struct store *store, const struct pod *pod, uint64_t bound_serial);
 
 /* The other way: a node has come or gone, and with it the place of its pods in the census. */
 void tenancy_recount(struct store *store, const struct node_entry *node);
@@ -26,5 +32,7 @@ void tenancy_reread_nodes(struct store *store);
 
 /* Frees every node, without a look at its tenants. */
 void tenancy_free_nodes(struct store *store);
+
+void store_free_namespaces(struct store *store);
 
 #endif

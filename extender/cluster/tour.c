@@ -73,6 +73,7 @@ static void empty_batch(struct batch *batch)
     }
     for (size_t i = 0; i < batch->node_count; i++) {
         node_release(batch->nodes[i].node.object);
+        pod_release(batch->nodes[i].rejections.latest);
     }
     batch->pods = NULL;
     batch->node_count = 0;
@@ -80,13 +81,20 @@ static void empty_batch(struct batch *batch)
 }
 
 static void copy_node(struct batch *batch, const struct node *node,
-                      const struct weighted_shapes *shapes, const struct settings *settings)
+                      const struct weighted_shapes *shapes, const struct store *store)
 {
     struct toured_node *toured = &batch->nodes[batch->node_count++];
     struct tenant *tenants = NULL;
     struct node alone = *node;
 
-    *toured = (struct toured_node){.node = *node, .settings = settings};
+    *toured = (struct toured_node){
+        .node = *node,
+        .rejections = rejections_of_any_pods(node, store->cluster.now),
+        .settings = &store->config->settings,
+    };
+    if (toured->rejections.latest) {
+        pod_retain(toured->rejections.latest);
+    }
     node_retain(node->object);
 
     /* The shapes borrow from pods all over the store, so this cannot wait for the unlock. */
@@ -138,7 +146,7 @@ static void copy_nodes(struct batch *batch, struct store *store, struct node_boo
         }
     }
     for (; entry && batch->node_count < NODES_PER_TURN; entry = store_next_node(entry->hh.next)) {
-        copy_node(batch, &entry->node, &shapes, &store->config->settings);
+        copy_node(batch, &entry->node, &shapes, store);
     }
     node_release(bookmark->object);
     *bookmark = entry ? (struct node_bookmark){node_retain(entry->node.object), entry->node.serial}

@@ -127,6 +127,7 @@ static const struct field weights[] = {
     {"pressure", WEIGHT(TERM_PRESSURE)},
     {"cardSiblings", WEIGHT(TERM_CARD_SIBLINGS)},
     {"nodeSiblings", WEIGHT(TERM_NODE_SIBLINGS)},
+    {"contention", WEIGHT(TERM_CONTENTION)},
     {"health", WEIGHT(TERM_HEALTH)},
     {0},
 };
@@ -232,6 +233,7 @@ static const struct field top_level[] = {
     {"apiVersion", .read = read_version},
     {"observeOnly", read_bool, IN_CONFIG(observe_only)},
     {"wakePods", read_bool, IN_CONFIG(wake_pods)},
+    {"spreadServices", read_bool, IN_CONFIG(settings.spread_services)},
     {"weights", read_map, .members = weights},
     {"pressureCurve", read_curve, IN_CONFIG(settings.pressure), .members = curve_point},
     {"scoreStep", read_number, IN_CONFIG(settings.score_step), .min = 0.000001, .max = 1000},

@@ -1,4 +1,6 @@
 /* Reads each topic by itself, so that one that is out of reach leaves a gap and no more. */
+#include <time.h>
+
 #include "base/http_status.h"
 #include "facts.h"
 #include "kube/decode.h"
@@ -294,8 +296,9 @@ static bool read_cluster(struct facts *facts, struct error *error)
     }
     list_config_map(facts, TOPIC_AUTOSCALER_STATUS, "kube-system", "cluster-autoscaler-status");
     list(facts, TOPIC_NODES, "/api/v1/nodes", NULL);
-    list(facts, TOPIC_PODS, "/api/v1/pods", "status.phase!=Succeeded,status.phase!=Failed");
+    list(facts, TOPIC_PODS, "/api/v1/pods", POD_FIELD_SELECTOR);
     list_resource_slices(facts);
+    facts->store->cluster.now = time(NULL);
     return true;
 }
 
@@ -305,6 +308,7 @@ bool facts_gather(struct facts *facts, struct error *error)
     if (!facts->store) {
         return FAIL(error, "out of memory");
     }
+    facts->store->has_background = true;
     if (!(facts->request->client ? read_cluster(facts, error) : read_snapshots(facts, error))) {
         return false;
     }

@@ -1,6 +1,7 @@
 /* Do each node's labels, capacity and device plugin config tell one story? */
 #include "check.h"
 #include "policy/mig.h"
+#include "policy/schedule/rejections.h"
 
 #define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
 
@@ -108,6 +109,24 @@ static void examine_state(struct check *check, const struct facts *facts, const 
     }
 }
 
+static void examine_rejections(struct check *check, const struct facts *facts,
+                               const struct node *node)
+{
+    const struct pod *latest = rejections_of_any_pods(node, facts->store->cluster.now).latest;
+
+    if (latest) {
+        const char *message = latest->rejection_message;
+
+        add_warning(check, "kubelet_rejects_pods", node->object->name,
+                    say(check, "the kubelet rejects pods, so the node comes last for them: %s%s%s",
+                        latest->rejection_reason, message ? ": " : "", message ? message : ""),
+                    say(check,
+                        "read the kubelet's log on the node; for a lost GPU look for Xid errors "
+                        "in dmesg, then restart the device plugin: %s",
+                        restart_plugin(check, facts)));
+    }
+}
+
 void check_nodes(struct check *check, const struct facts *facts)
 {
     size_t gpu_nodes = 0;
@@ -119,6 +138,7 @@ void check_nodes(struct check *check, const struct facts *facts)
         const struct node *node = &entry->node;
 
         examine_state(check, facts, node);
+        examine_rejections(check, facts, node);
         for (size_t i = 0; i < node->pool_count; i++) {
             examine_pool(check, facts, node, &node->pools[i]);
         }

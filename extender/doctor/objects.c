@@ -133,7 +133,7 @@ static bool take_pod(struct facts *facts, const cJSON *json)
     if (!pod->finished && !pod->node_name) {
         take_refusal(facts, json);
     }
-    bool stored = pod->request_count == 0 || store_put_pod(facts->store, pod);
+    bool stored = store_put_pod(facts->store, pod);
     pod_release(pod);
     return stored;
 }

@@ -13,7 +13,7 @@ enum {
     /* Measured: below this, kube-scheduler's own scores overrule ours in a burst. */
     LEAST_WEIGHT = 5,
 
-    /* From here, one of our points is worth more than a preferred affinity or a topology spread. */
+    /* From here, our lead of one point outweighs a preference that we could not read. */
     OVERBEARING_WEIGHT = 21,
 };
 
@@ -67,7 +67,7 @@ static void review_weight(const struct review *review, long weight)
     } else if (weight >= OVERBEARING_WEIGHT) {
         add_warning(check, "high_weight", review->name,
                     say(check,
-                        "at weight %ld, slicewise overrules preferred affinity and topology spread",
+                        "at weight %ld, slicewise overrules the preferences that it cannot read",
                         weight),
                     as_recommended(review, "weight"));
     }

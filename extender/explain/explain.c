@@ -14,9 +14,8 @@ static void list_unevaluated(const struct inquiry *inquiry)
         enum pod_feature feature;
         const char *what;
     } features[] = {
-        {FEATURE_POD_AFFINITY, "its pod affinity or anti-affinity"},
-        {FEATURE_TOPOLOGY_SPREAD, "its topology spread"},
-        {FEATURE_PREFERRED_NODE_AFFINITY, "its preferred node affinity"},
+        {FEATURE_REQUIRED_POD_AFFINITY, "its required pod affinity or anti-affinity"},
+        {FEATURE_REQUIRED_SPREAD, "its DoNotSchedule topology spread"},
         {FEATURE_VOLUME_CLAIMS, "its volume claims"},
         {FEATURE_HOST_PORTS, "its host ports"},
         {FEATURE_RESOURCE_CLAIMS, "its DRA claims"},
@@ -30,6 +29,11 @@ static void list_unevaluated(const struct inquiry *inquiry)
             note_unevaluated(result, features[i].what);
         }
     }
+    if (result->has_unread_preferences) {
+        note_unevaluated(
+            result,
+            "preferences that are too long, or need labels of namespaces that were not read");
+    }
     if (pod->priority > 0 || pod->priority_class) {
         note_unevaluated(result, "preemption");
     }
@@ -40,11 +44,7 @@ static void list_unevaluated(const struct inquiry *inquiry)
         note_unevaluated(
             result, words(&result->arena, "the rules of its scheduler %s", pod->scheduler_name));
     }
-    /* See DETAIL_PLACEMENT. */
-    if (inquiry->cache && pod->request_count == 0) {
-        note_unevaluated(result, "its node selector, node affinity and tolerations");
-    }
-    note_unevaluated(result, "other pods' anti-affinity");
+    note_unevaluated(result, "other pods' required anti-affinity");
     note_unevaluated(result, "ephemeral storage");
 }
 

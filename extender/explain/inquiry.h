@@ -48,10 +48,6 @@ const struct node *site_of(struct inquiry *inquiry, const char *name);
 /* Fills in the obstacles, gap and detail, given the node's name and refusal. */
 void site_judge(struct inquiry *inquiry, const struct node *site, struct node_verdict *verdict);
 
-/* The first taint that keeps such a pod off, or NULL. */
-const struct taint *untolerated_taint(const struct node_object *node,
-                                      const struct constraints *constraints);
-
 /* words.c. Texts are in the arena, and "" if that is full. */
 
 const char *words(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -65,6 +61,11 @@ const char *summary_words(struct explanation *explanation);
 
 /* Joins two texts, of which the first may be empty. */
 const char *joined(struct arena *arena, const char *first, const char *separator, const char *next);
+
+/* Identifiers for the JSON. The last two give NULL for none. */
+const char *preference_code(enum preference preference);
+const char *concentration_code(enum concentration concentration);
+const char *locality_code(enum locality locality);
 
 const char *obstacle_code(enum obstacle obstacle);
 const char *change_code(enum change_kind kind);

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "explain.h"
+#include "inquiry.h"
 #include "policy/quantity.h"
 
 static void read_name(char *name, size_t size, const cJSON *object, const char *key)
@@ -26,10 +26,36 @@ static double read_cost(const cJSON *object, const char *key, double fallback)
     return cJSON_IsNumber(value) && isfinite(value->valuedouble) ? value->valuedouble : fallback;
 }
 
+static struct precedence read_precedence(const cJSON *json)
+{
+    struct precedence read = {
+        .rejections = (uint8_t)read_count(json, "rejections"),
+        .has_image = json_is_true(json, "hasImage"),
+    };
+
+    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+        uint32_t points = read_count(json_object(json, "preferences"), preference_code(preference));
+
+        read.preferences[preference] = (uint8_t)(points / (uint32_t)preference_weight(preference));
+    }
+    for (enum concentration each = CONCENTRATION_ZONE; each < CONCENTRATION_COUNT; each++) {
+        if (json_string_is(json, "allReplicasInOne", concentration_code(each))) {
+            read.concentration = (uint8_t)each;
+        }
+    }
+    for (enum locality each = LOCALITY_ZONE; each < LOCALITY_COUNT; each++) {
+        if (json_string_is(json, "withJobIn", locality_code(each))) {
+            read.locality = (uint8_t)each;
+        }
+    }
+    return read;
+}
+
 static void read_ranked_node(struct ranked_node *ranked, const cJSON *json)
 {
     read_name(ranked->name, sizeof ranked->name, json, "node");
     ranked->score = (int)read_count(json, "score");
+    ranked->precedence = read_precedence(json);
     ranked->cost.total = read_cost(json, "cost", NAN);
     for (enum term term = 0; term < TERM_COUNT; term++) {
         ranked->cost.terms[term] = read_cost(json_object(json, "terms"), term_name(term), 0);

@@ -83,7 +83,8 @@ static void keep_if_it_helps(struct trial *trial)
         return;
     }
     trial->suggestion.cost =
-        cost_of(&store->config->settings, &store->census.mix, &trial->node, &trial->demand).total;
+        cost_of(&store->config->settings, &store->census.mix, &trial->node, &trial->demand, false)
+            .total;
     if (is_worth_keeping(inquiry->result, &trial->suggestion) && trial_fits(trial)) {
         keep(inquiry->result, trial->suggestion);
     }

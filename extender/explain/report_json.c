@@ -34,6 +34,33 @@ static void put_cost(struct buffer *json, const struct cost *cost)
     buffer_putc(json, '}');
 }
 
+static void put_precedence(struct buffer *json, const struct precedence *precedence)
+{
+    buffer_printf(json, ",\"rejections\":%d,\"preferences\":{", precedence->rejections);
+    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+        buffer_printf(json, "%s\"%s\":%d", comma(preference), preference_code(preference),
+                      preference_points(precedence, preference));
+    }
+    put_text(json, "},\"allReplicasInOne\":", concentration_code(precedence->concentration));
+    put_text(json, ",\"withJobIn\":", locality_code(precedence->locality));
+    buffer_printf(json, ",\"hasImage\":%s", precedence->has_image ? "true" : "false");
+}
+
+static void put_rejecting(struct buffer *json, const struct explanation *explanation)
+{
+    buffer_puts(json, ",\"rejectingNodes\":[");
+    for (size_t i = 0; i < explanation->rejecting_count; i++) {
+        const struct rejecting_node *rejecting = &explanation->rejecting[i];
+
+        buffer_puts(json, comma(i));
+        put_text(json, "{\"node\":", rejecting->node);
+        put_text(json, ",\"reason\":", rejecting->reason);
+        put_text(json, ",\"message\":", rejecting->message);
+        buffer_printf(json, ",\"pods\":%d}", rejecting->pods);
+    }
+    buffer_putc(json, ']');
+}
+
 static void put_best(struct buffer *json, const struct ranked_node *best, size_t count)
 {
     buffer_puts(json, ",\"best\":[");
@@ -41,6 +68,7 @@ static void put_best(struct buffer *json, const struct ranked_node *best, size_t
         buffer_puts(json, comma(i));
         put_text(json, "{\"node\":", best[i].name);
         buffer_printf(json, ",\"score\":%d", best[i].score);
+        put_precedence(json, &best[i].precedence);
         put_cost(json, &best[i].cost);
         buffer_putc(json, '}');
     }
@@ -138,6 +166,7 @@ void explanation_put_json(struct buffer *json, const struct explanation *explana
     }
     buffer_putc(json, ']');
     put_best(json, explanation->best, explanation->best_count);
+    put_rejecting(json, explanation);
     buffer_puts(json, ",\"suggestions\":[");
     for (size_t i = 0; i < explanation->suggestion_count; i++) {
         buffer_puts(json, comma(i));

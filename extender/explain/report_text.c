@@ -86,30 +86,121 @@ static void add_cost(struct table *table, const struct cost *cost, double value)
     }
 }
 
-static void put_best(struct buffer *text, const struct ranked_node *best, size_t count, bool colour)
+/* A bit for each preference and each term that is not zero on some node. */
+struct columns {
+    unsigned preferences;
+    unsigned terms;
+    bool has_notes;
+};
+
+static const char *note_on(const struct precedence *precedence)
 {
+    if (precedence->rejections > 0) {
+        return "its kubelet rejects such pods";
+    }
+    if (precedence->concentration != CONCENTRATION_NONE) {
+        return precedence->concentration == CONCENTRATION_NODE ? "all replicas on one node"
+                                                               : "all replicas in one zone";
+    }
+    if (precedence->locality != LOCALITY_NONE) {
+        return precedence->locality == LOCALITY_CLIQUE ? "keeps the job in one clique"
+                                                       : "keeps the job in one zone";
+    }
+    return precedence->has_image ? "has the image" : "";
+}
+
+static struct columns choose_columns(const struct ranked_node *best, size_t count)
+{
+    struct columns columns = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+            columns.preferences |= best[i].precedence.preferences[preference] ? BIT(preference) : 0;
+        }
+        for (enum term term = 0; term < TERM_COUNT; term++) {
+            columns.terms |= fabs(best[i].cost.terms[term]) >= least_term ? BIT(term) : 0;
+        }
+        columns.has_notes |= *note_on(&best[i].precedence) != '\0';
+    }
+    return columns;
+}
+
+static void add_number_heading(struct table *table, const char *heading)
+{
+    table->aligns_right[table->column] = true;
+    table_cell(table, STYLE_BOLD, "%s", heading);
+}
+
+static void add_best_headings(struct table *table, const struct columns *columns)
+{
+    table_cell(table, STYLE_BOLD, "NODE");
+    add_number_heading(table, "SCORE");
+    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+        if (columns->preferences & BIT(preference)) {
+            add_number_heading(table, preference_code(preference));
+        }
+    }
+    add_number_heading(table, "COST");
+    for (enum term term = 0; term < TERM_COUNT; term++) {
+        if (columns->terms & BIT(term)) {
+            add_number_heading(table, term_name(term));
+        }
+    }
+    if (columns->has_notes) {
+        table_cell(table, STYLE_BOLD, "NOTE");
+    }
+    table_end_row(table);
+}
+
+static void add_best_row(struct table *table, const struct columns *columns,
+                         const struct ranked_node *ranked)
+{
+    table_cell(table, STYLE_PLAIN, "%s", ranked->name);
+    table_cell(table, STYLE_PLAIN, "%d", ranked->score);
+    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+        if (columns->preferences & BIT(preference)) {
+            table_cell(table, STYLE_PLAIN, "%d",
+                       preference_points(&ranked->precedence, preference));
+        }
+    }
+    add_cost(table, &ranked->cost, ranked->cost.total);
+    for (enum term term = 0; term < TERM_COUNT; term++) {
+        if (columns->terms & BIT(term)) {
+            add_cost(table, &ranked->cost, ranked->cost.terms[term]);
+        }
+    }
+    if (*note_on(&ranked->precedence)) {
+        table_cell(table, STYLE_PLAIN, "%s", note_on(&ranked->precedence));
+    }
+    table_end_row(table);
+}
+
+static void put_best(struct buffer *text, const char *title, const struct ranked_node *best,
+                     size_t count, bool colour)
+{
+    const struct columns columns = choose_columns(best, count);
     struct table table = {.colour = colour};
 
-    for (size_t column = 1; column < TABLE_MAX_COLUMNS; column++) {
-        table.aligns_right[column] = true;
+    if (count == 0) {
+        return;
     }
-    table_cell(&table, STYLE_BOLD, "NODE");
-    table_cell(&table, STYLE_BOLD, "SCORE");
-    table_cell(&table, STYLE_BOLD, "COST");
-    for (enum term term = 0; term < TERM_COUNT; term++) {
-        table_cell(&table, STYLE_BOLD, "%s", term_name(term));
-    }
-    table_end_row(&table);
+    buffer_printf(text, "\n%s, by %scost in GPUs:\n", title,
+                  columns.preferences ? "points for preferences and then by " : "");
+    add_best_headings(&table, &columns);
     for (size_t i = 0; i < count; i++) {
-        table_cell(&table, STYLE_PLAIN, "%s", best[i].name);
-        table_cell(&table, STYLE_PLAIN, "%d", best[i].score);
-        add_cost(&table, &best[i].cost, best[i].cost.total);
-        for (enum term term = 0; term < TERM_COUNT; term++) {
-            add_cost(&table, &best[i].cost, best[i].cost.terms[term]);
-        }
-        table_end_row(&table);
+        add_best_row(&table, &columns, &best[i]);
     }
     table_finish(&table, text);
+}
+
+static void put_rejecting(struct buffer *text, const struct rejecting_node *rejecting)
+{
+    buffer_puts(text, "\nThe kubelet of ");
+    buffer_put_printable(text, rejecting->node);
+    buffer_printf(text, " has rejected %d pod%s like it, so that node comes last:\n  ",
+                  rejecting->pods, rejecting->pods == 1 ? "" : "s");
+    buffer_put_printable(text, rejecting->reason);
+    put_line(text, *rejecting->message ? ": " : "", rejecting->message);
 }
 
 static void put_decision(struct buffer *text, const struct journal_record *record, bool colour)
@@ -132,12 +223,9 @@ static void put_decision(struct buffer *text, const struct journal_record *recor
         put_line(text, "  kube-scheduler bound it to ", record->bound);
     }
     if (*record->chosen && *record->bound && !same_text(record->chosen, record->bound)) {
-        buffer_puts(text, "  Its own scores, such as for affinity, outweighed slicewise's.\n");
+        buffer_puts(text, "  Its own scores outweighed slicewise's.\n");
     }
-    if (record->best_count > 0) {
-        buffer_puts(text, "\nThe best nodes then:\n");
-        put_best(text, record->best, record->best_count, colour);
-    }
+    put_best(text, "The best nodes then", record->best, record->best_count, colour);
 }
 
 static void put_suggestions(struct buffer *text, const struct explanation *explanation)
@@ -167,9 +255,9 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
     } else {
         put_groups(text, explanation, style.colour);
     }
-    if (explanation->best_count > 0) {
-        buffer_puts(text, "\nThe best nodes, by cost in GPUs:\n");
-        put_best(text, explanation->best, explanation->best_count, style.colour);
+    put_best(text, "The best nodes", explanation->best, explanation->best_count, style.colour);
+    for (size_t i = 0; i < explanation->rejecting_count; i++) {
+        put_rejecting(text, &explanation->rejecting[i]);
     }
     put_suggestions(text, explanation);
     for (size_t i = 0; i < explanation->unevaluated_count; i++) {

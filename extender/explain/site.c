@@ -57,19 +57,6 @@ const struct node *site_of(struct inquiry *inquiry, const char *name)
     return site;
 }
 
-const struct taint *untolerated_taint(const struct node_object *node,
-                                      const struct constraints *constraints)
-{
-    for (size_t i = 0; i < node->taint_count; i++) {
-        const struct node_object probe = {node->name, .taints = &node->taints[i], .taint_count = 1};
-
-        if (node_excludes(&probe, constraints) == EXCLUSION_TAINT) {
-            return &node->taints[i];
-        }
-    }
-    return NULL;
-}
-
 struct hearing {
     struct arena *arena;
     const struct node *site;

@@ -1,6 +1,7 @@
-/* Every node's verdict and the best few, by the webhooks' own filter and ranking. Nodes are taken
+/* Every node's verdict and the best few, by the webhooks' own filter and ranking. Nodes are judged
  * in batches, between which the lock may be let go. */
 #include "inquiry.h"
+#include "policy/schedule/rejections.h"
 
 enum {
     BATCH_NODES = 32,
@@ -23,16 +24,6 @@ static bool list_nodes(struct inquiry *inquiry)
     return inquiry_pause(inquiry);
 }
 
-static void add_candidate(struct inquiry *inquiry, struct decision *decision, const char *name)
-{
-    const struct node *site = site_of(inquiry, name);
-
-    if (site) {
-        decision->candidates[decision->count++] =
-            (struct candidate){.name = site->object->name, .node = site};
-    }
-}
-
 /* The mix as it would be with the pod off its node. */
 static void copy_mix(struct inquiry *inquiry, struct mix *mix)
 {
@@ -47,33 +38,62 @@ static void copy_mix(struct inquiry *inquiry, struct mix *mix)
     }
 }
 
-/* The best so far run again with each batch. A score depends only on the node and the very best, so
- * the last round gives the scores of a single ranking. */
-static void rank_batch(struct inquiry *inquiry, struct decision *fitting)
+static void note_rejecting(struct explanation *result, const struct ranking *ranking)
 {
-    const struct settings *settings = &inquiry->store->config->settings;
+    struct arena *arena = &result->arena;
+
+    for (size_t i = 0; i < ranking->count && result->rejecting_count < EXPLAIN_BEST_NODES; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+        const struct rejection_streak streak =
+            rejections_of_like_pods(candidate->node, ranking->demand, ranking->cluster->now);
+
+        if (streak.latest) {
+            const char *message = streak.latest->rejection_message;
+
+            result->rejecting[result->rejecting_count++] = (struct rejecting_node){
+                .node = words(arena, "%s", candidate->name),
+                .reason = words(arena, "%s", streak.latest->rejection_reason),
+                .message = words(arena, "%s", message ? message : ""),
+                .pods = streak.count,
+            };
+        }
+    }
+}
+
+/* Preferences are scored against the best and the worst node, so this takes all at once. */
+static void rank_fitting(struct inquiry *inquiry)
+{
     struct explanation *result = inquiry->result;
+    const struct pod_entry *entry = store_find_pod(inquiry->store, inquiry->pod->uid);
+    struct ranking ranking =
+        ranking_for(inquiry->store, inquiry->pod, entry ? &entry->demand : &inquiry->demand);
     struct mix mix;
 
-    if (fitting->count == 0 || (inquiry->demand.has_claims && inquiry->demand.gpu_count == 0)) {
+    copy_mix(inquiry, &mix);
+    ranking.mix = &mix;
+    ranking.candidates = ARENA_NEW(&inquiry->scratch, struct candidate, result->fitting);
+    for (size_t i = 0; ranking.candidates && i < result->node_count; i++) {
+        const char *name = inquiry->verdicts[i].node;
+        const struct node *site = inquiry->verdicts[i].obstacles ? NULL : site_of(inquiry, name);
+
+        if (site) {
+            ranking.candidates[ranking.count++] = (struct candidate){.name = name, .node = site};
+        }
+    }
+    if (!rank_candidates(&ranking)) {
+        inquiry->failed = true;
         return;
     }
-    copy_mix(inquiry, &mix);
-    for (size_t i = 0; i < result->best_count; i++) {
-        add_candidate(inquiry, fitting, result->best[i].name);
-    }
-    rank_candidates(settings, &mix, &inquiry->demand, fitting->candidates, fitting->count);
-    result->best_count = best_candidates(settings, &mix, &inquiry->demand, fitting, result->best,
-                                         EXPLAIN_BEST_NODES);
+    result->best_count = best_candidates(&ranking, result->best, EXPLAIN_BEST_NODES);
+    result->has_unread_preferences = ranking.has_unread_preferences;
+    note_rejecting(result, &ranking);
 }
 
 /* A node that has gone is left without a detail. */
 static void survey_batch(struct inquiry *inquiry, struct node_verdict *verdicts, size_t count)
 {
     struct candidate offered[BATCH_NODES];
-    struct candidate passed[BATCH_NODES + EXPLAIN_BEST_NODES];
     struct decision batch = {&inquiry->scratch, inquiry->pod, offered, .count = count};
-    struct decision fitting = {.candidates = passed};
 
     /* First, since it may mark the nodes that are then copied. */
     store_mix(inquiry->store);
@@ -88,12 +108,8 @@ static void survey_batch(struct inquiry *inquiry, struct node_verdict *verdicts,
         }
         verdicts[i].refusal = offered[i].refusal;
         site_judge(inquiry, offered[i].node, &verdicts[i]);
-        if (verdicts[i].obstacles == 0) {
-            passed[fitting.count++] = offered[i];
-        }
+        inquiry->result->fitting += verdicts[i].obstacles == 0;
     }
-    inquiry->result->fitting += fitting.count;
-    rank_batch(inquiry, &fitting);
 }
 
 static void drop_vanished(struct inquiry *inquiry)
@@ -122,5 +138,10 @@ bool survey_nodes(struct inquiry *inquiry)
         }
     }
     drop_vanished(inquiry);
-    return true;
+
+    bool uses_only_claims = inquiry->demand.has_claims && inquiry->demand.gpu_count == 0;
+    if (inquiry->result->fitting > 0 && !uses_only_claims) {
+        rank_fitting(inquiry);
+    }
+    return inquiry_pause(inquiry);
 }

@@ -271,8 +271,9 @@ static void suit_pool(struct trial *trial, const struct pool *pool, enum refusal
         annotate(trial, (struct change){CHANGE_ACCEPT, ANNOTATION_ACCEPT, modes},
                  1 - pool->unit_share);
     }
-    if (pool_is_shared(pool) &&
-        (pool->fails_several_replicas || first_refusal == REFUSAL_SEVERAL_REPLICAS)) {
+    if (first_refusal == REFUSAL_SEVERAL_INSTANCES ||
+        (pool_is_shared(pool) &&
+         (pool->fails_several_replicas || first_refusal == REFUSAL_SEVERAL_REPLICAS))) {
         limit_units(trial, pool->resource, 1);
     }
 }

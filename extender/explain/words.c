@@ -95,6 +95,32 @@ const char *needs_words(struct arena *arena, const struct pod *pod, const struct
     return text;
 }
 
+const char *preference_code(enum preference preference)
+{
+    static const char *const codes[PREFERENCE_COUNT] = {
+        [PREFERENCE_TAINTS] = "softTaints",
+        [PREFERENCE_NODE_AFFINITY] = "nodeAffinity",
+        [PREFERENCE_POD_AFFINITY] = "podAffinity",
+        [PREFERENCE_TOPOLOGY_SPREAD] = "topologySpread",
+    };
+
+    return codes[preference];
+}
+
+const char *concentration_code(enum concentration concentration)
+{
+    static const char *const codes[CONCENTRATION_COUNT] = {NULL, "zone", "node"};
+
+    return codes[concentration];
+}
+
+const char *locality_code(enum locality locality)
+{
+    static const char *const codes[LOCALITY_COUNT] = {NULL, "zone", "clique"};
+
+    return codes[locality];
+}
+
 static const struct {
     const char *code;
     const char *text;

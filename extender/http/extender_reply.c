@@ -65,13 +65,11 @@ void write_filter(struct buffer *reply, const struct extender_args *args)
 }
 
 /* Sets how many nodes of each score to list. kube-scheduler pays for each, and gives 0 to those
- * left out. The best few hundred are enough, unless the pod has preferences of its own that may
+ * left out. The best few hundred are enough, unless a preference that we could not read may
  * favour any node. All that tie at the top are listed, since kube-scheduler spreads over them. */
 static void allot_places(const struct decision *decision, size_t places[SCORE_TOP + 1])
 {
-    const unsigned preferences =
-        FEATURE_PREFERRED_NODE_AFFINITY | FEATURE_POD_AFFINITY | FEATURE_TOPOLOGY_SPREAD;
-    size_t left = decision->pod->features & preferences ? decision->count : SHORT_REPLY_NODES;
+    size_t left = decision->has_unread_preferences ? decision->count : SHORT_REPLY_NODES;
 
     for (size_t i = 0; i < decision->count; i++) {
         places[decision->candidates[i].score]++;

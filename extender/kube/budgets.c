@@ -105,7 +105,7 @@ bool budget_covers(const struct budget *budget, const struct pod *pod)
             return true;
         }
     }
-    return selector_matches(&budget->selector, &pod->labels, NULL);
+    return selector_matches(&budget->selector, &pod->traits->labels, NULL);
 }
 
 void budgets_free(struct budgets *budgets)

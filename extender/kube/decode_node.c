@@ -72,6 +72,9 @@ static void decode_status(struct decoder *decoder, const cJSON *status, struct n
     node->memory_bytes = amount_of(decoder, allocatable, "memory", 0);
     node->pod_limit = amount_of(decoder, allocatable, "pods", INT64_MAX);
     decode_supplies(decoder, node, capacity, allocatable);
+    if (node->resource_count > 0) {
+        node->images = node_images_decode(decoder, status);
+    }
 }
 
 static void decode_spec(struct decoder *decoder, const cJSON *spec, struct node_object *node)
@@ -146,12 +149,8 @@ void node_release(const struct node_object *node)
     labels_release(&counted->node.labels);
     free(node->resources);
     free(node->taints);
+    free(node->images.items);
     free(counted);
-}
-
-static bool arrays_equal(const void *a, size_t a_count, const void *b, size_t b_count, size_t size)
-{
-    return a_count == b_count && (a_count == 0 || memcmp(a, b, a_count * size) == 0);
 }
 
 bool node_equal(const struct node_object *a, const struct node_object *b)
@@ -161,5 +160,7 @@ bool node_equal(const struct node_object *a, const struct node_object *b)
            a->cordoned == b->cordoned && labels_equal(&a->labels, &b->labels) &&
            arrays_equal(a->taints, a->taint_count, b->taints, b->taint_count, sizeof *a->taints) &&
            arrays_equal(a->resources, a->resource_count, b->resources, b->resource_count,
-                        sizeof *a->resources);
+                        sizeof *a->resources) &&
+           arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
+                        sizeof *a->images.items);
 }

@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "decoder.h"
 #include "policy/demand.h"
+#include "policy/model/affinity.h"
 #include "policy/quantity.h"
+#include "shared.h"
 
 enum {
     NAME_BYTES = 256, /* Kubernetes allows 253 characters */
@@ -53,15 +54,21 @@ static const cJSON *find_controller(const cJSON *metadata)
     return NULL;
 }
 
-/* The API server sets no bound on what a pod says of its owner. */
-static const char *keep_name(struct decoder *decoder, const char *name)
+/* The API server sets no bound on what a pod says of its owner, or a kubelet of a pod. Takes NULL.
+ */
+static const char *keep_cut(struct decoder *decoder, const char *text)
 {
     char cut[NAME_BYTES];
+    int length = NAME_BYTES - 1;
 
-    if (strnlen(name, sizeof cut) < sizeof cut) {
-        return decoder_keep(decoder, name);
+    if (!text || strnlen(text, sizeof cut) < sizeof cut) {
+        return decoder_keep(decoder, text);
     }
-    snprintf(cut, sizeof cut, "%.*s", NAME_BYTES - 1, name);
+    /* Not inside a UTF-8 sequence. */
+    while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) {
+        length--;
+    }
+    snprintf(cut, sizeof cut, "%.*s", length, text);
     return decoder_keep(decoder, cut);
 }
 
@@ -84,8 +91,8 @@ static void decode_owner(struct decoder *decoder, const cJSON *metadata, struct 
         kind = "Deployment";
         name = deployment;
     }
-    pod->owner_kind = keep_name(decoder, kind);
-    pod->owner_name = keep_name(decoder, name);
+    pod->owner_kind = keep_cut(decoder, kind);
+    pod->owner_name = keep_cut(decoder, name);
 }
 
 /* Trimmed, since a YAML block scalar ends in a newline. An overlong value is not cut, which might
@@ -186,36 +193,63 @@ static bool uses_host_ports(const cJSON *spec)
 
 static uint16_t decode_features(const cJSON *spec)
 {
-    const cJSON *affinity = json_object(spec, "affinity");
     const cJSON *volumes = json_array(spec, "volumes");
     unsigned features = 0;
 
-    if (json_get(affinity, "podAffinity") || json_get(affinity, "podAntiAffinity")) {
-        features |= FEATURE_POD_AFFINITY;
-    }
-    if (has_items(json_object(affinity, "nodeAffinity"),
-                  "preferredDuringSchedulingIgnoredDuringExecution")) {
-        features |= FEATURE_PREFERRED_NODE_AFFINITY;
-    }
     if (any_item_has(volumes, "persistentVolumeClaim") || any_item_has(volumes, "ephemeral")) {
         features |= FEATURE_VOLUME_CLAIMS;
     }
-    features |= has_items(spec, "topologySpreadConstraints") ? FEATURE_TOPOLOGY_SPREAD : 0;
     features |= has_items(spec, "resourceClaims") ? FEATURE_RESOURCE_CLAIMS : 0;
     features |= has_items(spec, "schedulingGates") ? FEATURE_SCHEDULING_GATES : 0;
     features |= uses_host_ports(spec) ? FEATURE_HOST_PORTS : 0;
     return (uint16_t)features;
 }
 
+static uint16_t features_of(const struct affinity *affinity)
+{
+    unsigned features = affinity->node_term_count > 0 ? FEATURE_PREFERENCES : 0;
+
+    if (affinity->is_unread) {
+        return FEATURE_REQUIRED_POD_AFFINITY | FEATURE_REQUIRED_SPREAD | FEATURE_PREFERENCES;
+    }
+    for (size_t i = 0; i < affinity->pod_term_count; i++) {
+        features |= affinity->pod_terms[i].is_required ? FEATURE_REQUIRED_POD_AFFINITY
+                                                       : FEATURE_PREFERENCES;
+    }
+    for (size_t i = 0; i < affinity->spread_count; i++) {
+        features |=
+            affinity->spreads[i].is_required ? FEATURE_REQUIRED_SPREAD : FEATURE_PREFERENCES;
+    }
+    return (uint16_t)features;
+}
+
+static void decode_traits(struct decoder *decoder, const cJSON *json, enum pod_detail detail,
+                          struct pod *pod)
+{
+    struct labels labels =
+        decoder_labels(decoder, json_object(json_object(json, "metadata"), "labels"));
+    const struct affinity *affinity = affinity_decode(decoder, json_object(json, "spec"), detail);
+
+    pod->traits = traits_of(decoder, pod, &labels, affinity);
+    pod->features |= affinity ? features_of(affinity) : 0;
+    shared_release(affinity);
+    labels_release(&labels);
+}
+
+/* Seconds since the epoch; 0 if unknown. */
+static int64_t read_time(const cJSON *object, const char *key)
+{
+    const char *text = json_string(object, key);
+    int64_t seconds = 0;
+
+    return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
+}
+
 static void decode_metadata(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
 {
-    const char *created = json_string(metadata, "creationTimestamp");
-
     pod->namespace_name = decoder_keep(decoder, namespace_of(metadata));
     pod->terminating = json_get(metadata, "deletionTimestamp") != NULL;
-    if (!created || !clock_parse_rfc3339(created, &pod->created)) {
-        pod->created = 0;
-    }
+    pod->created = read_time(metadata, "creationTimestamp");
     decode_owner(decoder, metadata, pod);
 }
 
@@ -233,11 +267,31 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     pod->features = decode_features(spec);
 }
 
+/* A pod that crashes has a reason only for its containers. The pod itself has one if the kubelet
+ * would not admit it, which plugins word freely, or if it was stopped for one of a few causes. */
+static bool is_rejection(const cJSON *status)
+{
+    const char *stops[] = {"DeadlineExceeded", "Evicted",  "NodeLost",
+                           "Preempting",       "Shutdown", "Terminated"};
+    const char *reason = json_string(status, "reason");
+
+    return json_string_is(status, "phase", "Failed") && reason && *reason &&
+           (text_starts_with(json_string(status, "message"), "Pod was rejected") ||
+            !names_contain(&(struct names){stops, sizeof stops / sizeof *stops}, reason));
+}
+
 static void decode_status(struct decoder *decoder, const cJSON *status, struct pod *pod)
 {
     pod->finished =
         json_string_is(status, "phase", "Succeeded") || json_string_is(status, "phase", "Failed");
+    pod->is_admitted = !pod->finished && (json_string_is(status, "phase", "Running") ||
+                                          has_items(status, "containerStatuses"));
+    pod->started = max64(read_time(status, "startTime"), pod->created);
     pod->nominated_node = decoder_keep(decoder, json_string(status, "nominatedNodeName"));
+    if (pod->node_name && is_rejection(status)) {
+        pod->rejection_reason = keep_cut(decoder, json_string(status, "reason"));
+        pod->rejection_message = keep_cut(decoder, json_string(status, "message"));
+    }
 }
 
 const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error)
@@ -260,8 +314,11 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct d
     decode_spec(&decoder, spec, pod);
     decode_requests(&decoder, spec, json_object(json, "status"), pod);
     decode_status(&decoder, json_object(json, "status"), pod);
-    if (detail == DETAIL_FULL || pod->request_count > 0) {
-        pod->labels = decoder_labels(&decoder, json_object(metadata, "labels"));
+    decode_traits(&decoder, json, detail, pod);
+    if (pod->request_count > 0 && (detail == DETAIL_FULL || !pod->node_name)) {
+        pod->images = pod_images_decode(&decoder, spec);
+    }
+    if (detail == DETAIL_FULL || pod->request_count > 0 || !pod->node_name) {
         pod->annotations = decode_annotations(&decoder, metadata);
         pod->constraints = constraints_decode(&decoder, spec, detail);
     }

@@ -38,6 +38,13 @@ void *decoder_allocate(struct decoder *decoder, size_t count, size_t size)
     return memory;
 }
 
+void *decoder_copy(struct decoder *decoder, const void *items, size_t count, size_t size)
+{
+    void *copy = decoder_allocate(decoder, count, size);
+
+    return copy ? memcpy(copy, items, count * size) : NULL;
+}
+
 static const char *keep_even_empty(struct decoder *decoder, const char *text)
 {
     const char *kept = intern(text);
@@ -115,10 +122,14 @@ struct labels labels_copy(struct decoder *decoder, const struct labels *labels)
     return copy;
 }
 
+bool arrays_equal(const void *a, size_t a_count, const void *b, size_t b_count, size_t size)
+{
+    return a_count == b_count && (a_count == 0 || memcmp(a, b, a_count * size) == 0);
+}
+
 bool labels_equal(const struct labels *a, const struct labels *b)
 {
-    return a->count == b->count &&
-           (a->count == 0 || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+    return arrays_equal(a->items, a->count, b->items, b->count, sizeof *a->items);
 }
 
 void labels_release(struct labels *labels)

@@ -29,6 +29,9 @@ const char *scalar_text(const cJSON *value, char spare[SCALAR_TEXT_BYTES]);
 /* A member of a resource list, in thousandths if it is "cpu". `place` is for the error. */
 int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const char *place);
 
+/* An array from calloc with the same bytes; NULL if `count` is 0. */
+void *decoder_copy(struct decoder *decoder, const void *items, size_t count, size_t size);
+
 /* The members of a map of strings, which may be NULL. */
 struct labels decoder_labels(struct decoder *decoder, const cJSON *map);
 struct labels labels_copy(struct decoder *decoder, const struct labels *labels);
@@ -45,13 +48,27 @@ bool is_extended_resource(const char *name);
 void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *status,
                      struct pod *pod);
 
-/* A LabelSelector, in the arena. A failure is left in arena->exhausted. */
+/* An array of strings, a LabelSelector and a NodeSelectorTerm, in the arena. Each takes NULL, and
+ * leaves a failure in arena->exhausted. */
+struct names names_decode(struct arena *arena, const cJSON *array);
 struct selector label_selector_decode(struct arena *arena, const cJSON *json);
+struct selector node_term_decode(struct arena *arena, const cJSON *json);
 
-/* The shared constraints of a pod spec; NULL if it has none. */
+/* Each is NULL if the pod spec has none, and is counted as shared.h says. */
 const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec,
                                              enum pod_detail detail);
-const struct constraints *constraints_retain(const struct constraints *constraints);
-void constraints_release(const struct constraints *constraints);
+const struct affinity *affinity_decode(struct decoder *decoder, const cJSON *spec,
+                                       enum pod_detail detail);
+
+/* For a pod whose metadata is set. It takes references of its own. NULL if the decoder fails. */
+const struct pod_traits *traits_of(struct decoder *decoder, const struct pod *pod,
+                                   const struct labels *labels, const struct affinity *affinity);
+
+/* The caller frees the items. */
+struct images pod_images_decode(struct decoder *decoder, const cJSON *spec);
+struct images node_images_decode(struct decoder *decoder, const cJSON *status);
+
+/* Compares the bytes of two arrays of items of this size. */
+bool arrays_equal(const void *a, size_t a_count, const void *b, size_t b_count, size_t size);
 
 #endif

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/intern.h"
-#include "decoder.h"
+#include "shared.h"
 
 enum {
-    INTERNED_FIELDS = 7,
+    INTERNED_FIELDS = 9,
 };
 
 struct counted_pod {
@@ -23,7 +23,8 @@ static struct interned_fields interned_fields(const struct pod *pod)
 {
     return (struct interned_fields){{pod->namespace_name, pod->node_name, pod->nominated_node,
                                      pod->scheduler_name, pod->priority_class, pod->owner_kind,
-                                     pod->owner_name}};
+                                     pod->owner_name, pod->rejection_reason,
+                                     pod->rejection_message}};
 }
 
 struct pod *pod_new(const struct pod *fields, const char *uid, const char *name)
@@ -53,6 +54,9 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     }
     pod->node_name = NULL;
     pod->nominated_node = NULL;
+    pod->rejection_reason = NULL;
+    pod->rejection_message = NULL;
+    pod->is_admitted = false;
     pod->finished = false;
     pod->terminating = false;
 
@@ -60,13 +64,15 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     for (size_t i = 0; i < INTERNED_FIELDS; i++) {
         intern_retain(fields.items[i]);
     }
-    constraints_retain(pod->constraints);
-    pod->labels = labels_copy(&decoder, &original->labels);
+    shared_retain(pod->constraints);
+    pod->traits = traits_of(&decoder, pod, &original->traits->labels, original->traits->affinity);
     pod->annotations = labels_copy(&decoder, &original->annotations);
-    pod->requests = decoder_allocate(&decoder, original->request_count, sizeof *pod->requests);
+    pod->images.items = decoder_copy(&decoder, original->images.items, original->images.count,
+                                     sizeof *pod->images.items);
+    pod->requests =
+        decoder_copy(&decoder, original->requests, original->request_count, sizeof *pod->requests);
     pod->request_count = pod->requests ? original->request_count : 0;
     for (size_t i = 0; i < pod->request_count; i++) {
-        pod->requests[i] = original->requests[i];
         intern_retain(pod->requests[i].resource);
     }
     if (decoder.failed) {
@@ -115,18 +121,18 @@ void pod_release(const struct pod *pod)
         intern_release(pod->requests[i].resource);
     }
     free(counted->pod.requests);
-    labels_release(&counted->pod.labels);
+    free(counted->pod.images.items);
+    traits_release(pod->traits);
     labels_release(&counted->pod.annotations);
-    constraints_release(pod->constraints);
+    shared_release(pod->constraints);
     free(counted);
 }
 
 static bool requests_equal(const struct pod *a, const struct pod *b)
 {
     return a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
-           a->request_count == b->request_count &&
-           (a->request_count == 0 ||
-            memcmp(a->requests, b->requests, a->request_count * sizeof *a->requests) == 0);
+           arrays_equal(a->requests, a->request_count, b->requests, b->request_count,
+                        sizeof *a->requests);
 }
 
 bool pod_equal(const struct pod *a, const struct pod *b)
@@ -137,6 +143,9 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            memcmp(fields[0].items, fields[1].items, sizeof fields->items) == 0 &&
            a->created == b->created && a->priority == b->priority && a->features == b->features &&
            a->finished == b->finished && a->terminating == b->terminating &&
-           a->constraints == b->constraints && requests_equal(a, b) &&
-           labels_equal(&a->labels, &b->labels) && labels_equal(&a->annotations, &b->annotations);
+           a->constraints == b->constraints && requests_equal(a, b) && a->traits == b->traits &&
+           a->started == b->started && a->is_admitted == b->is_admitted &&
+           arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
+                        sizeof *a->images.items) &&
+           labels_equal(&a->annotations, &b->annotations);
 }

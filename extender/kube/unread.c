@@ -8,7 +8,6 @@ static const struct json_unread container[] = {
     {"command", NULL},
     {"env", NULL},
     {"envFrom", NULL},
-    {"image", NULL},
     {"imagePullPolicy", NULL},
     {"lifecycle", NULL},
     {"livenessProbe", NULL},
@@ -64,7 +63,10 @@ const struct json_unread unread_in_pods[] = {
 };
 
 static const struct json_unread node_status[] = {
-    {"addresses", NULL}, {"conditions", NULL}, {"images", NULL}, {"nodeInfo", NULL}, {0},
+    {"addresses", NULL},
+    {"conditions", NULL},
+    {"nodeInfo", NULL},
+    {0},
 };
 
 const struct json_unread unread_in_nodes[] = {{"metadata", metadata}, {"status", node_status}, {0}};

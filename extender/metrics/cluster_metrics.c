@@ -8,6 +8,7 @@
 static const char *const feed_names[FEED_COUNT] = {
     [FEED_NODES] = "nodes",
     [FEED_PODS] = "pods",
+    [FEED_NAMESPACES] = "namespaces",
     [FEED_PLUGIN_CONFIG] = "configmaps",
 };
 
@@ -183,6 +184,24 @@ static void write_breaches(struct buffer *text, const int64_t *breaches)
     }
 }
 
+static void write_rejections(struct buffer *text, const struct survey *survey)
+{
+    struct family family =
+        begin_gauge(text, "node_rejected_pods",
+                    "Pods in a row that a kubelet has rejected, while its node comes last.");
+
+    for (size_t i = 0; i < survey->rejecting_count; i++) {
+        const struct pod *latest = survey->rejecting[i].latest;
+        const struct label labels[] = {
+            {"node", latest->node_name},
+            {"reason", latest->rejection_reason},
+            {"message", latest->rejection_message ? latest->rejection_message : ""},
+        };
+
+        put_escaped(family, labels, sizeof labels / sizeof *labels, survey->rejecting[i].count);
+    }
+}
+
 bool write_cluster_metrics(struct buffer *text, struct cache *cache)
 {
     bool synced = cache_is_synced(cache);
@@ -199,14 +218,14 @@ bool write_cluster_metrics(struct buffer *text, struct cache *cache)
     if (!synced) {
         return true;
     }
-    if (!survey_cluster(&survey, cache)) {
-        return false;
-    }
+    bool surveyed = survey_cluster(&survey, cache);
     struct family family = begin_gauge(text, "cache_objects", "Objects in the cache.");
     put_labelled(family, "resource", feed_names[FEED_NODES], (double)survey.nodes);
     put_labelled(family, "resource", feed_names[FEED_PODS], (double)books.pods);
     write_capacity(text, survey.modes);
     write_sharing(text, survey.modes);
     write_breaches(text, survey.breaches);
-    return true;
+    write_rejections(text, &survey);
+    survey_free(&survey);
+    return surveyed;
 }

@@ -52,3 +52,30 @@ void put_labelled(struct family family, const char *label, const char *label_val
 {
     put_sample(family, value, "{%s=\"%s\"}", label, label_value);
 }
+
+/* Made printable first, since one invalid byte would void the whole scrape. */
+static void put_label_value(struct buffer *text, const char *value)
+{
+    struct buffer printable = {0};
+
+    buffer_put_printable(&printable, value);
+    for (const char *at = buffer_text(&printable); *at; at++) {
+        if (*at == '"' || *at == '\\') {
+            buffer_putc(text, '\\');
+        }
+        buffer_putc(text, *at);
+    }
+    text->failed |= printable.failed;
+    buffer_free(&printable);
+}
+
+void put_escaped(struct family family, const struct label *labels, size_t count, double value)
+{
+    buffer_printf(family.text, "slicewise_%s{", family.name);
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(family.text, "%s%s=\"", i > 0 ? "," : "", labels[i].key);
+        put_label_value(family.text, labels[i].value);
+        buffer_putc(family.text, '"');
+    }
+    buffer_printf(family.text, "} %.12g\n", value);
+}

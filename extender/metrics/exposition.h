@@ -1,9 +1,10 @@
-/* Prometheus's text format. Names get the prefix "slicewise_". Nothing is escaped, as every string
- * is a constant of the program. */
+/* Prometheus's text format. Names get the prefix "slicewise_". Only put_escaped takes text that
+ * is not a constant of the program. */
 #ifndef SLICEWISE_METRICS_EXPOSITION_H
 #define SLICEWISE_METRICS_EXPOSITION_H
 
 #include "base/buffer.h"
+#include "policy/objects.h"
 
 /* A metric whose heading has been written, and whose samples come next. */
 struct family {
@@ -17,6 +18,8 @@ struct family begin_histogram(struct buffer *text, const char *name, const char 
 
 void put_value(struct family family, double value);
 void put_labelled(struct family family, const char *label, const char *label_value, double value);
+
+void put_escaped(struct family family, const struct label *labels, size_t count, double value);
 
 /* `format` gives what stands between the name and the value: a suffix, labels, or both. */
 void put_sample(struct family family, double value, const char *format, ...) PRINTF_LIKE(3, 4);

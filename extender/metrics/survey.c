@@ -40,6 +40,10 @@ static bool add_node(void *context, const struct toured_node *toured)
     const struct node *node = &toured->node;
 
     survey->nodes++;
+    if (toured->rejections.latest && survey->rejecting_count < MOST_REJECTING_NODES) {
+        survey->rejecting[survey->rejecting_count++] = toured->rejections;
+        pod_retain(toured->rejections.latest);
+    }
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
 
@@ -57,4 +61,11 @@ bool survey_cluster(struct survey *survey, struct cache *cache)
 {
     *survey = (struct survey){0};
     return tour_nodes(cache, add_node, survey);
+}
+
+void survey_free(struct survey *survey)
+{
+    while (survey->rejecting_count > 0) {
+        pod_release(survey->rejecting[--survey->rejecting_count].latest);
+    }
 }

@@ -4,10 +4,14 @@
 
 #include "cluster/cache.h"
 #include "policy/breach.h"
+#include "policy/schedule/rejections.h"
 #include "policy/stranded.h"
 
 enum {
     CROWDS = 8,
+
+    /* Each is a series of its own. */
+    MOST_REJECTING_NODES = 100,
 };
 
 /* Shared devices are counted by their number of pods, in these ranges. */
@@ -33,10 +37,13 @@ struct survey {
     size_t nodes;
     struct mode_totals modes[MODE_COUNT];
     int64_t breaches[BREACH_COUNT];
+    struct rejection_streak rejecting[MOST_REJECTING_NODES]; /* their pods are retained */
+    size_t rejecting_count;
 };
 
 /* Takes the store's lock for a few nodes at a time, so each node is seen whole, but not all at the
- * same instant. Returns false if memory runs out. */
+ * same instant. Returns false if memory runs out. Free the survey either way. */
 bool survey_cluster(struct survey *survey, struct cache *cache);
+void survey_free(struct survey *survey);
 
 #endif

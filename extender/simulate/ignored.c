@@ -5,9 +5,9 @@ static const struct {
     enum pod_feature feature;
     const char *what;
 } features[] = {
-    {FEATURE_POD_AFFINITY, "pod affinity or anti-affinity"},
-    {FEATURE_TOPOLOGY_SPREAD, "topology spread"},
-    {FEATURE_PREFERRED_NODE_AFFINITY, "preferred node affinity"},
+    {FEATURE_REQUIRED_POD_AFFINITY, "required pod affinity or anti-affinity"},
+    {FEATURE_REQUIRED_SPREAD, "DoNotSchedule topology spread"},
+    {FEATURE_PREFERENCES, "preferences, in the baselines"},
     {FEATURE_VOLUME_CLAIMS, "volume claims"},
     {FEATURE_HOST_PORTS, "host ports"},
     {FEATURE_RESOURCE_CLAIMS, "DRA claims"},
@@ -48,16 +48,6 @@ static void note_job(struct findings *findings, const struct job *job)
     note(findings, "another scheduler's name", "pod", pod_has_foreign_scheduler(pod));
 }
 
-static bool has_soft_taint(const struct node_object *node)
-{
-    for (size_t i = 0; i < node->taint_count; i++) {
-        if (same_text(node->taints[i].effect, "PreferNoSchedule")) {
-            return true;
-        }
-    }
-    return false;
-}
-
 size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED])
 {
     const struct workload *source = study->source;
@@ -67,7 +57,8 @@ size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED]
         note_job(&findings, &source->jobs[i]);
     }
     STORE_FOR_EACH_NODE(entry, study->testbed.cluster) {
-        note(&findings, "PreferNoSchedule taints", "node", has_soft_taint(entry->node.object));
+        note(&findings, "PreferNoSchedule taints, in the baselines", "node",
+             entry->node.has_soft_taints);
     }
     note(&findings, "DaemonSet and static pods in the workload", "pod", source->skipped_pods);
     note(&findings, "kinds other than Pod, Deployment, StatefulSet and Job", "object",

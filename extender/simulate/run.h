@@ -3,7 +3,7 @@
 #define SLICEWISE_SIMULATE_RUN_H
 
 #include "base/arena.h"
-#include "policy/cost.h"
+#include "policy/schedule/rank.h"
 #include "random.h"
 #include "simulate/engine.h"
 

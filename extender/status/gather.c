@@ -112,13 +112,8 @@ static const char *obstacle_on(const struct node *node)
     if (node->object->cordoned) {
         return "cordoned";
     }
-    for (size_t i = 0; i < node->object->taint_count; i++) {
-        const char *key = node->object->taints[i].key;
-
-        if (same_text(key, "node.kubernetes.io/not-ready") ||
-            same_text(key, "node.kubernetes.io/unreachable")) {
-            return "not_ready";
-        }
+    if (!node_is_ready(node->object)) {
+        return "not_ready";
     }
     return node->hold == REFUSAL_NONE ? NULL : refusal_code(node->hold);
 }
@@ -200,6 +195,23 @@ static struct status_node *add_node(struct status *status, const struct toured_n
     return &nodes[status->node_count++];
 }
 
+static int by_node(const struct status_rejection *a, const struct status_rejection *b)
+{
+    return strcmp(a->streak.latest->node_name, b->streak.latest->node_name);
+}
+
+static void note_rejections(struct status *status, const struct rejection_streak *streak)
+{
+    struct status_rejection *added =
+        streak->latest ? ARENA_NEW(&status->arena, struct status_rejection, 1) : NULL;
+
+    if (added) {
+        added->streak = *streak;
+        pod_retain(streak->latest);
+        LL_INSERT_INORDER(status->rejecting, added, by_node);
+    }
+}
+
 static bool visit_node(void *context, const struct toured_node *toured)
 {
     const struct gathering *gathering = context;
@@ -210,6 +222,7 @@ static bool visit_node(void *context, const struct toured_node *toured)
         !selector_matches(&query->labels, &object->labels, object->name)) {
         return true;
     }
+    note_rejections(gathering->status, &toured->rejections);
     if (toured->node.pool_count == 0 && !query->node) {
         gathering->status->other_nodes++;
         return true;
@@ -314,6 +327,9 @@ void status_free(struct status *status)
     for (size_t i = 0; i < status->node_count; i++) {
         free_pods(&status->nodes[i].tenants);
         node_release(status->nodes[i].object);
+    }
+    for (const struct status_rejection *each = status->rejecting; each; each = each->next) {
+        pod_release(each->streak.latest);
     }
     free_pods(&status->waiting);
     free_pods(&status->breaches);

@@ -195,6 +195,23 @@ static void put_fits(struct buffer *json, const struct status_fit *fits)
     buffer_putc(json, ']');
 }
 
+static void put_rejecting(struct buffer *json, const struct status_rejection *rejecting)
+{
+    begin(json, "rejectingNodes", '[');
+    for (; rejecting; rejecting = rejecting->next) {
+        const struct pod *latest = rejecting->streak.latest;
+
+        begin(json, NULL, '{');
+        put_text(json, "node", latest->node_name);
+        put_text(json, "reason", latest->rejection_reason);
+        put_text(json, "message", latest->rejection_message);
+        put_integer(json, "pods", rejecting->streak.count);
+        put_integer(json, "secondsLeft", rejecting->streak.seconds_left);
+        buffer_putc(json, '}');
+    }
+    buffer_putc(json, ']');
+}
+
 void status_write_json(const struct status *status, struct buffer *json)
 {
     buffer_putc(json, '{');
@@ -205,6 +222,7 @@ void status_write_json(const struct status *status, struct buffer *json)
     put_fits(json, status->fits);
     put_pods(json, "waiting", &status->waiting);
     put_pods(json, "breaches", &status->breaches);
+    put_rejecting(json, status->rejecting);
     begin(json, "nodes", '[');
     for (size_t i = 0; i < status->node_count; i++) {
         put_node(json, &status->nodes[i], status->lists_tenants);

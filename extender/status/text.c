@@ -246,6 +246,27 @@ static void put_breaches(const struct status_pods *pods, bool colour, struct buf
     put_remainder(pods, text);
 }
 
+static void put_rejecting(const struct status_rejection *rejecting, bool colour,
+                          struct buffer *text)
+{
+    struct table table =
+        headed_table(colour, (const char *[]){"NODE", "PODS", "REASON", "MESSAGE", NULL});
+
+    for (; rejecting; rejecting = rejecting->next) {
+        const struct pod *latest = rejecting->streak.latest;
+
+        table_cell(&table, STYLE_PLAIN, "%s", latest->node_name);
+        table_cell(&table, STYLE_PLAIN, "%d", rejecting->streak.count);
+        table_cell(&table, STYLE_BAD, "%s", latest->rejection_reason);
+        table_cell(&table, STYLE_PLAIN, "%s",
+                   latest->rejection_message ? latest->rejection_message : "<none>");
+        table_end_row(&table);
+    }
+    buffer_puts(text,
+                "\nThese nodes' kubelets have rejected pods, so they come last for such pods:\n");
+    table_finish(&table, text);
+}
+
 void status_write_text(const struct status *status, bool colour, struct buffer *text)
 {
     if (status->node_count == 0 || status->nodes[0].pool_count == 0) {
@@ -259,6 +280,9 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
         if (status->nodes[i].tenants.count > 0) {
             put_tenants(&status->nodes[i].tenants, colour, text);
         }
+    }
+    if (status->rejecting) {
+        put_rejecting(status->rejecting, colour, text);
     }
     if (status->waiting.total > 0) {
         put_waiting(&status->waiting, colour, text);

@@ -46,6 +46,12 @@ int64_t json_integer(const cJSON *object, const char *key, int64_t fallback);
 bool json_is_true(const cJSON *object, const char *key);
 bool json_string_is(const cJSON *object, const char *key, const char *expected);
 
+/* The members of an object or array. Takes NULL. */
+static inline size_t json_size(const cJSON *container)
+{
+    return (size_t)cJSON_GetArraySize(container);
+}
+
 /* A number, quoted or not; else NAN. Takes NULL. */
 double json_number(const cJSON *value);
 

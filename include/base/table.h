@@ -23,12 +23,12 @@ enum table_style {
 struct table {
     bool colour; /* else styles are left out */
     bool aligns_right[TABLE_MAX_COLUMNS];
+    size_t column; /* of the next cell; to be read only */
 
     /* The rest is the table's own. */
     struct buffer text;
     struct buffer cells;
     size_t widths[TABLE_MAX_COLUMNS];
-    size_t column;
 };
 
 /* The stream is a terminal, and neither NO_COLOR nor TERM=dumb forbids colour. */

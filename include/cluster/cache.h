@@ -12,7 +12,8 @@ struct cache;
 enum cache_feed {
     FEED_NODES,
     FEED_PODS,
-    FEED_PLUGIN_CONFIG,
+    FEED_NAMESPACES,
+    FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
     FEED_COUNT,
 };
 
@@ -44,7 +45,7 @@ void cache_set_config(struct cache *cache, const struct config *config);
 struct store *cache_lock(struct cache *cache);
 void cache_unlock(struct cache *cache);
 
-/* As the decide_ functions. Filter may first wait for the watch, within the config's timeouts. */
+/* As the decide_ functions. The first two may wait for the watch, within the config's timeouts. */
 bool cache_filter(struct cache *cache, struct decision *decision);
 bool cache_prioritize(struct cache *cache, struct decision *decision);
 bool cache_preempt(struct cache *cache, struct decision *decision);

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "cluster/store.h"
-#include "policy/cost.h"
+#include "policy/schedule/rank.h"
 
 /* The pods that kube-scheduler would evict from one candidate. */
 struct victims {
@@ -28,7 +28,8 @@ struct decision {
     size_t passed;
     const struct candidate *favourite; /* the reserved node, if any */
     bool no_opinion;                   /* prioritize has no scores for this pod */
-    int64_t newest_guess_ms;           /* if a limit hangs on pods in flight; else INT64_MIN */
+    bool has_unread_preferences;       /* so kube-scheduler must see the score of every node */
+    int64_t newest_guess_ms;           /* if the answer hangs on pods in flight; else INT64_MIN */
     bool may_be_stale; /* the refusals could be due to a watch that lags kube-scheduler's */
 };
 
@@ -41,6 +42,9 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
 
 /* Sets each refusal as it would be with the victims gone. */
 bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms);
+
+/* For rank_candidates, once the caller has set the candidates. */
+struct ranking ranking_for(struct store *store, const struct pod *pod, const struct demand *demand);
 
 /* What filter must know of the cluster for this demand, but for the pods in flight. */
 struct filter_context filter_context_for(const struct store *store, const struct demand *demand);

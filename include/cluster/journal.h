@@ -19,6 +19,7 @@ enum {
 struct ranked_node {
     char name[NODE_NAME_BYTES];
     int score;
+    struct precedence precedence;
     struct cost cost; /* the total is NAN if the node is too little known to have one */
 };
 
@@ -42,7 +43,8 @@ struct journal *journal_new(void);
 void journal_note_filter(struct store *store, const struct pod_entry *entry,
                          const struct decision *decision, int64_t now_ms);
 void journal_note_scores(struct store *store, const struct pod_entry *entry,
-                         const struct decision *decision, int64_t now_ms);
+                         const struct decision *decision, const struct ranking *ranking,
+                         int64_t now_ms);
 void journal_note_binding(struct store *store, const struct pod *pod);
 
 /* Copies the latest records, newest first, and returns how many. `pod` is NAMESPACE/NAME, or NULL
@@ -54,8 +56,6 @@ size_t journal_read(const struct store *store, const char *pod, struct journal_r
 bool journal_find(const struct store *store, const char *uid, struct journal_record *record);
 
 /* Describes the best of the candidates that rank_candidates has scored, and returns how many. */
-size_t best_candidates(const struct settings *settings, const struct mix *mix,
-                       const struct demand *demand, const struct decision *decision,
-                       struct ranked_node *best, size_t limit);
+size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, size_t limit);
 
 #endif

@@ -12,7 +12,7 @@ struct decision;
 struct store;
 
 enum verdict {
-    VERDICT_AS_GOOD, /* the node costs less than scoreStep more than our favourite */
+    VERDICT_AS_GOOD, /* only a cost of less than scoreStep sets it behind our favourite */
     VERDICT_WORSE,
     VERDICT_REFUSED,
     VERDICT_NO_OPINION, /* the pod's devices come through DRA, or the node is too little known */

@@ -12,6 +12,7 @@
 #include "config.h"
 #include "policy/filter.h"
 #include "policy/mix.h"
+#include "policy/model/cluster.h"
 
 /* Others read the structs below; only the store changes them. */
 
@@ -21,8 +22,10 @@ struct node_entry {
     const char *name;
     struct tenant *tenants;
     struct census_entry *expectations[MAX_POOLS][MAX_EXPECTED_SHAPES];
-    uint32_t listing;  /* the last list that had it */
-    uint32_t position; /* unlike its serial, this passes to a later node */
+    size_t background_capacity;
+    int64_t latest_plain_start; /* of the pods without devices that its kubelet has admitted */
+    uint32_t listing;           /* the last list that had it */
+    uint32_t position;          /* unlike its serial, this passes to a later node */
 };
 
 struct pod_entry {
@@ -33,6 +36,7 @@ struct pod_entry {
     struct node_entry *home;      /* NULL while it is waiting */
     struct census_entry *counted; /* NULL if it is not in the census */
     struct lease *lease;          /* NULL unless kube-scheduler has just offered it */
+    uint64_t bound_serial;        /* see rejections_note_admission */
     uint32_t listing;
     bool watched; /* else only a webhook has told us of it */
 };
@@ -42,6 +46,7 @@ struct lease {
     struct pod_entry *entry;
     int64_t since_ms;
     struct node_set offered; /* where it may land, while its node is a guess */
+    bool is_left_open;       /* it was scored, and kube-scheduler chose among equals */
     struct offer *observed;  /* from malloc; NULL unless it was only observed */
     struct lease *prev;
     struct lease *next;
@@ -63,7 +68,7 @@ struct store {
     struct slab node_slab;
     struct node_index *index; /* NULL until it is needed */
     uint32_t next_serial;
-    uint32_t position_count;
+    struct buffer positions;       /* what `cluster` lists */
     struct buffer spare_positions; /* of uint32_t */
     struct pod_entry *pods;        /* by UID */
     struct lease *leases;          /* oldest first */
@@ -74,6 +79,10 @@ struct store {
      * in their node's background, and have no entry. */
     bool has_background;
     struct background_pod *background;
+
+    /* Its time is that of the newest pod, unless the owner has a clock to set it by. */
+    struct cluster cluster;
+    uint64_t rejection_serial;
 
     struct census census;
     struct reservation_counts reservations;
@@ -108,7 +117,13 @@ struct node_entry *store_find_node(const struct store *store, const char *name);
 /* The first node that exists, from `entry` on. */
 struct node_entry *store_next_node(struct node_entry *entry);
 
-/* Records a pod as the API server has it. A finished pod is removed. */
+/* `listing` is as for store_confirm_pod. */
+bool store_put_namespace(struct store *store, const struct namespace_object *object,
+                         uint32_t listing);
+void store_remove_namespace(struct store *store, const char *name);
+void store_remove_unlisted_namespaces(struct store *store, uint32_t listing);
+
+/* Records a pod as the API server has it. A finished pod is removed, but a rejection is kept. */
 bool store_put_pod(struct store *store, const struct pod *pod);
 void store_remove_pod(struct store *store, const char *uid);
 struct pod_entry *store_find_pod(const struct store *store, const char *uid);

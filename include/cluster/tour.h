@@ -4,6 +4,7 @@
 #define SLICEWISE_CLUSTER_TOUR_H
 
 #include "cluster/cache.h"
+#include "policy/schedule/rejections.h"
 #include "policy/stranded.h"
 
 /* A copy that lasts for one visit. Its totals count every pod, but it lists only the tenants that
@@ -11,6 +12,7 @@
 struct toured_node {
     struct node node;
     struct stranded stranded[MAX_POOLS]; /* of each pool */
+    struct rejection_streak rejections;
     const struct settings *settings;
 };
 

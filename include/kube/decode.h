@@ -13,9 +13,12 @@ struct decode_error {
     bool out_of_memory; /* else the object is at fault, and trying again will not help */
 };
 
+/* The pods worth reading. Failed ones show what kubelets have rejected. */
+#define POD_FIELD_SELECTOR "status.phase!=Succeeded"
+
 enum pod_detail {
-    /* Labels and constraints only of pods with extended resources: the rest are many, and
-     * placement needs no more of them than their size. */
+    /* No annotations or constraints of bound pods without extended resources, which are many. Very
+     * long rules go unread. */
     DETAIL_PLACEMENT,
     DETAIL_FULL,
 };
@@ -28,6 +31,10 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct d
 const struct pod *pod_retain(const struct pod *pod);
 void pod_release(const struct pod *pod);
 bool pod_equal(const struct pod *a, const struct pod *b);
+
+/* A pod's traits can outlive it. */
+const struct pod_traits *traits_retain(const struct pod_traits *traits);
+void traits_release(const struct pod_traits *traits);
 
 /* Writes what pod_decode would give as the UID. False if the object has no name. */
 enum {
@@ -46,6 +53,10 @@ const struct node_object *node_decode(const cJSON *json, struct decode_error *er
 const struct node_object *node_retain(const struct node_object *node);
 void node_release(const struct node_object *node);
 bool node_equal(const struct node_object *a, const struct node_object *b);
+
+const struct namespace_object *namespace_decode(const cJSON *json, struct decode_error *error);
+const struct namespace_object *namespace_retain(const struct namespace_object *object);
+void namespace_release(const struct namespace_object *object);
 
 /* Reads the device plugin's ConfigMap. A key that is no valid config is logged and left out.
  * NULL if memory runs out. */

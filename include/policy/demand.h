@@ -32,12 +32,13 @@ struct gpu_request {
     int32_t container_units;
 };
 
-/* Borrows from the pod. A pod that slicewise has no GPU request for has no preferences either. */
+/* Borrows from the pod. A pod that slicewise has no GPU request for states nothing but `packs`. */
 struct demand {
     int64_t cpu_milli;
     int64_t memory_bytes;
     int64_t gpu_memory; /* bytes on each device; 0 if not stated */
-    uint64_t workload;  /* a hash of the owner; 0 if there is none */
+    uint64_t workload;  /* its id; 0 if there is none */
+    const struct pod_traits *traits;
     const struct constraints *constraints;
     int32_t priority;
     int32_t max_sharers; /* 0 if not stated */

@@ -33,8 +33,9 @@ struct pod_in_flight {
 struct filter_context {
     const struct settings *settings;
 
-    /* For each of the pod's GPU requests: some node could give it that many unshared devices. */
-    bool unshared_elsewhere[MAX_GPU_REQUESTS];
+    /* For each of the pod's GPU requests: the modes of the nodes that could give it that many
+     * devices that are not shared. */
+    mode_set unshared_elsewhere[MAX_GPU_REQUESTS];
 
     const struct pod_in_flight *in_flight;
     size_t in_flight_count;
@@ -52,9 +53,10 @@ enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_m
  * replicas' share of one device. */
 int64_t pool_memory_claim(const struct pool *pool, const struct demand *demand, int32_t units);
 
-/* This node, once empty, could meet the request with devices that are not shared. */
-bool node_offers_unshared(const struct node *node, const struct demand *demand,
-                          const struct gpu_request *request);
+/* The mode in which this node, once empty, could meet the request with devices that are not shared.
+ * The set is empty if it could not. */
+mode_set node_offers_unshared(const struct node *node, const struct demand *demand,
+                              const struct gpu_request *request);
 
 static inline bool demand_has_limits(const struct demand *demand)
 {

@@ -4,6 +4,9 @@
 
 #include "policy/demand.h"
 
+#define ZONE_LABEL "topology.kubernetes.io/zone"
+#define CLIQUE_LABEL "nvidia.com/gpu.clique"
+
 enum {
     MAX_POOLS = 8,
     MODEL_NAME_BYTES = 64,
@@ -31,6 +34,7 @@ struct pool {
     int64_t device_memory; /* bytes; 0 if unknown */
     double unit_share;     /* the fraction of a physical card that one unit is */
     bool partitioned;      /* its devices are MIG instances, time-sliced or not */
+    bool falls_short;      /* a unit is less than its name promises: a card, or a MIG instance */
     bool fails_several_replicas;
     bool phantom;      /* advertised, but the hardware cannot be there */
     bool inconsistent; /* labels and capacity disagree; capacity was believed */
@@ -59,12 +63,17 @@ struct tenant {
     struct tenant *next;
 };
 
-/* The totals of some pods that hold no GPU. */
 struct load {
     int64_t cpu_milli;
     int64_t memory_bytes;
-    int64_t pods;
-    int64_t passing_pods; /* those that are not daemons */
+};
+
+/* Pods that hold no GPU, and that the store does not list as tenants. */
+struct background {
+    struct load load;
+    struct load daemon_load;          /* the daemons' part of that */
+    const struct pod_traits **traits; /* one for each pod */
+    size_t count;
 };
 
 /* Borrows from its object and its tenants. What every request reads comes first, in few cache
@@ -78,19 +87,27 @@ struct node {
     int64_t cpu_used;
     int64_t memory_used;
     int64_t pods;
-    int64_t passing_pods;               /* those that are not daemons */
-    uint64_t workloads[WORKLOAD_WORDS]; /* a Bloom filter of the tenants' */
+    int64_t passing_pods; /* those that are not daemons */
+    struct load daemon_load;
+    uint64_t workloads[WORKLOAD_WORDS]; /* a Bloom filter of its pods' */
+    bool has_pod_affinity;              /* some pod on it states such a term */
 
-    uint32_t serial;   /* set by the store, for struct node_set */
-    enum refusal hold; /* why no GPU pod may start here now */
+    bool is_in_service; /* neither cordoned nor failed */
+    bool has_soft_taints;
+    bool has_large_images;
     bool mig_failed;   /* its last repartitioning failed, though it may still work */
+    enum refusal hold; /* why no GPU pod may start here now */
+    uint32_t serial;   /* set by the store, for struct node_set */
     int32_t cards;
+    const struct rejections *rejections; /* set by the store; NULL if there were none */
+    const char *zone;                    /* NULL if it has no such label, like the next */
+    const char *clique;
     size_t pool_count;
     struct pool pools[MAX_POOLS];
 
     const struct node_object *object;
     const struct tenant *tenants;
-    struct load background;       /* set by the store: pods that it does not list as tenants */
+    struct background background; /* set by the store */
     char model[MODEL_NAME_BYTES]; /* "" if unknown */
 };
 
@@ -100,7 +117,8 @@ __attribute__((always_inline)) static inline void node_prefetch(const struct nod
 {
     if (node) {
         __builtin_prefetch(node);
-        __builtin_prefetch(&node->serial);
+        __builtin_prefetch(&node->workloads);
+        __builtin_prefetch(&node->pool_count);
         __builtin_prefetch(&node->pools[0].device_memory);
         __builtin_prefetch(&node->pools[0].serves);
     }
@@ -130,6 +148,12 @@ static inline const struct pool *node_pool(const struct node *node, const char *
 /* kube-scheduler's own test of CPU, memory, pod count and units, by our books. */
 bool node_has_room(const struct node *node, const struct demand *demand);
 
+/* How many such pods would pass that test together. The demand has GPU requests. */
+int64_t node_room_for(const struct node *node, const struct demand *demand);
+
+/* What its daemons leave of its CPU and memory: all that it has for other pods, once empty. */
+struct load node_usable(const struct node *node);
+
 /* Free capacity in physical cards, phantoms aside. */
 double node_free_cards(const struct node *node);
 
@@ -140,6 +164,13 @@ static inline uint64_t workload_bits(uint64_t workload)
     const uint64_t one = workload != 0;
 
     return one << (workload >> 58) | one << (workload >> 52 & 63) | one << (workload >> 46 & 63);
+}
+
+static inline bool node_may_hold_workload(const struct node *node, uint64_t workload)
+{
+    uint64_t bits = workload_bits(workload);
+
+    return bits && (node->workloads[workload % WORKLOAD_WORDS] & bits) == bits;
 }
 
 static inline int32_t pool_free(const struct pool *pool)

@@ -66,13 +66,46 @@ struct constraints {
     size_t affinity_term_count;
     struct toleration *tolerations;
     size_t toleration_count;
+    bool is_unread; /* they were too long to keep, and match no node */
+};
+
+enum workload_kind {
+    WORKLOAD_NONE,
+    WORKLOAD_DAEMON,
+    WORKLOAD_SERVICE, /* its replicas stand in for each other */
+    WORKLOAD_JOB,     /* its pods may work together */
+};
+
+struct workload_identity {
+    uint64_t id;       /* a hash; 0 for a bare pod and for a daemon */
+    uint32_t revision; /* a hash that tells a Deployment's ReplicaSets apart */
+    enum workload_kind kind;
+};
+
+/* What matters of a pod in placing others. Pods with equal traits share one struct. */
+struct pod_traits {
+    struct labels labels; /* first: see extender/kube/traits.c */
+    const char *namespace_name;
+    const struct affinity *affinity; /* NULL if it has none */
+    struct workload_identity workload;
+    bool terminating;
+};
+
+struct image {
+    uint64_t name_hash;
+    int64_t bytes; /* 0 in a pod */
+};
+
+struct images {
+    struct image *items;
+    size_t count;
 };
 
 /* Scheduling features that slicewise leaves to kube-scheduler, and that commands report. */
 enum pod_feature {
-    FEATURE_POD_AFFINITY = 1 << 0,
-    FEATURE_TOPOLOGY_SPREAD = 1 << 1,
-    FEATURE_PREFERRED_NODE_AFFINITY = 1 << 2,
+    FEATURE_REQUIRED_POD_AFFINITY = 1 << 0, /* or anti-affinity */
+    FEATURE_REQUIRED_SPREAD = 1 << 1,
+    FEATURE_PREFERENCES = 1 << 2, /* only the simulator's baselines leave these out */
     FEATURE_VOLUME_CLAIMS = 1 << 3,
     FEATURE_HOST_PORTS = 1 << 4,
     FEATURE_RESOURCE_CLAIMS = 1 << 5,
@@ -100,16 +133,21 @@ struct pod {
     const char *priority_class;
     const char *owner_kind; /* the controller; a Deployment stands in for its ReplicaSets */
     const char *owner_name;
-    int64_t created; /* seconds since the epoch; 0 if unknown */
+    const char *rejection_reason;  /* NULL unless its kubelet would not admit it */
+    const char *rejection_message; /* may be NULL even then */
+    int64_t created;               /* seconds since the epoch; 0 if unknown */
+    int64_t started;               /* when its kubelet admitted or rejected it, else `created` */
     int64_t cpu_milli;
     int64_t memory_bytes;
     int32_t priority;
     uint16_t features; /* enum pod_feature bits */
     bool finished;     /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
+    bool is_admitted; /* by its kubelet */
     struct resource_request *requests;
     size_t request_count;
-    struct labels labels;
+    const struct pod_traits *traits;
+    struct images images;
     struct labels annotations;             /* those under slicewise/ */
     const struct constraints *constraints; /* NULL if there are none */
 };
@@ -131,6 +169,12 @@ struct node_object {
     size_t resource_count;
     struct taint *taints;
     size_t taint_count;
+    struct labels labels;
+    struct images images; /* the large ones, if it has extended resources */
+};
+
+struct namespace_object {
+    const char *name;
     struct labels labels;
 };
 
@@ -170,6 +214,10 @@ bool pod_has_foreign_scheduler(const struct pod *pod);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* FNV-1a, with the NUL as a separator. Start from FOLD_SEED. */
+#define FOLD_SEED UINT64_C(0xcbf29ce484222325)
+uint64_t fold_text(uint64_t hash, const char *text);
+
 /* NULL if the key is absent. */
 const char *labels_get(const struct labels *labels, const char *key);
 void labels_sort(struct labels *labels);
@@ -191,5 +239,23 @@ enum exclusion {
 };
 
 enum exclusion node_excludes(const struct node_object *node, const struct constraints *constraints);
+
+/* The parts of that. `constraints` may be NULL. */
+bool constraints_tolerate(const struct constraints *constraints, const struct taint *taint);
+bool constraints_select(const struct constraints *constraints, const struct node_object *node);
+
+/* The first taint that keeps such a pod off, or NULL. */
+const struct taint *untolerated_taint(const struct node_object *node,
+                                      const struct constraints *constraints);
+
+/* Unlike an empty selector, an empty term of a node affinity matches no node. */
+bool node_term_matches(const struct selector *term, const struct node_object *node);
+
+static inline bool taint_is_soft(const struct taint *taint)
+{
+    return same_text(taint->effect, "PreferNoSchedule");
+}
+
+bool node_is_ready(const struct node_object *node);
 
 #endif

@@ -105,6 +105,7 @@ enum term {
     TERM_CARD_SIBLINGS,
     TERM_NODE_SIBLINGS,
     TERM_HEALTH,
+    TERM_CONTENTION,
     TERM_COUNT,
 };
 
@@ -131,7 +132,8 @@ struct node_rules {
 struct settings {
     double weights[TERM_COUNT];
     struct curve pressure;
-    double score_step; /* the cost above the best node that loses a second point */
+    double score_step; /* a smaller difference in cost is slight */
+    bool spread_services;
     enum several_replicas several_replicas;
     const char *default_plugin_key; /* for nodes that select no device plugin config; may be "" */
     struct pod_rules pod_rules;

@@ -1,14 +1,55 @@
-/* From costs to the scores 0 to 10. */
 #include <math.h>
 
-#include "policy/cost.h"
+#include "policy/schedule/rejections.h"
+#include "steps.h"
 
 /* Costs are rounded to this, so that the order of a sum never decides between equal nodes. */
 static const double cost_resolution = 1e-6;
 
 /* kube-scheduler offers only nodes with room. If our books disagree, either a guess was wrong or
- * the watch is behind, and the cost means little: such a node comes last. */
+ * the watch is behind, and the cost means little: such a node comes last among its equals. */
 static const double no_room_cost = 1e6;
+
+int precedence_compare(const struct precedence *a, const struct precedence *b)
+{
+    if (a->rejections != b->rejections) {
+        return a->rejections - b->rejections;
+    }
+    bool is_same = memcmp(a->preferences, b->preferences, sizeof a->preferences) == 0;
+    int preferred = is_same ? 0 : preference_total(b) - preference_total(a);
+    return preferred != 0 ? preferred : a->concentration - b->concentration;
+}
+
+static void count_rejections(struct ranking *ranking)
+{
+    for (size_t i = 0; i < ranking->count; i++) {
+        struct candidate *candidate = &ranking->candidates[i];
+        const struct node *node = candidate->node;
+
+        prefetch_ahead(ranking->candidates, i, ranking->count);
+        candidate->precedence = (struct precedence){0};
+        if (node && node->rejections) {
+            candidate->precedence.rejections =
+                (uint8_t)rejections_of_like_pods(node, ranking->demand, ranking->cluster->now)
+                    .count;
+        }
+    }
+}
+
+/* The precedence of the nodes among which cost decides. */
+static struct precedence find_first_class(const struct ranking *ranking)
+{
+    struct precedence first = {.rejections = UINT8_MAX};
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+
+        if (candidate->node && precedence_compare(&candidate->precedence, &first) < 0) {
+            first = candidate->precedence;
+        }
+    }
+    return first;
+}
 
 static bool is_described(const struct node *node, const struct demand *demand)
 {
@@ -22,15 +63,67 @@ static bool is_described(const struct node *node, const struct demand *demand)
     return node != NULL;
 }
 
-static double candidate_cost(const struct settings *settings, const struct mix *mix,
-                             const struct node *node, const struct demand *demand)
+static bool is_plain_node_for_plain_pod(const struct node *node, const struct demand *demand)
 {
-    if (!is_described(node, demand)) {
-        return NAN;
+    return demand->gpu_count == 0 && node && node->cards == 0;
+}
+
+struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)
+{
+    if (!is_described(candidate->node, ranking->demand)) {
+        return (struct cost){.total = NAN};
     }
-    double cost = cost_of(settings, mix, node, demand).total;
-    cost = rint(cost / cost_resolution) * cost_resolution;
-    return node_has_room(node, demand) ? cost : cost + no_room_cost;
+    if (is_plain_node_for_plain_pod(candidate->node, ranking->demand)) {
+        return (struct cost){0};
+    }
+    return cost_of(ranking->settings, ranking->mix, candidate->node, ranking->demand,
+                   candidate->is_contended);
+}
+
+/* A pod that has not said what it needs could be given part of a card here. */
+static bool offers_a_part(const struct node *node, const struct demand *demand)
+{
+    const struct pool *pool = node ? node_pool(node, demand->gpus[0].resource) : NULL;
+
+    return pool && pool->falls_short && node_has_room(node, demand);
+}
+
+static bool has_choice_of_a_part(const struct ranking *ranking, const struct precedence *first)
+{
+    const struct demand *demand = ranking->demand;
+
+    if (demand->gpu_count != 1 || demand->gpus[0].units != 1 || demand->wants_part) {
+        return false;
+    }
+    for (size_t i = 0; ranking->mix->needing_whole && i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+
+        if (offers_a_part(candidate->node, demand) &&
+            precedence_compare(&candidate->precedence, first) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void set_costs(struct ranking *ranking, const struct precedence *first)
+{
+    const struct demand *demand = ranking->demand;
+    bool has_choice = has_choice_of_a_part(ranking, first);
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        struct candidate *candidate = &ranking->candidates[i];
+        const struct node *node = candidate->node;
+
+        prefetch_ahead(ranking->candidates, i, ranking->count);
+        candidate->is_contended =
+            has_choice && node && mix_is_contended(ranking->mix, node, demand);
+        candidate->cost =
+            rint(candidate_cost(ranking, candidate).total / cost_resolution) * cost_resolution;
+        if (node && !node_has_room(node, demand)) {
+            candidate->cost += no_room_cost;
+        }
+    }
 }
 
 static int64_t free_cpu(const struct node *node)
@@ -40,70 +133,119 @@ static int64_t free_cpu(const struct node *node)
 
 /* Among equals, a pod without GPUs goes where most CPU is free, as kube-scheduler would have it.
  * The name decides last, so that the order of the request never does. */
-static bool is_better(const struct candidate *candidate, const struct candidate *best,
-                      const struct demand *demand)
+bool is_cheaper(const struct candidate *a, const struct candidate *b, const struct demand *demand)
 {
-    if (!best || candidate->cost != best->cost) {
-        return !best || candidate->cost < best->cost;
+    bool is_plain = is_plain_node_for_plain_pod(a->node, demand);
+
+    if (is_plain != is_plain_node_for_plain_pod(b->node, demand)) {
+        return is_plain;
     }
-    if (demand->gpu_count == 0 && free_cpu(candidate->node) != free_cpu(best->node)) {
-        return free_cpu(candidate->node) > free_cpu(best->node);
+    if (a->cost != b->cost) {
+        return a->cost < b->cost;
     }
-    return strcmp(candidate->name, best->name) < 0;
+    if (demand->gpu_count == 0 && free_cpu(a->node) != free_cpu(b->node)) {
+        return free_cpu(a->node) > free_cpu(b->node);
+    }
+    return strcmp(a->name, b->name) < 0;
 }
 
-/* Nodes within one step of the best lose a single point, which a preferred affinity outweighs.
- * Each doubling of the excess loses another. */
+static const struct candidate *find_cheapest(const struct ranking *ranking,
+                                             const struct precedence *first)
+{
+    const struct candidate *best = NULL;
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+
+        if (!isnan(candidate->cost) && precedence_compare(&candidate->precedence, first) == 0 &&
+            (!best || is_cheaper(candidate, best, ranking->demand))) {
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+/* Each doubling of the excess, from one step on, loses a point. */
 static int score_behind(double excess, double step)
 {
-    int score = SCORE_TOP - 1;
+    int score = SCORE_RUNNER_UP;
 
     /* No early exit, which the processor would mispredict for most nodes. */
-    for (int doubling = 0; doubling < SCORE_TOP - 1; doubling++) {
+    for (int doubling = 1; doubling < SCORE_RUNNER_UP; doubling++) {
         score -= excess >= step;
         step *= 2;
     }
     return score;
 }
 
-static bool is_plain_node_for_plain_pod(const struct candidate *candidate,
-                                        const struct demand *demand)
+static int score_of(const struct ranking *ranking, const struct candidate *candidate,
+                    const struct precedence *first)
 {
-    return demand->gpu_count == 0 && candidate->node && candidate->node->cards == 0;
+    const struct candidate *best = ranking->favourite;
+
+    if (candidate == best) {
+        return SCORE_TOP;
+    }
+    /* One point is less than a preference is worth to kube-scheduler, which has read them all. */
+    if (ranking->has_unread_preferences) {
+        return candidate->precedence.rejections > first->rejections ? 0 : SCORE_TOP - 1;
+    }
+    if (candidate->node && precedence_compare(&candidate->precedence, first) != 0) {
+        return 0;
+    }
+    return best && !isnan(candidate->cost)
+               ? score_behind(candidate->cost - best->cost, ranking->settings->score_step)
+               : SCORE_RUNNER_UP;
 }
 
-const struct candidate *rank_candidates(const struct settings *settings, const struct mix *mix,
-                                        const struct demand *demand, struct candidate *candidates,
-                                        size_t count)
+/* kube-scheduler, as it is configured, chooses among the nodes without GPUs for a pod without. But
+ * then we do not know where that pod is until the watch shows it. So if it matters to its siblings,
+ * and a GPU node might be the better place for one of them, we choose. */
+static bool leaves_choice_open(const struct ranking *ranking)
 {
-    const struct candidate *best = NULL;
-    bool plain_nodes_win = false;
+    const struct demand *demand = ranking->demand;
 
-    for (size_t i = 0; i < count; i++) {
-        struct candidate *candidate = &candidates[i];
+    if (!ranking->favourite || !is_plain_node_for_plain_pod(ranking->favourite->node, demand)) {
+        return false;
+    }
+    for (size_t i = 0; prefers_by_other_pods(ranking->pod) && i < ranking->count; i++) {
+        const struct node *node = ranking->candidates[i].node;
 
-        prefetch_ahead(candidates, i, count);
-        if (is_plain_node_for_plain_pod(candidate, demand)) {
-            plain_nodes_win = true;
-            candidate->cost = 0;
-        } else {
-            candidate->cost = candidate_cost(settings, mix, candidate->node, demand);
-        }
-        if (!isnan(candidate->cost) && is_better(candidate, best, demand)) {
-            best = candidate;
+        if (node && node->cards > 0) {
+            return false;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        struct candidate *candidate = &candidates[i];
+    return true;
+}
 
-        if (!best || isnan(candidate->cost)) {
-            candidate->score = SCORE_NEUTRAL;
-        } else if (plain_nodes_win ? is_plain_node_for_plain_pod(candidate, demand)
-                                   : candidate == best) {
-            candidate->score = SCORE_TOP;
-        } else {
-            candidate->score = score_behind(candidate->cost - best->cost, settings->score_step);
-        }
+static void set_scores(struct ranking *ranking, const struct precedence *first)
+{
+    bool is_open = leaves_choice_open(ranking);
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        struct candidate *candidate = &ranking->candidates[i];
+        bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->demand) &&
+                    candidate->precedence.rejections == first->rejections &&
+                    candidate->precedence.concentration <= first->concentration;
+
+        candidate->score = (int16_t)(ties ? SCORE_TOP : score_of(ranking, candidate, first));
     }
-    return plain_nodes_win ? NULL : best;
+    ranking->favourite = is_open ? NULL : ranking->favourite;
+}
+
+bool rank_candidates(struct ranking *ranking)
+{
+    count_rejections(ranking);
+    if (!score_preferences(ranking) || !judge_availability(ranking)) {
+        return false;
+    }
+    const struct precedence first = find_first_class(ranking);
+
+    set_costs(ranking, &first);
+    ranking->favourite = find_cheapest(ranking, &first);
+    if (ranking->favourite && ranking->demand->gpu_count > 0 && !break_ties(ranking)) {
+        return false;
+    }
+    set_scores(ranking, &first);
+    return true;
 }

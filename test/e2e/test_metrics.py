@@ -93,7 +93,10 @@ def test_the_cluster_is_totalled_by_mode(serve, tmp_path):
 def test_reservations_are_counted_by_where_the_pod_lands(cluster, schedule_on):
     slicewise = schedule_on(whole_node("a", gpus=8), whole_node("b", gpus=8))
 
-    assert cluster.place(pod("overruled", 1, prefer={"kubernetes.io/hostname": "b"})) == "b"
+    overruled = cluster.api.create(pod("overruled", 1, spec={"schedulerName": "by-hand"}))
+    assert slicewise.prioritize(overruled, ["a", "b"])["a"] == 10
+    binding = {"metadata": {"name": "overruled"}, "target": {"name": "b"}}
+    cluster.api.post("/api/v1/namespaces/default/pods/overruled/binding", binding)
     cluster.place(pod("followed", 1))
 
     metrics = wait_for_metric(slicewise, 'reservations_total{outcome="right"}', 1)

@@ -1,5 +1,7 @@
 """With observeOnly, kube-scheduler chooses alone and slicewise says what it makes of that."""
 
+import copy
+
 import pytest
 
 from harness import free_port, pod, priority_class, time_sliced_node, whole_node
@@ -35,13 +37,30 @@ def observe_on(cluster, config, start_slicewise, start_scheduler):
     return start
 
 
-def test_a_refused_a_worse_and_an_equal_node_are_told_apart(cluster, observe_on):
-    slicewise = observe_on(SHARED, whole_node("a", gpus=8), whole_node("b", gpus=8))
+def test_a_dearer_node_that_the_pod_prefers_is_as_good(cluster, observe_on):
+    slicewise = observe_on(SHARED, whole_node("a", gpus=8))
 
-    # slicewise's own favourite would be "a", by name.
-    assert cluster.place(pod("equal", 1, prefer=preferring("b"))) == "b"
-    assert cluster.place(pod("worse", 1, prefer=preferring("shared"))) == "shared"
-    assert cluster.place(pod("refused", 1, accept="whole", prefer=preferring("shared"))) == "shared"
+    assert cluster.place(pod("choosy", 1, prefer=preferring("shared"))) == "shared"
+
+    assert slicewise.wait_for_log("observed", pod="default/choosy")["verdict"] == "as_good"
+
+
+def test_a_refused_a_worse_and_an_equal_node_are_told_apart(cluster, observe_on):
+    nodes = [whole_node("a", gpus=8), whole_node("b", gpus=8), copy.deepcopy(SHARED)]
+    for node in nodes:
+        # An image of this size draws kube-scheduler, and is too small for slicewise to heed.
+        name = node["metadata"]["name"]
+        node["status"]["images"] = [{"names": [f"{name}:latest"], "sizeBytes": 250 * 2**20}]
+    slicewise = observe_on(*nodes)
+
+    def place_on(node, name, **options):
+        manifest = pod(name, 1, cpu="1m", memory="1Mi", **options)
+        manifest["spec"]["containers"][0]["image"] = node
+        assert cluster.place(manifest) == node
+
+    place_on("b", "equal")  # slicewise's own favourite would be "a", by name.
+    place_on("shared", "worse")
+    place_on("shared", "refused", accept="whole")
 
     equal = slicewise.wait_for_log("observed", pod="default/equal")
     assert (equal["verdict"], equal["node"], equal["preferred"]) == ("as_good", "b", "a")

@@ -221,10 +221,10 @@ def test_it_lists_what_it_ignored(inputs):
     command = inputs(TWO_NODES, [*pods, {"kind": "Service", "metadata": {"name": "s"}}])
 
     assert report_of(*command)["ignored"] == [
-        {"what": "preferred node affinity", "pods": 2},
+        {"what": "preferences, in the baselines", "pods": 2},
         {"what": "kinds other than Pod, Deployment, StatefulSet and Job", "objects": 1},
     ]
-    assert "preferred node affinity (2 pods)" in output_of(*command)
+    assert "preferences, in the baselines (2 pods)" in output_of(*command)
 
 
 def test_slicewise_is_not_another_scheduler(inputs):

@@ -261,11 +261,11 @@ def test_a_black_hole_is_noticed(cluster, control_plane, running, serve, start_s
     assert len(bystander.logs("listed", resource="nodes")) == 1
 
 
-def test_a_forbidden_config_map_gets_one_warning(cluster, control_plane, serve):
+def test_each_forbidden_optional_resource_gets_one_warning(cluster, control_plane, serve):
     cluster.create(shared_node("a"))
     kubeconfig = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
     slicewise = serve("--kubeconfig", kubeconfig)
-    warning = slicewise.wait_for_log("cannot read an optional resource; going on without it")
-    assert "configmaps" in warning["cause"]
-    assert slicewise.logs(level="warn") == [warning]
+    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=2)
+    forbidden = [warning["cause"].split()[2] for warning in slicewise.logs(level="warn")]
+    assert sorted(forbidden) == ["configmaps", "namespaces"]
     assert known_as_shared(slicewise, ["a"]) == ["a"]

@@ -17,14 +17,15 @@ static int64_t units_held(const struct node_entry *entry, const char *resource)
 static const char *node_fault(const struct node_entry *entry)
 {
     const struct node *node = &entry->node;
-    struct load load = node->background;
+    struct load load = node->background.load;
+    int64_t pods = (int64_t)node->background.count;
 
     for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
-        load.pods++;
+        pods++;
         load.cpu_milli = saturating_add(load.cpu_milli, tenant->demand->cpu_milli);
         load.memory_bytes = saturating_add(load.memory_bytes, tenant->demand->memory_bytes);
     }
-    if (load.pods != node->pods || load.cpu_milli != node->cpu_used ||
+    if (pods != node->pods || load.cpu_milli != node->cpu_used ||
         load.memory_bytes != node->memory_used) {
         return "a node's load is not the sum of its pods";
     }

@@ -81,18 +81,46 @@ static void put_member(struct buffer *map, const char *key, const char *value)
     buffer_printf(map, "'%s%s': '%s', ", is_complete ? "" : "nvidia.com/", key, value);
 }
 
+/* The parts of a node that are neither labels nor resources. */
+struct node_extras {
+    struct buffer spec;
+    const char *cpus;
+    const char *image;
+};
+
+static bool take_extra(struct node_extras *extras, char *word)
+{
+    if (strchr(word, '=')) {
+        return false;
+    }
+    const char *what = strsep(&word, ":");
+    if (same_text(what, "taint")) {
+        const char *key = strsep(&word, ":");
+        buffer_printf(&extras->spec, "taints: [{key: %s, value: present, effect: %s}], ", key,
+                      word);
+    } else if (same_text(what, "cordoned")) {
+        buffer_puts(&extras->spec, "unschedulable: true, ");
+    } else {
+        *(same_text(what, "cpus") ? &extras->cpus : &extras->image) = word;
+    }
+    return true;
+}
+
 const struct node_object *given_node(const char *name, const char *description)
 {
     struct buffer labels = {0};
     struct buffer capacity = {0};
     struct buffer allocatable = {0};
+    struct node_extras extras = {.cpus = "64", .image = "none"};
     char *words = arena_strdup(&arena, description);
     struct decode_error error = {0};
 
     for (char *word = strsep(&words, " "); word && !same_text(word, "=>");
          word = strsep(&words, " ")) {
-        const char *key = strsep(&word, "=");
-        put_member(&labels, key, word);
+        if (!take_extra(&extras, word)) {
+            const char *key = strsep(&word, "=");
+            put_member(&labels, key, word);
+        }
     }
     for (char *word = strsep(&words, " "); word; word = strsep(&words, " ")) {
         const char *resource = strsep(&word, ":");
@@ -101,11 +129,14 @@ const struct node_object *given_node(const char *name, const char *description)
         put_member(&allocatable, resource, word ? word : total);
     }
     const struct node_object *node = node_decode(
-        given_json("{metadata: {name: %s, labels: {%s}}, status: {capacity: {%s}, "
-                   "allocatable: {%s cpu: 64, memory: 512Gi, pods: 110}}}",
-                   name, buffer_text(&labels), buffer_text(&capacity), buffer_text(&allocatable)),
+        given_json("{metadata: {name: %s, labels: {%s}}, spec: {%s}, status: {capacity: {%s}, "
+                   "allocatable: {%s cpu: %s, memory: 512Gi, pods: 110}, "
+                   "images: [{names: ['%s'], sizeBytes: 9000000000}]}}",
+                   name, buffer_text(&labels), buffer_text(&extras.spec), buffer_text(&capacity),
+                   buffer_text(&allocatable), extras.cpus, extras.image),
         &error);
     ck_assert_msg(node, "%s", error.error.text);
+    buffer_free(&extras.spec);
     buffer_free(&labels);
     buffer_free(&capacity);
     buffer_free(&allocatable);
@@ -126,13 +157,15 @@ const struct pod *given_pod(struct pod_sketch sketch)
     snprintf(made_up_name, sizeof made_up_name, "pod-%u", ++made);
     const char *name = sketch.name ? sketch.name : made_up_name;
     const cJSON *json = given_json(
-        "{metadata: {name: %s, uid: %s, annotations: {%s}, labels: {%s},"
-        "  ownerReferences: [{kind: Job, name: '%s', controller: %s}]},"
+        "{metadata: {name: %s, uid: %s, namespace: '%s', annotations: {%s}, labels: {%s},"
+        "  ownerReferences: [{kind: %s, name: '%s', controller: %s}], %s},"
         " spec: {nodeName: '%s', priority: %d,"
-        "  containers: [{resources: {requests: {cpu: %d, %s: %d}}}], %s},"
+        "  containers: [{image: '%s', resources: {requests: {cpu: %d, %s: %d}}}], %s},"
         " status: {%s}}",
-        name, name, or_empty(sketch.annotations), or_empty(sketch.labels), or_empty(sketch.owner),
-        sketch.owner ? "true" : "false", or_empty(sketch.node), sketch.priority, sketch.cpus,
+        name, name, or_empty(sketch.namespace_name), or_empty(sketch.annotations),
+        or_empty(sketch.labels), sketch.owner_kind ? sketch.owner_kind : "Job",
+        or_empty(sketch.owner), sketch.owner ? "true" : "false", or_empty(sketch.metadata),
+        or_empty(sketch.node), sketch.priority, or_empty(sketch.image), sketch.cpus,
         sketch.resource ? sketch.resource : "nvidia.com/gpu", sketch.gpus, or_empty(sketch.spec),
         or_empty(sketch.status));
     const struct pod *pod = pod_decode(json, DETAIL_FULL, &error);
@@ -184,4 +217,25 @@ const char *favourite_of(struct store *store, const struct pod *pod, const char 
 
     ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
     return decision->favourite ? decision->favourite->name : NULL;
+}
+
+const char *choice_for(struct store *store, const struct pod *pod, const char *nodes)
+{
+    const char *choice = favourite_of(store, pod, nodes);
+
+    store_remove_pod(store, pod->uid);
+    return choice;
+}
+
+const char *scores_of(struct store *store, const struct pod *pod, const char *nodes)
+{
+    static char scores[16];
+    struct decision *decision = offer(pod, nodes);
+
+    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+    for (size_t i = 0; i < decision->count; i++) {
+        scores[i] = "0123456789T"[decision->candidates[i].score];
+    }
+    scores[decision->no_opinion ? 0 : decision->count] = '\0';
+    return scores;
 }

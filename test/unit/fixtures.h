@@ -13,6 +13,7 @@
 #define MPS_4 "gpu.count=1 gpu.replicas=4 gpu.memory=16384 gpu.sharing-strategy=mps => gpu:4"
 #define MIG_7 "gpu.count=7 gpu.replicas=1 gpu.memory=9984 gpu.slices.gi=1 => gpu:7"
 #define NO_GPUS "=>"
+#define ZONE(name) ZONE_LABEL "=" #name " "
 
 const cJSON *given_json(const char *format, ...) PRINTF_LIKE(1, 2);
 
@@ -20,20 +21,25 @@ const cJSON *given_json(const char *format, ...) PRINTF_LIKE(1, 2);
 const struct config *given_config(const char *yaml);
 
 /* Reads "LABEL=VALUE ... => RESOURCE:CAPACITY[/ALLOCATABLE] ...", where a name without a slash gets
- * the prefix nvidia.com/. The node has 64 CPUs and 512Gi. */
+ * the prefix nvidia.com/. The node has 64 CPUs and 512Gi. Among the labels may stand "cordoned",
+ * "cpus:COUNT", "taint:KEY:EFFECT" and "image:NAME". */
 const struct node_object *given_node(const char *name, const char *description);
 
 struct pod_sketch {
     const char *name; /* also its UID; one is made up if NULL */
+    const char *namespace_name;
     int gpus;
     const char *resource; /* NULL for nvidia.com/gpu */
     int cpus;
     int priority;
-    const char *annotations; /* the inside of a YAML map, like the next three */
+    const char *annotations; /* the inside of a YAML map, like the next four */
+    const char *metadata;
     const char *labels;
     const char *spec;
     const char *status;
     const char *owner;
+    const char *owner_kind; /* NULL for Job */
+    const char *image;
     const char *node;
 };
 
@@ -52,6 +58,12 @@ enum refusal refusal_on(struct store *store, const struct pod *pod, const char *
 
 /* The node that prioritize reserves, or NULL. */
 const char *favourite_of(struct store *store, const struct pod *pod, const char *nodes);
+
+/* The same, leaving no reservation. */
+const char *choice_for(struct store *store, const struct pod *pod, const char *nodes);
+
+/* Prioritize's score for each node as a digit, with T for 10. Valid until the next call. */
+const char *scores_of(struct store *store, const struct pod *pod, const char *nodes);
 
 /* Called after each test. */
 void fixtures_free(void);

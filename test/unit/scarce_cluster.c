@@ -98,7 +98,7 @@ static void describe_pod(struct lines *lines, const struct pod_entry *entry)
     snprintf(lines->items[lines->count++], LINE_BYTES,
              "pod %s: standing %d on %s, counted %d, %zu labels, %zu annotations, constrained %d",
              pod->uid, entry->tenant.standing, entry->home ? entry->home->name : "nothing",
-             entry->counted != NULL, pod->labels.count, pod->annotations.count,
+             entry->counted != NULL, pod->traits->labels.count, pod->annotations.count,
              pod->constraints != NULL);
 }
 

@@ -75,7 +75,7 @@ TEST(the_fast_path_for_names_agrees_with_cjson)
 }
 
 /* Of 1,000 nodes, the last `top` score 10, the 100 before them 9, and the rest 3. */
-static void count_listed(const char *spec, size_t top, int listed[SCORE_TOP + 1])
+static void count_listed(bool has_unread_preferences, size_t top, int listed[SCORE_TOP + 1])
 {
     struct arena arena = {0};
     struct buffer text = {0};
@@ -83,15 +83,17 @@ static void count_listed(const char *spec, size_t top, int listed[SCORE_TOP + 1]
     struct error error;
     const cJSON *host = NULL;
 
-    buffer_printf(&text, BODY_START "[\"0\"", spec);
+    buffer_printf(&text, BODY_START "[\"0\"", "");
     for (int i = 1; i < 1000; i++) {
         buffer_printf(&text, ",\"%d\"", i);
     }
     const char *body = arena_printf(&arena, "%s]}", buffer_text(&text));
     ck_assert(extender_args_parse(&args, &arena, span_of(body), &error));
     for (size_t i = 0; i < 1000; i++) {
-        args.decision.candidates[i].score = i + top >= 1000 ? 10 : (i + top >= 900 ? 9 : 3);
+        args.decision.candidates[i].score =
+            (int16_t)(i + top >= 1000 ? 10 : (i + top >= 900 ? 9 : 3));
     }
+    args.decision.has_unread_preferences = has_unread_preferences;
     buffer_clear(&text);
     write_prioritize(&text, &args);
     const cJSON *reply = json_parse(&arena, buffer_span(&text), &error);
@@ -104,21 +106,21 @@ static void count_listed(const char *spec, size_t top, int listed[SCORE_TOP + 1]
 }
 
 static const struct {
-    const char *spec;
     size_t top;
+    bool has_unread_preferences;
     int nines;
     int threes;
 } replies[] = {
-    {"", 1, 100, SHORT_REPLY_NODES - 101},
-    {"", 800, 0, 0},
-    {"\"topologySpreadConstraints\":[{}]", 1, 100, 899},
+    {1, false, 100, SHORT_REPLY_NODES - 101},
+    {800, false, 0, 0},
+    {1, true, 100, 899},
 };
 
 TEST_LOOP(a_long_reply_keeps_the_nodes_that_could_win, LENGTH(replies))
 {
     int listed[SCORE_TOP + 1] = {0};
 
-    count_listed(replies[_i].spec, replies[_i].top, listed);
+    count_listed(replies[_i].has_unread_preferences, replies[_i].top, listed);
     ck_assert_int_eq(listed[10], (int)replies[_i].top);
     ck_assert_int_eq(listed[9], replies[_i].nines);
     ck_assert_int_eq(listed[3], replies[_i].threes);

@@ -219,3 +219,38 @@ TEST_LOOP(refusal_texts_suit_kube_scheduler, REFUSAL_COUNT - 1)
     ck_assert_ptr_null(strpbrk(text, "%,\"\\"));
     ck_assert_uint_le(strlen(text), 90);
 }
+
+static const struct {
+    const char *config;
+    const char *other_node;
+    struct pod_sketch pod;
+    enum refusal refusal;
+} instances[] = {
+    {"", WHOLE(2), {.gpus = 2}, REFUSAL_SEVERAL_INSTANCES},
+    {"", WHOLE(2), {.gpus = 1}, REFUSAL_NONE},
+    {"", WHOLE(2), {.gpus = 3}, REFUSAL_NONE},
+    {"", "cpus:8 " WHOLE(2), {.gpus = 2, .cpus = 9}, REFUSAL_NONE},
+    {"", MIG_7, {.gpus = 2}, REFUSAL_NONE},
+    {"", WHOLE(2), {.gpus = 2, .annotations = "slicewise/accept: 'whole,mig'"}, REFUSAL_NONE},
+    {"severalReplicas: allow", WHOLE(2), {.gpus = 2}, REFUSAL_NONE},
+    {"severalReplicas: refuse", MIG_7, {.gpus = 2}, REFUSAL_SEVERAL_INSTANCES},
+};
+
+TEST_LOOP(several_mig_instances_are_treated_like_several_replicas, LENGTH(instances))
+{
+    struct store *store = given_store(instances[_i].config);
+
+    add_node(store, "mig", MIG_7);
+    add_node(store, "other", instances[_i].other_node);
+    add_pod(store, POD(.gpus = 2, .node = "other"));
+    ck_assert_int_eq(refusal_on(store, given_pod(instances[_i].pod), "mig"), instances[_i].refusal);
+}
+
+TEST(a_pod_that_names_a_mig_profile_may_have_several)
+{
+    struct store *store = given_store("severalReplicas: refuse");
+
+    add_node(store, "mig", "=> mig-1g.10gb:7");
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 2, .resource = "nvidia.com/mig-1g.10gb"), "mig"),
+                     REFUSAL_NONE);
+}

@@ -133,6 +133,33 @@ TEST(only_a_pod_that_accepts_a_part_is_steered_to_one)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), "whole");
 }
 
+static const struct {
+    const char *config;
+    struct pod_sketch other;
+    int sharers;
+    const char *node;
+} contests[] = {
+    {"", {.gpus = 1}, 0, "whole"},
+    {"", {.gpus = 4}, 0, "shared"},
+    {"", {.gpus = 1, .spec = "nodeSelector: {a.io/model: large}"}, 0, "shared"},
+    {"", {.gpus = 3}, 0, "whole"}, /* another such pod still fits beside it */
+    {"", {.gpus = 4}, 9, "whole"},
+    {"weights: {contention: 0}", {.gpus = 4}, 0, "whole"},
+};
+
+TEST_LOOP(an_unmarked_pod_leaves_whole_gpus_to_pods_that_depend_on_them, LENGTH(contests))
+{
+    struct store *store = given_store(contests[_i].config);
+    struct pod_sketch other = contests[_i].other;
+
+    other.node = "whole";
+    add_node(store, "shared", "gpu.count=1 gpu.replicas=20 => gpu:20");
+    add_node(store, "whole", "a.io/model=large " WHOLE(8));
+    add_pod(store, given_pod(other));
+    add_pods(store, contests[_i].sharers, (struct pod_sketch){.gpus = 1, .node = "shared"});
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), contests[_i].node);
+}
+
 TEST(pressure_rises_until_an_idle_gpu_is_cheaper)
 {
     struct store *store = given_store("");
@@ -179,27 +206,14 @@ TEST(a_card_with_an_unhealthy_replica_comes_last)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "ailing crowded"), "crowded");
 }
 
-static const char *scores_of(struct store *store, const struct pod *pod, const char *nodes)
-{
-    static char scores[16];
-    struct decision *decision = offer(pod, nodes);
-
-    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
-    for (size_t i = 0; i < decision->count; i++) {
-        scores[i] = "0123456789T"[decision->candidates[i].score];
-    }
-    scores[decision->no_opinion ? 0 : decision->count] = '\0';
-    return scores;
-}
-
-TEST(one_node_is_top_its_equals_are_close_and_unknown_ones_neutral)
+TEST(one_node_is_top_and_its_equals_and_unknown_ones_are_runners_up)
 {
     struct store *store = given_store("");
 
     add_node(store, "a", WHOLE(2));
     add_node(store, "b", WHOLE(2));
     add_node(store, "undescribed", "gpu.present=true => gpu:2");
-    ck_assert_str_eq(scores_of(store, POD(.gpus = 1), "b a undescribed new"), "9T55");
+    ck_assert_str_eq(scores_of(store, POD(.gpus = 1), "b a undescribed new"), "5T55");
 }
 
 TEST(nodes_without_gpus_tie_at_the_top_for_pods_without)
@@ -209,6 +223,6 @@ TEST(nodes_without_gpus_tie_at_the_top_for_pods_without)
     add_node(store, "a", NO_GPUS);
     add_node(store, "b", NO_GPUS);
     add_node(store, "gpu", WHOLE(2));
-    ck_assert_str_eq(scores_of(store, POD(.cpus = 1), "a gpu b"), "T9T");
+    ck_assert_str_eq(scores_of(store, POD(.cpus = 1), "a gpu b"), "T5T");
     ck_assert_str_eq(scores_of(store, POD(.spec = "resourceClaims: [{name: gpu}]"), "a gpu b"), "");
 }

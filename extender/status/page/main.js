@@ -69,6 +69,7 @@ function show() {
     showSummary(view.status.summary);
     showMap(view.status.nodes, words);
     showFits(view.status.largestFits);
+    showRejecting(view.status.rejectingNodes, words);
     showBreaches(view.status, words);
     showWaiting(view.status, words, explain);
     showDecisions(saved ? null : view.decisions, words);

@@ -58,6 +58,22 @@ function showBreaches({ breaches, summary }, words) {
   );
 }
 
+/**
+ * @param {RejectingNode[]} nodes
+ * @param {string[]} words
+ */
+function showRejecting(nodes, words) {
+  const rows = nodes
+    .map(({ node, pods, reason, message }) => [node, figure(pods), message || reason])
+    .filter((row) => matches(words, row.join(" ")));
+  byId("rejecting").hidden = nodes.length === 0;
+  fill(
+    byId("rejecting"),
+    heading("Kubelets that reject pods", shareText(rows.length, nodes.length)),
+    rows.length > 0 && table(["Node", "Pods", "Message"], rows)
+  );
+}
+
 /** @param {Explanation} explanation */
 function describeExplanation({ summary, suggestions, groups, notEvaluated }) {
   const rows = groups.map(({ count, verdict, nodes: [nearest] }) => [

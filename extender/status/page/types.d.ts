@@ -59,12 +59,20 @@ interface Fit {
   node: string;
 }
 
+interface RejectingNode {
+  node: string;
+  pods: number;
+  reason: string;
+  message?: string;
+}
+
 interface Status {
   summary: Summary;
   staleSeconds?: number;
   largestFits: Fit[];
   waiting: Pod[];
   breaches: Pod[];
+  rejectingNodes: RejectingNode[];
   nodes: GpuNode[];
 }
 

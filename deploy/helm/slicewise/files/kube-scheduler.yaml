@@ -21,8 +21,8 @@ extenders:
     filterVerb: filter
     prioritizeVerb: prioritize
     preemptVerb: preempt
-    # One point of ours is then worth 100 of kube-scheduler's: enough to outweigh its taste for
-    # empty nodes, and half of what a preferred affinity or a topology spread is worth.
+    # One point of ours is then worth 100 of kube-scheduler's. Our favourite leads by five, which
+    # outweighs its taste for empty nodes and its default spreading.
     weight: 10
     nodeCacheCapable: true
     # Pods go on being scheduled while slicewise is down; their annotations lapse meanwhile.

@@ -76,7 +76,7 @@ livenessProbe:
 {{/* What slicewise needs to follow the cluster. */}}
 {{- define "slicewise.readRules" -}}
 - apiGroups: [""]
-  resources: [nodes, pods]
+  resources: [namespaces, nodes, pods]
   verbs: [list, watch]
 {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
 # By name, and not in a Role: the GPU Operator's namespace may not exist yet.

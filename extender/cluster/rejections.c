@@ -1,0 +1,108 @@
+#include "rejections.h"
+
+#include "kube/decode.h"
+#include "policy/quantity.h"
+#include "policy/schedule/rejections.h"
+
+static struct rejections *rejections_of(const struct node_entry *entry)
+{
+    return (struct rejections *)entry->node.rejections;
+}
+
+/* A list shows pods in any order, so the success may have come first. */
+static bool has_later_success(const struct node_entry *entry, const struct rejection *rejection)
+{
+    int64_t rejected = rejection->pod->started;
+
+    for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
+        const struct pod *pod = pod_entry_of(tenant)->pod;
+
+        if (pod->is_admitted && pod->started > rejected &&
+            rejection_applies(rejection, tenant->demand)) {
+            return true;
+        }
+    }
+    return rejection->demand.gpu_count == 0 && entry->latest_plain_start > rejected;
+}
+
+static bool has_pod(const struct rejections *rejections, const struct pod *pod)
+{
+    for (size_t i = 0; i < rejections->count; i++) {
+        if (same_text(rejections->items[i].pod->uid, pod->uid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns NULL if the list is full of ones that are no older. */
+static struct rejection *insert(struct rejections *rejections, const struct pod *pod)
+{
+    struct rejection *items = rejections->items;
+
+    if (rejections->count == MAX_REJECTIONS) {
+        if (pod->started <= items[MAX_REJECTIONS - 1].pod->started) {
+            return NULL;
+        }
+        pod_release(items[--rejections->count].pod);
+    }
+    size_t at = rejections->count++;
+    for (; at > 0 && items[at - 1].pod->started <= pod->started; at--) {
+        items[at] = items[at - 1];
+    }
+    return &items[at];
+}
+
+bool rejections_add(struct store *store, struct node_entry *entry, const struct pod *pod)
+{
+    struct rejections *rejections = rejections_of(entry);
+
+    rejections = rejections ? rejections : calloc(1, sizeof *rejections);
+    if (!rejections) {
+        return false;
+    }
+    entry->node.rejections = rejections;
+
+    struct rejection *added = has_pod(rejections, pod) ? NULL : insert(rejections, pod);
+    if (added) {
+        *added = (struct rejection){
+            .pod = pod_retain(pod),
+            .demand = demand_of(&store->config->settings, pod),
+            .serial = ++store->rejection_serial,
+        };
+        added->is_superseded = has_later_success(entry, added);
+    }
+    return true;
+}
+
+void rejections_note_admission(const struct store *store, struct node_entry *entry,
+                               const struct pod *pod, uint64_t bound_serial)
+{
+    struct rejections *rejections = rejections_of(entry);
+
+    if (pod->request_count == 0) {
+        entry->latest_plain_start = max64(entry->latest_plain_start, pod->started);
+    }
+    if (!rejections) {
+        return;
+    }
+    const struct demand demand = demand_of(&store->config->settings, pod);
+    for (size_t i = 0; i < rejections->count; i++) {
+        struct rejection *rejection = &rejections->items[i];
+
+        /* Times are whole seconds. Within one, the order of the watch tells. */
+        bool is_later = pod->started > rejection->pod->started || bound_serial >= rejection->serial;
+        rejection->is_superseded |= is_later && rejection_applies(rejection, &demand);
+    }
+}
+
+void rejections_free(struct node_entry *entry)
+{
+    struct rejections *rejections = rejections_of(entry);
+
+    for (size_t i = 0; rejections && i < rejections->count; i++) {
+        pod_release(rejections->items[i].pod);
+    }
+    free(rejections);
+    entry->node.rejections = NULL;
+}

@@ -1,0 +1,18 @@
+/* Keeps each node's latest rejections. They outlive their pods, which a StatefulSet deletes at
+ * once. Part of the store. */
+#ifndef SLICEWISE_CLUSTER_REJECTIONS_H
+#define SLICEWISE_CLUSTER_REJECTIONS_H
+
+#include "cluster/store.h"
+
+/* Notes a pod that its kubelet rejected, however often it is shown. False if memory runs out. */
+bool rejections_add(struct store *store, struct node_entry *entry, const struct pod *pod);
+
+/* Notes a pod that its kubelet admitted. `bound_serial` is the store's rejection_serial when the
+ * pod was seen on the node but not yet admitted, or else 0. */
+void rejections_note_admission(const struct store *store, struct node_entry *entry,
+                               const struct pod *pod, uint64_t bound_serial);
+
+void rejections_free(struct node_entry *entry);
+
+#endif

@@ -1,0 +1,10 @@
+/* Which pods belong together. */
+#ifndef SLICEWISE_POLICY_MODEL_WORKLOAD_H
+#define SLICEWISE_POLICY_MODEL_WORKLOAD_H
+
+#include "policy/objects.h"
+
+/* Reads the pod's namespace and owner, and `labels` in place of its own. */
+struct workload_identity workload_of(const struct pod *pod, const struct labels *labels);
+
+#endif

@@ -1,0 +1,104 @@
+/* Which of the nodes on offer a pod should get, and the scores that make kube-scheduler agree.
+ *
+ * Nodes are ordered by their kubelets' rejections, then by stated preferences, then by a service's
+ * availability, and only then by cost. A job's locality and the pod's image settle ties. */
+#ifndef SLICEWISE_POLICY_SCHEDULE_RANK_H
+#define SLICEWISE_POLICY_SCHEDULE_RANK_H
+
+#include "policy/cost.h"
+#include "policy/model/cluster.h"
+
+enum {
+    SCORE_TOP = 10,
+
+    /* At the recommended weight, the gap to the top is more than kube-scheduler's taste for empty
+     * nodes, for images and for its default spreading can add up to. */
+    SCORE_RUNNER_UP = 5,
+};
+
+/* kube-scheduler's plugins that score what someone has stated. */
+enum preference {
+    PREFERENCE_TAINTS,
+    PREFERENCE_NODE_AFFINITY,
+    PREFERENCE_POD_AFFINITY,
+    PREFERENCE_TOPOLOGY_SPREAD,
+    PREFERENCE_COUNT,
+};
+
+/* Where all of a service's replicas would be, with the pod on a node. */
+enum concentration {
+    CONCENTRATION_NONE,
+    CONCENTRATION_ZONE,
+    CONCENTRATION_NODE,
+    CONCENTRATION_COUNT,
+};
+
+/* The closest domain that a node shares with the rest of a job, or that could hold it. */
+enum locality {
+    LOCALITY_NONE,
+    LOCALITY_ZONE,
+    LOCALITY_CLIQUE,
+    LOCALITY_COUNT,
+};
+
+/* All that ranks a node but its cost. It is small, as there is one for each node on offer. */
+struct precedence {
+    uint8_t rejections;                    /* of pods like this one, while they count */
+    uint8_t preferences[PREFERENCE_COUNT]; /* 0 to 100; 0 throughout if the plugin has no say */
+    uint8_t concentration;
+    uint8_t locality; /* set only among the nodes that tie for first, like the next */
+    bool has_image;
+};
+
+/* A node that kube-scheduler offers for a pod. */
+struct candidate {
+    const char *name;
+    const struct node *node; /* NULL if the cache does not know it */
+    double cost;             /* NAN if the node is too little known to have one */
+    struct precedence precedence;
+    enum refusal refusal;
+    int16_t score;
+    bool is_contended; /* its cost includes TERM_CONTENTION */
+};
+
+struct ranking {
+    const struct settings *settings;
+    const struct mix *mix;
+    const struct cluster *cluster;
+    const struct pod *pod;
+    const struct demand *demand; /* a tenant with this very one does not count against the pod */
+    struct candidate *candidates;
+    size_t count;
+
+    /* Results. */
+    const struct candidate *favourite; /* alone has the top score; NULL if there is no such */
+    bool has_unread_preferences;       /* so the scores leave the choice to kube-scheduler */
+    bool is_first_replica;             /* of a service to be spread, as far as the nodes show */
+};
+
+/* Sets every cost, precedence and score. False if memory runs out. */
+bool rank_candidates(struct ranking *ranking);
+
+/* The terms of a ranked candidate's cost. The total is NAN if it has none. */
+struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate);
+
+/* Negative if `a` comes first by all that outranks cost, and 0 if cost must decide. */
+int precedence_compare(const struct precedence *a, const struct precedence *b);
+
+/* kube-scheduler's default weight for a plugin, that plugin's weighted score, and the sum. */
+int preference_weight(enum preference preference);
+int preference_points(const struct precedence *precedence, enum preference preference);
+int preference_total(const struct precedence *precedence);
+
+/* For a loop over candidates that has reached `index`. */
+__attribute__((always_inline)) static inline void prefetch_ahead(const struct candidate *candidates,
+                                                                 size_t index, size_t count)
+{
+    const size_t distance = 8;
+
+    if (index + distance < count) {
+        node_prefetch(candidates[index + distance].node);
+    }
+}
+
+#endif

@@ -1,0 +1,120 @@
+/* Keeps a service's replicas from all being on one node or in one zone. It asks no more than that,
+ * so that the rest of them pack.
+ *
+ * Only the replicas that will stay count: not those that are terminating, nor those on a node that
+ * is being drained or has failed. In a rolling update, those of the pod's own revision count. */
+#include "policy/model/domains.h"
+#include "policy/quantity.h"
+#include "steps.h"
+
+/* The replicas of one revision, or of all the others. */
+struct replicas {
+    int64_t count;
+    int64_t most_on_a_node;
+    struct domains zones;
+};
+
+struct replicas_here {
+    int64_t current;
+    int64_t outdated;
+};
+
+/* Nodes without the label are all one zone. */
+static const char *zone_of(const struct node *node)
+{
+    return node->zone ? node->zone : "";
+}
+
+static struct replicas_here count_on(const struct node *node, const struct demand *demand)
+{
+    struct peer_cursor siblings = siblings_on(node, demand);
+    struct replicas_here here = {0};
+
+    for (const struct pod_traits *sibling = sibling_next(&siblings); sibling;
+         sibling = sibling_next(&siblings)) {
+        bool is_current = sibling->workload.revision == demand->traits->workload.revision;
+
+        here.current += is_current && node->is_in_service;
+        here.outdated += !is_current && node->is_in_service;
+    }
+    return here;
+}
+
+static void add_replicas(struct replicas *replicas, const struct node *node, int64_t count)
+{
+    if (count > 0) {
+        replicas->count += count;
+        replicas->most_on_a_node = max64(replicas->most_on_a_node, count);
+        domains_add(&replicas->zones, ZONE_LABEL, zone_of(node), count);
+    }
+}
+
+static int64_t count_elsewhere(const struct replicas *replicas, const struct node *node)
+{
+    return replicas->count - domains_count(&replicas->zones, ZONE_LABEL, zone_of(node));
+}
+
+static enum concentration concentration_with(const struct replicas *replicas,
+                                             const struct node *node, int64_t on_node)
+{
+    if (on_node == replicas->count) {
+        return CONCENTRATION_NODE;
+    }
+    return count_elsewhere(replicas, node) == 0 ? CONCENTRATION_ZONE : CONCENTRATION_NONE;
+}
+
+/* The first pod of a new revision ends an old one. Its ReplicaSet takes that from the node with the
+ * most replicas, so the only one in another zone is at risk unless some node has two. */
+static enum concentration concentration_in_rollout(const struct replicas *outdated,
+                                                   const struct node *node, int64_t on_node)
+{
+    if (count_elsewhere(outdated, node) == 1 && outdated->most_on_a_node == 1 && on_node == 0) {
+        return CONCENTRATION_ZONE;
+    }
+    return concentration_with(outdated, node, on_node);
+}
+
+static void judge_candidates(struct ranking *ranking, const struct replicas *current,
+                             const struct replicas *outdated)
+{
+    bool is_spread = current->zones.size > 1;
+    bool is_alone = current->count == 0 && outdated->count < 2;
+
+    for (size_t i = 0; !is_spread && !is_alone && i < ranking->count; i++) {
+        struct candidate *candidate = &ranking->candidates[i];
+        const struct node *node = candidate->node;
+
+        if (node) {
+            const struct replicas_here here = count_on(node, ranking->demand);
+
+            candidate->precedence.concentration =
+                (uint8_t)(current->count > 0
+                              ? concentration_with(current, node, here.current)
+                              : concentration_in_rollout(outdated, node, here.outdated));
+        }
+    }
+}
+
+bool judge_availability(struct ranking *ranking)
+{
+    const struct cluster *cluster = ranking->cluster;
+    const struct demand *demand = ranking->demand;
+    struct replicas current = {0};
+    struct replicas outdated = {0};
+
+    if (demand->traits->workload.kind != WORKLOAD_SERVICE || demand->packs ||
+        !ranking->settings->spread_services) {
+        return true;
+    }
+    for (size_t i = 0; i < cluster->node_slots && current.zones.size < 2; i++) {
+        const struct replicas_here here = count_on(cluster->nodes[i], demand);
+
+        add_replicas(&current, cluster->nodes[i], here.current);
+        add_replicas(&outdated, cluster->nodes[i], here.outdated);
+    }
+    ranking->is_first_replica = current.count == 0;
+    judge_candidates(ranking, &current, &outdated);
+
+    bool counted = domains_finish(&current.zones);
+    return domains_finish(&outdated.zones) && counted;
+}

@@ -1,0 +1,118 @@
+/* Stated preferences, scored as kube-scheduler's default plugins score them. */
+#include <stdlib.h>
+
+#include "policy/model/affinity.h"
+#include "policy/quantity.h"
+#include "steps.h"
+
+int preference_weight(enum preference preference)
+{
+    return preference == PREFERENCE_TAINTS ? 3 : 2;
+}
+
+int preference_points(const struct precedence *precedence, enum preference preference)
+{
+    return precedence->preferences[preference] * preference_weight(preference);
+}
+
+int preference_total(const struct precedence *precedence)
+{
+    int total = 0;
+
+    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+        total += preference_points(precedence, preference);
+    }
+    return total;
+}
+
+bool prefers_by_other_pods(const struct pod *pod)
+{
+    const struct affinity *affinity = pod->traits->affinity;
+    bool prefers = false;
+
+    for (size_t i = 0; affinity && i < affinity->pod_term_count; i++) {
+        prefers |= !affinity->pod_terms[i].is_required;
+    }
+    for (size_t i = 0; affinity && i < affinity->spread_count; i++) {
+        prefers |= !affinity->spreads[i].is_required;
+    }
+    return prefers;
+}
+
+static int64_t count_untolerated(const struct node *node, const struct constraints *constraints)
+{
+    int64_t count = 0;
+
+    for (size_t i = 0; node->has_soft_taints && i < node->object->taint_count; i++) {
+        const struct taint *taint = &node->object->taints[i];
+
+        count += taint_is_soft(taint) && !constraints_tolerate(constraints, taint);
+    }
+    return count;
+}
+
+/* 100 - 100 x untolerated PreferNoSchedule taints / the most that any node has */
+static void score_taints(struct ranking *ranking, int64_t *raw)
+{
+    const struct constraints *constraints = ranking->pod->constraints;
+    int64_t most = 0;
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct node *node = ranking->candidates[i].node;
+
+        raw[i] = node ? count_untolerated(node, constraints) : 0;
+        most = max64(most, raw[i]);
+    }
+    if (most > 0 && constraints && constraints->is_unread) {
+        ranking->has_unread_preferences = true;
+        return;
+    }
+    for (size_t i = 0; most > 0 && i < ranking->count; i++) {
+        ranking->candidates[i].precedence.preferences[PREFERENCE_TAINTS] =
+            (uint8_t)(MAX_PLUGIN_SCORE - MAX_PLUGIN_SCORE * raw[i] / most);
+    }
+}
+
+static int64_t matched_weight(const struct affinity *affinity, const struct node *node)
+{
+    int64_t weight = 0;
+
+    for (size_t i = 0; node && i < affinity->node_term_count; i++) {
+        const struct preferred_node_term *term = &affinity->node_terms[i];
+
+        weight += node_term_matches(&term->selector, node->object) ? term->weight : 0;
+    }
+    return weight;
+}
+
+/* 100 x the weight of the terms that the node matches / the best node's */
+static void score_node_affinity(struct ranking *ranking, int64_t *raw)
+{
+    const struct affinity *affinity = ranking->pod->traits->affinity;
+    int64_t most = 0;
+
+    for (size_t i = 0; affinity && i < ranking->count; i++) {
+        raw[i] = matched_weight(affinity, ranking->candidates[i].node);
+        most = max64(most, raw[i]);
+    }
+    for (size_t i = 0; most > 0 && i < ranking->count; i++) {
+        ranking->candidates[i].precedence.preferences[PREFERENCE_NODE_AFFINITY] =
+            (uint8_t)(MAX_PLUGIN_SCORE * raw[i] / most);
+    }
+}
+
+bool score_preferences(struct ranking *ranking)
+{
+    const struct affinity *affinity = ranking->pod->traits->affinity;
+    int64_t *raw = calloc(ranking->count + 1, sizeof *raw);
+
+    if (!raw) {
+        return false;
+    }
+    ranking->has_unread_preferences = affinity && affinity->is_unread;
+    score_taints(ranking, raw);
+    score_node_affinity(ranking, raw);
+    bool scored = score_pod_affinity(ranking, raw) && score_topology_spread(ranking, raw);
+    free(raw);
+    return scored;
+}

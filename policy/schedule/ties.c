@@ -1,0 +1,171 @@
+/* Among nodes that are equally good, a job keeps to one NVLink clique or zone, and a node that has
+ * the pod's image saves it a long pull. */
+#include "policy/model/domains.h"
+#include "policy/quantity.h"
+#include "steps.h"
+
+/* What each clique and zone has for a job. */
+struct job_layout {
+    struct domains members; /* its pods */
+    struct domains room;    /* for pods like this one, on the nodes on offer */
+    int64_t waiting;        /* its pods that still need a node, this one too */
+};
+
+/* From the weightiest. More is better. */
+enum merit {
+    MERIT_CLIQUE_MEMBERS,
+    MERIT_ZONE_MEMBERS,
+    MERIT_CLIQUE_HOLDS_ALL,
+    MERIT_ZONE_HOLDS_ALL,
+    MERIT_IMAGE_BYTES,
+
+    /* A controller makes its pods a few at a time, so more may come than are waiting now. */
+    MERIT_CLIQUE_ROOM,
+    MERIT_ZONE_ROOM,
+    MERIT_COUNT,
+};
+
+struct merits {
+    int64_t of[MERIT_COUNT];
+};
+
+static void add_to_domains(struct domains *domains, const struct node *node, int64_t amount)
+{
+    if (amount > 0) {
+        domains_add(domains, CLIQUE_LABEL, node->clique, amount);
+        domains_add(domains, ZONE_LABEL, node->zone, amount);
+    }
+}
+
+static bool is_in_first_class(const struct ranking *ranking, const struct candidate *candidate)
+{
+    return candidate->node &&
+           precedence_compare(&candidate->precedence, &ranking->favourite->precedence) == 0;
+}
+
+static void survey_job(const struct ranking *ranking, struct job_layout *job)
+{
+    const struct cluster *cluster = ranking->cluster;
+    const struct demand *demand = ranking->demand;
+
+    for (size_t i = 0; i < cluster->node_slots; i++) {
+        struct peer_cursor siblings = siblings_on(cluster->nodes[i], demand);
+
+        while (sibling_next(&siblings)) {
+            add_to_domains(&job->members, siblings.node, 1);
+        }
+    }
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+
+        if (is_in_first_class(ranking, candidate)) {
+            add_to_domains(&job->room, candidate->node, node_room_for(candidate->node, demand));
+        }
+    }
+    for (const struct tenant *other = cluster->waiting; other; other = other->next) {
+        job->waiting += other->demand != demand && other->demand->workload == demand->workload &&
+                        other->demand->gpu_count > 0;
+    }
+}
+
+static int64_t image_bytes_on(const struct node *node, const struct images *wanted)
+{
+    int64_t bytes = 0;
+
+    for (size_t i = 0; node->has_large_images && i < wanted->count; i++) {
+        const struct images *held = &node->object->images;
+
+        for (size_t k = 0; k < held->count; k++) {
+            if (held->items[k].name_hash == wanted->items[i].name_hash) {
+                bytes = saturating_add(bytes, held->items[k].bytes);
+                break;
+            }
+        }
+    }
+    return bytes;
+}
+
+static struct merits merits_of(const struct ranking *ranking, const struct job_layout *job,
+                               const struct node *node)
+{
+    int64_t clique_room = domains_count(&job->room, CLIQUE_LABEL, node->clique);
+    int64_t zone_room = domains_count(&job->room, ZONE_LABEL, node->zone);
+
+    return (struct merits){{
+        [MERIT_CLIQUE_MEMBERS] = domains_count(&job->members, CLIQUE_LABEL, node->clique),
+        [MERIT_ZONE_MEMBERS] = domains_count(&job->members, ZONE_LABEL, node->zone),
+        [MERIT_CLIQUE_HOLDS_ALL] = job->waiting > 1 && clique_room >= job->waiting,
+        [MERIT_ZONE_HOLDS_ALL] = job->waiting > 1 && zone_room >= job->waiting,
+        [MERIT_IMAGE_BYTES] = image_bytes_on(node, &ranking->pod->images),
+        [MERIT_CLIQUE_ROOM] = clique_room,
+        [MERIT_ZONE_ROOM] = zone_room,
+    }};
+}
+
+static enum locality locality_of(const struct merits *merits)
+{
+    if (merits->of[MERIT_CLIQUE_MEMBERS] || merits->of[MERIT_CLIQUE_HOLDS_ALL]) {
+        return LOCALITY_CLIQUE;
+    }
+    return merits->of[MERIT_ZONE_MEMBERS] || merits->of[MERIT_ZONE_HOLDS_ALL] ? LOCALITY_ZONE
+                                                                              : LOCALITY_NONE;
+}
+
+static int compare_merits(const struct merits *a, const struct merits *b)
+{
+    for (enum merit merit = 0; merit < MERIT_COUNT; merit++) {
+        if (a->of[merit] != b->of[merit]) {
+            return a->of[merit] > b->of[merit] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+/* Like nodes differ a little in cost, by their daemons and their memory. In a large cluster so can
+ * an empty node and a busy one, and those are not alike. */
+static bool ties_with_favourite(const struct ranking *ranking, const struct candidate *candidate)
+{
+    const struct candidate *cheapest = ranking->favourite;
+
+    return candidate->cost - cheapest->cost < ranking->settings->score_step &&
+           is_in_first_class(ranking, candidate) &&
+           (candidate->cost == cheapest->cost ||
+            node_free_cards(candidate->node) == node_free_cards(cheapest->node));
+}
+
+static const struct candidate *choose(const struct ranking *ranking, const struct job_layout *job)
+{
+    const struct candidate *best = ranking->favourite;
+    struct merits best_merits = merits_of(ranking, job, best->node);
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        struct candidate *candidate = &ranking->candidates[i];
+
+        if (!ties_with_favourite(ranking, candidate)) {
+            continue;
+        }
+        const struct merits merits = merits_of(ranking, job, candidate->node);
+        int order = compare_merits(&merits, &best_merits);
+
+        candidate->precedence.locality = (uint8_t)locality_of(&merits);
+        candidate->precedence.has_image = merits.of[MERIT_IMAGE_BYTES] > 0;
+        if (order < 0 || (order == 0 && is_cheaper(candidate, best, ranking->demand))) {
+            best = candidate;
+            best_merits = merits;
+        }
+    }
+    return best;
+}
+
+bool break_ties(struct ranking *ranking)
+{
+    struct job_layout job = {.waiting = 1};
+
+    if (ranking->demand->traits->workload.kind == WORKLOAD_JOB) {
+        survey_job(ranking, &job);
+    }
+    ranking->favourite = choose(ranking, &job);
+
+    bool counted = domains_finish(&job.members);
+    return domains_finish(&job.room) && counted;
+}

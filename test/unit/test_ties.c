@@ -1,0 +1,88 @@
+/* What decides among nodes of equal cost. */
+#include "fixtures.h"
+#include "suite.h"
+
+#define CLIQUE(name) "gpu.clique=" #name " "
+#define WORKER(...) POD(.gpus = 8, .owner = "train", __VA_ARGS__)
+#define ALL "a b c d e f"
+
+/* In order of name, a job of three would get three cliques. */
+static struct store *given_cliques(void)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", ZONE(1) CLIQUE(x) WHOLE(8));
+    add_node(store, "b", ZONE(2) CLIQUE(y) WHOLE(8));
+    add_node(store, "c", ZONE(1) CLIQUE(z) WHOLE(8));
+    add_node(store, "d", ZONE(2) CLIQUE(y) WHOLE(8));
+    add_node(store, "e", ZONE(1) CLIQUE(x) WHOLE(8));
+    add_node(store, "f", ZONE(2) CLIQUE(y) WHOLE(8));
+    return store;
+}
+
+TEST(a_job_of_unknown_size_starts_in_the_roomiest_clique_and_stays)
+{
+    struct store *store = given_cliques();
+
+    ck_assert_str_eq(favourite_of(store, WORKER(), ALL), "b");
+    ck_assert_str_eq(favourite_of(store, WORKER(), ALL), "d");
+    ck_assert_str_eq(favourite_of(store, WORKER(), ALL), "f");
+}
+
+TEST(past_its_clique_it_keeps_to_its_zone)
+{
+    struct store *store = given_cliques();
+
+    add_pod(store, WORKER(.node = "a"));
+    ck_assert_str_eq(favourite_of(store, WORKER(), "b c d e f"), "e");
+    ck_assert_str_eq(favourite_of(store, WORKER(), "b c d f"), "c");
+}
+
+TEST(an_image_decides_unless_it_would_split_the_job)
+{
+    struct store *store = given_cliques();
+
+    add_node(store, "c", "image:pytorch:2 " ZONE(1) CLIQUE(z) WHOLE(8));
+    const struct pod *first = WORKER(.image = "pytorch:2");
+    ck_assert_str_eq(favourite_of(store, first, ALL), "c");
+
+    add_pod(store, WORKER(.image = "pytorch:2"));
+    add_pod(store, WORKER(.image = "pytorch:2"));
+    ck_assert_str_eq(favourite_of(store, first, ALL), "b");
+}
+
+static const struct {
+    const char *wanted;
+    const char *held;
+    const char *node;
+} images[] = {
+    {"vllm/vllm:v1", "image:docker.io/vllm/vllm:v1 " WHOLE(8), "b"},
+    {"ubuntu", "image:docker.io/library/ubuntu:latest " WHOLE(8), "b"},
+    {"host:5000/app", "image:host:5000/app:latest " WHOLE(8), "b"},
+    {"app:v1@sha256:ab", "image:app@sha256:ab " WHOLE(8), "b"},
+    {"app:v2", "image:app:v1 " WHOLE(8), "a"},
+};
+
+TEST_LOOP(an_image_is_known_however_it_is_named, LENGTH(images))
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", WHOLE(8));
+    add_node(store, "b", images[_i].held);
+    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .image = images[_i].wanted), "a b"),
+                     images[_i].node);
+}
+
+TEST(neither_is_worth_an_empty_node_however_slight_its_cost)
+{
+    struct store *store = given_store("scoreStep: 1000");
+
+    add_node(store, "empty", "image:app:v1 " ZONE(1) WHOLE(8));
+    add_node(store, "full", ZONE(1) WHOLE(8));
+    add_node(store, "used", ZONE(2) WHOLE(8));
+    add_pod(store, WORKER(.node = "full"));
+    add_pod(store, POD(.gpus = 4, .node = "used"));
+    ck_assert_str_eq(
+        favourite_of(store, POD(.gpus = 1, .owner = "train", .image = "app:v1"), "empty used"),
+        "used");
+}
