@@ -42,6 +42,15 @@ def test_the_simulator_predicts_the_real_scheduler(tmp_path):
     assert int(scored) > 0
 
 
+def test_a_working_day_leaves_room_that_stock_does_not(tmp_path):
+    options = "--scenarios working-day --policies stock,slicewise --day-seeds 1"
+    done = bench(tmp_path, *options.split())
+    assert done.returncode == 0, done.stderr
+    stock, ours = zip(*(row[1:] for row in table(done.stdout, "Working days, seed 1")))
+    assert float(stock[0]) >= 3 and ours == ("0.00",) * 4
+    assert table(done.stdout, "Pods bound to the node")[0][-1] == "100.0%"
+
+
 def test_a_real_run_keeps_the_order_of_events_and_drops_refused_pods():
     jobs = [
         Job(1000, 1024, 4, arrival=0, end=20),

@@ -17,11 +17,12 @@ from pathlib import Path
 from harness import ROOT, HarnessError
 
 from . import real, simulator, sizing
-from .report import report, sizing_report
+from .report import day_report, report, sizing_report
 from .results import REFUSED, SECONDS, Results
 from .scenarios import SCENARIOS
 from .sizing import SIZING_SCENARIOS
 from .trace import Trace, generate, read_openb
+from .working_day import DAYS
 
 
 def seed_range(text: str) -> range:
@@ -53,12 +54,13 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench.placement", description=__doc__)
     add = parser.add_argument
     add("--trace", type=Path, metavar="FOLDER", help="the openb trace (default: a generated one)")
-    scenarios = (*SCENARIOS, *SIZING_SCENARIOS)
+    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS)
     for option, known in ("--scenarios", scenarios), ("--policies", simulator.POLICIES):
         summary = f"names or patterns, with commas between (default: {', '.join(known)})"
         add(option, type=names_among(known), default="*", metavar="LIST", help=summary)
     add("--seeds", type=seed_range, default="1-20", help="for the simulator (default: 1-20)")
     add("--real-seeds", type=seed_range, default="1-3", help="for real runs (default: 1-3)")
+    add("--day-seeds", type=seed_range, default="1-10", help="for working days (default: 1-10)")
     add("--only", choices=("simulator", "real"), help="leave out the other half")
     add("--config", type=Path, metavar="FILE", help="slicewise's config file")
     add("--burst", type=positive, default=1, help="pods waiting at once in real runs (default: 1)")
@@ -68,9 +70,12 @@ def parse_options() -> argparse.Namespace:
     if options.only == "real" and not set(options.policies) & set(real.POLICIES):
         parser.error(f"a real kube-scheduler runs only {', '.join(real.POLICIES)}")
     options.sizing = [name for name in options.scenarios if name in SIZING_SCENARIOS]
+    options.days = [name for name in options.scenarios if name in DAYS]
     options.scenarios = [name for name in options.scenarios if name in SCENARIOS]
-    if options.only == "real" and not options.scenarios:
+    if options.only == "real" and not options.scenarios + options.days:
         parser.error("the sizing scenarios run only in the simulator")
+    if options.only == "simulator" and not options.scenarios + options.sizing:
+        parser.error("the working days run only through a real kube-scheduler")
     return options
 
 
@@ -106,6 +111,18 @@ def schedule(trace: Trace, options: argparse.Namespace) -> Results:
     return results
 
 
+def work(options: argparse.Namespace) -> Results:
+    results = Results()
+    runner = real.RealScheduler(options.config, options.burst)
+    policies = [policy for policy in options.policies if policy in real.POLICIES]
+    for name, seed, policy in product(options.days, options.day_seeds, policies):
+        figures = runner.run_day(DAYS[name], seed, policy)
+        results.add(name, policy, seed, figures)
+        summary = ", ".join(f"{key} {value:g}" for key, value in figures.items())
+        print(f"real: {name}, seed {seed}, {policy}: {summary}", file=sys.stderr)
+    return results
+
+
 def main() -> None:
     options = parse_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
@@ -114,11 +131,13 @@ def main() -> None:
         simulated = simulate(trace, options, options.scenarios)
         sized = simulate(trace, options, options.sizing)
         observed = Results() if options.only == "simulator" else schedule(trace, options)
+        days = Results() if options.only == "simulator" else work(options)
     except (HarnessError, OSError) as error:
         sys.exit(f"bench-placement: {error}")
     except KeyboardInterrupt:
         sys.exit("bench-placement: interrupted")
-    print(report(trace.name, simulated, observed) + sizing_report(sized), end="")
+    traced = report(trace.name, simulated, observed) if options.scenarios or options.sizing else ""
+    print("\n".join(filter(None, [day_report(days), traced + sizing_report(sized)])), end="")
 
 
 if __name__ == "__main__":

@@ -6,13 +6,16 @@ import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
 from harness import Cluster, ControlPlane, Json, Scheduler, Slicewise
+from harness.controllers import ControllerManager
+from harness.kubelet import Kubelet
+from harness.nodes import GPU
 
 from .replay import Placements, replay
 from .results import (
@@ -25,6 +28,7 @@ from .results import (
     WHOLE_REFUSED,
     Figures,
 )
+from .working_day import Day
 from .workload import ANY_MODE, ONLY_WHOLE, Job, Workload
 
 POLICIES = ("stock", "tuned", "slicewise")
@@ -41,11 +45,28 @@ class RealScheduler:
 
     def run(self, workload: Workload, policy: str, warm_up: float) -> Figures:
         pods = [_manifest(job, index, policy) for index, job in enumerate(workload.jobs)]
+        resources = {job.resource for job in workload.jobs}
+        with self._scheduling(workload.nodes, policy, resources) as (plane, slicewise):
+            started = time.monotonic()
+            placements = replay(plane.api, workload.jobs, pods, self.burst)
+            seconds = time.monotonic() - started
+            choices = _choices(slicewise)
+        return {**measure(workload, placements, warm_up), **choices, SECONDS: seconds}
+
+    def run_day(self, day: Day, seed: int, policy: str) -> Figures:
+        with self._scheduling(day.nodes(seed), policy, {GPU}) as (plane, slicewise):
+            with ControllerManager(plane.directory, plane), Kubelet(plane.api):
+                return {**day.play(Cluster(plane.api), seed), **_choices(slicewise)}
+
+    @contextmanager
+    def _scheduling(
+        self, nodes: list[Json], policy: str, gpu_resources: set[str]
+    ) -> Iterator[tuple[ControlPlane, Slicewise | None]]:
         with ExitStack() as stack:
             directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
             plane = ControlPlane(directory, ["--enable-priority-and-fairness=false"])
             stack.enter_context(plane)
-            Cluster(plane.api).create(*workload.nodes)
+            Cluster(plane.api).create(*nodes)
 
             slicewise = None
             if policy == "slicewise":
@@ -54,14 +75,9 @@ class RealScheduler:
                 stack.enter_context(slicewise)
             scheduler = Scheduler(directory, plane, slicewise.url if slicewise else None, qps=_QPS)
             if policy == "tuned":
-                _tune(scheduler.config, {job.resource for job in workload.jobs})
+                scheduler.tune(gpu_resources)
             stack.enter_context(scheduler)
-
-            started = time.monotonic()
-            placements = replay(plane.api, workload.jobs, pods, self.burst)
-            seconds = time.monotonic() - started
-            choices = _choices(slicewise, pods, placements) if slicewise else {}
-        return {**measure(workload, placements, warm_up), **choices, SECONDS: seconds}
+            yield plane, slicewise
 
 
 def measure(workload: Workload, placements: Placements, warm_up: float) -> Figures:
@@ -101,22 +117,11 @@ def _sharers(nodes: Iterable[Json], gpu_pods: Counter[str | None]) -> float:
     return fmean(each_pod) if each_pod else 0
 
 
-def _choices(slicewise: Slicewise, pods: list[Json], placements: Placements) -> Figures:
-    reserved = {record["pod"]: record.get("reserved") for record in slicewise.logs("prioritize")}
-    outcomes = [
-        choice == placements[index]
-        for index, pod in enumerate(pods)
-        if (choice := reserved.get(f"default/{pod['metadata']['name']}"))
-    ]
-    return {SCORED: len(outcomes), FOLLOWED: sum(outcomes)}
-
-
-def _tune(config: Json, gpu_resources: Iterable[str]) -> None:
-    weights = {"cpu": 1, "memory": 1, **dict.fromkeys(sorted(gpu_resources), 10)}
-    resources = [{"name": name, "weight": weight} for name, weight in weights.items()]
-    arguments = {"scoringStrategy": {"type": "MostAllocated", "resources": resources}}
-    config["profiles"][0]["pluginConfig"] = [{"name": "NodeResourcesFit", "args": arguments}]
-    config["percentageOfNodesToScore"] = 100
+def _choices(slicewise: Slicewise | None) -> Figures:
+    if not slicewise:
+        return {}
+    followed, scored = slicewise.reservations_followed()
+    return {SCORED: scored, FOLLOWED: followed}
 
 
 def _manifest(job: Job, index: int, policy: str) -> Json:

@@ -8,6 +8,10 @@ from statistics import fmean, stdev
 
 from .results import (
     FOLLOWED,
+    IN_ONE_ZONE,
+    LARGE_WAITING,
+    ON_PARTS,
+    OTHERS_WAITING,
     PODS_SERVED,
     REFUSED,
     SCORED,
@@ -18,7 +22,7 @@ from .results import (
 )
 from .scenarios import SCENARIOS
 from .sizing import HAND_PICKED, PLAIN, RIGHT_SIZED
-from .targets import Target, real_targets, simulated_targets
+from .targets import Target, day_targets, real_targets, simulated_targets
 
 Row = Sequence[str]
 
@@ -27,6 +31,10 @@ _TITLES = {
     WHOLE_REFUSED: "whole demand refused",
     SMALL_PODS_REFUSED: "small pods refused",
     SHARERS: "sharers",
+    LARGE_WAITING: "8-GPU pods left waiting",
+    OTHERS_WAITING: "other pods left waiting",
+    IN_ONE_ZONE: "Deployments wholly in one zone",
+    ON_PARTS: "multi-GPU pods on parts of cards",
 }
 _ROUNDING = 0.005  # A difference that the tables cannot show.
 
@@ -41,12 +49,13 @@ def report(source: str, simulated: Results, real: Results) -> str:
             ["Scenario", "Policy", "Simulator", "Real", "Difference", "Spread", "Agree"],
             list(_agreement(simulated, real)),
         ),
-        _table(
-            "Pods bound to the node that slicewise reserved",
-            ["Scenario", "Pods scored", "Bound elsewhere", "Bound there"],
-            list(_reservations(real)),
-        ),
+        _reservation_table(real),
     ]
+    return "\n".join(section for section in sections if section)
+
+
+def day_report(days: Results) -> str:
+    sections = [*_side("Working days", days, day_targets), _reservation_table(days)]
     return "\n".join(section for section in sections if section)
 
 
@@ -94,11 +103,17 @@ def _side(name: str, results: Results, targets_of: Callable[[str], Sequence[Targ
     ]
 
 
+def _figures_of(scenario: str) -> Sequence[str]:
+    if scenario not in SCENARIOS:
+        return LARGE_WAITING, OTHERS_WAITING, IN_ONE_ZONE, ON_PARTS
+    has_modes = SCENARIOS[scenario].has_modes
+    return (WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS) if has_modes else (REFUSED,)
+
+
 def _measures(results: Results) -> Iterator[tuple[str, str, str]]:
     """Yield a label, a scenario and a figure for each row."""
     for scenario in results.scenarios():
-        has_modes = SCENARIOS[scenario].has_modes
-        for figure in (WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS) if has_modes else (REFUSED,):
+        for figure in _figures_of(scenario):
             yield _label(scenario, figure), scenario, figure
 
 
@@ -135,6 +150,12 @@ def _agreement(simulated: Results, real: Results) -> Iterator[Row]:
             agree = "yes" if abs(difference) <= max(spread, _ROUNDING) else "**no**"
             sides = _summary(predicted, figure), _summary(observed, figure)
             yield [label, policy, *sides, f"{difference:+.2f}", f"{spread:.2f}", agree]
+
+
+def _reservation_table(real: Results) -> str:
+    header = ["Scenario", "Pods scored", "Bound elsewhere", "Bound there"]
+    title = "Pods bound to the node that slicewise reserved"
+    return _table(title, header, list(_reservations(real)))
 
 
 def _reservations(real: Results) -> Iterator[Row]:

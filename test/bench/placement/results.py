@@ -15,6 +15,11 @@ PODS_SERVED = "podsServed"
 SCORED = "scored"  # Pods for which slicewise chose among several nodes.
 FOLLOWED = "followed"  # Those of them that were bound to its choice.
 SECONDS = "seconds"
+# Of a working day.
+LARGE_WAITING = "largeWaiting"
+OTHERS_WAITING = "othersWaiting"
+IN_ONE_ZONE = "inOneZone"
+ON_PARTS = "onParts"
 
 Figures = Mapping[str, float]
 

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .results import REFUSED, SHARERS, SMALL_PODS_REFUSED, WHOLE_REFUSED
+from .results import (
+    IN_ONE_ZONE,
+    LARGE_WAITING,
+    ON_PARTS,
+    OTHERS_WAITING,
+    REFUSED,
+    SHARERS,
+    SMALL_PODS_REFUSED,
+    WHOLE_REFUSED,
+)
 
 # The pooled limit is no rival: it ignores the borders between nodes.
 BASELINES = ("stock", "tuned", "best-fit", "fgd")
@@ -43,3 +52,10 @@ def simulated_targets(scenario: str) -> tuple[Target, ...]:
 
 def real_targets(scenario: str) -> tuple[Target, ...]:
     return _REAL.get(scenario, _NO_WORSE)
+
+
+def day_targets(day: str) -> tuple[Target, ...]:
+    limits = {LARGE_WAITING: 0.5, OTHERS_WAITING: 0, IN_ONE_ZONE: 0, ON_PARTS: 0}
+    if day == "working-day":
+        return tuple(Target(figure, limit) for figure, limit in limits.items())
+    return tuple(Target(figure, 1, ("stock", "tuned")) for figure in limits)

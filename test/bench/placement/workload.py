@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from harness import Json, pod
-from harness.nodes import GPU
+from harness.nodes import GPU, tainted
+from harness.pods import tolerating
 
 MODEL_LABEL = "nvidia.com/gpu.product"
 ONLY_WHOLE = "whole"
@@ -30,7 +31,7 @@ class Job:
     gpu_memory_mib: int | None = None
 
     def manifest(self, index: int) -> Json:
-        return pod(
+        manifest = pod(
             f"pod-{index:05}",
             self.units,
             resource=self.resource,
@@ -40,12 +41,19 @@ class Job:
             gpu_memory=f"{self.gpu_memory_mib}Mi" if self.gpu_memory_mib else None,
             spec={"nodeSelector": {MODEL_LABEL: self.model}} if self.model else None,
         )
+        return tolerating(manifest)
 
 
 @dataclass(frozen=True)
 class Workload:
     nodes: list[Json]
     jobs: list[Job]  # In order of arrival.
+
+    def __post_init__(self) -> None:
+        """As in most clusters, the nodes have the GPU taint. Every job tolerates it."""
+        for node in self.nodes:
+            if "spec" not in node:
+                tainted(node)
 
 
 def fill(
