@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import ControlPlane, HarnessError, slicewise_binary
 
-from . import live, offline, report
+from . import live, offline, ordinary, report
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -22,6 +22,7 @@ def say(message: str) -> None:
 
 def run(directory: Path) -> None:
     slicewise_binary()  # If it is missing, say so before the slow part.
+    style = report.Style.for_stream(sys.stdout)
     with ExitStack() as stack:
         say("Starting etcd and kube-apiserver on 127.0.0.1 ...")
         try:
@@ -31,11 +32,14 @@ def run(directory: Path) -> None:
             say("Asking slicewise about a snapshot of the reference cluster instead ...")
             columns = {report.SLICEWISE: offline.place(directory)}
         else:
-            say("Sending the pods through a stock kube-scheduler ...")
+            say("Running a service, notebooks and two jobs under three schedulers ...")
+            homes = {each: ordinary.place(directory, plane, each) for each in ordinary.SCHEDULERS}
+            say(ordinary.render(homes, style))
+            say("Sending pods with annotations through a stock kube-scheduler ...")
             columns = {report.STOCK: live.place_with_stock(directory, plane)}
             say("Sending the same pods through kube-scheduler with slicewise ...")
             columns[report.SLICEWISE] = live.place_with_slicewise(directory, plane)
-    say(report.render(columns, report.Style.for_stream(sys.stdout)))
+    say(report.render(columns, style))
 
 
 def ignore_stop_signals() -> None:

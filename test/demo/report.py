@@ -14,7 +14,7 @@ from .scenario import JOBS, NODES, Job, Placement
 STOCK = "stock kube-scheduler"
 SLICEWISE = "with slicewise"
 
-_BOLD, _RED, _GREEN, _YELLOW = "1", "31", "32", "33"
+BOLD, RED, GREEN, YELLOW = "1", "31", "32", "33"
 _COLUMN_WIDTH = 28
 
 
@@ -30,15 +30,15 @@ class Style:
         good, bad = ("✓", "✗") if stream.encoding.lower() == "utf-8" else ("+", "x")
         return Style(colour, good, bad)
 
-    def cell(self, text: str, code: str) -> str:
-        padding = " " * (_COLUMN_WIDTH - len(text))
+    def cell(self, text: str, code: str, width: int = _COLUMN_WIDTH) -> str:
+        padding = " " * (width - len(text))
         return (f"\033[{code}m{text}\033[0m" if self.colour else text) + padding
 
 
 def render(columns: Mapping[str, Sequence[Placement]], style: Style) -> str:
-    lines = ["", "The cluster:"]
+    lines = ["", "A cluster of all three kinds, whose pods say what they need:"]
     lines += [f"  {node}  {description}" for node, description in NODES.items()]
-    lines += ["", _row("pod", "needs", [style.cell(title, _BOLD) for title in columns])]
+    lines += ["", _row("pod", "needs", [style.cell(title, BOLD) for title in columns])]
     for job, *row in zip(JOBS, *columns.values()):
         cells = [_outcome(job, placement, style) for placement in row]
         lines.append(_row(job.name, job.need, cells))
@@ -60,8 +60,8 @@ def _row(name: str, need: str, cells: list[str]) -> str:
 
 def _outcome(job: Job, placement: Placement, style: Style) -> str:
     if not placement.node:
-        return style.cell(f"- waits for {job.suitable}", _YELLOW)
-    mark, colour = (style.good, _GREEN) if placement.node == job.suitable else (style.bad, _RED)
+        return style.cell(f"- waits for {job.suitable}", YELLOW)
+    mark, colour = (style.good, GREEN) if placement.node == job.suitable else (style.bad, RED)
     return style.cell(f"{mark} {placement.node}  {job.gets(placement.node)}", colour)
 
 
@@ -69,4 +69,4 @@ def _total(placements: Sequence[Placement], style: Style) -> str:
     misplaced = sum(
         placement.node not in (None, job.suitable) for job, placement in zip(JOBS, placements)
     )
-    return style.cell(f"{misplaced} of {len(JOBS)} misplaced", _RED if misplaced else _GREEN)
+    return style.cell(f"{misplaced} of {len(JOBS)} misplaced", RED if misplaced else GREEN)

@@ -98,6 +98,8 @@ def programs_with(tmp_path, name, script):
 def test_the_demo_compares_both_schedulers(start_demo):
     output = finish(start_demo(find_programs()))
 
+    assert re.search(r"\ntraining (.* [12] of 2 waiting){2} +. h100-\d+,\d+\n", output)
+    assert re.search(r"\nchat .* h100-00,01\n", output)
     stock = column(output, 0)
     assert "qcs05" in (stock["train-1"], stock["train-2"])
     assert stock["finetune"] == "qcs05"
