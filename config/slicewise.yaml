@@ -8,7 +8,8 @@ apiVersion: slicewise/v1
 observeOnly: false
 
 # When a node that was refused would pass, and kube-scheduler has not noticed, annotate the pod so
-# that it does. Without this, or the right to patch pods/status, the pod may wait five minutes.
+# that it does. Without this, or the right to patch pods/status, the pod may wait five minutes, and
+# slicewise writes nothing: nor the deletion costs that keep a service spread as it scales down.
 wakePods: true
 
 # Keep the replicas of a Deployment or StatefulSet from all being on one node or in one zone. One
@@ -136,9 +137,11 @@ timeouts:
   reservation: 30s
   # How long right-sizing counts an admitted pod that the watch does not show.
   admitted: 10s
-  # How long filter waits for pods in flight to bind, when they could break a limit.
+  # How long filter waits for pods in flight to bind, when they could break a limit, or for a
+  # kubelet's verdict on the first three pods of a burst.
   settle: 1s
-  # How long filter waits for the watch to catch up before it refuses the last node for its load.
+  # How long filter waits for the watch to catch up before it refuses the last node for its load,
+  # and prioritize for the binding of a pod that its ranking depends on.
   confirm: 200ms
   # How long a client may take over a request's headers, and again over its body.
   request: 10s

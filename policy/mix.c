@@ -22,6 +22,11 @@ static const double room_floor = 1;
 static const float drain_credit = 0.7F;
 static const float drain_horizon = 14;
 
+/* Room for this many times a shape's pods is plenty. A pod that is confined to certain GPUs says
+ * more about what they are kept for than one that merely needs several. */
+static const double plenty_for_large_pods = 8;
+static const double plenty_for_confined_pods = 128;
+
 static const double millionths = 1e6;
 
 /* Worth is summed in whole numbers of this many to the unit, so that the order of the slots cannot
@@ -214,13 +219,33 @@ static bool needs_whole(const struct mix_slot *slot)
     return slot->seen > 0 && (slot->shape.units > 1 || slot->partial_homes == 0);
 }
 
-void mix_reprice(struct mix *mix)
+static bool has_plenty(const struct mix_slot *slot)
 {
-    mix->needing_whole = 0;
+    double plenty = slot->shape.units > 1 ? plenty_for_large_pods : plenty_for_confined_pods;
+
+    return (double)slot->room / millionths >= plenty * (double)slot->seen * slot->shape.units;
+}
+
+/* None while all have room in plenty. Else all, as one that runs short takes the others' room. */
+static uint64_t find_needing_whole(const struct mix *mix)
+{
+    uint64_t needing = 0;
+    bool is_scarce = false;
+
     for (uint64_t left = mix->occupied; left;) {
         unsigned slot = take_slot(&left);
-        mix->needing_whole |= (uint64_t)needs_whole(&mix->slots[slot]) << slot;
+
+        if (needs_whole(&mix->slots[slot])) {
+            needing |= UINT64_C(1) << slot;
+            is_scarce |= !has_plenty(&mix->slots[slot]);
+        }
     }
+    return is_scarce ? needing : 0;
+}
+
+void mix_reprice(struct mix *mix)
+{
+    mix->needing_whole = find_needing_whole(mix);
     for (uint64_t unpriced = mix->occupied; unpriced;) {
         uint64_t rivals = rivals_of_first(mix, unpriced);
 

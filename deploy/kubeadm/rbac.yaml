@@ -15,6 +15,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # Optional, to choose a clique or zone that can hold a whole Job.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   # Optional, for wakePods. Without it a refused pod may wait five minutes after room frees up.
   - apiGroups: [""]
     resources: [pods/status]

@@ -91,6 +91,9 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]
     resources: [configmaps]

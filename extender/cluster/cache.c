@@ -8,10 +8,11 @@
 #include "policy/quantity.h"
 
 enum {
-    /* kube-scheduler stands still while we wait, and pods that truly do not fit come back again and
-     * again. So confirming may take one part in this many of the time, with this much in hand. */
-    PATIENCE_RATIO = 10,
-    PATIENCE_RESERVE_MS = 1000,
+    /* Pods that truly do not fit come back again and again, and in a long burst some kubelet is
+     * always about to report. So each kind of wait may take one part in this many of the time. */
+    WATCH_RATIO = 10,
+    KUBELET_RATIO = 50,
+    BUDGET_RESERVE_MS = 1000,
 
     /* Nothing signals the end of a watch, so a wait for it looks this often. */
     WATCH_CHECK_MS = 20,
@@ -46,8 +47,10 @@ struct cache *cache_new(const struct config *config, enum pod_detail detail)
     cache->config = config_retain(config);
     json_limit_nesting(config->limits.nesting);
     cache->detail = detail;
-    cache->patience_ms = PATIENCE_RESERVE_MS;
-    cache->patience_at_ms = clock_monotonic_ms();
+    cache->watch_budget =
+        (struct wait_budget){WATCH_RATIO, BUDGET_RESERVE_MS, clock_monotonic_ms()};
+    cache->kubelet_budget =
+        (struct wait_budget){KUBELET_RATIO, BUDGET_RESERVE_MS, clock_monotonic_ms()};
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
         intake_init(&cache->intakes[feed], cache, feed);
     }
@@ -123,12 +126,21 @@ static void wait_for_relief(struct cache *cache, int64_t deadline_ms)
     }
 }
 
-static void earn_patience(struct cache *cache, int64_t now_ms)
+/* Waits for at most `step_ms`. Returns false at once if the deadline or the budget forbids it. */
+static bool wait_within(struct cache *cache, struct wait_budget *budget, int64_t deadline_ms,
+                        int64_t step_ms)
 {
-    int64_t earned_ms = (now_ms - cache->patience_at_ms) / PATIENCE_RATIO;
+    int64_t now_ms = clock_monotonic_ms();
+    int64_t earned_ms = (now_ms - budget->at_ms) / budget->one_part_in;
 
-    cache->patience_at_ms += earned_ms * PATIENCE_RATIO;
-    cache->patience_ms = min64(cache->patience_ms + earned_ms, PATIENCE_RESERVE_MS);
+    budget->at_ms += earned_ms * budget->one_part_in;
+    budget->left_ms = min64(budget->left_ms + earned_ms, BUDGET_RESERVE_MS);
+    if (budget->left_ms <= 0 || now_ms >= deadline_ms) {
+        return false;
+    }
+    wait_for_relief(cache, min64(deadline_ms, now_ms + min64(step_ms, budget->left_ms)));
+    budget->left_ms -= clock_monotonic_ms() - now_ms;
+    return true;
 }
 
 /* Waits if the watch may be about to change the answer. Returns whether it did. */
@@ -147,34 +159,26 @@ static bool wait_if_in_doubt(struct cache *cache, const struct decision *decisio
             return true;
         }
     }
+    if (decision->awaits_kubelet) {
+        return wait_within(cache, &cache->kubelet_budget, started_ms + timeouts->settle_ms,
+                           WATCH_CHECK_MS);
+    }
     /* kube-scheduler may have woken the pod for an event that we have yet to see. If we refuse now,
      * it waits for the waker, or without that for five minutes. */
-    earn_patience(cache, now_ms);
-    int64_t deadline_ms = min64(started_ms + timeouts->confirm_ms, now_ms + cache->patience_ms);
-    if (decision->passed > 0 || !decision->may_be_stale || now_ms >= deadline_ms) {
-        return false;
-    }
-    wait_for_relief(cache, deadline_ms);
-    cache->patience_ms -= clock_monotonic_ms() - now_ms;
-    return true;
+    return decision->passed == 0 && decision->may_be_stale &&
+           wait_within(cache, &cache->watch_budget, started_ms + timeouts->confirm_ms,
+                       timeouts->confirm_ms);
 }
 
-/* A service's second replica must know where the first is, which kube-scheduler chose alone. */
-static bool wait_for_sibling(struct cache *cache, const struct decision *decision,
+/* A pod's rank can depend on another's node, which kube-scheduler has just chosen alone. */
+static bool wait_for_binding(struct cache *cache, const struct decision *decision,
                              int64_t started_ms)
 {
     const struct timeouts *timeouts = &cache->store->config->timeouts;
-    int64_t now_ms = clock_monotonic_ms();
+    int64_t deadline_ms =
+        min64(started_ms + timeouts->confirm_ms, decision->newest_guess_ms + timeouts->settle_ms);
 
-    earn_patience(cache, now_ms);
-    if (decision->newest_guess_ms == INT64_MIN || cache->patience_ms <= 0 ||
-        now_ms >= min64(started_ms + timeouts->confirm_ms,
-                        decision->newest_guess_ms + timeouts->settle_ms)) {
-        return false;
-    }
-    wait_for_relief(cache, now_ms + BINDING_CHECK_MS);
-    cache->patience_ms -= clock_monotonic_ms() - now_ms;
-    return true;
+    return wait_within(cache, &cache->watch_budget, deadline_ms, BINDING_CHECK_MS);
 }
 
 static void note_if_parked(struct cache *cache, const struct decision *decision)
@@ -210,7 +214,7 @@ bool cache_prioritize(struct cache *cache, struct decision *decision)
 
     do {
         decided = decide_prioritize(store, decision, standing, clock_monotonic_ms());
-    } while (decided && cache->is_live && wait_for_sibling(cache, decision, started_ms));
+    } while (decided && cache->is_live && wait_for_binding(cache, decision, started_ms));
     cache_unlock(cache);
     return decided;
 }

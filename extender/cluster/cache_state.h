@@ -21,15 +21,21 @@ struct intake {
     atomic_uint_fast64_t undecodable; /* objects skipped; any thread may read it */
 };
 
+/* kube-scheduler stands still while we wait, so waiting may take only a part of the time. */
+struct wait_budget {
+    int64_t one_part_in;
+    int64_t left_ms;
+    int64_t at_ms; /* when that was so */
+};
+
 struct cache {
-    pthread_mutex_t lock; /* guards the store, the patience and the parking */
+    pthread_mutex_t lock; /* guards the store, the budgets and the parking */
     pthread_cond_t relieved;
     struct store *store;
     uint64_t reliefs_at_lock;
 
-    /* Milliseconds that filter may still spend on confirming refusals, and when that was so. */
-    int64_t patience_ms;
-    int64_t patience_at_ms;
+    struct wait_budget watch_budget;
+    struct wait_budget kubelet_budget;
 
     struct parking parking;
     struct {

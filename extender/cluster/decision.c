@@ -4,6 +4,7 @@
 #include "node_index.h"
 #include "policy/filter.h"
 #include "policy/quantity.h"
+#include "rejections.h"
 
 /* A node that the request describes and the watch has not shown yet. It is taken to be empty. */
 static const struct node *read_fetched_node(struct store *store, struct decision *decision,
@@ -85,6 +86,7 @@ struct ranking ranking_for(struct store *store, const struct pod *pod, const str
         .cluster = &store->cluster,
         .pod = pod,
         .demand = demand,
+        .job_size = store_job_size(store, demand->workload),
     };
 }
 
@@ -175,6 +177,24 @@ static bool narrow_if_slow_to_bind(struct store *store, struct decision *decisio
     return true;
 }
 
+/* Pods pack, so the next is likely to follow the last. */
+static bool awaits_kubelet(const struct store *store, const struct decision *decision,
+                           int64_t now_ms)
+{
+    const struct node_entry *last =
+        store->last_reserved ? store_find_node(store, store->last_reserved) : NULL;
+
+    if (!last || decision->passed < 2 || !rejections_may_be_coming(store, last, now_ms)) {
+        return false;
+    }
+    for (size_t i = 0; i < decision->count; i++) {
+        if (decision->candidates[i].node == &last->node) {
+            return decision->candidates[i].refusal == REFUSAL_NONE;
+        }
+    }
+    return false;
+}
+
 bool decide_filter(struct store *store, struct decision *decision, int64_t now_ms)
 {
     struct pod_entry *entry = begin(store, decision, now_ms);
@@ -189,6 +209,8 @@ bool decide_filter(struct store *store, struct decision *decision, int64_t now_m
             decision->favourite = &decision->candidates[i];
         }
     }
+    decision->awaits_kubelet =
+        entry->demand.gpu_count > 0 && awaits_kubelet(store, decision, now_ms);
     journal_note_filter(store, entry, decision, now_ms);
     return finish(store, decision, entry, STANDING_RESERVED);
 }
@@ -204,18 +226,49 @@ static void note_offered_nodes(const struct decision *decision, struct node_set 
     }
 }
 
-/* When kube-scheduler last chose for a sibling that the watch has yet to show, or INT64_MIN. */
-static int64_t find_sibling_in_flight(const struct store *store, const struct pod_entry *entry)
+/* When kube-scheduler last chose alone for a pod that the watch has yet to show; INT64_MIN if
+ * never. */
+struct unseen_pods {
+    int64_t sibling_ms;
+    int64_t peer_ms; /* for one that the pod's preferences depend on */
+};
+
+static struct unseen_pods find_unseen_pods(const struct store *store, const struct pod_entry *entry)
 {
-    int64_t since_ms = INT64_MIN;
+    struct unseen_pods unseen = {INT64_MIN, INT64_MIN};
 
     for (const struct lease *lease = store->leases; lease; lease = lease->next) {
-        if (lease->is_left_open && lease->entry != entry &&
-            lease->entry->demand.workload == entry->demand.workload) {
-            since_ms = lease->since_ms;
+        const struct demand *other = &lease->entry->demand;
+
+        if (!lease->is_left_open || lease->entry == entry) {
+            continue;
+        }
+        if (other->workload == entry->demand.workload) {
+            unseen.sibling_ms = lease->since_ms;
+        }
+        if (preferences_depend_on(&store->cluster, entry->demand.traits, other->traits)) {
+            unseen.peer_ms = lease->since_ms;
         }
     }
-    return since_ms;
+    return unseen;
+}
+
+static bool rank(struct store *store, struct decision *decision, const struct pod_entry *entry,
+                 struct ranking *ranking)
+{
+    const struct unseen_pods unseen = find_unseen_pods(store, entry);
+
+    ranking->lacks_peers = unseen.peer_ms != INT64_MIN;
+    ranking->candidates = decision->candidates;
+    ranking->count = decision->count;
+    if (!rank_candidates(ranking)) {
+        return false;
+    }
+    decision->favourite = ranking->favourite;
+    decision->has_unread_preferences = ranking->has_unread_preferences;
+    decision->newest_guess_ms = max64(ranking->is_first_replica ? unseen.sibling_ms : INT64_MIN,
+                                      ranking->favourite ? unseen.peer_ms : INT64_MIN);
+    return true;
 }
 
 bool decide_prioritize(struct store *store, struct decision *decision, enum standing standing,
@@ -230,15 +283,10 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
     struct ranking ranking = ranking_for(store, decision->pod, demand);
 
     decision->no_opinion = demand->has_claims && demand->gpu_count == 0;
-    ranking.candidates = decision->candidates;
-    ranking.count = decision->no_opinion ? 0 : decision->count;
-    if (!decision->no_opinion && !rank_candidates(&ranking)) {
+    decision->newest_guess_ms = INT64_MIN;
+    if (!decision->no_opinion && !rank(store, decision, entry, &ranking)) {
         return false;
     }
-    decision->favourite = ranking.favourite;
-    decision->has_unread_preferences = ranking.has_unread_preferences;
-    decision->newest_guess_ms =
-        ranking.is_first_replica ? find_sibling_in_flight(store, entry) : INT64_MIN;
     if (entry->lease) {
         entry->lease->is_left_open = !ranking.favourite;
     }

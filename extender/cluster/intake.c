@@ -171,6 +171,41 @@ static void remove_unlisted_namespaces(struct store *store, const struct intake 
     store_remove_unlisted_namespaces(store, intake->listing);
 }
 
+/* Jobs */
+
+static const void *decode_job(const struct cache *cache, const cJSON *json,
+                              struct decode_error *error)
+{
+    struct job_object *job = malloc(sizeof *job);
+
+    (void)cache;
+    error->out_of_memory = true;
+    if (job) {
+        *job = job_decode(json);
+    }
+    return job;
+}
+
+static void release_job(const void *object)
+{
+    free((void *)object);
+}
+
+static bool put_job(struct store *store, const void *object, uint32_t listing)
+{
+    return store_put_job(store, object, listing);
+}
+
+static void remove_job(struct store *store, const cJSON *json)
+{
+    store_remove_job(store, job_decode(json).workload);
+}
+
+static void remove_unlisted_jobs(struct store *store, const struct intake *intake)
+{
+    store_remove_unlisted_jobs(store, intake->listing);
+}
+
 /* The device plugin's ConfigMap */
 
 static const void *decode_plugins(const struct cache *cache, const cJSON *json,
@@ -212,6 +247,7 @@ static const struct intake_type types[FEED_COUNT] = {
     [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod, remove_unlisted_pods},
     [FEED_NAMESPACES] = {decode_namespace, release_namespace, NULL, put_namespace, remove_namespace,
                          remove_unlisted_namespaces},
+    [FEED_JOBS] = {decode_job, release_job, NULL, put_job, remove_job, remove_unlisted_jobs},
     [FEED_PLUGIN_CONFIG] = {decode_plugins, release_plugins, NULL, put_plugins, remove_plugins,
                             remove_unlisted_plugins},
 };

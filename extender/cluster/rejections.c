@@ -4,25 +4,38 @@
 #include "policy/quantity.h"
 #include "policy/schedule/rejections.h"
 
+enum {
+    /* A Job fails at its seventh lost pod, and a node has room for eight. */
+    MOST_UNJUDGED_PODS = 3,
+};
+
 static struct rejections *rejections_of(const struct node_entry *entry)
 {
     return (struct rejections *)entry->node.rejections;
 }
 
-/* A list shows pods in any order, so the success may have come first. */
-static bool has_later_success(const struct node_entry *entry, const struct rejection *rejection)
+static bool is_later_success(const struct store *store, const struct pod *pod,
+                             const struct rejection *rejection)
 {
-    int64_t rejected = rejection->pod->started;
+    if (!pod || !pod->is_admitted || pod->started <= rejection->pod->started) {
+        return false;
+    }
+    const struct demand demand = demand_of(&store->config->settings, pod);
+    return rejection_applies(rejection, &demand);
+}
 
+/* A list shows pods in any order, so the success may have come first. */
+static bool has_later_success(const struct store *store, const struct node_entry *entry,
+                              const struct rejection *rejection)
+{
     for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
-        const struct pod *pod = pod_entry_of(tenant)->pod;
-
-        if (pod->is_admitted && pod->started > rejected &&
-            rejection_applies(rejection, tenant->demand)) {
+        if (is_later_success(store, pod_entry_of(tenant)->pod, rejection)) {
             return true;
         }
     }
-    return rejection->demand.gpu_count == 0 && entry->latest_plain_start > rejected;
+    return is_later_success(store, entry->latest_admitted, rejection) ||
+           (rejection->demand.gpu_count == 0 &&
+            entry->latest_plain_start > rejection->pod->started);
 }
 
 static bool has_pod(const struct rejections *rejections, const struct pod *pod)
@@ -70,7 +83,7 @@ bool rejections_add(struct store *store, struct node_entry *entry, const struct 
             .demand = demand_of(&store->config->settings, pod),
             .serial = ++store->rejection_serial,
         };
-        added->is_superseded = has_later_success(entry, added);
+        added->is_superseded = has_later_success(store, entry, added);
     }
     return true;
 }
@@ -82,6 +95,9 @@ void rejections_note_admission(const struct store *store, struct node_entry *ent
 
     if (pod->request_count == 0) {
         entry->latest_plain_start = max64(entry->latest_plain_start, pod->started);
+    } else if (!entry->latest_admitted || pod->started > entry->latest_admitted->started) {
+        pod_release(entry->latest_admitted);
+        entry->latest_admitted = pod_retain(pod);
     }
     if (!rejections) {
         return;
@@ -105,4 +121,24 @@ void rejections_free(struct node_entry *entry)
     }
     free(rejections);
     entry->node.rejections = NULL;
+    pod_release(entry->latest_admitted);
+    entry->latest_admitted = NULL;
+}
+
+bool rejections_may_be_coming(const struct store *store, const struct node_entry *entry,
+                              int64_t now_ms)
+{
+    int unjudged = 0;
+
+    for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
+        const struct pod_entry *pod = pod_entry_of(tenant);
+        bool is_new =
+            pod->reserved_ms != 0 && now_ms - pod->reserved_ms < store->config->timeouts.settle_ms;
+
+        if (is_new && pod->pod->is_admitted) {
+            return false;
+        }
+        unjudged += is_new;
+    }
+    return unjudged >= MOST_UNJUDGED_PODS;
 }

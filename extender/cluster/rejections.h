@@ -13,6 +13,10 @@ bool rejections_add(struct store *store, struct node_entry *entry, const struct 
 void rejections_note_admission(const struct store *store, struct node_entry *entry,
                                const struct pod *pod, uint64_t bound_serial);
 
+/* The node has just been given several pods, and its kubelet has yet to admit any. */
+bool rejections_may_be_coming(const struct store *store, const struct node_entry *entry,
+                              int64_t now_ms);
+
 void rejections_free(struct node_entry *entry);
 
 #endif

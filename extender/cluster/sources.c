@@ -33,6 +33,9 @@ static bool describe_collections(struct collections *all, const struct config *c
                                  .unread = unread_in_pods};
     all->items[FEED_NAMESPACES] = (struct kube_collection){"namespaces", "/api/v1/namespaces",
                                                            .object_limit = limit, .optional = true};
+    all->items[FEED_JOBS] =
+        (struct kube_collection){"jobs", "/apis/batch/v1/jobs", .object_limit = limit,
+                                 .optional = true, .unread = unread_in_jobs};
     all->items[FEED_PLUGIN_CONFIG] = (struct kube_collection){
         "device plugin ConfigMap", buffer_text(&all->plugin_path),
         buffer_text(&all->plugin_selector), .object_limit = limit, .optional = true};
@@ -76,7 +79,7 @@ bool cache_list(struct cache *cache, struct kube_client *client, struct error *e
         if (kube_list(client, collection, &sink, error) == HTTP_OK) {
             continue;
         }
-        /* Namespaces matter to few pods, whose explanations say so. */
+        /* Namespaces and Jobs matter to few pods, and only to the order of the nodes. */
         if (feed == FEED_PLUGIN_CONFIG) {
             LOG(LOG_WARN, "going on without the device plugin ConfigMap",
                 LOG_TEXT("error", error->text));
@@ -130,6 +133,8 @@ static bool take_dump_item(void *context, const struct dump_item *item, struct e
         feed = FEED_PODS;
     } else if (strcasecmp(item->kind, "Namespace") == 0) {
         feed = FEED_NAMESPACES;
+    } else if (strcasecmp(item->kind, "Job") == 0) {
+        feed = FEED_JOBS;
     } else if (!is_plugin_config_map(reading->cache->config, item)) {
         const struct dump_hook *hook = &reading->cache->dump_hook;
         return !hook->visit || hook->visit(hook->context, item, error);

@@ -10,6 +10,10 @@
 #include "policy/quantity.h"
 #include "tenancy.h"
 
+enum {
+    MOST_NEW_REPLICAS = 1000,
+};
+
 struct store *store_new(const struct config *config)
 {
     struct store *store = calloc(1, sizeof *store);
@@ -200,6 +204,52 @@ static bool move_to_background(struct store *store, struct pod_entry *entry, con
     return background_put(store, pod);
 }
 
+const struct pod *store_take_new_replica(struct store *store)
+{
+    const struct pod *pod = NULL;
+
+    if (store->new_replicas.length > 0) {
+        pod = *(const struct pod **)store->new_replicas.data;
+        buffer_consume(&store->new_replicas, sizeof(void *));
+    }
+    return pod;
+}
+
+/* One of each workload is enough. Without memory it is passed over. */
+static void note_new_replica(struct store *store, const struct pod *pod)
+{
+    struct buffer *list = &store->new_replicas;
+    const struct pod **pods = (const struct pod **)list->data;
+    size_t count = list->length / sizeof(void *);
+
+    for (size_t i = 0; i < count; i++) {
+        if (pods[i]->traits == pod->traits) {
+            return;
+        }
+    }
+    if (count == MOST_NEW_REPLICAS) {
+        pod_release(store_take_new_replica(store));
+    }
+    buffer_append(list, (const void *)&pod, sizeof(void *));
+    if (!list->failed) {
+        pod_retain(pod);
+    }
+    list->failed = false;
+}
+
+static void note_binding(struct store *store, struct pod_entry *entry, const struct pod *pod)
+{
+    if (!pod->is_admitted && entry->tenant.standing != STANDING_BOUND) {
+        entry->bound_serial = store->rejection_serial;
+    }
+    if (is_reserved(entry) && entry->demand.gpu_count > 0 &&
+        pod->traits->workload.kind == WORKLOAD_REPLICA_SET) {
+        note_new_replica(store, pod);
+    }
+    settle(store, entry, pod->node_name);
+    journal_note_binding(store, pod);
+}
+
 static bool put_pod(struct store *store, const struct pod *pod)
 {
     struct pod_entry *entry = store_find_pod(store, pod->uid);
@@ -223,12 +273,8 @@ static bool put_pod(struct store *store, const struct pod *pod)
         return false;
     }
     entry->watched = true;
-    if (pod->node_name && !pod->is_admitted && entry->tenant.standing != STANDING_BOUND) {
-        entry->bound_serial = store->rejection_serial;
-    }
     if (pod->node_name) {
-        settle(store, entry, pod->node_name);
-        journal_note_binding(store, pod);
+        note_binding(store, entry, pod);
     } else if (is_reserved(entry)) {
         return keep_reservation(store, entry, pod);
     }
@@ -363,6 +409,13 @@ bool store_reserve(struct store *store, struct pod_entry *entry, const char *nod
     if (!node_name) {
         return move(store, entry, entry->pod, entry->pod->nominated_node, STANDING_NOMINATED);
     }
+    if (entry->demand.gpu_count > 0 && entry->lease) {
+        const char *previous = store->last_reserved;
+
+        store->last_reserved = intern(node_name);
+        intern_release(previous);
+        entry->reserved_ms = entry->lease->since_ms;
+    }
     return move(store, entry, entry->pod, node_name, standing);
 }
 
@@ -388,6 +441,12 @@ void store_free(struct store *store)
     }
     tenancy_free_nodes(store);
     store_free_namespaces(store);
+    store_free_jobs(store);
+    intern_release(store->last_reserved);
+    while (store->new_replicas.length > 0) {
+        pod_release(store_take_new_replica(store));
+    }
+    buffer_free(&store->new_replicas);
     background_free(store);
     admitted_free(store);
 

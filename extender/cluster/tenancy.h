@@ -34,5 +34,6 @@ void tenancy_reread_nodes(struct store *store);
 void tenancy_free_nodes(struct store *store);
 
 void store_free_namespaces(struct store *store);
+void store_free_jobs(struct store *store);
 
 #endif

@@ -112,6 +112,8 @@ static void copy_node(struct batch *batch, const struct node *node,
         }
     }
     toured->node.tenants = tenants;
+    toured->node.background = (struct background){0};
+    toured->node.rejections = NULL;
 }
 
 static struct node_entry *find_node_again(const struct store *store, struct node_bookmark bookmark)

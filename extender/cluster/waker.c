@@ -7,9 +7,10 @@
 #include "base/log.h"
 #include "base/ticker.h"
 #include "cache_state.h"
+#include "deletion_costs.h"
+#include "kube/annotate.h"
 
-/* kube-scheduler before 1.32 ignores a change of status alone. But the status subresource can set
- * an annotation too, and the right to it cannot change what a pod runs. */
+/* kube-scheduler before 1.32 ignores a change of status alone. */
 #define WAKE_ANNOTATION "wake.slicewise/at"
 
 enum {
@@ -17,9 +18,7 @@ enum {
     TICK_MS = 100,
     REVIEW_BUDGET_US = 5000,
 
-    PATCH_TIMEOUT_MS = 3000,
     PAUSE_AFTER_FAULT_MS = 2000,
-    REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
 };
 
 struct waker {
@@ -28,6 +27,7 @@ struct waker {
     struct ticker *ticker;
     struct arena scratch;
     int64_t resume_ms;
+    struct deletion_costs deletion_costs;
     uint64_t watch_failures; /* when the pods were last seen to be watched */
     bool has_reported_forbidden;
     bool has_reported_fault; /* since the last success */
@@ -52,8 +52,7 @@ static const struct pod *find_due_pod(struct waker *waker)
     return due;
 }
 
-/* The UID makes the patch fail on another pod of the same name. */
-static void put_patch(struct buffer *body, const struct pod *pod)
+static int send_wake(struct kube_client *client, const struct pod *pod, struct error *error)
 {
     char stamp[sizeof "2000-01-01T00:00:00Z"] = "";
     time_t now = time(NULL);
@@ -62,35 +61,7 @@ static void put_patch(struct buffer *body, const struct pod *pod)
     if (gmtime_r(&now, &parts)) {
         strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", &parts);
     }
-    buffer_puts(body, "{\"metadata\":{\"uid\":");
-    buffer_put_json(body, pod->uid);
-    buffer_printf(body, ",\"annotations\":{\"" WAKE_ANNOTATION "\":\"%s\"}}}", stamp);
-}
-
-static int send_patch(struct kube_client *client, const struct pod *pod, struct error *error)
-{
-    struct buffer path = {0};
-    struct buffer body = {0};
-    struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
-    int status = 0;
-
-    buffer_puts(&path, "/api/v1/namespaces/");
-    kube_url_escape(&path, pod->namespace_name);
-    buffer_puts(&path, "/pods/");
-    kube_url_escape(&path, pod->name);
-    buffer_puts(&path, "/status?fieldManager=slicewise");
-    put_patch(&body, pod);
-    if (path.failed || body.failed) {
-        error_set(error, "out of memory");
-    } else {
-        const struct kube_request request = {"PATCH", path.data, "application/merge-patch+json",
-                                             body.data, PATCH_TIMEOUT_MS};
-        status = kube_send(client, &request, &reply, error);
-    }
-    buffer_free(&path);
-    buffer_free(&body);
-    buffer_free(&reply);
-    return status;
+    return kube_annotate_pod(client, pod, WAKE_ANNOTATION, stamp, error);
 }
 
 static void warn_once(bool *has_warned, const char *message, const struct error *error)
@@ -100,17 +71,12 @@ static void warn_once(bool *has_warned, const char *message, const struct error 
     *has_warned = true;
 }
 
-static bool means_pod_is_gone(int status)
-{
-    return status == HTTP_NOT_FOUND || status == HTTP_CONFLICT || status == HTTP_UNPROCESSABLE;
-}
-
 static void wake(struct waker *waker, const struct pod *pod)
 {
     struct cache *cache = waker->cache;
     struct error error;
-    int status = send_patch(waker->client, pod, &error);
-    bool is_passing = status != HTTP_FORBIDDEN && !means_pod_is_gone(status);
+    int status = send_wake(waker->client, pod, &error);
+    bool is_passing = status != HTTP_FORBIDDEN && !kube_means_pod_is_gone(status);
 
     if (status / 100 == 2) {
         cache->wakes.woken++;
@@ -159,6 +125,7 @@ static void tick(void *context)
         wake(waker, pod);
         pod_release(pod);
     }
+    deletion_costs_tick(&waker->deletion_costs, waker->cache, waker->client);
 }
 
 struct waker *waker_start(struct cache *cache, struct kube_client *client, struct error *error)
@@ -182,6 +149,7 @@ void waker_stop(struct waker *waker)
     if (waker) {
         ticker_stop(waker->ticker);
         arena_free(&waker->scratch);
+        pod_release(waker->deletion_costs.replica);
         free(waker);
     }
 }

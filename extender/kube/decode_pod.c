@@ -223,17 +223,28 @@ static uint16_t features_of(const struct affinity *affinity)
     return (uint16_t)features;
 }
 
+static enum deletion_cost read_deletion_cost(const cJSON *metadata)
+{
+    const cJSON *cost = json_get(json_object(metadata, "annotations"), ANNOTATION_DELETION_COST);
+
+    if (!cost) {
+        return DELETION_COST_UNSET;
+    }
+    return json_number(cost) > 0 ? DELETION_COST_HIGH : DELETION_COST_LOW;
+}
+
 static void decode_traits(struct decoder *decoder, const cJSON *json, enum pod_detail detail,
                           struct pod *pod)
 {
-    struct labels labels =
-        decoder_labels(decoder, json_object(json_object(json, "metadata"), "labels"));
-    const struct affinity *affinity = affinity_decode(decoder, json_object(json, "spec"), detail);
+    const cJSON *metadata = json_object(json, "metadata");
+    struct pod_traits stated = {.deletion_cost = read_deletion_cost(metadata)};
 
-    pod->traits = traits_of(decoder, pod, &labels, affinity);
-    pod->features |= affinity ? features_of(affinity) : 0;
-    shared_release(affinity);
-    labels_release(&labels);
+    stated.labels = decoder_labels(decoder, json_object(metadata, "labels"));
+    stated.affinity = affinity_decode(decoder, json_object(json, "spec"), detail);
+    pod->traits = traits_of(decoder, pod, &stated);
+    pod->features |= stated.affinity ? features_of(stated.affinity) : 0;
+    shared_release(stated.affinity);
+    labels_release(&stated.labels);
 }
 
 /* Seconds since the epoch; 0 if unknown. */
@@ -284,8 +295,9 @@ static void decode_status(struct decoder *decoder, const cJSON *status, struct p
 {
     pod->finished =
         json_string_is(status, "phase", "Succeeded") || json_string_is(status, "phase", "Failed");
-    pod->is_admitted = !pod->finished && (json_string_is(status, "phase", "Running") ||
-                                          has_items(status, "containerStatuses"));
+    pod->is_admitted = !is_rejection(status) && (json_string_is(status, "phase", "Running") ||
+                                                 json_string_is(status, "phase", "Succeeded") ||
+                                                 has_items(status, "containerStatuses"));
     pod->started = max64(read_time(status, "startTime"), pod->created);
     pod->nominated_node = decoder_keep(decoder, json_string(status, "nominatedNodeName"));
     if (pod->node_name && is_rejection(status)) {

@@ -60,9 +60,10 @@ const struct constraints *constraints_decode(struct decoder *decoder, const cJSO
 const struct affinity *affinity_decode(struct decoder *decoder, const cJSON *spec,
                                        enum pod_detail detail);
 
-/* For a pod whose metadata is set. It takes references of its own. NULL if the decoder fails. */
+/* For a pod whose metadata is set. `stated` has its labels, affinity and deletion cost, to which
+ * this takes references of its own. NULL if the decoder fails. */
 const struct pod_traits *traits_of(struct decoder *decoder, const struct pod *pod,
-                                   const struct labels *labels, const struct affinity *affinity);
+                                   const struct pod_traits *stated);
 
 /* The caller frees the items. */
 struct images pod_images_decode(struct decoder *decoder, const cJSON *spec);

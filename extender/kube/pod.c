@@ -65,7 +65,7 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
         intern_retain(fields.items[i]);
     }
     shared_retain(pod->constraints);
-    pod->traits = traits_of(&decoder, pod, &original->traits->labels, original->traits->affinity);
+    pod->traits = traits_of(&decoder, pod, original->traits);
     pod->annotations = labels_copy(&decoder, &original->annotations);
     pod->images.items = decoder_copy(&decoder, original->images.items, original->images.count,
                                      sizeof *pod->images.items);

@@ -26,14 +26,16 @@ static struct shared_traits *entry_of(const struct pod_traits *traits)
 }
 
 /* Field by field, so that the padding stays zero. */
-static void fill_in(struct shared_traits *entry, const struct pod *pod, const struct labels *labels,
-                    const struct affinity *affinity)
+static void fill_in(struct shared_traits *entry, const struct pod *pod,
+                    const struct pod_traits *stated)
 {
+    const struct labels *labels = &stated->labels;
     struct pod_traits *traits = &entry->traits;
 
     traits->labels = (struct labels){entry->labels, labels->count};
     traits->namespace_name = pod->namespace_name;
-    traits->affinity = affinity;
+    traits->affinity = stated->affinity;
+    traits->deletion_cost = stated->deletion_cost;
     traits->workload = workload_of(pod, labels);
     traits->terminating = pod->terminating;
     for (size_t i = 0; i < labels->count; i++) {
@@ -82,15 +84,15 @@ static struct shared_traits *find_or_add(struct shared_traits *draft)
 }
 
 const struct pod_traits *traits_of(struct decoder *decoder, const struct pod *pod,
-                                   const struct labels *labels, const struct affinity *affinity)
+                                   const struct pod_traits *stated)
 {
-    size_t size = sizeof(struct shared_traits) + labels->count * sizeof *labels->items;
+    size_t size = sizeof(struct shared_traits) + stated->labels.count * sizeof(struct label);
     struct shared_traits *draft = decoder->failed ? NULL : decoder_allocate(decoder, 1, size);
 
     if (!draft) {
         return NULL;
     }
-    fill_in(draft, pod, labels, affinity);
+    fill_in(draft, pod, stated);
     struct shared_traits *entry = find_or_add(draft);
     if (entry != draft) {
         free(draft);

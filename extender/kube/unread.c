@@ -70,3 +70,7 @@ static const struct json_unread node_status[] = {
 };
 
 const struct json_unread unread_in_nodes[] = {{"metadata", metadata}, {"status", node_status}, {0}};
+
+static const struct json_unread job_spec[] = {{"template", NULL}, {0}};
+
+const struct json_unread unread_in_jobs[] = {{"metadata", metadata}, {"spec", job_spec}, {0}};

@@ -9,6 +9,7 @@ static const char *const feed_names[FEED_COUNT] = {
     [FEED_NODES] = "nodes",
     [FEED_PODS] = "pods",
     [FEED_NAMESPACES] = "namespaces",
+    [FEED_JOBS] = "jobs",
     [FEED_PLUGIN_CONFIG] = "configmaps",
 };
 

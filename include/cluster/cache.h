@@ -13,6 +13,7 @@ enum cache_feed {
     FEED_NODES,
     FEED_PODS,
     FEED_NAMESPACES,
+    FEED_JOBS,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
     FEED_COUNT,
 };

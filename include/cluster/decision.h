@@ -30,7 +30,8 @@ struct decision {
     bool no_opinion;                   /* prioritize has no scores for this pod */
     bool has_unread_preferences;       /* so kube-scheduler must see the score of every node */
     int64_t newest_guess_ms;           /* if the answer hangs on pods in flight; else INT64_MIN */
-    bool may_be_stale; /* the refusals could be due to a watch that lags kube-scheduler's */
+    bool awaits_kubelet; /* a node that passed may be about to reject the pods it was just given */
+    bool may_be_stale;   /* the refusals could be due to a watch that lags kube-scheduler's */
 };
 
 /* Sets each refusal. If one node passes, it is reserved. */

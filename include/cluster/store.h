@@ -23,9 +23,13 @@ struct node_entry {
     struct tenant *tenants;
     struct census_entry *expectations[MAX_POOLS][MAX_EXPECTED_SHAPES];
     size_t background_capacity;
-    int64_t latest_plain_start; /* of the pods without devices that its kubelet has admitted */
-    uint32_t listing;           /* the last list that had it */
-    uint32_t position;          /* unlike its serial, this passes to a later node */
+
+    /* Of the pods that its kubelet has admitted, the latest without devices and with. */
+    int64_t latest_plain_start;
+    const struct pod *latest_admitted; /* retained; may be NULL */
+
+    uint32_t listing;  /* the last list that had it */
+    uint32_t position; /* unlike its serial, this passes to a later node */
 };
 
 struct pod_entry {
@@ -36,6 +40,7 @@ struct pod_entry {
     struct node_entry *home;      /* NULL while it is waiting */
     struct census_entry *counted; /* NULL if it is not in the census */
     struct lease *lease;          /* NULL unless kube-scheduler has just offered it */
+    int64_t reserved_ms;          /* when it was offered the node that it has; 0 if it was not */
     uint64_t bound_serial;        /* see rejections_note_admission */
     uint32_t listing;
     bool watched; /* else only a webhook has told us of it */
@@ -73,6 +78,9 @@ struct store {
     struct pod_entry *pods;        /* by UID */
     struct lease *leases;          /* oldest first */
     size_t lease_count;
+    const char *last_reserved;     /* interned: the node that the latest GPU pod was given */
+    struct buffer new_replicas;    /* retained pods: see store_take_new_replica */
+    struct job_entry *jobs;        /* by workload */
     struct admitted_pod *admitted; /* by admission id */
 
     /* The owner may set this while the store is empty. Bound pods without devices then count only
@@ -123,10 +131,21 @@ bool store_put_namespace(struct store *store, const struct namespace_object *obj
 void store_remove_namespace(struct store *store, const char *name);
 void store_remove_unlisted_namespaces(struct store *store, uint32_t listing);
 
+bool store_put_job(struct store *store, const struct job_object *object, uint32_t listing);
+void store_remove_job(struct store *store, uint64_t workload);
+void store_remove_unlisted_jobs(struct store *store, uint32_t listing);
+
+/* 0 if the workload is no Job that the store has. */
+int32_t store_job_size(const struct store *store, uint64_t workload);
+
 /* Records a pod as the API server has it. A finished pod is removed, but a rejection is kept. */
 bool store_put_pod(struct store *store, const struct pod *pod);
 void store_remove_pod(struct store *store, const char *uid);
 struct pod_entry *store_find_pod(const struct store *store, const char *uid);
+
+/* The next GPU pod of a ReplicaSet that we placed and have seen bound, to be released; NULL if
+ * there is none. Only the latest thousand are kept. */
+const struct pod *store_take_new_replica(struct store *store);
 
 /* Those in the background too. */
 size_t store_pod_count(const struct store *store);

@@ -1,5 +1,6 @@
 /* A thread that makes kube-scheduler try a pod again, once filter would pass a node that it
- * refused. This is the only write that slicewise makes to a cluster. */
+ * refused. It also gives services their deletion costs. Those two annotations are all that
+ * slicewise writes to a cluster. */
 #ifndef SLICEWISE_CLUSTER_WAKER_H
 #define SLICEWISE_CLUSTER_WAKER_H
 

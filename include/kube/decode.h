@@ -26,6 +26,7 @@ enum pod_detail {
 /* For json_parse_pruned: the decoders give the same without these. */
 extern const struct json_unread unread_in_pods[];
 extern const struct json_unread unread_in_nodes[];
+extern const struct json_unread unread_in_jobs[];
 
 const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error);
 const struct pod *pod_retain(const struct pod *pod);
@@ -57,6 +58,8 @@ bool node_equal(const struct node_object *a, const struct node_object *b);
 const struct namespace_object *namespace_decode(const cJSON *json, struct decode_error *error);
 const struct namespace_object *namespace_retain(const struct namespace_object *object);
 void namespace_release(const struct namespace_object *object);
+
+struct job_object job_decode(const cJSON *json);
 
 /* Reads the device plugin's ConfigMap. A key that is no valid config is logged and left out.
  * NULL if memory runs out. */

@@ -72,14 +72,29 @@ struct constraints {
 enum workload_kind {
     WORKLOAD_NONE,
     WORKLOAD_DAEMON,
-    WORKLOAD_SERVICE, /* its replicas stand in for each other */
-    WORKLOAD_JOB,     /* its pods may work together */
+    WORKLOAD_REPLICA_SET, /* a service, like the next: its replicas stand in for each other */
+    WORKLOAD_STATEFUL_SET,
+    WORKLOAD_JOB, /* its pods may work together */
+};
+
+/* A StatefulSet's first two pods are the last that scaling down leaves. */
+enum {
+    REVISION_FIRST_ORDINALS,
+    REVISION_LATER_ORDINALS,
 };
 
 struct workload_identity {
     uint64_t id;       /* a hash; 0 for a bare pod and for a daemon */
-    uint32_t revision; /* a hash that tells a Deployment's ReplicaSets apart */
+    uint32_t revision; /* a hash that tells a Deployment's ReplicaSets apart, or one of the above */
     enum workload_kind kind;
+};
+
+#define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
+
+enum deletion_cost {
+    DELETION_COST_UNSET,
+    DELETION_COST_LOW, /* no more than the default of 0 */
+    DELETION_COST_HIGH,
 };
 
 /* What matters of a pod in placing others. Pods with equal traits share one struct. */
@@ -88,6 +103,7 @@ struct pod_traits {
     const char *namespace_name;
     const struct affinity *affinity; /* NULL if it has none */
     struct workload_identity workload;
+    enum deletion_cost deletion_cost;
     bool terminating;
 };
 
@@ -171,6 +187,11 @@ struct node_object {
     size_t taint_count;
     struct labels labels;
     struct images images; /* the large ones, if it has extended resources */
+};
+
+struct job_object {
+    uint64_t workload; /* the id that its pods have */
+    int32_t pods;      /* that it runs at once */
 };
 
 struct namespace_object {

@@ -8,15 +8,30 @@ static const char *const gang_labels[] = {
     "kueue.x-k8s.io/pod-group-name",         "scheduling.x-k8s.io/pod-group",
 };
 
-static bool is_service_kind(const char *kind)
+static enum workload_kind kind_of(const char *owner_kind)
 {
-    const char *kinds[] = {"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"};
+    const char *replicated[] = {"Deployment", "ReplicaSet", "ReplicationController"};
 
-    return names_contain(&(struct names){kinds, sizeof kinds / sizeof *kinds}, kind);
+    if (names_contain(&(struct names){replicated, sizeof replicated / sizeof *replicated},
+                      owner_kind)) {
+        return WORKLOAD_REPLICA_SET;
+    }
+    return same_text(owner_kind, "StatefulSet") ? WORKLOAD_STATEFUL_SET : WORKLOAD_JOB;
 }
 
-/* Never 0. */
-static uint64_t id_of(const char *namespace_name, const char *kind, const char *name)
+static uint32_t revision_of(enum workload_kind kind, const struct labels *labels)
+{
+    const char *hash = labels_get(labels, "pod-template-hash");
+    const char *index = labels_get(labels, "apps.kubernetes.io/pod-index");
+
+    if (kind == WORKLOAD_STATEFUL_SET) {
+        return same_text(index, "0") || same_text(index, "1") ? REVISION_FIRST_ORDINALS
+                                                              : REVISION_LATER_ORDINALS;
+    }
+    return hash ? (uint32_t)fold_text(FOLD_SEED, hash) : 0;
+}
+
+uint64_t workload_id(const char *namespace_name, const char *kind, const char *name)
 {
     return fold_text(fold_text(fold_text(FOLD_SEED, name), kind), namespace_name) | 1;
 }
@@ -30,17 +45,17 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
         const char *gang = labels_get(labels, gang_labels[i]);
 
         if (gang) {
-            return (struct workload_identity){id_of(pod->namespace_name, gang_labels[i], gang),
-                                              .kind = WORKLOAD_JOB};
+            return (struct workload_identity){
+                workload_id(pod->namespace_name, gang_labels[i], gang), .kind = WORKLOAD_JOB};
         }
     }
     if (!pod->owner_kind || !pod->owner_name) {
         return (struct workload_identity){.kind = WORKLOAD_NONE};
     }
-    const char *revision = labels_get(labels, "pod-template-hash");
+    enum workload_kind kind = kind_of(pod->owner_kind);
     return (struct workload_identity){
-        .id = id_of(pod->namespace_name, pod->owner_kind, pod->owner_name),
-        .revision = revision ? (uint32_t)fold_text(FOLD_SEED, revision) : 0,
-        .kind = is_service_kind(pod->owner_kind) ? WORKLOAD_SERVICE : WORKLOAD_JOB,
+        .id = workload_id(pod->namespace_name, pod->owner_kind, pod->owner_name),
+        .revision = revision_of(kind, labels),
+        .kind = kind,
     };
 }

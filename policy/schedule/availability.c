@@ -2,7 +2,8 @@
  * so that the rest of them pack.
  *
  * Only the replicas that will stay count: not those that are terminating, nor those on a node that
- * is being drained or has failed. In a rolling update, those of the pod's own revision count. */
+ * is being drained or has failed. In a rolling update, those of the pod's own revision count.
+ * For a StatefulSet's first two pods, each other does. */
 #include "policy/model/domains.h"
 #include "policy/quantity.h"
 #include "steps.h"
@@ -11,18 +12,26 @@
 struct replicas {
     int64_t count;
     int64_t most_on_a_node;
+    bool had_company; /* one has a deletion cost, which only a service of two or more gets */
     struct domains zones;
 };
 
 struct replicas_here {
     int64_t current;
     int64_t outdated;
+    bool has_deletion_cost;
 };
 
 /* Nodes without the label are all one zone. */
 static const char *zone_of(const struct node *node)
 {
     return node->zone ? node->zone : "";
+}
+
+static bool is_current(const struct workload_identity *own, const struct workload_identity *sibling)
+{
+    return sibling->revision == own->revision ||
+           (own->kind == WORKLOAD_STATEFUL_SET && own->revision == REVISION_LATER_ORDINALS);
 }
 
 static struct replicas_here count_on(const struct node *node, const struct demand *demand)
@@ -32,10 +41,11 @@ static struct replicas_here count_on(const struct node *node, const struct deman
 
     for (const struct pod_traits *sibling = sibling_next(&siblings); sibling;
          sibling = sibling_next(&siblings)) {
-        bool is_current = sibling->workload.revision == demand->traits->workload.revision;
+        bool counts = is_current(&demand->traits->workload, &sibling->workload);
 
-        here.current += is_current && node->is_in_service;
-        here.outdated += !is_current && node->is_in_service;
+        here.current += counts && node->is_in_service;
+        here.outdated += !counts && node->is_in_service;
+        here.has_deletion_cost |= sibling->deletion_cost == DELETION_COST_HIGH;
     }
     return here;
 }
@@ -68,7 +78,8 @@ static enum concentration concentration_with(const struct replicas *replicas,
 static enum concentration concentration_in_rollout(const struct replicas *outdated,
                                                    const struct node *node, int64_t on_node)
 {
-    if (count_elsewhere(outdated, node) == 1 && outdated->most_on_a_node == 1 && on_node == 0) {
+    if (outdated->count > 1 && count_elsewhere(outdated, node) == 1 &&
+        outdated->most_on_a_node == 1 && on_node == 0) {
         return CONCENTRATION_ZONE;
     }
     return concentration_with(outdated, node, on_node);
@@ -78,7 +89,10 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
                              const struct replicas *outdated)
 {
     bool is_spread = current->zones.size > 1;
-    bool is_alone = current->count == 0 && outdated->count < 2;
+
+    /* A lone old replica is a service of one, unless a rollout without surge has ended the other.
+     */
+    bool is_alone = current->count == 0 && outdated->count + outdated->had_company < 2;
 
     for (size_t i = 0; !is_spread && !is_alone && i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
@@ -95,6 +109,14 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
     }
 }
 
+bool is_spread_service(const struct settings *settings, const struct demand *demand)
+{
+    enum workload_kind kind = demand->traits->workload.kind;
+
+    return (kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET) && !demand->packs &&
+           settings->spread_services;
+}
+
 bool judge_availability(struct ranking *ranking)
 {
     const struct cluster *cluster = ranking->cluster;
@@ -102,8 +124,7 @@ bool judge_availability(struct ranking *ranking)
     struct replicas current = {0};
     struct replicas outdated = {0};
 
-    if (demand->traits->workload.kind != WORKLOAD_SERVICE || demand->packs ||
-        !ranking->settings->spread_services) {
+    if (!is_spread_service(ranking->settings, demand)) {
         return true;
     }
     for (size_t i = 0; i < cluster->node_slots && current.zones.size < 2; i++) {
@@ -111,6 +132,7 @@ bool judge_availability(struct ranking *ranking)
 
         add_replicas(&current, cluster->nodes[i], here.current);
         add_replicas(&outdated, cluster->nodes[i], here.outdated);
+        outdated.had_company |= here.has_deletion_cost;
     }
     ranking->is_first_replica = current.count == 0;
     judge_candidates(ranking, &current, &outdated);

@@ -16,9 +16,10 @@ enum {
 };
 
 struct tally {
-    struct ranking *ranking;
+    const struct cluster *cluster;
     const struct pod_traits *own;
     struct domains weights;
+    bool lacks_namespaces; /* for the pod's own terms: another's must not switch our ranking off */
 };
 
 static bool reads_only_the_name(const struct selector *selector)
@@ -31,21 +32,20 @@ static bool reads_only_the_name(const struct selector *selector)
     return i == selector->count;
 }
 
-static bool selects_namespace(const struct tally *tally, const struct selector *selector,
+static bool selects_namespace(struct tally *tally, const struct selector *selector,
                               const struct pod_traits *owner, const char *name)
 {
     if (reads_only_the_name(selector)) {
         struct label label = {NAMESPACE_NAME_LABEL, name};
         return selector_matches(selector, &(struct labels){&label, 1}, NULL);
     }
-    const struct namespace_object *known = cluster_namespace(tally->ranking->cluster, name);
+    const struct namespace_object *known = cluster_namespace(tally->cluster, name);
 
-    /* Another pod's term must not be able to switch our ranking off. */
-    tally->ranking->has_unread_preferences |= !known && owner == tally->own;
+    tally->lacks_namespaces |= !known && owner == tally->own;
     return known && selector_matches(selector, &known->labels, NULL);
 }
 
-static bool covers_namespace(const struct tally *tally, const struct pod_affinity_term *term,
+static bool covers_namespace(struct tally *tally, const struct pod_affinity_term *term,
                              const struct pod_traits *owner, const char *name)
 {
     if (!term->has_namespace_selector && term->namespaces.count == 0) {
@@ -56,33 +56,56 @@ static bool covers_namespace(const struct tally *tally, const struct pod_affinit
             selects_namespace(tally, &term->namespace_selector, owner, name));
 }
 
-static int32_t weight_of(const struct pod_affinity_term *term, int32_t required_weight)
+/* 0 unless the term of `owner` matches `other`. */
+static int32_t weight_of(struct tally *tally, const struct pod_affinity_term *term,
+                         const struct pod_traits *owner, const struct pod_traits *other,
+                         int32_t required_weight)
 {
-    if (term->is_anti) {
-        return -term->weight;
-    }
-    return term->is_required ? required_weight : term->weight;
+    int32_t weight = term->is_required ? required_weight : term->weight;
+
+    weight = term->is_anti ? -term->weight : weight;
+    return weight != 0 && covers_namespace(tally, term, owner, other->namespace_name) &&
+                   pod_selector_matches(&term->pods, &owner->labels, &other->labels)
+               ? weight
+               : 0;
 }
 
-/* Adds the terms of `owner` that match `other`. One of the two is on the node. */
-static void add_terms(struct tally *tally, const struct node *node, const struct pod_traits *owner,
+/* Adds the terms of `owner` that match `other`, and says whether any does. One of the two is on the
+ * node, which may be NULL. */
+static bool add_terms(struct tally *tally, const struct node *node, const struct pod_traits *owner,
                       const struct pod_traits *other, int32_t required_weight)
 {
+    bool matches = false;
+
     for (size_t i = 0; owner->affinity && i < owner->affinity->pod_term_count; i++) {
         const struct pod_affinity_term *term = &owner->affinity->pod_terms[i];
-        int32_t weight = weight_of(term, required_weight);
+        int32_t weight = weight_of(tally, term, owner, other, required_weight);
 
-        if (weight != 0 && covers_namespace(tally, term, owner, other->namespace_name) &&
-            pod_selector_matches(&term->pods, &owner->labels, &other->labels)) {
+        matches |= weight != 0;
+        if (weight != 0 && node) {
             domains_add(&tally->weights, term->topology_key,
                         labels_get(&node->object->labels, term->topology_key), weight);
         }
     }
+    return matches;
 }
 
-static void weigh_domains(struct tally *tally)
+static bool add_peer(struct tally *tally, const struct node *node, const struct pod_traits *peer)
 {
-    const struct cluster *cluster = tally->ranking->cluster;
+    bool matches_ours = add_terms(tally, node, tally->own, peer, 0);
+
+    return add_terms(tally, node, peer, tally->own, REQUIRED_AFFINITY_WEIGHT) || matches_ours;
+}
+
+bool pod_affinity_depends_on(const struct cluster *cluster, const struct pod_traits *pod,
+                             const struct pod_traits *other)
+{
+    return add_peer(&(struct tally){.cluster = cluster, .own = pod}, NULL, other);
+}
+
+static void weigh_domains(struct tally *tally, const struct demand *demand)
+{
+    const struct cluster *cluster = tally->cluster;
     bool has_terms = tally->own->affinity && tally->own->affinity->pod_term_count > 0;
 
     for (size_t i = 0; i < cluster->node_slots; i++) {
@@ -91,10 +114,9 @@ static void weigh_domains(struct tally *tally)
         if (!node || !(has_terms || node->has_pod_affinity)) {
             continue;
         }
-        struct peer_cursor peers = peers_on(node, tally->ranking->demand);
+        struct peer_cursor peers = peers_on(node, demand);
         for (const struct pod_traits *peer = peer_next(&peers); peer; peer = peer_next(&peers)) {
-            add_terms(tally, node, tally->own, peer, 0);
-            add_terms(tally, node, peer, tally->own, REQUIRED_AFFINITY_WEIGHT);
+            add_peer(tally, node, peer);
         }
     }
 }
@@ -128,9 +150,9 @@ static int64_t sum_over(const struct names *keys, const struct domains *weights,
 }
 
 /* 100 x (sum - the lowest) / (the highest - the lowest) */
-static void score_candidates(const struct tally *tally, const struct names *keys, int64_t *raw)
+static void score_candidates(struct ranking *ranking, const struct tally *tally,
+                             const struct names *keys, int64_t *raw)
 {
-    struct ranking *ranking = tally->ranking;
     int64_t lowest = INT64_MAX;
     int64_t highest = INT64_MIN;
 
@@ -149,14 +171,15 @@ static void score_candidates(const struct tally *tally, const struct names *keys
 
 bool score_pod_affinity(struct ranking *ranking, int64_t *raw)
 {
-    struct tally tally = {ranking, ranking->pod->traits, .weights = {0}};
+    struct tally tally = {.cluster = ranking->cluster, .own = ranking->pod->traits};
 
-    weigh_domains(&tally);
+    weigh_domains(&tally, ranking->demand);
+    ranking->has_unread_preferences |= tally.lacks_namespaces;
     if (tally.weights.size > 0) {
         struct names keys = list_keys(&tally.weights);
 
         tally.weights.failed |= !keys.items;
-        score_candidates(&tally, &keys, raw);
+        score_candidates(ranking, &tally, &keys, raw);
         free((void *)keys.items);
     }
     return domains_finish(&tally.weights);

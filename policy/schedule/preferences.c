@@ -39,6 +39,12 @@ bool prefers_by_other_pods(const struct pod *pod)
     return prefers;
 }
 
+bool preferences_depend_on(const struct cluster *cluster, const struct pod_traits *pod,
+                           const struct pod_traits *other)
+{
+    return pod_affinity_depends_on(cluster, pod, other) || topology_spread_depends_on(pod, other);
+}
+
 static int64_t count_untolerated(const struct node *node, const struct constraints *constraints)
 {
     int64_t count = 0;

@@ -222,6 +222,7 @@ static void set_scores(struct ranking *ranking, const struct precedence *first)
 {
     bool is_open = leaves_choice_open(ranking);
 
+    ranking->has_unread_preferences |= ranking->lacks_peers && !is_open;
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->demand) &&

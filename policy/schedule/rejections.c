@@ -15,13 +15,8 @@ enum {
 static bool is_about_the_pod(const char *reason)
 {
     const char *reasons[] = {
-        "AppArmor",
-        "NodeAffinity",
-        "NodePorts",
-        "PodOSNotSupported",
-        "SysctlForbidden",
-        "Forbidden",
-        "PodOSSelectorNodeLabelDoesNotMatch",
+        "AppArmor",          "NodeAffinity",    "NodePorts", "PodOSNotSupported",
+        "SMTAlignmentError", "SysctlForbidden", "Forbidden", "PodOSSelectorNodeLabelDoesNotMatch",
     };
 
     return names_contain(&(struct names){reasons, sizeof reasons / sizeof *reasons}, reason);

@@ -16,8 +16,16 @@ bool score_preferences(struct ranking *ranking);
 bool score_pod_affinity(struct ranking *ranking, int64_t *raw);
 bool score_topology_spread(struct ranking *ranking, int64_t *raw);
 
+/* Their parts of preferences_depend_on. */
+bool pod_affinity_depends_on(const struct cluster *cluster, const struct pod_traits *pod,
+                             const struct pod_traits *other);
+bool topology_spread_depends_on(const struct pod_traits *pod, const struct pod_traits *other);
+
 /* The pod states a preference whose outcome depends on where other pods are. */
 bool prefers_by_other_pods(const struct pod *pod);
+
+/* The pod is a service's replica, and nobody has opted out of spreading it. */
+bool is_spread_service(const struct settings *settings, const struct demand *demand);
 
 /* Sets the candidates' concentration. */
 bool judge_availability(struct ranking *ranking);

@@ -8,7 +8,8 @@
 struct job_layout {
     struct domains members; /* its pods */
     struct domains room;    /* for pods like this one, on the nodes on offer */
-    int64_t waiting;        /* its pods that still need a node, this one too */
+    int64_t to_place;       /* its pods that still need a node, this one too */
+    bool has_known_size;    /* else more may come: controllers make pods a few at a time */
 };
 
 /* From the weightiest. More is better. */
@@ -17,11 +18,15 @@ enum merit {
     MERIT_ZONE_MEMBERS,
     MERIT_CLIQUE_HOLDS_ALL,
     MERIT_ZONE_HOLDS_ALL,
-    MERIT_IMAGE_BYTES,
 
-    /* A controller makes its pods a few at a time, so more may come than are waiting now. */
+    /* The most room, for a job that may not fit. */
     MERIT_CLIQUE_ROOM,
     MERIT_ZONE_ROOM,
+    MERIT_IMAGE_BYTES,
+
+    /* The least, for one that does: larger jobs will need the rest. */
+    MERIT_CLIQUE_FIT,
+    MERIT_ZONE_FIT,
     MERIT_COUNT,
 };
 
@@ -43,16 +48,30 @@ static bool is_in_first_class(const struct ranking *ranking, const struct candid
            precedence_compare(&candidate->precedence, &ranking->favourite->precedence) == 0;
 }
 
+static int64_t count_waiting(const struct ranking *ranking)
+{
+    const struct demand *demand = ranking->demand;
+    int64_t count = 1;
+
+    for (const struct tenant *other = ranking->cluster->waiting; other; other = other->next) {
+        count += other->demand != demand && other->demand->workload == demand->workload &&
+                 other->demand->gpu_count > 0;
+    }
+    return count;
+}
+
 static void survey_job(const struct ranking *ranking, struct job_layout *job)
 {
     const struct cluster *cluster = ranking->cluster;
     const struct demand *demand = ranking->demand;
+    int64_t placed = 0;
 
     for (size_t i = 0; i < cluster->node_slots; i++) {
         struct peer_cursor siblings = siblings_on(cluster->nodes[i], demand);
 
         while (sibling_next(&siblings)) {
             add_to_domains(&job->members, siblings.node, 1);
+            placed++;
         }
     }
     for (size_t i = 0; i < ranking->count; i++) {
@@ -62,10 +81,9 @@ static void survey_job(const struct ranking *ranking, struct job_layout *job)
             add_to_domains(&job->room, candidate->node, node_room_for(candidate->node, demand));
         }
     }
-    for (const struct tenant *other = cluster->waiting; other; other = other->next) {
-        job->waiting += other->demand != demand && other->demand->workload == demand->workload &&
-                        other->demand->gpu_count > 0;
-    }
+    job->has_known_size = ranking->job_size > 0;
+    job->to_place =
+        job->has_known_size ? max64(ranking->job_size - placed, 1) : count_waiting(ranking);
 }
 
 static int64_t image_bytes_on(const struct node *node, const struct images *wanted)
@@ -90,15 +108,19 @@ static struct merits merits_of(const struct ranking *ranking, const struct job_l
 {
     int64_t clique_room = domains_count(&job->room, CLIQUE_LABEL, node->clique);
     int64_t zone_room = domains_count(&job->room, ZONE_LABEL, node->zone);
+    bool fits_clique = job->has_known_size && clique_room >= job->to_place;
+    bool fits_zone = fits_clique || (job->has_known_size && zone_room >= job->to_place);
 
     return (struct merits){{
         [MERIT_CLIQUE_MEMBERS] = domains_count(&job->members, CLIQUE_LABEL, node->clique),
         [MERIT_ZONE_MEMBERS] = domains_count(&job->members, ZONE_LABEL, node->zone),
-        [MERIT_CLIQUE_HOLDS_ALL] = job->waiting > 1 && clique_room >= job->waiting,
-        [MERIT_ZONE_HOLDS_ALL] = job->waiting > 1 && zone_room >= job->waiting,
+        [MERIT_CLIQUE_HOLDS_ALL] = job->to_place > 1 && clique_room >= job->to_place,
+        [MERIT_ZONE_HOLDS_ALL] = job->to_place > 1 && zone_room >= job->to_place,
+        [MERIT_CLIQUE_ROOM] = fits_clique ? 0 : clique_room,
+        [MERIT_ZONE_ROOM] = fits_zone ? 0 : zone_room,
         [MERIT_IMAGE_BYTES] = image_bytes_on(node, &ranking->pod->images),
-        [MERIT_CLIQUE_ROOM] = clique_room,
-        [MERIT_ZONE_ROOM] = zone_room,
+        [MERIT_CLIQUE_FIT] = -clique_room,
+        [MERIT_ZONE_FIT] = -zone_room,
     }};
 }
 
@@ -159,7 +181,7 @@ static const struct candidate *choose(const struct ranking *ranking, const struc
 
 bool break_ties(struct ranking *ranking)
 {
-    struct job_layout job = {.waiting = 1};
+    struct job_layout job = {0};
 
     if (ranking->demand->traits->workload.kind == WORKLOAD_JOB) {
         survey_job(ranking, &job);

@@ -50,6 +50,25 @@ static bool has_requirements(const struct pod_selector *selector, const struct l
     return has_some;
 }
 
+static bool is_counted(const struct pod_selector *selector, const struct pod_traits *own,
+                       const struct pod_traits *peer)
+{
+    return same_text(peer->namespace_name, own->namespace_name) && !peer->terminating &&
+           pod_selector_matches(selector, &own->labels, &peer->labels);
+}
+
+bool topology_spread_depends_on(const struct pod_traits *pod, const struct pod_traits *other)
+{
+    for (size_t i = 0; pod->affinity && i < pod->affinity->spread_count; i++) {
+        const struct spread_constraint *constraint = &pod->affinity->spreads[i];
+
+        if (!constraint->is_required && is_counted(&constraint->pods, pod, other)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int64_t count_matching(const struct ranking *ranking, const struct node *node,
                               const struct pod_selector *selector)
 {
@@ -58,8 +77,7 @@ static int64_t count_matching(const struct ranking *ranking, const struct node *
     int64_t count = 0;
 
     for (const struct pod_traits *peer = peer_next(&peers); peer; peer = peer_next(&peers)) {
-        count += same_text(peer->namespace_name, own->namespace_name) && !peer->terminating &&
-                 pod_selector_matches(selector, &own->labels, &peer->labels);
+        count += is_counted(selector, own, peer);
     }
     return count;
 }

@@ -100,6 +100,19 @@ def schedule_on(cluster, start_slicewise, start_scheduler):
 
 
 @pytest.fixture
+def schedule_as_installed(cluster, control_plane, serve, start_scheduler):
+    """As schedule_on, but with the right to annotate pods."""
+
+    def start(*objects):
+        cluster.create(*objects)
+        slicewise = serve("--kubeconfig", control_plane.installed_kubeconfig())
+        start_scheduler(slicewise)
+        return slicewise
+
+    return start
+
+
+@pytest.fixture
 def controllers(cluster, control_plane, tmp_path):
     """Run kube-controller-manager and the stand-in kubelet, and yield the latter."""
     try:

@@ -93,6 +93,18 @@ def test_pods_without_gpus_spread_onto_gpu_nodes_if_they_prefer_to(cluster, sche
     assert sorted(cluster.place_all(pods)) == ["a1", "b1", "cpu-1", "cpu-2"]
 
 
+def test_a_pod_follows_one_without_gpus_that_was_placed_just_before(cluster, schedule_on):
+    schedule_on(*six_nodes(), *(cpu_node(f"{zone}-cpu", labels={ZONE: zone}) for zone in "abc"))
+    pods = []
+    for index in range(12):
+        cache = pod(f"cache-{index}", labels={"app": f"cache-{index}"})
+        pods += [cache, gpu_pod(f"model-{index}", spec=near(f"cache-{index}", ZONE))]
+
+    zones = [node[0] for node in cluster.place_all(pods)]
+
+    assert zones[0::2] == zones[1::2] and len(set(zones)) == 3
+
+
 def test_reservations_hold_in_a_burst_on_300_nodes(cluster, start_slicewise, start_scheduler):
     rng = Random(1)
     nodes = [

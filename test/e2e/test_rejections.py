@@ -1,12 +1,13 @@
 """A Ready node whose kubelet rejects every GPU pod."""
 
 import json
+import time
 
 import pytest
 from ordinary import gpu_node, gpu_pod
 
 from harness import node_of, run_slicewise, wait_until
-from harness.controllers import deployment, job, run, stateful_set
+from harness.controllers import deployment, job, pods_of, run, stateful_set
 
 REASON = "UnexpectedAdmissionError"
 MESSAGE = 'Allocate failed: GPU "0" is lost\\\n<b>'
@@ -36,6 +37,24 @@ def test_its_pods_run_elsewhere_after_a_few_rejections(cluster, schedule_on, kub
     assert set(run(cluster, kind(gpu_pod("chat"), 3))) == {"b1", "c1"}
     assert "a-lost" not in run(cluster, job(gpu_pod("sweep"), 4))
     assert 1 <= len(kubelet.rejected) <= 3
+
+
+@pytest.mark.parametrize("kind", [deployment, job])
+def test_a_burst_does_not_outrun_a_slow_kubelet(cluster, schedule_on, kubelet, kind):
+    def slowly(pod):
+        time.sleep(0.3 if reject_on_lost(pod) and not kubelet.rejected else 0)
+        return reject_on_lost(pod)
+
+    schedule_on(*sick_cluster())
+    kubelet.admit = slowly
+    workload = kind(gpu_pod("many"), 8)
+    cluster.create(workload)
+
+    def elsewhere():
+        return [each for each in pods_of(cluster, workload) if node_of(each) in ("b1", "c1")]
+
+    wait_until(lambda: len(elsewhere()) >= 5, "five pods on other nodes")
+    assert len(kubelet.rejected) <= 3
 
 
 def test_a_restart_remembers_and_a_success_ends_it(cluster, schedule_on, kubelet):

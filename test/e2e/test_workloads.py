@@ -11,12 +11,15 @@ from harness.controllers import (
     pods_of,
     roll,
     run,
+    scale,
     settle,
     stateful_set,
 )
 from harness.nodes import ZONE, tainted
 
 pytestmark = pytest.mark.usefixtures("controllers")
+
+CLIQUE = "nvidia.com/gpu.clique"
 
 
 def test_small_jobs_leave_tainted_nodes_whole_from_a_cold_start(cluster, schedule_on):
@@ -85,6 +88,52 @@ def test_no_moment_of_a_rolling_update_has_them_all_in_one_zone(cluster, schedul
     assert len({node for nodes in states for node in nodes}) == 2
 
 
+def deletion_costs(cluster, workload):
+    key = "controller.kubernetes.io/pod-deletion-cost"
+    costs = (each["metadata"]["annotations"].get(key) for each in pods_of(cluster, workload))
+    return sorted(cost for cost in costs if cost)
+
+
+@pytest.mark.parametrize("gpus, replicas", [(1, 12), (2, 6), (8, 5)])
+def test_scaling_down_leaves_two_zones(cluster, schedule_as_installed, gpus, replicas):
+    schedule_as_installed(*six_nodes())
+    chat = deployment(gpu_pod("chat", gpus), 2)
+    run(cluster, chat)
+
+    for _ in range(2):
+        scale(cluster, chat, replicas)
+        wait_until(lambda: deletion_costs(cluster, chat) == ["1", "1"], "deletion costs")
+        assert len(zones_of(scale(cluster, chat, 2))) == 2
+
+
+def test_a_deletion_cost_of_the_users_own_is_left_alone(cluster, schedule_as_installed):
+    schedule_as_installed(*six_nodes())
+    own, plain = deployment(gpu_pod("own"), 2), deployment(gpu_pod("plain"), 2)
+    annotations = own["spec"]["template"]["metadata"]["annotations"]
+    annotations["controller.kubernetes.io/pod-deletion-cost"] = "-5"
+
+    run(cluster, own)
+    run(cluster, plain)
+
+    wait_until(lambda: deletion_costs(cluster, plain) == ["1", "1"], "deletion costs")
+    assert deletion_costs(cluster, own) == ["-5", "-5"]
+
+
+def test_a_rollout_without_surge_keeps_two_zones(cluster, schedule_as_installed):
+    schedule_as_installed(*six_nodes(), gpu_pod("other", 3, node="a2"))
+    version = cluster.api.get("/api/v1/pods")["metadata"]["resourceVersion"]
+    chat = deployment(gpu_pod("chat"), 2)
+    chat["spec"]["strategy"] = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+
+    run(cluster, chat)
+    for _ in range(3):
+        wait_until(lambda: deletion_costs(cluster, chat) == ["1", "1"], "deletion costs")
+        roll(cluster, chat)
+
+    pairs = [nodes for nodes in states_since(cluster, version, "chat") if len(nodes) == 2]
+    assert {len(zones_of(nodes)) for nodes in pairs} == {2}
+
+
 @pytest.mark.parametrize("kind", [deployment, stateful_set])
 def test_a_drain_leaves_a_service_in_two_zones(cluster, control_plane, schedule_on, kind):
     schedule_on(*six_nodes())
@@ -98,7 +147,7 @@ def test_a_drain_leaves_a_service_in_two_zones(cluster, control_plane, schedule_
         assert drained not in nodes and len(zones_of(nodes)) == 2
 
 
-@pytest.mark.parametrize("key", [ZONE, "nvidia.com/gpu.clique"])
+@pytest.mark.parametrize("key", [ZONE, CLIQUE])
 def test_a_job_keeps_to_the_one_domain_that_can_hold_it(cluster, schedule_on, key):
     domains = "xyzxyzyy"
     schedule_on(*(gpu_node(f"a{n}", labels={key: name}) for n, name in enumerate(domains)))
@@ -106,6 +155,18 @@ def test_a_job_keeps_to_the_one_domain_that_can_hold_it(cluster, schedule_on, ke
     nodes = run(cluster, job(gpu_pod("train", 8), 4))
 
     assert [domains[int(node[1])] for node in nodes] == ["y"] * 4
+
+
+def test_neither_an_image_nor_a_small_job_splits_a_large_one(cluster, schedule_on):
+    cliques = "xxyyyyz"
+    nodes = [gpu_node(f"a{n}", labels={CLIQUE: name}) for n, name in enumerate(cliques)]
+    nodes[0]["status"]["images"] = [{"names": ["example:latest"], "sizeBytes": 9 * 10**9}]
+    schedule_on(*nodes)
+    small = job(gpu_pod("small", 8), 1)
+    small["spec"]["template"]["spec"]["containers"][0]["image"] = "another"
+
+    assert run(cluster, small) == ["a6"]
+    assert sorted(run(cluster, job(gpu_pod("train", 8), 4))) == ["a2", "a3", "a4", "a5"]
 
 
 def test_a_node_that_has_the_image_wins_among_equals(cluster, schedule_on):

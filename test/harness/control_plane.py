@@ -107,6 +107,9 @@ class ControlPlane(Service):
         reply = self.api.post(path, {"spec": {"expirationSeconds": 24 * 3600}})
         return str(reply["status"]["token"])
 
+    def installed_kubeconfig(self) -> Path:
+        return self.kubeconfig({"token": self.token(rbac.INSTALLED)})
+
     def kubeconfig(self, user: Json, cluster: Json | None = None) -> Path:
         """Write a kubeconfig with this `user` entry. `cluster` replaces the usual cluster entry."""
         usual = {"server": self.url, "certificate-authority": str(self.authority.certificate)}

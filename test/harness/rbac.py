@@ -1,4 +1,4 @@
-"""The accounts that slicewise runs under. None of them can write anything."""
+"""The accounts that slicewise runs under. Only the last can write anything."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from .reference import PLUGIN_CONFIG_MAP, PLUGIN_NAMESPACE
 
 NAMESPACE = "kube-system"
 
-# Reads nodes, pods, namespaces and the device plugin's ConfigMap. It is also the name of a user
-# with the same rights, for client certificates.
+# Reads all that slicewise can use. It is also the name of a user with the same rights, for client
+# certificates.
 READER = "slicewise"
 
 # Reads nodes and pods alone.
 MINIMAL_READER = "slicewise-minimal"
+
+# Has the rights that the chart gives: the first one's, and to annotate pods.
+INSTALLED = "slicewise-installed"
 
 _API_VERSION = "rbac.authorization.k8s.io/v1"
 
@@ -29,11 +32,20 @@ def _grant(kind: str, metadata: Json, rule: Json, subjects: list[Json]) -> list[
 def manifests() -> list[Json]:
     reader = {"name": READER, "namespace": NAMESPACE}
     minimal = {"name": MINIMAL_READER, "namespace": NAMESPACE}
-    readers = [{"kind": "ServiceAccount", **reader}, {"kind": "User", "name": READER}]
+    installed = {"name": INSTALLED, "namespace": NAMESPACE}
+    writer = {"kind": "ServiceAccount", **installed}
+    readers = [{"kind": "ServiceAccount", **reader}, {"kind": "User", "name": READER}, writer]
     return [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": PLUGIN_NAMESPACE}},
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": reader},
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": minimal},
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": installed},
+        *_grant(
+            "ClusterRole",
+            {"name": INSTALLED},
+            {"resources": ["pods/status"], "verbs": ["patch"]},
+            [writer],
+        ),
         *_grant(
             "ClusterRole",
             {"name": "slicewise"},
@@ -42,8 +54,12 @@ def manifests() -> list[Json]:
         ),
         *_grant(
             "ClusterRole",
-            {"name": "slicewise-namespaces"},
-            {"resources": ["namespaces"], "verbs": ["list", "watch"]},
+            {"name": "slicewise-optional"},
+            {
+                "apiGroups": ["", "batch"],
+                "resources": ["namespaces", "jobs"],
+                "verbs": ["list", "watch"],
+            },
             readers,
         ),
         *_grant(

@@ -114,6 +114,20 @@ TEST(the_first_new_replica_does_not_put_the_only_one_elsewhere_at_risk)
     ck_assert_str_eq(favourite_of(store, REPLICA("v2", .gpus = 1), "a1 b2 c1"), "c1");
 }
 
+#define ORDINAL(index, ...)                                                                        \
+    POD(.gpus = 1, .owner_kind = "StatefulSet", .owner = "db",                                     \
+        .labels = "apps.kubernetes.io/pod-index: " #index, __VA_ARGS__)
+
+TEST(the_two_pods_that_a_stateful_set_keeps_longest_are_apart)
+{
+    struct store *store = given_zones("");
+
+    add_pod(store, ORDINAL(0, .node = "a1"));
+    add_pod(store, ORDINAL(2, .node = "b2"));
+    ck_assert_str_eq(choice_for(store, ORDINAL(3, .cpus = 0), ALL), "a1");
+    ck_assert_str_eq(choice_for(store, ORDINAL(1, .cpus = 0), ALL), "b2");
+}
+
 TEST(a_lone_replica_rolls_without_opening_a_node)
 {
     struct store *store = given_zones("");

@@ -115,7 +115,7 @@ TEST(a_deployment_stands_in_for_its_replica_sets)
 
     ck_assert_str_eq(pod->owner_kind, "Deployment");
     ck_assert_str_eq(pod->owner_name, "web");
-    ck_assert_int_eq(pod->traits->workload.kind, WORKLOAD_SERVICE);
+    ck_assert_int_eq(pod->traits->workload.kind, WORKLOAD_REPLICA_SET);
     pod_release(pod);
 }
 

@@ -160,6 +160,19 @@ TEST_LOOP(an_unmarked_pod_leaves_whole_gpus_to_pods_that_depend_on_them, LENGTH(
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), contests[_i].node);
 }
 
+TEST(but_not_while_those_pods_have_room_in_plenty)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "shared", SLICED_5);
+    add_node(store, "a", WHOLE(8));
+    add_node(store, "b", WHOLE(8));
+    add_pod(store, POD(.gpus = 2, .node = "a"));
+    ck_assert_str_eq(choice_for(store, POD(.gpus = 1), "shared a b"), "shared");
+    add_node(store, "c", WHOLE(8));
+    ck_assert_str_eq(choice_for(store, POD(.gpus = 1), "shared a b c"), "a");
+}
+
 TEST(pressure_rises_until_an_idle_gpu_is_cheaper)
 {
     struct store *store = given_store("");

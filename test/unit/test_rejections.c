@@ -98,6 +98,15 @@ TEST_LOOP(a_later_success_ends_it_in_whichever_order_they_are_seen, 2)
     ck_assert_str_eq(choice_at(store, HOUR + 3, POD(.gpus = 1)), "lost");
 }
 
+TEST(a_dump_may_show_a_success_that_has_ended)
+{
+    struct store *store = given_nodes();
+
+    add_pod(store, POD(.gpus = 1, .node = "lost", .status = "phase: Succeeded, " AT("01:00:01")));
+    add_pod(store, POD(.gpus = 1, .node = "lost", .status = REJECTED("01:00:00")));
+    ck_assert_str_eq(choice_at(store, HOUR + 2, POD(.gpus = 1)), "lost");
+}
+
 TEST(within_a_second_only_a_pod_bound_afterwards_is_a_success)
 {
     struct store *store = given_nodes();

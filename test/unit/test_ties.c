@@ -38,17 +38,27 @@ TEST(past_its_clique_it_keeps_to_its_zone)
     ck_assert_str_eq(favourite_of(store, WORKER(), "b c d f"), "c");
 }
 
-TEST(an_image_decides_unless_it_would_split_the_job)
+static const struct {
+    int32_t size; /* 0 if unknown */
+    const char *image;
+    const char *first_node;
+} jobs[] = {
+    {1, "other", "c"},     {2, "other", "a"},     {3, "other", "b"},     {4, "other", "b"},
+    {1, "pytorch:2", "e"}, {2, "pytorch:2", "e"}, {3, "pytorch:2", "b"}, {0, "pytorch:2", "b"},
+};
+
+TEST_LOOP(a_job_takes_the_smallest_clique_that_holds_it_or_one_with_its_image, LENGTH(jobs))
 {
     struct store *store = given_cliques();
+    const struct job_object job = job_decode(given_json(
+        "{metadata: {name: train}, spec: {parallelism: 9, completions: %d}}", jobs[_i].size));
 
-    add_node(store, "c", "image:pytorch:2 " ZONE(1) CLIQUE(z) WHOLE(8));
-    const struct pod *first = WORKER(.image = "pytorch:2");
-    ck_assert_str_eq(favourite_of(store, first, ALL), "c");
-
-    add_pod(store, WORKER(.image = "pytorch:2"));
-    add_pod(store, WORKER(.image = "pytorch:2"));
-    ck_assert_str_eq(favourite_of(store, first, ALL), "b");
+    ck_assert(store_put_job(store, &job, 1));
+    add_node(store, "e", "image:pytorch:2 " ZONE(1) CLIQUE(x) WHOLE(8));
+    ck_assert_str_eq(favourite_of(store, WORKER(.image = jobs[_i].image), ALL),
+                     jobs[_i].first_node);
+    store_remove_unlisted_jobs(store, 2);
+    ck_assert_int_eq(store_job_size(store, job.workload), 0);
 }
 
 static const struct {

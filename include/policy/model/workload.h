@@ -4,6 +4,9 @@
 
 #include "policy/objects.h"
 
+/* Never 0. */
+uint64_t workload_id(const char *namespace_name, const char *kind, const char *name);
+
 /* Reads the pod's namespace and owner, and `labels` in place of its own. */
 struct workload_identity workload_of(const struct pod *pod, const struct labels *labels);
 

@@ -67,6 +67,8 @@ struct ranking {
     const struct cluster *cluster;
     const struct pod *pod;
     const struct demand *demand; /* a tenant with this very one does not count against the pod */
+    int32_t job_size;            /* how many pods the pod's job runs at once; 0 if unknown */
+    bool lacks_peers; /* a pod that its preferences depend on is on a node that we do not know */
     struct candidate *candidates;
     size_t count;
 
@@ -81,6 +83,10 @@ bool rank_candidates(struct ranking *ranking);
 
 /* The terms of a ranked candidate's cost. The total is NAN if it has none. */
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate);
+
+/* Where the other pod is would change the pod's score for its preferences. */
+bool preferences_depend_on(const struct cluster *cluster, const struct pod_traits *pod,
+                           const struct pod_traits *other);
 
 /* Negative if `a` comes first by all that outranks cost, and 0 if cost must decide. */
 int precedence_compare(const struct precedence *a, const struct precedence *b);

@@ -71,7 +71,8 @@ class RealScheduler:
             slicewise = None
             if policy == "slicewise":
                 config: list[str | Path] = ["--config", self.config] if self.config else []
-                slicewise = Slicewise(directory, "--kubeconfig", plane.reader_kubeconfig, *config)
+                kubeconfig = plane.installed_kubeconfig()
+                slicewise = Slicewise(directory, "--kubeconfig", kubeconfig, *config)
                 stack.enter_context(slicewise)
             scheduler = Scheduler(directory, plane, slicewise.url if slicewise else None, qps=_QPS)
             if policy == "tuned":

@@ -78,6 +78,9 @@ livenessProbe:
 - apiGroups: [""]
   resources: [namespaces, nodes, pods]
   verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
 {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
 # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
 - apiGroups: [""]
