@@ -57,11 +57,11 @@ static int64_t count_siblings(const struct node *node, const struct demand *dema
 {
     int64_t siblings = 0;
 
-    if (demand->packs || !node_may_hold_workload(node, demand->workload)) {
+    if (demand->packs || demand->gpu_count == 0 || !node_may_hold_siblings(node, demand)) {
         return 0;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        siblings += tenant->demand->workload == demand->workload && demand->gpu_count > 0;
+        siblings += tenant->demand->workload == demand->workload;
     }
     return siblings;
 }

@@ -19,13 +19,14 @@ void claims_add(struct claims *claims, const struct pool *pool, const struct dem
     }
 }
 
-static void count_pod(struct node *node, const struct pod_traits *traits)
+static void count_pod(struct node *node, const struct pod_traits *traits,
+                      struct workload_filter *filter)
 {
     uint64_t workload = traits->workload.id;
 
     node->pods++;
     node->passing_pods += traits->workload.kind != WORKLOAD_DAEMON;
-    node->workloads[workload % WORKLOAD_WORDS] |= workload_bits(workload);
+    filter->words[workload_word(workload)] |= workload_bits(workload);
     node->has_pod_affinity |= traits->affinity && traits->affinity->pod_term_count > 0;
 }
 
@@ -39,7 +40,8 @@ void node_charge(struct node *node, const struct demand *demand)
         daemons->cpu_milli = saturating_add(daemons->cpu_milli, demand->cpu_milli);
         daemons->memory_bytes = saturating_add(daemons->memory_bytes, demand->memory_bytes);
     }
-    count_pod(node, demand->traits);
+    count_pod(node, demand->traits,
+              demand->gpu_count > 0 ? &node->gpu_workloads : &node->other_workloads);
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
         const struct gpu_request *request = demand_request(demand, pool->resource);
@@ -61,9 +63,10 @@ void node_seat(struct node *node, const struct tenant *tenants)
     node->pods = 0;
     node->passing_pods = 0;
     node->has_pod_affinity = false;
-    memset(node->workloads, 0, sizeof node->workloads);
+    node->gpu_workloads = (struct workload_filter){0};
+    node->other_workloads = (struct workload_filter){0};
     for (size_t i = 0; i < node->background.count; i++) {
-        count_pod(node, node->background.traits[i]);
+        count_pod(node, node->background.traits[i], &node->other_workloads);
     }
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;

@@ -63,6 +63,11 @@ struct tenant {
     struct tenant *next;
 };
 
+/* A Bloom filter of the workloads of some pods. */
+struct workload_filter {
+    uint64_t words[WORKLOAD_WORDS];
+};
+
 struct load {
     int64_t cpu_milli;
     int64_t memory_bytes;
@@ -89,8 +94,8 @@ struct node {
     int64_t pods;
     int64_t passing_pods; /* those that are not daemons */
     struct load daemon_load;
-    uint64_t workloads[WORKLOAD_WORDS]; /* a Bloom filter of its pods' */
-    bool has_pod_affinity;              /* some pod on it states such a term */
+    struct workload_filter gpu_workloads;
+    bool has_pod_affinity; /* some pod on it states such a term */
 
     bool is_in_service; /* neither cordoned nor failed */
     bool has_soft_taints;
@@ -107,8 +112,9 @@ struct node {
 
     const struct node_object *object;
     const struct tenant *tenants;
-    struct background background; /* set by the store */
-    char model[MODEL_NAME_BYTES]; /* "" if unknown */
+    struct workload_filter other_workloads; /* set by node_seat too */
+    struct background background;           /* set by the store */
+    char model[MODEL_NAME_BYTES];           /* "" if unknown */
 };
 
 /* Starts loading a node that a loop will soon reach. Takes NULL. Unless it is inlined, GCC sees no
@@ -117,7 +123,7 @@ __attribute__((always_inline)) static inline void node_prefetch(const struct nod
 {
     if (node) {
         __builtin_prefetch(node);
-        __builtin_prefetch(&node->workloads);
+        __builtin_prefetch(&node->gpu_workloads);
         __builtin_prefetch(&node->pool_count);
         __builtin_prefetch(&node->pools[0].device_memory);
         __builtin_prefetch(&node->pools[0].serves);
@@ -157,8 +163,12 @@ struct load node_usable(const struct node *node);
 /* Free capacity in physical cards, phantoms aside. */
 double node_free_cards(const struct node *node);
 
-/* Three bits for word `workload % WORKLOAD_WORDS` of the Bloom filter, or none for a pod without a
- * workload. */
+static inline size_t workload_word(uint64_t workload)
+{
+    return (workload >> 32) % WORKLOAD_WORDS;
+}
+
+/* Three bits for that word of a filter, or none for a pod without a workload. */
 static inline uint64_t workload_bits(uint64_t workload)
 {
     const uint64_t one = workload != 0;
@@ -166,11 +176,14 @@ static inline uint64_t workload_bits(uint64_t workload)
     return one << (workload >> 58) | one << (workload >> 52 & 63) | one << (workload >> 46 & 63);
 }
 
-static inline bool node_may_hold_workload(const struct node *node, uint64_t workload)
+/* Siblings are pods of one workload that all have GPUs, or all have none. */
+static inline bool node_may_hold_siblings(const struct node *node, const struct demand *demand)
 {
-    uint64_t bits = workload_bits(workload);
+    const struct workload_filter *filter =
+        demand->gpu_count > 0 ? &node->gpu_workloads : &node->other_workloads;
+    uint64_t bits = workload_bits(demand->workload);
 
-    return bits && (node->workloads[workload % WORKLOAD_WORDS] & bits) == bits;
+    return bits && (filter->words[workload_word(demand->workload)] & bits) == bits;
 }
 
 static inline int32_t pool_free(const struct pool *pool)

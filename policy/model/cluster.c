@@ -46,6 +46,9 @@ const struct pod_traits *peer_next(struct peer_cursor *cursor)
 
 const struct pod_traits *sibling_next(struct peer_cursor *cursor)
 {
+    if (cursor->self->gpu_count > 0) {
+        cursor->background_index = cursor->node->background.count;
+    }
     const struct pod_traits *peer = peer_next(cursor);
 
     while (peer && (peer->workload.id != cursor->self->workload || peer->terminating)) {

@@ -36,9 +36,12 @@ static bool is_current(const struct workload_identity *own, const struct workloa
 
 static struct replicas_here count_on(const struct node *node, const struct demand *demand)
 {
-    struct peer_cursor siblings = siblings_on(node, demand);
     struct replicas_here here = {0};
 
+    if (!node || !node_may_hold_siblings(node, demand)) {
+        return here;
+    }
+    struct peer_cursor siblings = peers_on(node, demand);
     for (const struct pod_traits *sibling = sibling_next(&siblings); sibling;
          sibling = sibling_next(&siblings)) {
         bool counts = is_current(&demand->traits->workload, &sibling->workload);

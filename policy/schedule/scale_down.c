@@ -40,7 +40,7 @@ static struct replica find_best(const struct cluster *cluster, const struct dema
     for (size_t i = 0; i < cluster->node_slots; i++) {
         const struct node *node = cluster->nodes[i];
 
-        if (!node || !node->is_in_service || !node_may_hold_workload(node, demand->workload)) {
+        if (!node || !node->is_in_service || !node_may_hold_siblings(node, demand)) {
             continue;
         }
         for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {

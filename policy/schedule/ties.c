@@ -8,7 +8,7 @@
 struct job_layout {
     struct domains members; /* its pods */
     struct domains room;    /* for pods like this one, on the nodes on offer */
-    int64_t to_place;       /* its pods that still need a node, this one too */
+    int64_t to_place;       /* its pods that still need a node, this one too; 0 if it is no job's */
     bool has_known_size;    /* else more may come: controllers make pods a few at a time */
 };
 
@@ -67,8 +67,10 @@ static void survey_job(const struct ranking *ranking, struct job_layout *job)
     int64_t placed = 0;
 
     for (size_t i = 0; i < cluster->node_slots; i++) {
-        struct peer_cursor siblings = siblings_on(cluster->nodes[i], demand);
-
+        if (!cluster->nodes[i] || !node_may_hold_siblings(cluster->nodes[i], demand)) {
+            continue;
+        }
+        struct peer_cursor siblings = peers_on(cluster->nodes[i], demand);
         while (sibling_next(&siblings)) {
             add_to_domains(&job->members, siblings.node, 1);
             placed++;
@@ -163,7 +165,8 @@ static const struct candidate *choose(const struct ranking *ranking, const struc
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
 
-        if (!ties_with_favourite(ranking, candidate)) {
+        if (!ties_with_favourite(ranking, candidate) ||
+            (job->to_place == 0 && !candidate->node->has_large_images)) {
             continue;
         }
         const struct merits merits = merits_of(ranking, job, candidate->node);

@@ -40,15 +40,8 @@ static inline struct peer_cursor peers_on(const struct node *node, const struct 
 /* NULL after the last. */
 const struct pod_traits *peer_next(struct peer_cursor *cursor);
 
-/* The next pod of the same workload as `self` that is not terminating. */
+/* The next pod of the same workload as `self` that is not terminating. Ask node_may_hold_siblings
+ * first, as most nodes have none. */
 const struct pod_traits *sibling_next(struct peer_cursor *cursor);
-
-/* As peers_on, but quick to end on the many nodes that have no sibling. Takes NULL. */
-static inline struct peer_cursor siblings_on(const struct node *node, const struct demand *self)
-{
-    static const struct node empty;
-
-    return peers_on(node && node_may_hold_workload(node, self->workload) ? node : &empty, self);
-}
 
 #endif

@@ -207,6 +207,8 @@ func runAPIServer(flags *flag.FlagSet, arguments []string) error {
 	http.Handle("GET /api/v1/nodes", s.serveCollection("Node"))
 	http.Handle("GET /api/v1/pods", s.serveCollection("Pod"))
 	http.Handle("GET /api/v1/namespaces/{namespace}/configmaps", s.serveCollection("ConfigMap"))
+	http.Handle("GET /api/v1/namespaces", s.serveCollection("Namespace"))
+	http.Handle("GET /apis/batch/v1/jobs", s.serveCollection("Job"))
 	failed := make(chan error)
 	go func() { failed <- http.ListenAndServeTLS(loopback(*port), *certificate, *key, nil) }()
 	go func() { failed <- http.ListenAndServe(loopback(*control), s.controls()) }()
