@@ -12,7 +12,8 @@ strict: false
 extraGpuResources: []
 
 # Annotate a refused pod when room frees up, so that it does not wait up to five minutes for
-# kube-scheduler's sweep. It takes the right to patch pods/status, which kube-scheduler has too.
+# kube-scheduler's sweep, and give two replicas of each GPU service a deletion cost. It takes the
+# right to patch pods/status, which kube-scheduler has too.
 wakePods: true
 
 # slicewise sees only the nodes that kube-scheduler samples. If unset, each install or upgrade
