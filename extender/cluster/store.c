@@ -10,10 +10,6 @@
 #include "policy/quantity.h"
 #include "tenancy.h"
 
-enum {
-    MOST_NEW_REPLICAS = 1000,
-};
-
 struct store *store_new(const struct config *config)
 {
     struct store *store = calloc(1, sizeof *store);
@@ -204,39 +200,6 @@ static bool move_to_background(struct store *store, struct pod_entry *entry, con
     return background_put(store, pod);
 }
 
-const struct pod *store_take_new_replica(struct store *store)
-{
-    const struct pod *pod = NULL;
-
-    if (store->new_replicas.length > 0) {
-        pod = *(const struct pod **)store->new_replicas.data;
-        buffer_consume(&store->new_replicas, sizeof(void *));
-    }
-    return pod;
-}
-
-/* One of each workload is enough. Without memory it is passed over. */
-static void note_new_replica(struct store *store, const struct pod *pod)
-{
-    struct buffer *list = &store->new_replicas;
-    const struct pod **pods = (const struct pod **)list->data;
-    size_t count = list->length / sizeof(void *);
-
-    for (size_t i = 0; i < count; i++) {
-        if (pods[i]->traits == pod->traits) {
-            return;
-        }
-    }
-    if (count == MOST_NEW_REPLICAS) {
-        pod_release(store_take_new_replica(store));
-    }
-    buffer_append(list, (const void *)&pod, sizeof(void *));
-    if (!list->failed) {
-        pod_retain(pod);
-    }
-    list->failed = false;
-}
-
 static void note_binding(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
     if (!pod->is_admitted && entry->tenant.standing != STANDING_BOUND) {
@@ -244,7 +207,7 @@ static void note_binding(struct store *store, struct pod_entry *entry, const str
     }
     if (is_reserved(entry) && entry->demand.gpu_count > 0 &&
         pod->traits->workload.kind == WORKLOAD_REPLICA_SET) {
-        note_new_replica(store, pod);
+        store_note_new_replica(store, pod);
     }
     settle(store, entry, pod->node_name);
     journal_note_binding(store, pod);
@@ -443,10 +406,7 @@ void store_free(struct store *store)
     store_free_namespaces(store);
     store_free_jobs(store);
     intern_release(store->last_reserved);
-    while (store->new_replicas.length > 0) {
-        pod_release(store_take_new_replica(store));
-    }
-    buffer_free(&store->new_replicas);
+    store_free_new_replicas(store);
     background_free(store);
     admitted_free(store);
 

@@ -33,6 +33,10 @@ void tenancy_reread_nodes(struct store *store);
 /* Frees every node, without a look at its tenants. */
 void tenancy_free_nodes(struct store *store);
 
+/* For store_take_new_replica. One of each ReplicaSet is enough, and without memory it is lost. */
+void store_note_new_replica(struct store *store, const struct pod *pod);
+
+void store_free_new_replicas(struct store *store);
 void store_free_namespaces(struct store *store);
 void store_free_jobs(struct store *store);
 
