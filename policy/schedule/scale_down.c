@@ -67,7 +67,7 @@ size_t choose_last_replicas(const struct settings *settings, const struct cluste
     }
     last[0] = find_best(cluster, demand, last[1]);
     last[1] = find_best(cluster, demand, last[0]);
-    for (size_t i = 0; last[1].tenant && i < LAST_REPLICAS; i++) {
+    for (size_t i = 0; last[0].tenant && last[1].tenant && i < LAST_REPLICAS; i++) {
         if (cost_of_deleting(last[i].tenant) == DELETION_COST_UNSET) {
             chosen[count++] = last[i].tenant;
         }
