@@ -86,14 +86,15 @@ class ApiProxy(Proxy):
     def _answer_all(self, secured: ssl.SSLSocket, send: Callable[[bytes], None]) -> None:
         with secured.makefile("rb") as requests:
             while (line := requests.readline()) and not self.closed:
-                path = line.split()[1].decode()
+                method, path = line.decode().split()[:2]
                 headers = dict(http.client.parse_headers(requests))
+                body = requests.read(int(headers.get("Content-Length", 0)))
                 self.on_request(path)
                 if refusal := self.refusal:
                     send(_head(refusal.status, refusal.headers) + _chunk(refusal.body))
                 else:
                     with closing(self._connect()) as upstream:
-                        upstream.request("GET", path, headers=headers)
+                        upstream.request(method, path, body or None, headers)
                         self._relay(upstream.getresponse(), send, is_watch="watch=1" in path)
                 send(_chunk(b""))
 
