@@ -1,11 +1,9 @@
 #include "policy/refusal.h"
 
-#define PREFIX "slicewise: "
-
 /* kube-scheduler joins these with commas, and some of its paths read "%" as a format. */
 #define REASON(code, text)                                                                         \
     {                                                                                              \
-        code, PREFIX text                                                                          \
+        code, REFUSAL_PREFIX text                                                                  \
     }
 
 static const struct {
@@ -70,7 +68,7 @@ const char *refusal_text(enum refusal refusal)
 
 const char *refusal_words(enum refusal refusal)
 {
-    return refusal == REFUSAL_NONE ? "" : reasons[refusal].text + sizeof PREFIX - 1;
+    return refusal == REFUSAL_NONE ? "" : reasons[refusal].text + sizeof REFUSAL_PREFIX - 1;
 }
 
 const char *refusal_code(enum refusal refusal)

@@ -291,6 +291,24 @@ static bool is_rejection(const cJSON *status)
             !names_contain(&(struct names){stops, sizeof stops / sizeof *stops}, reason));
 }
 
+/* The message quotes filter's refusals. When preempt vetoes every node, it says only that there is
+ * no candidate. */
+static void decode_failure(const cJSON *status, struct pod *pod)
+{
+    const cJSON *conditions = json_array(status, "conditions");
+    const cJSON *condition = NULL;
+
+    cJSON_ArrayForEach(condition, conditions) {
+        const char *message = json_string(condition, "message");
+
+        if (message && json_string_is(condition, "type", "PodScheduled")) {
+            pod->failure = (uint32_t)fold_text(FOLD_SEED, message) | 1;
+            pod->is_refused =
+                strstr(message, REFUSAL_PREFIX) || strstr(message, "no candidate node");
+        }
+    }
+}
+
 static void decode_status(struct decoder *decoder, const cJSON *status, struct pod *pod)
 {
     pod->finished =
@@ -300,7 +318,9 @@ static void decode_status(struct decoder *decoder, const cJSON *status, struct p
                                                  has_items(status, "containerStatuses"));
     pod->started = max64(read_time(status, "startTime"), pod->created);
     pod->nominated_node = decoder_keep(decoder, json_string(status, "nominatedNodeName"));
-    if (pod->node_name && is_rejection(status)) {
+    if (!pod->node_name) {
+        decode_failure(status, pod);
+    } else if (is_rejection(status)) {
         pod->rejection_reason = keep_cut(decoder, json_string(status, "reason"));
         pod->rejection_message = keep_cut(decoder, json_string(status, "message"));
     }

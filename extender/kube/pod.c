@@ -56,6 +56,8 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->nominated_node = NULL;
     pod->rejection_reason = NULL;
     pod->rejection_message = NULL;
+    pod->failure = 0;
+    pod->is_refused = false;
     pod->is_admitted = false;
     pod->finished = false;
     pod->terminating = false;
@@ -145,6 +147,7 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            a->finished == b->finished && a->terminating == b->terminating &&
            a->constraints == b->constraints && requests_equal(a, b) && a->traits == b->traits &&
            a->started == b->started && a->is_admitted == b->is_admitted &&
+           a->failure == b->failure &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
            labels_equal(&a->annotations, &b->annotations);

@@ -35,7 +35,6 @@ static const struct json_unread pod_spec[] = {
 static const struct json_unread condition[] = {
     {"lastProbeTime", NULL},
     {"lastTransitionTime", NULL},
-    {"message", NULL},
     {0},
 };
 

@@ -156,10 +156,12 @@ struct pod {
     int64_t cpu_milli;
     int64_t memory_bytes;
     int32_t priority;
+    uint32_t failure;  /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
     uint16_t features; /* enum pod_feature bits */
     bool finished;     /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
     bool is_admitted; /* by its kubelet */
+    bool is_refused;  /* an answer of ours is among the reasons for `failure` */
     struct resource_request *requests;
     size_t request_count;
     const struct pod_traits *traits;

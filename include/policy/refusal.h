@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define REFUSAL_PREFIX "slicewise: "
+
 enum refusal {
     REFUSAL_NONE,
 
