@@ -7,9 +7,10 @@ apiVersion: slicewise/v1
 # otherwise. For a trial on a live cluster.
 observeOnly: false
 
-# When a node that was refused would pass, and kube-scheduler has not noticed, annotate the pod so
-# that it does. Without this, or the right to patch pods/status, the pod may wait five minutes, and
-# slicewise writes nothing: nor the deletion costs that keep a service spread as it scales down.
+# When a node that was refused would pass, or one that kube-scheduler's sample missed, annotate the
+# pod so that it is tried again. Without this, or the right to patch pods/status, the pod may wait
+# five minutes, and slicewise writes nothing: neither the node of a pod that is slow to bind, which
+# a restart would forget, nor the deletion costs that keep a service spread as it scales down.
 wakePods: true
 
 # Keep the replicas of a Deployment or StatefulSet from all being on one node or in one zone. One
@@ -133,7 +134,8 @@ limits:
   parkedPods: 20000
 
 timeouts:
-  # How long a node stays reserved for a pod that is not seen to bind.
+  # How long a node stays reserved for a pod without GPUs, or with --snapshot for any pod. Otherwise
+  # it stays so until the pod is bound, deleted, failed or offered again.
   reservation: 30s
   # How long right-sizing counts an admitted pod that the watch does not show.
   admitted: 10s

@@ -57,8 +57,7 @@ static const struct {
         REASON("neighbour_limit", "a pod on the shared GPU allows no more sharers"),
     [REFUSAL_UNSETTLED] =
         REASON("unsettled", "pods still being bound may fill the shared GPU to its limit"),
-    [REFUSAL_NOT_CHOSEN] =
-        REASON("not_chosen", "another node was chosen to keep the pod's limits safe"),
+    [REFUSAL_NOT_CHOSEN] = REASON("not_chosen", "another node was chosen for the pod"),
 };
 
 const char *refusal_text(enum refusal refusal)
@@ -79,4 +78,9 @@ const char *refusal_code(enum refusal refusal)
 bool refusal_is_load(enum refusal refusal)
 {
     return refusal >= REFUSAL_MEMORY_TAKEN;
+}
+
+bool refusal_is_limit(enum refusal refusal)
+{
+    return refusal_is_load(refusal) && refusal < REFUSAL_UNSETTLED;
 }

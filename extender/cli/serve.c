@@ -93,8 +93,7 @@ static void run_until_stopped(struct service *service)
         }
         reloader_check(&service->reloader, cache, service->metrics, received == SIGHUP);
         listeners_reload_certificates(&service->listeners);
-        store_expire(cache_lock(cache), clock_monotonic_ms());
-        cache_unlock(cache);
+        cache_expire(cache);
         received = wait_for_signal(service, synced ? TICK_MS : QUICK_TICK_MS);
     }
 }

@@ -9,10 +9,17 @@
 
 enum {
     /* Pods that truly do not fit come back again and again, and in a long burst some kubelet is
-     * always about to report. So each kind of wait may take one part in this many of the time. */
-    WATCH_RATIO = 10,
+     * always about to report. So each kind of wait may take one part in this many of the time,
+     * which adds up to less than a tenth. */
+    WATCH_RATIO = 13,
     KUBELET_RATIO = 50,
     BUDGET_RESERVE_MS = 1000,
+
+    /* Once pods in flight have used half of the budget, there are no guesses for this long. */
+    NO_GUESSES_MS = 10000,
+
+    /* One watch follows another, or a list, sooner than this. */
+    WATCH_GAP_MS = 1000,
 
     /* Nothing signals the end of a watch, so a wait for it looks this often. */
     WATCH_CHECK_MS = 20,
@@ -83,6 +90,7 @@ struct store *cache_lock(struct cache *cache)
     cache->reliefs_at_lock = cache->store->reliefs;
     if (cache->has_clock) {
         cache->store->cluster.now = time(NULL);
+        cache->store->now_ms = clock_monotonic_ms();
     }
     return cache->store;
 }
@@ -116,6 +124,24 @@ void cache_set_config(struct cache *cache, const struct config *config)
     cache_unlock(cache);
 }
 
+static struct store *lock_and_note_watch(struct cache *cache)
+{
+    const struct informer_status pods = cache_feed_status(cache, FEED_PODS);
+    struct store *store = cache_lock(cache);
+
+    store->is_blind =
+        cache->is_live && !pods.watching && store->now_ms - pods.contact_ms > WATCH_GAP_MS;
+    return store;
+}
+
+void cache_expire(struct cache *cache)
+{
+    struct store *store = lock_and_note_watch(cache);
+
+    store_expire(store, clock_monotonic_ms());
+    cache_unlock(cache);
+}
+
 static void wait_for_relief(struct cache *cache, int64_t deadline_ms)
 {
     const struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
@@ -143,31 +169,50 @@ static bool wait_within(struct cache *cache, struct wait_budget *budget, int64_t
     return true;
 }
 
+static int64_t deadline_for(const struct decision *decision, int64_t started_ms, int64_t timeout_ms)
+{
+    return started_ms + (decision->is_urgent ? min64(timeout_ms, URGENT_WAIT_MS) : timeout_ms);
+}
+
+/* A pod in flight for longer than the timeout is stuck, and must not stall every later one. Nor can
+ * any settle during a relist or an outage. */
+static bool wait_for_pods_in_flight(struct cache *cache, const struct decision *decision,
+                                    int64_t started_ms)
+{
+    int64_t settle_ms = cache->store->config->timeouts.settle_ms;
+
+    if (decision->newest_guess_ms == INT64_MIN || !cache_feed_status(cache, FEED_PODS).watching) {
+        return false;
+    }
+    int64_t deadline_ms =
+        min64(deadline_for(decision, started_ms, settle_ms), decision->newest_guess_ms + settle_ms);
+    bool has_waited = wait_within(cache, &cache->watch_budget, deadline_ms, WATCH_CHECK_MS);
+
+    if (cache->watch_budget.left_ms < BUDGET_RESERVE_MS / 2) {
+        cache->no_guesses_until_ms = started_ms + NO_GUESSES_MS;
+    }
+    return has_waited;
+}
+
 /* Waits if the watch may be about to change the answer. Returns whether it did. */
 static bool wait_if_in_doubt(struct cache *cache, const struct decision *decision,
                              int64_t started_ms)
 {
-    const struct timeouts *timeouts = &cache->store->config->timeouts;
-    int64_t now_ms = clock_monotonic_ms();
+    const struct timeouts timeouts = cache->store->config->timeouts;
 
-    /* A pod in flight for longer than the timeout is stuck, and must not stall every later one.
-     * Nor can any settle during a relist or an outage. */
-    if (decision->newest_guess_ms != INT64_MIN && cache_feed_status(cache, FEED_PODS).watching) {
-        int64_t deadline_ms = min64(decision->newest_guess_ms, started_ms) + timeouts->settle_ms;
-        if (now_ms < deadline_ms) {
-            wait_for_relief(cache, min64(deadline_ms, now_ms + WATCH_CHECK_MS));
-            return true;
-        }
+    if (wait_for_pods_in_flight(cache, decision, started_ms)) {
+        return true;
     }
     if (decision->awaits_kubelet) {
-        return wait_within(cache, &cache->kubelet_budget, started_ms + timeouts->settle_ms,
-                           WATCH_CHECK_MS);
+        return wait_within(cache, &cache->kubelet_budget,
+                           deadline_for(decision, started_ms, timeouts.settle_ms), WATCH_CHECK_MS);
     }
     /* kube-scheduler may have woken the pod for an event that we have yet to see. If we refuse now,
      * it waits for the waker, or without that for five minutes. */
     return decision->passed == 0 && decision->may_be_stale &&
-           wait_within(cache, &cache->watch_budget, started_ms + timeouts->confirm_ms,
-                       timeouts->confirm_ms);
+           wait_within(cache, &cache->watch_budget,
+                       deadline_for(decision, started_ms, timeouts.confirm_ms),
+                       timeouts.confirm_ms);
 }
 
 /* A pod's rank can depend on another's node, which kube-scheduler has just chosen alone. */
@@ -175,8 +220,8 @@ static bool wait_for_binding(struct cache *cache, const struct decision *decisio
                              int64_t started_ms)
 {
     const struct timeouts *timeouts = &cache->store->config->timeouts;
-    int64_t deadline_ms =
-        min64(started_ms + timeouts->confirm_ms, decision->newest_guess_ms + timeouts->settle_ms);
+    int64_t deadline_ms = min64(deadline_for(decision, started_ms, timeouts->confirm_ms),
+                                decision->newest_guess_ms + timeouts->settle_ms);
 
     return wait_within(cache, &cache->watch_budget, deadline_ms, BINDING_CHECK_MS);
 }
@@ -191,10 +236,11 @@ static void note_if_parked(struct cache *cache, const struct decision *decision)
 bool cache_filter(struct cache *cache, struct decision *decision)
 {
     int64_t started_ms = clock_monotonic_ms();
-    struct store *store = cache_lock(cache);
+    struct store *store = lock_and_note_watch(cache);
     bool decided = false;
 
     do {
+        decision->forbids_guess = started_ms < cache->no_guesses_until_ms;
         decided = decide_filter(store, decision, clock_monotonic_ms());
     } while (decided && cache->is_live && wait_if_in_doubt(cache, decision, started_ms));
     if (decided) {
@@ -209,7 +255,7 @@ bool cache_prioritize(struct cache *cache, struct decision *decision)
     /* With no watch, nothing will ever contradict the guess. */
     enum standing standing = cache->is_live ? STANDING_GUESSED : STANDING_RESERVED;
     int64_t started_ms = clock_monotonic_ms();
-    struct store *store = cache_lock(cache);
+    struct store *store = lock_and_note_watch(cache);
     bool decided = false;
 
     do {
@@ -221,8 +267,10 @@ bool cache_prioritize(struct cache *cache, struct decision *decision)
 
 bool cache_preempt(struct cache *cache, struct decision *decision)
 {
-    bool decided = decide_preempt(cache_lock(cache), decision, clock_monotonic_ms());
+    struct store *store = lock_and_note_watch(cache);
 
+    decision->needs_no_victims = parking_finds_room(&cache->parking, store, decision);
+    bool decided = decide_preempt(store, decision, clock_monotonic_ms());
     if (decided) {
         note_if_parked(cache, decision);
     }

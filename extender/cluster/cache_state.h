@@ -36,6 +36,7 @@ struct cache {
 
     struct wait_budget watch_budget;
     struct wait_budget kubelet_budget;
+    int64_t no_guesses_until_ms;
 
     struct parking parking;
     struct {

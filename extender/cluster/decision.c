@@ -3,6 +3,7 @@
 #include "cluster/journal.h"
 #include "node_index.h"
 #include "policy/filter.h"
+#include "policy/model/workload.h"
 #include "policy/quantity.h"
 #include "rejections.h"
 
@@ -120,6 +121,7 @@ static struct pod_entry *begin(struct store *store, struct decision *decision, i
 {
     store_expire(store, now_ms);
     decision->favourite = NULL;
+    decision->lost_nomination = NULL;
     look_up_nodes(store, decision);
     return decision->arena->exhausted ? NULL : store_offer(store, decision->pod, now_ms);
 }
@@ -132,40 +134,45 @@ static bool finish(struct store *store, struct decision *decision, struct pod_en
     return store_reserve(store, entry, favourite ? favourite->name : NULL, standing);
 }
 
-static bool is_offered_a_shared_pool(const struct decision *decision, const struct demand *demand)
+static bool passes_a_shared_pool(const struct decision *decision, const struct demand *demand)
 {
     for (size_t i = 0; i < decision->count; i++) {
         const struct candidate *candidate = &decision->candidates[i];
-        const struct pool *pool =
-            candidate->node ? node_pool(candidate->node, demand->gpus[0].resource) : NULL;
 
-        if (candidate->refusal == REFUSAL_NONE && pool && pool_is_shared(pool)) {
+        if (candidate->refusal == REFUSAL_NONE && candidate->node &&
+            node_shares_with(candidate->node, demand)) {
             return true;
         }
     }
     return false;
 }
 
-/* Binding waits for volumes, which can take minutes. All that time a pod with limits would close
- * every shared node that it might be on, so leave it just one. */
-static bool narrow_if_slow_to_bind(struct store *store, struct decision *decision,
-                                   const struct demand *demand)
+/* Until the watch shows its node, a pod counts against the limits of every shared GPU that it might
+ * get. If that could take long, it must have only one to go to. */
+static bool must_narrow(const struct store *store, const struct decision *decision,
+                        const struct pod_entry *entry)
 {
-    if (!(decision->pod->features & FEATURE_VOLUME_CLAIMS) || !demand_has_limits(demand) ||
-        !is_offered_a_shared_pool(decision, demand)) {
-        return true;
-    }
-    struct ranking ranking = ranking_for(store, decision->pod, demand);
-    ranking.candidates = ARENA_NEW(decision->arena, struct candidate, decision->passed);
-    for (size_t i = 0; ranking.candidates && i < decision->count; i++) {
+    return entry->demand.gpu_count > 0 && decision->passed > 1 &&
+           (decision->forbids_guess || store->is_blind || entry->was_slow_to_bind ||
+            pod_may_bind_late(decision->pod)) &&
+           passes_a_shared_pool(decision, &entry->demand);
+}
+
+bool rank_passed(struct store *store, const struct decision *decision, const struct demand *demand,
+                 struct ranking *ranking)
+{
+    *ranking = ranking_for(store, decision->pod, demand);
+    ranking->candidates = ARENA_NEW(decision->arena, struct candidate, decision->passed);
+    for (size_t i = 0; ranking->candidates && i < decision->count; i++) {
         if (decision->candidates[i].refusal == REFUSAL_NONE) {
-            ranking.candidates[ranking.count++] = decision->candidates[i];
+            ranking->candidates[ranking->count++] = decision->candidates[i];
         }
     }
-    if (!ranking.candidates || !rank_candidates(&ranking)) {
-        return false;
-    }
-    const struct candidate *best = ranking.favourite;
+    return ranking->candidates && rank_candidates(ranking);
+}
+
+static void narrow(struct decision *decision, const struct candidate *best)
+{
     for (size_t i = 0; best && i < decision->count; i++) {
         struct candidate *candidate = &decision->candidates[i];
 
@@ -174,7 +181,42 @@ static bool narrow_if_slow_to_bind(struct store *store, struct decision *decisio
             decision->passed--;
         }
     }
-    return true;
+}
+
+static const struct candidate *find_only_pass(const struct decision *decision)
+{
+    for (size_t i = 0; decision->passed == 1 && i < decision->count; i++) {
+        if (decision->candidates[i].refusal == REFUSAL_NONE) {
+            return &decision->candidates[i];
+        }
+    }
+    return NULL;
+}
+
+bool node_has_terminating_pod(const struct node *node)
+{
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        if (tenant->demand->traits->terminating) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Two pods that were nominated to a card which holds one would keep each other off it for good. */
+static const struct candidate *find_lost_nomination(const struct decision *decision)
+{
+    const char *nominated = decision->pod->nominated_node;
+
+    for (size_t i = 0; nominated && i < decision->count; i++) {
+        const struct candidate *candidate = &decision->candidates[i];
+
+        if (same_text(candidate->name, nominated) && refusal_is_limit(candidate->refusal) &&
+            !node_has_terminating_pod(candidate->node)) {
+            return candidate;
+        }
+    }
+    return NULL;
 }
 
 /* Pods pack, so the next is likely to follow the last. */
@@ -198,21 +240,28 @@ static bool awaits_kubelet(const struct store *store, const struct decision *dec
 bool decide_filter(struct store *store, struct decision *decision, int64_t now_ms)
 {
     struct pod_entry *entry = begin(store, decision, now_ms);
+    struct ranking ranking = {0};
 
-    if (!entry || !judge_candidates(store, &entry->demand, decision) ||
-        !narrow_if_slow_to_bind(store, decision, &entry->demand)) {
+    if (!entry || !judge_candidates(store, &entry->demand, decision)) {
         return false;
-    }
-    /* kube-scheduler will not ask for scores. */
-    for (size_t i = 0; decision->passed == 1 && i < decision->count; i++) {
-        if (decision->candidates[i].refusal == REFUSAL_NONE) {
-            decision->favourite = &decision->candidates[i];
-        }
     }
     decision->awaits_kubelet =
         entry->demand.gpu_count > 0 && awaits_kubelet(store, decision, now_ms);
+    if (must_narrow(store, decision, entry)) {
+        if (!rank_passed(store, decision, &entry->demand, &ranking)) {
+            return false;
+        }
+        narrow(decision, ranking.favourite);
+    }
+    /* kube-scheduler will not ask for scores. */
+    decision->favourite = find_only_pass(decision);
+    decision->lost_nomination = find_lost_nomination(decision);
     journal_note_filter(store, entry, decision, now_ms);
-    return finish(store, decision, entry, STANDING_RESERVED);
+    if (ranking.favourite) {
+        journal_note_scores(store, entry, decision, &ranking, now_ms);
+    }
+    return (decision->lost_nomination && !decision->favourite) ||
+           finish(store, decision, entry, STANDING_RESERVED);
 }
 
 static void note_offered_nodes(const struct decision *decision, struct node_set *offered)
@@ -333,6 +382,14 @@ bool decide_preempt(struct store *store, struct decision *decision, int64_t now_
                 node_without_victims(decision->arena, candidate->node, &decision->victims[i]);
         }
     }
-    return !decision->arena->exhausted && judge_candidates(store, &entry->demand, decision) &&
-           finish(store, decision, entry, STANDING_NOMINATED);
+    if (decision->arena->exhausted || !judge_candidates(store, &entry->demand, decision)) {
+        return false;
+    }
+    for (size_t i = 0; decision->needs_no_victims && i < decision->count; i++) {
+        decision->candidates[i].refusal = REFUSAL_NOT_CHOSEN;
+        decision->passed = 0;
+    }
+    /* The next pod's call can overtake the event of this nomination. */
+    decision->favourite = entry->demand.gpu_count > 0 ? find_only_pass(decision) : NULL;
+    return finish(store, decision, entry, STANDING_NOMINATED);
 }

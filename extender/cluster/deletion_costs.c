@@ -1,9 +1,8 @@
 #include "deletion_costs.h"
 
 #include "base/clock.h"
-#include "base/http_status.h"
 #include "base/log.h"
-#include "kube/annotate.h"
+#include "kube/pod_requests.h"
 #include "policy/schedule/scale_down.h"
 
 enum {
@@ -37,7 +36,8 @@ static bool annotate(struct deletion_costs *state, struct kube_client *client,
                      const struct pod *pod)
 {
     struct error error;
-    int status = kube_annotate_pod(client, pod, ANNOTATION_DELETION_COST, "1", &error);
+    const struct pod_patch patch = {ANNOTATION_DELETION_COST, .value = "1"};
+    int status = kube_patch_pod(client, pod, &patch, &error);
 
     if (status / 100 == 2 || kube_means_pod_is_gone(status)) {
         return true;
@@ -46,7 +46,7 @@ static bool annotate(struct deletion_costs *state, struct kube_client *client,
         LOG_TEXT("error", error.text),
         LOG_TEXT("effect", "a service that is scaled down may be left on one node"));
     state->has_warned = true;
-    return status / 100 == 4 && status != HTTP_UNAUTHORIZED && status != HTTP_TOO_MANY_REQUESTS;
+    return !kube_means_try_again(status);
 }
 
 void deletion_costs_tick(struct deletion_costs *state, struct cache *cache,

@@ -55,25 +55,12 @@ static bool list_candidates(const struct store *store, const struct offer *offer
     return true;
 }
 
-/* Drops the refused candidates, keeping the order, and returns one with the top score or NULL. */
-static const struct candidate *rank_passed(struct store *store, const struct demand *demand,
-                                           struct decision *decision)
+/* NULL if none has it. */
+static const struct candidate *find_top_score(const struct ranking *ranking)
 {
-    struct candidate *candidates = decision->candidates;
-    size_t count = 0;
-
-    for (size_t i = 0; i < decision->count; i++) {
-        if (candidates[i].refusal == REFUSAL_NONE) {
-            candidates[count++] = candidates[i];
-        }
-    }
-    struct ranking ranking = ranking_for(store, decision->pod, demand);
-    ranking.candidates = candidates;
-    ranking.count = count;
-    count = rank_candidates(&ranking) ? count : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (candidates[i].score == SCORE_TOP) {
-            return &candidates[i];
+    for (size_t i = 0; i < ranking->count; i++) {
+        if (ranking->candidates[i].score == SCORE_TOP) {
+            return &ranking->candidates[i];
         }
     }
     return NULL;
@@ -89,13 +76,15 @@ static struct finding judge(struct store *store, const struct demand *demand,
         return finding;
     }
     finding.refusal = decision->candidates[0].refusal;
-    const struct candidate *best = rank_passed(store, demand, decision);
+    struct ranking ranking;
+    const struct candidate *best =
+        rank_passed(store, decision, demand, &ranking) ? find_top_score(&ranking) : NULL;
     finding.preferred = best ? best->name : NULL;
 
     if (finding.refusal != REFUSAL_NONE) {
         finding.verdict = VERDICT_REFUSED;
-    } else if (best && !isnan(decision->candidates[0].cost)) {
-        const struct candidate *bound = &decision->candidates[0];
+    } else if (best && !isnan(ranking.candidates[0].cost)) {
+        const struct candidate *bound = &ranking.candidates[0];
 
         finding.excess = bound->cost - best->cost;
         bool is_close =

@@ -33,6 +33,11 @@ struct offer *offer_new(const struct store *store, const struct decision *decisi
     return offer;
 }
 
+struct offer *offer_of_every_node(void)
+{
+    return calloc(1, sizeof(struct offer));
+}
+
 bool offer_predates(const struct offer *offer, const struct node_entry *entry)
 {
     return entry->node.serial >= offer->next_serial;

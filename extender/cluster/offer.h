@@ -14,6 +14,9 @@ struct offer {
 /* From malloc, or NULL. */
 struct offer *offer_new(const struct store *store, const struct decision *decision);
 
+/* Likewise, for an offer that is not known: it predates every node. */
+struct offer *offer_of_every_node(void);
+
 /* Whether the store learned of the node only afterwards. The offer then does not have it. */
 bool offer_predates(const struct offer *offer, const struct node_entry *entry);
 

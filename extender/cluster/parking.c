@@ -1,7 +1,8 @@
 #include "parking.h"
 
+#include "base/intern.h"
 #include "kube/decode.h"
-#include "offer.h"
+#include "nomination.h"
 #include "policy/quantity.h"
 
 enum {
@@ -10,6 +11,12 @@ enum {
 
     /* Its own sweep comes sooner than this, and renews the record of a pod that still waits. */
     LIFETIME_MS = 10 * 60 * 1000,
+
+    /* By then it has written its verdict, which would clear a nomination. */
+    VERDICT_MS = 300,
+
+    /* A pod gets MOST_NOMINATIONS, and as many again after a pause of this length. */
+    NOMINATION_PAUSE_MS = 60 * 1000,
 
     MOST_ATTEMPTS = 5,
     MOST_VETOES = 64,
@@ -20,6 +27,13 @@ struct veto {
     const char *node_name;
     struct victims victims; /* and the pod itself, which may be nominated there */
     const struct veto *next;
+};
+
+/* Lasts from one refusal of a pod to the next. */
+struct nominations {
+    struct failed_nominations failed;
+    int count;
+    int64_t last_ms;
 };
 
 struct parked_pod {
@@ -35,6 +49,9 @@ struct parked_pod {
     bool is_woken;
     bool has_failed; /* the last attempt to wake it */
     int attempts;
+    bool is_sampled;           /* see may_be_sample */
+    uint64_t searched_reliefs; /* the store's plus 1, when there was last no node to nominate */
+    struct nominations *nominations; /* from malloc; NULL before the first */
     char uid[];
 };
 
@@ -59,6 +76,7 @@ static void forget(struct parking *parking, const char *uid)
     HASH_DEL(parking->pods, parked);
     arena_free(&parked->veto_arena);
     free(parked->offer);
+    free(parked->nominations);
     free(parked);
 }
 
@@ -120,20 +138,62 @@ static bool is_waking(const struct config *config)
     return config->wake_pods && !config->observe_only;
 }
 
+static void enforce_limit(struct parking *parking, const struct store *store)
+{
+    while (parking->pods && parking_count(parking) > (size_t)store->config->limits.parked_pods) {
+        forget(parking, parking->pods->uid);
+        parking->forgotten++;
+    }
+}
+
+static void note_offer(struct parked_pod *parked, const struct store *store,
+                       const struct decision *decision)
+{
+    const struct pod_entry *pod = store_find_pod(store, parked->uid);
+
+    parked->offer = offer_new(store, decision);
+    parked->reliefs = store->reliefs;
+    parked->is_sampled = parked->offer && may_be_sample(store, decision);
+    if (parked->is_sampled && parked->nominations && pod) {
+        nomination_note_failure(&parked->nominations->failed, store, pod, decision->arena);
+    }
+}
+
+/* A new record, at the end of the list. NULL if memory runs out. */
+static struct parked_pod *renew(struct parking *parking, const char *uid)
+{
+    struct parked_pod *old = find(parking, uid);
+    struct nominations *nominations = old ? old->nominations : NULL;
+
+    if (old) {
+        old->nominations = NULL;
+        forget(parking, uid);
+    }
+    struct parked_pod *parked = add(parking, uid);
+    if (parked) {
+        parked->nominations = nominations;
+    } else {
+        free(nominations);
+    }
+    return parked;
+}
+
 void parking_note(struct parking *parking, const struct store *store,
                   const struct decision *decision, int64_t now_ms)
 {
-    struct parked_pod *parked = find(parking, decision->pod->uid);
+    const char *uid = decision->pod->uid;
+    struct parked_pod *parked = find(parking, uid);
 
     /* Preempt follows filter in the same attempt, and adds to its record. */
-    if (parked && (!decision->victims || parked->is_woken)) {
-        forget(parking, parked->uid);
-        parked = NULL;
-    }
+    bool continues = parked && decision->victims && !parked->is_woken;
+
     if (decision->passed > 0 || decision->count == 0 || !is_waking(store->config)) {
+        if (!continues) {
+            forget(parking, uid);
+        }
         return;
     }
-    parked = parked ? parked : add(parking, decision->pod->uid);
+    parked = continues ? parked : renew(parking, uid);
     if (!parked) {
         parking->forgotten++;
         return;
@@ -142,27 +202,92 @@ void parking_note(struct parking *parking, const struct store *store,
     if (decision->victims) {
         note_vetoes(parked, decision);
     } else {
-        parked->offer = offer_new(store, decision);
-        parked->reliefs = store->reliefs;
+        note_offer(parked, store, decision);
         parking->forgotten += !parked->offer;
     }
-    while (parking->pods && parking_count(parking) > (size_t)store->config->limits.parked_pods) {
-        forget(parking, parking->pods->uid);
-        parking->forgotten++;
+    enforce_limit(parking, store);
+}
+
+void parking_restore(struct parking *parking, const struct store *store, int64_t now_ms)
+{
+    STORE_FOR_EACH_POD(pod, store) {
+        if (!pod->pod->is_refused || pod->lease || !is_waking(store->config)) {
+            continue;
+        }
+        struct parked_pod *parked = renew(parking, pod->pod->uid);
+
+        if (parked) {
+            parked->offer = offer_of_every_node();
+            parked->refused_ms = now_ms;
+            parked->reliefs = store->reliefs - 1;
+        }
+        parking->forgotten += !parked || !parked->offer;
+        enforce_limit(parking, store);
     }
+}
+
+static struct nomination find_nomination(struct parked_pod *parked, struct store *store,
+                                         const struct pod_entry *pod, struct arena *scratch)
+{
+    static const struct nominations none;
+    const struct nominations *so_far = parked->nominations ? parked->nominations : &none;
+
+    if (!parked->is_sampled || so_far->count >= MOST_NOMINATIONS) {
+        return (struct nomination){0};
+    }
+    return nomination_for(store, pod, parked->offer, &so_far->failed, scratch);
+}
+
+bool parking_finds_room(struct parking *parking, struct store *store,
+                        const struct decision *decision)
+{
+    struct parked_pod *parked = find(parking, decision->pod->uid);
+    const struct pod_entry *pod = store_find_pod(store, decision->pod->uid);
+
+    return parked && pod && !parked->is_woken && !parking->is_forbidden &&
+           find_nomination(parked, store, pod, decision->arena).has_room;
+}
+
+/* Holds the node from now on, so that the next pod is not sent to the same room. */
+static const char *nominate(struct parked_pod *parked, struct store *store, struct pod_entry *pod,
+                            struct arena *scratch, int64_t now_ms)
+{
+    if (parked->nominations && now_ms - parked->nominations->last_ms >= NOMINATION_PAUSE_MS) {
+        free(parked->nominations);
+        parked->nominations = NULL;
+    }
+    if (now_ms - parked->refused_ms < VERDICT_MS ||
+        parked->searched_reliefs == store->reliefs + 1) {
+        return NULL;
+    }
+    const struct node_entry *node = find_nomination(parked, store, pod, scratch).node;
+
+    if (node && !parked->nominations) {
+        parked->nominations = calloc(1, sizeof *parked->nominations);
+    }
+    if (!node || !parked->nominations) {
+        parked->searched_reliefs = store->reliefs + 1;
+        return NULL;
+    }
+    const char *name = intern_retain(node->name);
+    const struct pod *object = pod_retain(pod->pod);
+
+    parked->nominations->count++;
+    parked->nominations->last_ms = now_ms;
+    if (store_offer(store, object, now_ms)) {
+        store_reserve(store, pod, name, STANDING_NOMINATED);
+    }
+    pod_release(object);
+    return name;
 }
 
 /* Adds a node as the pod would find it: without the victims, or the pod's own nomination. */
 static void add_candidate(struct decision *decision, const struct pod_entry *pod,
                           const struct node_entry *entry, const struct victims *victims)
 {
-    const char *uid = pod->pod->uid;
-    const struct victims itself = {.uids = {&uid, 1}};
-    const struct node *node = &entry->node;
+    const struct node *node = victims ? node_without_victims(decision->arena, &entry->node, victims)
+                                      : node_without_pod(decision->arena, entry, pod);
 
-    if (victims || pod->home == entry) {
-        node = node_without_victims(decision->arena, node, victims ? victims : &itself);
-    }
     decision->candidates[decision->count++] = (struct candidate){.name = entry->name, .node = node};
 }
 
@@ -198,7 +323,7 @@ static bool passes_now(const struct parked_pod *parked, const struct store *stor
 static bool is_due(struct parked_pod *parked, const struct store *store,
                    const struct pod_entry *pod, struct arena *scratch, int64_t now_ms)
 {
-    if (parked->is_woken || (!parked->passes && parked->reliefs == store->reliefs)) {
+    if (!parked->passes && parked->reliefs == store->reliefs) {
         return false;
     }
     if (!parked->passes) {
@@ -220,29 +345,33 @@ static bool has_left(const struct parked_pod *parked, const struct pod_entry *po
     return pod->tenant.standing == STANDING_BOUND || pod->pod->terminating;
 }
 
-const struct pod *parking_review(struct parking *parking, struct store *store,
-                                 struct arena *scratch, int64_t now_ms)
+struct wake parking_review(struct parking *parking, struct store *store, struct arena *scratch,
+                           int64_t now_ms)
 {
     struct parked_pod *parked = parking->next ? parking->next : parking->pods;
 
     if (!parked) {
-        return NULL;
+        return (struct wake){0};
     }
-    const struct pod_entry *pod = store_find_pod(store, parked->uid);
+    struct pod_entry *pod = store_find_pod(store, parked->uid);
     parking->next = parked->hh.next;
     if (!is_waking(store->config) || has_left(parked, pod) ||
         now_ms - parked->refused_ms > LIFETIME_MS) {
         forget(parking, parked->uid);
-        return NULL;
+        return (struct wake){0};
     }
     parked->was_watched = pod && pod->watched;
-    if (!pod || !is_due(parked, store, pod, scratch, now_ms)) {
-        return NULL;
+    if (!pod || parked->is_woken) {
+        return (struct wake){0};
+    }
+    const char *node_name = nominate(parked, store, pod, scratch, now_ms);
+    if (!node_name && !is_due(parked, store, pod, scratch, now_ms)) {
+        return (struct wake){0};
     }
     parked->is_woken = true;
     parked->has_failed = false;
     parked->attempts++;
-    return pod_retain(pod->pod);
+    return (struct wake){pod_retain(pod->pod), node_name};
 }
 
 void parking_note_failure(struct parking *parking, const char *uid, bool is_passing)

@@ -55,6 +55,7 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
     bool started = describe_collections(&all, cache->config, error);
 
     cache->is_live = true;
+    cache->store->has_watch = true;
     cache->has_clock = true;
     for (enum cache_feed feed = 0; started && feed < all.count; feed++) {
         struct intake *intake = &cache->intakes[feed];
@@ -177,6 +178,19 @@ struct informer_status cache_feed_status(struct cache *cache, enum cache_feed fe
     return status;
 }
 
+/* Reads back what an earlier process knew, before any webhook is answered. */
+static void finish_first_sync(struct cache *cache)
+{
+    struct store *store = cache_lock(cache);
+
+    if (!cache->synced) {
+        store_restore_reservations(store);
+        parking_restore(&cache->parking, store, store->now_ms);
+        cache->synced = true;
+    }
+    cache_unlock(cache);
+}
+
 bool cache_is_synced(struct cache *cache)
 {
     if (cache->synced) {
@@ -190,6 +204,6 @@ bool cache_is_synced(struct cache *cache)
             return false;
         }
     }
-    cache->synced = true;
+    finish_first_sync(cache);
     return true;
 }

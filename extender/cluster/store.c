@@ -1,13 +1,12 @@
-/* The store's pods and their reservations. A reservation is a pod's standing on a node, so the
- * binding that settles it cannot count the pod twice. */
-#include <utlist.h>
-
+/* The store's pods. A reservation is a pod's standing on a node, so the binding that settles it
+ * cannot count the pod twice. */
 #include "background.h"
 #include "base/intern.h"
 #include "cluster/admitted.h"
 #include "cluster/journal.h"
 #include "kube/decode.h"
 #include "policy/quantity.h"
+#include "store_pods.h"
 #include "tenancy.h"
 
 struct store *store_new(const struct config *config)
@@ -27,12 +26,6 @@ struct pod_entry *store_find_pod(const struct store *store, const char *uid)
 
     HASH_FIND_STR(store->pods, uid, entry);
     return entry;
-}
-
-static bool is_reserved(const struct pod_entry *entry)
-{
-    return entry->tenant.standing == STANDING_GUESSED ||
-           entry->tenant.standing == STANDING_RESERVED;
 }
 
 static enum census_reason reason_of(const struct pod_entry *entry)
@@ -88,9 +81,8 @@ static void set_pod(struct store *store, struct pod_entry *entry, const struct p
     pod_release(previous);
 }
 
-/* The one way in which a pod's place or contents change. `node_name` must outlive the move. */
-static bool move(struct store *store, struct pod_entry *entry, const struct pod *pod,
-                 const char *node_name, enum standing standing)
+bool store_move(struct store *store, struct pod_entry *entry, const struct pod *pod,
+                const char *node_name, enum standing standing)
 {
     /* Counted anew before the old count goes, so that a shape's only pod keeps its seat. The old
      * pod stays alive meanwhile, as the old shape borrows from it. */
@@ -112,15 +104,15 @@ static bool move(struct store *store, struct pod_entry *entry, const struct pod 
     return placed;
 }
 
-static bool move_to_own_node(struct store *store, struct pod_entry *entry, const struct pod *pod)
+bool store_move_to_own_node(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
     if (pod->node_name) {
-        return move(store, entry, pod, pod->node_name, STANDING_BOUND);
+        return store_move(store, entry, pod, pod->node_name, STANDING_BOUND);
     }
-    return move(store, entry, pod, pod->nominated_node, STANDING_NOMINATED);
+    return store_move(store, entry, pod, pod->nominated_node, STANDING_NOMINATED);
 }
 
-static struct pod_entry *add_entry(struct store *store, const struct pod *pod)
+struct pod_entry *store_add_entry(struct store *store, const struct pod *pod)
 {
     struct pod_entry *entry = calloc(1, sizeof *entry);
 
@@ -138,21 +130,10 @@ static struct pod_entry *add_entry(struct store *store, const struct pod *pod)
     return entry;
 }
 
-static void end_lease(struct store *store, struct pod_entry *entry)
-{
-    if (entry->lease) {
-        DL_DELETE(store->leases, entry->lease);
-        store->lease_count--;
-        free(entry->lease->observed);
-        free(entry->lease);
-        entry->lease = NULL;
-    }
-}
-
-static void remove_entry(struct store *store, struct pod_entry *entry)
+void store_remove_entry(struct store *store, struct pod_entry *entry)
 {
     store->reliefs += entry->home && entry->demand.gpu_count > 0;
-    end_lease(store, entry);
+    lease_end(store, entry);
     uncount(store, entry);
     tenancy_end(store, entry);
     HASH_DEL(store->pods, entry);
@@ -166,36 +147,16 @@ void store_remove_pod(struct store *store, const char *uid)
 
     if (entry) {
         store->reservations.dropped += is_reserved(entry);
-        remove_entry(store, entry);
+        store_remove_entry(store, entry);
     }
     background_remove(store, uid);
-}
-
-static void settle(struct store *store, struct pod_entry *entry, const char *node_name)
-{
-    if (is_reserved(entry)) {
-        bool was_right = same_text(entry->home->name, node_name);
-        store->reservations.right += was_right;
-        store->reservations.wrong += !was_right;
-    }
-    end_lease(store, entry);
-}
-
-/* The pod changed while its binding is still on the way. */
-static bool keep_reservation(struct store *store, struct pod_entry *entry, const struct pod *pod)
-{
-    const char *node_name = intern_retain(entry->home->name);
-    bool moved = move(store, entry, pod, node_name, entry->tenant.standing);
-
-    intern_release(node_name);
-    return moved;
 }
 
 static bool move_to_background(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
     if (entry) {
-        settle(store, entry, pod->node_name);
-        remove_entry(store, entry);
+        lease_settle(store, entry, pod->node_name);
+        store_remove_entry(store, entry);
     }
     return background_put(store, pod);
 }
@@ -209,7 +170,7 @@ static void note_binding(struct store *store, struct pod_entry *entry, const str
         pod->traits->workload.kind == WORKLOAD_REPLICA_SET) {
         store_note_new_replica(store, pod);
     }
-    settle(store, entry, pod->node_name);
+    lease_settle(store, entry, pod->node_name);
     journal_note_binding(store, pod);
 }
 
@@ -228,21 +189,22 @@ static bool put_pod(struct store *store, const struct pod *pod)
 
     /* Most events change only parts of the status that we do not keep. */
     if (entry && pod_equal(entry->pod, pod)) {
-        entry->watched = true;
+        lease_note_watched(entry, pod);
         return true;
     }
-    entry = entry ? entry : add_entry(store, pod);
+    entry = entry ? entry : store_add_entry(store, pod);
     if (!entry) {
         return false;
     }
-    entry->watched = true;
+    if (is_reserved(entry) && !pod->node_name) {
+        return lease_follow_pod(store, entry, pod);
+    }
+    lease_note_watched(entry, pod);
     if (pod->node_name) {
         note_binding(store, entry, pod);
-    } else if (is_reserved(entry)) {
-        return keep_reservation(store, entry, pod);
     }
-    if (!move_to_own_node(store, entry, pod)) {
-        remove_entry(store, entry);
+    if (!store_move_to_own_node(store, entry, pod)) {
+        store_remove_entry(store, entry);
         return false;
     }
     return true;
@@ -273,6 +235,7 @@ bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t list
     struct pod_entry *entry = store_find_pod(store, pod->uid);
     bool is_same = entry && entry->watched && pod_equal(entry->pod, pod);
     if (is_same) {
+        lease_note_watched(entry, pod);
         entry->listing = listing;
     }
     return is_same;
@@ -306,80 +269,13 @@ bool store_assume_pod(struct store *store, const struct pod *pod, const char *no
 {
     struct pod_entry *entry = store_find_pod(store, pod->uid);
 
-    entry = entry ? entry : add_entry(store, pod);
+    entry = entry ? entry : store_add_entry(store, pod);
     if (!entry) {
         return false;
     }
     entry->watched = true;
-    settle(store, entry, node_name);
-    return move(store, entry, pod, node_name, STANDING_BOUND);
-}
-
-static void expire_oldest(struct store *store)
-{
-    struct pod_entry *entry = store->leases->entry;
-
-    store->reservations.expired += is_reserved(entry);
-    end_lease(store, entry);
-    if (entry->watched) {
-        move_to_own_node(store, entry, entry->pod);
-    } else {
-        remove_entry(store, entry);
-    }
-}
-
-void store_expire(struct store *store, int64_t now_ms)
-{
-    const struct config *config = store->config;
-
-    while (store->leases && (now_ms - store->leases->since_ms >= config->timeouts.reservation_ms ||
-                             store->lease_count > (size_t)config->limits.reservations)) {
-        expire_oldest(store);
-    }
-    admitted_expire(store, now_ms);
-}
-
-struct pod_entry *store_offer(struct store *store, const struct pod *pod, int64_t now_ms)
-{
-    struct pod_entry *entry = store_find_pod(store, pod->uid);
-
-    /* The watch knows better than a request that has been overtaken. */
-    if (entry && entry->tenant.standing == STANDING_BOUND) {
-        return entry;
-    }
-    struct lease *lease = calloc(1, sizeof *lease);
-    entry = entry || !lease ? entry : add_entry(store, pod);
-    if (!lease || !entry) {
-        free(lease);
-        return NULL;
-    }
-    store->reservations.dropped += is_reserved(entry);
-    end_lease(store, entry);
-    *lease = (struct lease){.entry = entry, .since_ms = now_ms};
-    entry->lease = lease;
-    DL_APPEND(store->leases, lease);
-    store->lease_count++;
-    move(store, entry, pod, NULL, STANDING_WAITING);
-    return entry;
-}
-
-bool store_reserve(struct store *store, struct pod_entry *entry, const char *node_name,
-                   enum standing standing)
-{
-    if (entry->tenant.standing == STANDING_BOUND) {
-        return true;
-    }
-    if (!node_name) {
-        return move(store, entry, entry->pod, entry->pod->nominated_node, STANDING_NOMINATED);
-    }
-    if (entry->demand.gpu_count > 0 && entry->lease) {
-        const char *previous = store->last_reserved;
-
-        store->last_reserved = intern(node_name);
-        intern_release(previous);
-        entry->reserved_ms = entry->lease->since_ms;
-    }
-    return move(store, entry, entry->pod, node_name, standing);
+    lease_settle(store, entry, node_name);
+    return store_move(store, entry, pod, node_name, STANDING_BOUND);
 }
 
 void store_set_config(struct store *store, const struct config *config)
@@ -415,7 +311,7 @@ void store_free(struct store *store)
     while (entry) {
         struct pod_entry *next = entry->hh.next;
         uncount(store, entry);
-        end_lease(store, entry);
+        lease_end(store, entry);
         pod_release(entry->pod);
         free(entry);
         entry = next;

@@ -1,21 +1,25 @@
 #include "cluster/waker.h"
 
+#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
 #include "base/http_status.h"
+#include "base/intern.h"
 #include "base/log.h"
 #include "base/ticker.h"
 #include "cache_state.h"
 #include "deletion_costs.h"
-#include "kube/annotate.h"
+#include "kube/pod_requests.h"
+#include "reservation_requests.h"
 
 /* kube-scheduler before 1.32 ignores a change of status alone. */
 #define WAKE_ANNOTATION "wake.slicewise/at"
 
 enum {
-    /* Each tick wakes at most one pod, and holds the store's lock for about this long in all. */
+    /* Each tick wakes so many pods at most, and holds the store's lock for about this long. */
     TICK_MS = 100,
+    MOST_WAKES = 5,
     REVIEW_BUDGET_US = 5000,
 
     PAUSE_AFTER_FAULT_MS = 2000,
@@ -27,6 +31,7 @@ struct waker {
     struct ticker *ticker;
     struct arena scratch;
     int64_t resume_ms;
+    int64_t reservations_resume_ms;
     struct deletion_costs deletion_costs;
     uint64_t watch_failures; /* when the pods were last seen to be watched */
     bool has_reported_forbidden;
@@ -34,34 +39,39 @@ struct waker {
 };
 
 /* The lock is taken for one pod at a time, so that a webhook never waits for more. */
-static const struct pod *find_due_pod(struct waker *waker)
+static size_t find_due_pods(struct waker *waker, struct wake due[MOST_WAKES])
 {
     struct cache *cache = waker->cache;
     int64_t deadline_us = clock_monotonic_us() + REVIEW_BUDGET_US;
-    const struct pod *due = NULL;
+    size_t count = 0;
     bool has_more = true;
 
-    while (!due && has_more && clock_monotonic_us() < deadline_us) {
+    while (count < MOST_WAKES && has_more && clock_monotonic_us() < deadline_us) {
         struct store *store = cache_lock(cache);
 
-        due = parking_review(&cache->parking, store, &waker->scratch, clock_monotonic_ms());
+        due[count] = parking_review(&cache->parking, store, &waker->scratch, clock_monotonic_ms());
+        count += due[count].pod != NULL;
         has_more = cache->parking.next != NULL;
         cache_unlock(cache);
         arena_reset(&waker->scratch);
     }
-    return due;
+    return count;
 }
 
-static int send_wake(struct kube_client *client, const struct pod *pod, struct error *error)
+/* With milliseconds, since a patch that changes nothing wakes nothing. */
+static int send_wake(struct kube_client *client, const struct wake *due, struct error *error)
 {
-    char stamp[sizeof "2000-01-01T00:00:00Z"] = "";
-    time_t now = time(NULL);
+    char stamp[sizeof "2000-01-01T00:00:00.000Z"] = "";
+    struct timespec now = {0};
     struct tm parts;
 
-    if (gmtime_r(&now, &parts)) {
-        strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    if (timespec_get(&now, TIME_UTC) && gmtime_r(&now.tv_sec, &parts)) {
+        size_t length = strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", &parts);
+
+        snprintf(stamp + length, sizeof stamp - length, ".%03ldZ", now.tv_nsec / 1000000);
     }
-    return kube_annotate_pod(client, pod, WAKE_ANNOTATION, stamp, error);
+    const struct pod_patch patch = {WAKE_ANNOTATION, stamp, due->nominated_node};
+    return kube_patch_pod(client, due->pod, &patch, error);
 }
 
 static void warn_once(bool *has_warned, const char *message, const struct error *error)
@@ -71,31 +81,44 @@ static void warn_once(bool *has_warned, const char *message, const struct error 
     *has_warned = true;
 }
 
-static void wake(struct waker *waker, const struct pod *pod)
+static void report_wake(struct waker *waker, const struct wake *due, int status,
+                        const struct error *error)
 {
     struct cache *cache = waker->cache;
-    struct error error;
-    int status = send_wake(waker->client, pod, &error);
-    bool is_passing = status != HTTP_FORBIDDEN && !kube_means_pod_is_gone(status);
 
     if (status / 100 == 2) {
         cache->wakes.woken++;
         waker->has_reported_fault = false;
-        LOG(LOG_INFO, "woke a pod", LOG_TEXT("namespace", pod->namespace_name),
-            LOG_TEXT("pod", pod->name));
-        return;
-    }
-    if (status == HTTP_FORBIDDEN) {
+        LOG(LOG_INFO, "woke a pod", LOG_TEXT("namespace", due->pod->namespace_name),
+            LOG_TEXT("pod", due->pod->name), LOG_TEXT("nominated", due->nominated_node));
+    } else if (status == HTTP_FORBIDDEN) {
         cache->wakes.forbidden++;
         warn_once(&waker->has_reported_forbidden,
-                  "may not wake pods: allow patch on pods/status, or set wakePods: false", &error);
-    } else if (is_passing) {
+                  "may not wake pods: allow patch on pods/status, or set wakePods: false", error);
+    } else if (!kube_means_pod_is_gone(status)) {
         cache->wakes.failed++;
-        warn_once(&waker->has_reported_fault, "cannot wake a pod", &error);
+        warn_once(&waker->has_reported_fault, "cannot wake a pod", error);
         waker->resume_ms = clock_monotonic_ms() + PAUSE_AFTER_FAULT_MS;
     }
+}
+
+/* After a fault, the rest of a tick's pods only lose a turn. */
+static void wake(struct waker *waker, const struct wake *due)
+{
+    struct cache *cache = waker->cache;
+    struct error error;
+    int status = 0;
+
+    if (clock_monotonic_ms() >= waker->resume_ms) {
+        status = send_wake(waker->client, due, &error);
+        report_wake(waker, due, status, &error);
+    }
     cache_lock(cache);
-    parking_note_failure(&cache->parking, pod->uid, is_passing);
+    cache->parking.is_forbidden = status == HTTP_FORBIDDEN;
+    if (status / 100 != 2) {
+        parking_note_failure(&cache->parking, due->pod->uid,
+                             status != HTTP_FORBIDDEN && !kube_means_pod_is_gone(status));
+    }
     cache_unlock(cache);
 }
 
@@ -112,18 +135,30 @@ static void retry_after_outage(struct waker *waker)
     }
 }
 
+static void tend_reservations(struct waker *waker)
+{
+    if (clock_monotonic_ms() >= waker->reservations_resume_ms &&
+        !(look_up_unwatched_pods(waker->cache, waker->client) &&
+          record_reservations(waker->cache, waker->client))) {
+        waker->reservations_resume_ms = clock_monotonic_ms() + PAUSE_AFTER_FAULT_MS;
+    }
+}
+
 static void tick(void *context)
 {
     struct waker *waker = context;
+    struct wake due[MOST_WAKES];
 
+    tend_reservations(waker);
     if (clock_monotonic_ms() < waker->resume_ms) {
         return;
     }
     retry_after_outage(waker);
-    const struct pod *pod = find_due_pod(waker);
-    if (pod) {
-        wake(waker, pod);
-        pod_release(pod);
+    size_t count = find_due_pods(waker, due);
+    for (size_t i = 0; i < count; i++) {
+        wake(waker, &due[i]);
+        pod_release(due[i].pod);
+        intern_release(due[i].nominated_node);
     }
     deletion_costs_tick(&waker->deletion_costs, waker->cache, waker->client);
 }

@@ -32,8 +32,14 @@ static void put_passed(struct buffer *reply, const struct extender_args *args)
     buffer_puts(reply, has_whole_nodes ? "]}" : "]");
 }
 
+/* kube-scheduler ends a nomination only if it is told that preemption cannot help there. */
+static bool is_resolvable(const struct decision *decision, const struct candidate *candidate)
+{
+    return refusal_is_load(candidate->refusal) && candidate != decision->lost_nomination;
+}
+
 /* Refusal texts need no escaping. */
-static void put_refused(struct buffer *reply, const struct extender_args *args, bool for_load)
+static void put_refused(struct buffer *reply, const struct extender_args *args, bool resolvable)
 {
     const struct decision *decision = &args->decision;
     size_t written = 0;
@@ -42,7 +48,8 @@ static void put_refused(struct buffer *reply, const struct extender_args *args, 
     for (size_t i = 0; i < decision->count; i++) {
         enum refusal refusal = decision->candidates[i].refusal;
 
-        if (refusal != REFUSAL_NONE && refusal_is_load(refusal) == for_load) {
+        if (refusal != REFUSAL_NONE &&
+            is_resolvable(decision, &decision->candidates[i]) == resolvable) {
             put_separator(reply, &written);
             put_span(reply, args->name_texts[i]);
             buffer_puts(reply, ":\"");

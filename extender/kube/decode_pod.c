@@ -122,7 +122,7 @@ static bool is_worth_keeping(const cJSON *member, size_t *unknown)
         ANNOTATION_ACCEPT,         ANNOTATION_GPU_MEMORY,       ANNOTATION_MAX_SHARERS,
         ANNOTATION_SHARING_POLICY, ANNOTATION_RIGHT_SIZE,       ANNOTATION_ROUTE,
         ANNOTATION_PIN_MODE,       ANNOTATION_ORIGINAL_REQUEST, ANNOTATION_SIZING_REASON,
-        ANNOTATION_ADMISSION_ID,
+        ANNOTATION_ADMISSION_ID,   ANNOTATION_RESERVED_NODE,
     };
 
     if (!text_starts_with(member->string, ANNOTATION_PREFIX)) {
@@ -276,6 +276,7 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     pod->priority_class = decoder_keep(decoder, json_string(spec, "priorityClassName"));
     pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
     pod->features = decode_features(spec);
+    pod->has_pod_group = json_object(spec, "workloadRef") || json_object(spec, "schedulingGroup");
 }
 
 /* A pod that crashes has a reason only for its containers. The pod itself has one if the kubelet

@@ -9,6 +9,12 @@
 
 struct cache;
 
+enum {
+    /* The most that an urgent decision waits: half of the second httpTimeout in
+     * config/kube-scheduler.yaml. */
+    URGENT_WAIT_MS = 100,
+};
+
 enum cache_feed {
     FEED_NODES,
     FEED_PODS,
@@ -45,6 +51,9 @@ void cache_set_config(struct cache *cache, const struct config *config);
 /* The webhooks wait while the lock is held, so be brief. */
 struct store *cache_lock(struct cache *cache);
 void cache_unlock(struct cache *cache);
+
+/* As store_expire. */
+void cache_expire(struct cache *cache);
 
 /* As the decide_ functions. The first two may wait for the watch, within the config's timeouts. */
 bool cache_filter(struct cache *cache, struct decision *decision);

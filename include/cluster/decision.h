@@ -24,12 +24,18 @@ struct decision {
      * long as the decision. */
     const struct node_object *(*fetch_node)(struct decision *decision, size_t index);
 
+    /* Optional. */
+    bool forbids_guess;    /* a pod that could get a shared GPU is left only its best node */
+    bool needs_no_victims; /* for preempt: a node outside the sample has room */
+    bool is_urgent;        /* kube-scheduler allows this call only a fraction of a second */
+
     /* Results. A candidate's `node` is valid only while the store does not change. */
     size_t passed;
-    const struct candidate *favourite; /* the reserved node, if any */
-    bool no_opinion;                   /* prioritize has no scores for this pod */
-    bool has_unread_preferences;       /* so kube-scheduler must see the score of every node */
-    int64_t newest_guess_ms;           /* if the answer hangs on pods in flight; else INT64_MIN */
+    const struct candidate *favourite;       /* the reserved node, if any */
+    const struct candidate *lost_nomination; /* filter refused it, and no pod is leaving it */
+    bool no_opinion;                         /* prioritize has no scores for this pod */
+    bool has_unread_preferences; /* so kube-scheduler must see the score of every node */
+    int64_t newest_guess_ms;     /* if the answer hangs on pods in flight; else INT64_MIN */
     bool awaits_kubelet; /* a node that passed may be about to reject the pods it was just given */
     bool may_be_stale;   /* the refusals could be due to a watch that lags kube-scheduler's */
 };
@@ -41,11 +47,15 @@ bool decide_filter(struct store *store, struct decision *decision, int64_t now_m
 bool decide_prioritize(struct store *store, struct decision *decision, enum standing standing,
                        int64_t now_ms);
 
-/* Sets each refusal as it would be with the victims gone. */
+/* Sets each refusal as it would be with the victims gone. If one node passes, it is nominated. */
 bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms);
 
 /* For rank_candidates, once the caller has set the candidates. */
 struct ranking ranking_for(struct store *store, const struct pod *pod, const struct demand *demand);
+
+/* Ranks the candidates that passed, in a list of their own. */
+bool rank_passed(struct store *store, const struct decision *decision, const struct demand *demand,
+                 struct ranking *ranking);
 
 /* What filter must know of the cluster for this demand, but for the pods in flight. */
 struct filter_context filter_context_for(const struct store *store, const struct demand *demand);
@@ -53,6 +63,9 @@ struct filter_context filter_context_for(const struct store *store, const struct
 /* A copy of the node with the victims gone. NULL if memory runs out. */
 const struct node *node_without_victims(struct arena *arena, const struct node *node,
                                         const struct victims *victims);
+
+/* Such as a victim of preemption. */
+bool node_has_terminating_pod(const struct node *node);
 
 /* The refusals of decide_filter for a demand, without touching the books. */
 bool judge_candidates(const struct store *store, const struct demand *demand,

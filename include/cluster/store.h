@@ -43,16 +43,22 @@ struct pod_entry {
     int64_t reserved_ms;          /* when it was offered the node that it has; 0 if it was not */
     uint64_t bound_serial;        /* see rejections_note_admission */
     uint32_t listing;
-    bool watched; /* else only a webhook has told us of it */
+    uint32_t watched_attempt; /* see attempt_of in store_leases.c */
+    bool was_slow_to_bind;    /* an earlier guess stood for long */
+    bool watched;             /* else only a webhook has told us of it */
 };
 
 /* A pod between being offered and being seen on a node. */
 struct lease {
     struct pod_entry *entry;
     int64_t since_ms;
-    struct node_set offered; /* where it may land, while its node is a guess */
-    bool is_left_open;       /* it was scored, and kube-scheduler chose among equals */
-    struct offer *observed;  /* from malloc; NULL unless it was only observed */
+    struct node_set offered;  /* where it may land, while its node is a guess */
+    bool is_left_open;        /* it was scored, and kube-scheduler chose among equals */
+    bool may_have_failed;     /* a failure was reported too soon to be surely this attempt's */
+    bool is_confirmed;        /* the API server has the pod, though the watch has not shown it */
+    bool is_recorded;         /* in ANNOTATION_RESERVED_NODE, or that cannot be done */
+    uint32_t awaited_attempt; /* the offered pod's, until the watch has reached it; then 0 */
+    struct offer *observed;   /* from malloc; NULL unless it was only observed */
     struct lease *prev;
     struct lease *next;
 };
@@ -61,7 +67,7 @@ struct lease {
 struct reservation_counts {
     uint64_t right;   /* the pod was bound there */
     uint64_t wrong;   /* it was bound elsewhere */
-    uint64_t dropped; /* it was offered again, or deleted */
+    uint64_t dropped; /* it was offered again, deleted, or not bound after all */
     uint64_t expired;
 };
 
@@ -78,9 +84,13 @@ struct store {
     struct pod_entry *pods;        /* by UID */
     struct lease *leases;          /* oldest first */
     size_t lease_count;
-    const char *last_reserved;     /* interned: the node that the latest GPU pod was given */
-    struct buffer new_replicas;    /* retained pods: see store_take_new_replica */
-    struct job_entry *jobs;        /* by workload */
+    int64_t now_ms;             /* as of store_expire, unless the owner has a clock to set it by */
+    bool has_watch;             /* set by the owner: every pod's fate will be reported */
+    bool is_blind;              /* likewise: but none is being reported now */
+    int64_t blind_ms;           /* when that was last so */
+    const char *last_reserved;  /* interned: the node that the latest GPU pod was given */
+    struct buffer new_replicas; /* retained pods: see store_take_new_replica */
+    struct job_entry *jobs;     /* by workload */
     struct admitted_pod *admitted; /* by admission id */
 
     /* The owner may set this while the store is empty. Bound pods without devices then count only
@@ -169,8 +179,26 @@ bool store_reserve(struct store *store, struct pod_entry *entry, const char *nod
                    enum standing standing);
 
 /* Ends the reservations that have timed out, and forgets offered pods that the watch never showed.
- */
+ * With a watch, a GPU pod's does not time out while kube-scheduler could still be binding it. */
 void store_expire(struct store *store, int64_t now_ms);
+
+/* The oldest reservation that the watch should have shown the pod of by now; NULL if none. Pass on
+ * what the API server says of that pod. */
+const struct lease *store_find_unwatched(const struct store *store);
+void store_note_lookup(struct store *store, const char *uid, bool exists);
+
+enum {
+    RESERVED_NODE_BYTES = 272,
+};
+
+/* A reservation that may outlast this process, and the value of ANNOTATION_RESERVED_NODE that keeps
+ * it; NULL if there is none. It is not returned again once it is noted as recorded. */
+const struct lease *store_find_unrecorded(const struct store *store,
+                                          char value[RESERVED_NODE_BYTES]);
+void store_note_recorded(struct store *store, const char *uid, int64_t since_ms);
+
+/* After the first list: reserves the nodes that an earlier process recorded. */
+void store_restore_reservations(struct store *store);
 
 /* The learned mix, brought up to date. It depends only on what the store now holds. */
 const struct mix *store_mix(struct store *store);

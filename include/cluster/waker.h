@@ -1,6 +1,6 @@
 /* A thread that makes kube-scheduler try a pod again, once filter would pass a node that it
- * refused. It also gives services their deletion costs. Those two annotations are all that
- * slicewise writes to a cluster. */
+ * refused. It also records slow reservations and gives services their deletion costs, and so makes
+ * every write of slicewise to a cluster. */
 #ifndef SLICEWISE_CLUSTER_WAKER_H
 #define SLICEWISE_CLUSTER_WAKER_H
 

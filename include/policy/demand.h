@@ -19,6 +19,9 @@
 #define ANNOTATION_SIZING_REASON ANNOTATION_PREFIX "sizing-reason"
 #define ANNOTATION_ADMISSION_ID ANNOTATION_PREFIX "admission-id"
 
+/* The server writes this on a pod that is slow to bind to a shared GPU. */
+#define ANNOTATION_RESERVED_NODE ANNOTATION_PREFIX "reserved-node"
+
 enum {
     MAX_GPU_REQUESTS = 4,
 

@@ -196,6 +196,19 @@ static inline bool pool_is_shared(const struct pool *pool)
     return mode_is_shared(pool->mode);
 }
 
+/* Any of the demand's GPUs would be a shared one here. */
+static inline bool node_shares_with(const struct node *node, const struct demand *demand)
+{
+    for (size_t i = 0; i < demand->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+
+        if (pool && pool_is_shared(pool)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Adds a pod's memory, and its sharer limit if that `binds`. */
 void claims_add(struct claims *claims, const struct pool *pool, const struct demand *demand,
                 int32_t units, bool binds);

@@ -160,8 +160,9 @@ struct pod {
     uint16_t features; /* enum pod_feature bits */
     bool finished;     /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
-    bool is_admitted; /* by its kubelet */
-    bool is_refused;  /* an answer of ours is among the reasons for `failure` */
+    bool is_admitted;   /* by its kubelet */
+    bool has_pod_group; /* its spec names one, for kube-scheduler's gang scheduling */
+    bool is_refused;    /* an answer of ours is among the reasons for `failure` */
     struct resource_request *requests;
     size_t request_count;
     const struct pod_traits *traits;

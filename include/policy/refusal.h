@@ -62,4 +62,7 @@ const char *refusal_code(enum refusal refusal);
 /* The refusal ends when other pods leave or settle. */
 bool refusal_is_load(enum refusal refusal);
 
+/* Of those, the ones for pods that are surely there. */
+bool refusal_is_limit(enum refusal refusal);
+
 #endif

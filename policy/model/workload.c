@@ -6,6 +6,7 @@ static const char *const gang_labels[] = {
     "leaderworkerset.sigs.k8s.io/group-key", "jobset.sigs.k8s.io/jobset-name",
     "training.kubeflow.org/job-name",        "ray.io/cluster",
     "kueue.x-k8s.io/pod-group-name",         "scheduling.x-k8s.io/pod-group",
+    "pod-group.scheduling.sigs.k8s.io",      "pod-group.scheduling.sigs.k8s.io/name",
 };
 
 static enum workload_kind kind_of(const char *owner_kind)
@@ -58,4 +59,20 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
         .revision = revision_of(kind, labels),
         .kind = kind,
     };
+}
+
+static bool is_gang_member(const struct pod *pod)
+{
+    for (size_t i = 0; i < sizeof gang_labels / sizeof *gang_labels; i++) {
+        if (labels_get(&pod->traits->labels, gang_labels[i])) {
+            return true;
+        }
+    }
+    return pod->has_pod_group;
+}
+
+bool pod_may_bind_late(const struct pod *pod)
+{
+    return (pod->features & (FEATURE_VOLUME_CLAIMS | FEATURE_RESOURCE_CLAIMS)) ||
+           is_gang_member(pod);
 }

@@ -128,8 +128,8 @@ def test_a_reserved_pod_is_deleted_before_it_binds(cluster, start, account):
     stage.expect(loner, "shared")
 
 
-def test_a_reservation_expires(cluster, start):
-    stage = start(WAKER, shared_node(), config="timeouts: {reservation: 5s}")
+def test_the_reservation_of_a_pod_that_does_not_exist_ends(cluster, start):
+    stage = start(WAKER, shared_node())
     assert stage.slicewise.passing(pod("never-created", 1), ["shared"]) == ["shared"]
 
     cluster.create(loner := pod("loner", 1, max_sharers=1))
@@ -140,15 +140,14 @@ def test_a_reservation_expires(cluster, start):
     assert "wake.slicewise/at" in cluster.get(loner)["metadata"]["annotations"]
 
 
-def test_a_reservation_expires_during_an_outage_that_outlasts_every_attempt(cluster, start):
+def test_a_rule_goes_during_an_outage_that_outlasts_every_attempt(cluster, start):
     """Only slicewise loses the API server, so kube-scheduler sees no change at all."""
-    stage = start(WAKER, shared_node(), config="timeouts: {reservation: 10m}")
-    assert stage.slicewise.passing(pod("never-created", 1), ["shared"]) == ["shared"]
-    stage.refuse(loner := pod("loner", 1, max_sharers=1))
+    stage = start(WAKER, shared_node(), config="podRules: [{defaults: {accept: [whole]}}]")
+    stage.refuse(loner := pod("loner", 1))
 
     stage.proxy.refusing = True
     stage.proxy.cut()
-    stage.configure("timeouts: {reservation: 1s}")
+    stage.configure("")
     wait_for_metric(stage.slicewise, FAILED, ATTEMPTS)
     stage.proxy.refusing = False
 

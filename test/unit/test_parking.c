@@ -40,7 +40,8 @@ static int failed_wakes(struct lot *lot, bool is_passing)
 
     for (int round = 0; round < 3 * ATTEMPTS; round++) {
         lot->now_ms += GRACE_MS;
-        const struct pod *due = parking_review(&lot->parking, lot->store, &scratch, lot->now_ms);
+        const struct pod *due =
+            parking_review(&lot->parking, lot->store, &scratch, lot->now_ms).pod;
         if (due) {
             parking_note_failure(&lot->parking, due->uid, is_passing);
             pod_release(due);
@@ -68,8 +69,8 @@ TEST(a_pod_that_was_woken_is_not_woken_again_after_an_outage)
     struct lot lot = lot_with_a_due_pod();
     struct arena scratch = {0};
 
-    ck_assert_ptr_null(parking_review(&lot.parking, lot.store, &scratch, 0));
-    const struct pod *due = parking_review(&lot.parking, lot.store, &scratch, GRACE_MS);
+    ck_assert_ptr_null(parking_review(&lot.parking, lot.store, &scratch, 0).pod);
+    const struct pod *due = parking_review(&lot.parking, lot.store, &scratch, GRACE_MS).pod;
     ck_assert_ptr_nonnull(due);
     parking_retry_failures(&lot.parking);
     ck_assert_int_eq(failed_wakes(&lot, true), 0);

@@ -145,7 +145,8 @@ TEST(preemption_is_judged_with_the_victims_gone)
     ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NONE);
     ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_TOO_MANY_SHARERS);
     ck_assert_int_eq(decision->candidates[2].refusal, REFUSAL_MODE_WHOLE);
-    ck_assert_int_eq(used_on(store, "a"), 1);
+    ck_assert_int_eq(used_on(store, "a"), 2); /* the victim, and the nomination */
+    ck_assert_int_eq(used_on(store, "b"), 2);
 }
 
 static const struct node *node_named(const struct store *store, const char *name)

@@ -10,4 +10,7 @@ uint64_t workload_id(const char *namespace_name, const char *kind, const char *n
 /* Reads the pod's namespace and owner, and `labels` in place of its own. */
 struct workload_identity workload_of(const struct pod *pod, const struct labels *labels);
 
+/* With its node chosen, it may wait minutes: for volumes, for devices or for the rest of a gang. */
+bool pod_may_bind_late(const struct pod *pod);
+
 #endif

@@ -1,0 +1,181 @@
+#include "nomination.h"
+
+enum {
+    LEAST_SAMPLE = 100, /* kube-scheduler's minFeasibleNodesToFind */
+    MOST_ZONES = 32,
+};
+
+/* Best first. */
+enum prospect {
+    PROSPECT_ROOM,
+    PROSPECT_DOUBTFUL_ROOM, /* a rule that we do not read may well keep the pod off */
+    PROSPECT_PREEMPTION,
+    PROSPECT_NONE,
+};
+
+struct search {
+    const struct pod_entry *pod;
+    const struct failed_nominations *failed;
+    struct arena *scratch;
+    const char *zones[MOST_ZONES]; /* of the sample, so the pod's volumes and rules allow them */
+    size_t zone_count;
+};
+
+bool may_be_sample(const struct store *store, const struct decision *decision)
+{
+    return decision->count >= LEAST_SAMPLE && decision->count < HASH_COUNT(store->nodes);
+}
+
+const struct node *node_without_pod(struct arena *arena, const struct node_entry *entry,
+                                    const struct pod_entry *pod)
+{
+    const char *uid = pod->pod->uid;
+    const struct victims itself = {.uids = {&uid, 1}};
+
+    return pod->home == entry ? node_without_victims(arena, &entry->node, &itself) : &entry->node;
+}
+
+void nomination_note_failure(struct failed_nominations *failed, const struct store *store,
+                             const struct pod_entry *pod, struct arena *scratch)
+{
+    const char *name = pod->pod->nominated_node;
+    const struct node_entry *entry = name ? store_find_node(store, name) : NULL;
+    const struct node *node = entry ? node_without_pod(scratch, entry, pod) : NULL;
+
+    if (node && failed->count < MOST_NOMINATIONS) {
+        failed->nodes[failed->count].serial = node->serial;
+        failed->nodes[failed->count++].had_room = node_has_room(node, &pod->demand);
+    }
+}
+
+/* A node that was full may have another try once it has room. */
+static bool has_failed(const struct search *search, const struct node *node, bool has_room)
+{
+    for (size_t i = 0; i < search->failed->count; i++) {
+        if (search->failed->nodes[i].serial == node->serial &&
+            (search->failed->nodes[i].had_room || !has_room)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_sampled_zone(struct search *search, const char *zone)
+{
+    return names_contain(&(struct names){search->zones, search->zone_count}, zone);
+}
+
+static void list_zones(struct search *search, const struct store *store, const struct offer *sample)
+{
+    STORE_FOR_EACH_NODE(entry, store) {
+        if (entry->node.zone && search->zone_count < MOST_ZONES && offer_has(sample, entry) &&
+            !is_sampled_zone(search, entry->node.zone)) {
+            search->zones[search->zone_count++] = entry->node.zone;
+        }
+    }
+}
+
+static bool is_doubtful(struct search *search, const struct node *node)
+{
+    const unsigned by_pods = FEATURE_REQUIRED_POD_AFFINITY | FEATURE_REQUIRED_SPREAD;
+    unsigned features = search->pod->pod->features;
+
+    if ((features & (by_pods | FEATURE_HOST_PORTS)) &&
+        node_may_hold_siblings(node, &search->pod->demand)) {
+        return true;
+    }
+    return (features & (by_pods | FEATURE_VOLUME_CLAIMS)) && node->zone &&
+           !is_sampled_zone(search, node->zone);
+}
+
+/* NULL if there are none to preempt. */
+static const struct node *without_lower_priorities(struct search *search, const struct node *node)
+{
+    const struct demand *demand = &search->pod->demand;
+    struct victims victims = {0};
+
+    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+        if (tenant->demand->priority >= demand->priority && tenant->demand != demand) {
+            continue;
+        }
+        if (!victims.uids.items) {
+            victims.uids.items = ARENA_NEW(search->scratch, const char *, (size_t)node->pods);
+        }
+        if (!victims.uids.items) {
+            return NULL;
+        }
+        victims.uids.items[victims.uids.count++] = pod_entry_of(tenant)->pod->uid;
+    }
+    return victims.uids.items ? node_without_victims(search->scratch, node, &victims) : NULL;
+}
+
+/* The node as the pod would get it, if that is the prospect there; else NULL. */
+static const struct node *view_with(struct search *search, const struct node_entry *entry,
+                                    enum prospect prospect)
+{
+    const struct demand *demand = &search->pod->demand;
+    const struct pool *pool = node_pool(&entry->node, demand->gpus[0].resource);
+
+    if (!pool || filter_pool(pool, demand->accept, demand->gpu_memory) != REFUSAL_NONE ||
+        node_excludes(entry->node.object, demand->constraints) != EXCLUSION_NONE) {
+        return NULL;
+    }
+    const struct node *node = node_without_pod(search->scratch, entry, search->pod);
+    bool has_room = node && node_has_room(node, demand);
+
+    if (!node || has_room == (prospect == PROSPECT_PREEMPTION) ||
+        has_failed(search, node, has_room)) {
+        return NULL;
+    }
+    if (has_room) {
+        return is_doubtful(search, node) == (prospect == PROSPECT_DOUBTFUL_ROOM) ? node : NULL;
+    }
+    node = without_lower_priorities(search, &entry->node);
+    return node && node_has_room(node, demand) ? node : NULL;
+}
+
+static const struct node_entry *find_best(struct search *search, struct store *store,
+                                          struct decision *decision, enum prospect prospect)
+{
+    const struct demand *demand = &search->pod->demand;
+    struct ranking ranking;
+
+    decision->count = 0;
+    STORE_FOR_EACH_NODE(entry, store) {
+        const struct node *node = view_with(search, entry, prospect);
+
+        if (node) {
+            decision->candidates[decision->count++] = (struct candidate){entry->name, .node = node};
+        }
+    }
+    bool is_found = decision->count > 0 && judge_candidates(store, demand, decision) &&
+                    decision->passed > 0 && rank_passed(store, decision, demand, &ranking) &&
+                    ranking.favourite;
+    return is_found ? store_find_node(store, ranking.favourite->name) : NULL;
+}
+
+struct nomination nomination_for(struct store *store, const struct pod_entry *pod,
+                                 const struct offer *sample,
+                                 const struct failed_nominations *failed, struct arena *scratch)
+{
+    struct search search = {.pod = pod, .failed = failed, .scratch = scratch};
+    struct decision decision = {
+        .arena = scratch,
+        .pod = pod->pod,
+        .candidates = ARENA_NEW(scratch, struct candidate, HASH_COUNT(store->nodes)),
+    };
+    bool awaits_victims = pod->home && node_has_terminating_pod(&pod->home->node);
+
+    if (!decision.candidates || pod->demand.gpu_count == 0 || awaits_victims) {
+        return (struct nomination){0};
+    }
+    list_zones(&search, store, sample);
+    for (enum prospect prospect = 0; prospect < PROSPECT_NONE; prospect++) {
+        const struct node_entry *best = find_best(&search, store, &decision, prospect);
+
+        if (best) {
+            return (struct nomination){best, .has_room = prospect != PROSPECT_PREEMPTION};
+        }
+    }
+    return (struct nomination){0};
+}

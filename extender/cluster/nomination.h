@@ -1,0 +1,41 @@
+/* kube-scheduler does not extend a sample that we refuse, and the next may miss as well. But it
+ * tries a pod's nominated node first, so we find that node among all that there are. */
+#ifndef SLICEWISE_CLUSTER_NOMINATION_H
+#define SLICEWISE_CLUSTER_NOMINATION_H
+
+#include "offer.h"
+
+enum {
+    MOST_NOMINATIONS = 8,
+};
+
+/* Nominations that kube-scheduler did not follow, as for a rule that slicewise does not read. */
+struct failed_nominations {
+    struct {
+        uint32_t serial;
+        bool had_room;
+    } nodes[MOST_NOMINATIONS];
+    size_t count;
+};
+
+struct nomination {
+    const struct node_entry *node; /* NULL if there is none */
+    bool has_room;                 /* else the pod must preempt there */
+};
+
+/* The nodes on offer may be only some of those that kube-scheduler would find feasible. */
+bool may_be_sample(const struct store *store, const struct decision *decision);
+
+/* For a pod that is offered other nodes, though it is nominated. */
+void nomination_note_failure(struct failed_nominations *failed, const struct store *store,
+                             const struct pod_entry *pod, struct arena *scratch);
+
+struct nomination nomination_for(struct store *store, const struct pod_entry *pod,
+                                 const struct offer *sample,
+                                 const struct failed_nominations *failed, struct arena *scratch);
+
+/* The node as the pod would find it, without the pod's own nomination. NULL if memory runs out. */
+const struct node *node_without_pod(struct arena *arena, const struct node_entry *entry,
+                                    const struct pod_entry *pod);
+
+#endif

@@ -1,0 +1,114 @@
+#include "kube/pod_requests.h"
+
+#include "base/http_status.h"
+#include "base/json.h"
+
+enum {
+    TIMEOUT_MS = 3000,
+    REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
+};
+
+/* The UID makes the patch fail on another pod of the same name. */
+static void put_patch(struct buffer *body, const struct pod *pod, const struct pod_patch *patch)
+{
+    buffer_puts(body, "{\"metadata\":{\"uid\":");
+    buffer_put_json(body, pod->uid);
+    buffer_printf(body, ",\"annotations\":{\"%s\":", patch->key);
+    buffer_put_json(body, patch->value);
+    buffer_puts(body, "}}");
+    if (patch->nominated_node) {
+        buffer_puts(body, ",\"status\":{\"nominatedNodeName\":");
+        buffer_put_json(body, patch->nominated_node);
+        buffer_putc(body, '}');
+    }
+    buffer_putc(body, '}');
+}
+
+static void put_pods_path(struct buffer *path, const struct pod *pod)
+{
+    buffer_puts(path, "/api/v1/namespaces/");
+    kube_url_escape(path, pod->namespace_name);
+    buffer_puts(path, "/pods");
+}
+
+int kube_patch_pod(struct kube_client *client, const struct pod *pod, const struct pod_patch *patch,
+                   struct error *error)
+{
+    struct buffer path = {0};
+    struct buffer body = {0};
+    struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
+    int status = 0;
+
+    put_pods_path(&path, pod);
+    buffer_putc(&path, '/');
+    kube_url_escape(&path, pod->name);
+    buffer_puts(&path, "/status?fieldManager=slicewise");
+    put_patch(&body, pod, patch);
+    if (path.failed || body.failed) {
+        error_set(error, "out of memory");
+    } else {
+        const struct kube_request request = {"PATCH", path.data, "application/merge-patch+json",
+                                             body.data, TIMEOUT_MS};
+        status = kube_send(client, &request, &reply, error);
+    }
+    buffer_free(&path);
+    buffer_free(&body);
+    buffer_free(&reply);
+    return status;
+}
+
+bool kube_means_pod_is_gone(int status)
+{
+    return status == HTTP_NOT_FOUND || status == HTTP_CONFLICT || status == HTTP_UNPROCESSABLE;
+}
+
+bool kube_means_try_again(int status)
+{
+    return status / 100 != 2 &&
+           (status / 100 != 4 || status == HTTP_UNAUTHORIZED || status == HTTP_TOO_MANY_REQUESTS);
+}
+
+static enum pod_existence find_in_list(struct span text, const struct pod *pod)
+{
+    struct arena arena = {0};
+    struct error error;
+    const cJSON *items = json_array(json_parse(&arena, text, &error), "items");
+    const cJSON *item = NULL;
+    enum pod_existence existence = items ? POD_ABSENT : POD_UNKNOWN;
+
+    cJSON_ArrayForEach(item, items) {
+        const cJSON *status = json_object(item, "status");
+
+        if (json_string_is(json_object(item, "metadata"), "uid", pod->uid) &&
+            !json_string_is(status, "phase", "Succeeded") &&
+            !json_string_is(status, "phase", "Failed")) {
+            existence = POD_PRESENT;
+        }
+    }
+    arena_free(&arena);
+    return existence;
+}
+
+enum pod_existence kube_look_up_pod(struct kube_client *client, const struct pod *pod)
+{
+    struct buffer path = {0};
+    struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
+    struct error error;
+
+    put_pods_path(&path, pod);
+    buffer_puts(&path, "?fieldSelector=metadata.name%3D");
+    kube_url_escape(&path, pod->name);
+
+    const struct kube_request request = {.path = path.data, .timeout_ms = TIMEOUT_MS};
+    int status = path.failed ? 0 : kube_send(client, &request, &reply, &error);
+    enum pod_existence existence = POD_UNKNOWN;
+
+    if (status == HTTP_OK) {
+        existence = find_in_list(buffer_span(&reply), pod);
+    } else if (status == HTTP_BAD_REQUEST) {
+        existence = POD_ABSENT; /* no pod could have such a name */
+    }
+    buffer_free(&path);
+    buffer_free(&reply);
+    return existence;
+}
