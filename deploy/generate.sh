@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Brings the generated files up to date: the chart's copy of the recommended scheduler config, its
-# list of GPU resources, and the plain manifests. The tests fail while any of them is stale.
+# Brings the generated files up to date: the GPU resources in the recommended scheduler config, the
+# chart's copy of that, and the plain manifests. The tests fail while any of them is stale.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,18 +8,19 @@ readonly chart=deploy/helm/slicewise
 readonly slicewise=${SLICEWISE:-build/slicewise}
 helm=$(test/setup/helm.sh)/helm
 
+# Without a cluster, scheduler-config lists just the names that slicewise knows.
+readonly resource='^      - name: nvidia\.com/'
+names=$("$slicewise" scheduler-config | grep "$resource")
+recommended=$(
+    sed '/managedResources:$/q' config/kube-scheduler.yaml
+    echo "$names"
+    sed '1,/managedResources:$/d' config/kube-scheduler.yaml | grep -v "$resource"
+)
+echo "$recommended" >config/kube-scheduler.yaml
 {
     echo "# Copied from config/kube-scheduler.yaml by \`make manifests\`. Do not edit."
-    cat config/kube-scheduler.yaml
+    echo "$recommended"
 } >"$chart/files/kube-scheduler.yaml"
-
-# On a cluster without GPUs, the strict variant lists just the names that slicewise knows.
-snapshot='{"kind": "List", "items": [{"kind": "Node", "metadata": {"name": "node"}}]}'
-strict=$("$slicewise" scheduler-config --strict --snapshot - <<<"$snapshot")
-{
-    echo "# Generated from \`slicewise scheduler-config --strict\` by \`make manifests\`. Do not edit."
-    grep -Eo 'nvidia\.com/[a-z0-9.-]+' <<<"$strict" | sed 's/^/- /'
-} >"$chart/files/gpu-resources.yaml"
 
 manifests=$("$helm" template slicewise "$chart" --namespace slicewise --kube-version 1.34.3)
 {

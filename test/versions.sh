@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 readonly python=${PYTHON:-/usr/bin/python3}
 readonly core=(
     test/e2e/test_install.py::test_the_chart_places_the_examples_under_its_own_account
-    test/e2e/test_install.py::test_strict_holds_back_only_gpu_pods_in_an_outage
+    test/e2e/test_install.py::test_the_chart_holds_back_only_gpu_pods_in_an_outage
     test/e2e/test_bursts.py::test_packing_fills_cards_one_by_one
     test/e2e/test_preemption.py::test_nobody_is_evicted_from_a_node_that_the_pod_cannot_use
     test/e2e/test_preemption.py::test_preemption_still_works_where_the_pod_can_run

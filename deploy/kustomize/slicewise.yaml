@@ -1,5 +1,20 @@
 # Generated from deploy/helm/slicewise by `make manifests`. Do not edit.
 ---
+# Source: slicewise/templates/priorityclass.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: slicewise.slicewise.slicewise
+  labels:
+    app.kubernetes.io/name: slicewise
+    app.kubernetes.io/instance: "slicewise"
+    app.kubernetes.io/version: "0.1.0"
+description: Keeps workloads from preempting their scheduler.
+# The highest that a class outside the system's can have.
+value: 1000000000
+# Nor does the scheduler evict a workload to start.
+preemptionPolicy: Never
+---
 # Source: slicewise/templates/poddisruptionbudget.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -59,10 +74,177 @@ data:
     extenders:
     - filterVerb: filter
       httpTimeout: 2s
-      ignorable: true
+      ignorable: false
+      managedResources:
+      - name: nvidia.com/gpu
+      - name: nvidia.com/gpu.shared
+      - name: nvidia.com/mig-1g.5gb
+      - name: nvidia.com/mig-1g.5gb.me
+      - name: nvidia.com/mig-1g.5gb.me.shared
+      - name: nvidia.com/mig-1g.5gb.shared
+      - name: nvidia.com/mig-1g.6gb
+      - name: nvidia.com/mig-1g.6gb.me
+      - name: nvidia.com/mig-1g.6gb.me.shared
+      - name: nvidia.com/mig-1g.6gb.shared
+      - name: nvidia.com/mig-1g.10gb
+      - name: nvidia.com/mig-1g.10gb.me
+      - name: nvidia.com/mig-1g.10gb.me.shared
+      - name: nvidia.com/mig-1g.10gb.shared
+      - name: nvidia.com/mig-1g.12gb
+      - name: nvidia.com/mig-1g.12gb.me
+      - name: nvidia.com/mig-1g.12gb.me.shared
+      - name: nvidia.com/mig-1g.12gb.shared
+      - name: nvidia.com/mig-1g.18gb
+      - name: nvidia.com/mig-1g.18gb.me
+      - name: nvidia.com/mig-1g.18gb.me.shared
+      - name: nvidia.com/mig-1g.18gb.shared
+      - name: nvidia.com/mig-1g.20gb
+      - name: nvidia.com/mig-1g.20gb.shared
+      - name: nvidia.com/mig-1g.23gb
+      - name: nvidia.com/mig-1g.23gb.me
+      - name: nvidia.com/mig-1g.23gb.me.shared
+      - name: nvidia.com/mig-1g.23gb.shared
+      - name: nvidia.com/mig-1g.24gb
+      - name: nvidia.com/mig-1g.24gb-me
+      - name: nvidia.com/mig-1g.24gb-me.shared
+      - name: nvidia.com/mig-1g.24gb.gfx
+      - name: nvidia.com/mig-1g.24gb.gfx.shared
+      - name: nvidia.com/mig-1g.24gb.me
+      - name: nvidia.com/mig-1g.24gb.me.all
+      - name: nvidia.com/mig-1g.24gb.me.all.shared
+      - name: nvidia.com/mig-1g.24gb.me.shared
+      - name: nvidia.com/mig-1g.24gb.shared
+      - name: nvidia.com/mig-1g.34gb
+      - name: nvidia.com/mig-1g.34gb.me
+      - name: nvidia.com/mig-1g.34gb.me.shared
+      - name: nvidia.com/mig-1g.34gb.shared
+      - name: nvidia.com/mig-1g.35gb
+      - name: nvidia.com/mig-1g.35gb.me
+      - name: nvidia.com/mig-1g.35gb.me.shared
+      - name: nvidia.com/mig-1g.35gb.shared
+      - name: nvidia.com/mig-1g.36gb
+      - name: nvidia.com/mig-1g.36gb.shared
+      - name: nvidia.com/mig-1g.45gb
+      - name: nvidia.com/mig-1g.45gb.shared
+      - name: nvidia.com/mig-1g.47gb
+      - name: nvidia.com/mig-1g.47gb.shared
+      - name: nvidia.com/mig-1g.67gb
+      - name: nvidia.com/mig-1g.67gb.shared
+      - name: nvidia.com/mig-1g.70gb
+      - name: nvidia.com/mig-1g.70gb.shared
+      - name: nvidia.com/mig-2g.10gb
+      - name: nvidia.com/mig-2g.10gb.shared
+      - name: nvidia.com/mig-2g.12gb
+      - name: nvidia.com/mig-2g.12gb.me
+      - name: nvidia.com/mig-2g.12gb.me.shared
+      - name: nvidia.com/mig-2g.12gb.shared
+      - name: nvidia.com/mig-2g.20gb
+      - name: nvidia.com/mig-2g.20gb.shared
+      - name: nvidia.com/mig-2g.24gb
+      - name: nvidia.com/mig-2g.24gb.shared
+      - name: nvidia.com/mig-2g.35gb
+      - name: nvidia.com/mig-2g.35gb.shared
+      - name: nvidia.com/mig-2g.36gb
+      - name: nvidia.com/mig-2g.36gb.shared
+      - name: nvidia.com/mig-2g.45gb
+      - name: nvidia.com/mig-2g.45gb.shared
+      - name: nvidia.com/mig-2g.47gb
+      - name: nvidia.com/mig-2g.47gb.shared
+      - name: nvidia.com/mig-2g.48gb
+      - name: nvidia.com/mig-2g.48gb-me
+      - name: nvidia.com/mig-2g.48gb-me.shared
+      - name: nvidia.com/mig-2g.48gb.gfx
+      - name: nvidia.com/mig-2g.48gb.gfx.shared
+      - name: nvidia.com/mig-2g.48gb.me.all
+      - name: nvidia.com/mig-2g.48gb.me.all.shared
+      - name: nvidia.com/mig-2g.48gb.shared
+      - name: nvidia.com/mig-2g.67gb
+      - name: nvidia.com/mig-2g.67gb.shared
+      - name: nvidia.com/mig-2g.70gb
+      - name: nvidia.com/mig-2g.70gb.shared
+      - name: nvidia.com/mig-3g.20gb
+      - name: nvidia.com/mig-3g.20gb.shared
+      - name: nvidia.com/mig-3g.40gb
+      - name: nvidia.com/mig-3g.40gb.shared
+      - name: nvidia.com/mig-3g.47gb
+      - name: nvidia.com/mig-3g.47gb.shared
+      - name: nvidia.com/mig-3g.48gb
+      - name: nvidia.com/mig-3g.48gb.shared
+      - name: nvidia.com/mig-3g.71gb
+      - name: nvidia.com/mig-3g.71gb.shared
+      - name: nvidia.com/mig-3g.72gb
+      - name: nvidia.com/mig-3g.72gb.shared
+      - name: nvidia.com/mig-3g.90gb
+      - name: nvidia.com/mig-3g.90gb.shared
+      - name: nvidia.com/mig-3g.93gb
+      - name: nvidia.com/mig-3g.93gb.shared
+      - name: nvidia.com/mig-3g.95gb
+      - name: nvidia.com/mig-3g.95gb.shared
+      - name: nvidia.com/mig-3g.135gb
+      - name: nvidia.com/mig-3g.135gb.shared
+      - name: nvidia.com/mig-3g.139gb
+      - name: nvidia.com/mig-3g.139gb.shared
+      - name: nvidia.com/mig-4g.20gb
+      - name: nvidia.com/mig-4g.20gb.shared
+      - name: nvidia.com/mig-4g.24gb
+      - name: nvidia.com/mig-4g.24gb.shared
+      - name: nvidia.com/mig-4g.40gb
+      - name: nvidia.com/mig-4g.40gb.shared
+      - name: nvidia.com/mig-4g.47gb
+      - name: nvidia.com/mig-4g.47gb.shared
+      - name: nvidia.com/mig-4g.48gb
+      - name: nvidia.com/mig-4g.48gb.shared
+      - name: nvidia.com/mig-4g.71gb
+      - name: nvidia.com/mig-4g.71gb.shared
+      - name: nvidia.com/mig-4g.72gb
+      - name: nvidia.com/mig-4g.72gb.shared
+      - name: nvidia.com/mig-4g.90gb
+      - name: nvidia.com/mig-4g.90gb.shared
+      - name: nvidia.com/mig-4g.93gb
+      - name: nvidia.com/mig-4g.93gb.shared
+      - name: nvidia.com/mig-4g.95gb
+      - name: nvidia.com/mig-4g.95gb.shared
+      - name: nvidia.com/mig-4g.96gb
+      - name: nvidia.com/mig-4g.96gb.gfx
+      - name: nvidia.com/mig-4g.96gb.gfx.shared
+      - name: nvidia.com/mig-4g.96gb.shared
+      - name: nvidia.com/mig-4g.135gb
+      - name: nvidia.com/mig-4g.135gb.shared
+      - name: nvidia.com/mig-4g.139gb
+      - name: nvidia.com/mig-4g.139gb.shared
+      - name: nvidia.com/mig-7g.40gb
+      - name: nvidia.com/mig-7g.40gb.shared
+      - name: nvidia.com/mig-7g.80gb
+      - name: nvidia.com/mig-7g.80gb.shared
+      - name: nvidia.com/mig-7g.94gb
+      - name: nvidia.com/mig-7g.94gb.shared
+      - name: nvidia.com/mig-7g.96gb
+      - name: nvidia.com/mig-7g.96gb.shared
+      - name: nvidia.com/mig-7g.141gb
+      - name: nvidia.com/mig-7g.141gb.shared
+      - name: nvidia.com/mig-7g.144gb
+      - name: nvidia.com/mig-7g.144gb.shared
+      - name: nvidia.com/mig-7g.180gb
+      - name: nvidia.com/mig-7g.180gb.shared
+      - name: nvidia.com/mig-7g.186gb
+      - name: nvidia.com/mig-7g.186gb.shared
+      - name: nvidia.com/mig-7g.189gb
+      - name: nvidia.com/mig-7g.189gb.shared
+      - name: nvidia.com/mig-7g.269gb
+      - name: nvidia.com/mig-7g.269gb.shared
+      - name: nvidia.com/mig-7g.278gb
+      - name: nvidia.com/mig-7g.278gb.shared
       nodeCacheCapable: true
       preemptVerb: preempt
       prioritizeVerb: prioritize
+      urlPrefix: http://127.0.0.1:10288
+      weight: 10
+    - filterVerb: unlisted/filter
+      httpTimeout: 200ms
+      ignorable: true
+      nodeCacheCapable: true
+      preemptVerb: unlisted/preempt
+      prioritizeVerb: unlisted/prioritize
       urlPrefix: http://127.0.0.1:10288
       weight: 10
     kind: KubeSchedulerConfiguration
@@ -266,10 +448,11 @@ spec:
         app.kubernetes.io/version: "0.1.0"
       annotations:
         kubectl.kubernetes.io/default-container: slicewise
-        checksum/kube-scheduler: 88123489b8b1c096a12874c14588e78787cd3887a3fdf62a040b74b0ab3de08f
+        checksum/kube-scheduler: d1c7635bb779e7fa87c825e4ce378e862106fd8fc6fd6459e247609e2aa398e0
         checksum/slicewise: 4a9e86aac17130c582a61cd78c598eaa698f1ab1292fbc0f73f66d9caff98d0b
     spec:
       serviceAccountName: slicewise
+      priorityClassName: "slicewise.slicewise.slicewise"
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true
@@ -315,9 +498,13 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
+          # GPU pods wait for a frozen one, which would not act on SIGTERM.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            timeoutSeconds: 5
+            periodSeconds: 3
+            timeoutSeconds: 3
+            failureThreshold: 4
+            terminationGracePeriodSeconds: 2
           resources:
             requests:
               cpu: 100m

@@ -20,8 +20,8 @@ tests:
             exp_annotations:
               summary: No slicewise replica is ready.
               description: >-
-                Pods are placed without their slicewise/ annotations, or with the strict
-                configuration GPU pods wait. Check the replicas' logs and that they are scraped.
+                GPU pods wait, or if you fail open are placed without their slicewise/
+                annotations. Check the replicas' logs and that they are scraped.
 
   - name: SlicewiseReplicaDown, though the standby is ready, and not for the job's other targets
     interval: 1m

@@ -11,8 +11,8 @@ groups:
         annotations:
           summary: No slicewise replica is ready.
           description: >-
-            Pods are placed without their slicewise/ annotations, or with the strict
-            configuration GPU pods wait. Check the replicas' logs and that they are scraped.
+            GPU pods wait, or if you fail open are placed without their slicewise/
+            annotations. Check the replicas' logs and that they are scraped.
 
       - alert: SlicewiseReplicaDown
         # A ready standby is no help: the leading kube-scheduler keeps its lease without slicewise.

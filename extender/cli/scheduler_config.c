@@ -66,8 +66,11 @@ static const char *mistake(const struct request *request)
     if (request->remove && !request->merge_path) {
         return "--remove needs --merge FILE";
     }
-    if (request->remove && request->strict) {
-        return "--remove takes out either variant: drop --strict";
+    if (request->remove && (request->strict || request->wishes.fails_open)) {
+        return "--remove takes out any variant: drop --strict or --fail-open";
+    }
+    if (request->strict && request->wishes.fails_open) {
+        return "--strict and --fail-open contradict each other";
     }
     if (request->nodes_text && stated_nodes(request) == 0) {
         return "--nodes: expected a whole number above 0";
@@ -113,9 +116,6 @@ static void hold_cluster_resources(struct arena *arena, struct names *held,
 {
     const struct settings *settings = &store->config->settings;
 
-    for (size_t i = 0; i < settings->node_rules.count; i++) {
-        hold(arena, held, settings->node_rules.items[i].resource);
-    }
     STORE_FOR_EACH_NODE(entry, store) {
         const struct node_object *node = entry->node.object;
 
@@ -132,16 +132,22 @@ static int compare_names(const void *left, const void *right)
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static enum exit_code list_held_resources(struct arena *arena, struct cache *cache,
-                                          struct names *held)
+/* `cache` is NULL if no cluster was read. */
+static enum exit_code list_held_resources(struct arena *arena, const struct settings *settings,
+                                          struct cache *cache, struct names *held)
 {
     held->items = ARENA_NEW(arena, const char *, MAX_HELD_RESOURCES + 1);
     if (!held->items) {
         return report_failure("out of memory");
     }
     hold_known_resources(arena, held);
-    hold_cluster_resources(arena, held, cache_lock(cache));
-    cache_unlock(cache);
+    for (size_t i = 0; i < settings->node_rules.count; i++) {
+        hold(arena, held, settings->node_rules.items[i].resource);
+    }
+    if (cache) {
+        hold_cluster_resources(arena, held, cache_lock(cache));
+        cache_unlock(cache);
+    }
     if (held->count > MAX_HELD_RESOURCES) {
         return report_failure("the cluster has more than %d GPU resource names",
                               MAX_HELD_RESOURCES);
@@ -172,7 +178,7 @@ static bool needs_cluster(const struct request *request)
     const struct source *source = &request->source;
     bool is_named = source->kubeconfig || source->context || source->snapshots.count > 0;
 
-    return request->strict || (is_named && !request->nodes_text && !request->remove);
+    return request->strict || (is_named && !request->remove);
 }
 
 static size_t count_nodes(struct cache *cache)
@@ -204,9 +210,11 @@ static enum exit_code consult_config_and_cluster(const struct invocation *invoca
             nodes = count_nodes(request->source.cache);
         }
     }
-    request->wishes.nodes = nodes;
-    if (status == EXIT_OK && request->strict) {
-        status = list_held_resources(invocation->arena, request->source.cache,
+    /* A pod that a sample misses is found its node by waking it. */
+    request->wishes.nodes = config->wake_pods ? nodes : 0;
+    request->wishes.fails_open |= config->observe_only;
+    if (status == EXIT_OK) {
+        status = list_held_resources(invocation->arena, &config->settings, request->source.cache,
                                      &request->wishes.held_resources);
     }
     source_close(&request->source);
@@ -257,8 +265,10 @@ static enum exit_code run(struct invocation *invocation)
     struct request request = {0};
     struct scheduler_wishes *wishes = &request.wishes;
     const struct flag flags[] = {
-        {"strict", NULL, "hold GPU pods back while slicewise is down; reads the cluster",
+        {"strict", NULL, "read the cluster even if no flag names one, for its GPU resources",
          .enabled = &request.strict},
+        {"fail-open", NULL, "place GPU pods while slicewise is down, whatever needs they state",
+         .enabled = &wishes->fails_open},
         {"nodes", "N", "the cluster's size, which sets the share of nodes to score",
          .text = &request.nodes_text},
         {"merge", "FILE", "print this scheduler config with slicewise added; - is stdin",
@@ -275,7 +285,7 @@ static enum exit_code run(struct invocation *invocation)
         {"key-file", "FILE", "for https: that certificate's key", .text = &wishes->key_file},
         {"server-name", "NAME", "for https: the name to verify, if not the URL's host",
          .text = &wishes->server_name},
-        {"config", "FILE", "slicewise's settings, for their node rules and timeouts",
+        {"config", "FILE", "slicewise's settings, for node rules, timeouts and observeOnly",
          .text = &request.config_path},
         SOURCE_FLAGS(request.source),
         {0},
@@ -294,13 +304,14 @@ static enum exit_code run(struct invocation *invocation)
 const struct command scheduler_config_command = {
     .name = "scheduler-config",
     .summary = "Print a KubeSchedulerConfiguration that calls slicewise",
-    .details = "It changes no file. It reads a cluster for --strict, and counts the nodes of one\n"
-               "that a flag names; knowing no size, it has every node scored. The https files\n"
-               "are paths as kube-scheduler sees them.\n\n"
+    .details = "It changes no file. With it, GPU pods wait while slicewise is down. It counts the\n"
+               "nodes and lists the GPU resources of a cluster that a flag names; knowing no\n"
+               "size, it has every node scored. The https files are paths as kube-scheduler\n"
+               "sees them.\n\n"
                "Examples:\n"
                "  slicewise scheduler-config > kube-scheduler.yaml\n\n"
                "  # Add slicewise to your own file, and take it out again\n"
-               "  slicewise scheduler-config --strict --merge mine.yaml > merged.yaml\n"
+               "  slicewise scheduler-config --merge mine.yaml > merged.yaml\n"
                "  slicewise scheduler-config --remove --merge merged.yaml\n",
     .run = run,
 };

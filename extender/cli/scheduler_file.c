@@ -16,11 +16,6 @@ static void explain(struct yaml_item *setting, const char *comment)
     }
 }
 
-static void drop(struct yaml_item *map, const char *key)
-{
-    yaml_remove(map, yaml_member(map, key));
-}
-
 static void set_if_given(struct arena *arena, struct yaml_item *map, const char *key,
                          const char *text)
 {
@@ -72,23 +67,23 @@ static void rename_scheduler(struct arena *arena, struct yaml_item *root, const 
     explain(election, "\n# On the default scheduler's lease, only one of the two would work.\n");
 }
 
-/* managedResources gates every verb of an entry, so scoring all pods takes a second one. */
-static void make_strict(struct arena *arena, struct yaml_item *extenders, const struct names *held)
+static void list_resources(struct arena *arena, struct yaml_item *extender,
+                           const struct names *held)
 {
-    struct yaml_item *filter = extenders->first;
-    struct yaml_item *scorer = yaml_add_copy(arena, extenders, filter);
+    struct yaml_item *resources = yaml_member(extender, "managedResources");
 
-    drop(filter, "prioritizeVerb");
-    drop(filter, "weight");
-    explain(yaml_set_literal(arena, filter, "ignorable", "false"),
-            "# Pods that request one of the resources below wait while slicewise is down.\n");
-    struct yaml_item *resources = yaml_add(arena, filter, "managedResources", YAML_LIST);
+    while (resources->first) {
+        yaml_remove(resources, resources->first);
+    }
     for (size_t i = 0; i < held->count; i++) {
         yaml_set_string(arena, yaml_add(arena, resources, NULL, YAML_MAP), "name", held->items[i]);
     }
-    drop(scorer, "filterVerb");
-    drop(scorer, "preemptVerb");
-    explain(yaml_member(scorer, "ignorable"), "# All other pods go on without its scores.\n");
+}
+
+static void fail_open(struct arena *arena, struct yaml_item *extender)
+{
+    explain(yaml_set_literal(arena, extender, "ignorable", "true"),
+            "# These pods are placed while slicewise is down, whatever needs they state.\n");
 }
 
 bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes *wishes,
@@ -101,7 +96,9 @@ bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes
     struct yaml_item *extenders = yaml_member(file->root, "extenders");
 
     explain(file->root->first, "# kube-scheduler with slicewise, at the recommended settings.\n");
-    set_address(arena, extenders->first, wishes);
+    YAML_EACH_ITEM(extender, extenders) {
+        set_address(arena, extender, wishes);
+    }
     if (sampling_percent(wishes->nodes) < 100) {
         set_sampling(arena, file->root, wishes->nodes);
     }
@@ -109,7 +106,10 @@ bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes
         extend_timeout(arena, extenders->first, wishes->extra_wait_ms);
     }
     if (wishes->held_resources.count > 0) {
-        make_strict(arena, extenders, &wishes->held_resources);
+        list_resources(arena, extenders->first, &wishes->held_resources);
+    }
+    if (wishes->fails_open) {
+        fail_open(arena, extenders->first);
     }
     if (wishes->scheduler_name && !same_text(wishes->scheduler_name, DEFAULT_SCHEDULER)) {
         rename_scheduler(arena, file->root, wishes->scheduler_name);

@@ -20,7 +20,8 @@ struct scheduler_wishes {
     const char *server_name;
     size_t nodes;                /* in the cluster */
     int64_t extra_wait_ms;       /* how much longer than by default filter may wait */
-    struct names held_resources; /* for the strict variant */
+    struct names held_resources; /* for managedResources */
+    bool fails_open;
 };
 
 bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes *wishes,

@@ -258,19 +258,25 @@ static bool supply_profiles(struct merge *merge, const char *wanted_name)
     return true;
 }
 
-/* kube-scheduler will not start if two extenders list one resource. */
-static bool check_unclaimed(struct merge *merge, const struct names *resources)
+/* kube-scheduler will not start if two extenders list one resource. Our second entry filters the
+ * pods of a resource that the first lacks, but cannot hold them back. */
+static bool give_up_claimed(struct merge *merge, bool fails_open)
 {
+    struct yaml_item *ours =
+        yaml_member(yaml_member(merge->recommended.root, "extenders")->first, "managedResources");
+
     YAML_EACH_ITEM(extender, yaml_member(merge->file->root, "extenders")) {
         YAML_EACH_ITEM(claim, yaml_member(extender, "managedResources")) {
             const char *name = yaml_member_text(claim, "name");
+            struct yaml_item *claimed = name ? entry_named(ours, "name", name) : NULL;
 
-            if (name && names_contain(resources, name)) {
+            if (claimed && !fails_open) {
                 return FAIL(merge->error,
                             "%s:%u: another extender manages %s, and kube-scheduler allows only "
-                            "one: remove it there, or do without --strict",
+                            "one: remove it there, or give --fail-open",
                             merge->file->name, claim->line, name);
             }
+            yaml_remove(ours, claimed);
         }
     }
     return true;
@@ -312,7 +318,7 @@ bool scheduler_file_merge(struct arena *arena, struct yaml_file *file,
     }
     remove_extenders(&merge);
     remove_marked(file->root);
-    if (!check_unclaimed(&merge, &wishes->held_resources)) {
+    if (!give_up_claimed(&merge, wishes->fails_open)) {
         return false;
     }
     YAML_EACH_ITEM(setting, merge.recommended.root) {

@@ -1,19 +1,22 @@
 /* Does managedResources keep some GPU pods from slicewise? */
 #include "setup.h"
 
+static bool covers(const struct yaml_item *entry, const char *resource)
+{
+    YAML_EACH_ITEM(managed, yaml_member(entry, "managedResources")) {
+        if (same_text(yaml_member_text(managed, "name"), resource)) {
+            return true;
+        }
+    }
+    return !first_of(entry, "managedResources");
+}
+
 static bool gets_calls_for(const struct facts *facts, const struct setup *setup, const char *verb,
                            const char *resource)
 {
     EACH_ENTRY_WITH(entry, facts, setup, verb) {
-        const struct yaml_item *managed = first_of(entry, "managedResources");
-
-        if (!managed) {
+        if (covers(entry, resource)) {
             return true;
-        }
-        for (; managed; managed = managed->next) {
-            if (same_text(yaml_member_text(managed, "name"), resource)) {
-                return true;
-            }
         }
     }
     return false;
@@ -23,15 +26,23 @@ static void review_resource(struct check *check, const struct facts *facts,
                             const struct setup *setup, const char *resource)
 {
     static const char *const verbs[] = {"filterVerb", "prioritizeVerb", "preemptVerb", NULL};
+    const char *edit = "add the name (to the chart's extraGpuResources)";
+    const struct yaml_item *filter = first_with(facts, setup, "filterVerb");
 
     for (const char *const *verb = verbs; *verb; verb++) {
         if (first_with(facts, setup, *verb) && !gets_calls_for(facts, setup, *verb, resource)) {
             add_error(
                 check, "unmanaged_resource", setup->file.name,
                 say(check, "managedResources lacks %s, so its pods pass slicewise by", resource),
-                setup_fix(check, setup, "add the name (to the chart's extraGpuResources)"));
+                setup_fix(check, setup, edit));
             return;
         }
+    }
+    if (filter && !is_set(filter, "ignorable") && !covers(filter, resource)) {
+        add_warning(
+            check, "unheld_resource", setup->file.name,
+            say(check, "managedResources lacks %s, so its pods do not wait in an outage", resource),
+            setup_fix(check, setup, edit));
     }
 }
 

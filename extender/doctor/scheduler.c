@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "cluster/cache.h"
 #include "policy/sampling.h"
 #include "setup.h"
 
@@ -73,8 +74,9 @@ static void review_weight(const struct review *review, long weight)
     }
 }
 
-static void review_timeout(const struct review *review, const char *text)
+static void review_timeout(const struct review *review, const struct yaml_item *entry)
 {
+    const char *text = text_or(entry, "httpTimeout", "0");
     const struct timeouts *timeouts = &review->facts->store->config->timeouts;
     double wait_ms = (double)(timeouts->settle_ms + timeouts->confirm_ms);
     double timeout_ms = 0;
@@ -87,12 +89,16 @@ static void review_timeout(const struct review *review, const char *text)
         return;
     }
     timeout_ms = timeout_ms == 0 ? DEFAULT_TIMEOUT_MS : timeout_ms;
+    wait_ms = is_for_unlisted(entry) ? URGENT_WAIT_MS : wait_ms;
     if (timeout_ms <= wait_ms) {
-        add_warning(check, "short_timeout", review->name,
-                    say(check, "httpTimeout is %gs, but filter may wait %gs for the watch",
-                        timeout_ms / 1000, wait_ms / 1000),
-                    fix(review, say(check, "set httpTimeout: %gs (the chart's extenderTimeout)",
-                                    ceil(wait_ms / 1000) + 1)));
+        add_warning(
+            check, "short_timeout", review->name,
+            say(check, "httpTimeout is %gs, but filter may wait %gs for the watch",
+                timeout_ms / 1000, wait_ms / 1000),
+            fix(review, is_for_unlisted(entry)
+                            ? say(check, "set httpTimeout: %gms", 2 * wait_ms)
+                            : say(check, "set httpTimeout: %gs (the chart's extenderTimeout)",
+                                  ceil(wait_ms / 1000) + 1)));
     }
 }
 
@@ -118,6 +124,29 @@ static void review_type(const struct review *review, const struct yaml_item *map
     }
 }
 
+/* For an entry with a filterVerb. */
+static void review_outage(const struct review *review, const struct yaml_item *entry)
+{
+    const char *anew = "print the file anew with slicewise scheduler-config --merge FILE";
+    bool is_observing = review->facts->store->config->observe_only;
+    bool holds = !is_set(entry, "ignorable");
+    struct check *check = review->check;
+
+    if (holds && !first_of(entry, "managedResources")) {
+        add_warning(check, "outage_stops_all", review->name,
+                    "while slicewise is down no pod is scheduled, with or without GPUs",
+                    fix(review, anew));
+    } else if (holds && is_observing) {
+        add_warning(check, "observer_holds_pods", review->name,
+                    "slicewise only observes, but GPU pods wait while it is down",
+                    fix(review, say(check, "%s --fail-open", anew)));
+    } else if (!holds && !is_observing && !is_for_unlisted(entry)) {
+        add_warning(check, "fails_open", review->name,
+                    "while slicewise is down, GPU pods are placed against their stated needs",
+                    fix(review, say(check, "unless you mean that, %s (the chart's strict)", anew)));
+    }
+}
+
 static void review_entry(const struct review *review, const struct yaml_item *entry)
 {
     const struct yaml_item *tls = yaml_member(entry, "tlsConfig");
@@ -133,12 +162,6 @@ static void review_entry(const struct review *review, const struct yaml_item *en
                     "kube-scheduler scores them as empty",
                     as_recommended(review, "nodeCacheCapable"));
     }
-    if (!is_set(entry, "ignorable") && text_or(entry, "filterVerb", NULL) &&
-        !first_of(entry, "managedResources")) {
-        add_warning(check, "outage_stops_all", review->name,
-                    "while slicewise is down no pod is scheduled, with or without GPUs",
-                    fix(review, "set ignorable: true, or use slicewise scheduler-config --strict"));
-    }
     if (text_or(entry, "bindVerb", NULL)) {
         add_error(check, "bind_verb", review->name, "bindVerb is set, but slicewise does not bind",
                   fix(review, "remove bindVerb"));
@@ -152,7 +175,8 @@ static void review_entry(const struct review *review, const struct yaml_item *en
         review_weight(review, number_at(entry, "weight"));
     }
     if (text_or(entry, "filterVerb", NULL)) {
-        review_timeout(review, text_or(entry, "httpTimeout", "0"));
+        review_outage(review, entry);
+        review_timeout(review, entry);
     }
 }
 

@@ -80,6 +80,11 @@ const struct yaml_item *first_with(const struct facts *facts, const struct setup
     return next_with(facts, first_of(setup->file.root, "extenders"), key);
 }
 
+bool is_for_unlisted(const struct yaml_item *entry)
+{
+    return text_starts_with(text_or(entry, "filterVerb", ""), "unlisted/");
+}
+
 bool calls_us(const struct facts *facts, const struct setup *setup)
 {
     return first_with(facts, setup, "urlPrefix") != NULL;

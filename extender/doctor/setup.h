@@ -24,6 +24,9 @@ const struct yaml_item *next_with(const struct facts *facts, const struct yaml_i
     for (const struct yaml_item *(entry) = first_with(facts, setup, key); (entry);                 \
          (entry) = next_with(facts, (entry)->next, key))
 
+/* It is the entry for the pods that managedResources leaves out. */
+bool is_for_unlisted(const struct yaml_item *entry);
+
 bool calls_us(const struct facts *facts, const struct setup *setup);
 
 /* A profile of this name calls slicewise. */

@@ -12,6 +12,7 @@ struct exchange {
     struct cache *cache;
     struct metrics *metrics;
     bool draining;
+    bool is_unlisted;               /* the route's */
     struct MHD_Connection *request; /* for exchange_header and exchange_query */
     struct buffer body;
     struct arena arena; /* reset after the reply */
@@ -21,7 +22,8 @@ struct exchange {
     const char *content_type;
     const char *security_policy; /* NULL for a reply that a browser should load nothing for */
     struct buffer reply;
-    bool failed; /* set by exchange_fail */
+    bool failed;    /* set by exchange_fail */
+    bool is_repeat; /* of the call before, so the metrics leave it out */
 };
 
 /* Each is NULL if the request has no such value, and lasts until the reply. A query parameter comes
@@ -41,6 +43,7 @@ struct route {
     route_handler *handle;
     enum route_group group;
     enum metered_verb verb;
+    bool is_unlisted; /* see webhooks.c */
 };
 
 /* NULL if none of the groups has a route for the path. */

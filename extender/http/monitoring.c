@@ -9,8 +9,11 @@ static void reply_text(struct exchange *exchange, enum http_status status, const
     buffer_puts(&exchange->reply, text);
 }
 
+/* It hangs if the webhooks would, so that the kubelet restarts us. */
 void handle_healthz(struct exchange *exchange)
 {
+    cache_lock(exchange->cache);
+    cache_unlock(exchange->cache);
     reply_text(exchange, HTTP_OK, "ok\n");
 }
 

@@ -2,17 +2,20 @@
 #include "http.h"
 
 static const struct route routes[] = {
-    {"POST", "/filter", handle_filter, ROUTES_SCHEDULER, VERB_FILTER},
-    {"POST", "/prioritize", handle_prioritize, ROUTES_SCHEDULER, VERB_PRIORITIZE},
-    {"POST", "/preempt", handle_preempt, ROUTES_SCHEDULER, VERB_PREEMPT},
-    {"POST", "/mutate", handle_mutate, ROUTES_ADMISSION, VERB_MUTATE},
-    {"GET", "/api/explain", handle_explain, ROUTES_SCHEDULER, VERB_OTHER},
-    {"GET", "/api/decisions", handle_decisions, ROUTES_SCHEDULER, VERB_OTHER},
-    {"GET", "/healthz", handle_healthz, ROUTES_MONITORING, VERB_OTHER},
-    {"GET", "/readyz", handle_readyz, ROUTES_MONITORING, VERB_OTHER},
-    {"GET", "/metrics", handle_metrics, ROUTES_MONITORING, VERB_OTHER},
-    {"GET", "/", handle_page, ROUTES_SCHEDULER, VERB_OTHER},
-    {"GET", "/api/status", handle_status, ROUTES_SCHEDULER, VERB_OTHER},
+    {"POST", "/filter", handle_filter, ROUTES_SCHEDULER, VERB_FILTER, false},
+    {"POST", "/prioritize", handle_prioritize, ROUTES_SCHEDULER, VERB_PRIORITIZE, false},
+    {"POST", "/preempt", handle_preempt, ROUTES_SCHEDULER, VERB_PREEMPT, false},
+    {"POST", "/unlisted/filter", handle_filter, ROUTES_SCHEDULER, VERB_FILTER, true},
+    {"POST", "/unlisted/prioritize", handle_prioritize, ROUTES_SCHEDULER, VERB_PRIORITIZE, true},
+    {"POST", "/unlisted/preempt", handle_preempt, ROUTES_SCHEDULER, VERB_PREEMPT, true},
+    {"POST", "/mutate", handle_mutate, ROUTES_ADMISSION, VERB_MUTATE, false},
+    {"GET", "/api/explain", handle_explain, ROUTES_SCHEDULER, VERB_OTHER, false},
+    {"GET", "/api/decisions", handle_decisions, ROUTES_SCHEDULER, VERB_OTHER, false},
+    {"GET", "/healthz", handle_healthz, ROUTES_MONITORING, VERB_OTHER, false},
+    {"GET", "/readyz", handle_readyz, ROUTES_MONITORING, VERB_OTHER, false},
+    {"GET", "/metrics", handle_metrics, ROUTES_MONITORING, VERB_OTHER, false},
+    {"GET", "/", handle_page, ROUTES_SCHEDULER, VERB_OTHER, false},
+    {"GET", "/api/status", handle_status, ROUTES_SCHEDULER, VERB_OTHER, false},
 };
 
 const struct route *route_find(unsigned groups, const char *path)

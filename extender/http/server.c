@@ -163,8 +163,10 @@ static void record(const struct connection *connection, const char *path, const 
     const struct exchange *exchange = &connection->exchange;
     enum metered_verb verb = connection->route ? connection->route->verb : VERB_OTHER;
 
-    metrics_count_request(exchange->metrics, verb, exchange->failed,
-                          clock_monotonic_us() - connection->started_us);
+    if (!exchange->is_repeat) {
+        metrics_count_request(exchange->metrics, verb, exchange->failed,
+                              clock_monotonic_us() - connection->started_us);
+    }
     if (exchange->status != HTTP_OK &&
         (exchange->status != HTTP_UNAVAILABLE || connection->is_spare)) {
         /* Whoever can reach a probe could otherwise drown out the refusals that matter. */
@@ -239,11 +241,13 @@ static struct connection *begin_request(struct http_server *server, struct MHD_C
     exchange->metrics = server->metrics;
     exchange->request = mhd;
     exchange->failed = false;
+    exchange->is_repeat = false;
     exchange->draining = server->draining;
     exchange->status = HTTP_OK;
     exchange->content_type = CONTENT_JSON;
     exchange->security_policy = NULL;
     connection->route = route_find(server->listener.routes, path);
+    exchange->is_unlisted = connection->route && connection->route->is_unlisted;
     connection->started_us = clock_monotonic_us();
     server->requests++;
     return connection;

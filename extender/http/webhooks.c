@@ -1,5 +1,7 @@
-/* kube-scheduler's filter, prioritize and preempt calls. */
+/* kube-scheduler's filter, prioritize and preempt calls. It makes each twice for a pod with a GPU
+ * resource that its config lists, and for any other pod only once, under /unlisted. */
 #include <math.h>
+#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -62,12 +64,30 @@ static bool is_observe_only(struct cache *cache)
 /* Refuses nothing, scores nothing and never fails, not even before the first sync. */
 static void stand_by(struct exchange *exchange, const struct verb *verb, struct extender_args *args)
 {
+    args->decision.no_opinion = true;
+    verb->write(&exchange->reply, args);
+}
+
+static void observe(struct exchange *exchange, const struct verb *verb, struct extender_args *args)
+{
     /* A pod that preempts is offered again before it is bound. */
     if (!args->decision.victims) {
         cache_observe(exchange->cache, &args->decision);
     }
-    args->decision.no_opinion = true;
-    verb->write(&exchange->reply, args);
+    stand_by(exchange, verb, args);
+}
+
+/* kube-scheduler takes one pod at a time, and filters by the list first. A wrong "no" only costs
+ * time, as the pod is then judged twice. */
+static bool is_second_call(const struct pod *pod, bool is_unlisted)
+{
+    static atomic_uint_fast64_t last_listed;
+    uint64_t key = fold_text(FOLD_SEED, pod->uid);
+
+    if (!is_unlisted) {
+        last_listed = key;
+    }
+    return is_unlisted && last_listed == key;
 }
 
 static void answer(struct exchange *exchange, const struct verb *verb)
@@ -75,11 +95,16 @@ static void answer(struct exchange *exchange, const struct verb *verb)
     int64_t started_us = clock_monotonic_us();
     struct extender_args args;
     struct error error;
+    bool is_parsed = verb->parse(&args, &exchange->arena, buffer_span(&exchange->body), &error);
 
-    if (!verb->parse(&args, &exchange->arena, buffer_span(&exchange->body), &error)) {
+    args.decision.is_urgent = exchange->is_unlisted;
+    if (!is_parsed) {
         exchange_fail(exchange, HTTP_BAD_REQUEST, "%s", error.text);
-    } else if (is_observe_only(exchange->cache)) {
+    } else if (is_second_call(args.decision.pod, exchange->is_unlisted)) {
+        exchange->is_repeat = true;
         stand_by(exchange, verb, &args);
+    } else if (is_observe_only(exchange->cache)) {
+        observe(exchange, verb, &args);
     } else if (!cache_is_synced(exchange->cache)) {
         exchange_fail(exchange, verb->unsynced_status, "slicewise has not read the cluster yet");
     } else if (!verb->decide(exchange->cache, &args.decision)) {

@@ -59,19 +59,3 @@ def test_a_restart_in_the_middle_of_a_burst_loses_no_pod(
     assert len(cluster.wait_bound(pods)) == 120
     assert slicewise.logs("filter", pod="default/pod-119")
     assert "slicewise: " in cluster.refuse(pod("train", gpus=1, accept="whole"))
-
-
-def test_pods_are_scheduled_while_slicewise_is_down(cluster, schedule_on):
-    slicewise = schedule_on(*reference.objects())
-    assert cluster.place(pod("before", gpus=2, accept="whole")) == "qcs06"
-
-    slicewise.stop()
-
-    assert cluster.place(pod("web")) in {"qcs04", "qcs05", "qcs06", "qcs07"}
-    assert cluster.place(pod("mig", gpus=1, resource=reference.MIG_1G)) == "qcs07"
-    # The price of `ignorable: true`: the annotation lapses.
-    assert cluster.place(pod("during", gpus=1, accept="whole")) == "qcs05"
-
-    slicewise.start()
-
-    assert "slicewise: " in cluster.refuse(pod("after", gpus=1, accept="whole"))

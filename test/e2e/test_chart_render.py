@@ -50,11 +50,18 @@ def test_the_scheduler_config_is_the_recommended_one(helm):
     assert actual == expected, "run `make manifests`, and compare values.yaml"
 
 
-def test_strict_is_what_the_program_recommends(helm):
-    snapshot = json.dumps({"kind": "List", "items": [cpu_node("node")]})
-    printed = run_slicewise("scheduler-config", "--strict", "--snapshot", "-", stdin=snapshot)
+@pytest.mark.parametrize(
+    "values, flags",
+    [
+        ({}, []),
+        ({"strict": False}, ["--fail-open"]),
+        ({"config": {"observeOnly": True}}, ["--fail-open"]),
+    ],
+)
+def test_the_extenders_are_those_that_the_program_recommends(helm, values, flags):
+    printed = run_slicewise("scheduler-config", *flags)
 
-    actual = mounted(helm.render(strict=True), "kube-scheduler.yaml")["extenders"]
+    actual = mounted(helm.render(**values), "kube-scheduler.yaml")["extenders"]
 
     assert actual == yaml.safe_load(printed.stdout)["extenders"], "run `make manifests`"
 
@@ -125,7 +132,6 @@ def test_a_bad_value_is_named(helm, key, value):
 
 def test_strict_holds_back_the_resources_that_the_values_name(helm):
     objects = helm.render(
-        strict=True,
         extraGpuResources=["example.com/gpu", "nvidia.com/gpu"],
         config={"nodeRules": [{"resource": "amd.com/gpu"}, {"mode": "whole"}]},
     )
@@ -143,7 +149,8 @@ def test_strict_holds_back_the_resources_that_the_values_name(helm):
         ({"config": {"weights": {"pressure": 2}, "timeouts": {"settle": "500ms"}}}, False),
         ({"config": {"devicePlugin": {"namespace": "nvidia"}}}, True),
         ({"percentageOfNodesToScore": 20}, True),
-        ({"strict": True}, True),
+        ({"strict": False}, True),
+        ({"config": {"observeOnly": True}}, True),
     ],
 )
 def test_pods_are_replaced_only_for_settings_that_do_not_reload(helm, values, restarts):

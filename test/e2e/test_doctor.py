@@ -165,12 +165,14 @@ def review(tmp_path):
     snapshot = tmp_path / "cluster.json"
     snapshot.write_text(dump(*reference.objects()))
 
-    def examine(entry=None, **top):
+    def examine(entry=None, *flags, both=False, **top):
         config = yaml.safe_load(RECOMMENDED.read_text())
+        unlisted = config["extenders"][1:]
         changed = {**config["extenders"][0], **(entry or {})}
         config["extenders"] = [{key: changed[key] for key in changed if changed[key] is not None}]
+        config["extenders"] += unlisted if both else []
         text = yaml.safe_dump({**config, **top})
-        return Diagnosis("--snapshot", snapshot, "--scheduler-config", "-", stdin=text)
+        return Diagnosis("--snapshot", snapshot, "--scheduler-config", "-", *flags, stdin=text)
 
     return examine
 
@@ -185,7 +187,8 @@ def review(tmp_path):
         ({"weight": 10.0}, set()),
         ({"weight": "10"}, {"bad_type"}),
         ({"weight": "10x"}, {"bad_type", "no_weight"}),
-        ({"ignorable": "true"}, {"bad_type"}),
+        ({"ignorable": "false"}, {"bad_type"}),
+        ({"ignorable": True}, {"fails_open"}),
         ({"weight": 4}, {"low_weight"}),
         ({"weight": 21}, {"high_weight"}),
         ({"preemptVerb": None}, {"no_preempt_verb"}),
@@ -193,7 +196,7 @@ def review(tmp_path):
         ({"prioritizeVerb": None, "weight": None}, {"no_prioritize_verb"}),
         ({"bindVerb": "bind"}, {"bind_verb"}),
         ({"nodeCacheCapable": False}, {"no_node_cache"}),
-        ({"ignorable": None}, {"outage_stops_all"}),
+        ({"managedResources": None}, {"outage_stops_all"}),
         ({"httpTimeout": "10ms"}, {"short_timeout"}),
         ({"httpTimeout": "2"}, {"bad_timeout"}),
         ({"enableHTTPS": True}, {"no_ca"}),
@@ -202,6 +205,16 @@ def review(tmp_path):
 )
 def test_the_extender_entry(review, entry, codes):
     assert review(entry).codes("scheduler-config") == codes
+
+
+def test_an_observer_should_fail_open(review, tmp_path):
+    config = tmp_path / "slicewise.yaml"
+    config.write_text("apiVersion: slicewise/v1\nobserveOnly: true\n")
+
+    def codes(entry):
+        return review(entry, "--config", config, both=True).codes("scheduler-config")
+
+    assert (codes({}), codes({"ignorable": True})) == ({"observer_holds_pods"}, set())
 
 
 def test_a_large_cluster_may_sample(review, tmp_path):
@@ -225,6 +238,8 @@ def test_managed_resources(review):
     assert "managed-resources" in review({"managedResources": names}).named("passed")
     (finding,) = review({"managedResources": names[:2]}).findings
     assert finding["code"] == "unmanaged_resource" and reference.MIG_4G in finding["message"]
+    (finding,) = review({"managedResources": names[:2]}, both=True).findings
+    assert finding["code"] == "unheld_resource" and reference.MIG_4G in finding["message"]
     names[0]["ignoredByScheduler"] = True
     ignored = review({"managedResources": names})
     assert ignored.subjects("managed-resources") == {"ignored_by_scheduler": [GPU]}

@@ -177,26 +177,27 @@ def test_a_token_that_goes_bad_is_replaced(rig):
     rig.assert_named_once("HTTP 401")
 
 
-def test_pods_are_placed_while_slicewise_is_dead(rig):
+def test_every_pod_is_placed_after_slicewise_was_dead(rig):
     pods = [pod(f"burst-{index}", index % 2, cpu="100m") for index in range(30)]
     rig.cluster.create(*pods[:10])
     rig.slicewise.wait_for_log("filter", pod="default/burst-0")
     rig.slicewise.kill()
-    rig.cluster.place_all(pods[10:20])
+    rig.cluster.create(*pods[10:20])
+    rig.cluster.wait_bound(pods[10:20:2])  # Those without GPUs.
     rig.cluster.create(*pods[20:])
     rig.slicewise.start()
     rig.audit()
     rig.cluster.delete(*pods)
 
 
-def test_pods_are_placed_while_slicewise_is_frozen(rig):
+def test_every_pod_is_placed_after_slicewise_was_frozen(rig):
     # On thawing, it reads calls that kube-scheduler gave up on. Only their timeout ends some.
     rig.shorten_reservations()
     pods = [pod(f"burst-{index}", index % 2, cpu="100m") for index in range(12)]
     rig.cluster.place(pods[0])
     with inflicted("frozen", rig.proxy, rig.slicewise):
         rig.cluster.create(*pods[1:])
-        rig.cluster.wait_bound(pods[:3])
+        rig.cluster.wait_bound([pods[2]])  # It has no GPU.
     rig.audit()
     rig.cluster.delete(*pods)
 

@@ -1,5 +1,7 @@
 """Each way to install, on a real API server, with the programs run as the manifests say."""
 
+import json
+import signal
 import subprocess
 from collections import Counter
 from itertools import product
@@ -20,6 +22,7 @@ from harness import (
     mps_node,
     node_of,
     pod,
+    priority_class,
     reference,
     time_sliced_node,
     wait_until,
@@ -29,6 +32,7 @@ from harness.control_plane import find_tool
 from harness.helm import Helm
 from harness.nodes import GPU
 from harness.replica import Replica
+from harness.users import status_as_another_user
 
 DEPLOYMENT = "/apis/apps/v1/namespaces/slicewise/deployments/slicewise"
 WEBHOOK = f"{DEPLOYMENT}-admission"
@@ -150,9 +154,9 @@ def test_the_standby_places_the_rest_of_a_burst(plane, cluster, helm, start_repl
     assert plane.api.get(LEASE)["spec"]["holderIdentity"] != first_holder
 
 
-def test_strict_holds_back_only_gpu_pods_in_an_outage(cluster, helm, start_replica):
+def test_the_chart_holds_back_only_gpu_pods_in_an_outage(cluster, helm, start_replica):
     cluster.create(*reference.objects())
-    helm.install(strict=True)
+    helm.install()
     replica = start_replica()
     assert_slicewise_decides(cluster, SECOND_SCHEDULER)
 
@@ -182,12 +186,40 @@ def test_an_upgrade_of_the_config_needs_no_restart(plane, cluster, helm, start_r
 
 def test_observe_only_is_one_value(cluster, helm, start_replica):
     cluster.create(*reference.objects())
-    notes = helm.install(strict=True, config={"observeOnly": True})
+    notes = helm.install(config={"observeOnly": True})
     slicewise = start_replica().processes["slicewise"]
 
-    assert "only observes" in notes and "GPU pods wait" in notes
+    assert "only observes" in notes and "GPU pods wait" not in notes
     assert cluster.place(pod("huge", gpus=1, gpu_memory="500Gi", spec=SECOND_SCHEDULER))
     wait_until(lambda: "would have chosen otherwise" in slicewise.output(), "the verdict")
+    slicewise.kill()
+    assert cluster.place(pod("during", gpus=1, spec=SECOND_SCHEDULER))
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "frozen"])
+def test_gpu_pods_flow_again_once_the_kubelet_acts_on_the_probe(
+    cluster, helm, start_replica, fault
+):
+    cluster.create(*reference.objects())
+    helm.install()
+    replica = start_replica()
+    cluster.place(pod("before", spec=SECOND_SCHEDULER))
+
+    replica.processes["slicewise"].signal(fault)
+    cluster.create(train := pod("train", 1, accept="whole", spec=SECOND_SCHEDULER))
+    seconds_down = replica.restart_when_unhealthy("slicewise")
+
+    assert cluster.wait_bound([train], 45 - seconds_down) == ["qcs06"]
+
+
+def test_no_workload_can_preempt_the_pods_of_the_chart(plane, helm):
+    helm.install(admission={"enabled": True})
+
+    for workload in DEPLOYMENT, WEBHOOK:
+        spec = admit_pod(plane, workload)["spec"]
+        assert spec["preemptionPolicy"] == "Never"
+        with pytest.raises(ApiError, match="maximum allowed value"):
+            plane.api.create(priority_class("higher", spec["priority"] + 1))
 
 
 def test_the_account_cannot_take_the_lease_of_the_default_scheduler(plane, helm):
@@ -309,6 +341,9 @@ def test_the_daemon_set_serves_the_default_scheduler(
     assert_slicewise_decides(cluster, {})
     assert "forbidden" not in replica.processes["slicewise"].output().lower()
     assert not may(plane, "kube-system:slicewise-extender", "delete", "pods", "default")
+    for request in "GET /api/status", "GET /api/decisions", "POST /filter":
+        assert status_as_another_user(replica.ports[10288], request) == 403
+    assert status_as_another_user(replica.ports[10289], "GET /healthz") == 200
 
 
 def kubeadm_scheduler_pod(directory):
@@ -345,6 +380,7 @@ def test_kubeadm_gives_kube_scheduler_the_config_and_its_credentials(tmp_path):
 
     (container,) = spec["containers"]
     assert spec["hostNetwork"]
+    assert "runAsUser" not in json.dumps(spec)  # So it is root, the DaemonSet's --allowed-user.
     assert "--config=/etc/kubernetes/slicewise/kube-scheduler.yaml" in container["command"]
     assert {mount["mountPath"] for mount in container["volumeMounts"]} == {
         "/etc/kubernetes/slicewise",

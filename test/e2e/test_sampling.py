@@ -53,6 +53,7 @@ def test_both_count_the_nodes_of_a_cluster(running, tmp_path):
 
     assert chosen("--kubeconfig", plane.reader_kubeconfig) == PERCENTS[1001]
     assert installed() == PERCENTS[1001]
+    assert installed(wakePods=False) == 100  # Nothing would make up for a sample that misses.
     assert installed(**{KEY: 100}) == 100
     assert installed(**{KEY: 0}) == 0  # kube-scheduler's own choice
 
@@ -66,6 +67,13 @@ def test_a_stated_size_outranks_the_cluster():
 
     assert chosen("--strict", "--snapshot", "-", stdin=snapshot) == 100
     assert chosen("--strict", "--snapshot", "-", "--nodes", "5000", stdin=snapshot) == 10
+
+
+def test_there_is_no_sample_without_waking(tmp_path):
+    config = tmp_path / "slicewise.yaml"
+    config.write_text("apiVersion: slicewise/v1\nwakePods: false\n")
+
+    assert chosen("--nodes", "5000", "--config", config) == 100
 
 
 def test_a_merge_follows_the_cluster_as_it_grows():

@@ -13,7 +13,6 @@ from harness import (
     Process,
     Scheduler,
     free_port,
-    mig_mixed_node,
     node_of,
     pod,
     run_slicewise,
@@ -108,28 +107,6 @@ def test_after_removal_kube_scheduler_does_without_it(cluster, start_slicewise, 
     assert cluster.place(pod("train", 1, accept="whole")) == "shared"
 
 
-def test_strict_holds_gpu_pods_through_an_outage(
-    cluster, control_plane, start_slicewise, schedule_with
-):
-    cluster.create(SHARED, whole_node("whole", gpus=1))
-    slicewise = start_slicewise()
-    access = ("--kubeconfig", control_plane.reader_kubeconfig)
-    schedule_with(printed("--strict", *access, "--url", slicewise.url))
-    cluster.place(pod("before"))
-    slicewise.wait_for_log("prioritize", pod="default/before")
-    slicewise.stop()
-
-    cluster.create(mig_mixed_node("later", cards=1, instances={"1g.10gb": 7}))
-    held = [pod("train", 1, accept="whole"), pod("infer", 1, resource="nvidia.com/mig-1g.10gb")]
-    cluster.create(*held)
-    tried = cluster.wait_for(held, lambda seen: node_of(seen) or "SchedulerError" in str(seen))
-    cluster.place(pod("web"))
-    assert [node_of(seen) for seen in tried] == [None, None]
-
-    slicewise.start()
-    assert cluster.wait_bound(held) == ["whole", "later"]
-
-
 def test_strict_lists_the_cluster_the_rules_and_the_known_profiles(tmp_path):
     config = tmp_path / "slicewise.yaml"
     config.write_text("apiVersion: slicewise/v1\nnodeRules: [{resource: amd.com/gpu}]\n")
@@ -138,15 +115,34 @@ def test_strict_lists_the_cluster_the_rules_and_the_known_profiles(tmp_path):
 
     text = printed("--strict", "--snapshot", "-", "--config", config, stdin=node)
 
-    gate, scorer = yaml.safe_load(text)["extenders"]
+    gate, unlisted = yaml.safe_load(text)["extenders"]
     names = [resource["name"] for resource in gate["managedResources"]]
     known = ["gpu", "gpu.shared", "mig-7g.141gb", "mig-1g.10gb.me.shared", "mig-2g.48gb-me"]
     assert {f"nvidia.com/{name}" for name in known} < set(names)
     assert {"amd.com/gpu", "nvidia.com/mig-1g.99gb"} < set(names)
     assert "devices.kubevirt.io/kvm" not in names
-    assert gate["preemptVerb"] and "prioritizeVerb" not in gate
-    assert scorer["weight"] == RECOMMENDED["extenders"][0]["weight"]
-    assert not {"filterVerb", "managedResources"} & set(scorer)
+    assert unlisted == RECOMMENDED["extenders"][1]
+
+
+def test_it_fails_open_on_request_and_for_an_observer(tmp_path):
+    config = tmp_path / "slicewise.yaml"
+    config.write_text("apiVersion: slicewise/v1\nobserveOnly: true\n")
+    listed, unlisted = RECOMMENDED["extenders"]
+
+    for flags in ["--fail-open"], ["--config", config]:
+        extenders = yaml.safe_load(printed(*flags))["extenders"]
+        assert extenders == [{**listed, "ignorable": True}, unlisted]
+
+
+def test_failing_open_leaves_a_resource_to_the_extender_that_manages_it(
+    cluster, start_slicewise, schedule_with
+):
+    cluster.create(SHARED)
+    theirs = OWN_FILE.replace("example.com/fpga", "nvidia.com/gpu")
+    theirs = theirs.replace("    filterVerb: filter\n", "")
+    schedule_with(merged(theirs, "--fail-open", "--url", start_slicewise().url))
+
+    assert "slicewise" in cluster.refuse(pod("train", 1, accept="whole"))
 
 
 def test_longer_waits_in_the_config_lengthen_the_timeout(
@@ -275,7 +271,7 @@ def test_awkward_values_survive():
         (HEADER + "profiles:\n- pluginConfig: 3\n", (), ":4: pluginConfig: expected a list"),
         (
             OWN_FILE.replace("example.com/fpga", "nvidia.com/gpu"),
-            STRICT,
+            (),
             ":24: another extender manages nvidia.com/gpu",
         ),
     ],
@@ -297,6 +293,7 @@ def test_a_file_that_cannot_be_merged_is_refused(text, flags, cause):
         ("--scheduler-name GPU", "--scheduler-name: expected"),
         ("--scheduler-name kube-scheduler", "the default scheduler's lease"),
         ("--remove", "--remove needs --merge"),
+        ("--strict --fail-open", "contradict"),
     ],
 )
 def test_flags_that_make_no_sense_are_refused(flags, cause):

@@ -6,7 +6,9 @@ import base64
 import http.client
 import json
 import re
+import signal
 import ssl
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -14,10 +16,12 @@ import yaml
 
 from .api import Json
 from .control_plane import ControlPlane
-from .process import PATIENCE, Process, Service, free_port, new_directory
+from .process import PATIENCE, HarnessError, Process, Service, free_port, new_directory
 from .slicewise import check_sanitizers, slicewise_binary
 
 _PORTS = (10250, 10259, 10288, 10289)
+_USUAL_GRACE_SECONDS = 30
+_BACK_OFF_SECONDS = 10
 
 
 class Replica(Service):
@@ -40,7 +44,7 @@ class Replica(Service):
 
     def start(self) -> None:
         self.sync_volumes()
-        for container in self._spec.get("initContainers", []) + self._spec["containers"]:
+        for container in self._containers():
             self._start_container(container)
 
     def stop(self) -> None:
@@ -48,6 +52,27 @@ class Replica(Service):
             process.kill()
         for process in self.processes.values():
             check_sanitizers(process.output())
+
+    def restart_when_unhealthy(self, name: str) -> float:
+        """Act on a container's livenessProbe at the kubelet's pace, and return the seconds taken.
+
+        The container has failed before, so its restart is backed off.
+        """
+        started = time.monotonic()
+        (container,) = [each for each in self._containers() if each["name"] == name]
+        probe, process = container["livenessProbe"], self.processes[name]
+        port = self._port_of(container, probe["httpGet"])
+        for _ in range(probe["failureThreshold"]):
+            due = time.monotonic() + probe["periodSeconds"]
+            if _answers(port, probe["httpGet"], probe["timeoutSeconds"]):
+                raise HarnessError(f"{name} passes its livenessProbe")
+            time.sleep(max(0.0, due - time.monotonic()))
+        process.signal(signal.SIGTERM)
+        time.sleep(probe.get("terminationGracePeriodSeconds", _USUAL_GRACE_SECONDS))
+        process.kill()
+        time.sleep(_BACK_OFF_SECONDS)
+        self._start_container(container)
+        return time.monotonic() - started
 
     def sync_volumes(self) -> None:
         """Bring the mounted ConfigMaps and Secrets up to date."""
@@ -57,6 +82,13 @@ class Replica(Service):
             for name, text in self._files_of(volume).items():
                 (folder / "new").write_text(text)
                 (folder / "new").replace(folder / name)
+
+    def _containers(self) -> list[Json]:
+        return [*self._spec.get("initContainers", []), *self._spec["containers"]]
+
+    def _port_of(self, container: Json, probe: Json) -> int:
+        ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+        return self.ports[ports[probe["port"]]]
 
     def _files_of(self, volume: Json) -> dict[str, str]:
         if "secret" in volume:
@@ -94,20 +126,19 @@ class Replica(Service):
         return json.dumps(config)
 
     def _passes_probes(self, container: Json) -> bool:
-        ports = {port["name"]: self.ports[port["containerPort"]] for port in container["ports"]}
         probes = [probe["httpGet"] for key, probe in container.items() if key.endswith("Probe")]
-        return all(_answers(ports[probe["port"]], probe) for probe in probes)
+        return all(_answers(self._port_of(container, probe), probe) for probe in probes)
 
 
-def _answers(port: int, probe: Json) -> bool:
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+def _answers(port: int, probe: Json, timeout: float = PATIENCE) -> bool:
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=timeout)
     if probe.get("scheme") == "HTTPS":
         # Like the kubelet, take the certificate that the program made for itself.
         tls = ssl.create_default_context()
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
-        connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=PATIENCE, context=tls)
-    with closing(connection), suppress(ConnectionError):
+        connection = http.client.HTTPSConnection("127.0.0.1", port, timeout=timeout, context=tls)
+    with closing(connection), suppress(ConnectionError, TimeoutError):
         connection.request("GET", probe["path"])
         return connection.getresponse().status == 200
     return False

@@ -5,10 +5,11 @@ schedulerName: slicewise
 # One replica schedules; the others stand by.
 replicaCount: 2
 
-# Hold GPU pods back while slicewise is down, rather than place them without their annotations.
-strict: false
+# Hold GPU pods back while slicewise is down. If false, or with config.observeOnly, they are placed
+# meanwhile, whatever needs they state.
+strict: true
 
-# GPU resources for `strict` to hold back, beyond files/gpu-resources.yaml and config.nodeRules.
+# GPU resources for `strict` to hold back, beyond files/kube-scheduler.yaml and config.nodeRules.
 extraGpuResources: []
 
 # Annotate a refused pod when room frees up, so that it does not wait up to five minutes for
@@ -20,7 +21,7 @@ wakePods: true
 # chooses it from the number of nodes; `helm template` sees none, and gives 100.
 percentageOfNodesToScore: null
 
-# How long kube-scheduler waits for slicewise, such as 5s; the recommended time if empty. Keep it
+# How long kube-scheduler waits for slicewise on a GPU pod, such as 5s; 2s if empty. Keep it
 # above config.timeouts.settle plus config.timeouts.confirm.
 extenderTimeout: ""
 
@@ -111,7 +112,7 @@ fullnameOverride: ""
 imagePullSecrets: []
 podAnnotations: {}
 podLabels: {}
-# Set it above your workloads, so that they cannot preempt their scheduler.
+# If empty, the chart adds a class that no workload can preempt.
 priorityClassName: ""
 nodeSelector:
   kubernetes.io/os: linux

@@ -15,13 +15,24 @@
 {{- end }}
 
 {{- define "slicewise.managedResources" -}}
-{{- $names := concat (.Files.Get "files/gpu-resources.yaml" | fromYamlArray) .Values.extraGpuResources -}}
+{{- $names := list -}}
+{{- range (first (.Files.Get "files/kube-scheduler.yaml" | fromYaml).extenders).managedResources -}}
+{{- $names = append $names .name -}}
+{{- end -}}
+{{- $names = concat $names .Values.extraGpuResources -}}
 {{- range .Values.config.nodeRules -}}
 {{- $names = append $names .resource -}}
 {{- end -}}
 {{- range $names | compact | uniq }}
 - name: {{ quote . }}
 {{- end }}
+{{- end }}
+
+{{/* Not empty if GPU pods wait while slicewise is down. */}}
+{{- define "slicewise.holdsPods" -}}
+{{- if and .Values.strict (not .Values.config.observeOnly) -}}
+true
+{{- end -}}
 {{- end }}
 
 {{/* The rule of policy/sampling.c, for a number of nodes. */}}
@@ -42,20 +53,16 @@
 {{- if kindIs "invalid" $percent -}}
 {{- /* Without a cluster, as in `helm template`, lookup finds no nodes. */ -}}
 {{- $nodes := (lookup "v1" "Node" "" "").items | default list -}}
-{{- $percent = include "slicewise.samplingPercent" (len $nodes) | int -}}
+{{- /* A pod that a sample misses is found its node by waking it. */ -}}
+{{- $wakes := (include "slicewise.config" . | fromYaml) | dig "wakePods" true -}}
+{{- $percent = ternary (include "slicewise.samplingPercent" (len $nodes) | int) 100 (eq (toString $wakes) "true") -}}
 {{- end -}}
 {{- $_ = set $config "percentageOfNodesToScore" $percent -}}
 {{- $_ = set $config "leaderElection" (dict "leaderElect" true "resourceName" $name "resourceNamespace" .Release.Namespace) -}}
 {{- with .Values.extenderTimeout -}}
 {{- $_ = set (first $config.extenders) "httpTimeout" . -}}
 {{- end -}}
-{{- if .Values.strict -}}
-{{- /* managedResources gates every verb of an entry, so scoring for all pods needs its own. */ -}}
-{{- $filter := omit (first $config.extenders) "prioritizeVerb" "weight" -}}
-{{- $score := omit (first $config.extenders) "filterVerb" "preemptVerb" -}}
-{{- $_ = set $filter "ignorable" false -}}
-{{- $_ = set $filter "managedResources" (include "slicewise.managedResources" . | fromYamlArray) -}}
-{{- $_ = set $config "extenders" (list $filter $score) -}}
-{{- end -}}
+{{- $_ = set (first $config.extenders) "ignorable" (not (include "slicewise.holdsPods" .)) -}}
+{{- $_ = set (first $config.extenders) "managedResources" (include "slicewise.managedResources" . | fromYamlArray) -}}
 {{ toYaml $config }}
 {{- end }}

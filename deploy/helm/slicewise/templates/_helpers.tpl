@@ -13,6 +13,10 @@
 {{ .Values.serviceAccount.name | default (include "slicewise.fullname" .) }}
 {{- end }}
 
+{{- define "slicewise.priorityClassName" -}}
+{{ .Values.priorityClassName | default (printf "slicewise.%s.%s" .Release.Namespace (include "slicewise.fullname" .)) }}
+{{- end }}
+
 {{/* Not empty if so. A kube-scheduler newer than our role may need more, and hangs without it. */}}
 {{- define "slicewise.usesBuiltinRoles" -}}
 {{- if or .Values.rbac.builtinRoles (semverCompare ">=1.35.0-0" .Capabilities.KubeVersion.Version) -}}
@@ -68,9 +72,13 @@ startupProbe:
 readinessProbe:
   httpGet: {path: /readyz, port: metrics}
   timeoutSeconds: 5
+# GPU pods wait for a frozen one, which would not act on SIGTERM.
 livenessProbe:
   httpGet: {path: /healthz, port: metrics}
-  timeoutSeconds: 5
+  periodSeconds: 3
+  timeoutSeconds: 3
+  failureThreshold: 4
+  terminationGracePeriodSeconds: 2
 {{- end }}
 
 {{/* What slicewise needs to follow the cluster. */}}

@@ -29,9 +29,10 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ include "slicewise.serviceAccountName" . }}
+      priorityClassName: {{ include "slicewise.priorityClassName" . | quote }}
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}

@@ -24,9 +24,10 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: {{ $name }}
+      priorityClassName: {{ include "slicewise.priorityClassName" . | quote }}
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
