@@ -34,7 +34,8 @@ struct listener {
     unsigned routes;     /* enum route_group bits */
     enum tls_mode tls_mode;
     struct tls_settings tls;
-    bool loopback_only; /* any other address is an error */
+    bool loopback_only;         /* any other address is an error */
+    struct names allowed_users; /* numeric, beside our own; none to allow any */
 };
 
 struct http_server;

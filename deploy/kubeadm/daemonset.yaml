@@ -24,8 +24,9 @@ spec:
         - operator: Exists
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        # It may call the webhooks, so it is not the usual one of other images.
+        runAsUser: 10288
+        runAsGroup: 10288
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -35,6 +36,8 @@ spec:
             - serve
             - --config=/etc/slicewise/slicewise.yaml
             - --listen=127.0.0.1:10288
+            # Loopback is the host's. kubeadm runs kube-scheduler as root.
+            - --allowed-user=0
             - --metrics-listen=[$(POD_IP)]:10289
             - --log-format=json
           env:
@@ -46,9 +49,13 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
+          # GPU pods wait for a frozen one, which would not act on SIGTERM.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            timeoutSeconds: 5
+            periodSeconds: 3
+            timeoutSeconds: 3
+            failureThreshold: 4
+            terminationGracePeriodSeconds: 2
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           securityContext:

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/log.h"
+#include "policy/quantity.h"
 
 static bool has_some_admission_flags(const struct listeners *listeners)
 {
@@ -10,6 +11,23 @@ static bool has_some_admission_flags(const struct listeners *listeners)
     bool has_all = listeners->admission_address && tls->certificate_file && tls->key_file;
 
     return !has_all && (listeners->admission_address || tls->certificate_file || tls->key_file);
+}
+
+static enum exit_code check_users(const struct listeners *listeners,
+                                  const struct invocation *invocation)
+{
+    const struct names *users = &listeners->allowed_users;
+
+    if (users->count > 0 && (listeners->insecure || listeners->tls.certificate_file)) {
+        return report_usage(invocation, "--allowed-user is for plain HTTP on loopback");
+    }
+    for (size_t i = 0; i < users->count; i++) {
+        if (!count_parse(users->items[i], &(int32_t){0})) {
+            return report_usage(invocation,
+                                "--allowed-user: expected a number, such as 0 for root");
+        }
+    }
+    return EXIT_OK;
 }
 
 enum exit_code listeners_check_flags(const struct listeners *listeners,
@@ -31,7 +49,7 @@ enum exit_code listeners_check_flags(const struct listeners *listeners,
         return report_usage(invocation, "admission needs all of --admission-listen, "
                                         "--admission-cert-file and --admission-key-file");
     }
-    return EXIT_OK;
+    return check_users(listeners, invocation);
 }
 
 static void log_listening(const struct listener *listener, const struct http_server *server)
@@ -56,7 +74,8 @@ bool listeners_start(struct listeners *listeners, struct cache *cache, struct me
     /* One without an address is off. */
     const struct listener table[] = {
         {"main", address, ROUTES_ALL, tls_mode, listeners->tls,
-         .loopback_only = tls_mode == TLS_OFF && !listeners->insecure},
+         .loopback_only = tls_mode == TLS_OFF && !listeners->insecure,
+         .allowed_users = listeners->allowed_users},
         {"metrics", listeners->metrics_address, ROUTES_MONITORING, .tls_mode = TLS_OFF},
         {"admission", listeners->admission_address, ROUTES_ADMISSION, TLS_SERVER_ONLY,
          .tls = listeners->admission_tls},

@@ -18,6 +18,7 @@ struct listeners {
     const char *admission_address;
     struct tls_settings tls;
     struct tls_settings admission_tls;
+    struct names allowed_users;
     bool insecure;
 
     struct http_server *servers[MAX_LISTENERS];
@@ -28,6 +29,8 @@ struct listeners {
 #define LISTENER_FLAGS(listeners)                                                                  \
     {"listen", "HOST:PORT", "for the webhooks (default " DEFAULT_LISTEN ")",                       \
      .text = &(listeners).address},                                                                \
+    {"allowed-user", "UID", "admit to --listen only this user and our own; repeatable",            \
+     .list = &(listeners).allowed_users},                                                          \
     {"metrics-listen", "HOST:PORT", "for only /healthz, /readyz and /metrics, on any address",     \
      .text = &(listeners).metrics_address},                                                        \
     {"tls-cert-file", "FILE", "serve --listen over mutual TLS; reloaded on change",                \

@@ -1,5 +1,8 @@
 #include "guard.h"
 
+#include <unistd.h>
+
+#include "peer.h"
 #include "policy/quantity.h"
 #include "socket.h"
 
@@ -20,6 +23,27 @@ bool guard_host(struct exchange *exchange, const char *address)
     }
     exchange_fail(exchange, HTTP_FORBIDDEN, "expected Host: localhost, or a loopback address");
     return false;
+}
+
+bool guard_user(struct exchange *exchange, int descriptor, const struct names *allowed)
+{
+    struct error error;
+    uid_t user = 0;
+
+    if (!peer_user(descriptor, &user, &error)) {
+        exchange_fail(exchange, HTTP_FORBIDDEN, "cannot tell which user calls: %s", error.text);
+        return false;
+    }
+    bool is_allowed = user == geteuid();
+    for (size_t i = 0; i < allowed->count; i++) {
+        int32_t id = 0;
+
+        is_allowed |= count_parse(allowed->items[i], &id) && (uid_t)id == user;
+    }
+    if (!is_allowed) {
+        exchange_fail(exchange, HTTP_FORBIDDEN, "user %u is no --allowed-user", (unsigned)user);
+    }
+    return is_allowed;
 }
 
 void fail_too_large(struct exchange *exchange)

@@ -10,6 +10,9 @@
  * loopback and so read the replies, but its requests still carry that name. */
 bool guard_host(struct exchange *exchange, const char *address);
 
+/* For the same: the client at the socket `descriptor` runs as one of these users, or as we do. */
+bool guard_user(struct exchange *exchange, int descriptor, const struct names *allowed);
+
 /* The path, the method, and the body's type and size. `route` is NULL if the path has none. */
 bool guard_route(struct exchange *exchange, const struct route *route, const char *method,
                  const char *path);

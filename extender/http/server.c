@@ -48,6 +48,7 @@ struct connection {
     struct deadline deadline;
     int64_t request_ms; /* the time allowed for a request to arrive */
     bool is_spare;
+    bool has_allowed_user; /* the kernel has said so */
 };
 
 static void recycle(struct buffer *buffer)
@@ -215,6 +216,13 @@ static bool admit(struct connection *connection)
         exchange_fail(exchange, HTTP_UNAVAILABLE, "more connections than limits.connections (%d)",
                       server->connection_limit);
         return false;
+    }
+    if (server->listener.allowed_users.count > 0 && !connection->has_allowed_user) {
+        connection->has_allowed_user =
+            guard_user(exchange, connection->deadline.descriptor, &server->listener.allowed_users);
+        if (!connection->has_allowed_user) {
+            return false;
+        }
     }
     if (!server->tls) {
         return !server->socket.is_loopback || guard_host(exchange, server->listener.address);

@@ -1,13 +1,16 @@
 """Which routes are served where, and to whom, without TLS."""
 
+import json
+import signal
 import socket
 from contextlib import closing
 
 import pytest
 
 from demo.offline import SNAPSHOT
-from harness import free_port, run_slicewise
+from harness import free_port, pod, run_slicewise
 from harness.monitoring import http_get, scrape
+from harness.users import NOBODY, connect_as_another_user, status_as_another_user
 
 
 def serve_on_taken_port(host, *arguments, flag="--listen"):
@@ -81,3 +84,35 @@ def test_a_web_page_is_granted_nothing_when_it_asks(serve_snapshot):
 
 def test_a_probe_takes_no_body(serve_snapshot):
     assert serve_snapshot().request("GET", "/healthz", b"x").status == 400
+
+
+@pytest.mark.parametrize("allowed, status", [(0, 403), (NOBODY, 200)])
+def test_only_the_allowed_users_and_our_own_are_served(serve_snapshot, allowed, status):
+    slicewise = serve_snapshot("--allowed-user", "12345", "--allowed-user", str(allowed))
+
+    assert slicewise.get("/api/status").status == 200
+    assert status_as_another_user(slicewise.port, "GET /api/status") == status
+
+
+def test_a_client_that_has_hung_up_is_not_taken_for_root(serve_snapshot):
+    slicewise = serve_snapshot("--allowed-user", "0")
+    body = json.dumps({"Pod": pod("made-up", 1), "NodeNames": ["qcs05"]})
+    head = f"POST /filter HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+
+    slicewise.process.signal(signal.SIGSTOP)
+    with connect_as_another_user(slicewise.port) as client:
+        client.sendall(f"{head}Content-Type: application/json\r\n\r\n{body}".encode())
+    slicewise.process.signal(signal.SIGCONT)
+
+    assert "cannot tell which user" in str(slicewise.wait_for_log("request refused"))
+    assert scrape(slicewise)["pods_in_flight"] == 0
+
+
+@pytest.mark.parametrize(
+    "flags, cause",
+    [(["root"], "expected a number"), (["0", "--insecure-listen"], "plain HTTP on loopback")],
+)
+def test_a_bad_allowed_user_is_a_usage_error(flags, cause):
+    done = run_slicewise("serve", "--snapshot", SNAPSHOT, "--allowed-user", *flags)
+
+    assert done.returncode == 2 and cause in done.stderr
