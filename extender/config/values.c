@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "policy/quantity.h"
 #include "policy/settings.h"
 #include "reader.h"
@@ -83,7 +82,7 @@ void read_duration(struct reader *reader, const struct yaml_node *node, const st
 {
     double milliseconds = 0;
 
-    if (!clock_parse_duration(scalar_text(node), &milliseconds) || !in_range(field, milliseconds)) {
+    if (!duration_parse(scalar_text(node), &milliseconds) || !in_range(field, milliseconds)) {
         reader_expected(reader, node, "a duration with its unit (ms, s, m, h), from %gs to %gs",
                         field->min / 1000, field->max / 1000);
         return;

@@ -1,8 +1,8 @@
 /* Does kube-scheduler's config call slicewise, and as the recommended one does? */
 #include <math.h>
 
-#include "base/clock.h"
 #include "cluster/cache.h"
+#include "policy/quantity.h"
 #include "policy/sampling.h"
 #include "setup.h"
 
@@ -82,7 +82,7 @@ static void review_timeout(const struct review *review, const struct yaml_item *
     double timeout_ms = 0;
     struct check *check = review->check;
 
-    if (!clock_parse_duration(text, &timeout_ms)) {
+    if (!duration_parse(text, &timeout_ms)) {
         add_error(check, "bad_timeout", review->name,
                   say(check, "httpTimeout \"%s\" is no duration", text),
                   as_recommended(review, "httpTimeout"));

@@ -11,7 +11,4 @@ int64_t clock_monotonic_us(void);
 /* Reads an RFC 3339 time, such as 2026-01-31T12:00:00Z, as whole seconds since the epoch. */
 bool clock_parse_rfc3339(const char *text, int64_t *seconds);
 
-/* Reads a duration as Go writes it, without a sign: "1.5s", "1m30s", or "0". */
-bool clock_parse_duration(const char *text, double *milliseconds);
-
 #endif

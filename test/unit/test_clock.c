@@ -43,22 +43,3 @@ TEST(both_monotonic_clocks_advance_in_their_units)
     ck_assert_int_ge(end_ms - start_ms, 20);
     ck_assert_int_ge(clock_monotonic_us(), end_ms * 1000);
 }
-
-static const struct {
-    const char *text;
-    double milliseconds; /* -1 if it is no duration */
-} durations[] = {
-    {"0", 0},       {"1.5s", 1500},        {"1h1m1s1ms", 3661001},
-    {"500us", 0.5}, {"500\xC2\xB5s", 0.5}, {"", -1},
-    {"2", -1},      {"1s0", -1},           {"s", -1},
-    {"2 s", -1},    {"-1s", -1},           {"infs", -1},
-    {"1e3s", -1},   {"2sec", -1},
-};
-
-TEST_LOOP(durations_read_as_in_go, LENGTH(durations))
-{
-    double milliseconds = 0;
-    bool is_read = clock_parse_duration(durations[_i].text, &milliseconds);
-
-    ck_assert_double_eq_tol(is_read ? milliseconds : -1, durations[_i].milliseconds, 1e-9);
-}

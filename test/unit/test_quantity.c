@@ -67,3 +67,22 @@ TEST(counts_are_plain_digits)
     ck_assert(!count_parse("-1", &count));
     ck_assert(!count_parse("", &count));
 }
+
+static const struct {
+    const char *text;
+    double milliseconds; /* -1 if it is no duration */
+} durations[] = {
+    {"0", 0},       {"1.5s", 1500},        {"1h1m1s1ms", 3661001},
+    {"500us", 0.5}, {"500\xC2\xB5s", 0.5}, {"", -1},
+    {"2", -1},      {"1s0", -1},           {"s", -1},
+    {"2 s", -1},    {"-1s", -1},           {"infs", -1},
+    {"1e3s", -1},   {"2sec", -1},
+};
+
+TEST_LOOP(durations_read_as_in_go, LENGTH(durations))
+{
+    double milliseconds = 0;
+    bool is_read = duration_parse(durations[_i].text, &milliseconds);
+
+    ck_assert_double_eq_tol(is_read ? milliseconds : -1, durations[_i].milliseconds, 1e-9);
+}
