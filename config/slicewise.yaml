@@ -89,6 +89,7 @@ admission:
 #       gpuMemory: 4Gi
 #       maxSharers: 4
 #       sharingPolicy: pack
+#       movable: 2h                 # or true or false; for advise, and for pods without GPUs too
 #       rightSize: true             # these three are for the admission webhook
 #       route: false
 #       pinMode: false

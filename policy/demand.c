@@ -1,6 +1,7 @@
 #include "policy/demand.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <strings.h>
 
 #include "policy/mig.h"
@@ -105,24 +106,67 @@ static bool is_within_edits(const char *a, const char *b, int edits)
             is_within_edits(a, b + 1, edits - 1));
 }
 
+static bool has_misspelt(const struct pod *pod, const char *known)
+{
+    const int slip = 2;
+
+    for (size_t i = 0; i < pod->annotations.count; i++) {
+        const char *key = pod->annotations.items[i].key;
+
+        if (!same_text(key, known) && is_within_edits(key, known, slip)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A slip would silently drop a need. Other unknown names pass, as a later release may add some. */
 static bool has_misspelt_annotation(const struct pod *pod)
 {
     static const char *const known[] = {ANNOTATION_ACCEPT, ANNOTATION_GPU_MEMORY,
                                         ANNOTATION_MAX_SHARERS, ANNOTATION_SHARING_POLICY,
                                         ANNOTATION_RIGHT_SIZE};
-    const int slip = 2;
 
-    for (size_t i = 0; i < pod->annotations.count; i++) {
-        const char *key = pod->annotations.items[i].key;
-
-        for (size_t k = 0; k < sizeof known / sizeof *known; k++) {
-            if (!same_text(key, known[k]) && is_within_edits(key, known[k], slip)) {
-                return true;
-            }
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+        if (has_misspelt(pod, known[i])) {
+            return true;
         }
     }
     return false;
+}
+
+int64_t movable_parse(const char *text)
+{
+    double milliseconds = 0;
+
+    if (strcasecmp(text, "true") == 0) {
+        return MOVABLE_ALWAYS;
+    }
+    if (strcasecmp(text, "false") == 0) {
+        return MOVABLE_NEVER;
+    }
+    return duration_parse(text, &milliseconds) && milliseconds > 0
+               ? (int64_t)fmin(ceil(milliseconds / 1000), INT32_MAX)
+               : MOVABLE_INVALID;
+}
+
+int64_t movable_of(const struct settings *settings, const struct pod *pod)
+{
+    const struct pod_rules *rules = &settings->pod_rules;
+    const char *text = labels_get(&pod->annotations, ANNOTATION_MOVABLE);
+
+    if (has_misspelt(pod, ANNOTATION_MOVABLE)) {
+        return MOVABLE_INVALID;
+    }
+    if (text) {
+        return movable_parse(text);
+    }
+    for (size_t i = 0; i < rules->count; i++) {
+        if (rules->items[i].defaults.movable && pod_matches(&rules->items[i].match, pod)) {
+            return rules->items[i].defaults.movable;
+        }
+    }
+    return 0;
 }
 
 /* Anything but "true" leaves the pod alone. Admission warns of a value that is not "false". */

@@ -17,6 +17,18 @@ bool pod_has_foreign_scheduler(const struct pod *pod)
     return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
 }
 
+const char *opt_out_key(enum opt_out opt_out)
+{
+    static const char *const keys[OPT_OUT_COUNT] = {
+        [OPT_OUT_DO_NOT_DISRUPT] = "karpenter.sh/do-not-disrupt",
+        [OPT_OUT_DO_NOT_EVICT] = "karpenter.sh/do-not-evict",
+        [OPT_OUT_SAFE_TO_EVICT] = "cluster-autoscaler.kubernetes.io/safe-to-evict",
+        [OPT_OUT_PREFER_NO_EVICTION] = "descheduler.alpha.kubernetes.io/prefer-no-eviction",
+    };
+
+    return keys[opt_out];
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return text && strncmp(text, prefix, strlen(prefix)) == 0;

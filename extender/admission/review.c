@@ -117,6 +117,9 @@ static void warn_of_bad_annotations(struct review *review)
                         switches[i]);
         }
     }
+    if (movable_of(&review->config->settings, review->pod) == MOVABLE_INVALID) {
+        review_warn(review, MOVABLE_FAULT "; slicewise took it as false");
+    }
     if (review->demand.fault != REFUSAL_NONE) {
         review_warn(review, "slicewise will not place the pod: %s",
                     refusal_words(review->demand.fault));

@@ -1,4 +1,4 @@
-/* The sizes of Jobs. A Job makes its pods a few at a time, so they do not tell. */
+/* Jobs, whose pods tell neither how many there will be nor how many may fail. */
 #include "tenancy.h"
 
 struct job_entry {
@@ -13,6 +13,13 @@ static struct job_entry *find(const struct store *store, uint64_t workload)
 
     HASH_FIND(hh, store->jobs, &workload, sizeof workload, entry);
     return entry;
+}
+
+const struct job_object *store_find_job(const struct store *store, uint64_t workload)
+{
+    const struct job_entry *entry = find(store, workload);
+
+    return entry ? &entry->object : NULL;
 }
 
 int32_t store_job_size(const struct store *store, uint64_t workload)

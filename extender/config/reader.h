@@ -53,6 +53,7 @@ field_reader read_duration; /* int64_t, in milliseconds */
 field_reader read_choice;   /* an enum that counts field->choices from 1 */
 field_reader read_bool;     /* bool */
 field_reader read_tristate; /* enum tristate */
+field_reader read_movable;  /* int64_t, as in struct preferences */
 field_reader read_modes;    /* mode_set */
 field_reader read_names;    /* struct names */
 field_reader read_labels;   /* struct selector */

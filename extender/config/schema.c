@@ -165,6 +165,7 @@ static const struct field pod_defaults[] = {
     {"gpuMemory", read_size, IN_POD_RULE(defaults.gpu_memory), .min = MIB, .max = 4096 * GIB},
     {"maxSharers", read_count, IN_POD_RULE(defaults.max_sharers), .min = 1, .max = MAX_UNITS},
     {"sharingPolicy", read_choice, IN_POD_RULE(defaults.sharing), CHOICES("spread", "pack")},
+    {"movable", read_movable, IN_POD_RULE(defaults.movable)},
     {"rightSize", read_tristate, IN_POD_RULE(defaults.right_size)},
     {"route", read_tristate, IN_POD_RULE(defaults.route)},
     {"pinMode", read_tristate, IN_POD_RULE(defaults.pin_mode)},

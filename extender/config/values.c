@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "policy/demand.h"
 #include "policy/quantity.h"
-#include "policy/settings.h"
 #include "reader.h"
 
 static const char *scalar_text(const struct yaml_node *node)
@@ -124,6 +124,23 @@ void read_tristate(struct reader *reader, const struct yaml_node *node, const st
 
     read_bool(reader, node, field, &value);
     *(enum tristate *)target = value ? TRISTATE_TRUE : TRISTATE_FALSE;
+}
+
+void read_movable(struct reader *reader, const struct yaml_node *node, const struct field *field,
+                  void *target)
+{
+    int64_t movable = movable_parse(scalar_text(node));
+    bool value = false;
+
+    (void)field;
+    if (yaml_to_bool(node, &value)) {
+        movable = value ? MOVABLE_ALWAYS : MOVABLE_NEVER;
+    }
+    if (movable == MOVABLE_INVALID) {
+        reader_expected(reader, node, MOVABLE_VALUES);
+        return;
+    }
+    *(int64_t *)target = movable;
 }
 
 /* Where a list of scalars is expected, one scalar stands for a list of itself. */

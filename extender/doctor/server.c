@@ -54,6 +54,18 @@ static void examine_installed_config(struct check *check, const struct sighting 
     buffer_free(&problems);
 }
 
+static void examine_movable(struct check *check, const struct facts *facts)
+{
+    STORE_FOR_EACH_POD(entry, facts->store) {
+        const struct pod *pod = entry->pod;
+
+        if (movable_of(&facts->store->config->settings, pod) == MOVABLE_INVALID) {
+            add_warning(check, "bad_movable", say(check, "%s/%s", pod->namespace_name, pod->name),
+                        MOVABLE_FAULT, "correct it: until then it counts as \"false\"");
+        }
+    }
+}
+
 void check_config(struct check *check, const struct facts *facts)
 {
     const struct sighting *first = facts->installed_configs;
@@ -66,6 +78,7 @@ void check_config(struct check *check, const struct facts *facts)
                     "observeOnly is set, so slicewise changes no placement",
                     "remove it once you trust what slicewise would do");
     }
+    examine_movable(check, facts);
     if (facts->request->config_is_given) {
         pass(check, "the --config file is valid, and the checks go by it");
     } else if (first) {

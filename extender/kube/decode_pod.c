@@ -1,7 +1,6 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "policy/demand.h"
 #include "policy/model/affinity.h"
 #include "policy/quantity.h"
@@ -122,7 +121,7 @@ static bool is_worth_keeping(const cJSON *member, size_t *unknown)
         ANNOTATION_ACCEPT,         ANNOTATION_GPU_MEMORY,       ANNOTATION_MAX_SHARERS,
         ANNOTATION_SHARING_POLICY, ANNOTATION_RIGHT_SIZE,       ANNOTATION_ROUTE,
         ANNOTATION_PIN_MODE,       ANNOTATION_ORIGINAL_REQUEST, ANNOTATION_SIZING_REASON,
-        ANNOTATION_ADMISSION_ID,   ANNOTATION_RESERVED_NODE,
+        ANNOTATION_ADMISSION_ID,   ANNOTATION_RESERVED_NODE,    ANNOTATION_MOVABLE,
     };
 
     if (!text_starts_with(member->string, ANNOTATION_PREFIX)) {
@@ -247,20 +246,11 @@ static void decode_traits(struct decoder *decoder, const cJSON *json, enum pod_d
     labels_release(&stated.labels);
 }
 
-/* Seconds since the epoch; 0 if unknown. */
-static int64_t read_time(const cJSON *object, const char *key)
-{
-    const char *text = json_string(object, key);
-    int64_t seconds = 0;
-
-    return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
-}
-
 static void decode_metadata(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
 {
     pod->namespace_name = decoder_keep(decoder, namespace_of(metadata));
     pod->terminating = json_get(metadata, "deletionTimestamp") != NULL;
-    pod->created = read_time(metadata, "creationTimestamp");
+    pod->created = time_decode(metadata, "creationTimestamp");
     decode_owner(decoder, metadata, pod);
 }
 
@@ -317,7 +307,7 @@ static void decode_status(struct decoder *decoder, const cJSON *status, struct p
     pod->is_admitted = !is_rejection(status) && (json_string_is(status, "phase", "Running") ||
                                                  json_string_is(status, "phase", "Succeeded") ||
                                                  has_items(status, "containerStatuses"));
-    pod->started = max64(read_time(status, "startTime"), pod->created);
+    pod->started = max64(time_decode(status, "startTime"), pod->created);
     pod->nominated_node = decoder_keep(decoder, json_string(status, "nominatedNodeName"));
     if (!pod->node_name) {
         decode_failure(status, pod);
@@ -354,6 +344,9 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct d
     if (detail == DETAIL_FULL || pod->request_count > 0 || !pod->node_name) {
         pod->annotations = decode_annotations(&decoder, metadata);
         pod->constraints = constraints_decode(&decoder, spec, detail);
+    }
+    if (detail == DETAIL_FULL) {
+        pod->eviction = eviction_facts_decode(json);
     }
     if (decoder.failed) {
         error_set(&error->error, "pod %s/%s: %s", namespace_of(metadata), pod->name,

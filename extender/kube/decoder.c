@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "policy/quantity.h"
 
@@ -144,4 +145,12 @@ void labels_release(struct labels *labels)
 bool is_extended_resource(const char *name)
 {
     return strchr(name, '/') != NULL;
+}
+
+int64_t time_decode(const cJSON *object, const char *key)
+{
+    const char *text = json_string(object, key);
+    int64_t seconds = 0;
+
+    return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
 }

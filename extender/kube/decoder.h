@@ -26,6 +26,9 @@ enum {
 /* The text of a string, or of a number or boolean that was typed in its place; else "". */
 const char *scalar_text(const cJSON *value, char spare[SCALAR_TEXT_BYTES]);
 
+/* Seconds since the epoch; 0 if unknown. */
+int64_t time_decode(const cJSON *object, const char *key);
+
 /* A member of a resource list, in thousandths if it is "cpu". `place` is for the error. */
 int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const char *place);
 
@@ -47,6 +50,8 @@ bool is_extended_resource(const char *name);
 /* Sets a pod's CPU, memory and extended requests. `status` may be NULL. */
 void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *status,
                      struct pod *pod);
+
+struct eviction_facts eviction_facts_decode(const cJSON *pod);
 
 /* An array of strings, a LabelSelector and a NodeSelectorTerm, in the arena. Each takes NULL, and
  * leaves a failure in arena->exhausted. */

@@ -59,6 +59,7 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->failure = 0;
     pod->is_refused = false;
     pod->is_admitted = false;
+    pod->eviction.is_ready = false;
     pod->finished = false;
     pod->terminating = false;
 
@@ -137,6 +138,14 @@ static bool requests_equal(const struct pod *a, const struct pod *b)
                         sizeof *a->requests);
 }
 
+static bool eviction_facts_equal(const struct eviction_facts *a, const struct eviction_facts *b)
+{
+    return a->opt_out == b->opt_out && a->opt_out_seconds == b->opt_out_seconds &&
+           a->index_failures == b->index_failures && a->is_ready == b->is_ready &&
+           a->has_local_data == b->has_local_data && a->has_subdomain == b->has_subdomain &&
+           a->has_workload_ref == b->has_workload_ref && a->has_group_name == b->has_group_name;
+}
+
 bool pod_equal(const struct pod *a, const struct pod *b)
 {
     struct interned_fields fields[] = {interned_fields(a), interned_fields(b)};
@@ -150,5 +159,6 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            a->failure == b->failure &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
+           eviction_facts_equal(&a->eviction, &b->eviction) &&
            labels_equal(&a->annotations, &b->annotations);
 }

@@ -21,7 +21,10 @@ static const struct json_unread container[] = {
 };
 
 static const struct json_unread volume[] = {
-    {"configMap", NULL}, {"hostPath", NULL}, {"projected", NULL}, {"secret", NULL}, {0},
+    {"configMap", NULL},
+    {"projected", NULL},
+    {"secret", NULL},
+    {0},
 };
 
 static const struct json_unread pod_spec[] = {

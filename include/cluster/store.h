@@ -145,7 +145,8 @@ bool store_put_job(struct store *store, const struct job_object *object, uint32_
 void store_remove_job(struct store *store, uint64_t workload);
 void store_remove_unlisted_jobs(struct store *store, uint32_t listing);
 
-/* 0 if the workload is no Job that the store has. */
+/* NULL, and 0, if the workload is no Job that the store has. */
+const struct job_object *store_find_job(const struct store *store, uint64_t workload);
 int32_t store_job_size(const struct store *store, uint64_t workload);
 
 /* Records a pod as the API server has it. A finished pod is removed, but a rejection is kept. */

@@ -18,7 +18,7 @@ struct decode_error {
 
 enum pod_detail {
     /* No annotations or constraints of bound pods without extended resources, which are many. Very
-     * long rules go unread. */
+     * long rules go unread, and so do the facts for evictions. */
     DETAIL_PLACEMENT,
     DETAIL_FULL,
 };

@@ -13,6 +13,10 @@
 #define ANNOTATION_RIGHT_SIZE ANNOTATION_PREFIX "right-size"
 #define ANNOTATION_ROUTE ANNOTATION_PREFIX "route"
 #define ANNOTATION_PIN_MODE ANNOTATION_PREFIX "pin-mode"
+#define ANNOTATION_MOVABLE ANNOTATION_PREFIX "movable"
+
+#define MOVABLE_VALUES "\"true\", \"false\" or a duration such as 30m or 2h"
+#define MOVABLE_FAULT ANNOTATION_MOVABLE " is misspelt, or is not " MOVABLE_VALUES
 
 /* Admission writes these on the pods that it right-sizes. */
 #define ANNOTATION_ORIGINAL_REQUEST ANNOTATION_PREFIX "original-request"
@@ -59,6 +63,13 @@ struct demand {
 };
 
 struct demand demand_of(const struct settings *settings, const struct pod *pod);
+
+/* MOVABLE_INVALID unless the text is one of MOVABLE_VALUES. */
+int64_t movable_parse(const char *text);
+
+/* By its annotation, else by the first rule that says, else 0. It need not ask for a GPU. An
+ * annotation with a misspelt name is invalid too. */
+int64_t movable_of(const struct settings *settings, const struct pod *pod);
 
 /* NULL if it asks for none of `resource`. */
 const struct gpu_request *demand_request(const struct demand *demand, const char *resource);

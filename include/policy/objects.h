@@ -136,6 +136,29 @@ struct resource_request {
     int64_t container_units; /* the most that one container asks for */
 };
 
+/* Other tools' annotations that ask not to evict a pod. */
+enum opt_out {
+    OPT_OUT_NONE,
+    OPT_OUT_DO_NOT_DISRUPT,
+    OPT_OUT_DO_NOT_EVICT,
+    OPT_OUT_SAFE_TO_EVICT,
+    OPT_OUT_PREFER_NO_EVICTION,
+    OPT_OUT_COUNT,
+};
+
+#define ANNOTATION_GROUP_NAME "scheduling.k8s.io/group-name"
+
+struct eviction_facts {
+    uint32_t opt_out_seconds; /* from the pod's start; 0 if the opt-out does not end */
+    uint16_t index_failures;  /* of its index in a Job, before this pod */
+    uint8_t opt_out;          /* enum opt_out */
+    bool is_ready : 1;
+    bool has_local_data : 1;
+    bool has_subdomain : 1;
+    bool has_workload_ref : 1;
+    bool has_group_name : 1; /* that Volcano did not make up for a lone pod */
+};
+
 /* The creation time of a pod that exists only in a manifest. */
 #define NOT_YET_CREATED INT64_MAX
 
@@ -167,6 +190,7 @@ struct pod {
     size_t request_count;
     const struct pod_traits *traits;
     struct images images;
+    struct eviction_facts eviction;        /* zero unless it was decoded in full detail */
     struct labels annotations;             /* those under slicewise/ */
     const struct constraints *constraints; /* NULL if there are none */
 };
@@ -192,9 +216,20 @@ struct node_object {
     struct images images; /* the large ones, if it has extended resources */
 };
 
+/* What a Job does about a failed pod, from the mildest. */
+enum failure_action {
+    FAILURE_IGNORED,
+    FAILURE_COUNTS,
+    FAILURE_FAILS_JOB,
+};
+
 struct job_object {
-    uint64_t workload; /* the id that its pods have */
-    int32_t pods;      /* that it runs at once */
+    uint64_t workload;     /* the id that its pods have */
+    int64_t deadline;      /* seconds since the epoch; 0 if it has none */
+    int32_t pods;          /* that it runs at once */
+    int32_t retries;       /* how many more of its pods may fail */
+    int32_t index_retries; /* backoffLimitPerIndex; INT32_MAX if it has none */
+    enum failure_action on_eviction;
 };
 
 struct namespace_object {
@@ -234,6 +269,9 @@ bool pod_is_daemon(const struct pod *pod);
 
 /* It names neither the default scheduler nor the chart's, which is a kube-scheduler too. */
 bool pod_has_foreign_scheduler(const struct pod *pod);
+
+/* The annotation, for any but OPT_OUT_NONE. */
+const char *opt_out_key(enum opt_out opt_out);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

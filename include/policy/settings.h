@@ -48,12 +48,18 @@ enum tristate {
     TRISTATE_TRUE,
 };
 
+/* Values of `movable`. Any other is the age, in seconds, below which the pod is movable. */
+#define MOVABLE_NEVER INT64_C(-1)
+#define MOVABLE_INVALID INT64_C(-2)
+#define MOVABLE_ALWAYS INT64_MAX
+
 /* What a pod's annotations say. */
 struct preferences {
     mode_set accept;
     int32_t max_sharers;
     enum sharing_policy sharing;
     int64_t gpu_memory; /* bytes */
+    int64_t movable;
     enum tristate right_size;
     enum tristate route;
     enum tristate pin_mode;

@@ -9,6 +9,16 @@ static const char *const gang_labels[] = {
     "pod-group.scheduling.sigs.k8s.io",      "pod-group.scheduling.sigs.k8s.io/name",
 };
 
+const char *workload_gang_label(const struct labels *labels)
+{
+    for (size_t i = 0; i < sizeof gang_labels / sizeof *gang_labels; i++) {
+        if (labels_get(labels, gang_labels[i])) {
+            return gang_labels[i];
+        }
+    }
+    return NULL;
+}
+
 static enum workload_kind kind_of(const char *owner_kind)
 {
     const char *replicated[] = {"Deployment", "ReplicaSet", "ReplicationController"};
@@ -42,13 +52,10 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
     if (pod_is_daemon(pod)) {
         return (struct workload_identity){.kind = WORKLOAD_DAEMON};
     }
-    for (size_t i = 0; i < sizeof gang_labels / sizeof *gang_labels; i++) {
-        const char *gang = labels_get(labels, gang_labels[i]);
-
-        if (gang) {
-            return (struct workload_identity){
-                workload_id(pod->namespace_name, gang_labels[i], gang), .kind = WORKLOAD_JOB};
-        }
+    const char *gang = workload_gang_label(labels);
+    if (gang) {
+        return (struct workload_identity){
+            workload_id(pod->namespace_name, gang, labels_get(labels, gang)), .kind = WORKLOAD_JOB};
     }
     if (!pod->owner_kind || !pod->owner_name) {
         return (struct workload_identity){.kind = WORKLOAD_NONE};

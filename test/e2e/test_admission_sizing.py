@@ -194,6 +194,7 @@ def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
         "no node has a GPU": sized("huge", gpu_memory="1Ti"),
         "place the pod: annotation slicewise/gpu-memory must be": sized("typo", gpu_memory="lots"),
         "took it as false": annotated(sized("yes"), "right-size", "yes"),
+        "slicewise/movable is misspelt": annotated(sized("days", 2), "movable", "2d"),
         "pod affinity": sized("apart", spec={"affinity": {"podAntiAffinity": {REQUIRED: [apart]}}}),
         "topology spread": sized("spread", spec={"topologySpreadConstraints": [spread]}),
     }

@@ -198,7 +198,8 @@ TEST(a_pod_is_the_same_without_its_unread_members)
     struct decode_error error;
     const cJSON *json = given_json(
         "{metadata: {name: p, managedFields: [{}], labels: {env: prod, image: x}},"
-        " spec: {volumes: [{secret: {}}, {ephemeral: {}}], nodeSelector: {env: prod},"
+        " spec: {volumes: [{secret: {}}, {hostPath: {}}, {persistentVolumeClaim: {}}],"
+        "  nodeSelector: {env: prod},"
         "  initContainers: [{env: [], restartPolicy: Always, resources: {requests: {cpu: 1}}}],"
         "  containers: [{image: x, name: c, ports: [{hostPort: 1}],"
         "   resources: {requests: {cpu: 9}, limits: {a/gpu: 1}}}]},"
@@ -208,6 +209,7 @@ TEST(a_pod_is_the_same_without_its_unread_members)
     const struct pod *pruned = decode_pruned(json);
 
     ck_assert_int_eq(pruned->cpu_milli, 1000 + 2000);
+    ck_assert(pruned->eviction.has_local_data);
     ck_assert(pod_equal(whole, pruned));
     pod_release(whole);
     pod_release(pruned);

@@ -7,6 +7,9 @@
 /* Never 0. */
 uint64_t workload_id(const char *namespace_name, const char *kind, const char *name);
 
+/* The key of the label that makes a pod one of a distributed job; NULL if it has none. */
+const char *workload_gang_label(const struct labels *labels);
+
 /* Reads the pod's namespace and owner, and `labels` in place of its own. */
 struct workload_identity workload_of(const struct pod *pod, const struct labels *labels);
 
