@@ -6,6 +6,9 @@
 #include "cluster/store.h"
 #include "kube/budgets.h"
 #include "policy/mig_layout.h"
+#include "policy/plan/eviction.h"
+
+#define ADVISE_DUMP_COMMAND "kubectl get nodes,pods,pdb,jobs -A -o json"
 
 enum {
     ADVISE_MOST_PROPOSALS = 20,
@@ -23,7 +26,8 @@ enum proposal_kind {
 /* Where a pod, or its replacement, ran in the simulation. */
 struct landing {
     const struct pod *pod;
-    const char *node; /* NULL if it found none */
+    const char *node;         /* NULL if it found none */
+    struct eviction eviction; /* of a pod that is evicted or protected */
 };
 
 struct landings {
@@ -42,6 +46,7 @@ struct sharing_change {
     int32_t replicas; /* 1 to stop sharing */
     bool renames;     /* to nvidia.com/gpu.shared */
     bool is_new;      /* the device plugin's ConfigMap is not known to have such a key */
+    bool is_first;    /* no node is time-sliced, so the Operator may have no such ConfigMap */
 
     /* If the reason is crowding and not a waiting pod: how full the crowded mode is, in percent. */
     int32_t crowded_before;
@@ -65,13 +70,30 @@ enum obstacle {
     OBSTACLE_SINGLE_STRATEGY,
     OBSTACLE_BUDGET,
     OBSTACLE_IMMOVABLE_PODS,
+    OBSTACLE_PROTECTED_PODS,
     OBSTACLE_COUNT,
+};
+
+/* A value of nvidia.com/mig.config that names one of the GPU Operator's own layouts. */
+struct layout_in_use {
+    const char *name;
+    const char *node;            /* the first that has it */
+    const struct mig_card *card; /* NULL unless its nodes show what it is, and agree */
+    struct mig_devices each;     /* on every card */
+    struct layout_in_use *next;
+};
+
+/* What the nodes show of the MIG manager's config, before any proposal. */
+struct mig_manager {
+    bool has_custom_config;
+    struct layout_in_use *layouts; /* but for all-disabled and all-enabled */
 };
 
 struct advice_request {
     const char *namespace_name; /* help only its pods; NULL for all */
     struct selector nodes;      /* change only these */
     int32_t most_moves;         /* in one proposal */
+    int64_t now;                /* seconds since the epoch, for the ages of pods */
     const char *budget_problem; /* why the budgets are unknown; NULL if they are known */
 };
 
@@ -86,7 +108,9 @@ struct advice {
     struct landings unserved;               /* waiting pods that no proposal helps */
     size_t gated;                           /* GPU pods left out for their scheduling gates */
     struct names obstacles[OBSTACLE_COUNT]; /* nodes */
-    bool cut_short;                         /* a limit on the search was reached */
+    struct landings protected_pods;         /* in the way on those nodes */
+    struct mig_manager mig_manager;
+    bool cut_short; /* a limit on the search was reached */
 };
 
 /* Leaves the store and the budgets as the proposals would. Fails only for lack of memory. Free the

@@ -9,44 +9,6 @@ enum {
     MOST_MISSES = 16, /* waiting pods that a layout has no room for, before it is taken as full */
 };
 
-struct site {
-    struct node_entry *node;
-    bool is_partitioned;
-    size_t unowned_pods;
-    size_t gpu_pods;
-};
-
-/* Switching MIG on resets a card and takes it from the whole ones, so that comes last. */
-static int compare_sites(const void *left, const void *right)
-{
-    const struct site *a = left;
-    const struct site *b = right;
-
-    if (a->is_partitioned != b->is_partitioned) {
-        return a->is_partitioned ? -1 : 1;
-    }
-    if (a->unowned_pods != b->unowned_pods) {
-        return a->unowned_pods < b->unowned_pods ? -1 : 1;
-    }
-    if (a->gpu_pods != b->gpu_pods) {
-        return a->gpu_pods < b->gpu_pods ? -1 : 1;
-    }
-    return compare_node_sizes(a->node, b->node);
-}
-
-static struct site site_of(struct node_entry *node)
-{
-    struct site site = {node, .is_partitioned = mig_node_is_partitioned(&node->node)};
-
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if (tenant->demand->gpu_count > 0) {
-            site.gpu_pods++;
-            site.unowned_pods += !pod_entry_of(tenant)->pod->owner_kind;
-        }
-    }
-    return site;
-}
-
 /* The MIG manager acts when the label changes, so the name follows from the contents (FNV-1a). */
 static struct label layout_label(struct planner *planner, const struct mig_change *mig)
 {
@@ -61,7 +23,7 @@ static struct label layout_label(struct planner *planner, const struct mig_chang
     }
     const char *name = arena_printf(&planner->advice->arena, "slicewise-%08x", hash);
     planner->out_of_memory |= !name;
-    return (struct label){NVIDIA_PREFIX "mig.config", name};
+    return (struct label){MIG_CONFIG_LABEL, name};
 }
 
 /* Ends a rehearsal that has begun, and keeps it if the layout helps. */
@@ -151,7 +113,7 @@ static bool plan_mixed(struct planner *planner, struct node node, struct mig_dev
 }
 
 /* With `keeps_room` the layout has room for all the node's pods. Without, it has room only for
- * those that no other node takes. */
+ * those that no other node is sure to take. */
 static bool try_mixed(struct planner *planner, struct node_entry *node, struct mig_change *mig,
                       bool keeps_room)
 {
@@ -159,11 +121,12 @@ static bool try_mixed(struct planner *planner, struct node_entry *node, struct m
     struct mig_devices wanted = {0};
     struct rehearsal rehearsal;
 
-    if (rehearsal_begin(&rehearsal, planner, node, pods)) {
+    if (rehearsal_begin(&rehearsal, planner, node, pods, planner_top_priority(planner))) {
         struct node load = node->node;
 
         for (size_t i = 0; i < pods.count; i++) {
-            if (keeps_room || !pods.items[i]->home) {
+            if (keeps_room || !pods.items[i]->home ||
+                (pods.items[i]->pod->features & UNCHECKED_FEATURES)) {
                 add_demand(&wanted, mig->card, &pods.items[i]->demand);
                 node_charge(&load, &pods.items[i]->demand);
             }
@@ -215,7 +178,8 @@ static bool try_uniform(struct planner *planner, struct node_entry *node, struct
     for (int32_t i = 0; i < mig->after.card_count; i++) {
         mig->after.cards[i] = each;
     }
-    if (rehearsal_begin(&rehearsal, planner, node, gpu_pods_of(planner, node))) {
+    if (rehearsal_begin(&rehearsal, planner, node, gpu_pods_of(planner, node),
+                        planner_top_priority(planner))) {
         return conclude(&rehearsal, mig, false);
     }
     rehearsal_undo(&rehearsal);
@@ -272,24 +236,16 @@ static void propose_for(struct planner *planner, const struct site *site)
 
 void propose_layouts(struct planner *planner, bool idle_only)
 {
-    struct site *sites = ARENA_NEW(&planner->advice->arena, struct site, planner->node_count);
-    size_t count = 0;
+    const struct site *sites = list_sites(planner);
 
-    if (!sites) {
-        planner->out_of_memory = true;
-        return;
-    }
-    for (size_t i = 0; i < planner->node_count; i++) {
-        struct site site = site_of(planner->nodes[i]);
-        bool is_idle = site.is_partitioned && site.gpu_pods == 0;
+    for (size_t i = 0;
+         sites && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
+         i++) {
+        bool is_idle = sites[i].is_partitioned && sites[i].gpu_pods == 0;
 
-        if (is_idle == idle_only && planner_may_change(planner, site.node)) {
-            sites[count++] = site;
+        if (is_idle == idle_only && planner_may_change(planner, sites[i].node)) {
+            propose_for(planner, &sites[i]);
+            arena_reset(&planner->scratch);
         }
-    }
-    qsort(sites, count, sizeof *sites, compare_sites);
-    for (size_t i = 0; i < count && planner->queue.count > 0 && planner_goes_on(planner); i++) {
-        propose_for(planner, &sites[i]);
-        arena_reset(&planner->scratch);
     }
 }

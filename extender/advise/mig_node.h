@@ -3,6 +3,9 @@
 #define SLICEWISE_ADVISE_MIG_NODE_H
 
 #include "advise.h"
+#include "policy/mig.h"
+
+#define MIG_CONFIG_LABEL NVIDIA_PREFIX "mig.config"
 
 enum mig_reading {
     MIG_READ,

@@ -1,7 +1,12 @@
-/* The fewest evictions from one node that let a waiting pod in: every set of one pod on every node,
- * then every set of two, and so on. */
+/* The evictions from one node that let a waiting pod in with the least loss, and then the fewest:
+ * every set of one pod on every node, then every set of two, and so on. */
 #include "planner.h"
 #include "policy/quantity.h"
+
+enum {
+    /* For finding a cheaper plan, once there is one. It does not count against the stage. */
+    IMPROVING_EFFORT = 500 * 1000,
+};
 
 /* What a pod holds of the things that the waiting pod needs. */
 enum measure {
@@ -15,15 +20,26 @@ struct amounts {
     int64_t of[MEASURE_COUNT];
 };
 
+struct plan {
+    struct node_entry *node; /* NULL if there is none */
+    struct pod_entry *pods[ADVISE_MOST_MOVES];
+    size_t count;
+    int64_t loss;
+};
+
+/* For one waiting pod. */
 struct search {
     struct planner *planner;
     const struct pod_entry *waiting;
-    struct node_entry *node;
+    struct plan best;
+    int64_t effort_left; /* to the stage, when the first plan was found */
+
+    /* On the node in hand. */
+    struct plan chosen;
     struct pod_list movable;
+    int64_t *losses;        /* of each */
     struct amounts largest; /* among the movable pods */
-    struct pod_entry *chosen[ADVISE_MOST_MOVES];
-    size_t moves;
-    struct tenant *spare; /* room for a copy of the node's tenants */
+    struct tenant *spare;   /* room for a copy of the node's tenants */
 };
 
 static struct amounts amounts_of(const struct demand *demand, const char *resource)
@@ -62,7 +78,7 @@ static bool is_among(struct pod_list pods, const struct tenant *tenant)
 
 static bool fits_without(struct search *search, struct pod_list gone)
 {
-    struct node node = search->node->node;
+    struct node node = search->chosen.node->node;
     struct tenant *copy = search->spare;
     struct tenant *staying = NULL;
 
@@ -87,51 +103,97 @@ static bool have_all_moved(struct pod_list pods)
     return true;
 }
 
-static bool try_chosen(struct search *search)
+static struct eviction eviction_for(struct search *search, const struct pod_entry *pod)
 {
-    struct pod_list chosen = {search->chosen, search->moves};
-    struct rehearsal rehearsal;
+    struct eviction_context context =
+        context_for(search->planner, pod->pod, search->waiting->pod->priority);
 
-    if (!fits_without(search, chosen)) {
-        return false;
-    }
-    if (rehearsal_begin(&rehearsal, search->planner, search->node, chosen) &&
-        have_all_moved(chosen) && rehearsal_reopen(&rehearsal, NULL) && search->waiting->home) {
-        rehearsal_keep(&rehearsal, (struct proposal){.kind = PROPOSAL_MOVES});
-        return true;
-    }
-    rehearsal_undo(&rehearsal);
-    return false;
+    return eviction_of(&context, pod->pod);
 }
 
-/* Completes the `count` pods chosen with movable ones from `first` on. */
-static bool choose(struct search *search, size_t count, size_t first, struct amounts lacking)
+/* Plans without a loss were taken in the safe stage, so the costly one cannot beat the least. */
+static bool goes_on(struct search *search)
 {
-    int64_t left = (int64_t)(search->moves - count);
+    struct planner *planner = search->planner;
+
+    if (!search->best.node) {
+        return planner_goes_on(planner);
+    }
+    return search->best.loss > LEAST_EVICTION_LOSS && planner->effort > 0;
+}
+
+static bool is_better(const struct search *search, int64_t loss)
+{
+    return !search->best.node || loss < search->best.loss;
+}
+
+static bool rehearse(struct rehearsal *rehearsal, struct search *search, struct plan *plan)
+{
+    struct pod_list pods = {plan->pods, plan->count};
+
+    return rehearsal_begin(rehearsal, search->planner, plan->node, pods,
+                           search->waiting->pod->priority) &&
+           have_all_moved(pods) && rehearsal_reopen(rehearsal, NULL) && search->waiting->home;
+}
+
+static void try_chosen(struct search *search)
+{
+    struct plan *chosen = &search->chosen;
+    struct rehearsal rehearsal;
+
+    if (!fits_without(search, (struct pod_list){chosen->pods, chosen->count})) {
+        return;
+    }
+    if (rehearse(&rehearsal, search, chosen) && is_better(search, rehearsal.loss)) {
+        if (!search->best.node) {
+            search->effort_left = search->planner->effort;
+            search->planner->effort = IMPROVING_EFFORT;
+        }
+        search->best = *chosen;
+        search->best.loss = rehearsal.loss;
+    }
+    rehearsal_undo(&rehearsal);
+}
+
+static struct amounts held_by(const struct search *search, const struct pod_entry *pod)
+{
+    return amounts_of(&pod->demand, search->waiting->demand.gpus[0].resource);
+}
+
+static struct amounts still_lacking(struct amounts lacking, struct amounts freed)
+{
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+        lacking.of[i] = max64(lacking.of[i] - freed.of[i], 0);
+    }
+    return lacking;
+}
+
+/* Completes the `count` pods chosen with movable ones from `first` on. `loss` is the sum for each
+ * pod alone, and together they never lose less. */
+static void choose(struct search *search, size_t count, size_t first, struct amounts lacking,
+                   int64_t loss)
+{
+    int64_t left = (int64_t)(search->chosen.count - count);
 
     search->planner->effort--;
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
         if (lacking.of[i] > saturating_multiply(search->largest.of[i], left)) {
-            return false;
+            return;
         }
     }
     if (left == 0) {
-        return try_chosen(search);
+        try_chosen(search);
+        return;
     }
-    for (size_t next = first; next < search->movable.count && planner_goes_on(search->planner);
-         next++) {
+    for (size_t next = first; next < search->movable.count && goes_on(search); next++) {
         struct pod_entry *pod = search->movable.items[next];
-        struct amounts rest = amounts_of(&pod->demand, search->waiting->demand.gpus[0].resource);
 
-        for (size_t i = 0; i < MEASURE_COUNT; i++) {
-            rest.of[i] = max64(lacking.of[i] - rest.of[i], 0);
-        }
-        search->chosen[count] = pod;
-        if (choose(search, count + 1, next + 1, rest)) {
-            return true;
+        if (is_better(search, loss + search->losses[next])) {
+            search->chosen.pods[count] = pod;
+            choose(search, count + 1, next + 1, still_lacking(lacking, held_by(search, pod)),
+                   loss + search->losses[next]);
         }
     }
-    return false;
 }
 
 /* Large pods first, as they are the hardest to rehouse. */
@@ -150,50 +212,107 @@ static int compare_movable(const void *left, const void *right)
 }
 
 /* Pods without GPUs are worth moving only off a node that is short of something else. */
-static void list_movable(struct search *search, struct amounts lacking)
+static struct pod_list list_replaceable(struct search *search, struct amounts lacking)
 {
-    const struct node *node = &search->node->node;
+    const struct node *node = &search->chosen.node->node;
     bool any_helps = lacking.of[MEASURE_CPU] > 0 || lacking.of[MEASURE_MEMORY] > 0 ||
                      node->pods >= node->object->pod_limit;
+    struct pod_list pods = {
+        .items = planner_scratch(search->planner, (size_t)node->pods, sizeof(struct pod_entry *)),
+    };
 
+    if (!pods.items) {
+        return pods;
+    }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if ((any_helps || tenant->demand->gpu_count > 0) && is_movable(pod_entry_of(tenant))) {
-            struct amounts held =
-                amounts_of(tenant->demand, search->waiting->demand.gpus[0].resource);
-
-            search->movable.items[search->movable.count++] = pod_entry_of(tenant);
-            for (size_t i = 0; i < MEASURE_COUNT; i++) {
-                search->largest.of[i] = max64(search->largest.of[i], held.of[i]);
-            }
+        if ((any_helps || tenant->demand->gpu_count > 0) && is_replaceable(pod_entry_of(tenant))) {
+            pods.items[pods.count++] = pod_entry_of(tenant);
         }
     }
-    qsort(search->movable.items, search->movable.count, sizeof(struct pod_entry *),
-          compare_movable);
+    qsort(pods.items, pods.count, sizeof(struct pod_entry *), compare_movable);
+    return pods;
 }
 
-static bool search_node(struct planner *planner, const struct pod_entry *waiting,
-                        struct node_entry *node, size_t moves)
+/* Those that this stage may evict. Returns what would be lacking without them all. */
+static struct amounts list_movable(struct search *search, struct pod_list pods,
+                                   struct amounts lacking)
 {
-    struct search search = {planner, waiting, node, .moves = moves};
+    search->movable.count = 0;
+    search->largest = (struct amounts){{0}};
+    for (size_t i = 0; i < pods.count; i++) {
+        struct eviction eviction = eviction_for(search, pods.items[i]);
+        struct amounts held = held_by(search, pods.items[i]);
+
+        if (eviction_class(&eviction) > search->planner->worst_allowed) {
+            continue;
+        }
+        search->losses[search->movable.count] = eviction_loss(&eviction);
+        search->movable.items[search->movable.count++] = pods.items[i];
+        lacking = still_lacking(lacking, held);
+        for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
+            search->largest.of[measure] = max64(search->largest.of[measure], held.of[measure]);
+        }
+    }
+    return lacking;
+}
+
+/* If no amount is lacking, the obstacle is a limit on sharing or on the number of pods. */
+static bool is_in_the_way(struct amounts held, struct amounts lacking)
+{
+    bool lacks = false;
+
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+        if (lacking.of[i] > 0 && held.of[i] > 0) {
+            return true;
+        }
+        lacks = lacks || lacking.of[i] > 0;
+    }
+    return !lacks;
+}
+
+static void note_obstacles(struct search *search, struct pod_list pods, struct amounts lacking)
+{
+    if (!fits_without(search, pods)) {
+        planner_note(search->planner, OBSTACLE_IMMOVABLE_PODS, search->chosen.node);
+        return;
+    }
+    for (size_t i = 0; i < pods.count; i++) {
+        struct eviction eviction = eviction_for(search, pods.items[i]);
+
+        if (eviction_class(&eviction) == EVICTION_PROTECTED &&
+            is_in_the_way(held_by(search, pods.items[i]), lacking)) {
+            planner_note_protected(search->planner, search->chosen.node, pods.items[i]->pod,
+                                   eviction);
+        }
+    }
+}
+
+/* False if no number of moves would help on this node. */
+static bool search_node(struct search *search, struct node_entry *node, size_t moves)
+{
+    struct planner *planner = search->planner;
     struct node empty = node->node;
-    size_t pods = (size_t)node->node.pods;
 
     node_seat(&empty, NULL);
-    if (!pod_fits(planner, waiting, &empty) || !planner_may_change(planner, node)) {
+    if (!pod_fits(planner, search->waiting, &empty) || !planner_may_change(planner, node)) {
         return false;
     }
-    search.movable.items = planner_scratch(planner, pods, sizeof(struct pod_entry *));
-    search.spare = planner_scratch(planner, pods, sizeof *search.spare);
-    if (!search.movable.items || !search.spare) {
+    search->chosen = (struct plan){node, .count = moves};
+    struct amounts lacking = shortfall(&node->node, &search->waiting->demand);
+    struct pod_list pods = list_replaceable(search, lacking);
+    search->movable.items = planner_scratch(planner, pods.count, sizeof(struct pod_entry *));
+    search->losses = planner_scratch(planner, pods.count, sizeof *search->losses);
+    search->spare = planner_scratch(planner, (size_t)node->node.pods, sizeof *search->spare);
+    if (!search->movable.items || !search->losses || !search->spare) {
         return false;
     }
-    struct amounts lacking = shortfall(&node->node, &waiting->demand);
-    list_movable(&search, lacking);
-    if (fits_without(&search, search.movable)) {
-        return choose(&search, 0, 0, lacking);
+    struct amounts remaining = list_movable(search, pods, lacking);
+    if (fits_without(search, search->movable)) {
+        choose(search, 0, 0, lacking, 0);
+        return search->movable.count > moves;
     }
-    if (moves == 1) {
-        planner_note(planner, OBSTACLE_IMMOVABLE_PODS, node);
+    if (planner->worst_allowed == EVICTION_COSTLY) {
+        note_obstacles(search, pods, remaining);
     }
     return false;
 }
@@ -210,22 +329,46 @@ static bool has_enough_free(struct planner *planner, const struct gpu_request *r
     return units >= request->units;
 }
 
-static bool make_room(struct planner *planner, const struct pod_entry *waiting)
+/* `nodes` has room for all. */
+static void search_nodes(struct search *search, struct node_entry **nodes)
 {
-    if (!planner_helps(planner, waiting) || !has_enough_free(planner, &waiting->demand.gpus[0])) {
+    struct planner *planner = search->planner;
+    size_t count = planner->node_count;
+
+    memcpy(nodes, planner->nodes, count * sizeof(struct node_entry *));
+    for (size_t moves = 1; moves <= (size_t)planner->request->most_moves; moves++) {
+        size_t left = 0;
+
+        for (size_t i = 0; i < count && goes_on(search); i++) {
+            if (search_node(search, nodes[i], moves)) {
+                nodes[left++] = nodes[i];
+            }
+            arena_reset(&planner->scratch);
+        }
+        count = left;
+    }
+}
+
+static bool make_room(struct planner *planner, const struct pod_entry *waiting,
+                      struct node_entry **nodes)
+{
+    struct search search = {planner, .waiting = waiting};
+    struct rehearsal rehearsal;
+
+    if (planner_helps(planner, waiting) && has_enough_free(planner, &waiting->demand.gpus[0])) {
+        search_nodes(&search, nodes);
+    }
+    if (!search.best.node) {
         return false;
     }
-    for (size_t moves = 1; moves <= (size_t)planner->request->most_moves; moves++) {
-        for (size_t i = 0; i < planner->node_count && planner_goes_on(planner); i++) {
-            bool found = search_node(planner, waiting, planner->nodes[i], moves);
-
-            arena_reset(&planner->scratch);
-            if (found) {
-                return true;
-            }
-        }
+    bool helps = rehearse(&rehearsal, &search, &search.best);
+    if (helps) {
+        rehearsal_keep(&rehearsal, (struct proposal){.kind = PROPOSAL_MOVES});
+    } else {
+        rehearsal_undo(&rehearsal);
     }
-    return false;
+    planner->effort = search.effort_left;
+    return helps;
 }
 
 static bool are_twins(const struct pod_entry *a, const struct pod_entry *b)
@@ -239,12 +382,18 @@ static bool are_twins(const struct pod_entry *a, const struct pod_entry *b)
 void propose_moves(struct planner *planner)
 {
     const struct pod_entry *hopeless = NULL;
+    struct node_entry **nodes =
+        ARENA_NEW(&planner->advice->arena, struct node_entry *, planner->node_count);
 
+    if (!nodes) {
+        planner->out_of_memory = true;
+        return;
+    }
     /* A pod that is served leaves the queue, and the next takes its index. */
     for (size_t i = 0; i < planner->queue.count && planner_goes_on(planner);) {
         const struct pod_entry *waiting = planner->queue.items[i];
 
-        if ((hopeless && are_twins(hopeless, waiting)) || !make_room(planner, waiting)) {
+        if ((hopeless && are_twins(hopeless, waiting)) || !make_room(planner, waiting, nodes)) {
             hopeless = waiting;
             i++;
         }

@@ -69,11 +69,11 @@ static void put_instances(struct buffer *yaml, const struct mig_card *card,
     }
 }
 
-void put_mig_config(struct buffer *yaml, const struct proposal *proposal)
+void put_proposed_layout(struct buffer *yaml, const struct proposal *proposal)
 {
     const struct mig_layout *layout = &proposal->mig.after;
 
-    buffer_printf(yaml, "version: v1\nmig-configs:\n  %s:\n", proposal->label.value);
+    buffer_printf(yaml, "  %s:\n", proposal->label.value);
     for (int32_t i = 0; i < layout->card_count; i++) {
         const struct mig_devices *devices = &layout->cards[i];
 
@@ -85,6 +85,20 @@ void put_mig_config(struct buffer *yaml, const struct proposal *proposal)
         buffer_printf(yaml, "      mig-enabled: %s\n", devices->whole ? "false" : "true");
         if (!devices->whole) {
             put_instances(yaml, proposal->mig.card, devices);
+        }
+    }
+}
+
+void put_operator_layouts(struct buffer *yaml, const struct mig_manager *manager)
+{
+    const char *every_card = "    - devices: all\n      mig-enabled:";
+
+    buffer_printf(yaml, "  all-disabled:\n%s false\n", every_card);
+    buffer_printf(yaml, "  all-enabled:\n%s true\n      mig-devices: {}\n", every_card);
+    for (const struct layout_in_use *layout = manager->layouts; layout; layout = layout->next) {
+        if (layout->card) {
+            buffer_printf(yaml, "  %s:\n%s true\n", layout->name, every_card);
+            put_instances(yaml, layout->card, &layout->each);
         }
     }
 }

@@ -108,7 +108,7 @@ bool is_settled(const struct pod_entry *pod)
     return pod->home && same_text(pod->home->name, pod->pod->node_name) && !pod->pod->terminating;
 }
 
-bool is_movable(const struct pod_entry *pod)
+bool is_replaceable(const struct pod_entry *pod)
 {
     return is_settled(pod) && pod->pod->owner_kind && !pod->demand.is_daemon &&
            !(pod->pod->features & UNCHECKED_FEATURES);

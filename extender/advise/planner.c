@@ -42,14 +42,38 @@ bool planner_may_change(const struct planner *planner, const struct node_entry *
 
 void planner_note(struct planner *planner, enum obstacle obstacle, const struct node_entry *node)
 {
-    struct names *nodes = &planner->advice->obstacles[obstacle];
+    planner->notes[node->position].obstacles |= 1U << obstacle;
+}
 
-    for (size_t i = nodes->count; i-- > 0; planner->effort--) {
-        if (nodes->items[i] == node->name) {
-            return;
+void planner_note_protected(struct planner *planner, const struct node_entry *node,
+                            const struct pod *pod, struct eviction eviction)
+{
+    struct protected_pod **place = &planner->notes[node->position].protected_pods;
+
+    while (*place && (*place)->landing.pod != pod) {
+        place = &(*place)->next;
+    }
+    if (*place) {
+        return;
+    }
+    *place = ARENA_NEW(&planner->advice->arena, struct protected_pod, 1);
+    if (!*place) {
+        planner->out_of_memory = true;
+        return;
+    }
+    (*place)->landing = (struct landing){pod, node->name, eviction};
+    planner->protected_count++;
+    planner_note(planner, OBSTACLE_PROTECTED_PODS, node);
+}
+
+int32_t planner_top_priority(struct planner *planner)
+{
+    for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
+        if (planner_helps(planner, planner->queue.items[i])) {
+            return planner->queue.items[i]->pod->priority;
         }
     }
-    nodes->items[nodes->count++] = node->name;
+    return INT32_MIN;
 }
 
 void *planner_scratch(struct planner *planner, size_t count, size_t size)
@@ -114,6 +138,7 @@ static bool list_nodes(struct planner *planner)
 
     planner->nodes = ARENA_NEW(arena, struct node_entry *, most);
     planner->candidates = ARENA_NEW(arena, struct candidate, most);
+    planner->notes = ARENA_NEW(arena, struct node_notes, planner->store->cluster.node_slots);
     for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
         planner->advice->obstacles[i].items = ARENA_NEW(arena, const char *, most);
     }
@@ -185,7 +210,7 @@ static void place_pods_that_fit(struct planner *planner)
         }
         put_pod(planner, pod, node);
         if (planner_helps(planner, pod)) {
-            fitting->items[fitting->count++] = (struct landing){pod->pod, node->name};
+            fitting->items[fitting->count++] = (struct landing){pod->pod, .node = node->name};
         }
     }
     queue->count = left;
@@ -209,20 +234,44 @@ static void list_unserved(struct planner *planner)
 }
 
 /* Obstacles matter only while they may be why a pod still waits. */
-static void drop_idle_obstacles(struct advice *advice)
+static void list_obstacles(struct advice *advice, const char *node, const struct node_notes *notes)
 {
-    for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
-        struct names *nodes = &advice->obstacles[i];
-        bool matters = advice->unserved.count > 0 || i == OBSTACLE_UNKNOWN_CARD;
-        size_t left = 0;
+    struct landings *pods = &advice->protected_pods;
+    bool pods_wait = advice->unserved.count > 0;
 
-        for (size_t node = 0; matters && node < nodes->count; node++) {
-            if (!has_proposal(advice, nodes->items[node])) {
-                nodes->items[left++] = nodes->items[node];
-            }
+    for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
+        if ((notes->obstacles & (1U << i)) && (pods_wait || i == OBSTACLE_UNKNOWN_CARD)) {
+            advice->obstacles[i].items[advice->obstacles[i].count++] = node;
         }
-        nodes->count = left;
     }
+    for (const struct protected_pod *pod = notes->protected_pods; pods_wait && pod;
+         pod = pod->next) {
+        pods->items[pods->count++] = pod->landing;
+    }
+}
+
+static bool list_passed_over(struct planner *planner)
+{
+    struct advice *advice = planner->advice;
+
+    advice->protected_pods.items =
+        ARENA_NEW(&advice->arena, struct landing, planner->protected_count);
+    for (size_t i = 0; advice->protected_pods.items && i < planner->node_count; i++) {
+        const struct node_entry *node = planner->nodes[i];
+
+        if (!has_proposal(advice, node->name)) {
+            list_obstacles(advice, node->name, &planner->notes[node->position]);
+        }
+    }
+    return advice->protected_pods.items != NULL;
+}
+
+static void propose_evictions(struct planner *planner, enum eviction_class worst_allowed)
+{
+    planner->worst_allowed = worst_allowed;
+    propose_moves(refreshed(planner));
+    propose_layouts(refreshed(planner), false);
+    propose_sharing(refreshed(planner), false);
 }
 
 bool advise(struct store *store, struct budgets *budgets, const struct advice_request *request,
@@ -231,20 +280,19 @@ bool advise(struct store *store, struct budgets *budgets, const struct advice_re
     struct planner planner = {store, budgets, request, .advice = advice};
 
     *advice = (struct advice){.config = store->config, .budget_problem = request->budget_problem};
-    if (!list_nodes(&planner) || !list_queue(&planner)) {
+    if (!list_nodes(&planner) || !list_queue(&planner) || !count_workloads(&planner) ||
+        !survey_mig_manager(&planner)) {
         return false;
     }
     place_pods_that_fit(&planner);
     propose_layouts(refreshed(&planner), true);
     propose_sharing(refreshed(&planner), true);
-    propose_moves(refreshed(&planner));
-    propose_layouts(refreshed(&planner), false);
-    propose_sharing(refreshed(&planner), false);
+    propose_evictions(&planner, EVICTION_SAFE);
+    propose_evictions(&planner, EVICTION_COSTLY);
     propose_relief_of_crowding(refreshed(&planner));
     list_unserved(&planner);
-    drop_idle_obstacles(advice);
     arena_free(&planner.scratch);
-    return !planner.out_of_memory;
+    return list_passed_over(&planner) && !planner.out_of_memory;
 }
 
 void advice_free(struct advice *advice)

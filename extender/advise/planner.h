@@ -15,6 +15,17 @@ struct pod_list {
     size_t count;
 };
 
+struct protected_pod {
+    struct landing landing;
+    struct protected_pod *next;
+};
+
+/* Why a node was passed over. */
+struct node_notes {
+    unsigned obstacles; /* a bit for each */
+    struct protected_pod *protected_pods;
+};
+
 struct planner {
     struct store *store;
     struct budgets *budgets;
@@ -26,6 +37,11 @@ struct planner {
     size_t node_count;
     struct candidate *candidates; /* room for every node */
     struct pod_list queue;        /* GPU pods that still wait, in kube-scheduler's order */
+    struct node_notes *notes;     /* by a node's position */
+    size_t protected_count;
+    struct workload_count *workloads; /* by id */
+    size_t workload_count;
+    enum eviction_class worst_allowed; /* in this stage */
 
     /* Work left for this stage, in about the time it takes to test one pod on one node. A count
      * and not a clock, so that the same cluster always gets the same advice. */
@@ -49,11 +65,44 @@ bool planner_may_change(const struct planner *planner, const struct node_entry *
 
 void planner_note(struct planner *planner, enum obstacle obstacle, const struct node_entry *node);
 
+void planner_note_protected(struct planner *planner, const struct node_entry *node,
+                            const struct pod *pod, struct eviction eviction);
+
+/* The highest priority among the waiting pods that the user asked about. */
+int32_t planner_top_priority(struct planner *planner);
+
 /* Scratch memory. A failure is remembered, and ends the search. */
 void *planner_scratch(struct planner *planner, size_t count, size_t size);
 
 /* The node's pods that hold GPUs, in scratch memory. */
 struct pod_list gpu_pods_of(struct planner *planner, const struct node_entry *node);
+
+/* workloads.c: what the evictions so far leave of each workload. */
+
+bool count_workloads(struct planner *planner);
+
+/* For evicting the pod next, to make room for one of that priority. */
+struct eviction_context context_for(struct planner *planner, const struct pod *pod,
+                                    int32_t priority);
+
+/* `change` is 1 for an eviction, and -1 to take one back. */
+void count_eviction(struct planner *planner, const struct pod *pod, int32_t change);
+
+/* sites.c: nodes for the changes that evict all GPU pods. */
+
+struct site {
+    struct node_entry *node;
+    bool is_partitioned;
+    size_t unowned_pods;
+    size_t gpu_pods;
+    int64_t loss; /* see eviction_loss */
+};
+
+/* One for each node, the least harmful to empty first. NULL if memory runs out. */
+const struct site *list_sites(struct planner *planner);
+
+/* layouts_in_use.c: sets the advice's mig_manager. */
+bool survey_mig_manager(struct planner *planner);
 
 /* placement.c */
 
@@ -72,30 +121,39 @@ void put_pod(struct planner *planner, const struct pod_entry *pod, const struct 
 bool is_settled(const struct pod_entry *pod);
 
 /* A controller would replace it, and the simulation can tell where. */
-bool is_movable(const struct pod_entry *pod);
+bool is_replaceable(const struct pod_entry *pod);
 
 /* rehearsal.c: a change to one node, played as an operator would carry it out. */
+
+struct victim {
+    struct eviction_context context;
+    struct eviction eviction;
+    struct budget *budget; /* the one that it drew on, or NULL */
+};
 
 struct rehearsal {
     struct planner *planner;
     struct node_entry *node;
     struct pod_list evicted;
-    struct budget **budgets; /* for each evicted pod: the one that it drew on, or NULL */
-    size_t gone;             /* how many have been evicted so far */
+    struct victim *victims; /* for each evicted pod */
+    int64_t loss;           /* see eviction_loss */
+    size_t gone;            /* how many have been evicted so far */
     struct pod_list served;
     struct node original; /* holds a reference to its object */
 };
 
 /* Cordons the node and evicts the pods, whose replacements go elsewhere if they can. Fails if a
- * budget forbids it. Whatever happens, end with rehearsal_keep or rehearsal_undo. */
+ * budget forbids it, or if a pod is protected from one of `priority` or too costly for this stage.
+ * Whatever happens, end with rehearsal_keep or rehearsal_undo. */
 bool rehearsal_begin(struct rehearsal *rehearsal, struct planner *planner, struct node_entry *node,
-                     struct pod_list evicted);
+                     struct pod_list evicted, int32_t priority);
 
 /* Replaces the node's object, unless `changed` is NULL, and opens the node to the queue. Fails if
  * an evicted pod ends up with no node, or with a lesser GPU than it has agreed to. */
 bool rehearsal_reopen(struct rehearsal *rehearsal, const struct node_object *changed);
 
-/* Some pod that the user asked about now runs, on a GPU that it is known to want. */
+/* Some pod that the user asked about now runs, on a GPU that it is known to want, and no
+ * evicted pod is protected from it. */
 bool rehearsal_helps(const struct rehearsal *rehearsal);
 
 /* Completes the proposal with the rehearsal's node and pods, and adds it to the advice. */

@@ -26,23 +26,43 @@ static bool draw_on_budget(struct planner *planner, const struct pod *pod, struc
     return true;
 }
 
+/* Notes every protected pod, not only the first, so that one run shows all that is in the way. */
+static bool may_evict_all(struct rehearsal *rehearsal, int32_t priority)
+{
+    struct planner *planner = rehearsal->planner;
+    bool may = true;
+
+    for (size_t i = 0; i < rehearsal->evicted.count; i++) {
+        const struct pod_entry *pod = rehearsal->evicted.items[i];
+        struct victim *victim = &rehearsal->victims[i];
+
+        victim->context = context_for(planner, pod->pod, priority);
+        victim->eviction = eviction_of(&victim->context, pod->pod);
+        count_eviction(planner, pod->pod, 1);
+        rehearsal->loss += eviction_loss(&victim->eviction);
+        if (!is_settled(pod) || pod->demand.is_daemon) {
+            planner_note(planner, OBSTACLE_IMMOVABLE_PODS, rehearsal->node);
+        } else if (eviction_class(&victim->eviction) == EVICTION_PROTECTED) {
+            planner_note_protected(planner, rehearsal->node, pod->pod, victim->eviction);
+        }
+        may = may && is_settled(pod) && eviction_class(&victim->eviction) <= planner->worst_allowed;
+    }
+    return may;
+}
+
 bool rehearsal_begin(struct rehearsal *rehearsal, struct planner *planner, struct node_entry *node,
-                     struct pod_list evicted)
+                     struct pod_list evicted, int32_t priority)
 {
     *rehearsal = (struct rehearsal){planner, node, evicted, .original = node->node};
     node_retain(rehearsal->original.object);
-    rehearsal->budgets = planner_scratch(planner, evicted.count, sizeof(struct budget *));
-    if (!rehearsal->budgets) {
+    rehearsal->victims = planner_scratch(planner, evicted.count, sizeof *rehearsal->victims);
+    if (!rehearsal->victims || !may_evict_all(rehearsal, priority)) {
         return false;
     }
     for (; rehearsal->gone < evicted.count; rehearsal->gone++) {
         struct pod_entry *pod = evicted.items[rehearsal->gone];
 
-        if (!is_settled(pod) || pod->demand.is_daemon) {
-            planner_note(planner, OBSTACLE_IMMOVABLE_PODS, node);
-            return false;
-        }
-        if (!draw_on_budget(planner, pod->pod, &rehearsal->budgets[rehearsal->gone])) {
+        if (!draw_on_budget(planner, pod->pod, &rehearsal->victims[rehearsal->gone].budget)) {
             planner_note(planner, OBSTACLE_BUDGET, node);
             return false;
         }
@@ -139,6 +159,26 @@ bool rehearsal_reopen(struct rehearsal *rehearsal, const struct node_object *cha
     return true;
 }
 
+/* Only now is it known for whom the pods were evicted. */
+static bool may_evict_for(const struct rehearsal *rehearsal, const struct pod *served)
+{
+    bool may = true;
+
+    for (size_t i = 0; i < rehearsal->evicted.count; i++) {
+        const struct pod *pod = rehearsal->evicted.items[i]->pod;
+        struct eviction_context context = rehearsal->victims[i].context;
+
+        context.priority = served->priority;
+        struct eviction eviction = eviction_of(&context, pod);
+        if (eviction_class(&eviction) == EVICTION_PROTECTED) {
+            planner_note_protected(rehearsal->planner, rehearsal->node, pod, eviction);
+            may = false;
+        }
+    }
+    return may;
+}
+
+/* The first pod that counts has the highest priority of them. */
 bool rehearsal_helps(const struct rehearsal *rehearsal)
 {
     const struct node *node = &rehearsal->node->node;
@@ -151,7 +191,7 @@ bool rehearsal_helps(const struct rehearsal *rehearsal)
         /* An unmarked pod may be a training job: it is no reason to divide a card. */
         if (planner_helps(rehearsal->planner, pod) &&
             !(is_changed && pool && pool->mode != MODE_WHOLE)) {
-            return true;
+            return may_evict_for(rehearsal, pod->pod);
         }
     }
     return false;
@@ -166,7 +206,7 @@ static struct landings landings_of(struct planner *planner, struct pod_list pods
     planner->out_of_memory |= !landings.items;
     for (; landings.items && landings.count < pods.count; landings.count++) {
         const struct pod_entry *pod = pods.items[landings.count];
-        landings.items[landings.count] = (struct landing){pod->pod, pod->home->name};
+        landings.items[landings.count] = (struct landing){pod->pod, .node = pod->home->name};
     }
     return landings;
 }
@@ -179,6 +219,9 @@ void rehearsal_keep(struct rehearsal *rehearsal, struct proposal proposal)
 
     proposal.node = rehearsal->node->name;
     proposal.evicted = landings_of(planner, rehearsal->evicted);
+    for (size_t i = 0; i < proposal.evicted.count; i++) {
+        proposal.evicted.items[i].eviction = rehearsal->victims[i].eviction;
+    }
     proposal.served = landings_of(planner, rehearsal->served);
     planner->advice->proposals[planner->advice->proposal_count++] = proposal;
 
@@ -199,9 +242,12 @@ void rehearsal_undo(struct rehearsal *rehearsal)
     store_put_node(rehearsal->planner->store, rehearsal->original.object);
     for (size_t i = 0; i < rehearsal->gone; i++) {
         put_pod(rehearsal->planner, rehearsal->evicted.items[i], rehearsal->node);
-        if (rehearsal->budgets[i]) {
-            rehearsal->budgets[i]->allowed++;
+        if (rehearsal->victims[i].budget) {
+            rehearsal->victims[i].budget->allowed++;
         }
+    }
+    for (size_t i = 0; rehearsal->victims && i < rehearsal->evicted.count; i++) {
+        count_eviction(rehearsal->planner, rehearsal->evicted.items[i]->pod, -1);
     }
     node_release(rehearsal->original.object);
 }

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "wording.h"
 
 static const char *boolean(bool value)
@@ -21,7 +23,47 @@ static void put_next_member(struct buffer *json, const char *key, const char *te
     put_member(json, key, text);
 }
 
-static void put_landings(struct buffer *json, const char *key, const struct landings *landings)
+static void put_clause(struct buffer *json, const char *key, const struct eviction *eviction,
+                       void (*put_words)(struct buffer *, const struct eviction *))
+{
+    struct buffer text = {0};
+
+    put_words(&text, eviction);
+    put_next_member(json, key, buffer_text(&text));
+    json->failed |= text.failed;
+    buffer_free(&text);
+}
+
+static void put_eviction(struct buffer *json, const struct eviction *eviction)
+{
+    const char *separator = "";
+
+    put_next_member(json, "class", eviction_class(eviction) == EVICTION_SAFE ? "safe" : "costly");
+    buffer_puts(json, ",\"costs\":[");
+    for (enum eviction_cost cost = 0; cost < COST_COUNT; cost++) {
+        if (eviction_has_cost(eviction, cost)) {
+            buffer_printf(json, "%s\"%s\"", separator, cost_code(cost));
+            separator = ",";
+        }
+    }
+    buffer_puts(json, "],\"workLostSeconds\":");
+    if (eviction_has_cost(eviction, COST_WORK) && eviction->work_seconds == 0) {
+        buffer_puts(json, "null");
+    } else {
+        buffer_printf(json, "%" PRId64, eviction->work_seconds);
+    }
+    put_clause(json, "text", eviction, put_costs);
+}
+
+static void put_reason(struct buffer *json, const struct eviction *eviction)
+{
+    put_next_member(json, "reason", protection_code(eviction->protection));
+    put_clause(json, "text", eviction, put_protection);
+}
+
+/* `put_more` may be NULL. */
+static void put_landings(struct buffer *json, const char *key, const struct landings *landings,
+                         void (*put_more)(struct buffer *, const struct eviction *))
 {
     buffer_printf(json, ",\"%s\":[", key);
     for (size_t i = 0; i < landings->count; i++) {
@@ -33,6 +75,9 @@ static void put_landings(struct buffer *json, const char *key, const struct land
         put_next_member(json, "ownerKind", pod->owner_kind);
         put_next_member(json, "ownerName", pod->owner_name);
         put_next_member(json, "node", landings->items[i].node);
+        if (put_more) {
+            put_more(json, &landings->items[i].eviction);
+        }
         buffer_putc(json, '}');
     }
     buffer_putc(json, ']');
@@ -111,8 +156,9 @@ static void put_proposal(struct buffer *json, const struct advice *advice,
     put_next_member(json, "node", proposal->node);
     put_next_member(json, "title", buffer_text(&wording.title));
     put_change(json, proposal);
-    put_landings(json, "serves", &proposal->served);
-    put_landings(json, "disrupts", &proposal->evicted);
+    put_landings(json, "serves", &proposal->served, NULL);
+    put_landings(json, "disrupts", &proposal->evicted, put_eviction);
+    buffer_printf(json, ",\"costly\":%s", boolean(proposal_is_costly(proposal)));
     buffer_puts(json, ",\"steps\":[");
     for (size_t i = 0; i < wording.step_count; i++) {
         buffer_puts(json, i > 0 ? ",{" : "{");
@@ -154,10 +200,11 @@ void advice_write_json(const struct advice *advice, struct buffer *output)
         buffer_putc(output, '}');
     }
     buffer_putc(output, ']');
-    put_landings(output, "fitAlready", &advice->fitting);
-    put_landings(output, "stillWaiting", &advice->unserved);
+    put_landings(output, "fitAlready", &advice->fitting, NULL);
+    put_landings(output, "stillWaiting", &advice->unserved, NULL);
     buffer_printf(output, ",\"gatedPods\":%zu", advice->gated);
     put_obstacles(output, advice);
+    put_landings(output, "protectedPods", &advice->protected_pods, put_reason);
     buffer_printf(output, ",\"budgetsKnown\":%s,\"searchCutShort\":%s}\n",
                   boolean(!advice->budget_problem), boolean(advice->cut_short));
 }

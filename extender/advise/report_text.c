@@ -4,6 +4,7 @@
 enum {
     LINE_COLUMNS = 96,
     MOST_NAMES = 5,
+    MOST_PROTECTED_PODS = 10,
 };
 
 /* Wraps `text` at spaces, with its lines aligned after `marker`. */
@@ -119,6 +120,38 @@ static void put_effects(struct buffer *output, const struct proposal *proposal, 
     buffer_puts(output, proposal->evicted.count > 0 ? "\n" : "  No running pod is disrupted.\n\n");
 }
 
+static void put_pod_name(struct buffer *line, const struct pod *pod)
+{
+    buffer_put_printable(line, pod->namespace_name);
+    buffer_putc(line, '/');
+    buffer_put_printable(line, pod->name);
+}
+
+static void end_paragraph(struct buffer *output, const char *marker, struct buffer *line)
+{
+    put_paragraph(output, marker, buffer_text(line));
+    output->failed |= line->failed;
+    buffer_free(line);
+}
+
+static void put_pod_costs(struct buffer *output, const struct proposal *proposal)
+{
+    for (size_t i = 0; i < proposal->evicted.count; i++) {
+        const struct landing *evicted = &proposal->evicted.items[i];
+        struct buffer line = {0};
+
+        if (eviction_class(&evicted->eviction) == EVICTION_COSTLY) {
+            buffer_puts(&line, "Evicting ");
+            put_pod_name(&line, evicted->pod);
+            buffer_putc(&line, ' ');
+            put_costs(&line, &evicted->eviction);
+            buffer_putc(&line, '.');
+            end_paragraph(output, "  Cost: ", &line);
+        }
+    }
+    buffer_puts(output, proposal_is_costly(proposal) ? "\n" : "");
+}
+
 static void put_proposal(struct buffer *output, const struct advice *advice, size_t index,
                          bool colour)
 {
@@ -127,7 +160,8 @@ static void put_proposal(struct buffer *output, const struct advice *advice, siz
     struct wording wording;
 
     wording_build(&wording, advice, proposal);
-    table_cell(&title, STYLE_BOLD, "Proposal %zu: %s", index + 1, buffer_text(&wording.title));
+    table_cell(&title, STYLE_BOLD, "Proposal %zu%s: %s", index + 1,
+               proposal_is_costly(proposal) ? " (costly)" : "", buffer_text(&wording.title));
     table_end_row(&title);
     table_finish(&title, output);
     buffer_putc(output, '\n');
@@ -135,11 +169,14 @@ static void put_proposal(struct buffer *output, const struct advice *advice, siz
         put_cards(output, &proposal->mig, colour);
     }
     put_effects(output, proposal, colour);
+    put_pod_costs(output, proposal);
     for (size_t i = 0; i < wording.step_count; i++) {
         const char marker[] = {' ', ' ', (char)('1' + i), '.', ' ', '\0'};
 
         put_paragraph(output, marker, buffer_text(&wording.steps[i].text));
-        put_block(output, buffer_text(&wording.steps[i].config));
+        if (!wording.steps[i].commands_hold_config) {
+            put_block(output, buffer_text(&wording.steps[i].config));
+        }
         put_block(output, buffer_text(&wording.steps[i].commands));
     }
     for (size_t i = 0; i < wording.caveat_count; i++) {
@@ -157,13 +194,6 @@ static void put_rest(struct buffer *line, size_t count)
     }
 }
 
-static void end_paragraph(struct buffer *output, struct buffer *line)
-{
-    put_paragraph(output, "", buffer_text(line));
-    output->failed |= line->failed;
-    buffer_free(line);
-}
-
 static void put_pods(struct buffer *output, const struct landings *pods, const char *before,
                      const char *after)
 {
@@ -171,14 +201,12 @@ static void put_pods(struct buffer *output, const struct landings *pods, const c
 
     for (size_t i = 0; i < pods->count && i < MOST_NAMES; i++) {
         buffer_puts(&line, i == 0 ? before : ", ");
-        buffer_put_printable(&line, pods->items[i].pod->namespace_name);
-        buffer_putc(&line, '/');
-        buffer_put_printable(&line, pods->items[i].pod->name);
+        put_pod_name(&line, pods->items[i].pod);
     }
     if (pods->count > 0) {
         put_rest(&line, pods->count);
         buffer_puts(&line, after);
-        end_paragraph(output, &line);
+        end_paragraph(output, "", &line);
     }
 }
 
@@ -193,7 +221,26 @@ static void put_obstacle(struct buffer *output, const struct names *nodes, enum 
     if (nodes->count > 0) {
         put_rest(&line, nodes->count);
         buffer_printf(&line, ": %s.", passed_over_text(obstacle));
-        end_paragraph(output, &line);
+        end_paragraph(output, "", &line);
+    }
+}
+
+static void put_protected_pods(struct buffer *output, const struct landings *pods)
+{
+    for (size_t i = 0; i < pods->count && i < MOST_PROTECTED_PODS; i++) {
+        struct buffer line = {0};
+
+        put_pod_name(&line, pods->items[i].pod);
+        buffer_puts(&line, " on ");
+        buffer_put_printable(&line, pods->items[i].node);
+        buffer_puts(&line, ": ");
+        put_protection(&line, &pods->items[i].eviction);
+        buffer_putc(&line, '.');
+        end_paragraph(output, "  - ", &line);
+    }
+    if (pods->count > MOST_PROTECTED_PODS) {
+        buffer_printf(output, "  - %zu more, which -o json lists.\n",
+                      pods->count - MOST_PROTECTED_PODS);
     }
 }
 
@@ -206,7 +253,8 @@ void advice_write_text(const struct advice *advice, bool colour, struct buffer *
         buffer_puts(output, "Carry these out in order: each was simulated after those before it. "
                             "Nothing was changed.\n");
     } else if (advice->proposal_count == 1) {
-        buffer_puts(output, "This was checked by simulation. Nothing was changed.\n");
+        buffer_puts(output,
+                    "Where the pods would go was checked by simulation. Nothing was changed.\n");
     } else if (advice->unserved.count == 0) {
         buffer_puts(output, "Nothing to change: no pod waits for a GPU that it cannot have.\n");
     }
@@ -220,6 +268,7 @@ void advice_write_text(const struct advice *advice, bool colour, struct buffer *
     for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
         put_obstacle(output, &advice->obstacles[obstacle], obstacle);
     }
+    put_protected_pods(output, &advice->protected_pods);
     if (advice->cut_short) {
         buffer_puts(output, "The search stopped at its limit. Run it again after these changes, "
                             "or narrow it with -n or -l.\n");

@@ -118,7 +118,7 @@ static struct proposal option(struct planner *planner, const struct node *exampl
     struct proposal proposal = {
         .kind = replicas > 1 ? PROPOSAL_SHARE : PROPOSAL_STOP_SHARING,
         .label.key = PLUGIN_CONFIG_LABEL,
-        .sharing = {replicas, .renames = renames},
+        .sharing = {replicas, .renames = renames, .is_first = replicas > 1 && !example},
     };
     const char *key = existing_key(planner, example, &proposal.sharing);
 
@@ -182,10 +182,10 @@ static bool someone_waits_for(struct planner *planner, const struct sharing_chan
     return false;
 }
 
-static bool are_all_movable(struct pod_list pods)
+static bool are_all_replaceable(struct pod_list pods)
 {
     for (size_t i = 0; i < pods.count; i++) {
-        if (!is_movable(pods.items[i])) {
+        if (!is_replaceable(pods.items[i])) {
             return false;
         }
     }
@@ -199,11 +199,12 @@ static bool try_switch(struct planner *planner, struct node_entry *node,
     struct pod_list pods = gpu_pods_of(planner, node);
     struct rehearsal rehearsal;
 
-    if (!are_all_movable(pods)) {
+    if (!are_all_replaceable(pods)) {
         planner_note(planner, OBSTACLE_IMMOVABLE_PODS, node);
         return false;
     }
-    bool has_begun = rehearsal_begin(&rehearsal, planner, node, pods);
+    bool has_begun =
+        rehearsal_begin(&rehearsal, planner, node, pods, planner_top_priority(planner));
     const struct node_object *changed =
         has_begun ? node_with_sharing(planner, &rehearsal.original, proposal) : NULL;
     bool helps = changed && rehearsal_reopen(&rehearsal, changed) &&
@@ -229,10 +230,12 @@ void propose_sharing(struct planner *planner, bool idle_only)
 {
     struct survey survey = take_survey(planner);
     struct options options = list_options(planner, &survey);
+    const struct site *sites = list_sites(planner);
 
     for (size_t i = 0;
-         i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner); i++) {
-        struct node_entry *node = planner->nodes[i];
+         sites && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
+         i++) {
+        struct node_entry *node = sites[i].node;
         const struct pool *pool = switchable_pool(&node->node);
 
         if (!pool || (pool->used == 0) != idle_only || !planner_may_change(planner, node)) {

@@ -20,6 +20,7 @@ static const struct {
         {"immovable_pods",
          "the pods in the way have no controller, belong to the node, are being placed or "
          "deleted, or have constraints that cannot be simulated"},
+    [OBSTACLE_PROTECTED_PODS] = {"protected_pods", "the pods in the way are protected"},
 };
 
 const char *passed_over_code(enum obstacle obstacle)
@@ -32,13 +33,12 @@ const char *passed_over_text(enum obstacle obstacle)
     return obstacles[obstacle].text;
 }
 
-/* Appends one word for a shell. A dump may hold names that no API server would accept. */
-static void put_word(struct buffer *command, const char *word)
+void put_word(struct buffer *command, const char *word)
 {
     const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
     struct buffer printable = {0};
 
-    if (word[strspn(word, plain)] == '\0') {
+    if (*word && word[strspn(word, plain)] == '\0') {
         buffer_puts(command, word);
         return;
     }
@@ -55,7 +55,7 @@ static void put_word(struct buffer *command, const char *word)
     buffer_free(&printable);
 }
 
-static struct step *add_step(struct wording *wording, const char *text)
+struct step *add_step(struct wording *wording, const char *text)
 {
     struct step *step = &wording->steps[wording->step_count++];
 
@@ -63,7 +63,7 @@ static struct step *add_step(struct wording *wording, const char *text)
     return step;
 }
 
-static struct buffer *add_caveat(struct wording *wording, const char *text)
+struct buffer *add_caveat(struct wording *wording, const char *text)
 {
     struct buffer *caveat = &wording->caveats[wording->caveat_count++];
 
@@ -97,16 +97,6 @@ static void put_eviction(struct buffer *commands, const struct pod *pod)
     buffer_free(&body);
 }
 
-static bool evicts_unowned_pods(const struct proposal *proposal)
-{
-    for (size_t i = 0; i < proposal->evicted.count; i++) {
-        if (!proposal->evicted.items[i].pod->owner_kind) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void add_evictions(struct wording *wording, const struct proposal *proposal)
 {
     struct step *step = add_step(wording, "Keep new pods off the node.");
@@ -118,7 +108,7 @@ static void add_evictions(struct wording *wording, const struct proposal *propos
                                  ? "Evict these pods in turn. Wait for each replacement to have a "
                                    "node."
                                  : "Evict the node's GPU pods, and wait until they are gone.");
-    if (evicts_unowned_pods(proposal)) {
+    if (proposal_has_cost(proposal, COST_NO_CONTROLLER)) {
         buffer_puts(&step->text, " First save the manifests of those without a controller: nothing "
                                  "will bring them back.");
     }
@@ -127,37 +117,17 @@ static void add_evictions(struct wording *wording, const struct proposal *propos
     }
 }
 
-static void add_config(struct wording *wording, const struct advice *advice,
-                       const struct proposal *proposal)
-{
-    if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
-        struct step *step = add_step(
-            wording, "Add this layout to config.yaml in the MIG manager's ConfigMap, which "
-                     "migManager.config.name in the ClusterPolicy names. If that is the Operator's "
-                     "own, edit a copy and name the copy there.");
-        put_mig_config(&step->config, proposal);
-    } else if (proposal->sharing.is_new) {
-        struct step *step = add_step(wording, "Add this under the key ");
-        buffer_printf(&step->text,
-                      "%s to the device plugin's ConfigMap, which devicePlugin.config.name in the "
-                      "ClusterPolicy names (namespace ",
-                      proposal->label.value);
-        buffer_put_printable(&step->text, advice->config->plugin_namespace);
-        buffer_puts(&step->text, ").");
-        put_plugin_config(&step->config, proposal);
-    }
-}
-
 static void add_steps(struct wording *wording, const struct advice *advice,
                       const struct proposal *proposal)
 {
-    add_config(wording, advice, proposal);
+    add_operator_steps(wording, advice, proposal);
     if (proposal->evicted.count > 0) {
         add_evictions(wording, proposal);
     }
     if (proposal->label.key) {
-        struct step *step =
-            add_step(wording, "Label the node, and wait until it advertises the new devices.");
+        struct step *step = add_step(wording, "");
+        add_operand_restart(step, advice, proposal);
+        buffer_puts(&step->text, "Label the node, and wait until it advertises the new devices.");
         put_node_command(step, "label", proposal);
         buffer_printf(&step->commands, " %s=", proposal->label.key);
         put_word(&step->commands, proposal->label.value);
@@ -168,7 +138,7 @@ static void add_steps(struct wording *wording, const struct advice *advice,
         put_node_command(step, "uncordon", proposal);
         buffer_putc(&step->commands, '\n');
     }
-    if (evicts_unowned_pods(proposal)) {
+    if (proposal_has_cost(proposal, COST_NO_CONTROLLER)) {
         add_step(wording, "Create the pods without a controller again.");
     }
 }
@@ -207,6 +177,10 @@ static bool has_unchecked_pod(const struct landings *landings)
 static void add_caveats(struct wording *wording, const struct advice *advice,
                         const struct proposal *proposal)
 {
+    if (proposal_has_cost(proposal, COST_JOB_AT_RISK)) {
+        add_caveat(wording, "To check the Jobs, run this with the right to list jobs, or on a "
+                            "snapshot from " ADVISE_DUMP_COMMAND ".");
+    }
     if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
         add_mig_caveats(wording, &proposal->mig);
     }

@@ -6,7 +6,7 @@
 
 enum {
     MOST_STEPS = 8,
-    MOST_CAVEATS = 8,
+    MOST_CAVEATS = 12,
 };
 
 /* Lines end in a newline. Names from the cluster are already printable. */
@@ -14,6 +14,7 @@ struct step {
     struct buffer text; /* one sentence or more, without a newline */
     struct buffer config;
     struct buffer commands;
+    bool commands_hold_config;
 };
 
 struct wording {
@@ -30,13 +31,45 @@ void wording_build(struct wording *wording, const struct advice *advice,
 /* Fails `output` if any part of the wording had failed. */
 void wording_free(struct wording *wording, struct buffer *output);
 
+struct step *add_step(struct wording *wording, const char *text);
+struct buffer *add_caveat(struct wording *wording, const char *text);
+
+/* Appends one word for a shell. A dump may hold names that no API server would accept. */
+void put_word(struct buffer *command, const char *word);
+
+/* operator_steps.c: what the GPU Operator needs before the proposal's label has any effect. */
+void add_operator_steps(struct wording *wording, const struct advice *advice,
+                        const struct proposal *proposal);
+
+/* Has the node's operands read a ConfigMap that those steps changed. */
+void add_operand_restart(struct step *step, const struct advice *advice,
+                         const struct proposal *proposal);
+
+/* nvidia_configs.c */
+
 /* For example "4 x 1g.24gb, 2 x 2g.48gb". */
 void put_devices(struct buffer *text, const struct mig_card *card,
                  const struct mig_devices *devices);
 
-/* config.yaml for the MIG manager, and a config for the device plugin. */
-void put_mig_config(struct buffer *yaml, const struct proposal *proposal);
+/* config.yaml for the MIG manager is this start, and then any number of layouts. */
+#define MIG_CONFIG_START "version: v1\nmig-configs:\n"
+void put_proposed_layout(struct buffer *yaml, const struct proposal *proposal);
+
+/* all-disabled, all-enabled, and those in use whose contents are known. */
+void put_operator_layouts(struct buffer *yaml, const struct mig_manager *manager);
+
 void put_plugin_config(struct buffer *yaml, const struct proposal *proposal);
+
+/* eviction_words.c. Codes are for JSON. */
+
+bool proposal_has_cost(const struct proposal *proposal, enum eviction_cost cost);
+bool proposal_is_costly(const struct proposal *proposal);
+const char *cost_code(enum eviction_cost cost);
+const char *protection_code(enum protection protection);
+
+/* Each appends a clause: what the eviction costs, or why the pod is protected. */
+void put_costs(struct buffer *text, const struct eviction *eviction);
+void put_protection(struct buffer *text, const struct eviction *eviction);
 
 const char *passed_over_code(enum obstacle obstacle);
 const char *passed_over_text(enum obstacle obstacle);

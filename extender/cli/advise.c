@@ -1,12 +1,13 @@
 #include "advise.h"
 
+#include <time.h>
+
 #include "base/table.h"
 #include "kube/selector.h"
 #include "policy/quantity.h"
 #include "source.h"
 
-#define NO_BUDGETS_IN_DUMP                                                                         \
-    "the snapshot has none; save it with kubectl get nodes,pods,pdb -A -o json"
+#define NO_BUDGETS_IN_DUMP "the snapshot has none; save it with " ADVISE_DUMP_COMMAND
 
 struct options {
     struct source source;
@@ -75,6 +76,7 @@ static enum exit_code print_advice(const struct options *options, struct budgets
     if (source->client) {
         budgets_list(budgets, source->client, &error);
     }
+    request.now = time(NULL);
     request.budget_problem = budgets->known ? NULL : error.text;
 
     if (!advise(cache_lock(source->cache), budgets, &request, &advice)) {
@@ -121,13 +123,15 @@ static enum exit_code run(struct invocation *invocation)
 const struct command advise_command = {
     .name = "advise",
     .summary = "Propose MIG layouts, time-slicing and moves that would place waiting pods",
-    .details = "Changes nothing. Each proposal is simulated through the webhooks' policy, after\n"
-               "those before it, and comes with the commands that carry it out.\n\n"
-               "Exits with 0 if it ran, with or without proposals; 1 if it could not; 2 on a\n"
-               "usage error.\n\n"
-               "Examples:\n"
-               "  slicewise advise\n"
-               "  slicewise advise -n research -l pool=inference -o json\n"
-               "  kubectl get nodes,pods,pdb -A -o json | slicewise advise --snapshot -\n",
+    .details =
+        "Changes nothing. Each proposal is simulated through the webhooks' policy, after\n"
+        "those before it, and comes with the commands that carry it out. Protected pods\n"
+        "are never evicted, and evictions that cost something come last, with their cost.\n\n"
+        "Exits with 0 if it ran, with or without proposals; 1 if it could not; 2 on a\n"
+        "usage error.\n\n"
+        "Examples:\n"
+        "  slicewise advise\n"
+        "  slicewise advise -n research -l pool=inference -o json\n"
+        "  " ADVISE_DUMP_COMMAND " | slicewise advise --snapshot -\n",
     .run = run,
 };

@@ -67,6 +67,9 @@ class Kubelet(Service):
         # The pod may be gone by now, or a StatefulSet may have made another of its name.
         with suppress(ApiError):
             if metadata.get("deletionGracePeriodSeconds"):
+                if metadata.get("finalizers"):  # A Job's controller may wait for the last phase.
+                    ended = {"metadata": {"uid": metadata["uid"]}, "status": {"phase": "Failed"}}
+                    self._api.patch(f"{path}/status", ended)
                 options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
                 self._api.request("DELETE", path, options)
             elif pod["status"]["phase"] == "Pending" and metadata["uid"] not in self._judged:

@@ -9,13 +9,19 @@
 #define ONE_4G RTX MIXED(1) "=> mig-4g.96gb:1"
 #define H100 "gpu.product=NVIDIA-H100-80GB-HBM3 mig.capable=true mig.strategy=single "
 
+#define NOON 43200 /* of 1970-01-01 */
+#define SINCE(time) "startTime: '1970-01-01T" time ":00Z'"
+#define READY "conditions: [{type: Ready, status: 'True'}]"
+#define REPLICA .owner = "web", .owner_kind = "ReplicaSet", .status = READY
+#define DO_NOT_DISRUPT "karpenter.sh/do-not-disrupt: 'true'"
+
 static struct advice advice;
 static struct budgets budgets;
 
 /* Returns the advice as text. */
 static const char *run(struct store *store)
 {
-    static const struct advice_request request = {.most_moves = ADVISE_DEFAULT_MOVES};
+    static const struct advice_request request = {.most_moves = ADVISE_DEFAULT_MOVES, .now = NOON};
     static struct buffer text;
 
     advice_free(&advice);
@@ -303,4 +309,210 @@ TEST(a_pod_without_gpus_moves_when_cpu_is_short)
 
     run(store);
     expect_only(PROPOSAL_MOVES, "gpu", 1, 1);
+}
+
+static void add_job(struct store *store, const char *name, int backoff_limit)
+{
+    const struct job_object job = job_decode(
+        given_json("{metadata: {name: %s}, spec: {backoffLimit: %d}}", name, backoff_limit));
+
+    ck_assert(store_put_job(store, &job, 0));
+}
+
+static void expect_protected(const char *name, enum protection protection)
+{
+    ck_assert_uint_eq(advice.proposal_count, 0);
+    ck_assert_uint_eq(advice.protected_pods.count, 1);
+    ck_assert_str_eq(advice.protected_pods.items[0].pod->name, name);
+    ck_assert_int_eq(advice.protected_pods.items[0].eviction.protection, protection);
+}
+
+/* Emptying a would serve the waiting pod, and its pod could run on b, where a bare pod stays. */
+static const struct {
+    const char *node;
+    const char *resource;
+    struct pod_sketch waiting;
+    enum proposal_kind kind;
+} changes[] = {
+    {WHOLE(2), NULL, {.gpus = 2}, PROPOSAL_MOVES},
+    {SLICED_5, NULL, {.gpus = 1, .annotations = "slicewise/accept: whole"}, PROPOSAL_STOP_SHARING},
+    {WHOLE(2), NULL, {.gpus = 1, .annotations = "slicewise/accept: time-sliced"}, PROPOSAL_SHARE},
+    {RTX MIXED(1) "=> mig-1g.24gb:4",
+     MIG("1g.24gb"),
+     {.gpus = 1, .resource = MIG("4g.96gb")},
+     PROPOSAL_MIG_LAYOUT},
+};
+
+static const struct {
+    struct pod_sketch pod;
+    enum protection protection;
+} occupants[] = {
+    {{.owner = "patient"}, PROTECTION_NONE},
+    {{.owner = "fragile"}, PROTECTION_BACKOFF_LIMIT},
+    {{.owner = "patient", .priority = 1}, PROTECTION_PRIORITY},
+    {{.owner = "patient", .annotations = DO_NOT_DISRUPT}, PROTECTION_OPT_OUT},
+    {{.owner = "ray", .owner_kind = "RayCluster", .labels = "ray.io/cluster: a"}, PROTECTION_GANG},
+};
+
+TEST_LOOP(no_kind_of_change_evicts_a_protected_pod, LENGTH(changes) * LENGTH(occupants))
+{
+    struct store *store = given_store("");
+    int change = _i % LENGTH(changes);
+    struct pod_sketch occupant = occupants[_i / LENGTH(changes)].pod;
+    enum protection protection = occupants[_i / LENGTH(changes)].protection;
+
+    occupant.name = "occupant";
+    occupant.node = "a";
+    occupant.gpus = 1;
+    occupant.resource = changes[change].resource;
+    add_node(store, "a", changes[change].node);
+    add_node(store, "b", changes[change].node);
+    add_job(store, "patient", 6);
+    add_job(store, "fragile", 0);
+    add_pod(store, given_pod(occupant));
+    add_pod(store, POD(.gpus = 1, .resource = occupant.resource, .node = "b"));
+    add_pod(store, given_pod(changes[change].waiting));
+    const char *text = run(store);
+
+    if (protection == PROTECTION_NONE) {
+        expect_only(changes[change].kind, "a", 1, 1);
+        ck_assert_contains(text, "Cost: Evicting default/occupant loses its work so far; uses up");
+    } else if (changes[change].kind == PROPOSAL_MIG_LAYOUT) {
+        expect_only(PROPOSAL_MIG_LAYOUT, "b", 1, 1); /* only a layout may take a bare pod */
+        ck_assert_contains(text, "deletes it for good");
+    } else {
+        expect_protected("occupant", protection);
+    }
+}
+
+TEST(a_layout_does_not_borrow_the_priority_of_a_pod_that_it_does_not_serve)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", RTX MIXED(2) QCS07);
+    add_pod(store, POD(.name = "mid", .gpus = 1, .resource = MIG("1g.24gb"), .node = "a",
+                       .owner = "job", .priority = 5));
+    add_pod(store, POD(.gpus = 64, .priority = 9));
+    add_pod(store, POD(.gpus = 1, .resource = MIG("2g.48gb")));
+
+    run(store);
+    expect_protected("mid", PROTECTION_PRIORITY);
+}
+
+/* Two pods of the workload fill half of a, and b has room for them beside a bare pod. */
+static struct store *given_two_to_move(struct pod_sketch sketch)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", WHOLE(4));
+    add_node(store, "b", WHOLE(4));
+    sketch.gpus = 1;
+    sketch.node = "a";
+    for (int i = 0; i < 2; i++) {
+        sketch.name = i ? "second" : "first";
+        add_pod(store, given_pod(sketch));
+    }
+    add_pod(store, POD(.gpus = 1, .node = "b"));
+    add_pod(store, POD(.gpus = 4));
+    return store;
+}
+
+TEST_LOOP(evictions_share_their_jobs_retries, 2)
+{
+    struct store *store = given_two_to_move((struct pod_sketch){.owner = "job"});
+
+    add_job(store, "job", 1 + _i);
+    run(store);
+    if (_i) {
+        expect_only(PROPOSAL_MOVES, "a", 1, 2);
+    } else {
+        expect_protected("second", PROTECTION_BACKOFF_LIMIT);
+    }
+}
+
+TEST_LOOP(proposals_share_their_jobs_retries, 2)
+{
+    struct store *store = given_scattered_pods(4);
+
+    add_pod(store, POD(.gpus = 2));
+    add_job(store, "web", 1 + _i);
+    run(store);
+    ck_assert_uint_eq(advice.proposal_count, _i ? 2 : 1);
+}
+
+TEST_LOOP(evicting_all_ready_replicas_is_an_outage, 2)
+{
+    struct store *store = given_two_to_move((struct pod_sketch){REPLICA});
+
+    if (_i) {
+        add_pod(store, POD(REPLICA, .gpus = 1, .node = "b"));
+    }
+    const char *text = run(store);
+    expect_only(PROPOSAL_MOVES, "a", 1, 2);
+    ck_assert_contains(text, _i ? "Proposal 1: Move" : "default/second causes an outage");
+}
+
+TEST(two_safe_moves_come_before_one_costly_move)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", WHOLE(4));
+    add_node(store, "b", WHOLE(4));
+    add_pod(store, POD(.gpus = 1, .node = "a", .owner = "job"));
+    for (int i = 0; i < 2; i++) {
+        add_pod(store,
+                POD(REPLICA, .gpus = 1, .node = "b", .annotations = "slicewise/movable: true"));
+    }
+    add_pod(store, POD(.gpus = 4));
+
+    ck_assert_contains(run(store), "Proposal 1: Move 2 pods off b");
+}
+
+TEST_LOOP(the_costly_change_that_loses_least_work_is_taken, LENGTH(changes))
+{
+    struct store *store = given_store("");
+
+    add_job(store, "job", 6);
+    for (int i = 0; i < 2; i++) {
+        add_node(store, i ? "b" : "a", changes[_i].node);
+        add_pod(store, POD(.gpus = 1, .resource = changes[_i].resource, .node = i ? "b" : "a",
+                           .owner = "job", .status = i ? SINCE("09:30") : SINCE("01:00")));
+    }
+    add_pod(store, given_pod(changes[_i].waiting));
+
+    ck_assert_contains(run(store), "loses up to 2.5 hours of work");
+    expect_only(changes[_i].kind, "b", 1, 1);
+}
+
+#define H100_MIXED "gpu.product=NVIDIA-H100-80GB-HBM3 gpu.memory=81559 " MIXED(2)
+#define A100_MIXED "gpu.product=NVIDIA-A100-SXM4-40GB gpu.memory=40960 " MIXED(1)
+#define BALANCED H100_MIXED "mig.config=all-balanced => mig-1g.10gb:4 mig-2g.20gb:2 mig-3g.40gb:2"
+
+static const struct {
+    const char *nodes[2];
+    const char *expected;
+} other_layouts[] = {
+    {{H100_MIXED "mig.config=all-1g.10gb => mig-1g.10gb:14", NO_GPUS},
+     "  all-1g.10gb:\n           - devices: all\n             mig-enabled: true\n"
+     "             mig-devices:\n               \"1g.10gb\": 7\n"},
+    {{BALANCED, BALANCED}, "\"1g.10gb\": 2\n               \"2g.20gb\": 1\n"},
+    {{BALANCED, A100_MIXED "mig.config=all-balanced => mig-1g.5gb:2 mig-2g.10gb:1 mig-3g.20gb:1"},
+     "grep -F ' all-balanced:' &&"},
+    {{H100_MIXED "mig.config=all-1g.10gb.me => mig-1g.10gb:2", NO_GPUS},
+     "grep -F ' all-1g.10gb.me:' &&"},
+    {{H100_MIXED "mig.config=ours => mig-1g.10gb:14", NO_GPUS}, "and keep the others"},
+    {{H100_MIXED "mig.config=typo mig.config.state=failed => mig-1g.10gb:14", NO_GPUS},
+     "create configmap"},
+};
+
+TEST_LOOP(a_new_mig_config_keeps_the_layouts_of_other_nodes, LENGTH(other_layouts))
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", ONE_4G);
+    add_node(store, "b", other_layouts[_i].nodes[0]);
+    add_node(store, "c", other_layouts[_i].nodes[1]);
+    add_pod(store, POD(.gpus = 1, .resource = MIG("2g.48gb")));
+
+    ck_assert_contains(run(store), other_layouts[_i].expected);
 }

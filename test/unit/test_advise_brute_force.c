@@ -69,7 +69,7 @@ static const struct pod *instance_pod(const struct mig_card *card, int profile, 
     return POD(.gpus = 1, .resource = resource, .node = node, .owner = "job", .priority = priority);
 }
 
-/* One node of two cards, all of whose instances are in use, and three waiting pods. */
+/* One node of two cards, all of whose instances are in use, and up to three waiting pods. */
 TEST_LOOP(a_layout_serves_exactly_the_pods_that_any_layout_could, CASES)
 {
     const struct mig_card *card = mig_card_find("A100", 0, "1g.5gb");
@@ -84,7 +84,7 @@ TEST_LOOP(a_layout_serves_exactly_the_pods_that_any_layout_could, CASES)
 
         wanted[profile]++;
         if (can_carve(card, 2, 0, 0, wanted)) {
-            add_pod(store, instance_pod(card, profile, "a", 0));
+            add_pod(store, instance_pod(card, profile, "a", -3));
         } else {
             wanted[profile]--;
         }
@@ -98,9 +98,12 @@ TEST_LOOP(a_layout_serves_exactly_the_pods_that_any_layout_could, CASES)
     for (int priority = -1; priority >= -3; priority--) {
         int profile = draw(PLAIN_PROFILES);
 
-        add_pod(store, instance_pod(card, profile, NULL, priority));
         wanted[profile]++;
         bool fits = can_carve(card, 2, 0, 0, wanted);
+        /* One that cannot fit would go before a replacement of its profile, and take its place. */
+        if (fits || wanted[profile] == 1) {
+            add_pod(store, instance_pod(card, profile, NULL, priority));
+        }
         wanted[profile] -= !fits;
         servable += fits;
     }
