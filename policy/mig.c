@@ -1,9 +1,11 @@
 #include "policy/mig.h"
 
+#include <stdio.h>
+
+#include "policy/mig_cards.h"
 #include "policy/objects.h"
 
 enum {
-    SMALL_CARD_SLICES = 4,
     LARGE_CARD_SLICES = 7,
     MAX_NUMBER_DIGITS = 4,
 };
@@ -73,22 +75,22 @@ int64_t mig_profile_memory(const struct mig_profile *profile)
     return profile->gigabytes * usable_bytes_per_gigabyte;
 }
 
-int32_t mig_slices_of_product(const char *product)
+struct mig_profile_name mig_profile_name(const struct mig_profile *profile)
 {
-    bool is_small = strcasestr(product, "A30") || strcasestr(product, "RTX-PRO");
+    struct mig_profile_name name;
 
-    return is_small ? SMALL_CARD_SLICES : LARGE_CARD_SLICES;
+    snprintf(name.text, sizeof name.text, "%dg.%dgb", profile->slices, profile->gigabytes);
+    return name;
 }
 
-int32_t mig_slices_of_profile(const struct mig_profile *profile)
+int32_t mig_card_slices(const char *product, const struct mig_profile *profile)
 {
-    /* A quarter of an A30 has 6 GB, and of an RTX PRO 6000 24 GB. Large cards offer a 1g.24gb too,
-     * but their names are short enough always to be in a label. */
-    bool is_small =
-        profile->slices <= SMALL_CARD_SLICES &&
-        (profile->gigabytes == 6 * profile->slices || profile->gigabytes == 24 * profile->slices);
+    const struct mig_card *card = mig_card_at_least(product, 0);
 
-    return is_small ? SMALL_CARD_SLICES : LARGE_CARD_SLICES;
+    if (!card || card->profile_count == 0) {
+        card = mig_card_offering(mig_profile_name(profile).text);
+    }
+    return card ? card->compute_slices : LARGE_CARD_SLICES;
 }
 
 bool is_nvidia_resource(const char *resource)

@@ -131,12 +131,9 @@ static int32_t read_card_slices(const struct node *node, const struct evidence *
 {
     int32_t slices = 1;
 
-    if (*node->model) {
-        return mig_slices_of_product(node->model);
-    }
     for (size_t i = 0; i < node->pool_count; i++) {
         if (evidence[i].profile.slices > 0) {
-            slices = (int32_t)max64(slices, mig_slices_of_profile(&evidence[i].profile));
+            slices = (int32_t)max64(slices, mig_card_slices(node->model, &evidence[i].profile));
         }
     }
     return slices;

@@ -36,7 +36,7 @@ double request_gpus(const struct store *cluster, const char *resource, int32_t u
         }
     }
     if (isinf(share)) {
-        share = (double)profile.compute_slices / mig_slices_of_profile(&profile);
+        share = (double)profile.compute_slices / mig_card_slices(NULL, &profile);
     }
     return units * share;
 }

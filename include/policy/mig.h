@@ -27,9 +27,15 @@ bool mig_resource_parse(const char *resource, struct mig_profile *profile);
 /* Bytes that every instance of this profile is sure to have: the number in a name is rounded up. */
 int64_t mig_profile_memory(const struct mig_profile *profile);
 
-/* Compute slices in one card, 4 or 7: by its product name, or by a profile that it offers. */
-int32_t mig_slices_of_product(const char *product);
-int32_t mig_slices_of_profile(const struct mig_profile *profile);
+/* Of the GPU instance, without a suffix: "3g.20gb". */
+struct mig_profile_name {
+    char text[32];
+};
+
+struct mig_profile_name mig_profile_name(const struct mig_profile *profile);
+
+/* Compute slices in one card: by its product name, which may be NULL, or else by a profile. */
+int32_t mig_card_slices(const char *product, const struct mig_profile *profile);
 
 /* nvidia.com/gpu or a MIG name, with or without ".shared". */
 bool is_nvidia_resource(const char *resource);

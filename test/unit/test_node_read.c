@@ -78,6 +78,11 @@ static const struct {
      "1 cards: mig 4x1 21743Mi 1/7"},
     {MIXED H100 " gpu.count=1 mig-1g.10gb.me.count=1 mig-1g.10gb.me.memory=9984 => mig-1g.10gb:1",
      "1 cards: mig 1x1 9984Mi 1/7"},
+    {"gpu.product=NVIDIA-RTX-PRO-5000-Blackwell-MIG-1g.24gb gpu.count=4 => gpu:4",
+     "2 cards: mig 4x1 21743Mi 1/2"},
+    {"gpu.product=NVIDIA-RTX-PRO-4500-Blackwell-MIG-2g.32gb gpu.count=1 => gpu:1",
+     "1 cards: mig 1x1 28991Mi 1/1"},
+    {"gpu.count=2 gpu.slices.gi=1 gpu.memory=16032 => gpu:2", "1 cards: mig 2x1 16032Mi 1/2"},
 
     /* Odd nodes. */
     {MIXED H100 " gpu.count=2 mig-1g.10gb.count=6 => gpu:2 mig-1g.10gb:6",
