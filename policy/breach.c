@@ -84,7 +84,8 @@ static enum breach breach_on(const struct node *node, const struct pool *pool,
     if (!(demand->accept & MODE_BIT(pool->mode))) {
         return BREACH_MODE;
     }
-    if (filter_pool(pool, demand->accept, demand->gpu_memory) == REFUSAL_DEVICE_TOO_SMALL) {
+    if (filter_pool(pool, demand->accept, pool_memory_needed(pool, demand)) ==
+        REFUSAL_DEVICE_TOO_SMALL) {
         return BREACH_DEVICE_TOO_SMALL;
     }
     if (!pool_is_shared(pool) || !demand_has_limits(demand)) {

@@ -18,30 +18,53 @@ struct subject {
     bool is_mig_name;
 };
 
-int32_t label_count(const struct labels *labels, const char *key)
+int32_t count_or_zero(const char *text)
 {
-    const char *text = labels_get(labels, key);
     int32_t count = 0;
 
     return text && count_parse(text, &count) ? (int32_t)min64(count, MAX_UNITS) : 0;
 }
 
+int32_t label_count(const struct labels *labels, const char *key)
+{
+    return count_or_zero(labels_get(labels, key));
+}
+
+bool label_is_true(const struct labels *labels, const char *key)
+{
+    return same_text(labels_get(labels, key), "true");
+}
+
+const char *gpu_product(const struct labels *labels)
+{
+    const char *product = labels_get(labels, NVIDIA_GPU ".product");
+
+    return product ? product : cloud_gpu_model(labels);
+}
+
 static bool is_operator_node(const struct labels *labels)
 {
-    return labels_get(labels, NVIDIA_PREFIX "gpu.present") ||
-           labels_get(labels, NVIDIA_PREFIX "gpu.deploy.device-plugin") ||
+    const char *plugin = labels_get(labels, NVIDIA_PREFIX "gpu.deploy.device-plugin");
+
+    return label_is_true(labels, NVIDIA_PREFIX "gpu.present") ||
+           (plugin && !same_text(plugin, "false")) ||
            labels_get(labels, NVIDIA_PREFIX "device-plugin.config");
+}
+
+const char *selected_plugin_key(const struct labels *labels, const struct settings *settings)
+{
+    const char *key = labels_get(labels, NVIDIA_PREFIX "device-plugin.config");
+    const char *fallback = settings->default_plugin_key;
+
+    return !key && *fallback && is_operator_node(labels) ? fallback : key;
 }
 
 static const struct plugin_config *find_plugin_config(const struct labels *labels,
                                                       const struct settings *settings,
                                                       const struct plugin_configs *plugins)
 {
-    const char *key = labels_get(labels, NVIDIA_PREFIX "device-plugin.config");
+    const char *key = selected_plugin_key(labels, settings);
 
-    if (!key && is_operator_node(labels)) {
-        key = settings->default_plugin_key;
-    }
     for (size_t i = 0; plugins && i < plugins->count; i++) {
         if (same_text(plugins->items[i].key, key)) {
             return &plugins->items[i];
@@ -183,16 +206,19 @@ static void add_labelled_sharing(struct evidence *evidence, const struct subject
     evidence->replicas = 1;
 }
 
-/* There are more unshared devices than the labels count. Either the cards have just been
- * partitioned, or they are of several models, and the labels describe only one. */
+/* There are more units than the labels explain. Either the cards have just been partitioned or
+ * shared more ways, or they are of several models, and the labels describe only one. */
 static void doubt_surplus_devices(struct evidence *evidence, const struct subject *subject)
 {
-    if (evidence->sharing != MODE_WHOLE || evidence->profile.slices > 0 || subject->renamed ||
-        evidence->devices == 0 || subject->supply->capacity <= evidence->devices) {
+    bool is_shared = mode_is_shared(evidence->sharing);
+    int64_t explained = (int64_t)evidence->devices * evidence->replicas;
+
+    if (evidence->profile.slices > 0 || (subject->renamed && !is_shared) || explained == 0 ||
+        subject->supply->capacity <= explained) {
         return;
     }
     evidence->device_memory = 0;
-    if (may_hide_mig(subject)) {
+    if (!is_shared && may_hide_mig(subject)) {
         evidence->sharing = MODE_UNKNOWN;
     }
 }
@@ -249,14 +275,21 @@ static void add_resource_name(struct evidence *evidence, const struct subject *s
         evidence->sharing = MODE_TIME_SLICED;
         evidence->replicas = 0;
     }
-    if (evidence->sharing != MODE_UNKNOWN) {
-        return;
-    }
-    /* Without the Operator, nothing more will ever be said: take the resource at its word, unless
-     * there is more of it than the machine has cards. */
-    bool multiplied = evidence->devices > 0 && subject->supply->capacity > evidence->devices;
-    if (subject->is_mig_name || (!is_operator_node(subject->labels) && !multiplied)) {
+    /* Without the Operator, nothing more will ever be said: take the resource at its word. */
+    if (evidence->sharing == MODE_UNKNOWN &&
+        (subject->is_mig_name || (!evidence->labelled && !is_operator_node(subject->labels)))) {
         evidence->sharing = MODE_WHOLE;
+    }
+}
+
+/* With more units than the machine has cards, they are shared or partitioned.
+ */
+static void doubt_whole_cards(struct evidence *evidence, const struct resource_supply *supply)
+{
+    if (evidence->sharing == MODE_WHOLE && evidence->profile.slices == 0 &&
+        evidence->attached > 0 && supply->capacity > max64(evidence->attached, evidence->devices)) {
+        evidence->sharing = MODE_UNKNOWN;
+        evidence->device_memory = 0;
     }
 }
 
@@ -264,6 +297,7 @@ static void set_mode(struct evidence *evidence, enum gpu_mode mode)
 {
     evidence->phantom = false;
     evidence->ruled |= !mode_is_shared(mode);
+    evidence->is_vgpu &= mode_is_shared(mode);
     evidence->sharing = mode == MODE_MIG ? MODE_WHOLE : mode;
     if (mode == MODE_WHOLE) {
         evidence->profile = (struct mig_profile){0};
@@ -287,6 +321,7 @@ static void add_rule(struct evidence *evidence, const struct node_rule *rule)
     }
     if (rule->device_memory) {
         evidence->device_memory = rule->device_memory;
+        evidence->memory_is_ruled = true;
     }
     if (rule->card_fraction > 0) {
         evidence->card_fraction = rule->card_fraction;
@@ -320,7 +355,11 @@ static void add_nvidia_evidence(struct evidence *evidence, const struct node_obj
         add_cloud_evidence(evidence, subject.labels, supply);
     }
     add_nvidia_labels(evidence, &subject);
+    if (!subject.is_mig_name) {
+        add_vgpu_evidence(evidence, subject.labels);
+    }
     add_resource_name(evidence, &subject);
+    doubt_whole_cards(evidence, supply);
 }
 
 struct evidence gather_evidence(const struct node_object *object,

@@ -33,9 +33,12 @@ static void join(struct crowd *crowd, const struct pool *pool, const struct dema
 static bool overfills_memory(const struct crowd *crowd, const struct pool *pool,
                              const struct demand *demand, int32_t units, int64_t neighbours)
 {
-    if (pool->mode != MODE_TIME_SLICED || pool->device_memory == 0 ||
+    if (pool->mode != MODE_TIME_SLICED ||
         (demand->gpu_memory == 0 && !crowd->claims.declares_memory)) {
         return false;
+    }
+    if (pool->device_memory == 0) {
+        return neighbours > 0;
     }
     /* We cannot know which pods it would join, so assume the hungriest. */
     int64_t taken =
@@ -167,7 +170,7 @@ static enum refusal check_request(const struct filter_context *context, const st
         bool has_needs = demand->accept != MODES_ALL || demand_has_limits(demand);
         return has_needs ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
     }
-    enum refusal refusal = filter_pool(pool, demand->accept, demand->gpu_memory);
+    enum refusal refusal = filter_pool(pool, demand->accept, pool_memory_needed(pool, demand));
     if (refusal == REFUSAL_NONE && request->container_units > 1) {
         refusal = check_several(context, pool, demand, index);
     }

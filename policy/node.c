@@ -138,6 +138,15 @@ int64_t pool_usable_memory(const struct pool *pool)
     return pool->mode == MODE_MPS ? pool->device_memory / pool->replicas : pool->device_memory;
 }
 
+int64_t pool_memory_needed(const struct pool *pool, const struct demand *demand)
+{
+    if (pool->mode != MODE_MPS || !pool->memory_adds_up || demand->gpu_memory == 0) {
+        return demand->gpu_memory;
+    }
+    int64_t units = demand_request(demand, pool->resource)->container_units;
+    return (demand->gpu_memory - 1) / max64(units, 1) + 1;
+}
+
 int64_t pool_neighbours(const struct pool *pool, int64_t used, int64_t pods, int64_t units)
 {
     /* A fault marks only one replica unhealthy, so each missing one may be a dead device. */

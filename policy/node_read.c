@@ -8,11 +8,6 @@
 /* Sums of sevenths are not exact. */
 static const double card_tolerance = 1e-6;
 
-static const char *nvidia_product(const struct labels *labels)
-{
-    return labels_get(labels, NVIDIA_GPU ".product");
-}
-
 static bool is_upgrading(const char *state)
 {
     return text_ends_with(state, "-required") && !same_text(state, "upgrade-required");
@@ -37,7 +32,7 @@ static enum refusal read_hold(const struct labels *labels)
     if (plugin && strstr(plugin, "paused")) {
         return REFUSAL_PLUGIN_PAUSED;
     }
-    bool is_invalid = text_ends_with(nvidia_product(labels), "-MIG-INVALID");
+    bool is_invalid = text_ends_with(gpu_product(labels), "-MIG-INVALID");
     return is_invalid ? REFUSAL_MIG_INVALID : REFUSAL_NONE;
 }
 
@@ -52,7 +47,7 @@ static void cut_at(char *text, const char *marker)
 
 static void read_model(struct node *node, const struct labels *labels)
 {
-    const char *product = nvidia_product(labels) ? nvidia_product(labels) : cloud_gpu_model(labels);
+    const char *product = gpu_product(labels);
 
     snprintf(node->model, sizeof node->model, "%s", product ? product : "");
     cut_at(node->model, "-MIG-");
@@ -94,12 +89,15 @@ static double card_fraction(const struct pool *pool, const struct evidence *evid
     if (evidence->card_fraction > 0) {
         return evidence->card_fraction;
     }
+    bool is_fraction_known = evidence->is_vgpu && evidence->vgpu_fraction > 0;
+    double fraction = is_fraction_known ? evidence->vgpu_fraction : 1;
+
     /* However they are divided, there are no more cards than the labels count. */
     if (pool->mode == MODE_UNKNOWN && evidence->devices > 0) {
-        return fmin(1, (double)evidence->devices / pool->devices);
+        return fraction * fmin(1, (double)evidence->devices / pool->devices);
     }
-    if (evidence->profile.slices == 0) {
-        return 1;
+    if (is_fraction_known || evidence->profile.slices == 0) {
+        return fraction;
     }
     return fmin(1, (double)evidence->profile.compute_slices / card_slices);
 }
@@ -114,6 +112,8 @@ static struct pool make_pool(const struct resource_supply *supply, const struct 
         .allocatable = (int32_t)min64(supply->allocatable, MAX_UNITS),
         .device_memory = evidence->device_memory,
         .partitioned = evidence->profile.slices > 0,
+        .is_vgpu = evidence->is_vgpu,
+        .memory_adds_up = evidence->memory_adds_up,
         .phantom = evidence->phantom,
     };
 
@@ -124,6 +124,11 @@ static struct pool make_pool(const struct resource_supply *supply, const struct 
                                       ? evidence->fails_several_replicas == TRISTATE_TRUE
                                       : pool.mode == MODE_MPS;
     set_geometry(&pool, evidence);
+
+    /* The host does the time-slicing, so each unit here is still a device of its own. */
+    if (pool.is_vgpu && !pool_is_shared(&pool) && pool.mode != MODE_UNKNOWN) {
+        pool.mode = MODE_TIME_SLICED;
+    }
     return pool;
 }
 
@@ -139,31 +144,45 @@ static int32_t read_card_slices(const struct node *node, const struct evidence *
     return slices;
 }
 
-static double advertised_cards(const struct node *node)
+static double advertised_cards(const struct node *node, const char *vendor)
 {
     double cards = 0;
 
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
-        cards += pool->phantom ? 0 : pool->capacity * pool->unit_share;
+
+        if (!pool->phantom && text_starts_with(pool->resource, vendor)) {
+            cards += pool->capacity * pool->unit_share;
+        }
     }
     return cards;
 }
 
-/* When a node advertises more than its cards can hold, only the labelled layout is real. */
-static void mark_stale_layouts(struct node *node, const struct evidence *evidence, int32_t cards)
+static bool advertises_more_than(const struct node *node, int32_t cards)
 {
-    if (advertised_cards(node) <= cards + card_tolerance) {
-        return;
-    }
+    return advertised_cards(node, NVIDIA_PREFIX) > cards + card_tolerance;
+}
+
+/* When a node advertises more than its cards can hold, only the labelled layout is real. */
+static void mark_stale_layouts(struct node *node, const struct evidence *evidence)
+{
     for (size_t i = 0; i < node->pool_count; i++) {
         struct pool *pool = &node->pools[i];
         pool->phantom |=
             text_starts_with(pool->resource, NVIDIA_MIG_PREFIX) && !evidence[i].labelled;
     }
-    for (size_t i = 0; advertised_cards(node) > cards + card_tolerance && i < node->pool_count;
-         i++) {
-        node->pools[i].inconsistent |= !evidence[i].ruled;
+}
+
+/* If that is still too much, some cards are of a model that the labels do not describe. */
+static void mark_other_models(struct node *node, const struct evidence *evidence)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        struct pool *pool = &node->pools[i];
+
+        pool->inconsistent |= !evidence[i].ruled;
+        if (!pool->partitioned && !evidence[i].memory_is_ruled) {
+            pool->device_memory = 0;
+        }
     }
 }
 
@@ -196,10 +215,13 @@ static void count_cards(struct node *node, const struct evidence *evidence, int3
         return;
     }
     bool is_mixed = same_text(labels_get(labels, NVIDIA_PREFIX "mig.strategy"), "mixed");
-    if (labelled > 0) {
-        mark_stale_layouts(node, evidence, labelled);
+    if (labelled > 0 && advertises_more_than(node, labelled)) {
+        mark_stale_layouts(node, evidence);
     }
-    node->cards = (int32_t)ceil(advertised_cards(node) - card_tolerance);
+    if (labelled > 0 && advertises_more_than(node, labelled)) {
+        mark_other_models(node, evidence);
+    }
+    node->cards = (int32_t)ceil(advertised_cards(node, "") - card_tolerance);
     if (is_mixed || node->cards == 0) {
         node->cards = (int32_t)max64(node->cards, labelled);
     }
@@ -208,7 +230,8 @@ static void count_cards(struct node *node, const struct evidence *evidence, int3
 /* A unit is less than the name promises: a card, or a MIG instance, to oneself. */
 static bool falls_short(const struct pool *pool)
 {
-    if (pool->unit_share == 1 || text_ends_with(pool->resource, SHARED_SUFFIX)) {
+    if ((pool->unit_share == 1 && !pool->is_vgpu) ||
+        text_ends_with(pool->resource, SHARED_SUFFIX)) {
         return false;
     }
     bool names_a_slice = text_starts_with(pool->resource, NVIDIA_MIG_PREFIX);

@@ -58,13 +58,22 @@ static void examine_pool(struct check *check, const struct facts *facts, const s
         add_warning(
             check, "labels_disagree", name,
             say(check,
-                "%s has capacity %d, which the labels (count %s, replicas %s) do not explain",
+                "%s has capacity %d, which the labels (count %s, replicas %s) do not explain%s",
                 pool->resource, pool->capacity, pool_label(check, node, pool, "count"),
-                pool_label(check, node, pool, "replicas")),
+                pool_label(check, node, pool, "replicas"),
+                pool->device_memory == 0 ? ", so pods that state gpu-memory avoid it" : ""),
             say(check,
-                "for cards of several models add a nodeRules entry with their mode, and replicas "
-                "if shared; else refresh the labels: %s",
+                "for cards of several models add a nodeRules entry with their mode, the smallest "
+                "deviceMemory, and replicas if shared; else refresh the labels: %s",
                 restart(check, facts, "gpu-feature-discovery")));
+    } else if (pool->is_vgpu && pool->unit_share == 1.0 / pool->replicas) {
+        add_warning(check, "unknown_vgpu", name,
+                    say(check,
+                        "%s is a vGPU of an unknown share of its card, so pods that accept only "
+                        "whole avoid it",
+                        pool->resource),
+                    "add a nodeRules entry with its cardFraction, or with mode: whole if it has "
+                    "all of the card");
     }
     if (!pool->phantom && pool->allocatable < pool->capacity) {
         add_warning(
@@ -153,18 +162,6 @@ void check_nodes(struct check *check, const struct facts *facts)
                     gpu_nodes == 1 ? "" : "s"));
 }
 
-/* NULL if the node selects none. */
-static const char *selected_key(const struct facts *facts, const struct node *node)
-{
-    const char *key = label(node, PLUGIN_CONFIG_LABEL);
-    const char *fallback = facts->store->config->settings.default_plugin_key;
-
-    if (!key && *fallback && label(node, NVIDIA_GPU ".present")) {
-        return fallback;
-    }
-    return key;
-}
-
 static const struct plugin_config *find_key(const struct plugin_configs *plugins, const char *key)
 {
     for (size_t i = 0; i < plugins->count; i++) {
@@ -210,7 +207,9 @@ static void compare_pool(struct check *check, const struct facts *facts, const s
         add_warning(check, "plugin_config_disagrees", node->object->name,
                     say(check, "key \"%s\" has %s %s, but on the node it is %s", plugin->key,
                         pool->resource, wanted, seen),
-                    say(check, "an edit applies only once the device plugin restarts: %s",
+                    say(check,
+                        "the ClusterPolicy's devicePlugin.config.name must name the ConfigMap, and "
+                        "an edit applies only once the device plugin restarts: %s",
                         restart_plugin(check, facts)));
     }
 }
@@ -257,7 +256,8 @@ void check_plugin_config(struct check *check, const struct facts *facts)
         return;
     }
     STORE_FOR_EACH_NODE(entry, facts->store) {
-        const char *key = selected_key(facts, &entry->node);
+        const char *key =
+            selected_plugin_key(&entry->node.object->labels, &facts->store->config->settings);
 
         if (key) {
             compare_node(check, facts, &entry->node, key);

@@ -146,11 +146,11 @@ static void check_gpus(const struct hearing *hearing, const struct gpu_request *
         return;
     }
     struct arena *arena = hearing->arena;
-    const char *state = words(arena, "%d of %d %s GPUs free", pool_free(pool), pool->allocatable,
-                              mode_name(pool->mode));
+    const char *state = words(arena, "%d of %d %s %s free", pool_free(pool), pool->allocatable,
+                              mode_name(pool->mode), pool->is_vgpu ? "vGPUs" : "GPUs");
     if (hearing->demand->gpu_memory > 0 && pool->device_memory > 0) {
-        state =
-            words(arena, "%s, %s a device", state, bytes_words(arena, pool_usable_memory(pool)));
+        state = words(arena, "%s, %s a %s", state, bytes_words(arena, pool_usable_memory(pool)),
+                      pool->memory_adds_up ? "replica" : "device");
     }
     if (pool_is_shared(pool) && pool->pods > 0) {
         state = words(arena, "%s, %d pod%s on %d device%s", state, pool->pods,

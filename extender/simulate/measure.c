@@ -20,7 +20,8 @@ bool is_too_small(const struct node *node, const struct demand *demand)
     for (size_t i = 0; i < demand->gpu_count; i++) {
         const struct pool *pool = node_pool(node, demand->gpus[i].resource);
 
-        if (pool && filter_pool(pool, MODES_ALL, demand->gpu_memory) == REFUSAL_DEVICE_TOO_SMALL) {
+        if (pool && filter_pool(pool, MODES_ALL, pool_memory_needed(pool, demand)) ==
+                        REFUSAL_DEVICE_TOO_SMALL) {
             return true;
         }
     }

@@ -79,7 +79,8 @@ static void put_pool_row(struct table *table, const struct status_node *node,
                pool->phantom ? 0 : pool_free(pool));
     put_crowd_cell(table, pool);
     table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
-    table_cell(table, STYLE_PLAIN, "%s", *node->model ? node->model : "<unknown>");
+    table_cell(table, STYLE_PLAIN, "%s%s", *node->model ? node->model : "<unknown>",
+               pool->is_vgpu ? " (vGPU)" : "");
     table_end_row(table);
 }
 

@@ -21,8 +21,8 @@ struct claims {
     bool declares_memory;
 };
 
-/* One GPU resource on one node. A device is a card or a MIG instance, and a unit is what a pod
- * gets by asking for 1: a device, or one replica of it. */
+/* One GPU resource on one node. A device is a card, a MIG instance or a vGPU, and a unit is what a
+ * pod gets by asking for 1: a device, or one replica of it. */
 struct pool {
     const char *resource;
     enum gpu_mode mode;
@@ -35,6 +35,8 @@ struct pool {
     double unit_share;     /* the fraction of a physical card that one unit is */
     bool partitioned;      /* its devices are MIG instances, time-sliced or not */
     bool falls_short;      /* a unit is less than its name promises: a card, or a MIG instance */
+    bool is_vgpu;          /* its devices take turns on their cards with other machines */
+    bool memory_adds_up;   /* MPS gives a container the memory of all its replicas, as on GKE */
     bool fails_several_replicas;
     bool phantom;      /* advertised, but the hardware cannot be there */
     bool inconsistent; /* labels and capacity disagree; capacity was believed */
@@ -134,6 +136,9 @@ __attribute__((always_inline)) static inline void node_prefetch(const struct nod
 void node_read(struct node *node, const struct node_object *object, const struct settings *settings,
                const struct plugin_configs *plugins);
 
+/* The key of the device plugin's ConfigMap for a node with these labels, or NULL. */
+const char *selected_plugin_key(const struct labels *labels, const struct settings *settings);
+
 /* Replaces the node's load with its background and a list of tenants. */
 void node_seat(struct node *node, const struct tenant *tenants);
 
@@ -215,6 +220,9 @@ void claims_add(struct claims *claims, const struct pool *pool, const struct dem
 
 /* The memory that a pod can use on one device: MPS caps each replica. 0 if unknown. */
 int64_t pool_usable_memory(const struct pool *pool);
+
+/* The usable memory that meets the pod's gpu-memory on this pool, of which it asks for some. */
+int64_t pool_memory_needed(const struct pool *pool, const struct demand *demand);
 
 /* The most pods that a newcomer asking for `units` may find on its device, when `pods` others hold
  * `used` units. The kubelet picks the device, so with several this is a bound. */

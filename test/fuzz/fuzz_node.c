@@ -14,7 +14,7 @@ static void check_mig_name(const char *name)
     if (mig_resource_parse(name, &profile)) {
         REQUIRE(is_nvidia_resource(name));
         REQUIRE(profile.compute_slices >= 1 && profile.compute_slices <= profile.slices);
-        REQUIRE(profile.slices <= mig_slices_of_profile(&profile));
+        REQUIRE(profile.slices <= mig_card_slices(NULL, &profile));
         REQUIRE(mig_profile_memory(&profile) > 0);
     }
 }

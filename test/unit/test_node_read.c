@@ -7,6 +7,14 @@
 #define MIXED "mig.strategy=mixed gpu.replicas=0 "
 #define GKE "cloud.google.com/gke-"
 #define KARPENTER "karpenter.k8s.aws/instance-gpu-"
+#define EKS_AUTO "eks.amazonaws.com/instance-gpu-"
+#define AKS "karpenter.azure.com/sku-gpu-"
+#define INSTANCE "node.kubernetes.io/instance-type="
+#define GKE_T4_SHARED                                                                              \
+    GKE "accelerator=nvidia-tesla-t4 " GKE "gpu-sharing-strategy=time-sharing " GKE                \
+        "max-shared-clients-per-gpu=3 "
+#define VGPU(product, mebibytes)                                                                   \
+    "vgpu.present=true gpu.count=1 gpu.product=" product " gpu.memory=" #mebibytes " "
 
 static const char plugin_config_map[] =
     "{data: {"
@@ -103,6 +111,38 @@ static const struct {
     {"gpu.count=2 gpu.memory=23028 => gpu:3", "3 cards: whole 3x1 0Mi 1/1 inconsistent"},
     {"gpu.count=2 => gpu:2 mig-1g.10gb:7", "2 cards: whole 2x1 0Mi 1/1 mig 7x1 9059Mi 1/7 phantom"},
 
+    /* Cards of several models, of which the labels describe one. */
+    {"gpu.count=2 gpu.replicas=4 gpu.memory=23028 => gpu:12",
+     "2 cards: time-sliced 2x6 0Mi 1/6 inconsistent"},
+    {"gpu.count=2 gpu.replicas=4 gpu.memory=23028 => gpu.shared:12",
+     "2 cards: time-sliced 2x6 0Mi 1/6 inconsistent"},
+    {"gpu.count=1 gpu.replicas=2 gpu.memory=23028 gpu.sharing-strategy=mps => gpu:4",
+     "1 cards: mps 1x4 0Mi 1/4 inconsistent single"},
+    {"mig.strategy=mixed " H100
+     " gpu.count=2 gpu.replicas=1 gpu.memory=81559 mig-7g.80gb.count=1 => gpu:2 mig-7g.80gb:1",
+     "3 cards: whole 2x1 0Mi 1/1 inconsistent mig 1x1 72479Mi 1/1 inconsistent"},
+
+    /* vGPU guests. */
+    {VGPU("GRID-A100-4C", 4096) "=> gpu:1", "1 cards: time-sliced 1x1 4096Mi 1/10"},
+    {VGPU("GRID-A100-40C", 40960) "=> gpu:1", "1 cards: whole 1x1 40960Mi 1/1"},
+    {VGPU("GRID-A100D-40C", 40960) "=> gpu:1", "1 cards: time-sliced 1x1 40960Mi 1/2"},
+    {VGPU("GRID-V100DX-16Q", 16384) "=> gpu:1", "1 cards: time-sliced 1x1 16384Mi 1/2"},
+    {VGPU("NVIDIA-H100L-94C", 96256) "=> gpu:1", "1 cards: whole 1x1 96256Mi 1/1"},
+    {"gpu.product=NVIDIA-L40S-12Q gpu.count=2 gpu.memory=12288 => gpu:2",
+     "1 cards: time-sliced 2x1 12288Mi 1/4"},
+    {VGPU("NVIDIA-A10-24Q-SHARED", 24512) "gpu.replicas=4 => gpu:4",
+     "1 cards: time-sliced 1x4 24512Mi 1/4"},
+    {VGPU("NVIDIA-A10-4Q-SHARED", 4096) "gpu.replicas=2 => gpu:2",
+     "1 cards: time-sliced 1x2 4096Mi 1/12"},
+    {VGPU("GRID-A100-3-20C", 20480) "=> gpu:1", "1 cards: mig 1x1 20480Mi 1/2.33"},
+    {VGPU("GRID-A100-1-5C-MIG-1g.5gb", 4864) "=> gpu:1", "1 cards: mig 1x1 4864Mi 1/7"},
+    {VGPU("NVIDIA-RTX-Pro-6000-Blackwell-DC-1-12Q", 12288) "=> gpu:1",
+     "1 cards: time-sliced 1x1 12288Mi 1/8"},
+    {VGPU("NVIDIA-Z9-48Q", 49152) "=> gpu:1", "1 cards: time-sliced 1x1 49152Mi 1/1"},
+    {VGPU("NVIDIA-A10", 8192) "=> gpu:1", "1 cards: time-sliced 1x1 8192Mi 1/3"},
+    {VGPU("NVIDIA-A10", 23028) "=> gpu:1", "1 cards: whole 1x1 23028Mi 1/1"},
+    {"vgpu.present=false " WHOLE(1), "1 cards: whole 1x1 81559Mi 1/1"},
+
     /* Capacity has changed, and the labels have not yet. */
     {"mig.config=all-1g.10gb gpu.count=1 gpu.memory=81559 => gpu:7",
      "1 cards: unknown 7x1 0Mi 1/7 inconsistent"},
@@ -113,6 +153,7 @@ static const struct {
     /* Without labels. A config's name says nothing. */
     {"=> devices.kubevirt.io/kvm:1k gpucores:100", "0 cards:"},
     {"=> gpu:2", "2 cards: whole 2x1 0Mi 1/1"},
+    {"gpu.present=false gpu.deploy.device-plugin=false => gpu:2", "2 cards: whole 2x1 0Mi 1/1"},
     {"gpu.present=true => gpu:2", "2 cards: unknown 2x1 0Mi 1/1"},
     {"device-plugin.config=time-slicing-5 => gpu:5", "5 cards: unknown 5x1 0Mi 1/1"},
     {"device-plugin.config=mig-mixed => gpu:0 mig-1g.24gb:4 mig-4g.96gb:1",
@@ -133,9 +174,7 @@ static const struct {
 
     /* Clouds. */
     {GKE "accelerator=nvidia-l4 => gpu:2", "2 cards: whole 2x1 23034Mi 1/1"},
-    {GKE "accelerator=nvidia-tesla-t4 " GKE "gpu-sharing-strategy=time-sharing " GKE
-         "max-shared-clients-per-gpu=3 => gpu:6",
-     "2 cards: time-sliced 2x3 15360Mi 1/3 single undistributed"},
+    {GKE_T4_SHARED "=> gpu:6", "2 cards: time-sliced 2x3 15360Mi 1/3 single undistributed"},
     {GKE "accelerator=nvidia-tesla-t4 " GKE "gpu-sharing-strategy=mps " GKE
          "max-shared-clients-per-gpu=3 => gpu:3",
      "1 cards: mps 1x3 15360Mi 1/3 undistributed"},
@@ -144,6 +183,56 @@ static const struct {
     {KARPENTER "count=4 " KARPENTER "memory=16384 => gpu:4", "4 cards: whole 4x1 16384Mi 1/1"},
     {KARPENTER "count=2 => gpu.shared:8", "2 cards: time-sliced 2x4 0Mi 1/4"},
     {KARPENTER "count=2 => gpu:8", "2 cards: unknown 8x1 0Mi 1/4"},
+    {GKE_T4_SHARED "gke-no-default-nvidia-gpu-device-plugin=false => gpu:3",
+     "1 cards: time-sliced 1x3 15360Mi 1/3 single undistributed"},
+    {GKE_T4_SHARED "gke-no-default-nvidia-gpu-device-plugin=true gpu.present=true => gpu:3",
+     "3 cards: unknown 3x1 15360Mi 1/1"},
+    {GKE "accelerator=nvidia-tesla-a100 => gpu:1", "1 cards: whole 1x1 40960Mi 1/1"},
+    {GKE "accelerator=nvidia-a100-80gb => gpu:1", "1 cards: whole 1x1 81920Mi 1/1"},
+    {GKE "accelerator=nvidia-h100-mega-80gb => gpu:1", "1 cards: whole 1x1 81559Mi 1/1"},
+    {GKE "accelerator=nvidia-gb200 => gpu:4", "4 cards: whole 4x1 189471Mi 1/1"},
+    {GKE "accelerator=nvidia-gb300 => gpu:4", "4 cards: whole 4x1 284208Mi 1/1"},
+    {GKE "accelerator=nvidia-rtx-pro-6000-vws => gpu:1", "1 cards: whole 1x1 97887Mi 1/1"},
+    {AKS "name=T4 " AKS "count=4 => gpu:4", "4 cards: whole 4x1 15360Mi 1/1"},
+    {AKS "name=A100 " AKS "count=1 => gpu:7", "1 cards: unknown 7x1 0Mi 1/7"},
+    {AKS "name=A100 " INSTANCE "Standard_NC24ads_A100_v4 => gpu:1",
+     "1 cards: whole 1x1 81920Mi 1/1"},
+    {AKS "count=1 device-plugin.config=plain => gpu:4", "1 cards: unknown 4x1 0Mi 1/4"},
+    {EKS_AUTO "count=1 gpu.count=1 gpu.replicas=1 => gpu:4",
+     "1 cards: unknown 4x1 0Mi 1/4 inconsistent"},
+
+    /* A cloud's memory label is nominal, or a total. The driver's is measured. */
+    {KARPENTER "name=t4 " KARPENTER "memory=16384 => gpu:1", "1 cards: whole 1x1 15360Mi 1/1"},
+    {EKS_AUTO "name=a10g " EKS_AUTO "count=4 " EKS_AUTO "memory=98304 => gpu:4",
+     "4 cards: whole 4x1 23028Mi 1/1"},
+    {EKS_AUTO "name=l4 " EKS_AUTO "memory=22888 => gpu:1", "1 cards: whole 1x1 22888Mi 1/1"},
+    {KARPENTER "name=a100 " KARPENTER "count=8 " KARPENTER "memory=81920 => gpu:8",
+     "8 cards: whole 8x1 81920Mi 1/1"},
+    {KARPENTER "name=a100 " KARPENTER "count=8 " KARPENTER "memory=327680 => gpu:8",
+     "8 cards: whole 8x1 40960Mi 1/1"},
+    {KARPENTER "name=a100 " KARPENTER "count=8 " KARPENTER "memory=655360 => gpu:8",
+     "8 cards: whole 8x1 81920Mi 1/1"},
+    {KARPENTER "name=a10g gpu.count=1 gpu.memory=24564 => gpu:1", "1 cards: whole 1x1 24564Mi 1/1"},
+
+    /* Fractional instances. */
+    {KARPENTER "name=l4 " KARPENTER "count=1 " KARPENTER "memory=5722 => gpu:1",
+     "1 cards: time-sliced 1x1 5722Mi 1/4"},
+    {KARPENTER "name=l4 " KARPENTER "count=0 => gpu:1", "1 cards: time-sliced 1x1 0Mi 1/1"},
+    {KARPENTER "name=h100 " KARPENTER "count=0 " KARPENTER "memory=81920 => gpu:1",
+     "1 cards: whole 1x1 81559Mi 1/1"},
+    {KARPENTER "count=1 " KARPENTER "fractional=true => gpu:1", "1 cards: time-sliced 1x1 0Mi 1/1"},
+    {KARPENTER "count=1 " KARPENTER "fractional=false => gpu:1", "1 cards: whole 1x1 0Mi 1/1"},
+    {INSTANCE "g6f.large => gpu:1", "1 cards: time-sliced 1x1 2879Mi 1/8"},
+    {INSTANCE "g6f.4xlarge => gpu.shared:3", "1 cards: time-sliced 1x3 11517Mi 1/6"},
+    {INSTANCE "g6f.4xlarge => gpu:3", "1 cards: unknown 3x1 0Mi 1/6"},
+    {INSTANCE "g4-standard-12 " GKE "accelerator=nvidia-rtx-pro-6000 => gpu:1",
+     "1 cards: time-sliced 1x1 24471Mi 1/4"},
+    {INSTANCE "g4-standard-48 " GKE "accelerator=nvidia-rtx-pro-6000 => gpu:1",
+     "1 cards: whole 1x1 97887Mi 1/1"},
+    {INSTANCE "standard_nv6ads_a10_v5 " AKS "count=1 => gpu:1",
+     "1 cards: time-sliced 1x1 3838Mi 1/6"},
+    {INSTANCE "Standard_NC72lds_xl_RTXPRO6000BSE_v6 => gpu:1",
+     "1 cards: time-sliced 1x1 48943Mi 1/2"},
 };
 
 TEST_LOOP(nodes_are_read_from_labels_and_capacity, LENGTH(cases))
@@ -179,6 +268,42 @@ TEST(a_rule_settles_cards_of_several_models)
                      "2 cards: time-sliced 2x5 0Mi 1/5");
 }
 
+TEST(a_rule_settles_a_vgpu_of_an_unknown_card)
+{
+    const char *node = VGPU("NVIDIA-Z9-48Q", 49152) "=> gpu:1";
+
+    ck_assert_str_eq(describe("nodeRules: [{mode: whole}]", node),
+                     "1 cards: whole 1x1 49152Mi 1/1");
+    ck_assert_str_eq(describe("nodeRules: [{cardFraction: 0.5}]", node),
+                     "1 cards: time-sliced 1x1 49152Mi 1/2");
+}
+
+TEST(under_mps_only_gke_adds_up_the_memory_of_replicas)
+{
+    struct store *store = given_store("nodeRules: [{failRequestsGreaterThanOne: false}]");
+    const char *half = "slicewise/gpu-memory: 7680Mi";
+
+    add_node(store, "gke",
+             GKE "accelerator=nvidia-tesla-t4 " GKE "gpu-sharing-strategy=mps " GKE
+                 "max-shared-clients-per-gpu=4 => gpu:4");
+    add_node(store, "nvidia", MPS_4);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 2, .annotations = half), "gke"), REFUSAL_NONE);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .annotations = half), "gke"),
+                     REFUSAL_DEVICE_TOO_SMALL);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 2, .annotations = half), "nvidia"),
+                     REFUSAL_DEVICE_TOO_SMALL);
+}
+
+TEST(a_running_pod_keeps_its_memory_while_the_size_is_in_doubt)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "n", "gpu.count=1 gpu.replicas=5 gpu.memory=15360 => gpu:10");
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "n"), REFUSAL_NONE);
+    add_pod(store, POD(.gpus = 1, .annotations = "slicewise/gpu-memory: 15Gi", .node = "n"));
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "n"), REFUSAL_MEMORY_TAKEN);
+}
+
 TEST(replicas_in_a_rule_imply_sharing)
 {
     ck_assert_str_eq(describe("nodeRules: [{replicas: 5}]", "=> gpu:5"),
@@ -192,6 +317,8 @@ TEST(rules_describe_other_vendors)
 
     ck_assert_str_eq(describe("", "=> amd.com/gpu:8"), "0 cards:");
     ck_assert_str_eq(describe(config, "=> amd.com/gpu:8"), "8 cards: whole 8x1 0Mi 1/1");
+    ck_assert_str_eq(describe(config, WHOLE(1) " amd.com/gpu:1"),
+                     "2 cards: whole 1x1 0Mi 1/1 whole 1x1 81559Mi 1/1");
     ck_assert_str_eq(describe(config, "amd.com/partition=cpx => amd.com/gpu:64"),
                      "8 cards: mig 64x1 0Mi 1/8");
 }
