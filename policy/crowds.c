@@ -16,7 +16,7 @@ struct crowds pool_crowds(const struct pool *pool)
     int32_t full = pool->used / pool->replicas;
 
     /* Once every device is full, the policy makes no difference. */
-    if (pool->allocation == ALLOCATION_PACKED && full < pool->devices) {
+    if (pool_allocation(pool) == ALLOCATION_PACKED && full < pool->devices) {
         int32_t rest = pool->used % pool->replicas;
         int32_t partly_full = rest > 0;
 

@@ -28,6 +28,9 @@ static void count_pod(struct node *node, const struct pod_traits *traits,
     node->passing_pods += traits->workload.kind != WORKLOAD_DAEMON;
     filter->words[workload_word(workload)] |= workload_bits(workload);
     node->has_pod_affinity |= traits->affinity && traits->affinity->pod_term_count > 0;
+    for (size_t i = 0; traits->packs_replicas && i < node->pool_count; i++) {
+        node->pools[i].plugin_packs = true;
+    }
 }
 
 void node_charge(struct node *node, const struct demand *demand)
@@ -65,13 +68,14 @@ void node_seat(struct node *node, const struct tenant *tenants)
     node->has_pod_affinity = false;
     node->gpu_workloads = (struct workload_filter){0};
     node->other_workloads = (struct workload_filter){0};
-    for (size_t i = 0; i < node->background.count; i++) {
-        count_pod(node, node->background.traits[i], &node->other_workloads);
-    }
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = 0;
         node->pools[i].pods = 0;
         node->pools[i].claims = (struct claims){0};
+        node->pools[i].plugin_packs = false;
+    }
+    for (size_t i = 0; i < node->background.count; i++) {
+        count_pod(node, node->background.traits[i], &node->other_workloads);
     }
     for (const struct tenant *tenant = tenants; tenant; tenant = tenant->next) {
         node_charge(node, tenant->demand);
@@ -155,7 +159,7 @@ int64_t pool_neighbours(const struct pool *pool, int64_t used, int64_t pods, int
     /* Each replica comes from the least used device, which holds no more than the mean. */
     int64_t replicas_beside = (used + units - 1) / healthy;
 
-    if (pool->allocation != ALLOCATION_DISTRIBUTED) {
+    if (pool_allocation(pool) != ALLOCATION_DISTRIBUTED) {
         replicas_beside = used;
     }
     return min64(min64(replicas_beside, pods), pool->replicas - 1);

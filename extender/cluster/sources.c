@@ -31,6 +31,8 @@ static bool describe_collections(struct collections *all, const struct config *c
     all->items[FEED_PODS] =
         (struct kube_collection){"pods", "/api/v1/pods", POD_FIELD_SELECTOR, .object_limit = limit,
                                  .unread = unread_in_pods};
+    all->items[FEED_PODS].marker = ALLOCATION_POLICY_VARIABLE;
+    all->items[FEED_PODS].unread_if_marked = unread_in_plugin_pods;
     all->items[FEED_NAMESPACES] = (struct kube_collection){"namespaces", "/api/v1/namespaces",
                                                            .object_limit = limit, .optional = true};
     all->items[FEED_JOBS] =

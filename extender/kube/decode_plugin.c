@@ -1,4 +1,5 @@
-/* The NVIDIA device plugin's ConfigMap: each key holds one YAML or JSON config. */
+/* The NVIDIA device plugin's ConfigMap: each key holds one YAML or JSON config. The plugin's
+ * environment overrides it. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,4 +122,24 @@ void plugin_configs_release(const struct plugin_configs *configs)
         arena_free(&counted->arena);
         free(counted);
     }
+}
+
+bool plugin_pod_packs(const cJSON *spec)
+{
+    const cJSON *containers = json_array(spec, "containers");
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        const cJSON *variables = json_array(container, "env");
+        const cJSON *variable = NULL;
+
+        cJSON_ArrayForEach(variable, variables) {
+            /* A value that comes from elsewhere may be anything. */
+            if (json_string_is(variable, "name", ALLOCATION_POLICY_VARIABLE) &&
+                (json_string_is(variable, "value", "packed") || json_get(variable, "valueFrom"))) {
+                return true;
+            }
+        }
+    }
+    return false;
 }

@@ -240,6 +240,7 @@ static void decode_traits(struct decoder *decoder, const cJSON *json, enum pod_d
 
     stated.labels = decoder_labels(decoder, json_object(metadata, "labels"));
     stated.affinity = affinity_decode(decoder, json_object(json, "spec"), detail);
+    stated.packs_replicas = plugin_pod_packs(json_object(json, "spec"));
     pod->traits = traits_of(decoder, pod, &stated);
     pod->features |= stated.affinity ? features_of(stated.affinity) : 0;
     shared_release(stated.affinity);

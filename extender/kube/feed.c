@@ -102,6 +102,16 @@ void feed_skip(struct feed *feed, struct span text, const char *cause)
         LOG_NUMBER("skipped", count));
 }
 
+const struct json_unread *feed_unread(const struct feed *feed, struct span text)
+{
+    const struct kube_collection *collection = &feed->collection;
+    const char *marker = collection->marker;
+    bool is_marked =
+        marker && text.length > 0 && memmem(text.start, text.length, marker, strlen(marker));
+
+    return is_marked ? collection->unread_if_marked : collection->unread;
+}
+
 bool feed_parse(struct feed *feed, struct span text, const struct json_unread *unread,
                 const cJSON **object)
 {

@@ -37,6 +37,9 @@ void feed_close(struct feed *feed);
 /* Appends the collection's path and selector, ready for one more parameter. */
 void feed_put_path(const struct feed *feed, struct buffer *path);
 
+/* What the sink does not read of the object in this text. */
+const struct json_unread *feed_unread(const struct feed *feed, struct span text);
+
 /* Parses an object or an event, ending the life of the last. One that is too large or not a JSON
  * object is logged and counted, and gives NULL. Returns false only if memory runs out. */
 bool feed_parse(struct feed *feed, struct span text, const struct json_unread *unread,

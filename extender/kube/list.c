@@ -148,7 +148,7 @@ static bool deliver_items(struct lister *lister, struct span array)
         if (count % ITEMS_PER_STEP == 0) {
             transport_step(feed->transport, 0);
         }
-        if (!feed_parse(feed, text, feed->collection.unread, &object) ||
+        if (!feed_parse(feed, text, feed_unread(feed, text), &object) ||
             (object && !feed->sink.list_item(feed->sink.context, object))) {
             return out_of_memory(lister);
         }

@@ -38,6 +38,7 @@ static void fill_in(struct shared_traits *entry, const struct pod *pod,
     traits->deletion_cost = stated->deletion_cost;
     traits->workload = workload_of(pod, labels);
     traits->terminating = pod->terminating;
+    traits->packs_replicas = stated->packs_replicas && traits->workload.kind == WORKLOAD_DAEMON;
     for (size_t i = 0; i < labels->count; i++) {
         entry->labels[i] = labels->items[i];
     }

@@ -64,6 +64,12 @@ const struct json_unread unread_in_pods[] = {
     {0},
 };
 
+const struct json_unread unread_in_plugin_pods[] = {
+    {"metadata", metadata},
+    {"status", pod_status},
+    {0},
+};
+
 static const struct json_unread node_status[] = {
     {"addresses", NULL},
     {"conditions", NULL},

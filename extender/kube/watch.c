@@ -82,7 +82,7 @@ static bool deliver_event(struct watch *watch, const cJSON *event)
 
 static bool deliver_line(struct watch *watch, struct span line)
 {
-    const struct json_unread *in_object = watch->feed->collection.unread;
+    const struct json_unread *in_object = feed_unread(watch->feed, line);
     const struct json_unread in_event[] = {{"object", in_object}, {0}};
     const cJSON *event = NULL;
 

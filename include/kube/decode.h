@@ -23,7 +23,11 @@ enum pod_detail {
     DETAIL_FULL,
 };
 
+/* In the device plugin's environment. No other variable of any pod is read. */
+#define ALLOCATION_POLICY_VARIABLE "SHARED_DEVICES_ALLOCATION_POLICY"
+
 /* For json_parse_pruned: the decoders give the same without these. */
+extern const struct json_unread unread_in_plugin_pods[]; /* those that have that variable */
 extern const struct json_unread unread_in_pods[];
 extern const struct json_unread unread_in_nodes[];
 extern const struct json_unread unread_in_jobs[];

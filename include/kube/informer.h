@@ -36,6 +36,10 @@ struct kube_collection {
     bool optional;
 
     const struct json_unread *unread; /* by the sink, in each object; static, or NULL */
+
+    /* Stands in for `unread` in the few objects whose text has the marker, which may be NULL. */
+    const char *marker;
+    const struct json_unread *unread_if_marked;
 };
 
 /* One paged, consistent list. Returns the HTTP status as kube_send does: 200 if it completed. */

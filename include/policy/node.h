@@ -26,23 +26,24 @@ struct claims {
 struct pool {
     const char *resource;
     enum gpu_mode mode;
-    enum allocation_policy allocation;
-    int32_t devices;       /* at least 1 */
-    int32_t replicas;      /* units in each device; at least 1 */
-    int32_t capacity;      /* units, unhealthy ones too */
-    int32_t allocatable;   /* units */
-    int64_t device_memory; /* bytes; 0 if unknown */
-    double unit_share;     /* the fraction of a physical card that one unit is */
-    bool partitioned;      /* its devices are MIG instances, time-sliced or not */
-    bool falls_short;      /* a unit is less than its name promises: a card, or a MIG instance */
-    bool is_vgpu;          /* its devices take turns on their cards with other machines */
-    bool memory_adds_up;   /* MPS gives a container the memory of all its replicas, as on GKE */
+    enum allocation_policy allocation; /* as configured: see pool_allocation */
+    int32_t devices;                   /* at least 1 */
+    int32_t replicas;                  /* units in each device; at least 1 */
+    int32_t capacity;                  /* units, unhealthy ones too */
+    int32_t allocatable;               /* units */
+    int64_t device_memory;             /* bytes; 0 if unknown */
+    double unit_share;                 /* the fraction of a physical card that one unit is */
+    bool partitioned;                  /* its devices are MIG instances, time-sliced or not */
+    bool falls_short;    /* a unit is less than its name promises: a card, or a MIG instance */
+    bool is_vgpu;        /* its devices take turns on their cards with other machines */
+    bool memory_adds_up; /* MPS gives a container the memory of all its replicas, as on GKE */
     bool fails_several_replicas;
     bool phantom;      /* advertised, but the hardware cannot be there */
     bool inconsistent; /* labels and capacity disagree; capacity was believed */
 
     /* Set by node_seat. */
-    int32_t used; /* units; may pass allocatable */
+    bool plugin_packs; /* by the environment of the node's device plugin */
+    int32_t used;      /* units; may pass allocatable */
     int32_t pods;
     struct claims claims; /* of every tenant, however unsure or low in priority */
 
@@ -212,6 +213,11 @@ static inline bool node_shares_with(const struct node *node, const struct demand
         }
     }
     return false;
+}
+
+static inline enum allocation_policy pool_allocation(const struct pool *pool)
+{
+    return pool->plugin_packs ? ALLOCATION_PACKED : pool->allocation;
 }
 
 /* Adds a pod's memory, and its sharer limit if that `binds`. */

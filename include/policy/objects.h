@@ -105,6 +105,7 @@ struct pod_traits {
     struct workload_identity workload;
     enum deletion_cost deletion_cost;
     bool terminating;
+    bool packs_replicas; /* a device plugin whose environment sets the packed policy */
 };
 
 struct image {

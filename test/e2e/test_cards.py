@@ -6,7 +6,7 @@ import re
 import pytest
 
 from diagnosis import Diagnosis
-from harness import cpu_node, pod, run_slicewise, time_sliced_node, whole_node
+from harness import cpu_node, pod, run_slicewise, time_sliced_node, wait_until, whole_node
 from harness.nodes import GPU, Card
 
 KARPENTER = "karpenter.k8s.aws/instance-gpu-"
@@ -94,6 +94,35 @@ def test_shared_cards_on_gke_and_aks_are_not_whole(cluster, schedule_on):
     refusal = cluster.refuse(pod("train", 1, accept="whole"))
     assert NOT_WHOLE in refusal and "GPU mode is not known" in refusal
     assert cluster.place(pod("notebook", 1, accept="time-sliced")) == "gke"
+
+
+def device_plugin(node, policy, owner="DaemonSet"):
+    manifest = pod(f"plugin-{node}", node=node, workload="nvidia-device-plugin-daemonset")
+    manifest["metadata"]["ownerReferences"][0]["kind"] = owner
+    variable = {"name": "SHARED_DEVICES_ALLOCATION_POLICY", "value": policy}
+    manifest["spec"]["containers"][0]["env"] = [variable]
+    return manifest
+
+
+def test_the_allocation_policy_is_read_from_the_plugins_environment(cluster, start_slicewise):
+    nodes = ["distributed", "listed", "tenant", "watched"]
+    for node in nodes:
+        cluster.create(time_sliced_node(node, cards=2, replicas=4), pod(f"on-{node}", 1, node=node))
+    listed = device_plugin("listed", "packed")
+    cluster.create(
+        listed,
+        device_plugin("distributed", "distributed"),
+        device_plugin("tenant", "packed", owner="ReplicaSet"),
+    )
+    slicewise = start_slicewise()
+
+    def refusing():
+        return set(slicewise.refusals(pod("alone", 1, max_sharers=1), nodes))
+
+    assert refusing() == {"listed"}
+    cluster.create(device_plugin("watched", "packed"))
+    cluster.delete(listed)
+    wait_until(lambda: refusing() == {"watched"}, "the plugins' pods to count")
 
 
 def test_the_commands_say_that_a_gpu_is_a_vgpu():

@@ -304,6 +304,26 @@ TEST(a_running_pod_keeps_its_memory_while_the_size_is_in_doubt)
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "n"), REFUSAL_MEMORY_TAKEN);
 }
 
+TEST(a_plugin_with_its_policy_from_a_reference_may_pack)
+{
+    struct store *store = given_store("");
+    const struct pod *alone = POD(.gpus = 1, .annotations = "slicewise/max-sharers: '1'");
+    struct decode_error error;
+    const struct pod *plugin = pod_decode(
+        given_json("{metadata: {name: p, namespace: n, uid: p, ownerReferences: [{kind: DaemonSet,"
+                   " name: d, uid: d, controller: true}]}, spec: {nodeName: n, containers: [{env:"
+                   " [{name: " ALLOCATION_POLICY_VARIABLE
+                   ", valueFrom: {configMapKeyRef: {}}}]}]}}"),
+        DETAIL_PLACEMENT, &error);
+
+    add_node(store, "n", SLICED_2X4);
+    add_pod(store, POD(.gpus = 1, .node = "n"));
+    ck_assert_int_eq(refusal_on(store, alone, "n"), REFUSAL_NONE);
+    add_pod(store, plugin);
+    pod_release(plugin);
+    ck_assert_int_eq(refusal_on(store, alone, "n"), REFUSAL_TOO_MANY_SHARERS);
+}
+
 TEST(replicas_in_a_rule_imply_sharing)
 {
     ck_assert_str_eq(describe("nodeRules: [{replicas: 5}]", "=> gpu:5"),
