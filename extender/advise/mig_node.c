@@ -163,7 +163,8 @@ enum mig_reading mig_node_read(const struct node *node, struct mig_change *chang
     }
     change->is_inferred = !*node->model;
     change->card = change->is_inferred ? infer_card(node) : labelled_card(node);
-    if (!change->card || !count_devices(node, change->card, &devices)) {
+    if (!change->card || change->card->profile_count == 0 ||
+        !count_devices(node, change->card, &devices)) {
         return MIG_UNKNOWN_CARD;
     }
     /* Unless a label counts the cards, there are at least as many as the instances need. */
