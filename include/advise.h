@@ -36,7 +36,7 @@ struct landings {
 };
 
 struct mig_change {
-    const struct mig_card *card;
+    const struct gpu_card *card;
     bool is_inferred;         /* from the node's profiles, for lack of labels */
     struct mig_layout before; /* a guess: nothing shows which card an instance is on */
     struct mig_layout after;
@@ -78,7 +78,7 @@ enum obstacle {
 struct layout_in_use {
     const char *name;
     const char *node;            /* the first that has it */
-    const struct mig_card *card; /* NULL unless its nodes show what it is, and agree */
+    const struct gpu_card *card; /* NULL unless its nodes show what it is, and agree */
     struct mig_devices each;     /* on every card */
     struct layout_in_use *next;
 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "evidence.h"
-#include "policy/mig_cards.h"
+#include "policy/gpu_cards.h"
 #include "policy/quantity.h"
 
 /* The instance types whose other labels do not tell what they have. */
@@ -86,18 +86,18 @@ static int32_t gigabytes_in(const char *name)
 
 /* `memory` is the label's, which may be a total over all cards. Where nothing tells the sizes of a
  * model apart, the smallest keeps every need safe. */
-static const struct mig_card *find_card(const char *name, int64_t memory, int32_t cards)
+static const struct gpu_card *find_card(const char *name, int64_t memory, int32_t cards)
 {
-    const struct mig_card *card = mig_card_find(name, memory, NULL);
+    const struct gpu_card *card = gpu_card_find(name, memory, NULL);
 
     if (!card && cards > 1) {
-        card = mig_card_find(name, memory / cards, NULL);
+        card = gpu_card_find(name, memory / cards, NULL);
     }
-    return card ? card : mig_card_at_least(name, gigabytes_in(name));
+    return card ? card : gpu_card_at_least(name, gigabytes_in(name));
 }
 
 /* 0 unless the label gives about half of the card's memory or less. */
-static int32_t parts_by_memory(const struct mig_card *card, int64_t mebibytes)
+static int32_t parts_by_memory(const struct gpu_card *card, int64_t mebibytes)
 {
     int64_t parts = card && mebibytes > 0 ? (card->mebibytes + mebibytes / 2) / mebibytes : 0;
 
@@ -105,7 +105,7 @@ static int32_t parts_by_memory(const struct mig_card *card, int64_t mebibytes)
 }
 
 /* The label is nominal, so it counts only up to what the model is known to have. */
-static int64_t device_mebibytes(const struct evidence *evidence, const struct mig_card *card,
+static int64_t device_mebibytes(const struct evidence *evidence, const struct gpu_card *card,
                                 int64_t labelled)
 {
     double fraction = evidence->is_vgpu ? evidence->vgpu_fraction : 1;
@@ -119,8 +119,8 @@ static void add_hardware(struct evidence *evidence, const struct labels *labels)
     const struct instance_type *type = find_instance_type(labels);
     const char *count = gpu_label(labels, "count");
     int64_t mebibytes = count_or_zero(gpu_label(labels, "memory"));
-    const struct mig_card *card =
-        type ? mig_card_at_least(type->model, type->gigabytes)
+    const struct gpu_card *card =
+        type ? gpu_card_at_least(type->model, type->gigabytes)
              : find_card(cloud_gpu_model(labels), mebibytes * MEBIBYTE, count_or_zero(count));
     int32_t parts = type ? type->parts : parts_by_memory(card, mebibytes);
 

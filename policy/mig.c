@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "policy/mig_cards.h"
+#include "policy/gpu_cards.h"
 #include "policy/objects.h"
 
 enum {
@@ -85,10 +85,10 @@ struct mig_profile_name mig_profile_name(const struct mig_profile *profile)
 
 int32_t mig_card_slices(const char *product, const struct mig_profile *profile)
 {
-    const struct mig_card *card = mig_card_at_least(product, 0);
+    const struct gpu_card *card = gpu_card_at_least(product, 0);
 
     if (!card || card->profile_count == 0) {
-        card = mig_card_offering(mig_profile_name(profile).text);
+        card = gpu_card_offering(mig_profile_name(profile).text);
     }
     return card ? card->compute_slices : LARGE_CARD_SLICES;
 }

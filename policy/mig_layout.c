@@ -26,7 +26,7 @@ struct mig_devices mig_layout_total(const struct mig_layout *layout)
 }
 
 /* What sums alone can tell. */
-static bool is_within_totals(const struct mig_card *card, int64_t card_count,
+static bool is_within_totals(const struct gpu_card *card, int64_t card_count,
                              const struct mig_devices *devices)
 {
     int64_t partitioned = card_count - devices->whole;
@@ -47,7 +47,7 @@ static bool is_within_totals(const struct mig_card *card, int64_t card_count,
 }
 
 /* The cautious reading: one "+me" instance to a card, and only "-me" ones beside a "+me.all". */
-static bool media_engines_suffice(const struct mig_card *card, const struct mig_devices *devices)
+static bool media_engines_suffice(const struct gpu_card *card, const struct mig_devices *devices)
 {
     int32_t extended = 0;
     int32_t users = 0;
@@ -65,7 +65,7 @@ static bool media_engines_suffice(const struct mig_card *card, const struct mig_
 }
 
 /* Seats what is `left` of the first `profiles` profiles, around the memory slices `taken`. */
-static bool seat(const struct mig_card *card, struct mig_devices left, size_t profiles,
+static bool seat(const struct gpu_card *card, struct mig_devices left, size_t profiles,
                  unsigned taken, int32_t first_start)
 {
     if (profiles == 0) {
@@ -88,20 +88,20 @@ static bool seat(const struct mig_card *card, struct mig_devices left, size_t pr
 }
 
 /* One card can hold all these at once. */
-static bool mig_card_holds(const struct mig_card *card, const struct mig_devices *devices)
+static bool mig_card_holds(const struct gpu_card *card, const struct mig_devices *devices)
 {
     return is_within_totals(card, 1, devices) && media_engines_suffice(card, devices) &&
            seat(card, *devices, card->profile_count, 0, 0);
 }
 
-static bool has_room_for(const struct mig_card *card, struct mig_devices devices, size_t profile)
+static bool has_room_for(const struct gpu_card *card, struct mig_devices devices, size_t profile)
 {
     devices.instances[profile]++;
     return mig_card_holds(card, &devices);
 }
 
 struct packing {
-    const struct mig_card *card;
+    const struct gpu_card *card;
     struct mig_layout *layout;
     struct mig_devices left;
     int32_t steps;
@@ -158,7 +158,7 @@ static bool pack_from(struct packing *packing, int32_t position)
     return true;
 }
 
-bool mig_pack(const struct mig_card *card, int32_t card_count, const struct mig_devices *wanted,
+bool mig_pack(const struct gpu_card *card, int32_t card_count, const struct mig_devices *wanted,
               struct mig_layout *layout)
 {
     struct packing packing = {card, layout, *wanted, 0};
@@ -183,7 +183,7 @@ static struct mig_devices without(struct mig_devices wanted, const struct mig_de
 }
 
 /* With more of what the card has, since that is in demand, and then with the smallest profile. */
-static void fill(const struct mig_card *card, struct mig_devices *devices)
+static void fill(const struct gpu_card *card, struct mig_devices *devices)
 {
     for (size_t i = card->profile_count; i-- > 0;) {
         while ((i == 0 || devices->instances[i] > 0) && has_room_for(card, *devices, i)) {
@@ -192,7 +192,7 @@ static void fill(const struct mig_card *card, struct mig_devices *devices)
     }
 }
 
-bool mig_rearrange(const struct mig_card *card, const struct mig_layout *current,
+bool mig_rearrange(const struct gpu_card *card, const struct mig_layout *current,
                    const struct mig_devices *wanted, struct mig_layout *next)
 {
     bool kept[MIG_MAX_CARDS] = {false};

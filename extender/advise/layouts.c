@@ -48,7 +48,7 @@ static bool conclude(struct rehearsal *rehearsal, const struct mig_change *mig, 
     return helps;
 }
 
-static bool add_demand(struct mig_devices *devices, const struct mig_card *card,
+static bool add_demand(struct mig_devices *devices, const struct gpu_card *card,
                        const struct demand *demand)
 {
     for (size_t i = 0; i < demand->gpu_count; i++) {
@@ -61,7 +61,7 @@ static bool add_demand(struct mig_devices *devices, const struct mig_card *card,
 
 /* The pod would fit if the node had plenty of each device that it names. */
 static bool could_run(struct planner *planner, const struct pod_entry *pod, struct node node,
-                      const struct mig_card *card)
+                      const struct gpu_card *card)
 {
     const struct demand *demand = &pod->demand;
     struct pool pools[MAX_GPU_REQUESTS];
@@ -186,7 +186,7 @@ static bool try_uniform(struct planner *planner, struct node_entry *node, struct
     return false;
 }
 
-static bool someone_names_a_profile(struct planner *planner, const struct mig_card *card)
+static bool someone_names_a_profile(struct planner *planner, const struct gpu_card *card)
 {
     for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
         struct mig_devices devices = {0};

@@ -8,7 +8,7 @@
 
 /* The name says which profile, or that there are several. Older device plugins advertise a variant
  * such as 1g.10gb+me under the plain name, and then the two disagree. */
-static bool suits_name(const char *name, const struct mig_card *card,
+static bool suits_name(const char *name, const struct gpu_card *card,
                        const struct mig_devices *each)
 {
     const struct mig_card_profile *named = mig_card_profile(card, name + strlen(OPERATOR_PREFIX));

@@ -44,7 +44,7 @@ bool mig_node_is_partitioned(const struct node *node)
     return false;
 }
 
-static bool add_profile(struct mig_devices *devices, const struct mig_card *card, const char *name,
+static bool add_profile(struct mig_devices *devices, const struct gpu_card *card, const char *name,
                         int32_t count)
 {
     const struct mig_card_profile *profile = name ? mig_card_profile(card, name) : NULL;
@@ -57,7 +57,7 @@ static bool add_profile(struct mig_devices *devices, const struct mig_card *card
     return true;
 }
 
-bool mig_devices_add(struct mig_devices *devices, const struct mig_card *card, const char *resource,
+bool mig_devices_add(struct mig_devices *devices, const struct gpu_card *card, const char *resource,
                      int32_t units)
 {
     const char *profile = profile_in(resource);
@@ -67,7 +67,7 @@ bool mig_devices_add(struct mig_devices *devices, const struct mig_card *card, c
 }
 
 /* False if the node has a profile that the card lacks. */
-static bool count_devices(const struct node *node, const struct mig_card *card,
+static bool count_devices(const struct node *node, const struct gpu_card *card,
                           struct mig_devices *devices)
 {
     *devices = (struct mig_devices){0};
@@ -82,7 +82,7 @@ static bool count_devices(const struct node *node, const struct mig_card *card,
 }
 
 /* Models with the same profiles under the same names are as good as one. */
-static bool have_same_profiles(const struct mig_card *a, const struct mig_card *b)
+static bool have_same_profiles(const struct gpu_card *a, const struct gpu_card *b)
 {
     for (size_t i = 0; i < a->profile_count; i++) {
         if (!mig_card_profile(b, a->profiles[i].name)) {
@@ -92,12 +92,12 @@ static bool have_same_profiles(const struct mig_card *a, const struct mig_card *
     return a->profile_count == b->profile_count;
 }
 
-static const struct mig_card *infer_card(const struct node *node)
+static const struct gpu_card *infer_card(const struct node *node)
 {
-    const struct mig_card *found = NULL;
+    const struct gpu_card *found = NULL;
     struct mig_devices devices;
 
-    for (const struct mig_card *card = mig_cards; card < mig_cards + mig_card_count; card++) {
+    for (const struct gpu_card *card = gpu_cards; card < gpu_cards + gpu_card_count; card++) {
         if (!count_devices(node, card, &devices)) {
             continue;
         }
@@ -109,7 +109,7 @@ static const struct mig_card *infer_card(const struct node *node)
     return found;
 }
 
-static const struct mig_card *labelled_card(const struct node *node)
+static const struct gpu_card *labelled_card(const struct node *node)
 {
     const char *memory = label(node, NVIDIA_GPU ".memory");
     const char *offered = NULL;
@@ -122,7 +122,7 @@ static const struct mig_card *labelled_card(const struct node *node)
     if (memory && (!offered || mig_node_is_mixed(node))) {
         count_parse(memory, &mebibytes);
     }
-    return mig_card_find(node->model, mebibytes * MEBIBYTE, offered);
+    return gpu_card_find(node->model, mebibytes * MEBIBYTE, offered);
 }
 
 static bool offers_mig(const struct node *node)

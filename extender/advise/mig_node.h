@@ -21,7 +21,7 @@ bool mig_node_is_mixed(const struct node *node);
 bool mig_node_is_partitioned(const struct node *node);
 
 /* Counts units of a mixed-strategy resource. False if the card cannot offer it. */
-bool mig_devices_add(struct mig_devices *devices, const struct mig_card *card, const char *resource,
+bool mig_devices_add(struct mig_devices *devices, const struct gpu_card *card, const char *resource,
                      int32_t units);
 
 #endif

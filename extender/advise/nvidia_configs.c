@@ -14,7 +14,7 @@ static void put_profile(struct buffer *text, const char *name)
     }
 }
 
-void put_devices(struct buffer *text, const struct mig_card *card,
+void put_devices(struct buffer *text, const struct gpu_card *card,
                  const struct mig_devices *devices)
 {
     size_t start = text->length;
@@ -54,7 +54,7 @@ static bool repeats_earlier_card(const struct mig_layout *layout, int32_t card)
     return false;
 }
 
-static void put_instances(struct buffer *yaml, const struct mig_card *card,
+static void put_instances(struct buffer *yaml, const struct gpu_card *card,
                           const struct mig_devices *devices)
 {
     struct mig_devices none = {0};

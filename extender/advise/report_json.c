@@ -83,7 +83,7 @@ static void put_landings(struct buffer *json, const char *key, const struct land
     buffer_putc(json, ']');
 }
 
-static void put_layout(struct buffer *json, const char *key, const struct mig_card *card,
+static void put_layout(struct buffer *json, const char *key, const struct gpu_card *card,
                        const struct mig_layout *layout)
 {
     buffer_printf(json, ",\"%s\":[", key);

@@ -50,7 +50,7 @@ static void put_heading(struct table *table, const char *const *names, size_t co
 }
 
 static void put_devices_cell(struct table *table, enum table_style style,
-                             const struct mig_card *card, const struct mig_devices *devices)
+                             const struct gpu_card *card, const struct mig_devices *devices)
 {
     struct buffer text = {0};
 

@@ -48,7 +48,7 @@ void add_operand_restart(struct step *step, const struct advice *advice,
 /* nvidia_configs.c */
 
 /* For example "4 x 1g.24gb, 2 x 2g.48gb". */
-void put_devices(struct buffer *text, const struct mig_card *card,
+void put_devices(struct buffer *text, const struct gpu_card *card,
                  const struct mig_devices *devices);
 
 /* config.yaml for the MIG manager is this start, and then any number of layouts. */

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "fetch.h"
+#include "policy/gpu_cards.h"
 #include "policy/mig.h"
-#include "policy/mig_cards.h"
 #include "policy/quantity.h"
 #include "scheduler_file.h"
 #include "source.h"
@@ -101,7 +101,7 @@ static void hold_known_resources(struct arena *arena, struct names *held)
 {
     hold(arena, held, NVIDIA_GPU);
     hold(arena, held, NVIDIA_GPU SHARED_SUFFIX);
-    for (const struct mig_card *card = mig_cards; card < mig_cards + mig_card_count; card++) {
+    for (const struct gpu_card *card = gpu_cards; card < gpu_cards + gpu_card_count; card++) {
         for (size_t i = 0; i < card->profile_count; i++) {
             const char *profile = card->profiles[i].name;
 

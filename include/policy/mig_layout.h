@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "policy/mig_cards.h"
+#include "policy/gpu_cards.h"
 
 enum {
     MIG_MAX_PROFILES = 12,
@@ -27,12 +27,12 @@ struct mig_devices mig_layout_total(const struct mig_layout *layout);
 
 /* Spreads exactly `wanted` over at most MIG_MAX_CARDS cards. The search is exhaustive up to a fixed
  * number of steps, past which it fails. */
-bool mig_pack(const struct mig_card *card, int32_t card_count, const struct mig_devices *wanted,
+bool mig_pack(const struct gpu_card *card, int32_t card_count, const struct mig_devices *wanted,
               struct mig_layout *layout);
 
 /* Finds a layout with at least `wanted`. It leaves each card as it is if the others can hold the
  * rest, and fills the spare room of those that change. */
-bool mig_rearrange(const struct mig_card *card, const struct mig_layout *current,
+bool mig_rearrange(const struct gpu_card *card, const struct mig_layout *current,
                    const struct mig_devices *wanted, struct mig_layout *next);
 
 #endif

@@ -31,7 +31,7 @@ static void run(struct store *store, struct budgets *budgets, struct advice *adv
 }
 
 /* Puts instances on the slices from `slice` on in every way, and then goes to the next card. */
-static bool can_carve(const struct mig_card *card, int cards, int slice, int compute, int *wanted)
+static bool can_carve(const struct gpu_card *card, int cards, int slice, int compute, int *wanted)
 {
     int missing = 0;
 
@@ -60,7 +60,7 @@ static bool can_carve(const struct mig_card *card, int cards, int slice, int com
     return can_carve(card, cards, slice + 1, compute, wanted);
 }
 
-static const struct pod *instance_pod(const struct mig_card *card, int profile, const char *node,
+static const struct pod *instance_pod(const struct gpu_card *card, int profile, const char *node,
                                       int priority)
 {
     char resource[64];
@@ -72,7 +72,7 @@ static const struct pod *instance_pod(const struct mig_card *card, int profile, 
 /* One node of two cards, all of whose instances are in use, and up to three waiting pods. */
 TEST_LOOP(a_layout_serves_exactly_the_pods_that_any_layout_could, CASES)
 {
-    const struct mig_card *card = mig_card_find("A100", 0, "1g.5gb");
+    const struct gpu_card *card = gpu_card_find("A100", 0, "1g.5gb");
     struct store *store = given_store("");
     struct buffer node = {0};
     int wanted[PLAIN_PROFILES] = {0};

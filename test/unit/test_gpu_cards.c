@@ -1,5 +1,5 @@
+#include "policy/gpu_cards.h"
 #include "policy/mig.h"
-#include "policy/mig_cards.h"
 #include "suite.h"
 
 static const struct {
@@ -36,13 +36,13 @@ static const struct {
 
 TEST_LOOP(a_card_is_found_by_product_and_memory, LENGTH(lookups))
 {
-    const struct mig_card *card =
-        mig_card_find(lookups[_i].product, lookups[_i].mebibytes << 20, lookups[_i].offered);
+    const struct gpu_card *card =
+        gpu_card_find(lookups[_i].product, lookups[_i].mebibytes << 20, lookups[_i].offered);
 
     ck_assert_int_eq(card ? card->gigabytes : 0, lookups[_i].gigabytes);
 }
 
-static void check_profile(const struct mig_card *card, const struct mig_card_profile *profile)
+static void check_profile(const struct gpu_card *card, const struct mig_card_profile *profile)
 {
     struct mig_profile parsed;
     int32_t last_start = card->memory_slices - profile->memory_slices;
@@ -58,7 +58,7 @@ static void check_profile(const struct mig_card *card, const struct mig_card_pro
 
 TEST(every_profile_agrees_with_its_name_and_fits_its_card)
 {
-    for (const struct mig_card *card = mig_cards; card < mig_cards + mig_card_count; card++) {
+    for (const struct gpu_card *card = gpu_cards; card < gpu_cards + gpu_card_count; card++) {
         for (size_t i = 0; i < card->profile_count; i++) {
             check_profile(card, &card->profiles[i]);
         }
@@ -67,12 +67,12 @@ TEST(every_profile_agrees_with_its_name_and_fits_its_card)
 
 TEST(every_card_is_found_by_its_own_name_and_sizes)
 {
-    for (const struct mig_card *card = mig_cards; card < mig_cards + mig_card_count; card++) {
-        const struct mig_card *found =
-            mig_card_find(card->model, (int64_t)card->mebibytes << 20, NULL);
+    for (const struct gpu_card *card = gpu_cards; card < gpu_cards + gpu_card_count; card++) {
+        const struct gpu_card *found =
+            gpu_card_find(card->model, (int64_t)card->mebibytes << 20, NULL);
 
         ck_assert_int_eq(found ? found->mebibytes : 0, card->mebibytes);
-        ck_assert_ptr_eq(mig_card_at_least(card->model, card->gigabytes), card);
+        ck_assert_ptr_eq(gpu_card_at_least(card->model, card->gigabytes), card);
     }
 }
 

@@ -1,7 +1,7 @@
 /* MIG names and counts follow NVIDIA's GPU Operator and MIG User Guide. Start positions are known
  * for the A100, the A30 and the RTX PRO 6000; the other large cards are assumed to share the
  * A100's, and those of two slices to have one instance in each half. */
-#include "policy/mig_cards.h"
+#include "policy/gpu_cards.h"
 
 #include <stdlib.h>
 
@@ -34,7 +34,7 @@
 
 /* Cards of one name go by rising size. Of those that offer a profile, the first is taken for a node
  * that names no model: the RTX PRO 6000 leads, as its name can grow too long for a label. */
-const struct mig_card mig_cards[] = {
+const struct gpu_card gpu_cards[] = {
     {"A30", {0}, 24, 24576, 4, 4, PROFILES(
         {"1g.6gb",         1, 1, 4, AT_0_TO_3},
         {"2g.12gb",        2, 2, 2, AT(0) | AT(2)},
@@ -108,9 +108,9 @@ const struct mig_card mig_cards[] = {
 
 /* clang-format on */
 
-const size_t mig_card_count = sizeof mig_cards / sizeof *mig_cards;
+const size_t gpu_card_count = sizeof gpu_cards / sizeof *gpu_cards;
 
-const struct mig_card_profile *mig_card_profile(const struct mig_card *card, const char *name)
+const struct mig_card_profile *mig_card_profile(const struct gpu_card *card, const char *name)
 {
     for (size_t i = 0; i < card->profile_count; i++) {
         if (same_text(card->profiles[i].name, name)) {
@@ -133,7 +133,7 @@ static bool has_words(const char *product, const char *model)
     return false;
 }
 
-static bool names_card(const char *product, const struct mig_card *card)
+static bool names_card(const char *product, const struct gpu_card *card)
 {
     for (size_t i = 0; i < MAX_CARD_ALIASES && card->aliases[i]; i++) {
         if (has_words(product, card->aliases[i])) {
@@ -143,18 +143,18 @@ static bool names_card(const char *product, const struct mig_card *card)
     return has_words(product, card->model);
 }
 
-static int64_t nominal_memory(const struct mig_card *card)
+static int64_t nominal_memory(const struct gpu_card *card)
 {
     return (int64_t)card->gigabytes << 30;
 }
 
-static int64_t memory_gap(const struct mig_card *card, int64_t memory)
+static int64_t memory_gap(const struct gpu_card *card, int64_t memory)
 {
     return llabs(nominal_memory(card) - memory);
 }
 
 /* A card reports a little less than its nominal size. */
-static bool fits(const struct mig_card *card, const char *product, int64_t memory,
+static bool fits(const struct gpu_card *card, const char *product, int64_t memory,
                  const char *offered)
 {
     return names_card(product, card) &&
@@ -162,16 +162,16 @@ static bool fits(const struct mig_card *card, const char *product, int64_t memor
            (!offered || mig_card_profile(card, offered));
 }
 
-const struct mig_card *mig_card_find(const char *product, int64_t memory, const char *offered)
+const struct gpu_card *gpu_card_find(const char *product, int64_t memory, const char *offered)
 {
-    const struct mig_card *best = NULL;
+    const struct gpu_card *best = NULL;
     struct vgpu_type type;
 
     if (vgpu_type_parse(product, &type)) {
         return NULL;
     }
-    for (size_t i = 0; product && i < mig_card_count; i++) {
-        const struct mig_card *card = &mig_cards[i];
+    for (size_t i = 0; product && i < gpu_card_count; i++) {
+        const struct gpu_card *card = &gpu_cards[i];
 
         if (!fits(card, product, memory, offered)) {
             continue;
@@ -186,21 +186,21 @@ const struct mig_card *mig_card_find(const char *product, int64_t memory, const 
     return best;
 }
 
-const struct mig_card *mig_card_at_least(const char *product, int32_t gigabytes)
+const struct gpu_card *gpu_card_at_least(const char *product, int32_t gigabytes)
 {
-    for (size_t i = 0; product && i < mig_card_count; i++) {
-        if (mig_cards[i].gigabytes >= gigabytes && names_card(product, &mig_cards[i])) {
-            return &mig_cards[i];
+    for (size_t i = 0; product && i < gpu_card_count; i++) {
+        if (gpu_cards[i].gigabytes >= gigabytes && names_card(product, &gpu_cards[i])) {
+            return &gpu_cards[i];
         }
     }
     return NULL;
 }
 
-const struct mig_card *mig_card_offering(const char *profile)
+const struct gpu_card *gpu_card_offering(const char *profile)
 {
-    for (size_t i = 0; i < mig_card_count; i++) {
-        if (mig_card_profile(&mig_cards[i], profile)) {
-            return &mig_cards[i];
+    for (size_t i = 0; i < gpu_card_count; i++) {
+        if (mig_card_profile(&gpu_cards[i], profile)) {
+            return &gpu_cards[i];
         }
     }
     return NULL;

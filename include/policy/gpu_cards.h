@@ -1,6 +1,6 @@
 /* NVIDIA's cards: their names, their memory, and the MIG profiles that each offers. */
-#ifndef SLICEWISE_POLICY_MIG_CARDS_H
-#define SLICEWISE_POLICY_MIG_CARDS_H
+#ifndef SLICEWISE_POLICY_GPU_CARDS_H
+#define SLICEWISE_POLICY_GPU_CARDS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,7 +19,7 @@ enum {
     MAX_CARD_ALIASES = 3,
 };
 
-struct mig_card {
+struct gpu_card {
     const char *model;                     /* whole words of the product label, such as "A100" */
     const char *aliases[MAX_CARD_ALIASES]; /* its names in vGPU types and cloud labels */
     int32_t gigabytes;                     /* nominal, as in the name of its largest profile */
@@ -38,24 +38,24 @@ struct vgpu_type {
     int32_t gigabytes;
 };
 
-extern const struct mig_card mig_cards[];
-extern const size_t mig_card_count;
+extern const struct gpu_card gpu_cards[];
+extern const size_t gpu_card_count;
 
 /* The card with this product label. `memory` is a whole card's bytes, or 0 if unknown. `offered`
  * names a profile that it is known to have, or is NULL. Returns NULL for a vGPU, if no card fits,
  * or if several do and there is no memory to choose by. */
-const struct mig_card *mig_card_find(const char *product, int64_t memory, const char *offered);
+const struct gpu_card *gpu_card_find(const char *product, int64_t memory, const char *offered);
 
 /* The smallest card of that name with at least so much memory, or NULL. Takes NULL. */
-const struct mig_card *mig_card_at_least(const char *product, int32_t gigabytes);
+const struct gpu_card *gpu_card_at_least(const char *product, int32_t gigabytes);
 
 /* The likeliest card that offers a profile with this name, or NULL. */
-const struct mig_card *mig_card_offering(const char *profile);
+const struct gpu_card *gpu_card_offering(const char *profile);
 
 /* False if the product, which may be NULL, is no vGPU. */
 bool vgpu_type_parse(const char *product, struct vgpu_type *type);
 
 /* NULL if the card has no profile of that name. */
-const struct mig_card_profile *mig_card_profile(const struct mig_card *card, const char *name);
+const struct mig_card_profile *mig_card_profile(const struct gpu_card *card, const char *name);
 
 #endif
