@@ -94,6 +94,14 @@ data:
       - name: nvidia.com/mig-1g.12gb.me
       - name: nvidia.com/mig-1g.12gb.me.shared
       - name: nvidia.com/mig-1g.12gb.shared
+      - name: nvidia.com/mig-1g.16gb
+      - name: nvidia.com/mig-1g.16gb-me
+      - name: nvidia.com/mig-1g.16gb-me.shared
+      - name: nvidia.com/mig-1g.16gb.gfx
+      - name: nvidia.com/mig-1g.16gb.gfx.shared
+      - name: nvidia.com/mig-1g.16gb.me.all
+      - name: nvidia.com/mig-1g.16gb.me.all.shared
+      - name: nvidia.com/mig-1g.16gb.shared
       - name: nvidia.com/mig-1g.18gb
       - name: nvidia.com/mig-1g.18gb.me
       - name: nvidia.com/mig-1g.18gb.me.shared
@@ -142,6 +150,10 @@ data:
       - name: nvidia.com/mig-2g.20gb.shared
       - name: nvidia.com/mig-2g.24gb
       - name: nvidia.com/mig-2g.24gb.shared
+      - name: nvidia.com/mig-2g.32gb
+      - name: nvidia.com/mig-2g.32gb.gfx
+      - name: nvidia.com/mig-2g.32gb.gfx.shared
+      - name: nvidia.com/mig-2g.32gb.shared
       - name: nvidia.com/mig-2g.35gb
       - name: nvidia.com/mig-2g.35gb.shared
       - name: nvidia.com/mig-2g.36gb
@@ -448,7 +460,7 @@ spec:
         app.kubernetes.io/version: "0.1.0"
       annotations:
         kubectl.kubernetes.io/default-container: slicewise
-        checksum/kube-scheduler: d1c7635bb779e7fa87c825e4ce378e862106fd8fc6fd6459e247609e2aa398e0
+        checksum/kube-scheduler: f2f4c75cdd066519ef70ae8a02878aef7bc51902944e71ee03257961370f30a8
         checksum/slicewise: 4a9e86aac17130c582a61cd78c598eaa698f1ab1292fbc0f73f66d9caff98d0b
     spec:
       serviceAccountName: slicewise

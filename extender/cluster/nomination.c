@@ -116,7 +116,8 @@ static const struct node *view_with(struct search *search, const struct node_ent
     const struct demand *demand = &search->pod->demand;
     const struct pool *pool = node_pool(&entry->node, demand->gpus[0].resource);
 
-    if (!pool || filter_pool(pool, demand->accept, demand->gpu_memory) != REFUSAL_NONE ||
+    if (!pool ||
+        filter_pool(pool, demand->accept, pool_memory_needed(pool, demand)) != REFUSAL_NONE ||
         node_excludes(entry->node.object, demand->constraints) != EXCLUSION_NONE) {
         return NULL;
     }

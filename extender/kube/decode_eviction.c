@@ -111,7 +111,6 @@ struct eviction_facts eviction_facts_decode(const cJSON *pod)
         .is_ready = is_ready(json_object(pod, "status")),
         .has_local_data = has_local_data(spec, annotations),
         .has_subdomain = subdomain && *subdomain,
-        .has_workload_ref = json_object(spec, "workloadRef") != NULL,
         .has_group_name = group && !text_starts_with(group, "podgroup-"),
     };
 

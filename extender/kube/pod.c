@@ -143,7 +143,7 @@ static bool eviction_facts_equal(const struct eviction_facts *a, const struct ev
     return a->opt_out == b->opt_out && a->opt_out_seconds == b->opt_out_seconds &&
            a->index_failures == b->index_failures && a->is_ready == b->is_ready &&
            a->has_local_data == b->has_local_data && a->has_subdomain == b->has_subdomain &&
-           a->has_workload_ref == b->has_workload_ref && a->has_group_name == b->has_group_name;
+           a->has_group_name == b->has_group_name;
 }
 
 bool pod_equal(const struct pod *a, const struct pod *b)
@@ -156,7 +156,7 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            a->finished == b->finished && a->terminating == b->terminating &&
            a->constraints == b->constraints && requests_equal(a, b) && a->traits == b->traits &&
            a->started == b->started && a->is_admitted == b->is_admitted &&
-           a->failure == b->failure &&
+           a->failure == b->failure && a->has_pod_group == b->has_pod_group &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
            eviction_facts_equal(&a->eviction, &b->eviction) &&

@@ -156,7 +156,6 @@ struct eviction_facts {
     bool is_ready : 1;
     bool has_local_data : 1;
     bool has_subdomain : 1;
-    bool has_workload_ref : 1;
     bool has_group_name : 1; /* that Volcano did not make up for a lone pod */
 };
 

@@ -68,18 +68,8 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
     };
 }
 
-static bool is_gang_member(const struct pod *pod)
-{
-    for (size_t i = 0; i < sizeof gang_labels / sizeof *gang_labels; i++) {
-        if (labels_get(&pod->traits->labels, gang_labels[i])) {
-            return true;
-        }
-    }
-    return pod->has_pod_group;
-}
-
 bool pod_may_bind_late(const struct pod *pod)
 {
     return (pod->features & (FEATURE_VOLUME_CLAIMS | FEATURE_RESOURCE_CLAIMS)) ||
-           is_gang_member(pod);
+           pod->has_pod_group || workload_gang_label(&pod->traits->labels);
 }

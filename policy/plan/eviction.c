@@ -45,7 +45,7 @@ static const char *gang_key(const struct eviction_context *context, const struct
     if (key) {
         return key;
     }
-    if (pod->eviction.has_workload_ref) {
+    if (pod->has_pod_group) {
         return "spec.workloadRef";
     }
     if (pod->eviction.has_group_name) {

@@ -50,6 +50,14 @@ extenders:
       - name: nvidia.com/mig-1g.12gb.me
       - name: nvidia.com/mig-1g.12gb.me.shared
       - name: nvidia.com/mig-1g.12gb.shared
+      - name: nvidia.com/mig-1g.16gb
+      - name: nvidia.com/mig-1g.16gb-me
+      - name: nvidia.com/mig-1g.16gb-me.shared
+      - name: nvidia.com/mig-1g.16gb.gfx
+      - name: nvidia.com/mig-1g.16gb.gfx.shared
+      - name: nvidia.com/mig-1g.16gb.me.all
+      - name: nvidia.com/mig-1g.16gb.me.all.shared
+      - name: nvidia.com/mig-1g.16gb.shared
       - name: nvidia.com/mig-1g.18gb
       - name: nvidia.com/mig-1g.18gb.me
       - name: nvidia.com/mig-1g.18gb.me.shared
@@ -98,6 +106,10 @@ extenders:
       - name: nvidia.com/mig-2g.20gb.shared
       - name: nvidia.com/mig-2g.24gb
       - name: nvidia.com/mig-2g.24gb.shared
+      - name: nvidia.com/mig-2g.32gb
+      - name: nvidia.com/mig-2g.32gb.gfx
+      - name: nvidia.com/mig-2g.32gb.gfx.shared
+      - name: nvidia.com/mig-2g.32gb.shared
       - name: nvidia.com/mig-2g.35gb
       - name: nvidia.com/mig-2g.35gb.shared
       - name: nvidia.com/mig-2g.36gb
