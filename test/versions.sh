@@ -13,6 +13,8 @@ readonly core=(
     test/e2e/test_preemption.py::test_nobody_is_evicted_from_a_node_that_the_pod_cannot_use
     test/e2e/test_preemption.py::test_preemption_still_works_where_the_pod_can_run
     test/e2e/test_sharing.py::test_a_pod_refused_for_max_sharers_is_placed_once_a_sharer_leaves
+    test/e2e/test_late_binding.py::test_the_room_is_held_across_a_restart_against_any_priority
+    test/e2e/test_rare_nodes.py
     "test/e2e/test_waking.py::test_a_reserved_pod_is_deleted_before_it_binds[woken]"
 )
 (($# > 0)) || set -- 1.29.4 1.30.3 1.31.4 1.32.3 1.33.4 1.34.3

@@ -265,7 +265,11 @@ void store_restore_reservations(struct store *store)
     STORE_FOR_EACH_POD(entry, store) {
         const char *node_name = read_reserved_node(entry->pod);
 
-        if (node_name && !entry->lease && store_offer(store, entry->pod, store->now_ms)) {
+        if (!node_name || entry->lease) {
+            continue;
+        }
+        store_offer(store, entry->pod, store->now_ms);
+        if (entry->lease) {
             entry->lease->is_recorded = true;
             store_move(store, entry, entry->pod, node_name, STANDING_RESERVED);
         }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import pod, reference, time_sliced_node, wait_until, whole_node
+from harness import pod, time_sliced_node, wait_until, whole_node
 from harness.nodes import T4
 
 

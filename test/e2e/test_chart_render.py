@@ -1,11 +1,10 @@
 """What the chart renders, and the files that must agree with it."""
 
-import json
 
 import pytest
 import yaml
 
-from harness import ROOT, HarnessError, cpu_node, run_slicewise
+from harness import ROOT, HarnessError, run_slicewise
 from harness.control_plane import find_tool
 from harness.helm import CHART, Helm, documents
 

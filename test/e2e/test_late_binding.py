@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import Scheduler, node_of, pod, priority_class, time_sliced_node, wait_until
+from harness import Scheduler, node_of, priority_class, time_sliced_node, wait_until
 from harness.monitoring import scrape, wait_for_metric
 from harness.nodes import ZONE, tainted
 from harness.volumes import Claim

@@ -17,7 +17,7 @@ _CLASS = {
     "volumeBindingMode": "WaitForFirstConsumer",
 }
 _SIZE = {"storage": "1Gi"}
-_COMMON = {"accessModes": ["ReadWriteOnce"], "storageClassName": "slow"}
+_COMMON: Json = {"accessModes": ["ReadWriteOnce"], "storageClassName": "slow"}
 
 
 class Claim:
