@@ -11,6 +11,7 @@ enum {
     EXIT_ON_SIGTERM = 128 + SIGTERM,
     EXIT_ON_SIGKILL = 128 + SIGKILL,
     EXIT_ON_ERROR = 1, /* it caught the signal, and gave up */
+    EXIT_UNKNOWN = 0,  /* with any other code, or with none if it had not started */
 };
 
 static int32_t as_count(int64_t number)
@@ -27,7 +28,7 @@ static bool matches_exit_code(const cJSON *requirement, int code)
     cJSON_ArrayForEach(value, values) {
         is_listed = is_listed || json_number(value) == code;
     }
-    return is_listed != json_string_is(requirement, "operator", "NotIn");
+    return code != EXIT_UNKNOWN && is_listed != json_string_is(requirement, "operator", "NotIn");
 }
 
 static bool matches_disruption(const cJSON *patterns)
@@ -43,35 +44,47 @@ static bool matches_disruption(const cJSON *patterns)
     return false;
 }
 
-/* The first rule that matches decides. A failed index fails the Job once the others end. */
+static enum failure_action action_of(const cJSON *rule)
+{
+    if (json_string_is(rule, "action", "Ignore")) {
+        return FAILURE_IGNORED;
+    }
+    return json_string_is(rule, "action", "Count") ? FAILURE_COUNTS : FAILURE_FAILS_JOB;
+}
+
+/* The first rule that matches decides. A failed index fails the Job once the others end. A rule for
+ * one container may not match, so only its harm is counted on. */
 static enum failure_action action_on(const cJSON *rules, int exit_code)
 {
     const cJSON *rule = NULL;
+    enum failure_action worst = FAILURE_IGNORED;
 
     cJSON_ArrayForEach(rule, rules) {
-        if (!matches_exit_code(json_object(rule, "onExitCodes"), exit_code) &&
+        const cJSON *on_exit = json_object(rule, "onExitCodes");
+
+        if (!matches_exit_code(on_exit, exit_code) &&
             !matches_disruption(json_array(rule, "onPodConditions"))) {
             continue;
         }
-        if (json_string_is(rule, "action", "Ignore")) {
-            return FAILURE_IGNORED;
+        worst = (enum failure_action)max64(worst, action_of(rule));
+        if (!json_string(on_exit, "containerName")) {
+            return worst;
         }
-        return json_string_is(rule, "action", "Count") ? FAILURE_COUNTS : FAILURE_FAILS_JOB;
     }
-    return FAILURE_COUNTS;
+    return (enum failure_action)max64(worst, FAILURE_COUNTS);
 }
 
-/* The worst for either signal. A policy that ignores both knows how its containers end, unless it
- * also fails the Job for a plain error. */
+/* The worst, however its containers end. */
 static enum failure_action action_on_eviction(const cJSON *spec)
 {
+    static const int exit_codes[] = {EXIT_ON_SIGTERM, EXIT_ON_SIGKILL, EXIT_ON_ERROR, EXIT_UNKNOWN};
     const cJSON *rules = json_array(json_object(spec, "podFailurePolicy"), "rules");
+    enum failure_action worst = FAILURE_IGNORED;
 
-    if (action_on(rules, EXIT_ON_ERROR) == FAILURE_FAILS_JOB) {
-        return FAILURE_FAILS_JOB;
+    for (size_t i = 0; i < sizeof exit_codes / sizeof *exit_codes; i++) {
+        worst = (enum failure_action)max64(worst, action_on(rules, exit_codes[i]));
     }
-    return (enum failure_action)max64(action_on(rules, EXIT_ON_SIGTERM),
-                                      action_on(rules, EXIT_ON_SIGKILL));
+    return worst;
 }
 
 /* With those that the controller has yet to count. It counts a terminating pod at once, unless it

@@ -35,8 +35,7 @@ static const char *gang_key(const struct eviction_context *context, const struct
 {
     /* Placement groups by none of these. */
     static const char *const other_labels[] = {"leaderworkerset.sigs.k8s.io/name",
-                                               "volcano.sh/job-name",
-                                               "pod-group.scheduling.sigs.k8s.io"};
+                                               "volcano.sh/job-name"};
     const char *key = workload_gang_label(&pod->traits->labels);
 
     for (size_t i = 0; !key && i < sizeof other_labels / sizeof *other_labels; i++) {

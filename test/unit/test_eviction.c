@@ -171,7 +171,11 @@ static const struct {
     {"backoffLimit: 0, " RULES(ON_DISRUPTION("Ignore")), "", .costs = COST(WORK)},
     {"backoffLimit: 0, " RULES(ON_DISRUPTION("Count") ON_DISRUPTION("Ignore")), "",
      .protection = PROTECTION_BACKOFF_LIMIT},
-    {"backoffLimit: 0, " RULES(ON_EXIT("Ignore", "In", "137, 143")), "", .costs = COST(WORK)},
+    {"backoffLimit: 0, " RULES(ON_EXIT("Ignore", "In", "137, 143")), "",
+     .protection = PROTECTION_BACKOFF_LIMIT},
+    {RULES("{action: Ignore, onExitCodes: {containerName: sidecar, operator: NotIn, values: "
+           "[0]}}," ON_EXIT("FailJob", "In", "143")),
+     "", .protection = PROTECTION_FAILURE_POLICY},
     {"backoffLimit: 0, " RULES(ON_EXIT("Ignore", "In", "137")), "",
      .protection = PROTECTION_BACKOFF_LIMIT},
     {RULES(ON_DISRUPTION("FailJob")), "", .protection = PROTECTION_FAILURE_POLICY},
