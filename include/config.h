@@ -65,6 +65,11 @@ const struct config *config_right_sizing_all(const struct config *base);
 const struct config *config_retain(const struct config *config);
 void config_release(const struct config *config);
 
+static inline bool config_patches_pods(const struct config *config)
+{
+    return config->wake_pods && !config->observe_only;
+}
+
 /* The first key that differs and that only a restart applies, or NULL. */
 const char *config_restart_key(const struct config *before, const struct config *after);
 

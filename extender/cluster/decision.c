@@ -193,27 +193,28 @@ static const struct candidate *find_only_pass(const struct decision *decision)
     return NULL;
 }
 
-bool node_has_terminating_pod(const struct node *node)
+static bool is_terminating(const struct tenant *tenant, const void *context)
 {
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if (tenant->demand->traits->terminating) {
-            return true;
-        }
-    }
-    return false;
+    (void)context;
+    return tenant->demand->traits->terminating;
 }
 
 /* Two pods that were nominated to a card which holds one would keep each other off it for good. */
-static const struct candidate *find_lost_nomination(const struct decision *decision)
+static const struct candidate *find_lost_nomination(const struct store *store,
+                                                    const struct decision *decision,
+                                                    const struct demand *demand)
 {
     const char *nominated = decision->pod->nominated_node;
 
     for (size_t i = 0; nominated && i < decision->count; i++) {
         const struct candidate *candidate = &decision->candidates[i];
 
-        if (same_text(candidate->name, nominated) && refusal_is_limit(candidate->refusal) &&
-            !node_has_terminating_pod(candidate->node)) {
-            return candidate;
+        if (same_text(candidate->name, nominated) && refusal_is_limit(candidate->refusal)) {
+            const struct filter_context context = filter_context_for(store, demand);
+            const struct node *soon =
+                node_without(decision->arena, candidate->node, is_terminating, NULL);
+
+            return soon && filter_node(&context, soon, demand) != REFUSAL_NONE ? candidate : NULL;
         }
     }
     return NULL;
@@ -255,7 +256,7 @@ bool decide_filter(struct store *store, struct decision *decision, int64_t now_m
     }
     /* kube-scheduler will not ask for scores. */
     decision->favourite = find_only_pass(decision);
-    decision->lost_nomination = find_lost_nomination(decision);
+    decision->lost_nomination = find_lost_nomination(store, decision, &entry->demand);
     journal_note_filter(store, entry, decision, now_ms);
     if (ranking.favourite) {
         journal_note_scores(store, entry, decision, &ranking, now_ms);
@@ -346,8 +347,8 @@ bool decide_prioritize(struct store *store, struct decision *decision, enum stan
     return finish(store, decision, entry, standing);
 }
 
-const struct node *node_without_victims(struct arena *arena, const struct node *node,
-                                        const struct victims *victims)
+const struct node *node_without(struct arena *arena, const struct node *node, tenant_test *leaves,
+                                const void *context)
 {
     struct node *copy = ARENA_NEW(arena, struct node, 1);
     struct tenant *copies = ARENA_NEW(arena, struct tenant, (size_t)node->pods);
@@ -357,7 +358,7 @@ const struct node *node_without_victims(struct arena *arena, const struct node *
         return NULL;
     }
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if (!names_contain(&victims->uids, pod_entry_of(tenant)->pod->uid)) {
+        if (!leaves(tenant, context)) {
             *copies = (struct tenant){tenant->demand, tenant->standing, .next = survivors};
             survivors = copies++;
         }
@@ -365,6 +366,19 @@ const struct node *node_without_victims(struct arena *arena, const struct node *
     *copy = *node;
     node_seat(copy, survivors);
     return copy;
+}
+
+static bool is_victim(const struct tenant *tenant, const void *context)
+{
+    const struct victims *victims = context;
+
+    return names_contain(&victims->uids, pod_entry_of(tenant)->pod->uid);
+}
+
+const struct node *node_without_victims(struct arena *arena, const struct node *node,
+                                        const struct victims *victims)
+{
+    return node_without(arena, node, is_victim, victims);
 }
 
 bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms)

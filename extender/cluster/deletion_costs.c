@@ -19,7 +19,7 @@ static size_t find_due_pods(struct deletion_costs *state, struct cache *cache,
     size_t count = 0;
 
     state->replica = state->replica ? state->replica : store_take_new_replica(store);
-    if (state->replica && config->wake_pods && !config->observe_only) {
+    if (state->replica && config_patches_pods(config)) {
         const struct demand demand = demand_of(&config->settings, state->replica);
 
         count = choose_last_replicas(&config->settings, &store->cluster, &demand, chosen);

@@ -26,13 +26,42 @@ bool may_be_sample(const struct store *store, const struct decision *decision)
     return decision->count >= LEAST_SAMPLE && decision->count < HASH_COUNT(store->nodes);
 }
 
+static bool is_itself(const struct tenant *tenant, const void *demand)
+{
+    return tenant->demand == demand;
+}
+
+static bool is_itself_or_lower(const struct tenant *tenant, const void *context)
+{
+    const struct demand *demand = context;
+
+    return tenant->demand == demand || tenant->demand->priority < demand->priority;
+}
+
 const struct node *node_without_pod(struct arena *arena, const struct node_entry *entry,
                                     const struct pod_entry *pod)
 {
-    const char *uid = pod->pod->uid;
-    const struct victims itself = {.uids = {&uid, 1}};
+    return pod->home == entry ? node_without(arena, &entry->node, is_itself, &pod->demand)
+                              : &entry->node;
+}
 
-    return pod->home == entry ? node_without_victims(arena, &entry->node, &itself) : &entry->node;
+bool awaits_victims(const struct pod_entry *pod)
+{
+    for (const struct tenant *tenant = pod->home ? pod->home->tenants : NULL; tenant;
+         tenant = tenant->next) {
+        if (tenant->demand->traits->terminating &&
+            tenant->demand->priority < pod->demand.priority) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Nodes of one kind of machine agree in this, and likely in all that we do not read of them. */
+static uint64_t machine_type_of(const struct node *node)
+{
+    return fold_text(FOLD_SEED + (uint64_t)node->cpu_milli * MAX_UNITS + (uint64_t)node->cards,
+                     node->model);
 }
 
 void nomination_note_failure(struct failed_nominations *failed, const struct store *store,
@@ -44,6 +73,7 @@ void nomination_note_failure(struct failed_nominations *failed, const struct sto
 
     if (node && failed->count < MOST_NOMINATIONS) {
         failed->nodes[failed->count].serial = node->serial;
+        failed->nodes[failed->count].machine_type = machine_type_of(node);
         failed->nodes[failed->count++].had_room = node_has_room(node, &pod->demand);
     }
 }
@@ -80,6 +110,11 @@ static bool is_doubtful(struct search *search, const struct node *node)
     const unsigned by_pods = FEATURE_REQUIRED_POD_AFFINITY | FEATURE_REQUIRED_SPREAD;
     unsigned features = search->pod->pod->features;
 
+    for (size_t i = 0; i < search->failed->count; i++) {
+        if (search->failed->nodes[i].machine_type == machine_type_of(node)) {
+            return true;
+        }
+    }
     if ((features & (by_pods | FEATURE_HOST_PORTS)) &&
         node_may_hold_siblings(node, &search->pod->demand)) {
         return true;
@@ -88,25 +123,14 @@ static bool is_doubtful(struct search *search, const struct node *node)
            !is_sampled_zone(search, node->zone);
 }
 
-/* NULL if there are none to preempt. */
-static const struct node *without_lower_priorities(struct search *search, const struct node *node)
+static bool has_lower_priority(const struct node *node, const struct demand *demand)
 {
-    const struct demand *demand = &search->pod->demand;
-    struct victims victims = {0};
-
     for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if (tenant->demand->priority >= demand->priority && tenant->demand != demand) {
-            continue;
+        if (tenant->demand->priority < demand->priority) {
+            return true;
         }
-        if (!victims.uids.items) {
-            victims.uids.items = ARENA_NEW(search->scratch, const char *, (size_t)node->pods);
-        }
-        if (!victims.uids.items) {
-            return NULL;
-        }
-        victims.uids.items[victims.uids.count++] = pod_entry_of(tenant)->pod->uid;
     }
-    return victims.uids.items ? node_without_victims(search->scratch, node, &victims) : NULL;
+    return false;
 }
 
 /* The node as the pod would get it, if that is the prospect there; else NULL. */
@@ -131,7 +155,9 @@ static const struct node *view_with(struct search *search, const struct node_ent
     if (has_room) {
         return is_doubtful(search, node) == (prospect == PROSPECT_DOUBTFUL_ROOM) ? node : NULL;
     }
-    node = without_lower_priorities(search, &entry->node);
+    node = has_lower_priority(node, demand)
+               ? node_without(search->scratch, &entry->node, is_itself_or_lower, demand)
+               : NULL;
     return node && node_has_room(node, demand) ? node : NULL;
 }
 
@@ -165,9 +191,8 @@ struct nomination nomination_for(struct store *store, const struct pod_entry *po
         .pod = pod->pod,
         .candidates = ARENA_NEW(scratch, struct candidate, HASH_COUNT(store->nodes)),
     };
-    bool awaits_victims = pod->home && node_has_terminating_pod(&pod->home->node);
 
-    if (!decision.candidates || pod->demand.gpu_count == 0 || awaits_victims) {
+    if (!decision.candidates || pod->demand.gpu_count == 0 || awaits_victims(pod)) {
         return (struct nomination){0};
     }
     list_zones(&search, store, sample);

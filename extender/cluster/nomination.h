@@ -6,12 +6,13 @@
 #include "offer.h"
 
 enum {
-    MOST_NOMINATIONS = 8,
+    MOST_NOMINATIONS = 32,
 };
 
 /* Nominations that kube-scheduler did not follow, as for a rule that slicewise does not read. */
 struct failed_nominations {
     struct {
+        uint64_t machine_type;
         uint32_t serial;
         bool had_room;
     } nodes[MOST_NOMINATIONS];
@@ -33,6 +34,9 @@ void nomination_note_failure(struct failed_nominations *failed, const struct sto
 struct nomination nomination_for(struct store *store, const struct pod_entry *pod,
                                  const struct offer *sample,
                                  const struct failed_nominations *failed, struct arena *scratch);
+
+/* Pods of lower priority are leaving the node that it is nominated to. */
+bool awaits_victims(const struct pod_entry *pod);
 
 /* The node as the pod would find it, without the pod's own nomination. NULL if memory runs out. */
 const struct node *node_without_pod(struct arena *arena, const struct node_entry *entry,

@@ -15,8 +15,11 @@ enum {
     /* By then it has written its verdict, which would clear a nomination. */
     VERDICT_MS = 300,
 
-    /* A pod gets MOST_NOMINATIONS, and as many again after a pause of this length. */
+    /* So long after a pod's last nomination, a change in the cluster starts them afresh. */
     NOMINATION_PAUSE_MS = 60 * 1000,
+
+    /* After so many that failed, the pod may preempt, though another node seems to have room. */
+    NOMINATIONS_BEFORE_PREEMPTION = 8,
 
     MOST_ATTEMPTS = 5,
     MOST_VETOES = 64,
@@ -133,11 +136,6 @@ static void note_vetoes(struct parked_pod *parked, const struct decision *decisi
     }
 }
 
-static bool is_waking(const struct config *config)
-{
-    return config->wake_pods && !config->observe_only;
-}
-
 static void enforce_limit(struct parking *parking, const struct store *store)
 {
     while (parking->pods && parking_count(parking) > (size_t)store->config->limits.parked_pods) {
@@ -187,9 +185,11 @@ void parking_note(struct parking *parking, const struct store *store,
     /* Preempt follows filter in the same attempt, and adds to its record. */
     bool continues = parked && decision->victims && !parked->is_woken;
 
-    if (decision->passed > 0 || decision->count == 0 || !is_waking(store->config)) {
+    if (decision->passed > 0 || decision->count == 0 || !config_patches_pods(store->config)) {
         if (!continues) {
             forget(parking, uid);
+        } else if (decision->passed > 0) {
+            parked->is_sampled = false; /* kube-scheduler nominates a node itself */
         }
         return;
     }
@@ -211,7 +211,7 @@ void parking_note(struct parking *parking, const struct store *store,
 void parking_restore(struct parking *parking, const struct store *store, int64_t now_ms)
 {
     STORE_FOR_EACH_POD(pod, store) {
-        if (!pod->pod->is_refused || pod->lease || !is_waking(store->config)) {
+        if (!pod->pod->is_refused || pod->lease || !config_patches_pods(store->config)) {
             continue;
         }
         struct parked_pod *parked = renew(parking, pod->pod->uid);
@@ -245,6 +245,7 @@ bool parking_finds_room(struct parking *parking, struct store *store,
     const struct pod_entry *pod = store_find_pod(store, decision->pod->uid);
 
     return parked && pod && !parked->is_woken && !parking->is_forbidden &&
+           (!parked->nominations || parked->nominations->count < NOMINATIONS_BEFORE_PREEMPTION) &&
            find_nomination(parked, store, pod, decision->arena).has_room;
 }
 
@@ -279,6 +280,13 @@ static const char *nominate(struct parked_pod *parked, struct store *store, stru
     }
     pod_release(object);
     return name;
+}
+
+/* It holds room against other pods. kube-scheduler clears it only for a pod that may preempt. */
+static bool has_failed_nomination(const struct parked_pod *parked, const struct pod_entry *pod)
+{
+    return parked->is_sampled && parked->searched_reliefs != 0 && pod->pod->nominated_node &&
+           !awaits_victims(pod);
 }
 
 /* Adds a node as the pod would find it: without the victims, or the pod's own nomination. */
@@ -355,7 +363,7 @@ struct wake parking_review(struct parking *parking, struct store *store, struct 
     }
     struct pod_entry *pod = store_find_pod(store, parked->uid);
     parking->next = parked->hh.next;
-    if (!is_waking(store->config) || has_left(parked, pod) ||
+    if (!config_patches_pods(store->config) || has_left(parked, pod) ||
         now_ms - parked->refused_ms > LIFETIME_MS) {
         forget(parking, parked->uid);
         return (struct wake){0};
@@ -365,13 +373,14 @@ struct wake parking_review(struct parking *parking, struct store *store, struct 
         return (struct wake){0};
     }
     const char *node_name = nominate(parked, store, pod, scratch, now_ms);
-    if (!node_name && !is_due(parked, store, pod, scratch, now_ms)) {
+    bool withdraws = !node_name && has_failed_nomination(parked, pod);
+    if (!node_name && !withdraws && !is_due(parked, store, pod, scratch, now_ms)) {
         return (struct wake){0};
     }
     parked->is_woken = true;
     parked->has_failed = false;
     parked->attempts++;
-    return (struct wake){pod_retain(pod->pod), node_name};
+    return (struct wake){pod_retain(pod->pod), node_name, withdraws};
 }
 
 void parking_note_failure(struct parking *parking, const char *uid, bool is_passing)

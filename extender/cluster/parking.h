@@ -16,6 +16,7 @@ struct parking {
 struct wake {
     const struct pod *pod;      /* retained; NULL for none */
     const char *nominated_node; /* interned and retained; NULL to leave the pod's as it is */
+    bool withdraws_nomination;
 };
 
 /* Call after decide_filter or decide_preempt. */

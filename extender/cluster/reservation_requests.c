@@ -49,8 +49,8 @@ struct record {
 static bool next_unrecorded(struct cache *cache, struct record *record)
 {
     const struct store *store = cache_lock(cache);
-    bool may_write = store->config->wake_pods && !store->config->observe_only;
-    const struct lease *lease = may_write ? store_find_unrecorded(store, record->value) : NULL;
+    const struct lease *lease =
+        config_patches_pods(store->config) ? store_find_unrecorded(store, record->value) : NULL;
 
     if (lease) {
         record->pod = pod_retain(lease->entry->pod);

@@ -17,7 +17,7 @@ enum {
     LATE_REPORT_MS = 1000,
 
     WATCH_LAG_MS = 4000,    /* more than a healthy watch has in a burst */
-    USUAL_BINDING_MS = 500, /* with volumes that are ready */
+    USUAL_BINDING_MS = 500, /* with volumes that are ready, and no backlog */
 };
 
 /* Tells apart what kube-scheduler has written on a pod after each attempt; 0 before the first. */
@@ -79,7 +79,8 @@ bool lease_follow_pod(struct store *store, struct pod_entry *entry, const struct
 {
     struct lease *lease = entry->lease;
     bool is_of_earlier_attempt = !lease || lease->awaited_attempt != 0;
-    bool has_failed = pod->failure != entry->pod->failure;
+    bool has_lost_nomination = entry->pod->nominated_node && !pod->nominated_node;
+    bool has_failed = pod->failure != entry->pod->failure || has_lost_nomination;
 
     lease_note_watched(entry, pod);
     if (is_of_earlier_attempt) {
@@ -216,11 +217,12 @@ void store_note_lookup(struct store *store, const char *uid, bool exists)
 }
 
 /* The value is void on a copy of the pod, and once kube-scheduler has reported another failure. */
-static void write_reserved_node(const struct pod *pod, const char *node_name,
-                                char value[RESERVED_NODE_BYTES])
+static void write_reserved_node(const struct pod *pod, enum standing standing,
+                                const char *node_name, char value[RESERVED_NODE_BYTES])
 {
-    snprintf(value, RESERVED_NODE_BYTES, "%08" PRIx32 "/%s",
-             (uint32_t)fold_text(pod->failure, pod->uid), node_name);
+    snprintf(value, RESERVED_NODE_BYTES, "%08" PRIx32 "/%s/%s",
+             (uint32_t)fold_text(pod->failure, pod->uid),
+             standing == STANDING_GUESSED ? "likely" : "sure", node_name);
 }
 
 const struct lease *store_find_unrecorded(const struct store *store,
@@ -230,10 +232,9 @@ const struct lease *store_find_unrecorded(const struct store *store,
          lease && age_ms(store, lease) >= USUAL_BINDING_MS; lease = lease->next) {
         const struct pod_entry *entry = lease->entry;
 
-        if (entry->tenant.standing == STANDING_RESERVED && !lease->is_recorded && entry->watched &&
-            (pod_may_bind_late(entry->pod) || entry->pod->nominated_node) &&
+        if (is_reserved(entry) && !lease->is_recorded && entry->watched &&
             node_shares_with(&entry->home->node, &entry->demand)) {
-            write_reserved_node(entry->pod, entry->home->name, value);
+            write_reserved_node(entry->pod, entry->tenant.standing, entry->home->name, value);
             return lease;
         }
     }
@@ -249,29 +250,30 @@ void store_note_recorded(struct store *store, const char *uid, int64_t since_ms)
     }
 }
 
-/* NULL unless the pod is as it was when its node was recorded. */
-static const char *read_reserved_node(const struct pod *pod)
+/* Does nothing unless the pod was recorded with this standing, and is as it was then. */
+static void restore(struct store *store, struct pod_entry *entry, enum standing standing)
 {
-    const char *value = labels_get(&pod->annotations, ANNOTATION_RESERVED_NODE);
+    const char *value = labels_get(&entry->pod->annotations, ANNOTATION_RESERVED_NODE);
     char prefix[RESERVED_NODE_BYTES];
 
-    write_reserved_node(pod, "", prefix);
-    return value && !pod->node_name && text_starts_with(value, prefix) ? value + strlen(prefix)
-                                                                       : NULL;
+    if (!value || entry->lease) {
+        return;
+    }
+    write_reserved_node(entry->pod, standing, "", prefix);
+    if (text_starts_with(value, prefix)) {
+        store_offer(store, entry->pod, store->now_ms);
+    }
+    if (entry->lease) {
+        entry->lease->is_recorded = true;
+        memset(&entry->lease->offered, 0xFF, sizeof entry->lease->offered);
+        store_move(store, entry, entry->pod, value + strlen(prefix), standing);
+    }
 }
 
 void store_restore_reservations(struct store *store)
 {
     STORE_FOR_EACH_POD(entry, store) {
-        const char *node_name = read_reserved_node(entry->pod);
-
-        if (!node_name || entry->lease) {
-            continue;
-        }
-        store_offer(store, entry->pod, store->now_ms);
-        if (entry->lease) {
-            entry->lease->is_recorded = true;
-            store_move(store, entry, entry->pod, node_name, STANDING_RESERVED);
-        }
+        restore(store, entry, STANDING_RESERVED);
+        restore(store, entry, STANDING_GUESSED);
     }
 }

@@ -70,7 +70,8 @@ static int send_wake(struct kube_client *client, const struct wake *due, struct 
 
         snprintf(stamp + length, sizeof stamp - length, ".%03ldZ", now.tv_nsec / 1000000);
     }
-    const struct pod_patch patch = {WAKE_ANNOTATION, stamp, due->nominated_node};
+    const struct pod_patch patch = {WAKE_ANNOTATION, stamp,
+                                    due->withdraws_nomination ? "" : due->nominated_node};
     return kube_patch_pod(client, due->pod, &patch, error);
 }
 

@@ -128,7 +128,7 @@ static void report_account(struct check *check, const struct sighting *account,
 static bool is_needed(const struct config *config, struct holder holder, const struct right *right)
 {
     if (right->subresource) {
-        return holder.wakes_pods && config->wake_pods && !config->observe_only;
+        return holder.wakes_pods && config_patches_pods(config);
     }
     return (holder.watches || same_text(right->verb, "list")) &&
            (!same_text(right->resource, "configmaps") || *right->name);

@@ -5,6 +5,7 @@
 
 enum {
     TIMEOUT_MS = 3000,
+    MAX_NAME_BYTES = 253,
     REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
 };
 
@@ -89,25 +90,32 @@ static enum pod_existence find_in_list(struct span text, const struct pod *pod)
     return existence;
 }
 
+/* The API server has no one answer for a name that no object can have. */
+static bool is_object_name(const char *name)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+
+    return length > 0 && length <= MAX_NAME_BYTES && name[length] == '\0' && name[0] != '.';
+}
+
 enum pod_existence kube_look_up_pod(struct kube_client *client, const struct pod *pod)
 {
     struct buffer path = {0};
     struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
     struct error error;
 
+    if (!is_object_name(pod->namespace_name) || !is_object_name(pod->name)) {
+        return POD_ABSENT;
+    }
     put_pods_path(&path, pod);
     buffer_puts(&path, "?fieldSelector=metadata.name%3D");
     kube_url_escape(&path, pod->name);
 
     const struct kube_request request = {.path = path.data, .timeout_ms = TIMEOUT_MS};
     int status = path.failed ? 0 : kube_send(client, &request, &reply, &error);
-    enum pod_existence existence = POD_UNKNOWN;
+    enum pod_existence existence =
+        status == HTTP_OK ? find_in_list(buffer_span(&reply), pod) : POD_UNKNOWN;
 
-    if (status == HTTP_OK) {
-        existence = find_in_list(buffer_span(&reply), pod);
-    } else if (status == HTTP_BAD_REQUEST) {
-        existence = POD_ABSENT; /* no pod could have such a name */
-    }
     buffer_free(&path);
     buffer_free(&reply);
     return existence;

@@ -32,7 +32,7 @@ struct decision {
     /* Results. A candidate's `node` is valid only while the store does not change. */
     size_t passed;
     const struct candidate *favourite;       /* the reserved node, if any */
-    const struct candidate *lost_nomination; /* filter refused it, and no pod is leaving it */
+    const struct candidate *lost_nomination; /* refused even once its victims have gone */
     bool no_opinion;                         /* prioritize has no scores for this pod */
     bool has_unread_preferences; /* so kube-scheduler must see the score of every node */
     int64_t newest_guess_ms;     /* if the answer hangs on pods in flight; else INT64_MIN */
@@ -60,12 +60,13 @@ bool rank_passed(struct store *store, const struct decision *decision, const str
 /* What filter must know of the cluster for this demand, but for the pods in flight. */
 struct filter_context filter_context_for(const struct store *store, const struct demand *demand);
 
-/* A copy of the node with the victims gone. NULL if memory runs out. */
+typedef bool tenant_test(const struct tenant *tenant, const void *context);
+
+/* A copy of the node with some pods gone. NULL if memory runs out. */
+const struct node *node_without(struct arena *arena, const struct node *node, tenant_test *leaves,
+                                const void *context);
 const struct node *node_without_victims(struct arena *arena, const struct node *node,
                                         const struct victims *victims);
-
-/* Such as a victim of preemption. */
-bool node_has_terminating_pod(const struct node *node);
 
 /* The refusals of decide_filter for a demand, without touching the books. */
 bool judge_candidates(const struct store *store, const struct demand *demand,

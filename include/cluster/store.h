@@ -189,7 +189,7 @@ const struct lease *store_find_unwatched(const struct store *store);
 void store_note_lookup(struct store *store, const char *uid, bool exists);
 
 enum {
-    RESERVED_NODE_BYTES = 272,
+    RESERVED_NODE_BYTES = 288,
 };
 
 /* A reservation that may outlast this process, and the value of ANNOTATION_RESERVED_NODE that keeps

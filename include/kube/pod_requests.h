@@ -8,7 +8,7 @@
 struct pod_patch {
     const char *key; /* of an annotation; it must need no escaping */
     const char *value;
-    const char *nominated_node; /* may be NULL */
+    const char *nominated_node; /* NULL to leave it as it is, and "" for none */
 };
 
 /* Through the status subresource, the right to which cannot change what the pod runs. Returns the

@@ -87,6 +87,21 @@ def test_the_room_is_held_across_a_restart_against_any_priority(cluster, slicewi
     assert cluster.wait_bound([manifest]) == ["n0"]
 
 
+def test_a_guess_outlasts_a_restart_as_a_guess(cluster, slicewise):
+    """As for a pod that is behind many others in kube-scheduler's queue of bindings."""
+    cluster.create(*shared_nodes(2))
+    wait_until(lambda: len(slicewise.get("/api/status").json()["nodes"]) == 2, "the nodes")
+    offer(cluster, slicewise, late := gpu_pod("late", max_sharers=1, spec=BY_HAND), names(2))
+    cluster.wait_for([late], lambda seen: "slicewise/reserved-node" in str(seen))
+
+    slicewise.kill()
+    slicewise.start()
+
+    assert slicewise.passing(gpu_pod("neighbour"), names(2)) == []
+    cluster.delete(late)
+    wait_until(lambda: slicewise.passing(gpu_pod("neighbour"), names(2)), "its room")
+
+
 def test_a_copy_of_a_pod_does_not_inherit_its_room(cluster, slicewise, loner):
     (seen,) = cluster.wait_for([loner[0]], lambda seen: "slicewise/reserved-node" in str(seen))
     copy = gpu_pod("copy", spec=BY_HAND)
@@ -180,9 +195,12 @@ def test_the_nomination_of_kube_scheduler_corrects_a_wrong_guess(
     assert node_of(cluster.get(late)) is None
 
 
-def test_a_pod_that_does_not_exist_holds_nothing_for_long(cluster, schedule_as_installed):
+@pytest.mark.parametrize("namespace", ["default", "a/b"])
+def test_a_pod_that_does_not_exist_holds_nothing_for_long(
+    cluster, schedule_as_installed, namespace
+):
     slicewise = schedule_as_installed(*shared_nodes(50))
-    made_up = gpu_pod("made-up", max_sharers=1)
+    made_up = gpu_pod("made-up", max_sharers=1, namespace=namespace)
     slicewise.prioritize(made_up, slicewise.passing(made_up, names(50)))
 
     cluster.create(real := gpu_pod("real"))

@@ -10,15 +10,18 @@ from harness import (
     ControlPlane,
     Scheduler,
     Slicewise,
+    node_of,
     priority_class,
     run_slicewise,
     time_sliced_node,
+    wait_until,
 )
 from harness.nodes import ZONE, tainted
 from ordinary import HOSTNAME, gpu_node, gpu_pod
 
 PROMISE = 15  # Seconds.
 RARE = ["a-rare", "b-rare", "c-rare"]
+DISK = {"ephemeral-storage": 2**40}  # The rare nodes have none, and slicewise does not read it.
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +34,8 @@ def large_cluster(tmp_path_factory):
         cluster.create(priority_class("high", 1000), *(gpu_node(name, 2) for name in RARE))
         for index in range(1100):
             zone = {ZONE: "abc"[index % 3]}
-            cluster.create(tainted(time_sliced_node(f"n{index}", cards=1, replicas=5, labels=zone)))
+            node = time_sliced_node(f"n{index}", cards=1, replicas=5, labels=zone, resources=DISK)
+            cluster.create(tainted(node))
         slicewise = Slicewise(directory, "--kubeconfig", plane.installed_kubeconfig())
         scheduler = Scheduler(directory, plane, stack.enter_context(slicewise).url)
         printed = yaml.safe_load(run_slicewise("scheduler-config", "--nodes", "10000").stdout)
@@ -94,3 +98,29 @@ def test_a_pod_preempts_on_a_node_outside_the_sample(cluster):
 
     assert cluster.place_all([whole("urgent", priority="high")], PROMISE)[0] in RARE
     assert len(cluster.placements()) == 3
+
+
+def needing_disk(manifest):
+    manifest["spec"]["containers"][0]["resources"]["requests"]["ephemeral-storage"] = "100Gi"
+    return manifest
+
+
+def test_another_kind_of_machine_is_tried_after_a_failure(cluster):
+    small = [gpu_node(f"a-small-{index}", 1) for index in range(20)]
+    cluster.create(*small, large := gpu_node("c-large", 8, resources=DISK))
+    try:
+        pods = [needing_disk(whole(f"train-{index}")) for index in range(4)]
+        assert set(cluster.place_all(pods, PROMISE)) == {"c-large"}
+    finally:
+        cluster.delete(*small, large)
+
+
+def test_a_nomination_that_fails_is_withdrawn(cluster):
+    """kube-scheduler would not clear it, as this pod may not preempt."""
+    cluster.create({**priority_class("polite", 100), "preemptionPolicy": "Never"})
+    cluster.create(*running_on(*RARE[1:]))
+    cluster.create(misfit := needing_disk(whole("misfit", priority="polite")))
+    wait_until(lambda: "wake.slicewise/at" in str(cluster.get(misfit)), "a nomination")
+
+    assert cluster.place_all([gpu_pod("pair", 2, accept="whole")], PROMISE) == RARE[:1]
+    assert node_of(cluster.get(misfit)) is None

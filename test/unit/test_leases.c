@@ -70,6 +70,16 @@ TEST(a_failure_ends_a_reservation)
     ck_assert_uint_eq(store->reservations.dropped, 1);
 }
 
+TEST(so_does_a_cleared_nomination_though_the_message_is_the_same)
+{
+    struct store *store = store_guessing_a(P(.status = FAILED("timeout")));
+
+    add_pod(store, P(.status = FAILED("timeout") ", nominatedNodeName: b"));
+    ck_assert_str_eq(node_of_p_at(store, minute), "b");
+    add_pod(store, P(.status = FAILED("timeout")));
+    ck_assert_str_eq(node_of_p(store), "none");
+}
+
 TEST(a_lagging_watch_reports_only_earlier_attempts)
 {
     struct store *store = watched_store();
@@ -121,7 +131,7 @@ TEST(only_a_pod_that_the_api_server_lacks_loses_its_reservation)
     }
 }
 
-TEST(a_nomination_is_lost_only_once_no_victim_is_left)
+TEST(a_nomination_is_lost_unless_the_victims_leaving_would_do)
 {
     const struct pod *pod =
         P(.annotations = "slicewise/max-sharers: '1'", .status = "nominatedNodeName: a");
@@ -131,6 +141,7 @@ TEST(a_nomination_is_lost_only_once_no_victim_is_left)
         struct store *store = watched_store();
         struct decision *decision = offer(pod, "a");
 
+        add_pod(store, POD(.gpus = 1, .node = "a", .metadata = metadata[0]));
         add_pod(store, POD(.gpus = 1, .node = "a", .metadata = metadata[i]));
         ck_assert(decide_filter(store, decision, 0));
         ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_TOO_MANY_SHARERS);
