@@ -7,7 +7,7 @@
 # make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender
 # make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD   ?= build
 PYTHON  ?= /usr/bin/python3
 CFLAGS  ?= -O2 -g
