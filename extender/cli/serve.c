@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/clock.h"
@@ -10,6 +11,9 @@
 enum {
     TICK_MS = 1000,
     QUICK_TICK_MS = 20, /* while waiting for the first sync, or for the last request */
+
+    MMAP_THRESHOLD_BYTES = 2 * 1024 * 1024, /* an arena's largest blocks */
+    TRIM_THRESHOLD_BYTES = 8 * 1024 * 1024,
 };
 
 struct service {
@@ -38,6 +42,14 @@ static enum exit_code configure_log(const struct invocation *invocation,
     }
     log_configure(level, is_json ? LOG_AS_JSON : LOG_AS_TEXT);
     return EXIT_OK;
+}
+
+/* Left to adapt, glibc moves large blocks into each connection's own heap, where they stay mapped
+ * once freed. Many large requests in turn would then add up. */
+static void return_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
+    mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD_BYTES);
 }
 
 /* Threads inherit the mask, so only the main thread, which asks for them, sees these signals. */
@@ -170,6 +182,7 @@ static enum exit_code run(struct invocation *invocation)
     if (!parse_flags(invocation, flags)) {
         return invocation->status;
     }
+    return_large_blocks();
     enum exit_code status = configure_log(invocation, &service);
     if (status == EXIT_OK) {
         status = listeners_check_flags(&service.listeners, invocation);
