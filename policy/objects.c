@@ -29,6 +29,15 @@ const char *opt_out_key(enum opt_out opt_out)
     return keys[opt_out];
 }
 
+bool is_object_name(const char *name)
+{
+    const size_t longest = 253;
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+
+    return length > 0 && length <= longest && name[length] == '\0' && !strchr("-.", name[0]) &&
+           !strchr("-.", name[length - 1]);
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return text && strncmp(text, prefix, strlen(prefix)) == 0;

@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 
@@ -35,26 +35,17 @@ bool log_enabled(enum log_level level)
     return level >= log_threshold;
 }
 
-static void put_time(struct buffer *line)
-{
-    struct timespec now;
-    struct tm utc;
-    char seconds[32];
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
-    buffer_printf(line, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
-}
-
 static void put_heading(struct buffer *line, enum log_level level, const char *message)
 {
+    const struct timestamp now = clock_timestamp();
+
     if (log_format == LOG_AS_JSON) {
         buffer_puts(line, "{\"time\":\"");
-        put_time(line);
+        buffer_puts(line, now.text);
         buffer_printf(line, "\",\"level\":\"%s\",\"msg\":", level_names[level]);
         buffer_put_json(line, message);
     } else {
-        put_time(line);
+        buffer_puts(line, now.text);
         buffer_printf(line, " %-5s ", level_names[level]);
         buffer_put_printable(line, message);
     }

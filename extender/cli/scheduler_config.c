@@ -10,7 +10,6 @@
 
 enum {
     MAX_HELD_RESOURCES = 4096,
-    MAX_NAME_BYTES = 253,
 };
 
 struct request {
@@ -22,15 +21,6 @@ struct request {
     bool strict;
     bool remove;
 };
-
-/* It names a lease too. */
-static bool is_scheduler_name(const char *name)
-{
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
-
-    return length > 0 && length <= MAX_NAME_BYTES && name[length] == '\0' &&
-           !strchr("-.", name[0]) && !strchr("-.", name[length - 1]);
-}
 
 static const char *address_mistake(const struct request *request)
 {
@@ -75,7 +65,8 @@ static const char *mistake(const struct request *request)
     if (request->nodes_text && stated_nodes(request) == 0) {
         return "--nodes: expected a whole number above 0";
     }
-    if (name && !is_scheduler_name(name)) {
+    /* It names a lease too. */
+    if (name && !is_object_name(name)) {
         return "--scheduler-name: expected lower-case letters and digits, with - or . between";
     }
     if (name && !request->merge_path && same_text(name, "kube-scheduler")) {

@@ -269,7 +269,7 @@ static void note_offered_nodes(const struct decision *decision, struct node_set 
 {
     for (size_t i = 0; i < decision->count; i++) {
         if (!decision->candidates[i].node) {
-            memset(offered, 0xFF, sizeof *offered);
+            node_set_add_all(offered);
             return;
         }
         node_set_add(offered, decision->candidates[i].node);

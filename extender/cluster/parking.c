@@ -271,14 +271,12 @@ static const char *nominate(struct parked_pod *parked, struct store *store, stru
         return NULL;
     }
     const char *name = intern_retain(node->name);
-    const struct pod *object = pod_retain(pod->pod);
 
     parked->nominations->count++;
     parked->nominations->last_ms = now_ms;
-    if (store_offer(store, object, now_ms)) {
+    if (store_offer(store, pod->pod, now_ms)) {
         store_reserve(store, pod, name, STANDING_NOMINATED);
     }
-    pod_release(object);
     return name;
 }
 

@@ -265,7 +265,7 @@ static void restore(struct store *store, struct pod_entry *entry, enum standing 
     }
     if (entry->lease) {
         entry->lease->is_recorded = true;
-        memset(&entry->lease->offered, 0xFF, sizeof entry->lease->offered);
+        node_set_add_all(&entry->lease->offered);
         store_move(store, entry, entry->pod, value + strlen(prefix), standing);
     }
 }

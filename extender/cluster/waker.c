@@ -1,8 +1,5 @@
 #include "cluster/waker.h"
 
-#include <stdio.h>
-#include <time.h>
-
 #include "base/clock.h"
 #include "base/http_status.h"
 #include "base/intern.h"
@@ -61,16 +58,8 @@ static size_t find_due_pods(struct waker *waker, struct wake due[MOST_WAKES])
 /* With milliseconds, since a patch that changes nothing wakes nothing. */
 static int send_wake(struct kube_client *client, const struct wake *due, struct error *error)
 {
-    char stamp[sizeof "2000-01-01T00:00:00.000Z"] = "";
-    struct timespec now = {0};
-    struct tm parts;
-
-    if (timespec_get(&now, TIME_UTC) && gmtime_r(&now.tv_sec, &parts)) {
-        size_t length = strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%S", &parts);
-
-        snprintf(stamp + length, sizeof stamp - length, ".%03ldZ", now.tv_nsec / 1000000);
-    }
-    const struct pod_patch patch = {WAKE_ANNOTATION, stamp,
+    const struct timestamp now = clock_timestamp();
+    const struct pod_patch patch = {WAKE_ANNOTATION, now.text,
                                     due->withdraws_nomination ? "" : due->nominated_node};
     return kube_patch_pod(client, due->pod, &patch, error);
 }

@@ -301,10 +301,15 @@ static void decode_failure(const cJSON *status, struct pod *pod)
     }
 }
 
+bool status_is_finished(const cJSON *status)
+{
+    return json_string_is(status, "phase", "Succeeded") ||
+           json_string_is(status, "phase", "Failed");
+}
+
 static void decode_status(struct decoder *decoder, const cJSON *status, struct pod *pod)
 {
-    pod->finished =
-        json_string_is(status, "phase", "Succeeded") || json_string_is(status, "phase", "Failed");
+    pod->finished = status_is_finished(status);
     pod->is_admitted = !is_rejection(status) && (json_string_is(status, "phase", "Running") ||
                                                  json_string_is(status, "phase", "Succeeded") ||
                                                  has_items(status, "containerStatuses"));

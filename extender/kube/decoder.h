@@ -77,6 +77,9 @@ struct images node_images_decode(struct decoder *decoder, const cJSON *status);
 /* The pod's environment has a device plugin pack replicas, whatever its ConfigMap says. */
 bool plugin_pod_packs(const cJSON *spec);
 
+/* A pod's phase is Succeeded or Failed. */
+bool status_is_finished(const cJSON *status);
+
 /* Compares the bytes of two arrays of items of this size. */
 bool arrays_equal(const void *a, size_t a_count, const void *b, size_t b_count, size_t size);
 

@@ -1,11 +1,10 @@
 #include "kube/pod_requests.h"
 
 #include "base/http_status.h"
-#include "base/json.h"
+#include "decoder.h"
 
 enum {
     TIMEOUT_MS = 3000,
-    MAX_NAME_BYTES = 253,
     REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
 };
 
@@ -78,24 +77,13 @@ static enum pod_existence find_in_list(struct span text, const struct pod *pod)
     enum pod_existence existence = items ? POD_ABSENT : POD_UNKNOWN;
 
     cJSON_ArrayForEach(item, items) {
-        const cJSON *status = json_object(item, "status");
-
         if (json_string_is(json_object(item, "metadata"), "uid", pod->uid) &&
-            !json_string_is(status, "phase", "Succeeded") &&
-            !json_string_is(status, "phase", "Failed")) {
+            !status_is_finished(json_object(item, "status"))) {
             existence = POD_PRESENT;
         }
     }
     arena_free(&arena);
     return existence;
-}
-
-/* The API server has no one answer for a name that no object can have. */
-static bool is_object_name(const char *name)
-{
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
-
-    return length > 0 && length <= MAX_NAME_BYTES && name[length] == '\0' && name[0] != '.';
 }
 
 enum pod_existence kube_look_up_pod(struct kube_client *client, const struct pod *pod)
@@ -104,6 +92,7 @@ enum pod_existence kube_look_up_pod(struct kube_client *client, const struct pod
     struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
     struct error error;
 
+    /* The API server has no one answer for a name that no object can have. */
     if (!is_object_name(pod->namespace_name) || !is_object_name(pod->name)) {
         return POD_ABSENT;
     }

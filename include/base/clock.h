@@ -8,6 +8,13 @@
 int64_t clock_monotonic_ms(void);
 int64_t clock_monotonic_us(void);
 
+struct timestamp {
+    char text[48];
+};
+
+/* The wall clock in RFC 3339, with milliseconds. */
+struct timestamp clock_timestamp(void);
+
 /* Reads an RFC 3339 time, such as 2026-01-31T12:00:00Z, as whole seconds since the epoch. */
 bool clock_parse_rfc3339(const char *text, int64_t *seconds);
 

@@ -18,6 +18,11 @@ static inline void node_set_add(struct node_set *set, const struct node *node)
     set->words[node->serial / 64 % NODE_SET_WORDS] |= UINT64_C(1) << node->serial % 64;
 }
 
+static inline void node_set_add_all(struct node_set *set)
+{
+    memset(set, 0xFF, sizeof *set);
+}
+
 static inline bool node_set_has(const struct node_set *set, const struct node *node)
 {
     return set->words[node->serial / 64 % NODE_SET_WORDS] >> node->serial % 64 & 1;

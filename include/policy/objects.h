@@ -273,6 +273,9 @@ bool pod_has_foreign_scheduler(const struct pod *pod);
 /* The annotation, for any but OPT_OUT_NONE. */
 const char *opt_out_key(enum opt_out opt_out);
 
+/* A pod, a namespace or a lease can have no other name. */
+bool is_object_name(const char *name);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
