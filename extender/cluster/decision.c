@@ -381,6 +381,20 @@ const struct node *node_without_victims(struct arena *arena, const struct node *
     return node_without(arena, node, is_victim, victims);
 }
 
+/* kube-scheduler can try a preemptor again before it has seen the victims go, and would then evict
+ * on a second node. */
+static void keep_to_nominated_node(struct decision *decision)
+{
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate->refusal == REFUSAL_NONE && decision->victims[i].budget_violations == 0 &&
+            same_text(candidate->name, decision->pod->nominated_node)) {
+            narrow(decision, candidate);
+        }
+    }
+}
+
 bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms)
 {
     struct pod_entry *entry = begin(store, decision, now_ms);
@@ -402,6 +416,9 @@ bool decide_preempt(struct store *store, struct decision *decision, int64_t now_
     for (size_t i = 0; decision->needs_no_victims && i < decision->count; i++) {
         decision->candidates[i].refusal = REFUSAL_NOT_CHOSEN;
         decision->passed = 0;
+    }
+    if (entry->demand.gpu_count > 0) {
+        keep_to_nominated_node(decision);
     }
     /* The next pod's call can overtake the event of this nomination. */
     decision->favourite = entry->demand.gpu_count > 0 ? find_only_pass(decision) : NULL;

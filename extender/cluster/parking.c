@@ -297,6 +297,15 @@ static void add_candidate(struct decision *decision, const struct pod_entry *pod
     decision->candidates[decision->count++] = (struct candidate){.name = entry->name, .node = node};
 }
 
+/* kube-scheduler can miss the deletion of a victim that goes at once. */
+static bool is_nominated_with_room(const struct pod_entry *pod, const struct node_entry *entry,
+                                   struct arena *scratch)
+{
+    const struct node *node = pod->home == entry ? node_without_pod(scratch, entry, pod) : NULL;
+
+    return node && node_has_room(node, &pod->demand);
+}
+
 static bool passes_now(const struct parked_pod *parked, const struct store *store,
                        const struct pod_entry *pod, struct arena *scratch)
 {
@@ -311,7 +320,8 @@ static bool passes_now(const struct parked_pod *parked, const struct store *stor
         return false;
     }
     STORE_FOR_EACH_NODE(entry, store) {
-        if (parked->offer && may_have_been_offered(parked->offer, entry, &pod->demand)) {
+        if ((parked->offer && may_have_been_offered(parked->offer, entry, &pod->demand)) ||
+            is_nominated_with_room(pod, entry, scratch)) {
             add_candidate(&decision, pod, entry, NULL);
         }
     }

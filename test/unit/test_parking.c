@@ -111,3 +111,24 @@ TEST(a_node_does_not_inherit_the_offer_of_one_that_left)
     ck_assert(!offer_has(offered, store_find_node(store, "new")));
     free(offered);
 }
+
+TEST(a_preemptor_is_woken_once_its_victim_has_gone)
+{
+    struct lot lot = {.store = given_store("")};
+    const struct pod *urgent =
+        POD(.name = "urgent", .gpus = 1, .priority = 1, .annotations = "slicewise/accept: whole",
+            .status = "nominatedNodeName: whole");
+    struct decision *decision = offer(urgent, "shared");
+
+    add_node(lot.store, "shared", SLICED_5);
+    add_node(lot.store, "whole", WHOLE(1));
+    add_pod(lot.store, POD(.name = "victim", .gpus = 1, .node = "whole"));
+    add_pod(lot.store, urgent);
+    ck_assert(decide_filter(lot.store, decision, 0));
+    parking_note(&lot.parking, lot.store, decision, 0);
+    ck_assert_int_eq(failed_wakes(&lot, false), 0);
+
+    store_remove_pod(lot.store, "victim");
+    ck_assert_int_eq(failed_wakes(&lot, false), 1);
+    parking_clear(&lot.parking);
+}

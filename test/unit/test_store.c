@@ -149,6 +149,19 @@ TEST(preemption_is_judged_with_the_victims_gone)
     ck_assert_int_eq(used_on(store, "b"), 2);
 }
 
+TEST(a_preemptor_evicts_on_no_second_node)
+{
+    struct store *store = two_nodes("");
+    const char *uids[] = {"a1", "b1"};
+    const struct victims victims[] = {{.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}};
+    struct decision *decision = offer(POD(.gpus = 1, .status = "nominatedNodeName: b"), "a b");
+
+    decision->victims = victims;
+    ck_assert(decide_preempt(store, decision, 0));
+    ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NOT_CHOSEN);
+    ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_NONE);
+}
+
 static const struct node *node_named(const struct store *store, const char *name)
 {
     return &store_find_node(store, name)->node;
