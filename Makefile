@@ -16,7 +16,7 @@ JOBS    ?= $(shell nproc)
 LIBRARIES := libmicrohttpd gnutls libcjson libxxhash libcurl yaml-0.1
 WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
              -Wmissing-prototypes -Wvla $(WERROR)
-LANGUAGE  := -std=c17 -D_GNU_SOURCE -DHASH_NONFATAL_OOM=1 -DSLICEWISE_VERSION='"$(VERSION)"' \
+LANGUAGE  := -std=c17 -D_GNU_SOURCE -DSLICEWISE_VERSION='"$(VERSION)"' \
              -Iinclude $(WARNINGS)
 SANITIZE  := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
              -fno-omit-frame-pointer
@@ -35,7 +35,7 @@ HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(if $(OPTI
 HARDENED_LINK := -pie -Wl,-z,relro,-z,now,-z,noexecstack
 endif
 
-SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*.c policy/*/*.c extender/*/*.c))
+SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*/*.c extender/*/*.c))
 OBJECTS      := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard test/unit/*.c))
 
@@ -54,14 +54,9 @@ $(BUILD)/slicewise: $(BUILD)/extender/cli/main.o $(OBJECTS)
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) $(HARDENED_LINK) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-# See test/unit/scarcity.h.
-ALLOCATORS := malloc calloc realloc reallocarray aligned_alloc vasprintf yaml_parser_initialize \
-              yaml_parser_parse
-
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(OBJECTS)
 	@echo "LINK $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) $(ALLOCATORS:%=-Wl,--wrap=%) -o $@ $^ $(LIBS) \
-	    $(shell pkg-config --libs check)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
 
 .PHONY: libraries
 libraries:

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_ADMISSION_H
 #define SLICEWISE_ADMISSION_H
 
-#include "cluster/cache.h"
+#include "cache/cache.h"
 
 /* In the order in which they run. */
 enum mutation {

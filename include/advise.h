@@ -3,9 +3,9 @@
 #ifndef SLICEWISE_ADVISE_H
 #define SLICEWISE_ADVISE_H
 
-#include "cluster/store.h"
-#include "kube/budgets.h"
-#include "policy/mig_layout.h"
+#include "cache/store.h"
+#include "decode/budgets.h"
+#include "policy/gpu/mig_layout.h"
 #include "policy/plan/eviction.h"
 
 #define ADVISE_DUMP_COMMAND "kubectl get nodes,pods,pdb,jobs -A -o json"
@@ -24,14 +24,14 @@ enum proposal_kind {
 };
 
 /* Where a pod, or its replacement, ran in the simulation. */
-struct landing {
+struct placement {
     const struct pod *pod;
     const char *node;         /* NULL if it found none */
     struct eviction eviction; /* of a pod that is evicted or protected */
 };
 
-struct landings {
-    struct landing *items;
+struct placements {
+    struct placement *items;
     size_t count;
 };
 
@@ -57,21 +57,21 @@ struct proposal {
     enum proposal_kind kind;
     const char *node;
     struct label label; /* to set on the node; none for moves */
-    struct landings evicted;
-    struct landings served;
+    struct placements evicted;
+    struct placements served;
     struct mig_change mig;
     struct sharing_change sharing;
 };
 
 /* Why a node was passed over. */
-enum obstacle {
-    OBSTACLE_UNKNOWN_CARD,
-    OBSTACLE_UNCLEAR_LAYOUT,
-    OBSTACLE_SINGLE_STRATEGY,
-    OBSTACLE_BUDGET,
-    OBSTACLE_IMMOVABLE_PODS,
-    OBSTACLE_PROTECTED_PODS,
-    OBSTACLE_COUNT,
+enum skip_reason {
+    SKIP_UNKNOWN_CARD,
+    SKIP_UNCLEAR_LAYOUT,
+    SKIP_SINGLE_STRATEGY,
+    SKIP_BUDGET,
+    SKIP_IMMOVABLE_PODS,
+    SKIP_PROTECTED_PODS,
+    SKIP_COUNT,
 };
 
 /* A value of nvidia.com/mig.config that names one of the GPU Operator's own layouts. */
@@ -89,7 +89,7 @@ struct mig_manager {
     struct layout_in_use *layouts; /* but for all-disabled and all-enabled */
 };
 
-struct advice_request {
+struct advice_options {
     const char *namespace_name; /* help only its pods; NULL for all */
     struct selector nodes;      /* change only these */
     int32_t most_moves;         /* in one proposal */
@@ -104,18 +104,18 @@ struct advice {
     const char *budget_problem;
     struct proposal proposals[ADVISE_MOST_PROPOSALS];
     size_t proposal_count;
-    struct landings fitting;                /* waiting pods that need no change */
-    struct landings unserved;               /* waiting pods that no proposal helps */
-    size_t gated;                           /* GPU pods left out for their scheduling gates */
-    struct names obstacles[OBSTACLE_COUNT]; /* nodes */
-    struct landings protected_pods;         /* in the way on those nodes */
+    struct placements fitting;        /* waiting pods that need no change */
+    struct placements unserved;       /* waiting pods that no proposal helps */
+    size_t gated;                     /* GPU pods left out for their scheduling gates */
+    struct names skipped[SKIP_COUNT]; /* nodes */
+    struct placements protected_pods; /* in the way on those nodes */
     struct mig_manager mig_manager;
     bool cut_short; /* a limit on the search was reached */
 };
 
 /* Leaves the store and the budgets as the proposals would. Fails only for lack of memory. Free the
  * advice either way. */
-bool advise(struct store *store, struct budgets *budgets, const struct advice_request *request,
+bool advise(struct store *store, struct budgets *budgets, const struct advice_options *options,
             struct advice *advice);
 void advice_free(struct advice *advice);
 

@@ -3,7 +3,7 @@
 #define SLICEWISE_CONFIG_H
 
 #include "base/buffer.h"
-#include "policy/settings.h"
+#include "policy/model/settings.h"
 
 #define CONFIG_API_VERSION "slicewise/v1"
 

@@ -3,8 +3,8 @@
 #ifndef SLICEWISE_EXPLAIN_H
 #define SLICEWISE_EXPLAIN_H
 
-#include "cluster/cache.h"
-#include "cluster/journal.h"
+#include "cache/cache.h"
+#include "cache/journal.h"
 
 enum {
     EXPLAIN_BEST_NODES = 5,

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_HTTP_H
 #define SLICEWISE_HTTP_H
 
-#include "cluster/cache.h"
+#include "cache/cache.h"
 #include "metrics.h"
 
 /* A listener serves a set of these. */

@@ -6,7 +6,7 @@
 #define SLICEWISE_METRICS_H
 
 #include "admission.h"
-#include "cluster/cache.h"
+#include "cache/cache.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

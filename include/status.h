@@ -3,10 +3,10 @@
 #define SLICEWISE_STATUS_H
 
 #include "base/arena.h"
-#include "cluster/cache.h"
-#include "policy/breach.h"
+#include "cache/cache.h"
+#include "policy/gpu/breach.h"
+#include "policy/gpu/stranded.h"
 #include "policy/schedule/rejections.h"
-#include "policy/stranded.h"
 
 enum {
     STATUS_PAGE_PODS = 100, /* the most that the page lists as waiting, and as in breach */
@@ -17,15 +17,15 @@ struct status_query {
     const char *node;           /* only this one, even if it has no GPUs */
     struct selector labels;     /* only the nodes that match */
     const char *namespace_name; /* only its pods; the nodes' totals still count every pod */
-    bool lists_tenants;
+    bool lists_pods;
     size_t most_listed; /* of waiting pods, and of pods in breach */
 };
 
 struct status_pod {
     const struct pod *pod; /* retained */
     const char *node;      /* NULL if it is waiting */
-    struct demand demand;
-    enum standing standing;
+    struct pod_request request;
+    enum binding_state state;
     enum breach breach;
 };
 
@@ -43,15 +43,15 @@ struct status_pool {
 };
 
 struct status_node {
-    const struct node_object *object; /* retained */
-    const char *model;                /* "" if unknown */
-    const char *state;                /* "ready", or a code for why it takes no GPU pods */
+    const struct node *object; /* retained */
+    const char *model;         /* "" if unknown */
+    const char *state;         /* "ready", or a code for why it takes no GPU pods */
     int32_t cards;
     int64_t cpu_free; /* thousandths */
     int64_t memory_free;
     struct status_pool *pools;
     size_t pool_count;
-    struct status_pods tenants; /* by namespace, owner and name */
+    struct status_pods pods; /* by namespace, owner and name */
 };
 
 /* A node, with GPUs or without, that comes last since its kubelet rejects pods. */
@@ -72,7 +72,7 @@ struct status {
     struct status_node *nodes; /* by name */
     size_t node_count;
     size_t other_nodes; /* that match the query, and have no GPUs */
-    bool lists_tenants;
+    bool lists_pods;
 
     /* In physical cards. */
     int64_t cards;

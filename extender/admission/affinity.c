@@ -2,8 +2,8 @@
  *
  * Terms are alternatives, and a term's expressions must all hold. So each of the pod's own terms
  * gets the pin's expressions, in a copy of its own for each of the pin's terms. */
-#include "policy/mig.h"
-#include "policy/mode_pin.h"
+#include "policy/gpu/mig.h"
+#include "policy/gpu/mode_pin.h"
 #include "review.h"
 
 #define DECLINED "slicewise did not pin the pod's GPU mode: %s"
@@ -25,12 +25,12 @@ static bool is_exact_everywhere(const struct mode_pin *pin, const struct store *
 
 static bool find_exact_pin(struct review *review, struct mode_pin *pin)
 {
-    const struct demand *demand = &review->demand;
+    const struct pod_request *request = &review->request;
     const struct store *store = cache_lock(review->cache);
     bool found = false;
 
     for (enum dialect dialect = 0; !found && dialect < DIALECT_COUNT; dialect++) {
-        found = mode_pin_init(pin, dialect, demand->gpus[0].resource, demand->accept) &&
+        found = mode_pin_init(pin, dialect, request->gpus[0].resource, request->accept) &&
                 is_exact_everywhere(pin, store);
     }
     cache_unlock(review->cache);
@@ -145,18 +145,19 @@ static enum mutation_outcome decline(struct review *review, const char *cause)
 
 enum mutation_outcome mutate_affinity(struct review *review)
 {
-    const struct demand *demand = &review->demand;
+    const struct pod_request *request = &review->request;
     const size_t length_before = review->patch.text.length;
     struct mode_pin pin;
 
-    if (!review->config->admission.pin_mode || !demand->pin_mode || demand->accept == MODES_ALL ||
-        demand->fault != REFUSAL_NONE || review->pod->node_name) {
+    if (!review->config->admission.pin_mode || !request->pin_mode || request->accept == MODES_ALL ||
+        request->fault != REFUSAL_NONE || review->pod->node_name) {
         return OUTCOME_NOT_ASKED;
     }
-    if (demand->gpu_count > 1 || !is_nvidia_resource(demand->gpus[0].resource)) {
+    if (request->gpu_count > 1 || !is_nvidia_resource(request->gpus[0].resource)) {
         return decline(review, "the pod must ask for exactly one NVIDIA resource");
     }
-    if (!mode_pin_init(&pin, DIALECT_FEATURE_DISCOVERY, demand->gpus[0].resource, demand->accept)) {
+    if (!mode_pin_init(&pin, DIALECT_FEATURE_DISCOVERY, request->gpus[0].resource,
+                       request->accept)) {
         return decline(review, "its resource comes in no mode that it accepts");
     }
     if (pin.term_count == 0) {

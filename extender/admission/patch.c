@@ -2,7 +2,7 @@
 
 #include <gnutls/gnutls.h>
 
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 struct place place_member(struct patch *patch, struct place object, const char *key)
 {

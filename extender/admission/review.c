@@ -94,7 +94,7 @@ static enum mutation_outcome mutate_scheduler(struct review *review)
     const char *own = review->pod->scheduler_name ? review->pod->scheduler_name : DEFAULT_SCHEDULER;
     const char *ours = review->config->admission.scheduler_name;
 
-    if (!review->config->admission.route || !review->demand.route || review->pod->node_name) {
+    if (!review->config->admission.route || !review->request.route || review->pod->node_name) {
         return OUTCOME_NOT_ASKED;
     }
     if (same_text(own, ours) || !same_text(own, DEFAULT_SCHEDULER)) {
@@ -120,16 +120,16 @@ static void warn_of_bad_annotations(struct review *review)
     if (movable_of(&review->config->settings, review->pod) == MOVABLE_INVALID) {
         review_warn(review, MOVABLE_FAULT "; slicewise took it as false");
     }
-    if (review->demand.fault != REFUSAL_NONE) {
+    if (review->request.fault != REFUSAL_NONE) {
         review_warn(review, "slicewise will not place the pod: %s",
-                    refusal_words(review->demand.fault));
+                    refusal_words(review->request.fault));
     }
 }
 
 static void log_review(const struct review *review, const enum mutation_outcome *outcomes)
 {
     LOG(LOG_DEBUG, "mutate", LOG_TEXT("namespace", review->pod->namespace_name),
-        LOG_TEXT("name", review->pod->name), LOG_TEXT("resource", review->demand.gpus[0].resource),
+        LOG_TEXT("name", review->pod->name), LOG_TEXT("resource", review->request.gpus[0].resource),
         LOG_TEXT("right_size", outcome_code(outcomes[MUTATION_RIGHT_SIZE])),
         LOG_TEXT("route", outcome_code(outcomes[MUTATION_ROUTE])),
         LOG_TEXT("pin_mode", outcome_code(outcomes[MUTATION_PIN_MODE])),
@@ -146,8 +146,8 @@ static void mutate_pod(struct review *review, const cJSON *object, enum mutation
         review_warn(review, "slicewise left the pod as it is: %s", problem.error.text);
         return;
     }
-    review->demand = demand_of(&review->config->settings, review->pod);
-    if (review->demand.gpu_count > 0) {
+    review->request = pod_request_of(&review->config->settings, review->pod);
+    if (review->request.gpu_count > 0) {
         review->metadata = place_member(&review->patch, root, "metadata");
         review->spec = place_member(&review->patch, root, "spec");
         warn_of_bad_annotations(review);

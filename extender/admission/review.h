@@ -16,7 +16,7 @@ struct review {
     struct place metadata;
     struct place spec;
     const struct pod *pod;
-    struct demand demand; /* it has GPUs; right-sizing renames its request */
+    struct pod_request request; /* it has GPUs; right-sizing renames its request */
 
     struct patch patch;
     struct buffer warnings; /* JSON strings, with commas between */

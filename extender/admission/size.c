@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "cluster/admitted.h"
-#include "cluster/right_size.h"
+#include "cache/admitted.h"
+#include "cache/right_size.h"
 #include "review.h"
 
 #define DECLINED "slicewise did not right-size the pod: %s"
@@ -97,7 +97,7 @@ static bool remember(struct store *store, const struct review *review, const cha
                      const char *resource)
 {
     const struct pod *renamed =
-        pod_replicate_renamed(review->pod, id, review->demand.gpus[0].resource, resource);
+        pod_replicate_renamed(review->pod, id, review->request.gpus[0].resource, resource);
     bool remembered = renamed && admitted_add(store, renamed, clock_monotonic_ms());
 
     pod_release(renamed);
@@ -153,8 +153,8 @@ static void replace_request(struct review *review, list_edit *edit, const char *
 {
     edit_containers(review, "initContainers", edit, from, to.resource);
     edit_containers(review, "containers", edit, from, to.resource);
-    review->demand.gpus[0] = to;
-    review->demand.gpu_count = 1;
+    review->request.gpus[0] = to;
+    review->request.gpu_count = 1;
 }
 
 static void set_to_zero(struct patch *patch, struct place list, const char *from, const char *to)
@@ -202,9 +202,9 @@ static void keep_one_name(struct review *review, struct gpu_request original,
 static bool mend_two_names(struct review *review)
 {
     const char *original = labels_get(&review->pod->annotations, ANNOTATION_ORIGINAL_REQUEST);
-    const struct gpu_request *gpus = review->demand.gpus;
+    const struct gpu_request *gpus = review->request.gpus;
 
-    if (review->demand.gpu_count != 2 || !original || !recent_id_of(review)) {
+    if (review->request.gpu_count != 2 || !original || !recent_id_of(review)) {
         return false;
     }
     const struct span name = {original, strcspn(original, "=")};
@@ -220,10 +220,10 @@ static bool mend_two_names(struct review *review)
 static void annotate(struct review *review, const char *id, const struct sizing *sizing)
 {
     struct patch *patch = &review->patch;
-    const struct gpu_request *request = &review->demand.gpus[0];
+    const struct gpu_request *wanted = &review->request.gpus[0];
     const struct place annotations = patch_ensure_object(patch, review->metadata, "annotations");
     const char *original =
-        arena_printf(review->arena, "%s=%" PRId32, request->resource, request->units);
+        arena_printf(review->arena, "%s=%" PRId32, wanted->resource, wanted->units);
 
     if (original && !json_get(annotations.json, ANNOTATION_ORIGINAL_REQUEST)) {
         patch_set_text(patch, annotations, ANNOTATION_ORIGINAL_REQUEST, original);
@@ -253,14 +253,14 @@ static void warn_of_blind_spots(struct review *review, const char *chosen)
 static enum mutation_outcome apply(struct review *review, const char *id,
                                    const struct sizing *sizing)
 {
-    struct gpu_request chosen = review->demand.gpus[0];
+    struct gpu_request chosen = review->request.gpus[0];
 
     annotate(review, id, sizing);
-    if (same_text(sizing->resource, review->demand.gpus[0].resource)) {
+    if (same_text(sizing->resource, review->request.gpus[0].resource)) {
         return OUTCOME_UNCHANGED;
     }
     chosen.resource = sizing->resource;
-    replace_request(review, patch_rename, review->demand.gpus[0].resource, chosen);
+    replace_request(review, patch_rename, review->request.gpus[0].resource, chosen);
     warn_of_blind_spots(review, sizing->resource);
     return OUTCOME_CHANGED;
 }
@@ -278,7 +278,7 @@ enum mutation_outcome mutate_size(struct review *review)
 {
     struct sizing sizing;
 
-    if (!review->config->admission.right_size || !review->demand.right_size) {
+    if (!review->config->admission.right_size || !review->request.right_size) {
         return OUTCOME_NOT_ASKED;
     }
     if (mend_two_names(review)) {

@@ -1,8 +1,8 @@
 /* New MIG layouts. Nothing shows which card a pod is on, so every GPU pod of the node has to go. */
-#include "kube/decode.h"
+#include "decode/decode.h"
 #include "mig_node.h"
 #include "planner.h"
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 
 enum {
     PACKING_EFFORT = 200,
@@ -26,33 +26,32 @@ static struct label layout_label(struct planner *planner, const struct mig_chang
     return (struct label){MIG_CONFIG_LABEL, name};
 }
 
-/* Ends a rehearsal that has begun, and keeps it if the layout helps. */
-static bool conclude(struct rehearsal *rehearsal, const struct mig_change *mig, bool is_mixed)
+/* Ends a dry run that has begun, and keeps it if the layout helps. */
+static bool conclude(struct dry_run *run, const struct mig_change *mig, bool is_mixed)
 {
-    struct planner *planner = rehearsal->planner;
+    struct planner *planner = run->planner;
     struct proposal proposal = {
         .kind = PROPOSAL_MIG_LAYOUT,
         .label = layout_label(planner, mig),
         .mig = *mig,
     };
-    const struct node_object *changed =
-        node_with_layout(planner, &rehearsal->original, &proposal, is_mixed);
-    bool helps = changed && rehearsal_reopen(rehearsal, changed) && rehearsal_helps(rehearsal);
+    const struct node *changed = node_with_layout(planner, &run->original, &proposal, is_mixed);
+    bool helps = changed && dry_run_reopen(run, changed) && dry_run_helps(run);
 
     node_release(changed);
     if (helps) {
-        rehearsal_keep(rehearsal, proposal);
+        dry_run_keep(run, proposal);
     } else {
-        rehearsal_undo(rehearsal);
+        dry_run_undo(run);
     }
     return helps;
 }
 
-static bool add_demand(struct mig_devices *devices, const struct gpu_card *card,
-                       const struct demand *demand)
+static bool add_request(struct mig_devices *devices, const struct gpu_card *card,
+                        const struct pod_request *request)
 {
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        if (!mig_devices_add(devices, card, demand->gpus[i].resource, demand->gpus[i].units)) {
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        if (!mig_devices_add(devices, card, request->gpus[i].resource, request->gpus[i].units)) {
             return false;
         }
     }
@@ -60,32 +59,32 @@ static bool add_demand(struct mig_devices *devices, const struct gpu_card *card,
 }
 
 /* The pod would fit if the node had plenty of each device that it names. */
-static bool could_run(struct planner *planner, const struct pod_entry *pod, struct node node,
+static bool could_run(struct planner *planner, const struct pod_entry *pod, struct node_info node,
                       const struct gpu_card *card)
 {
-    const struct demand *demand = &pod->demand;
+    const struct pod_request *request = &pod->request;
     struct pool pools[MAX_GPU_REQUESTS];
 
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        const struct pool *existing = node_pool(&node, demand->gpus[i].resource);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct pool *existing = node_pool(&node, request->gpus[i].resource);
         struct mig_profile profile = {.gigabytes = card->gigabytes};
-        bool is_instance = mig_resource_parse(demand->gpus[i].resource, &profile);
+        bool is_instance = mig_resource_parse(request->gpus[i].resource, &profile);
 
         pools[i] = (struct pool){
-            .resource = demand->gpus[i].resource,
+            .resource = request->gpus[i].resource,
             .mode = is_instance ? MODE_MIG : MODE_WHOLE,
             .allocatable = MAX_UNITS,
             .device_memory = existing ? existing->device_memory : mig_profile_memory(&profile),
         };
     }
-    node.pool_count = demand->gpu_count;
-    memcpy(node.pools, pools, demand->gpu_count * sizeof *pools);
+    node.pool_count = request->gpu_count;
+    memcpy(node.pools, pools, request->gpu_count * sizeof *pools);
     return pod_fits(planner, pod, &node);
 }
 
 /* Adds waiting pods to `wanted` in their order, while the node and its cards can hold them. `node`
  * carries the load that stays. Fails if it can add none. */
-static bool plan_mixed(struct planner *planner, struct node node, struct mig_devices wanted,
+static bool plan_mixed(struct planner *planner, struct node_info node, struct mig_devices wanted,
                        struct mig_change *mig)
 {
     size_t added = 0;
@@ -96,14 +95,14 @@ static bool plan_mixed(struct planner *planner, struct node node, struct mig_dev
         struct mig_devices more = wanted;
 
         planner->effort--;
-        if (!planner_helps(planner, pod) || !add_demand(&more, mig->card, &pod->demand) ||
+        if (!planner_helps(planner, pod) || !add_request(&more, mig->card, &pod->request) ||
             !could_run(planner, pod, node, mig->card)) {
             continue;
         }
         planner->effort -= PACKING_EFFORT;
         if (mig_pack(mig->card, mig->before.card_count, &more, &mig->after)) {
             wanted = more;
-            node_charge(&node, &pod->demand);
+            node_add_pod(&node, &pod->request);
             added++;
         } else {
             misses += added > 0;
@@ -119,46 +118,47 @@ static bool try_mixed(struct planner *planner, struct node_entry *node, struct m
 {
     struct pod_list pods = gpu_pods_of(planner, node);
     struct mig_devices wanted = {0};
-    struct rehearsal rehearsal;
+    struct dry_run run;
 
-    if (rehearsal_begin(&rehearsal, planner, node, pods, planner_top_priority(planner))) {
-        struct node load = node->node;
+    if (dry_run_begin(&run, planner, node, pods, planner_top_priority(planner))) {
+        struct node_info load = node->node;
 
         for (size_t i = 0; i < pods.count; i++) {
             if (keeps_room || !pods.items[i]->home ||
                 (pods.items[i]->pod->features & UNCHECKED_FEATURES)) {
-                add_demand(&wanted, mig->card, &pods.items[i]->demand);
-                node_charge(&load, &pods.items[i]->demand);
+                add_request(&wanted, mig->card, &pods.items[i]->request);
+                node_add_pod(&load, &pods.items[i]->request);
             }
         }
         if (plan_mixed(planner, load, wanted, mig) &&
             memcmp(&mig->before, &mig->after, sizeof mig->after) != 0) {
-            return conclude(&rehearsal, mig, true);
+            return conclude(&run, mig, true);
         }
     }
-    rehearsal_undo(&rehearsal);
+    dry_run_undo(&run);
     return false;
 }
 
 /* Evictions are dear to simulate, so first see whether even an empty node would help. */
-static void propose_mixed(struct planner *planner, const struct site *site, struct mig_change *mig)
+static void propose_mixed(struct planner *planner, const struct drain_cost *drain,
+                          struct mig_change *mig)
 {
-    struct node empty = site->node->node;
+    struct node_info empty = drain->node->node;
 
-    node_seat(&empty, NULL);
+    node_set_pods(&empty, NULL);
     if (plan_mixed(planner, empty, (struct mig_devices){0}, mig) &&
-        !try_mixed(planner, site->node, mig, true) && site->gpu_pods > 0) {
-        try_mixed(planner, site->node, mig, false);
+        !try_mixed(planner, drain->node, mig, true) && drain->gpu_pods > 0) {
+        try_mixed(planner, drain->node, mig, false);
     }
 }
 
 static bool someone_waits_for(struct planner *planner, enum gpu_mode mode)
 {
     for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
-        const struct demand *demand = &planner->queue.items[i]->demand;
+        const struct pod_request *request = &planner->queue.items[i]->request;
 
-        if (demand_request(demand, NVIDIA_GPU) && (demand->accept & MODE_BIT(mode)) &&
-            (mode == MODE_WHOLE || demand->wants_part)) {
+        if (gpu_request_for(request, NVIDIA_GPU) && (request->accept & MODE_BIT(mode)) &&
+            (mode == MODE_WHOLE || request->wants_part)) {
             return true;
         }
     }
@@ -168,7 +168,7 @@ static bool someone_waits_for(struct planner *planner, enum gpu_mode mode)
 static bool try_uniform(struct planner *planner, struct node_entry *node, struct mig_change *mig,
                         struct mig_devices each)
 {
-    struct rehearsal rehearsal;
+    struct dry_run run;
 
     if (mig_devices_equal(&each, &mig->before.cards[0]) ||
         !someone_waits_for(planner, each.whole ? MODE_WHOLE : MODE_MIG)) {
@@ -178,11 +178,11 @@ static bool try_uniform(struct planner *planner, struct node_entry *node, struct
     for (int32_t i = 0; i < mig->after.card_count; i++) {
         mig->after.cards[i] = each;
     }
-    if (rehearsal_begin(&rehearsal, planner, node, gpu_pods_of(planner, node),
-                        planner_top_priority(planner))) {
-        return conclude(&rehearsal, mig, false);
+    if (dry_run_begin(&run, planner, node, gpu_pods_of(planner, node),
+                      planner_top_priority(planner))) {
+        return conclude(&run, mig, false);
     }
-    rehearsal_undo(&rehearsal);
+    dry_run_undo(&run);
     return false;
 }
 
@@ -191,7 +191,7 @@ static bool someone_names_a_profile(struct planner *planner, const struct gpu_ca
     for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
         struct mig_devices devices = {0};
 
-        if (add_demand(&devices, card, &planner->queue.items[i]->demand) && devices.whole == 0) {
+        if (add_request(&devices, card, &planner->queue.items[i]->request) && devices.whole == 0) {
             return true;
         }
     }
@@ -214,37 +214,37 @@ static void propose_single(struct planner *planner, struct node_entry *node, str
     }
     if (!try_uniform(planner, node, mig, (struct mig_devices){.whole = 1}) &&
         someone_names_a_profile(planner, mig->card)) {
-        planner_note(planner, OBSTACLE_SINGLE_STRATEGY, node);
+        planner_note(planner, SKIP_SINGLE_STRATEGY, node);
     }
 }
 
-static void propose_for(struct planner *planner, const struct site *site)
+static void propose_for(struct planner *planner, const struct drain_cost *drain)
 {
     struct mig_change mig = {0};
-    enum mig_reading reading = mig_node_read(&site->node->node, &mig);
+    enum mig_reading reading = mig_node_read(&drain->node->node, &mig);
 
     if (reading == MIG_UNKNOWN_CARD) {
-        planner_note(planner, OBSTACLE_UNKNOWN_CARD, site->node);
+        planner_note(planner, SKIP_UNKNOWN_CARD, drain->node);
     } else if (reading == MIG_UNCLEAR_LAYOUT) {
-        planner_note(planner, OBSTACLE_UNCLEAR_LAYOUT, site->node);
-    } else if (reading == MIG_READ && mig_node_is_mixed(&site->node->node)) {
-        propose_mixed(planner, site, &mig);
+        planner_note(planner, SKIP_UNCLEAR_LAYOUT, drain->node);
+    } else if (reading == MIG_READ && mig_node_is_mixed(&drain->node->node)) {
+        propose_mixed(planner, drain, &mig);
     } else if (reading == MIG_READ) {
-        propose_single(planner, site->node, &mig);
+        propose_single(planner, drain->node, &mig);
     }
 }
 
 void propose_layouts(struct planner *planner, bool idle_only)
 {
-    const struct site *sites = list_sites(planner);
+    const struct drain_cost *drains = list_drain_costs(planner);
 
     for (size_t i = 0;
-         sites && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
+         drains && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
          i++) {
-        bool is_idle = sites[i].is_partitioned && sites[i].gpu_pods == 0;
+        bool is_idle = drains[i].is_partitioned && drains[i].gpu_pods == 0;
 
-        if (is_idle == idle_only && planner_may_change(planner, sites[i].node)) {
-            propose_for(planner, &sites[i]);
+        if (is_idle == idle_only && planner_may_change(planner, drains[i].node)) {
+            propose_for(planner, &drains[i]);
             arena_reset(&planner->scratch);
         }
     }

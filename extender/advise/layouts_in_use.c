@@ -25,7 +25,7 @@ static bool suits_name(const char *name, const struct gpu_card *card,
     return profiles > 1 && same_text(name, OPERATOR_PREFIX "balanced");
 }
 
-static void read_layout(const struct node *node, struct layout_in_use *layout)
+static void read_layout(const struct node_info *node, struct layout_in_use *layout)
 {
     struct mig_change mig = {0};
 

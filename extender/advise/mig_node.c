@@ -1,9 +1,9 @@
 #include "mig_node.h"
 
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/quantity.h"
 
-static const char *label(const struct node *node, const char *key)
+static const char *label(const struct node_info *node, const char *key)
 {
     return labels_get(&node->object->labels, key);
 }
@@ -16,7 +16,7 @@ static const char *profile_in(const char *resource)
 }
 
 /* The profile of a pool's devices under either strategy; NULL for whole cards. */
-static const char *profile_of(const struct node *node, const struct pool *pool)
+static const char *profile_of(const struct node_info *node, const struct pool *pool)
 {
     const char *product = label(node, NVIDIA_GPU ".product");
     const char *suffix = product ? strstr(product, "-MIG-") : NULL;
@@ -24,7 +24,7 @@ static const char *profile_of(const struct node *node, const struct pool *pool)
     return suffix ? suffix + strlen("-MIG-") : profile_in(pool->resource);
 }
 
-bool mig_node_is_mixed(const struct node *node)
+bool mig_node_is_mixed(const struct node_info *node)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
         if (profile_in(node->pools[i].resource)) {
@@ -34,7 +34,7 @@ bool mig_node_is_mixed(const struct node *node)
     return same_text(label(node, NVIDIA_PREFIX "mig.strategy"), "mixed");
 }
 
-bool mig_node_is_partitioned(const struct node *node)
+bool mig_node_is_partitioned(const struct node_info *node)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
         if (node->pools[i].partitioned) {
@@ -67,7 +67,7 @@ bool mig_devices_add(struct mig_devices *devices, const struct gpu_card *card, c
 }
 
 /* False if the node has a profile that the card lacks. */
-static bool count_devices(const struct node *node, const struct gpu_card *card,
+static bool count_devices(const struct node_info *node, const struct gpu_card *card,
                           struct mig_devices *devices)
 {
     *devices = (struct mig_devices){0};
@@ -92,7 +92,7 @@ static bool have_same_profiles(const struct gpu_card *a, const struct gpu_card *
     return a->profile_count == b->profile_count;
 }
 
-static const struct gpu_card *infer_card(const struct node *node)
+static const struct gpu_card *infer_card(const struct node_info *node)
 {
     const struct gpu_card *found = NULL;
     struct mig_devices devices;
@@ -109,7 +109,7 @@ static const struct gpu_card *infer_card(const struct node *node)
     return found;
 }
 
-static const struct gpu_card *labelled_card(const struct node *node)
+static const struct gpu_card *labelled_card(const struct node_info *node)
 {
     const char *memory = label(node, NVIDIA_GPU ".memory");
     const char *offered = NULL;
@@ -125,7 +125,7 @@ static const struct gpu_card *labelled_card(const struct node *node)
     return gpu_card_find(node->model, mebibytes * MEBIBYTE, offered);
 }
 
-static bool offers_mig(const struct node *node)
+static bool offers_mig(const struct node_info *node)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
         if (pool_is_shared(&node->pools[i]) || !is_nvidia_resource(node->pools[i].resource)) {
@@ -141,7 +141,7 @@ static bool offers_mig(const struct node *node)
 }
 
 /* A new layout does not mend a faulty device, or labels that are out of step. */
-static bool is_sound(const struct node *node)
+static bool is_sound(const struct node_info *node)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
@@ -154,7 +154,7 @@ static bool is_sound(const struct node *node)
     return node->pool_count > 0 && !node->mig_failed;
 }
 
-enum mig_reading mig_node_read(const struct node *node, struct mig_change *change)
+enum mig_reading mig_node_read(const struct node_info *node, struct mig_change *change)
 {
     struct mig_devices devices;
 

@@ -3,7 +3,7 @@
 #define SLICEWISE_ADVISE_MIG_NODE_H
 
 #include "advise.h"
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 
 #define MIG_CONFIG_LABEL NVIDIA_PREFIX "mig.config"
 
@@ -15,10 +15,10 @@ enum mig_reading {
 };
 
 /* Sets all of `change` but `after`. */
-enum mig_reading mig_node_read(const struct node *node, struct mig_change *change);
+enum mig_reading mig_node_read(const struct node_info *node, struct mig_change *change);
 
-bool mig_node_is_mixed(const struct node *node);
-bool mig_node_is_partitioned(const struct node *node);
+bool mig_node_is_mixed(const struct node_info *node);
+bool mig_node_is_partitioned(const struct node_info *node);
 
 /* Counts units of a mixed-strategy resource. False if the card cannot offer it. */
 bool mig_devices_add(struct mig_devices *devices, const struct gpu_card *card, const char *resource,

@@ -1,7 +1,7 @@
 /* The evictions from one node that let a waiting pod in with the least loss, and then the fewest:
  * every set of one pod on every node, then every set of two, and so on. */
 #include "planner.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 enum {
     /* For finding a cheaper plan, once there is one. It does not count against the stage. */
@@ -39,21 +39,20 @@ struct search {
     struct pod_list movable;
     int64_t *losses;        /* of each */
     struct amounts largest; /* among the movable pods */
-    struct tenant *spare;   /* room for a copy of the node's tenants */
+    struct pod_info *spare; /* room for a copy of the node's pods */
 };
 
-static struct amounts amounts_of(const struct demand *demand, const char *resource)
+static struct amounts amounts_of(const struct pod_request *request, const char *resource)
 {
-    const struct gpu_request *request = demand_request(demand, resource);
+    const struct gpu_request *gpu = gpu_request_for(request, resource);
 
-    return (struct amounts){
-        {request ? request->units : 0, demand->cpu_milli, demand->memory_bytes}};
+    return (struct amounts){{gpu ? gpu->units : 0, request->cpu_milli, request->memory_bytes}};
 }
 
-static struct amounts shortfall(const struct node *node, const struct demand *demand)
+static struct amounts shortfall(const struct node_info *node, const struct pod_request *request)
 {
-    const struct pool *pool = node_pool(node, demand->gpus[0].resource);
-    struct amounts wanted = amounts_of(demand, pool->resource);
+    const struct pool *pool = node_pool(node, request->gpus[0].resource);
+    struct amounts wanted = amounts_of(request, pool->resource);
     struct amounts used = {{pool->used, node->cpu_used, node->memory_used}};
     struct amounts total = {{pool->allocatable, node->cpu_milli, node->memory_bytes}};
     struct amounts lacking = {{0}};
@@ -66,10 +65,10 @@ static struct amounts shortfall(const struct node *node, const struct demand *de
     return lacking;
 }
 
-static bool is_among(struct pod_list pods, const struct tenant *tenant)
+static bool is_among(struct pod_list pods, const struct pod_info *info)
 {
     for (size_t i = 0; i < pods.count; i++) {
-        if (&pods.items[i]->tenant == tenant) {
+        if (&pods.items[i]->info == info) {
             return true;
         }
     }
@@ -78,18 +77,18 @@ static bool is_among(struct pod_list pods, const struct tenant *tenant)
 
 static bool fits_without(struct search *search, struct pod_list gone)
 {
-    struct node node = search->chosen.node->node;
-    struct tenant *copy = search->spare;
-    struct tenant *staying = NULL;
+    struct node_info node = search->chosen.node->node;
+    struct pod_info *copy = search->spare;
+    struct pod_info *staying = NULL;
 
-    for (const struct tenant *tenant = node.tenants; tenant; tenant = tenant->next) {
-        if (!is_among(gone, tenant)) {
-            *copy = (struct tenant){tenant->demand, tenant->standing, .next = staying};
+    for (const struct pod_info *info = node.infos; info; info = info->next) {
+        if (!is_among(gone, info)) {
+            *copy = (struct pod_info){info->request, info->state, .next = staying};
             staying = copy++;
         }
     }
     search->planner->effort -= node.pods;
-    node_seat(&node, staying);
+    node_set_pods(&node, staying);
     return pod_fits(search->planner, search->waiting, &node);
 }
 
@@ -127,37 +126,36 @@ static bool is_better(const struct search *search, int64_t loss)
     return !search->best.node || loss < search->best.loss;
 }
 
-static bool rehearse(struct rehearsal *rehearsal, struct search *search, struct plan *plan)
+static bool dry_run_plan(struct dry_run *run, struct search *search, struct plan *plan)
 {
     struct pod_list pods = {plan->pods, plan->count};
 
-    return rehearsal_begin(rehearsal, search->planner, plan->node, pods,
-                           search->waiting->pod->priority) &&
-           have_all_moved(pods) && rehearsal_reopen(rehearsal, NULL) && search->waiting->home;
+    return dry_run_begin(run, search->planner, plan->node, pods, search->waiting->pod->priority) &&
+           have_all_moved(pods) && dry_run_reopen(run, NULL) && search->waiting->home;
 }
 
 static void try_chosen(struct search *search)
 {
     struct plan *chosen = &search->chosen;
-    struct rehearsal rehearsal;
+    struct dry_run run;
 
     if (!fits_without(search, (struct pod_list){chosen->pods, chosen->count})) {
         return;
     }
-    if (rehearse(&rehearsal, search, chosen) && is_better(search, rehearsal.loss)) {
+    if (dry_run_plan(&run, search, chosen) && is_better(search, run.loss)) {
         if (!search->best.node) {
             search->effort_left = search->planner->effort;
             search->planner->effort = IMPROVING_EFFORT;
         }
         search->best = *chosen;
-        search->best.loss = rehearsal.loss;
+        search->best.loss = run.loss;
     }
-    rehearsal_undo(&rehearsal);
+    dry_run_undo(&run);
 }
 
 static struct amounts held_by(const struct search *search, const struct pod_entry *pod)
 {
-    return amounts_of(&pod->demand, search->waiting->demand.gpus[0].resource);
+    return amounts_of(&pod->request, search->waiting->request.gpus[0].resource);
 }
 
 static struct amounts still_lacking(struct amounts lacking, struct amounts freed)
@@ -201,8 +199,8 @@ static int compare_movable(const void *left, const void *right)
 {
     const struct pod_entry *a = *(struct pod_entry *const *)left;
     const struct pod_entry *b = *(struct pod_entry *const *)right;
-    int32_t a_units = a->demand.gpu_count ? a->demand.gpus[0].units : 0;
-    int32_t b_units = b->demand.gpu_count ? b->demand.gpus[0].units : 0;
+    int32_t a_units = a->request.gpu_count ? a->request.gpus[0].units : 0;
+    int32_t b_units = b->request.gpu_count ? b->request.gpus[0].units : 0;
 
     if (a_units != b_units) {
         return a_units > b_units ? -1 : 1;
@@ -214,7 +212,7 @@ static int compare_movable(const void *left, const void *right)
 /* Pods without GPUs are worth moving only off a node that is short of something else. */
 static struct pod_list list_replaceable(struct search *search, struct amounts lacking)
 {
-    const struct node *node = &search->chosen.node->node;
+    const struct node_info *node = &search->chosen.node->node;
     bool any_helps = lacking.of[MEASURE_CPU] > 0 || lacking.of[MEASURE_MEMORY] > 0 ||
                      node->pods >= node->object->pod_limit;
     struct pod_list pods = {
@@ -224,9 +222,9 @@ static struct pod_list list_replaceable(struct search *search, struct amounts la
     if (!pods.items) {
         return pods;
     }
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if ((any_helps || tenant->demand->gpu_count > 0) && is_replaceable(pod_entry_of(tenant))) {
-            pods.items[pods.count++] = pod_entry_of(tenant);
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        if ((any_helps || info->request->gpu_count > 0) && is_replaceable(pod_entry_of(info))) {
+            pods.items[pods.count++] = pod_entry_of(info);
         }
     }
     qsort(pods.items, pods.count, sizeof(struct pod_entry *), compare_movable);
@@ -273,7 +271,7 @@ static bool is_in_the_way(struct amounts held, struct amounts lacking)
 static void note_obstacles(struct search *search, struct pod_list pods, struct amounts lacking)
 {
     if (!fits_without(search, pods)) {
-        planner_note(search->planner, OBSTACLE_IMMOVABLE_PODS, search->chosen.node);
+        planner_note(search->planner, SKIP_IMMOVABLE_PODS, search->chosen.node);
         return;
     }
     for (size_t i = 0; i < pods.count; i++) {
@@ -291,14 +289,14 @@ static void note_obstacles(struct search *search, struct pod_list pods, struct a
 static bool search_node(struct search *search, struct node_entry *node, size_t moves)
 {
     struct planner *planner = search->planner;
-    struct node empty = node->node;
+    struct node_info empty = node->node;
 
-    node_seat(&empty, NULL);
+    node_set_pods(&empty, NULL);
     if (!pod_fits(planner, search->waiting, &empty) || !planner_may_change(planner, node)) {
         return false;
     }
     search->chosen = (struct plan){node, .count = moves};
-    struct amounts lacking = shortfall(&node->node, &search->waiting->demand);
+    struct amounts lacking = shortfall(&node->node, &search->waiting->request);
     struct pod_list pods = list_replaceable(search, lacking);
     search->movable.items = planner_scratch(planner, pods.count, sizeof(struct pod_entry *));
     search->losses = planner_scratch(planner, pods.count, sizeof *search->losses);
@@ -318,15 +316,15 @@ static bool search_node(struct search *search, struct node_entry *node, size_t m
 }
 
 /* Moves gather free units, but make none. */
-static bool has_enough_free(struct planner *planner, const struct gpu_request *request)
+static bool has_enough_free(struct planner *planner, const struct gpu_request *gpu)
 {
     int64_t units = 0;
 
-    for (size_t i = 0; i < planner->node_count && units < request->units; i++, planner->effort--) {
-        const struct pool *pool = node_pool(&planner->nodes[i]->node, request->resource);
+    for (size_t i = 0; i < planner->node_count && units < gpu->units; i++, planner->effort--) {
+        const struct pool *pool = node_pool(&planner->nodes[i]->node, gpu->resource);
         units += pool ? pool_free(pool) : 0;
     }
-    return units >= request->units;
+    return units >= gpu->units;
 }
 
 /* `nodes` has room for all. */
@@ -336,7 +334,7 @@ static void search_nodes(struct search *search, struct node_entry **nodes)
     size_t count = planner->node_count;
 
     memcpy(nodes, planner->nodes, count * sizeof(struct node_entry *));
-    for (size_t moves = 1; moves <= (size_t)planner->request->most_moves; moves++) {
+    for (size_t moves = 1; moves <= (size_t)planner->options->most_moves; moves++) {
         size_t left = 0;
 
         for (size_t i = 0; i < count && goes_on(search); i++) {
@@ -353,19 +351,19 @@ static bool make_room(struct planner *planner, const struct pod_entry *waiting,
                       struct node_entry **nodes)
 {
     struct search search = {planner, .waiting = waiting};
-    struct rehearsal rehearsal;
+    struct dry_run run;
 
-    if (planner_helps(planner, waiting) && has_enough_free(planner, &waiting->demand.gpus[0])) {
+    if (planner_helps(planner, waiting) && has_enough_free(planner, &waiting->request.gpus[0])) {
         search_nodes(&search, nodes);
     }
     if (!search.best.node) {
         return false;
     }
-    bool helps = rehearse(&rehearsal, &search, &search.best);
+    bool helps = dry_run_plan(&run, &search, &search.best);
     if (helps) {
-        rehearsal_keep(&rehearsal, (struct proposal){.kind = PROPOSAL_MOVES});
+        dry_run_keep(&run, (struct proposal){.kind = PROPOSAL_MOVES});
     } else {
-        rehearsal_undo(&rehearsal);
+        dry_run_undo(&run);
     }
     planner->effort = search.effort_left;
     return helps;
@@ -373,9 +371,9 @@ static bool make_room(struct planner *planner, const struct pod_entry *waiting,
 
 static bool are_twins(const struct pod_entry *a, const struct pod_entry *b)
 {
-    struct shape shapes[] = {shape_of(&a->demand), shape_of(&b->demand)};
+    struct shape shapes[] = {shape_of(&a->request), shape_of(&b->request)};
 
-    return a->demand.workload != 0 && a->demand.workload == b->demand.workload &&
+    return a->request.workload != 0 && a->request.workload == b->request.workload &&
            shape_compare(&shapes[0], &shapes[1]) == 0;
 }
 

@@ -1,5 +1,5 @@
 /* The files that NVIDIA's MIG manager and device plugin read. */
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 #include "wording.h"
 
 /* The MIG manager says "1g.10gb+me" where a resource's name says "1g.10gb.me". */

@@ -16,7 +16,7 @@ bool planner_goes_on(struct planner *planner)
 
 bool planner_helps(const struct planner *planner, const struct pod_entry *pod)
 {
-    const char *wanted = planner->request->namespace_name;
+    const char *wanted = planner->options->namespace_name;
 
     return !wanted || same_text(wanted, pod->pod->namespace_name);
 }
@@ -33,16 +33,16 @@ static bool has_proposal(const struct advice *advice, const char *node)
 
 bool planner_may_change(const struct planner *planner, const struct node_entry *node)
 {
-    const struct node_object *object = node->node.object;
+    const struct node *object = node->node.object;
 
     return !object->cordoned && node->node.hold == REFUSAL_NONE &&
-           selector_matches(&planner->request->nodes, &object->labels, node->name) &&
+           selector_matches(&planner->options->nodes, &object->labels, node->name) &&
            !has_proposal(planner->advice, node->name);
 }
 
-void planner_note(struct planner *planner, enum obstacle obstacle, const struct node_entry *node)
+void planner_note(struct planner *planner, enum skip_reason reason, const struct node_entry *node)
 {
-    planner->notes[node->position].obstacles |= 1U << obstacle;
+    planner->notes[node->position].skipped |= 1U << reason;
 }
 
 void planner_note_protected(struct planner *planner, const struct node_entry *node,
@@ -50,7 +50,7 @@ void planner_note_protected(struct planner *planner, const struct node_entry *no
 {
     struct protected_pod **place = &planner->notes[node->position].protected_pods;
 
-    while (*place && (*place)->landing.pod != pod) {
+    while (*place && (*place)->placement.pod != pod) {
         place = &(*place)->next;
     }
     if (*place) {
@@ -61,9 +61,9 @@ void planner_note_protected(struct planner *planner, const struct node_entry *no
         planner->out_of_memory = true;
         return;
     }
-    (*place)->landing = (struct landing){pod, node->name, eviction};
+    (*place)->placement = (struct placement){pod, node->name, eviction};
     planner->protected_count++;
-    planner_note(planner, OBSTACLE_PROTECTED_PODS, node);
+    planner_note(planner, SKIP_PROTECTED_PODS, node);
 }
 
 int32_t planner_top_priority(struct planner *planner)
@@ -109,9 +109,9 @@ struct pod_list gpu_pods_of(struct planner *planner, const struct node_entry *no
     if (!pods.items) {
         return pods;
     }
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if (tenant->demand->gpu_count > 0) {
-            pods.items[pods.count++] = pod_entry_of(tenant);
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        if (info->request->gpu_count > 0) {
+            pods.items[pods.count++] = pod_entry_of(info);
         }
     }
     qsort(pods.items, pods.count, sizeof(struct pod_entry *), compare_queued);
@@ -139,8 +139,8 @@ static bool list_nodes(struct planner *planner)
     planner->nodes = ARENA_NEW(arena, struct node_entry *, most);
     planner->candidates = ARENA_NEW(arena, struct candidate, most);
     planner->notes = ARENA_NEW(arena, struct node_notes, planner->store->cluster.node_slots);
-    for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
-        planner->advice->obstacles[i].items = ARENA_NEW(arena, const char *, most);
+    for (size_t i = 0; i < SKIP_COUNT; i++) {
+        planner->advice->skipped[i].items = ARENA_NEW(arena, const char *, most);
     }
     if (arena->exhausted) {
         return false;
@@ -155,7 +155,7 @@ static bool list_nodes(struct planner *planner)
 /* A nominated pod has a home: preemption is already making room for it. */
 static bool lacks_a_gpu(const struct pod_entry *entry)
 {
-    return !entry->home && entry->demand.gpu_count > 0 && !entry->pod->terminating;
+    return !entry->home && entry->request.gpu_count > 0 && !entry->pod->terminating;
 }
 
 static bool is_gated(const struct pod_entry *entry)
@@ -179,8 +179,8 @@ static bool list_queue(struct planner *planner)
         advice->gated += lacks_a_gpu(entry) && is_gated(entry) && planner_helps(planner, entry);
     }
     queue->items = ARENA_NEW(&advice->arena, struct pod_entry *, count);
-    advice->fitting.items = ARENA_NEW(&advice->arena, struct landing, count);
-    advice->unserved.items = ARENA_NEW(&advice->arena, struct landing, count);
+    advice->fitting.items = ARENA_NEW(&advice->arena, struct placement, count);
+    advice->unserved.items = ARENA_NEW(&advice->arena, struct placement, count);
     if (advice->arena.exhausted) {
         return false;
     }
@@ -196,7 +196,7 @@ static bool list_queue(struct planner *planner)
 /* Their room is spoken for, and no proposal may take the credit for them. */
 static void place_pods_that_fit(struct planner *planner)
 {
-    struct landings *fitting = &planner->advice->fitting;
+    struct placements *fitting = &planner->advice->fitting;
     struct pod_list *queue = &planner->queue;
     size_t left = 0;
 
@@ -210,7 +210,7 @@ static void place_pods_that_fit(struct planner *planner)
         }
         put_pod(planner, pod, node);
         if (planner_helps(planner, pod)) {
-            fitting->items[fitting->count++] = (struct landing){pod->pod, .node = node->name};
+            fitting->items[fitting->count++] = (struct placement){pod->pod, .node = node->name};
         }
     }
     queue->count = left;
@@ -224,7 +224,7 @@ static struct planner *refreshed(struct planner *planner)
 
 static void list_unserved(struct planner *planner)
 {
-    struct landings *unserved = &planner->advice->unserved;
+    struct placements *unserved = &planner->advice->unserved;
 
     for (size_t i = 0; i < planner->queue.count; i++) {
         if (planner_helps(planner, planner->queue.items[i])) {
@@ -236,17 +236,17 @@ static void list_unserved(struct planner *planner)
 /* Obstacles matter only while they may be why a pod still waits. */
 static void list_obstacles(struct advice *advice, const char *node, const struct node_notes *notes)
 {
-    struct landings *pods = &advice->protected_pods;
+    struct placements *pods = &advice->protected_pods;
     bool pods_wait = advice->unserved.count > 0;
 
-    for (size_t i = 0; i < OBSTACLE_COUNT; i++) {
-        if ((notes->obstacles & (1U << i)) && (pods_wait || i == OBSTACLE_UNKNOWN_CARD)) {
-            advice->obstacles[i].items[advice->obstacles[i].count++] = node;
+    for (size_t i = 0; i < SKIP_COUNT; i++) {
+        if ((notes->skipped & (1U << i)) && (pods_wait || i == SKIP_UNKNOWN_CARD)) {
+            advice->skipped[i].items[advice->skipped[i].count++] = node;
         }
     }
     for (const struct protected_pod *pod = notes->protected_pods; pods_wait && pod;
          pod = pod->next) {
-        pods->items[pods->count++] = pod->landing;
+        pods->items[pods->count++] = pod->placement;
     }
 }
 
@@ -255,7 +255,7 @@ static bool list_passed_over(struct planner *planner)
     struct advice *advice = planner->advice;
 
     advice->protected_pods.items =
-        ARENA_NEW(&advice->arena, struct landing, planner->protected_count);
+        ARENA_NEW(&advice->arena, struct placement, planner->protected_count);
     for (size_t i = 0; advice->protected_pods.items && i < planner->node_count; i++) {
         const struct node_entry *node = planner->nodes[i];
 
@@ -274,12 +274,12 @@ static void propose_evictions(struct planner *planner, enum eviction_class worst
     propose_sharing(refreshed(planner), false);
 }
 
-bool advise(struct store *store, struct budgets *budgets, const struct advice_request *request,
+bool advise(struct store *store, struct budgets *budgets, const struct advice_options *options,
             struct advice *advice)
 {
-    struct planner planner = {store, budgets, request, .advice = advice};
+    struct planner planner = {store, budgets, options, .advice = advice};
 
-    *advice = (struct advice){.config = store->config, .budget_problem = request->budget_problem};
+    *advice = (struct advice){.config = store->config, .budget_problem = options->budget_problem};
     if (!list_nodes(&planner) || !list_queue(&planner) || !count_workloads(&planner) ||
         !survey_mig_manager(&planner)) {
         return false;

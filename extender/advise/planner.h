@@ -1,4 +1,4 @@
-/* What the three kinds of advice share: the queue of waiting pods, and rehearsals on the store. */
+/* What the three kinds of advice share: the queue of waiting pods, and dry runs on the store. */
 #ifndef SLICEWISE_ADVISE_PLANNER_H
 #define SLICEWISE_ADVISE_PLANNER_H
 
@@ -16,20 +16,20 @@ struct pod_list {
 };
 
 struct protected_pod {
-    struct landing landing;
+    struct placement placement;
     struct protected_pod *next;
 };
 
 /* Why a node was passed over. */
 struct node_notes {
-    unsigned obstacles; /* a bit for each */
+    unsigned skipped; /* a bit for each */
     struct protected_pod *protected_pods;
 };
 
 struct planner {
     struct store *store;
     struct budgets *budgets;
-    const struct advice_request *request;
+    const struct advice_options *options;
     struct advice *advice;
     struct arena scratch; /* reset between nodes */
 
@@ -63,7 +63,7 @@ bool planner_helps(const struct planner *planner, const struct pod_entry *pod);
 /* The node is selected, is in service, and is in no proposal yet. */
 bool planner_may_change(const struct planner *planner, const struct node_entry *node);
 
-void planner_note(struct planner *planner, enum obstacle obstacle, const struct node_entry *node);
+void planner_note(struct planner *planner, enum skip_reason reason, const struct node_entry *node);
 
 void planner_note_protected(struct planner *planner, const struct node_entry *node,
                             const struct pod *pod, struct eviction eviction);
@@ -90,7 +90,7 @@ void count_eviction(struct planner *planner, const struct pod *pod, int32_t chan
 
 /* sites.c: nodes for the changes that evict all GPU pods. */
 
-struct site {
+struct drain_cost {
     struct node_entry *node;
     bool is_partitioned;
     size_t unowned_pods;
@@ -99,7 +99,7 @@ struct site {
 };
 
 /* One for each node, the least harmful to empty first. NULL if memory runs out. */
-const struct site *list_sites(struct planner *planner);
+const struct drain_cost *list_drain_costs(struct planner *planner);
 
 /* layouts_in_use.c: sets the advice's mig_manager. */
 bool survey_mig_manager(struct planner *planner);
@@ -107,8 +107,8 @@ bool survey_mig_manager(struct planner *planner);
 /* placement.c */
 
 /* kube-scheduler's checks and then slicewise's filter. `node` may be a changed copy, so
- * extended resources that are no GPUs are left to the rehearsal. */
-bool pod_fits(struct planner *planner, const struct pod_entry *pod, const struct node *node);
+ * extended resources that are no GPUs are left to the dry run. */
+bool pod_fits(struct planner *planner, const struct pod_entry *pod, const struct node_info *node);
 
 /* The node that slicewise would choose, `closed` aside. NULL if none fits. */
 const struct node_entry *best_node(struct planner *planner, const struct pod_entry *pod,
@@ -123,7 +123,7 @@ bool is_settled(const struct pod_entry *pod);
 /* A controller would replace it, and the simulation can tell where. */
 bool is_replaceable(const struct pod_entry *pod);
 
-/* rehearsal.c: a change to one node, played as an operator would carry it out. */
+/* dry run.c: a change to one node, played as an operator would carry it out. */
 
 struct victim {
     struct eviction_context context;
@@ -131,7 +131,7 @@ struct victim {
     struct budget *budget; /* the one that it drew on, or NULL */
 };
 
-struct rehearsal {
+struct dry_run {
     struct planner *planner;
     struct node_entry *node;
     struct pod_list evicted;
@@ -139,34 +139,34 @@ struct rehearsal {
     int64_t loss;           /* see eviction_loss */
     size_t gone;            /* how many have been evicted so far */
     struct pod_list served;
-    struct node original; /* holds a reference to its object */
+    struct node_info original; /* holds a reference to its object */
 };
 
 /* Cordons the node and evicts the pods, whose replacements go elsewhere if they can. Fails if a
  * budget forbids it, or if a pod is protected from one of `priority` or too costly for this stage.
- * Whatever happens, end with rehearsal_keep or rehearsal_undo. */
-bool rehearsal_begin(struct rehearsal *rehearsal, struct planner *planner, struct node_entry *node,
-                     struct pod_list evicted, int32_t priority);
+ * Whatever happens, end with dry_run_keep or dry_run_undo. */
+bool dry_run_begin(struct dry_run *run, struct planner *planner, struct node_entry *node,
+                   struct pod_list evicted, int32_t priority);
 
 /* Replaces the node's object, unless `changed` is NULL, and opens the node to the queue. Fails if
  * an evicted pod ends up with no node, or with a lesser GPU than it has agreed to. */
-bool rehearsal_reopen(struct rehearsal *rehearsal, const struct node_object *changed);
+bool dry_run_reopen(struct dry_run *run, const struct node *changed);
 
 /* Some pod that the user asked about now runs, on a GPU that it is known to want, and no
  * evicted pod is protected from it. */
-bool rehearsal_helps(const struct rehearsal *rehearsal);
+bool dry_run_helps(const struct dry_run *run);
 
-/* Completes the proposal with the rehearsal's node and pods, and adds it to the advice. */
-void rehearsal_keep(struct rehearsal *rehearsal, struct proposal proposal);
-void rehearsal_undo(struct rehearsal *rehearsal);
+/* Completes the proposal with the dry run's node and pods, and adds it to the advice. */
+void dry_run_keep(struct dry_run *run, struct proposal proposal);
+void dry_run_undo(struct dry_run *run);
 
 /* relabel.c: the node as the GPU Operator would leave it. Results need node_release, and are NULL
  * if memory runs out. */
 
-const struct node_object *node_with_layout(struct planner *planner, const struct node *node,
-                                           const struct proposal *proposal, bool is_mixed);
-const struct node_object *node_with_sharing(struct planner *planner, const struct node *node,
-                                            const struct proposal *proposal);
+const struct node *node_with_layout(struct planner *planner, const struct node_info *node,
+                                    const struct proposal *proposal, bool is_mixed);
+const struct node *node_with_sharing(struct planner *planner, const struct node_info *node,
+                                     const struct proposal *proposal);
 
 /* The stages. Those that take `idle_only` then pass over nodes with GPU pods. */
 

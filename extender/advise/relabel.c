@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "kube/decode.h"
+#include "decode/decode.h"
 #include "planner.h"
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/quantity.h"
 
 enum {
     MOST_EDITS = 16 + 4 * MIG_MAX_PROFILES,
@@ -83,7 +83,7 @@ static void put_labels(struct buffer *json, const struct edit *edit, const struc
     }
 }
 
-static void put_taints(struct buffer *json, const struct node_object *object)
+static void put_taints(struct buffer *json, const struct node *object)
 {
     for (size_t i = 0; i < object->taint_count; i++) {
         begin_item(json);
@@ -101,8 +101,7 @@ static void put_supply(struct buffer *json, const struct resource_supply *supply
     buffer_printf(json, "\"%" PRId64 "\"", supply->allocatable);
 }
 
-static void put_resources(struct buffer *json, const struct edit *edit,
-                          const struct node_object *object)
+static void put_resources(struct buffer *json, const struct edit *edit, const struct node *object)
 {
     buffer_printf(json,
                   "{\"cpu\":\"%" PRId64 "m\",\"memory\":\"%" PRId64 "\",\"pods\":\"%" PRId64 "\"",
@@ -118,7 +117,7 @@ static void put_resources(struct buffer *json, const struct edit *edit,
     buffer_putc(json, '}');
 }
 
-static void put_node(struct buffer *json, const struct edit *edit, const struct node_object *object)
+static void put_node(struct buffer *json, const struct edit *edit, const struct node *object)
 {
     buffer_puts(json, "{\"metadata\":{");
     put_text(json, "name", object->name);
@@ -133,10 +132,10 @@ static void put_node(struct buffer *json, const struct edit *edit, const struct 
     buffer_puts(json, "}}");
 }
 
-static const struct node_object *apply(const struct edit *edit, const struct node_object *object)
+static const struct node *apply(const struct edit *edit, const struct node *object)
 {
     struct planner *planner = edit->planner;
-    const struct node_object *changed = NULL;
+    const struct node *changed = NULL;
     struct buffer json = {0};
     struct decode_error error;
 
@@ -151,14 +150,15 @@ static const struct node_object *apply(const struct edit *edit, const struct nod
     return changed;
 }
 
-static const char *product(struct edit *edit, const struct node *node, const char *suffix,
+static const char *product(struct edit *edit, const struct node_info *node, const char *suffix,
                            const char *profile)
 {
     return *node->model ? TEXT(edit, "%s%s%s", node->model, suffix, profile) : NULL;
 }
 
 /* A profile that the node has already keeps its memory label. A new one goes by its name. */
-static void describe_mixed(struct edit *edit, const struct node *node, const struct mig_change *mig)
+static void describe_mixed(struct edit *edit, const struct node_info *node,
+                           const struct mig_change *mig)
 {
     struct mig_devices total = mig_layout_total(&mig->after);
 
@@ -181,7 +181,7 @@ static void describe_mixed(struct edit *edit, const struct node *node, const str
     }
 }
 
-static void describe_single(struct edit *edit, const struct node *node,
+static void describe_single(struct edit *edit, const struct node_info *node,
                             const struct mig_change *mig)
 {
     struct mig_devices total = mig_layout_total(&mig->after);
@@ -205,8 +205,8 @@ static void describe_single(struct edit *edit, const struct node *node,
     advertise(edit, NVIDIA_GPU, devices);
 }
 
-const struct node_object *node_with_layout(struct planner *planner, const struct node *node,
-                                           const struct proposal *proposal, bool is_mixed)
+const struct node *node_with_layout(struct planner *planner, const struct node_info *node,
+                                    const struct proposal *proposal, bool is_mixed)
 {
     struct edit edit = {planner, {proposal->label}, .label_count = 1};
 
@@ -218,8 +218,8 @@ const struct node_object *node_with_layout(struct planner *planner, const struct
     return apply(&edit, node->object);
 }
 
-const struct node_object *node_with_sharing(struct planner *planner, const struct node *node,
-                                            const struct proposal *proposal)
+const struct node *node_with_sharing(struct planner *planner, const struct node_info *node,
+                                     const struct proposal *proposal)
 {
     const struct sharing_change *sharing = &proposal->sharing;
     struct edit edit = {planner, {proposal->label}, .label_count = 1};

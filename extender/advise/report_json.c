@@ -62,21 +62,22 @@ static void put_reason(struct buffer *json, const struct eviction *eviction)
 }
 
 /* `put_more` may be NULL. */
-static void put_landings(struct buffer *json, const char *key, const struct landings *landings,
-                         void (*put_more)(struct buffer *, const struct eviction *))
+static void put_placements(struct buffer *json, const char *key,
+                           const struct placements *placements,
+                           void (*put_more)(struct buffer *, const struct eviction *))
 {
     buffer_printf(json, ",\"%s\":[", key);
-    for (size_t i = 0; i < landings->count; i++) {
-        const struct pod *pod = landings->items[i].pod;
+    for (size_t i = 0; i < placements->count; i++) {
+        const struct pod *pod = placements->items[i].pod;
 
         buffer_puts(json, i > 0 ? ",{" : "{");
         put_member(json, "namespace", pod->namespace_name);
         put_next_member(json, "name", pod->name);
         put_next_member(json, "ownerKind", pod->owner_kind);
         put_next_member(json, "ownerName", pod->owner_name);
-        put_next_member(json, "node", landings->items[i].node);
+        put_next_member(json, "node", placements->items[i].node);
         if (put_more) {
-            put_more(json, &landings->items[i].eviction);
+            put_more(json, &placements->items[i].eviction);
         }
         buffer_putc(json, '}');
     }
@@ -156,8 +157,8 @@ static void put_proposal(struct buffer *json, const struct advice *advice,
     put_next_member(json, "node", proposal->node);
     put_next_member(json, "title", buffer_text(&wording.title));
     put_change(json, proposal);
-    put_landings(json, "serves", &proposal->served, NULL);
-    put_landings(json, "disrupts", &proposal->evicted, put_eviction);
+    put_placements(json, "serves", &proposal->served, NULL);
+    put_placements(json, "disrupts", &proposal->evicted, put_eviction);
     buffer_printf(json, ",\"costly\":%s", boolean(proposal_is_costly(proposal)));
     buffer_puts(json, ",\"steps\":[");
     for (size_t i = 0; i < wording.step_count; i++) {
@@ -179,11 +180,11 @@ static void put_obstacles(struct buffer *json, const struct advice *advice)
     const char *opener = "{";
 
     buffer_puts(json, ",\"passedOver\":[");
-    for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
-        for (size_t i = 0; i < advice->obstacles[obstacle].count; i++) {
+    for (enum skip_reason reason = 0; reason < SKIP_COUNT; reason++) {
+        for (size_t i = 0; i < advice->skipped[reason].count; i++) {
             buffer_puts(json, opener);
-            put_member(json, "node", advice->obstacles[obstacle].items[i]);
-            put_next_member(json, "reason", passed_over_code(obstacle));
+            put_member(json, "node", advice->skipped[reason].items[i]);
+            put_next_member(json, "reason", passed_over_code(reason));
             buffer_putc(json, '}');
             opener = ",{";
         }
@@ -200,11 +201,11 @@ void advice_write_json(const struct advice *advice, struct buffer *output)
         buffer_putc(output, '}');
     }
     buffer_putc(output, ']');
-    put_landings(output, "fitAlready", &advice->fitting, NULL);
-    put_landings(output, "stillWaiting", &advice->unserved, NULL);
+    put_placements(output, "fitAlready", &advice->fitting, NULL);
+    put_placements(output, "stillWaiting", &advice->unserved, NULL);
     buffer_printf(output, ",\"gatedPods\":%zu", advice->gated);
     put_obstacles(output, advice);
-    put_landings(output, "protectedPods", &advice->protected_pods, put_reason);
+    put_placements(output, "protectedPods", &advice->protected_pods, put_reason);
     buffer_printf(output, ",\"budgetsKnown\":%s,\"searchCutShort\":%s}\n",
                   boolean(!advice->budget_problem), boolean(advice->cut_short));
 }

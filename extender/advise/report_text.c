@@ -81,11 +81,11 @@ static void put_cards(struct buffer *output, const struct mig_change *mig, bool 
     buffer_putc(output, '\n');
 }
 
-static void put_pod_rows(struct table *table, const struct landings *landings,
+static void put_pod_rows(struct table *table, const struct placements *placements,
                          enum table_style style, const char *effect)
 {
-    for (size_t i = 0; i < landings->count; i++) {
-        const struct pod *pod = landings->items[i].pod;
+    for (size_t i = 0; i < placements->count; i++) {
+        const struct pod *pod = placements->items[i].pod;
 
         table_cell(table, style, "  %s", effect);
         table_cell(table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
@@ -95,7 +95,7 @@ static void put_pod_rows(struct table *table, const struct landings *landings,
         } else {
             table_cell(table, pod->node_name ? STYLE_BAD : STYLE_PLAIN, "none");
         }
-        table_cell(table, STYLE_PLAIN, "%s", landings->items[i].node);
+        table_cell(table, STYLE_PLAIN, "%s", placements->items[i].node);
         table_end_row(table);
     }
 }
@@ -137,7 +137,7 @@ static void end_paragraph(struct buffer *output, const char *marker, struct buff
 static void put_pod_costs(struct buffer *output, const struct proposal *proposal)
 {
     for (size_t i = 0; i < proposal->evicted.count; i++) {
-        const struct landing *evicted = &proposal->evicted.items[i];
+        const struct placement *evicted = &proposal->evicted.items[i];
         struct buffer line = {0};
 
         if (eviction_class(&evicted->eviction) == EVICTION_COSTLY) {
@@ -194,7 +194,7 @@ static void put_rest(struct buffer *line, size_t count)
     }
 }
 
-static void put_pods(struct buffer *output, const struct landings *pods, const char *before,
+static void put_pods(struct buffer *output, const struct placements *pods, const char *before,
                      const char *after)
 {
     struct buffer line = {0};
@@ -210,7 +210,7 @@ static void put_pods(struct buffer *output, const struct landings *pods, const c
     }
 }
 
-static void put_obstacle(struct buffer *output, const struct names *nodes, enum obstacle obstacle)
+static void put_obstacle(struct buffer *output, const struct names *nodes, enum skip_reason reason)
 {
     struct buffer line = {0};
 
@@ -220,12 +220,12 @@ static void put_obstacle(struct buffer *output, const struct names *nodes, enum 
     }
     if (nodes->count > 0) {
         put_rest(&line, nodes->count);
-        buffer_printf(&line, ": %s.", passed_over_text(obstacle));
+        buffer_printf(&line, ": %s.", passed_over_text(reason));
         end_paragraph(output, "", &line);
     }
 }
 
-static void put_protected_pods(struct buffer *output, const struct landings *pods)
+static void put_protected_pods(struct buffer *output, const struct placements *pods)
 {
     for (size_t i = 0; i < pods->count && i < MOST_PROTECTED_PODS; i++) {
         struct buffer line = {0};
@@ -265,8 +265,8 @@ void advice_write_text(const struct advice *advice, bool colour, struct buffer *
     put_pods(output, &advice->fitting, "Waiting, though there is room: ", ".");
     put_pods(output, &advice->unserved, "Found no change that would place ",
              ". The explain command says why a pod waits.");
-    for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
-        put_obstacle(output, &advice->obstacles[obstacle], obstacle);
+    for (enum skip_reason reason = 0; reason < SKIP_COUNT; reason++) {
+        put_obstacle(output, &advice->skipped[reason], reason);
     }
     put_protected_pods(output, &advice->protected_pods);
     if (advice->cut_short) {

@@ -1,7 +1,7 @@
 /* Turns time-slicing on or off for a node: for waiting pods, or to relieve a crowded mode. */
-#include "kube/decode.h"
+#include "decode/decode.h"
 #include "planner.h"
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 
 #define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
 
@@ -14,8 +14,8 @@ enum {
 struct mode_survey {
     int64_t used; /* units */
     int64_t allocatable;
-    const struct node *example;   /* the busiest */
-    const struct pod_entry *user; /* a pod that wants this mode */
+    const struct node_info *example; /* the busiest */
+    const struct pod_entry *user;    /* a pod that wants this mode */
 };
 
 struct survey {
@@ -24,7 +24,7 @@ struct survey {
 };
 
 /* NULL unless the node's cards are all whole or all time-sliced, by NVIDIA's device plugin. */
-static const struct pool *switchable_pool(const struct node *node)
+static const struct pool *switchable_pool(const struct node_info *node)
 {
     const struct labels *labels = &node->object->labels;
     const struct pool *pool = &node->pools[0];
@@ -38,7 +38,7 @@ static const struct pool *switchable_pool(const struct node *node)
     return pool->mode == MODE_WHOLE || pool->mode == MODE_TIME_SLICED ? pool : NULL;
 }
 
-static void survey_node(struct mode_survey *mode, const struct node *node)
+static void survey_node(struct mode_survey *mode, const struct node_info *node)
 {
     const struct pool *pool = &node->pools[0];
 
@@ -47,10 +47,10 @@ static void survey_node(struct mode_survey *mode, const struct node *node)
     if (!mode->example || pool->used > mode->example->pools[0].used) {
         mode->example = node;
     }
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        const struct pod_entry *pod = pod_entry_of(tenant);
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        const struct pod_entry *pod = pod_entry_of(info);
 
-        if (demand_request(tenant->demand, pool->resource) &&
+        if (gpu_request_for(info->request, pool->resource) &&
             (!mode->user || strcmp(pod->pod->uid, mode->user->pod->uid) < 0)) {
             mode->user = pod;
         }
@@ -62,7 +62,7 @@ static struct survey take_survey(const struct planner *planner)
     struct survey survey = {0};
 
     for (size_t i = 0; i < planner->node_count; i++) {
-        const struct node *node = &planner->nodes[i]->node;
+        const struct node_info *node = &planner->nodes[i]->node;
         const struct pool *pool = switchable_pool(node);
 
         if (pool && !node->object->cordoned) {
@@ -88,7 +88,7 @@ static bool config_does(const struct plugin_config *config, const struct sharing
 }
 
 /* The key that a node in that state uses, else any that gives it. NULL if none is known. */
-static const char *existing_key(const struct planner *planner, const struct node *example,
+static const char *existing_key(const struct planner *planner, const struct node_info *example,
                                 const struct sharing_change *sharing)
 {
     const struct plugin_configs *plugins = planner->store->plugins;
@@ -106,14 +106,14 @@ static const char *existing_key(const struct planner *planner, const struct node
 }
 
 /* The ways of switching a node, worked out once for a stage. */
-struct options {
+struct switches {
     struct proposal share;
     struct proposal share_renamed;
     struct proposal stop;
 };
 
-static struct proposal option(struct planner *planner, const struct node *example, int32_t replicas,
-                              bool renames)
+static struct proposal option(struct planner *planner, const struct node_info *example,
+                              int32_t replicas, bool renames)
 {
     struct arena *arena = &planner->advice->arena;
     struct proposal proposal = {
@@ -137,7 +137,7 @@ static struct proposal option(struct planner *planner, const struct node *exampl
 }
 
 /* As on the cluster's shared nodes, else as in its device plugin configs. */
-static int32_t usual_replicas(const struct planner *planner, const struct node *example)
+static int32_t usual_replicas(const struct planner *planner, const struct node_info *example)
 {
     const struct plugin_configs *plugins = planner->store->plugins;
 
@@ -155,12 +155,12 @@ static int32_t usual_replicas(const struct planner *planner, const struct node *
     return DEFAULT_REPLICAS;
 }
 
-static struct options list_options(struct planner *planner, const struct survey *survey)
+static struct switches list_switches(struct planner *planner, const struct survey *survey)
 {
-    const struct node *sliced = survey->sliced.example;
+    const struct node_info *sliced = survey->sliced.example;
     int32_t replicas = usual_replicas(planner, sliced);
 
-    return (struct options){
+    return (struct switches){
         .share = option(planner, sliced, replicas, false),
         .share_renamed = option(planner, sliced, replicas, true),
         .stop = option(planner, survey->whole.example, 1, false),
@@ -173,10 +173,10 @@ static bool someone_waits_for(struct planner *planner, const struct sharing_chan
     enum gpu_mode mode = sharing->replicas > 1 ? MODE_TIME_SLICED : MODE_WHOLE;
 
     for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
-        const struct demand *demand = &planner->queue.items[i]->demand;
+        const struct pod_request *request = &planner->queue.items[i]->request;
 
-        if (demand_request(demand, resource) && (demand->accept & MODE_BIT(mode)) &&
-            (mode == MODE_WHOLE || sharing->renames || demand->wants_part)) {
+        if (gpu_request_for(request, resource) && (request->accept & MODE_BIT(mode)) &&
+            (mode == MODE_WHOLE || sharing->renames || request->wants_part)) {
             return true;
         }
     }
@@ -198,24 +198,23 @@ static bool try_switch(struct planner *planner, struct node_entry *node,
                        const struct proposal *proposal, const struct pod_entry *sample)
 {
     struct pod_list pods = gpu_pods_of(planner, node);
-    struct rehearsal rehearsal;
+    struct dry_run run;
 
     if (!are_all_replaceable(pods)) {
-        planner_note(planner, OBSTACLE_IMMOVABLE_PODS, node);
+        planner_note(planner, SKIP_IMMOVABLE_PODS, node);
         return false;
     }
-    bool has_begun =
-        rehearsal_begin(&rehearsal, planner, node, pods, planner_top_priority(planner));
-    const struct node_object *changed =
-        has_begun ? node_with_sharing(planner, &rehearsal.original, proposal) : NULL;
-    bool helps = changed && rehearsal_reopen(&rehearsal, changed) &&
-                 (sample ? pod_fits(planner, sample, &node->node) : rehearsal_helps(&rehearsal));
+    bool has_begun = dry_run_begin(&run, planner, node, pods, planner_top_priority(planner));
+    const struct node *changed =
+        has_begun ? node_with_sharing(planner, &run.original, proposal) : NULL;
+    bool helps = changed && dry_run_reopen(&run, changed) &&
+                 (sample ? pod_fits(planner, sample, &node->node) : dry_run_helps(&run));
 
     node_release(changed);
     if (helps) {
-        rehearsal_keep(&rehearsal, *proposal);
+        dry_run_keep(&run, *proposal);
     } else {
-        rehearsal_undo(&rehearsal);
+        dry_run_undo(&run);
     }
     return helps;
 }
@@ -230,22 +229,22 @@ static bool try_for_queue(struct planner *planner, struct node_entry *node,
 void propose_sharing(struct planner *planner, bool idle_only)
 {
     struct survey survey = take_survey(planner);
-    struct options options = list_options(planner, &survey);
-    const struct site *sites = list_sites(planner);
+    struct switches switches = list_switches(planner, &survey);
+    const struct drain_cost *drains = list_drain_costs(planner);
 
     for (size_t i = 0;
-         sites && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
+         drains && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
          i++) {
-        struct node_entry *node = sites[i].node;
+        struct node_entry *node = drains[i].node;
         const struct pool *pool = switchable_pool(&node->node);
 
         if (!pool || (pool->used == 0) != idle_only || !planner_may_change(planner, node)) {
             continue;
         }
         if (pool->mode == MODE_TIME_SLICED) {
-            try_for_queue(planner, node, &options.stop);
-        } else if (!try_for_queue(planner, node, &options.share)) {
-            try_for_queue(planner, node, &options.share_renamed);
+            try_for_queue(planner, node, &switches.stop);
+        } else if (!try_for_queue(planner, node, &switches.share)) {
+            try_for_queue(planner, node, &switches.share_renamed);
         }
         arena_reset(&planner->scratch);
     }
@@ -294,16 +293,16 @@ static bool has_switched_a_node(const struct advice *advice)
 
 void propose_relief_of_crowding(struct planner *planner)
 {
-    if (planner->request->namespace_name || has_switched_a_node(planner->advice)) {
+    if (planner->options->namespace_name || has_switched_a_node(planner->advice)) {
         return;
     }
     struct survey survey = take_survey(planner);
-    struct options options = list_options(planner, &survey);
+    struct switches switches = list_switches(planner, &survey);
     const struct pod_entry *sharer = survey.sliced.user;
-    bool renames = sharer && demand_request(&sharer->demand, NVIDIA_GPU SHARED_SUFFIX);
+    bool renames = sharer && gpu_request_for(&sharer->request, NVIDIA_GPU SHARED_SUFFIX);
 
     if (!relieve(planner, &survey.sliced, &survey.whole,
-                 renames ? options.share_renamed : options.share)) {
-        relieve(planner, &survey.whole, &survey.sliced, options.stop);
+                 renames ? switches.share_renamed : switches.share)) {
+        relieve(planner, &survey.whole, &survey.sliced, switches.stop);
     }
 }

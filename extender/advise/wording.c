@@ -5,32 +5,32 @@
 static const struct {
     const char *code;
     const char *text;
-} obstacles[OBSTACLE_COUNT] = {
-    [OBSTACLE_UNKNOWN_CARD] = {"unknown_card",
-                               "slicewise does not know the card's MIG geometry, or cannot tell "
-                               "which card it is"},
-    [OBSTACLE_UNCLEAR_LAYOUT] = {"unclear_layout",
-                                 "the MIG layout failed, has unhealthy devices, or does not agree "
-                                 "with the labels"},
-    [OBSTACLE_SINGLE_STRATEGY] = {"single_strategy",
-                                  "the MIG strategy is single, but only mixed offers "
-                                  "nvidia.com/mig-* resources"},
-    [OBSTACLE_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids an eviction"},
-    [OBSTACLE_IMMOVABLE_PODS] =
+} skipped[SKIP_COUNT] = {
+    [SKIP_UNKNOWN_CARD] = {"unknown_card",
+                           "slicewise does not know the card's MIG geometry, or cannot tell "
+                           "which card it is"},
+    [SKIP_UNCLEAR_LAYOUT] = {"unclear_layout",
+                             "the MIG layout failed, has unhealthy devices, or does not agree "
+                             "with the labels"},
+    [SKIP_SINGLE_STRATEGY] = {"single_strategy",
+                              "the MIG strategy is single, but only mixed offers "
+                              "nvidia.com/mig-* resources"},
+    [SKIP_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids an eviction"},
+    [SKIP_IMMOVABLE_PODS] =
         {"immovable_pods",
          "the pods in the way have no controller, belong to the node, are being placed or "
          "deleted, or have constraints that cannot be simulated"},
-    [OBSTACLE_PROTECTED_PODS] = {"protected_pods", "the pods in the way are protected"},
+    [SKIP_PROTECTED_PODS] = {"protected_pods", "the pods in the way are protected"},
 };
 
-const char *passed_over_code(enum obstacle obstacle)
+const char *passed_over_code(enum skip_reason reason)
 {
-    return obstacles[obstacle].code;
+    return skipped[reason].code;
 }
 
-const char *passed_over_text(enum obstacle obstacle)
+const char *passed_over_text(enum skip_reason reason)
 {
-    return obstacles[obstacle].text;
+    return skipped[reason].text;
 }
 
 void put_word(struct buffer *command, const char *word)
@@ -164,10 +164,10 @@ static void add_mig_caveats(struct wording *wording, const struct mig_change *mi
     }
 }
 
-static bool has_unchecked_pod(const struct landings *landings)
+static bool has_unchecked_pod(const struct placements *placements)
 {
-    for (size_t i = 0; i < landings->count; i++) {
-        if (landings->items[i].pod->features & UNCHECKED_FEATURES) {
+    for (size_t i = 0; i < placements->count; i++) {
+        if (placements->items[i].pod->features & UNCHECKED_FEATURES) {
             return true;
         }
     }

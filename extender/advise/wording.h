@@ -71,7 +71,7 @@ const char *protection_code(enum protection protection);
 void put_costs(struct buffer *text, const struct eviction *eviction);
 void put_protection(struct buffer *text, const struct eviction *eviction);
 
-const char *passed_over_code(enum obstacle obstacle);
-const char *passed_over_text(enum obstacle obstacle);
+const char *passed_over_code(enum skip_reason reason);
+const char *passed_over_text(enum skip_reason reason);
 
 #endif

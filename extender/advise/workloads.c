@@ -36,7 +36,7 @@ bool count_workloads(struct planner *planner)
     }
     STORE_FOR_EACH_POD(entry, planner->store) {
         all[pods++] =
-            (struct workload_count){entry->demand.workload, .ready = is_ready(entry->pod)};
+            (struct workload_count){entry->request.workload, .ready = is_ready(entry->pod)};
     }
     qsort(all, pods, sizeof *all, compare_ids);
     for (size_t i = 0; i < pods; i++) {
@@ -67,7 +67,7 @@ struct eviction_context context_for(struct planner *planner, const struct pod *p
     return (struct eviction_context){
         .settings = &planner->store->config->settings,
         .job = store_find_job(planner->store, workload->id),
-        .now = planner->request->now,
+        .now = planner->options->now,
         .priority = priority,
         .ready = workload->ready,
         .evicted = workload->evicted,

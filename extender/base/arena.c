@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "asan.h"
+#include "policy/model/memory.h"
 
 enum {
     FIRST_BLOCK_BYTES = 256,
@@ -38,19 +39,16 @@ static size_t next_block_size(const struct arena *arena, size_t needed)
     return share_blocks && size > needed ? size : needed;
 }
 
-static bool make_room(struct arena *arena, size_t size)
+static void make_room(struct arena *arena, size_t size)
 {
     if (arena->blocks && arena->blocks->size - arena->blocks->used >= size) {
-        return true;
+        return;
     }
     size_t block_size = next_block_size(arena, size);
-    struct arena_block *block = malloc(sizeof *block + block_size);
-    if (!block) {
-        return false;
-    }
+    struct arena_block *block = allocated(malloc(sizeof *block + block_size));
+
     *block = (struct arena_block){.older = arena->blocks, .size = block_size};
     arena->blocks = block;
-    return true;
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
@@ -59,10 +57,14 @@ void *arena_alloc(struct arena *arena, size_t size)
     size_t limit = arena->limit ? arena->limit : SIZE_MAX / 2;
     size_t padded = (size + alignment - 1) / alignment * alignment;
 
-    if (size > limit || arena->allocated + padded > limit || !make_room(arena, padded)) {
+    if (size > limit || arena->allocated + padded > limit) {
+        if (!arena->limit) {
+            out_of_memory();
+        }
         arena->exhausted = true;
         return NULL;
     }
+    make_room(arena, padded);
     void *memory = arena->blocks->bytes + arena->blocks->used;
     arena->blocks->used += padded;
     arena->allocated += padded;

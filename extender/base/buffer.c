@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "policy/model/memory.h"
+
 enum {
     FIRST_CAPACITY = 256,
     REPLACEMENT_CHARACTER = 0xFFFD,
@@ -37,12 +39,7 @@ static bool make_room(struct buffer *buffer, size_t extra)
     if (capacity < needed) {
         capacity = needed;
     }
-    char *data = realloc(buffer->data, capacity);
-    if (!data) {
-        buffer->failed = true;
-        return false;
-    }
-    buffer->data = data;
+    buffer->data = xreallocarray(buffer->data, capacity, 1);
     buffer->capacity = capacity;
     return true;
 }

@@ -15,43 +15,33 @@ struct interned {
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct interned *table;
 
-static struct interned *entry_of(const char *text)
+static struct interned *entry_of(const void *text)
 {
-    return (struct interned *)(text - offsetof(struct interned, text));
+    return (struct interned *)((const char *)text - offsetof(struct interned, text));
 }
 
-static struct interned *add_entry(const char *text, size_t length)
+const void *intern_bytes(const void *bytes, size_t length)
 {
-    struct interned *entry = calloc(1, sizeof *entry + length + 1);
+    struct interned *entry = NULL;
 
+    pthread_mutex_lock(&table_lock);
+    HASH_FIND(hh, table, bytes, length, entry);
     if (!entry) {
-        return NULL;
+        entry = xcalloc(1, sizeof *entry + length + 1);
+        memcpy(entry->text, bytes, length);
+        HASH_ADD_KEYPTR(hh, table, entry->text, length, entry);
     }
-    memcpy(entry->text, text, length);
-    HASH_ADD_KEYPTR(hh, table, entry->text, length, entry);
-    if (!entry->hh.tbl) {
-        free(entry);
-        return NULL;
-    }
-    return entry;
+    entry->references++;
+    pthread_mutex_unlock(&table_lock);
+    return entry->text;
 }
 
 const char *intern(const char *text)
 {
-    size_t length = strlen(text);
-    struct interned *entry = NULL;
-
-    pthread_mutex_lock(&table_lock);
-    HASH_FIND(hh, table, text, length, entry);
-    if (!entry) {
-        entry = add_entry(text, length);
-    }
-    const char *shared = entry ? intern_retain(entry->text) : NULL;
-    pthread_mutex_unlock(&table_lock);
-    return shared;
+    return intern_bytes(text, strlen(text));
 }
 
-const char *intern_retain(const char *text)
+const void *intern_retain(const void *text)
 {
     if (text) {
         entry_of(text)->references++;
@@ -59,7 +49,7 @@ const char *intern_retain(const char *text)
     return text;
 }
 
-void intern_release(const char *text)
+void intern_release(const void *text)
 {
     if (!text) {
         return;

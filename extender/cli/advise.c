@@ -3,15 +3,15 @@
 #include <time.h>
 
 #include "base/table.h"
-#include "kube/selector.h"
-#include "policy/quantity.h"
+#include "decode/selector.h"
+#include "policy/model/quantity.h"
 #include "source.h"
 
 #define NO_BUDGETS_IN_DUMP "the snapshot has none; save it with " ADVISE_DUMP_COMMAND
 
 struct options {
     struct source source;
-    struct advice_request request;
+    struct advice_options request;
     const char *config_path;
     const char *selector;
     bool prints_json;
@@ -68,7 +68,7 @@ static bool parse_options(struct invocation *invocation, struct options *options
 static enum exit_code print_advice(const struct options *options, struct budgets *budgets)
 {
     const struct source *source = &options->source;
-    struct advice_request request = options->request;
+    struct advice_options request = options->request;
     struct error error = {NO_BUDGETS_IN_DUMP};
     struct buffer output = {0};
     struct advice advice;

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 enum exit_code {
     EXIT_OK = 0,

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/http_status.h"
 #include "base/table.h"
+#include "decode/dump.h"
 #include "fetch.h"
-#include "kube/dump.h"
 #include "scheduler_file.h"
 #include "source.h"
 

@@ -3,9 +3,9 @@
 #include "base/http_status.h"
 #include "base/json.h"
 #include "base/table.h"
+#include "decode/manifest.h"
+#include "decode/selector.h"
 #include "fetch.h"
-#include "kube/manifest.h"
-#include "kube/selector.h"
 #include "source.h"
 
 struct request {

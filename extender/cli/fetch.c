@@ -3,7 +3,7 @@
 #include <curl/curl.h>
 
 #include "base/http_status.h"
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 enum {
     TIMEOUT_MS = 10 * 1000,

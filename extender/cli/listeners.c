@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "base/log.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 static bool has_some_admission_flags(const struct listeners *listeners)
 {

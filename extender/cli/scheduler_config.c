@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "fetch.h"
-#include "policy/gpu_cards.h"
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "policy/gpu/cards.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/quantity.h"
 #include "scheduler_file.h"
 #include "source.h"
 
@@ -65,7 +65,7 @@ static const char *mistake(const struct request *request)
     if (request->nodes_text && stated_nodes(request) == 0) {
         return "--nodes: expected a whole number above 0";
     }
-    /* It names a lease too. */
+    /* It names a Lease too. */
     if (name && !is_object_name(name)) {
         return "--scheduler-name: expected lower-case letters and digits, with - or . between";
     }
@@ -108,7 +108,7 @@ static void hold_cluster_resources(struct arena *arena, struct names *held,
     const struct settings *settings = &store->config->settings;
 
     STORE_FOR_EACH_NODE(entry, store) {
-        const struct node_object *node = entry->node.object;
+        const struct node *node = entry->node.object;
 
         for (size_t i = 0; i < node->resource_count; i++) {
             if (is_gpu_resource(settings, node->resources[i].resource)) {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/embed.h"
-#include "policy/sampling.h"
+#include "policy/schedule/sampling.h"
 
 EMBED(recommended_scheduler_text, "config/kube-scheduler.yaml");
 

@@ -3,7 +3,7 @@
 #define SLICEWISE_CLI_SCHEDULER_FILE_H
 
 #include "base/yaml_edit.h"
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 #define DEFAULT_SCHEDULER "default-scheduler"
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cluster/waker.h"
+#include "cache/requeue.h"
 #include "listeners.h"
 #include "reload.h"
 #include "source.h"
@@ -24,7 +24,7 @@ struct service {
     struct reloader reloader;
     struct metrics *metrics;
     struct listeners listeners;
-    struct waker *waker; /* NULL for a snapshot */
+    struct requeuer *requeuer; /* NULL for a snapshot */
     sigset_t signals;
 };
 
@@ -129,8 +129,8 @@ static enum exit_code serve(struct service *service)
     struct error error;
 
     if (service->source.client) {
-        service->waker = waker_start(service->source.cache, service->source.client, &error);
-        if (!service->waker) {
+        service->requeuer = requeuer_start(service->source.cache, service->source.client, &error);
+        if (!service->requeuer) {
             return report_failure("%s", error.text);
         }
     }
@@ -190,7 +190,7 @@ static enum exit_code run(struct invocation *invocation)
     if (status == EXIT_OK) {
         status = open_and_serve(invocation, &service);
     }
-    waker_stop(service.waker);
+    requeuer_stop(service.requeuer);
     source_close(&service.source);
     metrics_free(service.metrics);
     reloader_stop(&service.reloader);

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/table.h"
-#include "kube/dump.h"
+#include "decode/dump.h"
 #include "simulate/report.h"
 #include "simulate_flags.h"
 

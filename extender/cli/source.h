@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_CLI_SOURCE_H
 #define SLICEWISE_CLI_SOURCE_H
 
-#include "cluster/cache.h"
+#include "cache/cache.h"
 #include "command.h"
 
 struct source {

@@ -1,7 +1,7 @@
 #include "status.h"
 
 #include "base/table.h"
-#include "kube/selector.h"
+#include "decode/selector.h"
 #include "source.h"
 
 enum {
@@ -98,7 +98,7 @@ static enum exit_code run(struct invocation *invocation)
     if (query->node && query->labels.count > 0) {
         return report_usage(invocation, "a node's name cannot be used with --selector");
     }
-    query->lists_tenants = query->node || request.as_html;
+    query->lists_pods = query->node || request.as_html;
     query->most_listed = request.as_html ? STATUS_PAGE_PODS : PODS_ON_A_SCREEN;
     if (request.all_namespaces) {
         query->namespace_name = NULL;

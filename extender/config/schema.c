@@ -1,9 +1,9 @@
 /* Every key of the config file, with its type and range. config/slicewise.yaml has the defaults. */
 #include "base/json.h"
 #include "config.h"
-#include "policy/demand.h"
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/pod_request.h"
+#include "policy/model/quantity.h"
 #include "reader.h"
 
 #define KIB 1024.0

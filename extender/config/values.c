@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "policy/demand.h"
-#include "policy/quantity.h"
+#include "policy/model/pod_request.h"
+#include "policy/model/quantity.h"
 #include "reader.h"
 
 static const char *scalar_text(const struct yaml_node *node)

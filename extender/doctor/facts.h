@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 #include "base/json.h"
-#include "cluster/store.h"
+#include "cache/store.h"
 #include "doctor.h"
 
 #define FULL_SNAPSHOT "kubectl get nodes,pods,configmaps,deployments -A -o json"

@@ -2,9 +2,9 @@
 #include <time.h>
 
 #include "base/http_status.h"
+#include "decode/decode.h"
+#include "decode/dump.h"
 #include "facts.h"
-#include "kube/decode.h"
-#include "kube/dump.h"
 #include "kube/informer.h"
 
 enum {

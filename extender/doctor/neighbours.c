@@ -1,12 +1,12 @@
 /* What else in the cluster hands out GPUs or nodes, without asking slicewise? */
-#include "policy/filter.h"
+#include "policy/gpu/filter.h"
 #include "setup.h"
 
 static void report_stray_pod(struct check *check, const struct facts *facts,
                              const struct pod_entry *entry)
 {
     const struct pod *pod = entry->pod;
-    const struct demand *demand = entry->tenant.demand;
+    const struct pod_request *request = entry->info.request;
     const char *name = say(check, "%s/%s", pod->namespace_name, pod->name);
     const char *scheduler = pod->scheduler_name ? pod->scheduler_name : DEFAULT_PROFILE;
     const char *fix = say(check,
@@ -14,7 +14,7 @@ static void report_stray_pod(struct check *check, const struct facts *facts,
                           "so that one scheduler owns them",
                           our_scheduler(facts));
 
-    if (demand_has_limits(demand) || demand->accept != MODES_ALL) {
+    if (request_has_limits(request) || request->accept != MODES_ALL) {
         add_error(check, "needs_ignored", name,
                   say(check, "GPU pods state a mode or a limit, which their scheduler %s ignores",
                       scheduler),
@@ -37,10 +37,10 @@ void check_other_schedulers(struct check *check, const struct facts *facts)
         return;
     }
     STORE_FOR_EACH_POD(entry, facts->store) {
-        const struct demand *demand = entry->tenant.demand;
+        const struct pod_request *request = entry->info.request;
 
         /* A daemon has no choice of node. */
-        if (demand->gpu_count == 0 || demand->is_daemon) {
+        if (request->gpu_count == 0 || request->is_daemon) {
             continue;
         }
         count++;

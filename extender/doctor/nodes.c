@@ -1,6 +1,6 @@
 /* Do each node's labels, capacity and device plugin config tell one story? */
 #include "check.h"
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 #include "policy/schedule/rejections.h"
 
 #define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
@@ -16,7 +16,7 @@ static const char *restart_plugin(struct check *check, const struct facts *facts
     return restart(check, facts, "nvidia-device-plugin-daemonset");
 }
 
-static const char *label(const struct node *node, const char *key)
+static const char *label(const struct node_info *node, const char *key)
 {
     return labels_get(&node->object->labels, key);
 }
@@ -27,8 +27,8 @@ static size_t base_length(const char *resource)
     return strlen(resource) - (text_ends_with(resource, SHARED_SUFFIX) ? strlen(SHARED_SUFFIX) : 0);
 }
 
-static const char *pool_label(struct check *check, const struct node *node, const struct pool *pool,
-                              const char *attribute)
+static const char *pool_label(struct check *check, const struct node_info *node,
+                              const struct pool *pool, const char *attribute)
 {
     int length = (int)base_length(pool->resource);
     const char *value = label(node, say(check, "%.*s.%s", length, pool->resource, attribute));
@@ -36,8 +36,8 @@ static const char *pool_label(struct check *check, const struct node *node, cons
     return value ? value : "none";
 }
 
-static void examine_pool(struct check *check, const struct facts *facts, const struct node *node,
-                         const struct pool *pool)
+static void examine_pool(struct check *check, const struct facts *facts,
+                         const struct node_info *node, const struct pool *pool)
 {
     const char *name = node->object->name;
 
@@ -86,7 +86,8 @@ static void examine_pool(struct check *check, const struct facts *facts, const s
     }
 }
 
-static void examine_state(struct check *check, const struct facts *facts, const struct node *node)
+static void examine_state(struct check *check, const struct facts *facts,
+                          const struct node_info *node)
 {
     const char *name = node->object->name;
     const char *operator_namespace = facts->store->config->plugin_namespace;
@@ -119,7 +120,7 @@ static void examine_state(struct check *check, const struct facts *facts, const 
 }
 
 static void examine_rejections(struct check *check, const struct facts *facts,
-                               const struct node *node)
+                               const struct node_info *node)
 {
     const struct pod *latest = rejections_of_any_pods(node, facts->store->cluster.now).latest;
 
@@ -144,7 +145,7 @@ void check_nodes(struct check *check, const struct facts *facts)
         return;
     }
     STORE_FOR_EACH_NODE(entry, facts->store) {
-        const struct node *node = &entry->node;
+        const struct node_info *node = &entry->node;
 
         examine_state(check, facts, node);
         examine_rejections(check, facts, node);
@@ -193,8 +194,9 @@ static const char *describe_sharing(struct check *check, int32_t replicas, bool 
                renamed ? " and renamed" : "");
 }
 
-static void compare_pool(struct check *check, const struct facts *facts, const struct node *node,
-                         const struct pool *pool, const struct plugin_config *plugin)
+static void compare_pool(struct check *check, const struct facts *facts,
+                         const struct node_info *node, const struct pool *pool,
+                         const struct plugin_config *plugin)
 {
     if (!is_nvidia_resource(pool->resource) || pool->phantom) {
         return;
@@ -214,8 +216,8 @@ static void compare_pool(struct check *check, const struct facts *facts, const s
     }
 }
 
-static void compare_node(struct check *check, const struct facts *facts, const struct node *node,
-                         const char *key)
+static void compare_node(struct check *check, const struct facts *facts,
+                         const struct node_info *node, const char *key)
 {
     const struct config *config = facts->store->config;
     const struct plugin_configs *plugins = facts->store->plugins;

@@ -1,7 +1,7 @@
 /* What each kind of object has to tell. */
 #include "base/log.h"
+#include "decode/decode.h"
 #include "facts.h"
-#include "kube/decode.h"
 
 static void note(struct facts *facts, struct sighting **list, const char *where, const char *what)
 {
@@ -62,7 +62,7 @@ static bool skip(const struct decode_error *error)
 static bool take_node(struct facts *facts, const cJSON *json)
 {
     struct decode_error error;
-    const struct node_object *node = node_decode(json, &error);
+    const struct node *node = node_decode(json, &error);
 
     if (!node) {
         return skip(&error);

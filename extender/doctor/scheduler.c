@@ -1,9 +1,9 @@
 /* Does kube-scheduler's config call slicewise, and as the recommended one does? */
 #include <math.h>
 
-#include "cluster/cache.h"
-#include "policy/quantity.h"
-#include "policy/sampling.h"
+#include "cache/cache.h"
+#include "policy/model/quantity.h"
+#include "policy/schedule/sampling.h"
 #include "setup.h"
 
 enum {

@@ -100,7 +100,7 @@ static size_t count_placed_since(const struct facts *facts, double started)
     STORE_FOR_EACH_POD(entry, facts->store) {
         const struct pod *pod = entry->pod;
 
-        count += entry->tenant.demand->gpu_count > 0 && pod->node_name &&
+        count += entry->info.request->gpu_count > 0 && pod->node_name &&
                  (double)pod->created > started &&
                  (!our_scheduler(facts) || scheduler_is_ours(facts, pod->scheduler_name));
     }

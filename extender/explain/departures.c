@@ -2,7 +2,7 @@
  * back, the least helpful first: no pod in the answer could stay. */
 #include <math.h>
 
-#include "cluster/other_resources.h"
+#include "cache/other_resources.h"
 #include "inquiry.h"
 
 struct seat {
@@ -15,22 +15,21 @@ static double share_of(int64_t held, int64_t wanted, int64_t spare)
     return wanted > spare ? fmin((double)held / ((double)wanted - (double)spare), 1) : 0;
 }
 
-static double relief_of(const struct node *node, const struct demand *demand,
-                        const struct demand *tenant)
+static double relief_of(const struct node_info *node, const struct pod_request *request,
+                        const struct pod_request *info)
 {
     double relief =
-        share_of(tenant->cpu_milli, demand->cpu_milli, node->cpu_milli - node->cpu_used) +
-        share_of(tenant->memory_bytes, demand->memory_bytes,
-                 node->memory_bytes - node->memory_used);
+        share_of(info->cpu_milli, request->cpu_milli, node->cpu_milli - node->cpu_used) +
+        share_of(info->memory_bytes, request->memory_bytes, node->memory_bytes - node->memory_used);
 
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        const struct gpu_request *wanted = &demand->gpus[i];
-        const struct gpu_request *held = demand_request(tenant, wanted->resource);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct gpu_request *wanted = &request->gpus[i];
+        const struct gpu_request *held = gpu_request_for(info, wanted->resource);
         const struct pool *pool = node_pool(node, wanted->resource);
 
         if (held && pool) {
             relief += share_of(held->units, wanted->units, pool_free(pool));
-            relief += pool_is_shared(pool) && demand_has_limits(tenant);
+            relief += pool_is_shared(pool) && request_has_limits(info);
         }
     }
     return relief;
@@ -56,27 +55,27 @@ static int compare_seats(const void *left, const void *right)
 /* A daemon never finishes, and it is no use to wait for a pod that has yet to start. */
 static bool must_stay(const struct seat *seat)
 {
-    return seat->entry.tenant.demand->is_daemon || seat->entry.pod->created == NOT_YET_CREATED;
+    return seat->entry.info.request->is_daemon || seat->entry.pod->created == NOT_YET_CREATED;
 }
 
-static void sit_down(struct node *node, struct seat *seat)
+static void sit_down(struct node_info *node, struct seat *seat)
 {
-    seat->entry.tenant.next = (struct tenant *)node->tenants;
-    node->tenants = &seat->entry.tenant;
-    node_charge(node, seat->entry.tenant.demand);
+    seat->entry.info.next = (struct pod_info *)node->infos;
+    node->infos = &seat->entry.info;
+    node_add_pod(node, seat->entry.info.request);
 }
 
-static bool fits(const struct inquiry *inquiry, const struct node *node, const struct pod *pod,
-                 const struct demand *demand)
+static bool fits(const struct inquiry *inquiry, const struct node_info *node, const struct pod *pod,
+                 const struct pod_request *request)
 {
     const struct filter_context context = {.settings = &inquiry->store->config->settings};
 
-    return node_has_room(node, demand) && other_resources_fit(node, pod, demand) &&
-           filter_node(&context, node, demand) == REFUSAL_NONE;
+    return node_has_room(node, request) && other_resources_fit(node, pod, request) &&
+           filter_node(&context, node, request) == REFUSAL_NONE;
 }
 
-size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *pod,
-                  const struct demand *demand, const struct pod **leaving)
+size_t clear_room(struct inquiry *inquiry, struct node_info *node, const struct pod *pod,
+                  const struct pod_request *request, const struct pod **leaving)
 {
     struct seat *seats = ARENA_NEW(&inquiry->scratch, struct seat, (size_t)node->pods);
     size_t count = 0;
@@ -85,27 +84,27 @@ size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *
     if (!seats) {
         return 0;
     }
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        seats[count++] = (struct seat){{.tenant = *tenant, .pod = pod_entry_of(tenant)->pod},
-                                       relief_of(node, demand, tenant->demand)};
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        seats[count++] = (struct seat){{.info = *info, .pod = pod_entry_of(info)->pod},
+                                       relief_of(node, request, info->request)};
     }
     qsort(seats, count, sizeof *seats, compare_seats);
-    node_seat(node, NULL);
+    node_set_pods(node, NULL);
     for (size_t i = 0; i < count; i++) {
         if (must_stay(&seats[i])) {
             sit_down(node, &seats[i]);
         }
     }
-    if (!fits(inquiry, node, pod, demand)) {
+    if (!fits(inquiry, node, pod, request)) {
         return 0;
     }
     for (size_t i = 0; i < count; i++) {
         if (must_stay(&seats[i])) {
             continue;
         }
-        struct node fuller = *node;
+        struct node_info fuller = *node;
         sit_down(&fuller, &seats[i]);
-        if (fits(inquiry, &fuller, pod, demand)) {
+        if (fits(inquiry, &fuller, pod, request)) {
             *node = fuller;
         } else {
             leaving[left++] = seats[i].entry.pod;

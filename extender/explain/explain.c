@@ -1,7 +1,7 @@
 /* The steps of an explanation, in order. */
-#include "cluster/right_size.h"
+#include "cache/right_size.h"
+#include "decode/decode.h"
 #include "inquiry.h"
-#include "kube/decode.h"
 
 static void note_unevaluated(struct explanation *result, const char *what)
 {
@@ -72,7 +72,7 @@ static bool inquire(struct inquiry *inquiry)
     struct explanation *result = inquiry->result;
     const struct pod *pod = inquiry->pod;
 
-    inquiry->demand = demand_of(&inquiry->store->config->settings, pod);
+    inquiry->request = pod_request_of(&inquiry->store->config->settings, pod);
     result->has_decision = journal_find(inquiry->store, pod->uid, &result->decision);
     bool done = survey_nodes(inquiry);
     if (done && result->fitting == 0 && !pod->node_name) {
@@ -142,7 +142,7 @@ static bool conclude(struct inquiry *inquiry)
     result->pod = words(arena, "%s/%s", pod->namespace_name, pod->name);
     result->uid = words(arena, "%s", pod->uid);
     result->node = pod->node_name ? words(arena, "%s", pod->node_name) : NULL;
-    result->needs = needs_words(arena, pod, &inquiry->demand);
+    result->needs = needs_words(arena, pod, &inquiry->request);
     result->gated = (pod->features & FEATURE_SCHEDULING_GATES) != 0;
     list_unevaluated(inquiry);
     for (size_t i = 0; i < result->suggestion_count; i++) {
@@ -213,14 +213,14 @@ static bool add_replica(struct explanation *explanation, struct store *store, co
 static void list_unevaluated_for_manifest(struct explanation *explanation,
                                           const struct store *store, const struct pod *pod)
 {
-    const struct demand demand = demand_of(&store->config->settings, pod);
+    const struct pod_request request = pod_request_of(&store->config->settings, pod);
 
     if (pod->node_name) {
         note_unevaluated(explanation,
                          words(&explanation->arena, "its nodeName %s, which bypasses the scheduler",
                                pod->node_name));
     }
-    if (may_right_size(pod, &demand)) {
+    if (may_right_size(pod, &request)) {
         note_unevaluated(explanation, "right-sizing, which may give it another kind of GPU");
     }
 }

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "kube/decode.h"
+#include "decode/decode.h"
 
 enum {
     TURN_US = 400,

@@ -10,7 +10,7 @@ struct inquiry {
     struct store *store;
     const struct pod *pod;
     const struct selector *nodes; /* NULL for all */
-    struct demand demand;
+    struct pod_request request;
     struct node_verdict *verdicts; /* result->node_count of them */
 
     struct arena scratch; /* emptied at each pause */
@@ -34,19 +34,20 @@ bool survey_nodes(struct inquiry *inquiry);
 /* remedy.c: sets the suggestions. */
 bool find_remedies(struct inquiry *inquiry);
 
-/* departures.c: takes a few pods off the node so that the demand fits, and writes them to
+/* departures.c: takes a few pods off the node so that the request fits, and writes them to
  * `leaving`, which has room for all its pods. Returns how many, or 0 if no departures would do. */
-size_t clear_room(struct inquiry *inquiry, struct node *node, const struct pod *pod,
-                  const struct demand *demand, const struct pod **leaving);
+size_t clear_room(struct inquiry *inquiry, struct node_info *node, const struct pod *pod,
+                  const struct pod_request *request, const struct pod **leaving);
 
 /* site.c */
 
-/* The node without the pod itself, or any other that holds no room against it. Its tenants work
+/* The node without the pod itself, or any other that holds no room against it. Its pods work
  * with pod_entry_of. Valid until the next pause; NULL if the node is gone. */
-const struct node *site_of(struct inquiry *inquiry, const char *name);
+const struct node_info *site_of(struct inquiry *inquiry, const char *name);
 
 /* Fills in the obstacles, gap and detail, given the node's name and refusal. */
-void site_judge(struct inquiry *inquiry, const struct node *site, struct node_verdict *verdict);
+void site_judge(struct inquiry *inquiry, const struct node_info *site,
+                struct node_verdict *verdict);
 
 /* words.c. Texts are in the arena, and "" if that is full. */
 
@@ -55,7 +56,8 @@ const char *cpu_words(struct arena *arena, int64_t milli);
 const char *bytes_words(struct arena *arena, int64_t bytes);
 const char *modes_words(struct arena *arena, mode_set modes);
 const char *taint_words(struct arena *arena, const struct taint *taint);
-const char *needs_words(struct arena *arena, const struct pod *pod, const struct demand *demand);
+const char *needs_words(struct arena *arena, const struct pod *pod,
+                        const struct pod_request *request);
 const char *suggestion_words(struct arena *arena, const struct suggestion *suggestion);
 const char *summary_words(struct explanation *explanation);
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "inquiry.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 static void read_name(char *name, size_t size, const cJSON *object, const char *key)
 {

@@ -1,6 +1,6 @@
 /* The smallest changes that would place a pod: on each node, try each way, and keep the best of
  * each kind. */
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 #include "trial.h"
 
 static int compare_suggestions(const struct suggestion *a, const struct suggestion *b)
@@ -83,7 +83,7 @@ static void keep_if_it_helps(struct trial *trial)
         return;
     }
     trial->suggestion.cost =
-        cost_of(&store->config->settings, &store->census.mix, &trial->node, &trial->demand, false)
+        cost_of(&store->config->settings, &store->shapes.mix, &trial->node, &trial->request, false)
             .total;
     if (is_worth_keeping(inquiry->result, &trial->suggestion) && trial_fits(trial)) {
         keep(inquiry->result, trial->suggestion);
@@ -91,7 +91,7 @@ static void keep_if_it_helps(struct trial *trial)
 }
 
 /* `other_pool` is NULL to keep the pod's own resource. */
-static void try_both_ways(struct inquiry *inquiry, const struct node *site,
+static void try_both_ways(struct inquiry *inquiry, const struct node_info *site,
                           const struct node_verdict *verdict, const struct pool *other_pool)
 {
     static void (*const ways[])(struct trial *) = {trial_shrink, trial_wait};
@@ -112,16 +112,16 @@ static void try_both_ways(struct inquiry *inquiry, const struct node *site,
     }
 }
 
-static bool could_stand_in(const struct pool *pool, const struct demand *demand)
+static bool could_stand_in(const struct pool *pool, const struct pod_request *request)
 {
-    return demand->gpu_count == 1 && pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
-           is_nvidia_resource(demand->gpus[0].resource) &&
-           !same_text(pool->resource, demand->gpus[0].resource);
+    return request->gpu_count == 1 && pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
+           is_nvidia_resource(request->gpus[0].resource) &&
+           !same_text(pool->resource, request->gpus[0].resource);
 }
 
 static void try_node(struct inquiry *inquiry, const struct node_verdict *verdict)
 {
-    const struct node *site = site_of(inquiry, verdict->node);
+    const struct node_info *site = site_of(inquiry, verdict->node);
 
     if (!site) {
         return;
@@ -130,7 +130,7 @@ static void try_node(struct inquiry *inquiry, const struct node_verdict *verdict
         try_both_ways(inquiry, site, verdict, NULL);
     }
     for (size_t i = 0; i < site->pool_count; i++) {
-        if (could_stand_in(&site->pools[i], &inquiry->demand)) {
+        if (could_stand_in(&site->pools[i], &inquiry->request)) {
             try_both_ways(inquiry, site, verdict, &site->pools[i]);
         }
     }

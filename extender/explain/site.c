@@ -2,65 +2,64 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cluster/other_resources.h"
+#include "cache/other_resources.h"
 #include "inquiry.h"
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/quantity.h"
 
 /* No waiting or trimming mends these, so such a node is further off than any that is merely full.
  */
 static const double barred_gap = 4;
 
-static bool is_rival(const struct inquiry *inquiry, const struct tenant *tenant)
+static bool is_rival(const struct inquiry *inquiry, const struct pod_info *info)
 {
     /* As in kube-scheduler, a nomination holds room only against pods of no higher priority. */
-    if (tenant->standing == STANDING_NOMINATED &&
-        tenant->demand->priority < inquiry->demand.priority) {
+    if (info->state == BINDING_NOMINATED && info->request->priority < inquiry->request.priority) {
         return false;
     }
-    return !same_text(pod_entry_of(tenant)->pod->uid, inquiry->pod->uid);
+    return !same_text(pod_entry_of(info)->pod->uid, inquiry->pod->uid);
 }
 
-static bool holds_only_rivals(const struct inquiry *inquiry, const struct node *node)
+static bool holds_only_rivals(const struct inquiry *inquiry, const struct node_info *node)
 {
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        if (!is_rival(inquiry, tenant)) {
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        if (!is_rival(inquiry, info)) {
             return false;
         }
     }
     return true;
 }
 
-const struct node *site_of(struct inquiry *inquiry, const char *name)
+const struct node_info *site_of(struct inquiry *inquiry, const char *name)
 {
     const struct node_entry *entry = store_find_node(inquiry->store, name);
 
     if (!entry || holds_only_rivals(inquiry, &entry->node)) {
         return entry ? &entry->node : NULL;
     }
-    struct node *site = ARENA_NEW(&inquiry->scratch, struct node, 1);
+    struct node_info *site = ARENA_NEW(&inquiry->scratch, struct node_info, 1);
     struct pod_entry *copies =
         ARENA_NEW(&inquiry->scratch, struct pod_entry, (size_t)entry->node.pods);
-    struct tenant *rivals = NULL;
+    struct pod_info *rivals = NULL;
     if (!site || !copies) {
         return NULL;
     }
-    for (const struct tenant *tenant = entry->tenants; tenant; tenant = tenant->next) {
-        if (is_rival(inquiry, tenant)) {
-            copies->tenant = (struct tenant){tenant->demand, tenant->standing, .next = rivals};
-            copies->pod = pod_entry_of(tenant)->pod;
-            rivals = &copies++->tenant;
+    for (const struct pod_info *info = entry->infos; info; info = info->next) {
+        if (is_rival(inquiry, info)) {
+            copies->info = (struct pod_info){info->request, info->state, .next = rivals};
+            copies->pod = pod_entry_of(info)->pod;
+            rivals = &copies++->info;
         }
     }
     *site = entry->node;
-    node_seat(site, rivals);
+    node_set_pods(site, rivals);
     return site;
 }
 
 struct hearing {
     struct arena *arena;
-    const struct node *site;
-    const struct demand *demand;
+    const struct node_info *site;
+    const struct pod_request *request;
     struct node_verdict *verdict;
 };
 
@@ -79,8 +78,8 @@ static void object(const struct hearing *hearing, enum obstacle obstacle, double
 
 static void check_exclusion(const struct hearing *hearing)
 {
-    const struct node_object *node = hearing->site->object;
-    const struct constraints *constraints = hearing->demand->constraints;
+    const struct node *node = hearing->site->object;
+    const struct constraints *constraints = hearing->request->constraints;
 
     switch (node_excludes(node, constraints)) {
     case EXCLUSION_CORDON:
@@ -119,7 +118,7 @@ static const char *offer_words(const struct hearing *hearing)
 
 /* Of the nodes without the resource, one with other MIG profiles is the nearest to offering a
  * profile, and one without GPUs the furthest from offering anything. */
-static double gap_to_offering(const struct node *site, const char *resource)
+static double gap_to_offering(const struct node_info *site, const char *resource)
 {
     struct mig_profile profile;
     bool wants_mig = mig_resource_parse(resource, &profile);
@@ -136,19 +135,19 @@ static double gap_to_offering(const struct node *site, const char *resource)
 }
 
 /* The state of the pool is worth telling whether or not it is the obstacle. */
-static void check_gpus(const struct hearing *hearing, const struct gpu_request *request)
+static void check_gpus(const struct hearing *hearing, const struct gpu_request *wanted)
 {
-    const struct pool *pool = node_pool(hearing->site, request->resource);
+    const struct pool *pool = node_pool(hearing->site, wanted->resource);
 
     if (!pool || pool->capacity == 0) {
-        object(hearing, OBSTACLE_NO_SUCH_GPU, gap_to_offering(hearing->site, request->resource),
+        object(hearing, OBSTACLE_NO_SUCH_GPU, gap_to_offering(hearing->site, wanted->resource),
                offer_words(hearing));
         return;
     }
     struct arena *arena = hearing->arena;
     const char *state = words(arena, "%d of %d %s %s free", pool_free(pool), pool->allocatable,
                               mode_name(pool->mode), pool->is_vgpu ? "vGPUs" : "GPUs");
-    if (hearing->demand->gpu_memory > 0 && pool->device_memory > 0) {
+    if (hearing->request->gpu_memory > 0 && pool->device_memory > 0) {
         state = words(arena, "%s, %s a %s", state, bytes_words(arena, pool_usable_memory(pool)),
                       pool->memory_adds_up ? "replica" : "device");
     }
@@ -156,8 +155,8 @@ static void check_gpus(const struct hearing *hearing, const struct gpu_request *
         state = words(arena, "%s, %d pod%s on %d device%s", state, pool->pods,
                       pool->pods == 1 ? "" : "s", pool->devices, pool->devices == 1 ? "" : "s");
     }
-    if (pool_free(pool) < request->units) {
-        object(hearing, OBSTACLE_GPUS, share_missing(request->units, pool_free(pool)), state);
+    if (pool_free(pool) < wanted->units) {
+        object(hearing, OBSTACLE_GPUS, share_missing(wanted->units, pool_free(pool)), state);
     } else {
         add_detail(hearing, state);
     }
@@ -166,19 +165,19 @@ static void check_gpus(const struct hearing *hearing, const struct gpu_request *
 static void check_room(const struct hearing *hearing)
 {
     struct arena *arena = hearing->arena;
-    const struct node *site = hearing->site;
-    const struct demand *demand = hearing->demand;
+    const struct node_info *site = hearing->site;
+    const struct pod_request *request = hearing->request;
     int64_t cpu = max64(site->cpu_milli - site->cpu_used, 0);
     int64_t memory = max64(site->memory_bytes - site->memory_used, 0);
     const char *cpu_state = words(arena, "%s CPU free", cpu_words(arena, cpu));
 
-    if (demand->cpu_milli > cpu) {
-        object(hearing, OBSTACLE_CPU, share_missing(demand->cpu_milli, cpu), cpu_state);
-    } else if (demand->gpu_count == 0) {
+    if (request->cpu_milli > cpu) {
+        object(hearing, OBSTACLE_CPU, share_missing(request->cpu_milli, cpu), cpu_state);
+    } else if (request->gpu_count == 0) {
         add_detail(hearing, cpu_state);
     }
-    if (demand->memory_bytes > memory) {
-        object(hearing, OBSTACLE_MEMORY, share_missing(demand->memory_bytes, memory),
+    if (request->memory_bytes > memory) {
+        object(hearing, OBSTACLE_MEMORY, share_missing(request->memory_bytes, memory),
                words(arena, "%s memory free", bytes_words(arena, memory)));
     }
     if (site->pods >= site->object->pod_limit) {
@@ -189,30 +188,30 @@ static void check_room(const struct hearing *hearing)
 }
 
 static void check_other_resource(const struct hearing *hearing,
-                                 const struct resource_request *request)
+                                 const struct resource_request *wanted)
 {
-    int64_t spare = other_units_free(hearing->site, request->resource);
+    int64_t spare = other_units_free(hearing->site, wanted->resource);
 
-    if (request->units > spare) {
+    if (wanted->units > spare) {
         object(hearing, OBSTACLE_OTHER_RESOURCE, barred_gap,
-               words(hearing->arena, "%" PRId64 " %s free, needs %" PRId64, spare,
-                     request->resource, request->units));
+               words(hearing->arena, "%" PRId64 " %s free, needs %" PRId64, spare, wanted->resource,
+                     wanted->units));
     }
 }
 
-void site_judge(struct inquiry *inquiry, const struct node *site, struct node_verdict *verdict)
+void site_judge(struct inquiry *inquiry, const struct node_info *site, struct node_verdict *verdict)
 {
     const struct pod *pod = inquiry->pod;
-    const struct hearing hearing = {&inquiry->scratch, site, &inquiry->demand, verdict};
+    const struct hearing hearing = {&inquiry->scratch, site, &inquiry->request, verdict};
 
     verdict->detail = "";
     check_exclusion(&hearing);
-    for (size_t i = 0; i < inquiry->demand.gpu_count; i++) {
-        check_gpus(&hearing, &inquiry->demand.gpus[i]);
+    for (size_t i = 0; i < inquiry->request.gpu_count; i++) {
+        check_gpus(&hearing, &inquiry->request.gpus[i]);
     }
     check_room(&hearing);
     for (size_t i = 0; i < pod->request_count; i++) {
-        if (!demand_request(&inquiry->demand, pod->requests[i].resource)) {
+        if (!gpu_request_for(&inquiry->request, pod->requests[i].resource)) {
             check_other_resource(&hearing, &pod->requests[i]);
         }
     }

@@ -29,7 +29,8 @@ static void copy_mix(struct inquiry *inquiry, struct mix *mix)
 {
     const struct pod_entry *entry = store_find_pod(inquiry->store, inquiry->pod->uid);
     *mix = *store_mix(inquiry->store);
-    const struct node *site = entry && entry->home ? site_of(inquiry, entry->home->name) : NULL;
+    const struct node_info *site =
+        entry && entry->home ? site_of(inquiry, entry->home->name) : NULL;
 
     if (site) {
         mix_count_node(mix, mix->occupied, &entry->home->node, -1);
@@ -45,7 +46,7 @@ static void note_rejecting(struct explanation *result, const struct ranking *ran
     for (size_t i = 0; i < ranking->count && result->rejecting_count < EXPLAIN_BEST_NODES; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
         const struct rejection_streak streak =
-            rejections_of_like_pods(candidate->node, ranking->demand, ranking->cluster->now);
+            rejections_of_like_pods(candidate->node, ranking->request, ranking->cluster->now);
 
         if (streak.latest) {
             const char *message = streak.latest->rejection_message;
@@ -66,7 +67,7 @@ static void rank_fitting(struct inquiry *inquiry)
     struct explanation *result = inquiry->result;
     const struct pod_entry *entry = store_find_pod(inquiry->store, inquiry->pod->uid);
     struct ranking ranking =
-        ranking_for(inquiry->store, inquiry->pod, entry ? &entry->demand : &inquiry->demand);
+        ranking_for(inquiry->store, inquiry->pod, entry ? &entry->request : &inquiry->request);
     struct mix mix;
 
     copy_mix(inquiry, &mix);
@@ -74,7 +75,8 @@ static void rank_fitting(struct inquiry *inquiry)
     ranking.candidates = ARENA_NEW(&inquiry->scratch, struct candidate, result->fitting);
     for (size_t i = 0; ranking.candidates && i < result->node_count; i++) {
         const char *name = inquiry->verdicts[i].node;
-        const struct node *site = inquiry->verdicts[i].obstacles ? NULL : site_of(inquiry, name);
+        const struct node_info *site =
+            inquiry->verdicts[i].obstacles ? NULL : site_of(inquiry, name);
 
         if (site) {
             ranking.candidates[ranking.count++] = (struct candidate){.name = name, .node = site};
@@ -101,7 +103,7 @@ static void survey_batch(struct inquiry *inquiry, struct node_verdict *verdicts,
         const char *name = verdicts[i].node;
         offered[i] = (struct candidate){.name = name, .node = site_of(inquiry, name)};
     }
-    inquiry->failed |= !judge_candidates(inquiry->store, &inquiry->demand, &batch);
+    inquiry->failed |= !judge_candidates(inquiry->store, &inquiry->request, &batch);
     for (size_t i = 0; i < count; i++) {
         if (!offered[i].node) {
             continue;
@@ -139,7 +141,7 @@ bool survey_nodes(struct inquiry *inquiry)
     }
     drop_vanished(inquiry);
 
-    bool uses_only_claims = inquiry->demand.has_claims && inquiry->demand.gpu_count == 0;
+    bool uses_only_claims = inquiry->request.has_claims && inquiry->request.gpu_count == 0;
     if (inquiry->result->fitting > 0 && !uses_only_claims) {
         rank_fitting(inquiry);
     }

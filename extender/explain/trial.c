@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "cluster/other_resources.h"
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "cache/other_resources.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/quantity.h"
 
 static struct arena *scratch_of(const struct trial *trial)
 {
@@ -24,13 +24,13 @@ static void *copy_items(const struct trial *trial, const void *items, size_t cou
     return copy && count > 0 ? memcpy(copy, items, count * size) : copy;
 }
 
-bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node *site)
+bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node_info *site)
 {
     const struct pod *pod = inquiry->pod;
     size_t limit = (size_t)site->pods + site->object->taint_count + pod->annotations.count +
                    (size_t)CHANGE_COUNT * MAX_GPU_REQUESTS;
 
-    *trial = (struct trial){inquiry, *pod, inquiry->demand, *site, .suggestion = {0}};
+    *trial = (struct trial){inquiry, *pod, inquiry->request, *site, .suggestion = {0}};
     trial->suggestion.changes = ARENA_NEW(&inquiry->scratch, struct change, limit);
     trial->pod.requests =
         copy_items(trial, pod->requests, pod->request_count, sizeof *pod->requests);
@@ -52,7 +52,7 @@ static void note(struct trial *trial, struct change change, double size)
     suggestion->kinds |= BIT(change.kind);
     suggestion->size += size;
     if (change.kind != CHANGE_FINISH) {
-        trial->demand = demand_of(settings_of(trial), &trial->pod);
+        trial->request = pod_request_of(settings_of(trial), &trial->pod);
     }
 }
 
@@ -93,11 +93,11 @@ static void drop_bad_annotations(struct trial *trial)
 {
     const struct labels annotations = trial->pod.annotations;
 
-    for (size_t i = 0; trial->demand.fault != REFUSAL_NONE && i < annotations.count; i++) {
+    for (size_t i = 0; trial->request.fault != REFUSAL_NONE && i < annotations.count; i++) {
         struct pod probe = trial->pod;
 
         probe.annotations = (struct labels){&annotations.items[i], 1};
-        if (demand_of(settings_of(trial), &probe).fault != REFUSAL_NONE) {
+        if (pod_request_of(settings_of(trial), &probe).fault != REFUSAL_NONE) {
             annotate(trial, (struct change){CHANGE_ANNOTATION, annotations.items[i].key, ""}, 0);
         }
     }
@@ -105,8 +105,8 @@ static void drop_bad_annotations(struct trial *trial)
 
 static void uncordon(struct trial *trial)
 {
-    const struct node_object *old = trial->node.object;
-    struct node_object *object = copy_items(trial, old, 1, sizeof *old);
+    const struct node *old = trial->node.object;
+    struct node *object = copy_items(trial, old, 1, sizeof *old);
     struct taint *taints = ARENA_NEW(scratch_of(trial), struct taint, old->taint_count + 1);
 
     if (!object || !taints) {
@@ -181,12 +181,12 @@ static void lift_exclusions(struct trial *trial)
 
 static struct resource_request *request_for(struct trial *trial, const char *resource)
 {
-    struct resource_request *request = trial->pod.requests;
+    struct resource_request *wanted = trial->pod.requests;
 
-    while (!same_text(request->resource, resource)) {
-        request++;
+    while (!same_text(wanted->resource, resource)) {
+        wanted++;
     }
-    return request;
+    return wanted;
 }
 
 /* A larger device is a small change, and a smaller or shared one a large change. */
@@ -203,7 +203,7 @@ static double size_of_switch(const char *resource, const struct pool *pool)
 
 void trial_switch_resource(struct trial *trial, const struct pool *pool)
 {
-    const char *old = trial->demand.gpus[0].resource;
+    const char *old = trial->request.gpus[0].resource;
 
     request_for(trial, old)->resource = pool->resource;
     note(trial, (struct change){CHANGE_RESOURCE, old, pool->resource}, size_of_switch(old, pool));
@@ -211,12 +211,12 @@ void trial_switch_resource(struct trial *trial, const struct pool *pool)
 
 static void limit_units(struct trial *trial, const char *resource, int64_t units)
 {
-    struct resource_request *request = request_for(trial, resource);
-    int64_t before = request->units;
+    struct resource_request *wanted = request_for(trial, resource);
+    int64_t before = wanted->units;
 
     if (units > 0 && units < before) {
-        request->units = units;
-        request->container_units = min64(request->container_units, units);
+        wanted->units = units;
+        wanted->container_units = min64(wanted->container_units, units);
         note(trial,
              (struct change){CHANGE_GPUS, resource, words(scratch_of(trial), "%" PRId64, units)},
              share_lost(before, units));
@@ -232,19 +232,19 @@ static const char *mebibytes_words(const struct trial *trial, int64_t mebibytes)
                : words(scratch_of(trial), "%" PRId64 "Gi", mebibytes / per_gibibyte);
 }
 
-static enum refusal refusal_of(const struct trial *trial, const struct demand *demand)
+static enum refusal refusal_of(const struct trial *trial, const struct pod_request *request)
 {
     const struct filter_context context = {.settings = settings_of(trial)};
 
-    return filter_node(&context, &trial->node, demand);
+    return filter_node(&context, &trial->node, request);
 }
 
 /* Finds by bisection the most GPU memory that is not refused for this reason. */
 static void lower_gpu_memory(struct trial *trial, enum refusal reason)
 {
-    struct demand probe = trial->demand;
+    struct pod_request probe = trial->request;
     int64_t passes = 0;
-    int64_t fails = trial->demand.gpu_memory / MEBIBYTE + 1;
+    int64_t fails = trial->request.gpu_memory / MEBIBYTE + 1;
 
     if (refusal_of(trial, &probe) != reason) {
         return;
@@ -259,15 +259,15 @@ static void lower_gpu_memory(struct trial *trial, enum refusal reason)
         annotate(trial,
                  (struct change){CHANGE_GPU_MEMORY, ANNOTATION_GPU_MEMORY,
                                  mebibytes_words(trial, passes)},
-                 share_lost(trial->demand.gpu_memory, passes * MEBIBYTE));
+                 share_lost(trial->request.gpu_memory, passes * MEBIBYTE));
     }
 }
 
 static void suit_pool(struct trial *trial, const struct pool *pool, enum refusal first_refusal)
 {
-    if (pool->mode != MODE_UNKNOWN && !(trial->demand.accept & MODE_BIT(pool->mode))) {
+    if (pool->mode != MODE_UNKNOWN && !(trial->request.accept & MODE_BIT(pool->mode))) {
         const char *modes =
-            modes_words(scratch_of(trial), trial->demand.accept | MODE_BIT(pool->mode));
+            modes_words(scratch_of(trial), trial->request.accept | MODE_BIT(pool->mode));
         annotate(trial, (struct change){CHANGE_ACCEPT, ANNOTATION_ACCEPT, modes},
                  1 - pool->unit_share);
     }
@@ -278,9 +278,9 @@ static void suit_pool(struct trial *trial, const struct pool *pool, enum refusal
     }
 }
 
-static const struct pool *pool_for(const struct trial *trial, size_t request)
+static const struct pool *pool_for(const struct trial *trial, size_t wanted)
 {
-    return node_pool(&trial->node, trial->demand.gpus[request].resource);
+    return node_pool(&trial->node, trial->request.gpus[wanted].resource);
 }
 
 void trial_suit_node(struct trial *trial, enum refusal first_refusal)
@@ -289,11 +289,11 @@ void trial_suit_node(struct trial *trial, enum refusal first_refusal)
 
     drop_bad_annotations(trial);
     lift_exclusions(trial);
-    if (hold != REFUSAL_NONE && trial->demand.gpu_count > 0) {
+    if (hold != REFUSAL_NONE && trial->request.gpu_count > 0) {
         trial->node.hold = REFUSAL_NONE;
         note(trial, (struct change){CHANGE_NODE_READY, refusal_code(hold), refusal_words(hold)}, 0);
     }
-    for (size_t i = 0; i < trial->demand.gpu_count; i++) {
+    for (size_t i = 0; i < trial->request.gpu_count; i++) {
         if (pool_for(trial, i)) {
             suit_pool(trial, pool_for(trial, i), first_refusal);
         }
@@ -302,22 +302,22 @@ void trial_suit_node(struct trial *trial, enum refusal first_refusal)
 
 static void raise_max_sharers(struct trial *trial)
 {
-    struct demand probe = trial->demand;
+    struct pod_request probe = trial->request;
 
     while (refusal_of(trial, &probe) == REFUSAL_TOO_MANY_SHARERS) {
         probe.max_sharers++;
     }
-    if (probe.max_sharers > trial->demand.max_sharers) {
+    if (probe.max_sharers > trial->request.max_sharers) {
         annotate(trial,
                  (struct change){CHANGE_MAX_SHARERS, ANNOTATION_MAX_SHARERS,
                                  words(scratch_of(trial), "%d", probe.max_sharers)},
-                 probe.max_sharers - trial->demand.max_sharers);
+                 probe.max_sharers - trial->request.max_sharers);
     }
 }
 
 void trial_shrink(struct trial *trial)
 {
-    const struct demand before = trial->demand;
+    const struct pod_request before = trial->request;
     int64_t cpu = trial->node.cpu_milli - trial->node.cpu_used;
     int64_t mebibytes = (trial->node.memory_bytes - trial->node.memory_used) / MEBIBYTE;
 
@@ -345,14 +345,14 @@ void trial_wait(struct trial *trial)
     const struct pod **leaving =
         ARENA_NEW(scratch_of(trial), const struct pod *, (size_t)trial->node.pods + 1);
 
-    for (size_t i = 0; i < trial->demand.gpu_count; i++) {
+    for (size_t i = 0; i < trial->request.gpu_count; i++) {
         const struct pool *pool = pool_for(trial, i);
-        limit_units(trial, trial->demand.gpus[i].resource, pool ? pool->allocatable : 0);
+        limit_units(trial, trial->request.gpus[i].resource, pool ? pool->allocatable : 0);
     }
     lower_gpu_memory(trial, REFUSAL_DEVICE_TOO_SMALL);
-    const struct node full = trial->node;
+    const struct node_info full = trial->node;
     size_t count =
-        leaving ? clear_room(trial->inquiry, &trial->node, &trial->pod, &trial->demand, leaving)
+        leaving ? clear_room(trial->inquiry, &trial->node, &trial->pod, &trial->request, leaving)
                 : 0;
     if (count == 0) {
         trial->node = full;
@@ -370,8 +370,8 @@ bool trial_fits(struct trial *trial)
     struct candidate candidate = {.name = trial->node.object->name, .node = &trial->node};
     struct decision decision = {scratch_of(trial), &trial->pod, &candidate, .count = 1};
 
-    return exclusion_of(trial) == EXCLUSION_NONE && node_has_room(&trial->node, &trial->demand) &&
-           other_resources_fit(&trial->node, &trial->pod, &trial->demand) &&
-           judge_candidates(trial->inquiry->store, &trial->demand, &decision) &&
+    return exclusion_of(trial) == EXCLUSION_NONE && node_has_room(&trial->node, &trial->request) &&
+           other_resources_fit(&trial->node, &trial->pod, &trial->request) &&
+           judge_candidates(trial->inquiry->store, &trial->request, &decision) &&
            decision.passed == 1;
 }

@@ -7,13 +7,14 @@
 struct trial {
     struct inquiry *inquiry;
     struct pod pod;
-    struct demand demand; /* always worked out from the pod, so that the config's rules apply */
-    struct node node;
+    struct pod_request
+        request; /* always worked out from the pod, so that the config's rules apply */
+    struct node_info node;
     struct suggestion suggestion; /* the changes so far */
 };
 
 /* False if memory runs out. The others then leave the trial as it is. */
-bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node *site);
+bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node_info *site);
 
 /* Asks for this pool's resource in place of the pod's only one. */
 void trial_switch_resource(struct trial *trial, const struct pool *pool);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "inquiry.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 enum {
     MILLI = 1000,
@@ -67,30 +67,31 @@ const char *taint_words(struct arena *arena, const struct taint *taint)
                  taint->value ? taint->value : "", taint->effect ? taint->effect : "");
 }
 
-const char *needs_words(struct arena *arena, const struct pod *pod, const struct demand *demand)
+const char *needs_words(struct arena *arena, const struct pod *pod,
+                        const struct pod_request *request)
 {
     const char *text = "";
 
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        text = words(arena, "%s%d %s, ", text, demand->gpus[i].units, demand->gpus[i].resource);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        text = words(arena, "%s%d %s, ", text, request->gpus[i].units, request->gpus[i].resource);
     }
     for (size_t i = 0; i < pod->request_count; i++) {
-        const struct resource_request *request = &pod->requests[i];
+        const struct resource_request *wanted = &pod->requests[i];
 
-        if (request->units > 0 && !demand_request(demand, request->resource)) {
-            text = words(arena, "%s%" PRId64 " %s, ", text, request->units, request->resource);
+        if (wanted->units > 0 && !gpu_request_for(request, wanted->resource)) {
+            text = words(arena, "%s%" PRId64 " %s, ", text, wanted->units, wanted->resource);
         }
     }
-    text = words(arena, "%s%s CPU, %s memory", text, cpu_words(arena, demand->cpu_milli),
-                 bytes_words(arena, demand->memory_bytes));
-    if (demand->accept && demand->accept != MODES_ALL) {
-        text = words(arena, "%s; accept %s", text, modes_words(arena, demand->accept));
+    text = words(arena, "%s%s CPU, %s memory", text, cpu_words(arena, request->cpu_milli),
+                 bytes_words(arena, request->memory_bytes));
+    if (request->accept && request->accept != MODES_ALL) {
+        text = words(arena, "%s; accept %s", text, modes_words(arena, request->accept));
     }
-    if (demand->gpu_memory > 0) {
-        text = words(arena, "%s; gpu-memory %s", text, bytes_words(arena, demand->gpu_memory));
+    if (request->gpu_memory > 0) {
+        text = words(arena, "%s; gpu-memory %s", text, bytes_words(arena, request->gpu_memory));
     }
-    if (demand->max_sharers > 0) {
-        text = words(arena, "%s; max-sharers %d", text, demand->max_sharers);
+    if (request->max_sharers > 0) {
+        text = words(arena, "%s; max-sharers %d", text, request->max_sharers);
     }
     return text;
 }

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "guard.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 enum {
     /* Not counted, so that large bodies cannot crowd out a call with the names of 5,000 nodes. */

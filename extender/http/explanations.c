@@ -1,7 +1,7 @@
 /* Why a pod waits, and why others went where they did. */
 #include "exchange.h"
 #include "explain.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 enum {
     DEFAULT_DECISIONS = 100,

@@ -1,7 +1,7 @@
 #include "extender_args.h"
 
 #include "base/json.h"
-#include "kube/decode.h"
+#include "decode/decode.h"
 
 enum member {
     MEMBER_POD,
@@ -23,7 +23,7 @@ struct parser {
     struct span members[MEMBER_COUNT]; /* empty if absent or null */
 };
 
-static bool out_of_memory(struct parser *parser)
+static bool fail_as_too_large(struct parser *parser)
 {
     return FAIL(parser->error, "the request needs more memory than limits.requestBytes allows");
 }
@@ -103,7 +103,7 @@ static bool split_array(struct parser *parser, struct span array, const char *pl
         capacity = 4 * capacity + 512;
         struct span *larger = arena_alloc(parser->arena, capacity * sizeof item);
         if (!larger) {
-            return out_of_memory(parser);
+            return fail_as_too_large(parser);
         }
         *items = *count > 0 ? memcpy(larger, *items, *count * sizeof item) : larger;
     }
@@ -178,10 +178,10 @@ static bool read_node_names(struct parser *parser)
         }
     }
     args->decision.count = count;
-    return !parser->arena->exhausted || out_of_memory(parser);
+    return !parser->arena->exhausted || fail_as_too_large(parser);
 }
 
-static const struct node_object *fetch_node(struct decision *decision, size_t index)
+static const struct node *fetch_node(struct decision *decision, size_t index)
 {
     struct extender_args *args = (struct extender_args *)decision;
     struct decode_error problem = {0};
@@ -222,17 +222,17 @@ static bool read_nodes(struct parser *parser)
         return false;
     }
     args->name_texts = ARENA_NEW(parser->arena, struct span, count);
-    args->fetched_nodes = ARENA_NEW(parser->arena, const struct node_object *, count);
+    args->fetched_nodes = ARENA_NEW(parser->arena, const struct node *, count);
     args->decision.fetch_node = fetch_node;
     struct candidate *candidates = allocate_candidates(parser, count);
     if (!candidates || !args->name_texts || !args->fetched_nodes) {
-        return out_of_memory(parser);
+        return fail_as_too_large(parser);
     }
     for (size_t i = 0; i < count; i++) {
         candidates[i].name = name_of_node(parser, args->node_texts[i], &args->name_texts[i]);
         if (!candidates[i].name) {
             return parser->arena->exhausted
-                       ? out_of_memory(parser)
+                       ? fail_as_too_large(parser)
                        : FAIL(parser->error, "Nodes.items[%zu] has no metadata.name", i);
         }
     }
@@ -260,7 +260,7 @@ static bool read_node_victims(struct parser *parser, const cJSON *node, struct v
     victims->budget_violations = json_integer(node, "NumPDBViolations", 0);
     victims->uids.items = ARENA_NEW(parser->arena, const char *, (size_t)cJSON_GetArraySize(pods));
     if (!victims->uids.items) {
-        return out_of_memory(parser);
+        return fail_as_too_large(parser);
     }
     cJSON_ArrayForEach(pod, pods) {
         const char *uid = cJSON_IsObject(pod) ? victim_uid(pod) : NULL;
@@ -285,7 +285,7 @@ static bool read_victims(struct parser *parser, enum member member)
     size_t count = (size_t)cJSON_GetArraySize(nodes);
     struct victims *victims = ARENA_NEW(parser->arena, struct victims, count);
     if (!victims || !allocate_candidates(parser, count)) {
-        return out_of_memory(parser);
+        return fail_as_too_large(parser);
     }
     decision->victims = victims;
     cJSON_ArrayForEach(node, nodes) {

@@ -3,7 +3,7 @@
 #define SLICEWISE_HTTP_EXTENDER_ARGS_H
 
 #include "base/buffer.h"
-#include "cluster/decision.h"
+#include "cache/decision.h"
 
 /* Points into the body and the arena. */
 struct extender_args {
@@ -14,7 +14,7 @@ struct extender_args {
 
     /* With nodeCacheCapable: false: each candidate's Node as it was sent, and the few decoded. */
     struct span *node_texts;
-    const struct node_object **fetched_nodes;
+    const struct node **fetched_nodes;
 };
 
 /* Errors name the member at fault. Release the args whether or not parsing succeeds. */

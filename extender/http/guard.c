@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "peer.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "socket.h"
 
 bool guard_host(struct exchange *exchange, const char *address)

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 void host_of(const char *authority, char host[HOST_BYTES])
 {

@@ -20,7 +20,7 @@ void handle_status(struct exchange *exchange)
     const char *node = exchange_query(exchange, "node");
     const struct status_query query = {
         .node = node,
-        .lists_tenants = node != NULL,
+        .lists_pods = node != NULL,
         .most_listed = STATUS_PAGE_PODS,
     };
     struct status status;

@@ -1,7 +1,7 @@
 #include "kube/pod_requests.h"
 
 #include "base/http_status.h"
-#include "decoder.h"
+#include "decode/decode.h"
 
 enum {
     TIMEOUT_MS = 3000,

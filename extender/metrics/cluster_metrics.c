@@ -1,7 +1,7 @@
 #include "cluster_metrics.h"
 
 #include "base/clock.h"
-#include "cluster/waker.h"
+#include "cache/requeue.h"
 #include "exposition.h"
 #include "survey.h"
 
@@ -14,7 +14,7 @@ static const char *const feed_names[FEED_COUNT] = {
 };
 
 /* What the store counts by itself. */
-struct books {
+struct store_counts {
     bool observe_only;
     size_t pods;
     size_t in_flight;
@@ -22,19 +22,19 @@ struct books {
     struct observation_counts observations;
 };
 
-static struct books read_books(struct cache *cache)
+static struct store_counts read_counts(struct cache *cache)
 {
     const struct store *store = cache_lock(cache);
-    const struct books books = {
+    const struct store_counts totals = {
         .observe_only = store->config->observe_only,
         .pods = store_pod_count(store),
-        .in_flight = store->lease_count,
+        .in_flight = store->assumed_count,
         .reservations = store->reservations,
         .observations = store->observations,
     };
 
     cache_unlock(cache);
-    return books;
+    return totals;
 }
 
 static void write_feed_counters(struct buffer *text, const struct informer_status *feeds)
@@ -84,9 +84,9 @@ static void write_feeds(struct buffer *text, struct cache *cache)
     write_feed_counters(text, feeds);
 }
 
-static void write_reservations(struct buffer *text, const struct books *books)
+static void write_reservations(struct buffer *text, const struct store_counts *totals)
 {
-    const struct reservation_counts *counts = &books->reservations;
+    const struct reservation_counts *counts = &totals->reservations;
     struct family family = begin_counter(text, "reservations_total", "Reservations that ended.");
 
     put_labelled(family, "outcome", "right", (double)counts->right);
@@ -94,7 +94,7 @@ static void write_reservations(struct buffer *text, const struct books *books)
     put_labelled(family, "outcome", "dropped", (double)counts->dropped);
     put_labelled(family, "outcome", "expired", (double)counts->expired);
     put_value(begin_gauge(text, "pods_in_flight", "Pods lately offered, and not yet seen bound."),
-              (double)books->in_flight);
+              (double)totals->in_flight);
 }
 
 static void write_wakes(struct buffer *text, struct cache *cache)
@@ -110,11 +110,11 @@ static void write_wakes(struct buffer *text, struct cache *cache)
               (double)counts.parked);
 }
 
-static void write_observations(struct buffer *text, const struct books *books)
+static void write_observations(struct buffer *text, const struct store_counts *totals)
 {
-    const struct observation_counts *counts = &books->observations;
+    const struct observation_counts *counts = &totals->observations;
 
-    put_value(begin_gauge(text, "observe_only", "1 in observe-only mode."), books->observe_only);
+    put_value(begin_gauge(text, "observe_only", "1 in observe-only mode."), totals->observe_only);
     struct family family = begin_counter(text, "observed_placements_total",
                                          "Pods bound in observe-only mode, by what we make of it.");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
@@ -155,10 +155,9 @@ static void write_sharing(struct buffer *text, const struct mode_totals *modes)
     struct family family =
         begin_gauge(text, "shared_devices", "Shared devices, by their estimated number of pods.");
     for (size_t i = 0; i < count; i++) {
-        for (size_t crowd = 0; crowd < CROWDS; crowd++) {
-            put_sample(family, (double)modes[shared[i]].devices_by_crowd[crowd],
-                       "{mode=\"%s\",pods=\"%s\"}", mode_name(shared[i]),
-                       crowd_ranges[crowd].label);
+        for (size_t load = 0; load < LOAD_RANGES; load++) {
+            put_sample(family, (double)modes[shared[i]].devices_by_load[load],
+                       "{mode=\"%s\",pods=\"%s\"}", mode_name(shared[i]), load_ranges[load].label);
         }
     }
     family = begin_gauge(text, "shared_device_pods_mean", "Pods on the average shared device.");
@@ -206,12 +205,12 @@ static void write_rejections(struct buffer *text, const struct survey *survey)
 bool write_cluster_metrics(struct buffer *text, struct cache *cache)
 {
     bool synced = cache_is_synced(cache);
-    const struct books books = read_books(cache);
+    const struct store_counts totals = read_counts(cache);
     struct survey survey;
 
-    write_reservations(text, &books);
+    write_reservations(text, &totals);
     write_wakes(text, cache);
-    write_observations(text, &books);
+    write_observations(text, &totals);
     put_value(begin_gauge(text, "cache_synced", "1 once the whole cluster has been read."), synced);
     write_feeds(text, cache);
 
@@ -222,7 +221,7 @@ bool write_cluster_metrics(struct buffer *text, struct cache *cache)
     bool surveyed = survey_cluster(&survey, cache);
     struct family family = begin_gauge(text, "cache_objects", "Objects in the cache.");
     put_labelled(family, "resource", feed_names[FEED_NODES], (double)survey.nodes);
-    put_labelled(family, "resource", feed_names[FEED_PODS], (double)books.pods);
+    put_labelled(family, "resource", feed_names[FEED_PODS], (double)totals.pods);
     write_capacity(text, survey.modes);
     write_sharing(text, survey.modes);
     write_breaches(text, survey.breaches);

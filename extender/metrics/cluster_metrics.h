@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_METRICS_CLUSTER_METRICS_H
 #define SLICEWISE_METRICS_CLUSTER_METRICS_H
 
-#include "cluster/cache.h"
+#include "cache/cache.h"
 
 /* Returns false if memory runs out. */
 bool write_cluster_metrics(struct buffer *text, struct cache *cache);

@@ -4,7 +4,7 @@
 #define SLICEWISE_METRICS_EXPOSITION_H
 
 #include "base/buffer.h"
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 /* A metric whose heading has been written, and whose samples come next. */
 struct family {

@@ -2,23 +2,23 @@
 #ifndef SLICEWISE_METRICS_SURVEY_H
 #define SLICEWISE_METRICS_SURVEY_H
 
-#include "cluster/cache.h"
-#include "policy/breach.h"
+#include "cache/cache.h"
+#include "policy/gpu/breach.h"
+#include "policy/gpu/stranded.h"
 #include "policy/schedule/rejections.h"
-#include "policy/stranded.h"
 
 enum {
-    CROWDS = 8,
+    LOAD_RANGES = 8,
 
     /* Each is a series of its own. */
     MOST_REJECTING_NODES = 100,
 };
 
 /* Shared devices are counted by their number of pods, in these ranges. */
-extern const struct crowd_range {
+extern const struct load_range {
     int64_t most_pods;
     const char *label;
-} crowd_ranges[CROWDS];
+} load_ranges[LOAD_RANGES];
 
 struct mode_totals {
     /* In physical cards. */
@@ -27,7 +27,7 @@ struct mode_totals {
     struct stranded stranded;
 
     /* Of shared modes only. Pods are estimated where a pool has several devices. */
-    int64_t devices_by_crowd[CROWDS];
+    int64_t devices_by_load[LOAD_RANGES];
     int64_t devices;
     int64_t device_pods; /* summed over the devices */
     int64_t most_device_pods;

@@ -15,9 +15,9 @@ bool best_fit_start(struct run *run)
         return false;
     }
     *largest = (struct node_scale){1, 1};
-    for (size_t i = 0; i < run->site_count; i++) {
-        largest->cpu_milli = fmax(largest->cpu_milli, (double)run->sites[i].node->cpu_milli);
-        largest->cards = fmax(largest->cards, run->sites[i].node->cards);
+    for (size_t i = 0; i < run->node_count; i++) {
+        largest->cpu_milli = fmax(largest->cpu_milli, (double)run->nodes[i].node->cpu_milli);
+        largest->cards = fmax(largest->cards, run->nodes[i].node->cards);
     }
     run->largest = largest;
     return true;
@@ -25,15 +25,16 @@ bool best_fit_start(struct run *run)
 
 bool best_fit_score(struct run *run, const struct job *job)
 {
-    const struct demand *demand = &job->demand;
+    const struct pod_request *request = &job->request;
 
     for (size_t i = 0; i < run->choice_count; i++) {
-        const struct node *node = run->choices[i].site->node;
-        double cpu = (double)(node->cpu_milli - node->cpu_used - demand->cpu_milli);
+        const struct node_info *node = run->choices[i].target->node;
+        double cpu = (double)(node->cpu_milli - node->cpu_used - request->cpu_milli);
         double cards = node_free_cards(node);
 
-        for (size_t k = 0; k < demand->gpu_count; k++) {
-            cards -= demand->gpus[k].units * node_pool(node, demand->gpus[k].resource)->unit_share;
+        for (size_t k = 0; k < request->gpu_count; k++) {
+            cards -=
+                request->gpus[k].units * node_pool(node, request->gpus[k].resource)->unit_share;
         }
         run->choices[i].score = -(cpu / run->largest->cpu_milli + cards / run->largest->cards);
     }

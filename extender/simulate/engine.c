@@ -1,5 +1,5 @@
 /* The loop that every policy shares: find nodes with room, score them, take the best. */
-#include "kube/decode.h"
+#include "decode/decode.h"
 #include "run.h"
 
 enum {
@@ -27,7 +27,7 @@ struct stay {
     bool wrong_mode;
     bool too_small;
     bool renamed;
-    struct site *site;
+    struct sim_node *target;
     struct pooled_claim claim;
 };
 
@@ -51,29 +51,29 @@ const char *policy_kind_name(enum policy_kind kind)
 
 static int by_name(const void *left, const void *right)
 {
-    return strcmp(((const struct site *)left)->name, ((const struct site *)right)->name);
+    return strcmp(((const struct sim_node *)left)->name, ((const struct sim_node *)right)->name);
 }
 
 static bool copy_nodes(struct run *run)
 {
     const struct store *cluster = run->testbed->cluster;
 
-    run->sites = ARENA_NEW(&run->arena, struct site, HASH_COUNT(cluster->nodes));
+    run->nodes = ARENA_NEW(&run->arena, struct sim_node, HASH_COUNT(cluster->nodes));
     run->choices = ARENA_NEW(&run->arena, struct choice, HASH_COUNT(cluster->nodes));
-    if (!run->sites || !run->choices) {
+    if (!run->nodes || !run->choices) {
         return false;
     }
     STORE_FOR_EACH_NODE(entry, cluster) {
-        run->sites[run->site_count++] = (struct site){&entry->node, .name = entry->name};
+        run->nodes[run->node_count++] = (struct sim_node){&entry->node, .name = entry->name};
     }
-    qsort(run->sites, run->site_count, sizeof *run->sites, by_name);
-    for (size_t i = 0; i < run->site_count; i++) {
-        const struct node_entry *copy = store_put_node(run->store, run->sites[i].node->object);
+    qsort(run->nodes, run->node_count, sizeof *run->nodes, by_name);
+    for (size_t i = 0; i < run->node_count; i++) {
+        const struct node_entry *copy = store_put_node(run->store, run->nodes[i].node->object);
 
         if (!copy) {
             return false;
         }
-        run->sites[i].node = &copy->node;
+        run->nodes[i].node = &copy->node;
     }
     return true;
 }
@@ -98,8 +98,8 @@ static bool start(struct run *run)
             return false;
         }
     }
-    for (size_t i = 0; i < run->site_count; i++) {
-        site_refresh(&run->sites[i]);
+    for (size_t i = 0; i < run->node_count; i++) {
+        sim_node_refresh(&run->nodes[i]);
     }
     return !start_policy || start_policy(run);
 }
@@ -108,37 +108,37 @@ static size_t choices_wanted(const struct run *run)
 {
     switch (run->policy->kind) {
     case POLICY_STOCK:
-        return nodes_to_find(run->site_count, 0);
+        return nodes_to_find(run->node_count, 0);
     case POLICY_SLICEWISE:
-        return nodes_to_find(run->site_count, run->policy->sample_percent);
+        return nodes_to_find(run->node_count, run->policy->sample_percent);
     case POLICY_POOLED:
         return 1; /* its nodes stay empty: this only asks whether the pod could ever run */
     default:
-        return run->site_count;
+        return run->node_count;
     }
 }
 
 /* As in kube-scheduler, each search starts where the last one stopped. */
-static void find_choices(struct run *run, const struct demand *demand)
+static void find_choices(struct run *run, const struct pod_request *request)
 {
     size_t wanted = choices_wanted(run);
     bool pins_modes = run->policy->pins_modes && run->policy->kind != POLICY_SLICEWISE;
 
     run->choice_count = 0;
-    for (size_t seen = 0; seen < run->site_count && run->choice_count < wanted; seen++) {
-        struct site *site = &run->sites[run->next_site];
+    for (size_t seen = 0; seen < run->node_count && run->choice_count < wanted; seen++) {
+        struct sim_node *target = &run->nodes[run->next_node];
 
-        run->next_site = run->next_site + 1 < run->site_count ? run->next_site + 1 : 0;
-        if (node_has_room(site->node, demand) &&
-            node_excludes(site->node->object, demand->constraints) == EXCLUSION_NONE &&
-            !(pins_modes && is_wrong_mode(site->node, demand))) {
-            run->choices[run->choice_count++] = (struct choice){.site = site};
+        run->next_node = run->next_node + 1 < run->node_count ? run->next_node + 1 : 0;
+        if (node_has_room(target->node, request) &&
+            node_excludes(target->node->object, request->constraints) == EXCLUSION_NONE &&
+            !(pins_modes && is_wrong_mode(target->node, request))) {
+            run->choices[run->choice_count++] = (struct choice){.target = target};
         }
     }
 }
 
 /* Ties are broken at random. NULL if there is no choice. */
-static struct site *best_choice(struct run *run)
+static struct sim_node *best_choice(struct run *run)
 {
     struct choice *tied = run->choices;
     size_t tied_count = 0;
@@ -151,16 +151,16 @@ static struct site *best_choice(struct run *run)
             tied[tied_count++] = run->choices[i];
         }
     }
-    return tied_count > 0 ? tied[random_below(&run->random, tied_count)].site : NULL;
+    return tied_count > 0 ? tied[random_below(&run->random, tied_count)].target : NULL;
 }
 
 static bool schedule(struct run *run, const struct job *job, struct stay *stay)
 {
-    find_choices(run, &job->demand);
+    find_choices(run, &job->request);
     bool has_room = run->choice_count > 0;
 
     if (run->pooled) {
-        stay->placed = has_room && pooled_take(run, &job->demand, &stay->claim);
+        stay->placed = has_room && pooled_take(run, &job->request, &stay->claim);
         stay->wrong_mode = stay->placed && stay->claim.wrong_mode;
         return true;
     }
@@ -169,19 +169,19 @@ static bool schedule(struct run *run, const struct job *job, struct stay *stay)
         (has_room && !policies[run->policy->kind].score(run, job))) {
         return false;
     }
-    stay->site = best_choice(run);
-    if (!stay->site) {
+    stay->target = best_choice(run);
+    if (!stay->target) {
         stay->held_back = has_room;
         store_remove_pod(run->store, job->pod->uid);
         return true;
     }
-    if (!store_assume_pod(run->store, job->pod, stay->site->name)) {
+    if (!store_assume_pod(run->store, job->pod, stay->target->name)) {
         return false;
     }
-    site_refresh(stay->site);
+    sim_node_refresh(stay->target);
     stay->placed = true;
-    stay->wrong_mode = is_wrong_mode(stay->site->node, &job->demand);
-    stay->too_small = is_too_small(stay->site->node, &job->demand);
+    stay->wrong_mode = is_wrong_mode(stay->target->node, &job->request);
+    stay->too_small = is_too_small(stay->target->node, &job->request);
     return true;
 }
 
@@ -197,11 +197,11 @@ static bool arrive(struct run *run, const struct job *job, struct stay *stay)
 
 static void depart(struct run *run, const struct job *job, const struct stay *stay)
 {
-    if (stay->site) {
+    if (stay->target) {
         store_remove_pod(run->store, job->pod->uid);
-        site_refresh(stay->site);
+        sim_node_refresh(stay->target);
     } else if (stay->placed) {
-        pooled_give_back(run, &job->demand, &stay->claim);
+        pooled_give_back(run, &job->request, &stay->claim);
     }
 }
 
@@ -274,7 +274,7 @@ static void count_pods(const struct timeline *timeline, size_t first, double *me
     for (size_t i = first; i < timeline->workload->count; i++) {
         const struct job *job = &timeline->workload->jobs[i];
         const struct stay *stay = &timeline->stays[i];
-        double whole_gpus = job->demand.wants_part ? 0 : job->gpus;
+        double whole_gpus = job->request.wants_part ? 0 : job->gpus;
 
         asked += job->gpus;
         asked_whole += whole_gpus;
@@ -282,13 +282,13 @@ static void count_pods(const struct timeline *timeline, size_t first, double *me
         metrics[METRIC_HELD_BACK] += stay->held_back;
         metrics[METRIC_PODS_RENAMED] += stay->renamed;
         metrics[METRIC_PODS_SERVED] +=
-            job->demand.gpu_count > 0 && stay->placed && !stay->wrong_mode && !stay->too_small;
+            job->request.gpu_count > 0 && stay->placed && !stay->wrong_mode && !stay->too_small;
         if (!stay->placed) {
             refused += job->gpus;
             refused_whole += whole_gpus;
-            metrics[METRIC_SMALL_PODS_REFUSED] += job->demand.wants_part;
+            metrics[METRIC_SMALL_PODS_REFUSED] += job->request.wants_part;
             metrics[METRIC_LARGE_PODS_REFUSED] += job->gpus > 1;
-            metrics[METRIC_CPU_PODS_REFUSED] += job->demand.gpu_count == 0;
+            metrics[METRIC_CPU_PODS_REFUSED] += job->request.gpu_count == 0;
         }
     }
     metrics[METRIC_REFUSED] = percent(refused, asked);

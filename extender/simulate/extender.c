@@ -1,7 +1,7 @@
 /* slicewise as kube-scheduler uses it: filter, then prioritize, and its scores added to stock's. */
-#include "cluster/decision.h"
-#include "cluster/right_size.h"
-#include "kube/decode.h"
+#include "cache/decision.h"
+#include "cache/right_size.h"
+#include "decode/decode.h"
 #include "run.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
 
 bool extender_start(struct run *run)
 {
-    run->candidates = ARENA_NEW(&run->arena, struct candidate, run->site_count);
+    run->candidates = ARENA_NEW(&run->arena, struct candidate, run->node_count);
     return run->candidates != NULL;
 }
 
@@ -22,7 +22,7 @@ static bool right_sizes(const struct run *run)
 
 struct job job_admitted(struct run *run, const struct job *job)
 {
-    const char *own = job->demand.gpus[0].resource;
+    const char *own = job->request.gpus[0].resource;
     struct sizing sizing = {.resource = own};
     struct job admitted = *job;
 
@@ -33,7 +33,7 @@ struct job job_admitted(struct run *run, const struct job *job)
         pod_retain(job->pod);
     } else {
         admitted.pod = pod_replicate_renamed(job->pod, job->pod->uid, own, sizing.resource);
-        admitted.demand.gpus[0].resource = sizing.resource;
+        admitted.request.gpus[0].resource = sizing.resource;
     }
     return admitted;
 }
@@ -41,7 +41,7 @@ struct job job_admitted(struct run *run, const struct job *job)
 static struct decision ask_about_choices(struct run *run, const struct job *job)
 {
     for (size_t i = 0; i < run->choice_count; i++) {
-        run->candidates[i] = (struct candidate){.name = run->choices[i].site->name};
+        run->candidates[i] = (struct candidate){.name = run->choices[i].target->name};
     }
     return (struct decision){
         .arena = &run->scratch,
@@ -73,7 +73,7 @@ static void add_up_scores(struct run *run, const struct job *job)
 
         choice->score = worth * run->candidates[i].score;
         if (choice->score + STOCK_TOP_SCORE >= best) {
-            choice->score += (double)stock_site_score(choice->site, &job->demand);
+            choice->score += (double)stock_node_score(choice->target, &job->request);
             best = fmax(best, choice->score);
         }
     }
@@ -93,7 +93,7 @@ bool extender_score(struct run *run, const struct job *job)
         return true;
     }
     struct decision prioritize = ask_about_choices(run, job);
-    if (!decide_prioritize(run->store, &prioritize, STANDING_GUESSED, now_ms)) {
+    if (!decide_prioritize(run->store, &prioritize, BINDING_GUESSED, now_ms)) {
         return false;
     }
     add_up_scores(run, job);

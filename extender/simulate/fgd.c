@@ -1,7 +1,7 @@
 /* Fragmentation gradient descent (Weng et al., USENIX ATC 2023). For a shape that does not fit on
  * a node, all the node's free GPUs are fragments. The node's fragmentation is the mean of that over
  * the shapes, by their share of the pods, and a pod goes where it grows least. */
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "run.h"
 
 enum {
@@ -18,8 +18,8 @@ struct memo_cell {
 
 /* Few nodes change between two pods of one size, so most growths are known. */
 struct memo_row {
-    struct demand demand;    /* a copy: a job lasts only for its arrival */
-    struct memo_cell *cells; /* one for each site; NULL in an unused row */
+    struct pod_request request; /* a copy: a job lasts only for its arrival */
+    struct memo_cell *cells;    /* one for each site; NULL in an unused row */
 };
 
 struct fgd {
@@ -54,7 +54,7 @@ bool fgd_start(struct run *run)
         return false;
     }
     fgd->popularity = ARENA_NEW(&run->arena, double, shapes->count);
-    fgd->suits = ARENA_NEW(&run->arena, bool, run->site_count * shapes->count);
+    fgd->suits = ARENA_NEW(&run->arena, bool, run->node_count * shapes->count);
     if (!fgd->popularity || !fgd->suits) {
         return false;
     }
@@ -63,8 +63,9 @@ bool fgd_start(struct run *run)
         struct shape shape = shapes->items[i].shape;
 
         shape.accept = run->policy->pins_modes ? shape.accept : MODES_ALL;
-        for (size_t site = 0; site < run->site_count; site++) {
-            fgd->suits[site * shapes->count + i] = shape_suits_node(&shape, run->sites[site].node);
+        for (size_t target = 0; target < run->node_count; target++) {
+            fgd->suits[target * shapes->count + i] =
+                shape_suits_node(&shape, run->nodes[target].node);
         }
     }
     run->fgd = fgd;
@@ -72,16 +73,16 @@ bool fgd_start(struct run *run)
 }
 
 /* Of one pool, once the node also holds `extra`. */
-static double fragments(const struct run *run, size_t site, const struct pool *pool,
-                        const struct demand *extra)
+static double fragments(const struct run *run, size_t target, const struct pool *pool,
+                        const struct pod_request *extra)
 {
     const struct weighted_shapes *shapes = &run->testbed->shapes;
-    const struct node *node = run->sites[site].node;
-    const struct gpu_request *request = demand_request(extra, pool->resource);
-    const bool *suits = &run->fgd->suits[site * shapes->count];
+    const struct node_info *node = run->nodes[target].node;
+    const struct gpu_request *gpu = gpu_request_for(extra, pool->resource);
+    const bool *suits = &run->fgd->suits[target * shapes->count];
     int64_t cpu = max64(node->cpu_milli - node->cpu_used - extra->cpu_milli, 0);
     int64_t memory = max64(node->memory_bytes - node->memory_used - extra->memory_bytes, 0);
-    int32_t units = pool_free(pool) - (request ? request->units : 0);
+    int32_t units = pool_free(pool) - (gpu ? gpu->units : 0);
     double unfit = 1;
 
     for (size_t i = 0; units > 0 && i < shapes->count; i++) {
@@ -95,20 +96,20 @@ static double fragments(const struct run *run, size_t site, const struct pool *p
     return unfit * units * pool->unit_share;
 }
 
-static double growth_on(const struct run *run, size_t site, const struct demand *demand)
+static double growth_on(const struct run *run, size_t target, const struct pod_request *request)
 {
-    static const struct demand nothing;
-    const struct node *node = run->sites[site].node;
+    static const struct pod_request nothing;
+    const struct node_info *node = run->nodes[target].node;
     double growth = 0;
 
     for (size_t i = 0; i < node->pool_count; i++) {
-        growth += fragments(run, site, &node->pools[i], demand) -
-                  fragments(run, site, &node->pools[i], &nothing);
+        growth += fragments(run, target, &node->pools[i], request) -
+                  fragments(run, target, &node->pools[i], &nothing);
     }
     return round(growth / resolution);
 }
 
-static bool is_same_size(const struct demand *a, const struct demand *b)
+static bool is_same_size(const struct pod_request *a, const struct pod_request *b)
 {
     bool same = a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
                 a->gpu_count == b->gpu_count;
@@ -121,38 +122,38 @@ static bool is_same_size(const struct demand *a, const struct demand *b)
 }
 
 /* A new size takes over the oldest row. NULL if memory runs out. */
-static struct memo_cell *memo_for(struct run *run, const struct demand *demand)
+static struct memo_cell *memo_for(struct run *run, const struct pod_request *request)
 {
     struct fgd *fgd = run->fgd;
 
     for (size_t i = 0; i < MEMO_ROWS && fgd->rows[i].cells; i++) {
-        if (is_same_size(&fgd->rows[i].demand, demand)) {
+        if (is_same_size(&fgd->rows[i].request, request)) {
             return fgd->rows[i].cells;
         }
     }
     struct memo_row *row = &fgd->rows[fgd->rows_taken++ % MEMO_ROWS];
-    row->demand = *demand;
+    row->request = *request;
     if (row->cells) {
-        memset(row->cells, 0, run->site_count * sizeof *row->cells);
+        memset(row->cells, 0, run->node_count * sizeof *row->cells);
     } else {
-        row->cells = ARENA_NEW(&run->arena, struct memo_cell, run->site_count);
+        row->cells = ARENA_NEW(&run->arena, struct memo_cell, run->node_count);
     }
     return row->cells;
 }
 
 bool fgd_score(struct run *run, const struct job *job)
 {
-    struct memo_cell *memo = memo_for(run, &job->demand);
+    struct memo_cell *memo = memo_for(run, &job->request);
 
     for (size_t i = 0; memo && i < run->choice_count; i++) {
         struct choice *choice = &run->choices[i];
-        size_t site = (size_t)(choice->site - run->sites);
+        size_t target = (size_t)(choice->target - run->nodes);
 
-        if (memo[site].version != choice->site->version) {
-            memo[site].version = choice->site->version;
-            memo[site].growth = growth_on(run, site, &job->demand);
+        if (memo[target].version != choice->target->version) {
+            memo[target].version = choice->target->version;
+            memo[target].growth = growth_on(run, target, &job->request);
         }
-        choice->score = -memo[site].growth;
+        choice->score = -memo[target].growth;
     }
     return memo != NULL;
 }

@@ -1,4 +1,4 @@
-#include "cluster/other_resources.h"
+#include "cache/other_resources.h"
 #include "findings.h"
 
 static const struct {
@@ -44,7 +44,7 @@ static void note_job(struct findings *findings, const struct job *job)
     }
     note(findings, "priority and preemption", "pod", pod->priority != 0 || pod->priority_class);
     note(findings, "extended resources other than GPUs", "pod",
-         asks_for_other_resources(pod, &job->demand));
+         asks_for_other_resources(pod, &job->request));
     note(findings, "another scheduler's name", "pod", pod_has_foreign_scheduler(pod));
 }
 

@@ -1,5 +1,5 @@
 /* kube-scheduler 1.34's node sampling and resource scores, with its integer rounding. */
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "run.h"
 
 enum {
@@ -26,25 +26,26 @@ size_t nodes_to_find(size_t nodes, int32_t percent)
     return (size_t)min64(max64(sampled, FEWEST_NODES_TO_FIND), count);
 }
 
-static int64_t scored_cpu(const struct demand *demand)
+static int64_t scored_cpu(const struct pod_request *request)
 {
-    return demand->cpu_milli > 0 ? demand->cpu_milli : DEFAULT_CPU_MILLI;
+    return request->cpu_milli > 0 ? request->cpu_milli : DEFAULT_CPU_MILLI;
 }
 
-static int64_t scored_memory(const struct demand *demand)
+static int64_t scored_memory(const struct pod_request *request)
 {
-    return demand->memory_bytes > 0 ? demand->memory_bytes : DEFAULT_MEMORY_MEBIBYTES * MEBIBYTE;
+    return request->memory_bytes > 0 ? request->memory_bytes : DEFAULT_MEMORY_MEBIBYTES * MEBIBYTE;
 }
 
-void site_refresh(struct site *site)
+void sim_node_refresh(struct sim_node *target)
 {
-    site->version++;
-    site->scored_cpu_milli = 0;
-    site->scored_memory_bytes = 0;
-    for (const struct tenant *tenant = site->node->tenants; tenant; tenant = tenant->next) {
-        site->scored_cpu_milli = saturating_add(site->scored_cpu_milli, scored_cpu(tenant->demand));
-        site->scored_memory_bytes =
-            saturating_add(site->scored_memory_bytes, scored_memory(tenant->demand));
+    target->version++;
+    target->scored_cpu_milli = 0;
+    target->scored_memory_bytes = 0;
+    for (const struct pod_info *info = target->node->infos; info; info = info->next) {
+        target->scored_cpu_milli =
+            saturating_add(target->scored_cpu_milli, scored_cpu(info->request));
+        target->scored_memory_bytes =
+            saturating_add(target->scored_memory_bytes, scored_memory(info->request));
     }
 }
 
@@ -66,12 +67,14 @@ static void fit_add(struct fit *fit, int64_t used, int64_t wanted, int64_t total
     }
 }
 
-static struct fit fit_of(const struct site *site, const struct demand *demand, bool prefers_full)
+static struct fit fit_of(const struct sim_node *target, const struct pod_request *request,
+                         bool prefers_full)
 {
     struct fit fit = {.prefers_full = prefers_full};
 
-    fit_add(&fit, site->scored_cpu_milli, scored_cpu(demand), site->node->cpu_milli, 1);
-    fit_add(&fit, site->scored_memory_bytes, scored_memory(demand), site->node->memory_bytes, 1);
+    fit_add(&fit, target->scored_cpu_milli, scored_cpu(request), target->node->cpu_milli, 1);
+    fit_add(&fit, target->scored_memory_bytes, scored_memory(request), target->node->memory_bytes,
+            1);
     return fit;
 }
 
@@ -87,59 +90,59 @@ static double fraction_taken(int64_t used, int64_t wanted, int64_t total)
 
 /* BalancedAllocation: 100 x (1 - the standard deviation of the CPU and memory fractions). It goes
  * by true requests, and skips a pod that has none. */
-static int64_t balance_score(const struct node *node, const struct demand *demand)
+static int64_t balance_score(const struct node_info *node, const struct pod_request *request)
 {
-    if (demand->cpu_milli == 0 && demand->memory_bytes == 0) {
+    if (request->cpu_milli == 0 && request->memory_bytes == 0) {
         return 0;
     }
     if (node->cpu_milli == 0 || node->memory_bytes == 0) {
         return PLUGIN_TOP_SCORE;
     }
-    double cpu = fraction_taken(node->cpu_used, demand->cpu_milli, node->cpu_milli);
-    double memory = fraction_taken(node->memory_used, demand->memory_bytes, node->memory_bytes);
+    double cpu = fraction_taken(node->cpu_used, request->cpu_milli, node->cpu_milli);
+    double memory = fraction_taken(node->memory_used, request->memory_bytes, node->memory_bytes);
     return (int64_t)((1 - fabs(cpu - memory) / 2) * PLUGIN_TOP_SCORE);
 }
 
-int64_t stock_site_score(const struct site *site, const struct demand *demand)
+int64_t stock_node_score(const struct sim_node *target, const struct pod_request *request)
 {
-    struct fit fit = fit_of(site, demand, false);
+    struct fit fit = fit_of(target, request, false);
 
-    return fit_score(&fit) + balance_score(site->node, demand);
+    return fit_score(&fit) + balance_score(target->node, request);
 }
 
 bool stock_score(struct run *run, const struct job *job)
 {
     for (size_t i = 0; i < run->choice_count; i++) {
-        run->choices[i].score = (double)stock_site_score(run->choices[i].site, &job->demand);
+        run->choices[i].score = (double)stock_node_score(run->choices[i].target, &job->request);
     }
     return true;
 }
 
 /* An extended resource counts only for a pod that requests it. */
-static int64_t tuned_site_score(const struct site *site, const struct demand *demand,
+static int64_t tuned_node_score(const struct sim_node *target, const struct pod_request *request,
                                 bool prefers_parts)
 {
-    struct fit fit = fit_of(site, demand, true);
+    struct fit fit = fit_of(target, request, true);
     int64_t affinity = 0;
 
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        const struct pool *pool = node_pool(site->node, demand->gpus[i].resource);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(target->node, request->gpus[i].resource);
 
-        fit_add(&fit, pool->used, demand->gpus[i].units, pool->allocatable, TUNED_GPU_WEIGHT);
+        fit_add(&fit, pool->used, request->gpus[i].units, pool->allocatable, TUNED_GPU_WEIGHT);
         if (prefers_parts && pool->mode != MODE_WHOLE) {
             affinity = PLUGIN_TOP_SCORE;
         }
     }
-    return fit_score(&fit) + balance_score(site->node, demand) + NODE_AFFINITY_WEIGHT * affinity;
+    return fit_score(&fit) + balance_score(target->node, request) + NODE_AFFINITY_WEIGHT * affinity;
 }
 
 bool tuned_score(struct run *run, const struct job *job)
 {
-    bool prefers_parts = run->policy->pins_modes && job->demand.wants_part;
+    bool prefers_parts = run->policy->pins_modes && job->request.wants_part;
 
     for (size_t i = 0; i < run->choice_count; i++) {
         struct choice *choice = &run->choices[i];
-        choice->score = (double)tuned_site_score(choice->site, &job->demand, prefers_parts);
+        choice->score = (double)tuned_node_score(choice->target, &job->request, prefers_parts);
     }
     return true;
 }

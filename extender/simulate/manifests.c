@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "kube/decode.h"
-#include "kube/manifest.h"
+#include "decode/decode.h"
+#include "decode/manifest.h"
 #include "simulate/workload.h"
 
 /* Leaves room for Unix times, and keeps milliseconds within an integer. */

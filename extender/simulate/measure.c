@@ -1,26 +1,26 @@
 /* What is measured on a cluster at one moment. */
-#include "policy/mig.h"
-#include "policy/quantity.h"
+#include "policy/gpu/mig.h"
+#include "policy/model/quantity.h"
 #include "run.h"
 
-bool is_wrong_mode(const struct node *node, const struct demand *demand)
+bool is_wrong_mode(const struct node_info *node, const struct pod_request *request)
 {
-    for (size_t i = 0; demand->accept != MODES_ALL && i < demand->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+    for (size_t i = 0; request->accept != MODES_ALL && i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
-        if (pool && !(demand->accept & MODE_BIT(pool->mode))) {
+        if (pool && !(request->accept & MODE_BIT(pool->mode))) {
             return true;
         }
     }
     return false;
 }
 
-bool is_too_small(const struct node *node, const struct demand *demand)
+bool is_too_small(const struct node_info *node, const struct pod_request *request)
 {
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
-        if (pool && filter_pool(pool, MODES_ALL, pool_memory_needed(pool, demand)) ==
+        if (pool && filter_pool(pool, MODES_ALL, pool_memory_needed(pool, request)) ==
                         REFUSAL_DEVICE_TOO_SMALL) {
             return true;
         }
@@ -59,7 +59,7 @@ void measure_cluster(const struct store *store, const struct weighted_shapes *sh
     double idle_nodes = 0;
 
     STORE_FOR_EACH_NODE(entry, store) {
-        const struct node *node = &entry->node;
+        const struct node_info *node = &entry->node;
         bool is_idle = node->cards > 0;
 
         for (size_t i = 0; i < node->pool_count; i++) {
@@ -83,8 +83,9 @@ struct outcome testbed_as_placed(const struct testbed *testbed)
 
     measure_cluster(testbed->cluster, &testbed->shapes, 1, &outcome);
     STORE_FOR_EACH_POD(entry, testbed->cluster) {
-        if (entry->tenant.standing == STANDING_BOUND) {
-            outcome.metrics[METRIC_WRONG_MODE] += is_wrong_mode(&entry->home->node, &entry->demand);
+        if (entry->info.state == BINDING_BOUND) {
+            outcome.metrics[METRIC_WRONG_MODE] +=
+                is_wrong_mode(&entry->home->node, &entry->request);
         }
     }
     return outcome;
@@ -96,7 +97,7 @@ bool testbed_keeps(const struct testbed *testbed, const struct pod *pod)
 }
 
 /* The name that a pod which could use the pool asks for; NULL if there is no such pod. */
-static const char *asked_for_as(const struct testbed *testbed, const struct node *node,
+static const char *asked_for_as(const struct testbed *testbed, const struct node_info *node,
                                 const struct pool *pool)
 {
     for (size_t i = 0; i < testbed->shapes.count; i++) {
@@ -117,16 +118,16 @@ static const char *asked_for_as(const struct testbed *testbed, const struct node
     return NULL;
 }
 
-static int32_t units_left(const struct testbed *testbed, const struct node *node,
+static int32_t units_left(const struct testbed *testbed, const struct node_info *node,
                           const struct pool *pool)
 {
     int64_t units = pool->allocatable;
 
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
-        const struct gpu_request *request = demand_request(tenant->demand, pool->resource);
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        const struct gpu_request *gpu = gpu_request_for(info->request, pool->resource);
 
-        if (request && testbed_keeps(testbed, pod_entry_of(tenant)->pod)) {
-            units -= request->units;
+        if (gpu && testbed_keeps(testbed, pod_entry_of(info)->pod)) {
+            units -= gpu->units;
         }
     }
     return (int32_t)max64(units, 0);

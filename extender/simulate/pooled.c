@@ -1,5 +1,5 @@
 /* The limit: all nodes merged into one, with a pool for each resource and mode. */
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "run.h"
 
 struct pooled {
@@ -34,14 +34,14 @@ static void merge_pool(struct pooled *pooled, const struct pool *pool)
 bool pooled_start(struct run *run)
 {
     struct pooled *pooled = ARENA_NEW(&run->arena, struct pooled, 1);
-    struct pool *pools = ARENA_NEW(&run->arena, struct pool, run->site_count * MAX_POOLS);
+    struct pool *pools = ARENA_NEW(&run->arena, struct pool, run->node_count * MAX_POOLS);
 
     if (!pooled || !pools) {
         return false;
     }
     pooled->pools = pools;
-    for (size_t i = 0; i < run->site_count; i++) {
-        const struct node *node = run->sites[i].node;
+    for (size_t i = 0; i < run->node_count; i++) {
+        const struct node_info *node = run->nodes[i].node;
 
         if (node->object->cordoned) {
             continue;
@@ -58,66 +58,66 @@ bool pooled_start(struct run *run)
     return true;
 }
 
-static bool accepts(const struct demand *demand, const struct pool *pool)
+static bool accepts(const struct pod_request *request, const struct pool *pool)
 {
-    return demand->accept == MODES_ALL || (demand->accept & MODE_BIT(pool->mode));
+    return request->accept == MODES_ALL || (request->accept & MODE_BIT(pool->mode));
 }
 
 /* Higher is better: an accepted mode, then parts of cards for small pods and whole for the rest. */
-static int preference(const struct demand *demand, const struct pool *pool)
+static int preference(const struct pod_request *request, const struct pool *pool)
 {
-    return 2 * accepts(demand, pool) + (demand->wants_part == (pool->mode != MODE_WHOLE));
+    return 2 * accepts(request, pool) + (request->wants_part == (pool->mode != MODE_WHOLE));
 }
 
-static struct pool *choose_pool(const struct run *run, const struct demand *demand,
-                                const struct gpu_request *request)
+static struct pool *choose_pool(const struct run *run, const struct pod_request *request,
+                                const struct gpu_request *gpu)
 {
     struct pool *best = NULL;
 
     for (size_t i = 0; i < run->pooled->pool_count; i++) {
         struct pool *pool = &run->pooled->pools[i];
 
-        if (same_text(pool->resource, request->resource) && pool_free(pool) >= request->units &&
-            (accepts(demand, pool) || !run->policy->pins_modes) &&
-            (!best || preference(demand, pool) > preference(demand, best))) {
+        if (same_text(pool->resource, gpu->resource) && pool_free(pool) >= gpu->units &&
+            (accepts(request, pool) || !run->policy->pins_modes) &&
+            (!best || preference(request, pool) > preference(request, best))) {
             best = pool;
         }
     }
     return best;
 }
 
-static void charge(struct pooled *pooled, const struct demand *demand,
+static void charge(struct pooled *pooled, const struct pod_request *request,
                    const struct pooled_claim *claim, int sign)
 {
-    pooled->cpu_milli -= sign * demand->cpu_milli;
-    pooled->memory_bytes -= sign * demand->memory_bytes;
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        claim->pools[i]->used += sign * demand->gpus[i].units;
+    pooled->cpu_milli -= sign * request->cpu_milli;
+    pooled->memory_bytes -= sign * request->memory_bytes;
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        claim->pools[i]->used += sign * request->gpus[i].units;
         claim->pools[i]->pods += sign;
     }
 }
 
-bool pooled_take(struct run *run, const struct demand *demand, struct pooled_claim *claim)
+bool pooled_take(struct run *run, const struct pod_request *request, struct pooled_claim *claim)
 {
-    if (demand->cpu_milli > run->pooled->cpu_milli ||
-        demand->memory_bytes > run->pooled->memory_bytes) {
+    if (request->cpu_milli > run->pooled->cpu_milli ||
+        request->memory_bytes > run->pooled->memory_bytes) {
         return false;
     }
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        claim->pools[i] = choose_pool(run, demand, &demand->gpus[i]);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        claim->pools[i] = choose_pool(run, request, &request->gpus[i]);
         if (!claim->pools[i]) {
             return false;
         }
-        claim->wrong_mode |= !accepts(demand, claim->pools[i]);
+        claim->wrong_mode |= !accepts(request, claim->pools[i]);
     }
-    charge(run->pooled, demand, claim, +1);
+    charge(run->pooled, request, claim, +1);
     return true;
 }
 
-void pooled_give_back(struct run *run, const struct demand *demand,
+void pooled_give_back(struct run *run, const struct pod_request *request,
                       const struct pooled_claim *claim)
 {
-    charge(run->pooled, demand, claim, -1);
+    charge(run->pooled, request, claim, -1);
 }
 
 double pooled_sharers(const struct run *run)

@@ -8,8 +8,8 @@
 #include "simulate/engine.h"
 
 /* A node of the run's store, with what the baselines keep about it. */
-struct site {
-    const struct node *node;
+struct sim_node {
+    const struct node_info *node;
     const char *name;
     uint32_t version; /* rises with each change of its pods, from 1 */
 
@@ -20,7 +20,7 @@ struct site {
 
 /* A node with room for the pod at hand. */
 struct choice {
-    struct site *site;
+    struct sim_node *target;
     double score; /* the highest wins */
 };
 
@@ -32,9 +32,9 @@ struct run {
     struct store *store;
     struct random random;
 
-    struct site *sites; /* by name */
-    size_t site_count;
-    size_t next_site; /* where the next search starts */
+    struct sim_node *nodes; /* by name */
+    size_t node_count;
+    size_t next_node; /* where the next search starts */
     struct choice *choices;
     size_t choice_count;
 
@@ -54,22 +54,22 @@ policy_start best_fit_start, fgd_start, pooled_start, extender_start;
 policy_score stock_score, tuned_score, best_fit_score, fgd_score, extender_score;
 
 /* Call after each change of the site's pods. */
-void site_refresh(struct site *site);
+void sim_node_refresh(struct sim_node *target);
 
 /* The sum of kube-scheduler's default resource scores, from 0 to STOCK_TOP_SCORE. */
 enum {
     STOCK_TOP_SCORE = 200,
 };
-int64_t stock_site_score(const struct site *site, const struct demand *demand);
+int64_t stock_node_score(const struct sim_node *target, const struct pod_request *request);
 
 /* How many nodes with room kube-scheduler finds before it stops looking. */
 size_t nodes_to_find(size_t nodes, int32_t percent);
 
 /* Some request of the pod's would be served in a mode that it does not accept. */
-bool is_wrong_mode(const struct node *node, const struct demand *demand);
+bool is_wrong_mode(const struct node_info *node, const struct pod_request *request);
 
 /* Some request of the pod's would get a device with less memory than it states. */
-bool is_too_small(const struct node *node, const struct demand *demand);
+bool is_too_small(const struct node_info *node, const struct pod_request *request);
 
 /* Renames the job's request as admission would. The job's pod is then a new reference, or NULL if
  * memory runs out. */
@@ -80,8 +80,8 @@ struct pooled_claim {
     struct pool *pools[MAX_GPU_REQUESTS];
     bool wrong_mode;
 };
-bool pooled_take(struct run *run, const struct demand *demand, struct pooled_claim *claim);
-void pooled_give_back(struct run *run, const struct demand *demand,
+bool pooled_take(struct run *run, const struct pod_request *request, struct pooled_claim *claim);
+void pooled_give_back(struct run *run, const struct pod_request *request,
                       const struct pooled_claim *claim);
 double pooled_sharers(const struct run *run);
 

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "cluster/right_size.h"
-#include "kube/decode.h"
-#include "policy/mig.h"
+#include "cache/right_size.h"
+#include "decode/decode.h"
+#include "policy/gpu/mig.h"
 #include "random.h"
 
 enum {
@@ -69,10 +69,10 @@ bool workload_add(struct workload *workload, const struct pod *pod, double arriv
     if (!job.pod) {
         return FAIL(error, "out of memory");
     }
-    job.demand = demand_of(&workload->cluster->config->settings, job.pod);
-    for (size_t i = 0; i < job.demand.gpu_count; i++) {
-        const struct gpu_request *request = &job.demand.gpus[i];
-        job.gpus += request_gpus(workload->cluster, request->resource, request->units);
+    job.request = pod_request_of(&workload->cluster->config->settings, job.pod);
+    for (size_t i = 0; i < job.request.gpu_count; i++) {
+        const struct gpu_request *gpu = &job.request.gpus[i];
+        job.gpus += request_gpus(workload->cluster, gpu->resource, gpu->units);
     }
     workload->gpus += job.gpus;
     workload->jobs[workload->count++] = job;
@@ -215,9 +215,9 @@ static size_t merge_shapes(struct weighted_shape *sorted, size_t count)
 
 static bool is_sizable(const struct config *config, const struct pod *pod)
 {
-    const struct demand demand = demand_of(&config->settings, pod);
+    const struct pod_request request = pod_request_of(&config->settings, pod);
 
-    return config->admission.right_size && may_right_size(pod, &demand);
+    return config->admission.right_size && may_right_size(pod, &request);
 }
 
 /* Of all GPU pods if `sizer` is NULL. */
@@ -233,8 +233,8 @@ static bool list_shapes(const struct workload *workload, const struct config *si
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
 
-        if (job->demand.gpu_count > 0 && (!sizer || is_sizable(sizer, job->pod))) {
-            items[count++] = (struct weighted_shape){shape_of(&job->demand), job->gpus};
+        if (job->request.gpu_count > 0 && (!sizer || is_sizable(sizer, job->pod))) {
+            items[count++] = (struct weighted_shape){shape_of(&job->request), job->gpus};
         }
     }
     qsort(items, count, sizeof *items, by_shape);

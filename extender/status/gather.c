@@ -1,8 +1,8 @@
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "cluster/tour.h"
-#include "policy/quantity.h"
+#include "cache/tour.h"
+#include "policy/model/quantity.h"
 #include "status.h"
 
 struct gathering {
@@ -107,7 +107,7 @@ static bool wants_pod(const struct status_query *query, const struct pod *pod)
 }
 
 /* Other taints are taken to be tolerated, as the usual one on GPU nodes is. */
-static const char *obstacle_on(const struct node *node)
+static const char *obstacle_on(const struct node_info *node)
 {
     if (node->object->cordoned) {
         return "cordoned";
@@ -121,7 +121,7 @@ static const char *obstacle_on(const struct node *node)
 static bool takes_pods(const struct toured_node *toured, const struct pool *pool)
 {
     const struct filter_context context = {.settings = toured->settings};
-    const struct demand least = {
+    const struct pod_request least = {
         .accept = MODES_ALL,
         .gpu_count = 1,
         .gpus = {{.resource = pool->resource, .units = 1, .container_units = 1}},
@@ -131,24 +131,24 @@ static bool takes_pods(const struct toured_node *toured, const struct pool *pool
            filter_node(&context, &toured->node, &least) == REFUSAL_NONE;
 }
 
-static bool add_tenants(const struct gathering *gathering, struct status_node *report,
-                        const struct node *node)
+static bool add_node_pods(const struct gathering *gathering, struct status_node *report,
+                          const struct node_info *node)
 {
     const struct status_query *query = gathering->query;
 
-    for (const struct tenant *tenant = node->tenants; tenant; tenant = tenant->next) {
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
         const struct status_pod item = {
-            .pod = toured_pod(tenant),
+            .pod = toured_pod(info),
             .node = node->object->name,
-            .demand = *tenant->demand,
-            .standing = tenant->standing,
-            .breach = breach_of(node, tenant),
+            .request = *info->request,
+            .state = info->state,
+            .breach = breach_of(node, info),
         };
 
         if (!wants_pod(query, item.pod)) {
             continue;
         }
-        if (query->lists_tenants && !add_pod(&report->tenants, &item)) {
+        if (query->lists_pods && !add_pod(&report->pods, &item)) {
             return false;
         }
         if (item.breach != BREACH_NONE &&
@@ -156,15 +156,15 @@ static bool add_tenants(const struct gathering *gathering, struct status_node *r
             return false;
         }
     }
-    if (report->tenants.count > 1) {
-        qsort(report->tenants.items, report->tenants.count, sizeof(struct status_pod), by_owner);
+    if (report->pods.count > 1) {
+        qsort(report->pods.items, report->pods.count, sizeof(struct status_pod), by_owner);
     }
     return true;
 }
 
 static struct status_node *add_node(struct status *status, const struct toured_node *toured)
 {
-    const struct node *node = &toured->node;
+    const struct node_info *node = &toured->node;
     const char *obstacle = obstacle_on(node);
     struct status_pool *pools = ARENA_NEW(&status->arena, struct status_pool, node->pool_count);
     const char *model = arena_strdup(&status->arena, node->model);
@@ -216,7 +216,7 @@ static bool visit_node(void *context, const struct toured_node *toured)
 {
     const struct gathering *gathering = context;
     const struct status_query *query = gathering->query;
-    const struct node_object *object = toured->node.object;
+    const struct node *object = toured->node.object;
 
     if ((query->node && !same_text(query->node, object->name)) ||
         !selector_matches(&query->labels, &object->labels, object->name)) {
@@ -228,13 +228,14 @@ static bool visit_node(void *context, const struct toured_node *toured)
         return true;
     }
     struct status_node *report = add_node(gathering->status, toured);
-    return report && add_tenants(gathering, report, &toured->node);
+    return report && add_node_pods(gathering, report, &toured->node);
 }
 
-static bool visit_waiting_pod(void *context, const struct pod *pod, const struct demand *demand)
+static bool visit_waiting_pod(void *context, const struct pod *pod,
+                              const struct pod_request *request)
 {
     const struct gathering *gathering = context;
-    const struct status_pod item = {.pod = pod, .demand = *demand};
+    const struct status_pod item = {.pod = pod, .request = *request};
 
     return pod->terminating || !wants_pod(gathering->query, pod) ||
            add_to_bounded(&gathering->status->waiting, &item, gathering->query->most_listed);
@@ -302,7 +303,7 @@ bool status_gather(struct status *status, struct cache *cache, const struct stat
     struct gathering gathering = {status, query};
 
     *status = (struct status){
-        .lists_tenants = query->lists_tenants,
+        .lists_pods = query->lists_pods,
         .stale_seconds = max64(stale_seconds(cache, FEED_NODES), stale_seconds(cache, FEED_PODS)),
     };
     if (!tour_nodes(cache, visit_node, &gathering) ||
@@ -325,7 +326,7 @@ bool status_gather(struct status *status, struct cache *cache, const struct stat
 void status_free(struct status *status)
 {
     for (size_t i = 0; i < status->node_count; i++) {
-        free_pods(&status->nodes[i].tenants);
+        free_pods(&status->nodes[i].pods);
         node_release(status->nodes[i].object);
     }
     for (const struct status_rejection *each = status->rejecting; each; each = each->next) {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "policy/crowds.h"
+#include "policy/gpu/device_loads.h"
 #include "status.h"
 
 static const char *const cause_keys[STRANDING_COUNT] = {
@@ -73,7 +73,7 @@ static void put_stranded(struct buffer *json, const struct stranded *stranded, b
 
 static void put_pod(struct buffer *json, const struct status_pod *item)
 {
-    const struct demand *demand = &item->demand;
+    const struct pod_request *request = &item->request;
 
     begin(json, NULL, '{');
     put_text(json, "namespace", item->pod->namespace_name);
@@ -81,17 +81,17 @@ static void put_pod(struct buffer *json, const struct status_pod *item)
     put_text(json, "node", item->node);
     put_text(json, "ownerKind", item->pod->owner_kind);
     put_text(json, "ownerName", item->pod->owner_name);
-    put_integer(json, "cpuMilli", demand->cpu_milli);
-    put_integer(json, "memoryBytes", demand->memory_bytes);
+    put_integer(json, "cpuMilli", request->cpu_milli);
+    put_integer(json, "memoryBytes", request->memory_bytes);
     begin(json, "gpus", '[');
-    for (size_t i = 0; i < demand->gpu_count; i++) {
+    for (size_t i = 0; i < request->gpu_count; i++) {
         begin(json, NULL, '{');
-        put_text(json, "resource", demand->gpus[i].resource);
-        put_integer(json, "units", demand->gpus[i].units);
+        put_text(json, "resource", request->gpus[i].resource);
+        put_integer(json, "units", request->gpus[i].units);
         buffer_putc(json, '}');
     }
     buffer_putc(json, ']');
-    put_flag(json, "arriving", item->node && item->standing != STANDING_BOUND);
+    put_flag(json, "arriving", item->node && item->state != BINDING_BOUND);
     if (item->breach != BREACH_NONE) {
         put_text(json, "breach", breach_code(item->breach));
         put_text(json, "breachText", breach_text(item->breach));
@@ -108,20 +108,20 @@ static void put_pods(struct buffer *json, const char *key, const struct status_p
     buffer_putc(json, ']');
 }
 
-static void put_crowds(struct buffer *json, const struct pool *pool)
+static void put_loads(struct buffer *json, const struct pool *pool)
 {
-    const struct crowds crowds = pool_crowds(pool);
+    const struct device_loads loads = pool_device_loads(pool);
 
     begin(json, "perDevice", '[');
-    for (size_t i = 0; i < crowds.count; i++) {
+    for (size_t i = 0; i < loads.count; i++) {
         begin(json, NULL, '{');
-        put_integer(json, "devices", crowds.items[i].devices);
-        put_integer(json, "used", crowds.items[i].units);
-        put_integer(json, "pods", crowds.items[i].pods);
+        put_integer(json, "devices", loads.items[i].devices);
+        put_integer(json, "used", loads.items[i].units);
+        put_integer(json, "pods", loads.items[i].pods);
         buffer_putc(json, '}');
     }
     buffer_putc(json, ']');
-    put_flag(json, "perDeviceEstimated", pool_crowds_are_estimated(pool));
+    put_flag(json, "perDeviceEstimated", device_loads_are_estimated(pool));
 }
 
 static void put_pool(struct buffer *json, const struct status_pool *report)
@@ -140,12 +140,12 @@ static void put_pool(struct buffer *json, const struct status_pool *report)
     put_flag(json, "phantom", pool->phantom);
     put_stranded(json, &report->stranded, false);
     if (pool_is_shared(pool)) {
-        put_crowds(json, pool);
+        put_loads(json, pool);
     }
     buffer_putc(json, '}');
 }
 
-static void put_node(struct buffer *json, const struct status_node *node, bool with_tenants)
+static void put_node(struct buffer *json, const struct status_node *node, bool with_pods)
 {
     begin(json, NULL, '{');
     put_text(json, "name", node->object->name);
@@ -159,8 +159,8 @@ static void put_node(struct buffer *json, const struct status_node *node, bool w
         put_pool(json, &node->pools[i]);
     }
     buffer_putc(json, ']');
-    if (with_tenants) {
-        put_pods(json, "tenants", &node->tenants);
+    if (with_pods) {
+        put_pods(json, "tenants", &node->pods);
     }
     buffer_putc(json, '}');
 }
@@ -225,7 +225,7 @@ void status_write_json(const struct status *status, struct buffer *json)
     put_rejecting(json, status->rejecting);
     begin(json, "nodes", '[');
     for (size_t i = 0; i < status->node_count; i++) {
-        put_node(json, &status->nodes[i], status->lists_tenants);
+        put_node(json, &status->nodes[i], status->lists_pods);
     }
     buffer_puts(json, "]}\n");
 }

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/table.h"
-#include "policy/crowds.h"
-#include "policy/quantity.h"
+#include "policy/gpu/device_loads.h"
+#include "policy/model/quantity.h"
 #include "status.h"
 
 static const char *const cause_names[STRANDING_COUNT] = {
@@ -46,12 +46,12 @@ static void put_size_cells(struct table *table, int64_t cpu_milli, int64_t memor
     }
 }
 
-static void put_crowd_cell(struct table *table, const struct pool *pool)
+static void put_load_cell(struct table *table, const struct pool *pool)
 {
-    const struct crowds crowds = pool_crowds(pool);
-    const char *mark = pool_crowds_are_estimated(pool) ? "~" : "";
-    int32_t most = crowds.items[0].pods;
-    int32_t least = crowds.items[crowds.count - 1].pods;
+    const struct device_loads loads = pool_device_loads(pool);
+    const char *mark = device_loads_are_estimated(pool) ? "~" : "";
+    int32_t most = loads.items[0].pods;
+    int32_t least = loads.items[loads.count - 1].pods;
 
     if (!pool_is_shared(pool)) {
         table_cell(table, STYLE_DIM, "-");
@@ -77,7 +77,7 @@ static void put_pool_row(struct table *table, const struct status_node *node,
     table_cell(table, STYLE_PLAIN, "%d", pool->used);
     table_cell(table, report->takes_pods ? STYLE_GOOD : STYLE_PLAIN, "%d",
                pool->phantom ? 0 : pool_free(pool));
-    put_crowd_cell(table, pool);
+    put_load_cell(table, pool);
     table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
     table_cell(table, STYLE_PLAIN, "%s%s", *node->model ? node->model : "<unknown>",
                pool->is_vgpu ? " (vGPU)" : "");
@@ -96,7 +96,7 @@ static void put_pools(const struct status *status, bool colour, struct buffer *t
 
         for (size_t pool = 0; pool < node->pool_count; pool++) {
             put_pool_row(&table, node, &node->pools[pool]);
-            has_estimates |= pool_crowds_are_estimated(&node->pools[pool].pool);
+            has_estimates |= device_loads_are_estimated(&node->pools[pool].pool);
         }
     }
     table_finish(&table, text);
@@ -166,27 +166,28 @@ static void put_fits(const struct status_fit *fits, bool colour, struct buffer *
     table_finish(&table, text);
 }
 
-static void put_request_cells(struct table *table, const struct demand *demand, struct buffer *text)
+static void put_request_cells(struct table *table, const struct pod_request *request,
+                              struct buffer *text)
 {
     struct buffer gpus = {0};
 
-    for (size_t i = 0; i < demand->gpu_count; i++) {
-        buffer_printf(&gpus, "%s%s=%d", i > 0 ? "," : "", demand->gpus[i].resource,
-                      demand->gpus[i].units);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        buffer_printf(&gpus, "%s%s=%d", i > 0 ? "," : "", request->gpus[i].resource,
+                      request->gpus[i].units);
     }
     table_cell(table, STYLE_PLAIN, "%s", buffer_text(&gpus));
-    put_size_cells(table, demand->cpu_milli, demand->memory_bytes);
+    put_size_cells(table, request->cpu_milli, request->memory_bytes);
     text->failed |= gpus.failed;
     buffer_free(&gpus);
 }
 
-static void put_tenants(const struct status_pods *tenants, bool colour, struct buffer *text)
+static void put_node_pods(const struct status_pods *pods, bool colour, struct buffer *text)
 {
     struct table table = headed_table(
         colour, (const char *[]){"NAMESPACE", "OWNER", "POD", "GPUS", "CPU", "MEMORY", NULL});
 
-    for (size_t i = 0; i < tenants->count; i++) {
-        const struct status_pod *item = &tenants->items[i];
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct status_pod *item = &pods->items[i];
         const struct pod *pod = item->pod;
 
         table_cell(&table, STYLE_PLAIN, "%s", pod->namespace_name);
@@ -196,8 +197,8 @@ static void put_tenants(const struct status_pods *tenants, bool colour, struct b
             table_cell(&table, STYLE_DIM, "<none>");
         }
         table_cell(&table, STYLE_PLAIN, "%s%s", pod->name,
-                   item->standing == STANDING_BOUND ? "" : " (nominated)");
-        put_request_cells(&table, &item->demand, text);
+                   item->state == BINDING_BOUND ? "" : " (nominated)");
+        put_request_cells(&table, &item->request, text);
         table_end_row(&table);
     }
     buffer_putc(text, '\n');
@@ -221,7 +222,7 @@ static void put_waiting(const struct status_pods *pods, bool colour, struct buff
         const struct pod *pod = pods->items[i].pod;
 
         table_cell(&table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
-        put_request_cells(&table, &pods->items[i].demand, text);
+        put_request_cells(&table, &pods->items[i].request, text);
         table_end_row(&table);
     }
     buffer_printf(text, "\n%zu GPU pod%s waiting (the explain command says why):\n", pods->total,
@@ -278,8 +279,8 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
         put_fits(status->fits, colour, text);
     }
     for (size_t i = 0; i < status->node_count; i++) {
-        if (status->nodes[i].tenants.count > 0) {
-            put_tenants(&status->nodes[i].tenants, colour, text);
+        if (status->nodes[i].pods.count > 0) {
+            put_node_pods(&status->nodes[i].pods, colour, text);
         }
     }
     if (status->rejecting) {

@@ -12,10 +12,10 @@ struct arena {
     struct arena_block *blocks;
     size_t limit;     /* bytes that may be handed out; 0 for no limit */
     size_t allocated; /* bytes handed out since the last reset */
-    bool exhausted;   /* an allocation has failed since the last reset */
+    bool exhausted;   /* the limit has been reached since the last reset */
 };
 
-/* Each returns NULL when the limit is reached or memory runs out. */
+/* Each returns NULL when the limit is reached, and so never for an arena without one. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_calloc(struct arena *arena, size_t count, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);

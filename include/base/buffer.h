@@ -1,4 +1,4 @@
-/* Growable text that remembers its first failure: append freely, check `failed` once. */
+/* Growable text. One with a limit remembers passing it: append freely, check `failed` once. */
 #ifndef SLICEWISE_BASE_BUFFER_H
 #define SLICEWISE_BASE_BUFFER_H
 
@@ -23,7 +23,7 @@ struct buffer {
     size_t length;
     size_t capacity;
     size_t limit; /* most bytes it may hold; 0 for no limit */
-    bool failed;  /* an append passed the limit or found no memory; later ones do nothing */
+    bool failed;  /* an append passed the limit; later ones do nothing */
 };
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);

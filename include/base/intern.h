@@ -2,11 +2,14 @@
 #ifndef SLICEWISE_BASE_INTERN_H
 #define SLICEWISE_BASE_INTERN_H
 
-/* Returns the one copy of `text`, to be released; NULL if memory runs out. */
-const char *intern(const char *text);
+#include <stddef.h>
 
-/* Both take an interned string, or NULL. */
-const char *intern_retain(const char *text);
-void intern_release(const char *text);
+/* Each returns the one copy, to be released. Bytes are aligned as a size_t is. */
+const char *intern(const char *text);
+const void *intern_bytes(const void *bytes, size_t length);
+
+/* Both take what those returned, or NULL. */
+const void *intern_retain(const void *text);
+void intern_release(const void *text);
 
 #endif

@@ -3,7 +3,9 @@
 #ifndef SLICEWISE_BASE_KEYED_HASH_H
 #define SLICEWISE_BASE_KEYED_HASH_H
 
-#include <stddef.h>
+#include "policy/model/memory.h"
+
+#define uthash_fatal(message) out_of_memory()
 #include <uthash.h>
 
 /* Differs from one run to the next. */

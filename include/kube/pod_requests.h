@@ -3,7 +3,7 @@
 #define SLICEWISE_KUBE_POD_REQUESTS_H
 
 #include "kube/client.h"
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 struct pod_patch {
     const char *key; /* of an annotation; it must need no escaping */

@@ -19,7 +19,7 @@ struct report {
 void report_write_text(const struct report *report, bool colour, struct buffer *output);
 void report_write_json(const struct report *report, struct buffer *output);
 
-/* Refused demand against load, from the curve. */
+/* Refused request against load, from the curve. */
 void report_write_svg(const struct report *report, struct buffer *output);
 
 #endif

@@ -34,8 +34,8 @@ struct comparison {
     double load; /* percent; 0 if the source was replayed as it is */
     struct spread metrics[STUDY_MAX_POLICIES][METRIC_COUNT];
 
-    /* The first policy's refused demand less the second's, seed by seed. Both placed the same pods,
-     * so this varies much less than either. */
+    /* The first policy's refused request less the second's, seed by seed. Both placed the same
+     * pods, so this varies much less than either. */
     struct spread refused_more[STUDY_MAX_POLICIES][STUDY_MAX_POLICIES];
 };
 

@@ -3,8 +3,8 @@
 #define SLICEWISE_SIMULATE_WORKLOAD_H
 
 #include "base/error.h"
-#include "cluster/store.h"
-#include "policy/stranded.h"
+#include "cache/store.h"
+#include "policy/gpu/stranded.h"
 
 #define ANNOTATION_ARRIVAL_TIME ANNOTATION_PREFIX "arrival-time"
 #define ANNOTATION_END_TIME ANNOTATION_PREFIX "end-time"
@@ -18,12 +18,12 @@ enum {
 };
 
 struct job {
-    const struct pod *pod; /* a copy with a UID of its own */
-    struct demand demand;  /* by the cluster's config */
-    double gpus;           /* the sum of request_gpus */
-    double arrival;        /* seconds */
-    double end;            /* INFINITY if it stays */
-    size_t serial;         /* the order in which it was added */
+    const struct pod *pod;      /* a copy with a UID of its own */
+    struct pod_request request; /* by the cluster's config */
+    double gpus;                /* the sum of request_gpus */
+    double arrival;             /* seconds */
+    double end;                 /* INFINITY if it stays */
+    size_t serial;              /* the order in which it was added */
 };
 
 /* Start with only `cluster` set. It must outlive the workload, and not change. */

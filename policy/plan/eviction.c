@@ -1,8 +1,8 @@
 #include "policy/plan/eviction.h"
 
-#include "policy/demand.h"
+#include "policy/model/pod_request.h"
+#include "policy/model/quantity.h"
 #include "policy/model/workload.h"
-#include "policy/quantity.h"
 
 enum {
     HOUR = 3600,

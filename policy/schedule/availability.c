@@ -5,7 +5,7 @@
  * is being drained or has failed. In a rolling update, those of the pod's own revision count.
  * For a StatefulSet's first two pods, each other does. */
 #include "policy/model/domains.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "steps.h"
 
 /* The replicas of one revision, or of all the others. */
@@ -23,7 +23,7 @@ struct replicas_here {
 };
 
 /* Nodes without the label are all one zone. */
-static const char *zone_of(const struct node *node)
+static const char *zone_of(const struct node_info *node)
 {
     return node->zone ? node->zone : "";
 }
@@ -34,17 +34,18 @@ static bool is_current(const struct workload_identity *own, const struct workloa
            (own->kind == WORKLOAD_STATEFUL_SET && own->revision == REVISION_LATER_ORDINALS);
 }
 
-static struct replicas_here count_on(const struct node *node, const struct demand *demand)
+static struct replicas_here count_on(const struct node_info *node,
+                                     const struct pod_request *request)
 {
     struct replicas_here here = {0};
 
-    if (!node || !node_may_hold_siblings(node, demand)) {
+    if (!node || !node_may_hold_siblings(node, request)) {
         return here;
     }
-    struct peer_cursor siblings = peers_on(node, demand);
+    struct peer_cursor siblings = peers_on(node, request);
     for (const struct pod_traits *sibling = sibling_next(&siblings); sibling;
          sibling = sibling_next(&siblings)) {
-        bool counts = is_current(&demand->traits->workload, &sibling->workload);
+        bool counts = is_current(&request->traits->workload, &sibling->workload);
 
         here.current += counts && node->is_in_service;
         here.outdated += !counts && node->is_in_service;
@@ -53,7 +54,7 @@ static struct replicas_here count_on(const struct node *node, const struct deman
     return here;
 }
 
-static void add_replicas(struct replicas *replicas, const struct node *node, int64_t count)
+static void add_replicas(struct replicas *replicas, const struct node_info *node, int64_t count)
 {
     if (count > 0) {
         replicas->count += count;
@@ -62,13 +63,13 @@ static void add_replicas(struct replicas *replicas, const struct node *node, int
     }
 }
 
-static int64_t count_elsewhere(const struct replicas *replicas, const struct node *node)
+static int64_t count_elsewhere(const struct replicas *replicas, const struct node_info *node)
 {
     return replicas->count - domains_count(&replicas->zones, ZONE_LABEL, zone_of(node));
 }
 
 static enum concentration concentration_with(const struct replicas *replicas,
-                                             const struct node *node, int64_t on_node)
+                                             const struct node_info *node, int64_t on_node)
 {
     if (on_node == replicas->count) {
         return CONCENTRATION_NODE;
@@ -79,7 +80,7 @@ static enum concentration concentration_with(const struct replicas *replicas,
 /* The first pod of a new revision ends an old one. Its ReplicaSet takes that from the node with the
  * most replicas, so the only one in another zone is at risk unless some node has two. */
 static enum concentration concentration_in_rollout(const struct replicas *outdated,
-                                                   const struct node *node, int64_t on_node)
+                                                   const struct node_info *node, int64_t on_node)
 {
     if (outdated->count > 1 && count_elsewhere(outdated, node) == 1 &&
         outdated->most_on_a_node == 1 && on_node == 0) {
@@ -99,10 +100,10 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
 
     for (size_t i = 0; !is_spread && !is_alone && i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
-        const struct node *node = candidate->node;
+        const struct node_info *node = candidate->node;
 
         if (node) {
-            const struct replicas_here here = count_on(node, ranking->demand);
+            const struct replicas_here here = count_on(node, ranking->request);
 
             candidate->precedence.concentration =
                 (uint8_t)(current->count > 0
@@ -112,26 +113,26 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
     }
 }
 
-bool is_spread_service(const struct settings *settings, const struct demand *demand)
+bool is_spread_service(const struct settings *settings, const struct pod_request *request)
 {
-    enum workload_kind kind = demand->traits->workload.kind;
+    enum workload_kind kind = request->traits->workload.kind;
 
-    return (kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET) && !demand->packs &&
+    return (kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET) && !request->packs &&
            settings->spread_services;
 }
 
 bool judge_availability(struct ranking *ranking)
 {
-    const struct cluster *cluster = ranking->cluster;
-    const struct demand *demand = ranking->demand;
+    const struct snapshot *cluster = ranking->cluster;
+    const struct pod_request *request = ranking->request;
     struct replicas current = {0};
     struct replicas outdated = {0};
 
-    if (!is_spread_service(ranking->settings, demand)) {
+    if (!is_spread_service(ranking->settings, request)) {
         return true;
     }
     for (size_t i = 0; i < cluster->node_slots && current.zones.size < 2; i++) {
-        const struct replicas_here here = count_on(cluster->nodes[i], demand);
+        const struct replicas_here here = count_on(cluster->nodes[i], request);
 
         add_replicas(&current, cluster->nodes[i], here.current);
         add_replicas(&outdated, cluster->nodes[i], here.outdated);

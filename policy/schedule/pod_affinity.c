@@ -5,7 +5,7 @@
 
 #include "policy/model/affinity.h"
 #include "policy/model/domains.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "steps.h"
 
 #define NAMESPACE_NAME_LABEL "kubernetes.io/metadata.name"
@@ -16,7 +16,7 @@ enum {
 };
 
 struct tally {
-    const struct cluster *cluster;
+    const struct snapshot *cluster;
     const struct pod_traits *own;
     struct domains weights;
     bool lacks_namespaces; /* for the pod's own terms: another's must not switch our ranking off */
@@ -39,7 +39,7 @@ static bool selects_namespace(struct tally *tally, const struct selector *select
         struct label label = {NAMESPACE_NAME_LABEL, name};
         return selector_matches(selector, &(struct labels){&label, 1}, NULL);
     }
-    const struct namespace_object *known = cluster_namespace(tally->cluster, name);
+    const struct namespace_object *known = snapshot_namespace(tally->cluster, name);
 
     tally->lacks_namespaces |= !known && owner == tally->own;
     return known && selector_matches(selector, &known->labels, NULL);
@@ -72,8 +72,9 @@ static int32_t weight_of(struct tally *tally, const struct pod_affinity_term *te
 
 /* Adds the terms of `owner` that match `other`, and says whether any does. One of the two is on the
  * node, which may be NULL. */
-static bool add_terms(struct tally *tally, const struct node *node, const struct pod_traits *owner,
-                      const struct pod_traits *other, int32_t required_weight)
+static bool add_terms(struct tally *tally, const struct node_info *node,
+                      const struct pod_traits *owner, const struct pod_traits *other,
+                      int32_t required_weight)
 {
     bool matches = false;
 
@@ -90,31 +91,32 @@ static bool add_terms(struct tally *tally, const struct node *node, const struct
     return matches;
 }
 
-static bool add_peer(struct tally *tally, const struct node *node, const struct pod_traits *peer)
+static bool add_peer(struct tally *tally, const struct node_info *node,
+                     const struct pod_traits *peer)
 {
     bool matches_ours = add_terms(tally, node, tally->own, peer, 0);
 
     return add_terms(tally, node, peer, tally->own, REQUIRED_AFFINITY_WEIGHT) || matches_ours;
 }
 
-bool pod_affinity_depends_on(const struct cluster *cluster, const struct pod_traits *pod,
+bool pod_affinity_depends_on(const struct snapshot *cluster, const struct pod_traits *pod,
                              const struct pod_traits *other)
 {
     return add_peer(&(struct tally){.cluster = cluster, .own = pod}, NULL, other);
 }
 
-static void weigh_domains(struct tally *tally, const struct demand *demand)
+static void weigh_domains(struct tally *tally, const struct pod_request *request)
 {
-    const struct cluster *cluster = tally->cluster;
+    const struct snapshot *cluster = tally->cluster;
     bool has_terms = tally->own->affinity && tally->own->affinity->pod_term_count > 0;
 
     for (size_t i = 0; i < cluster->node_slots; i++) {
-        const struct node *node = cluster->nodes[i];
+        const struct node_info *node = cluster->nodes[i];
 
         if (!node || !(has_terms || node->has_pod_affinity)) {
             continue;
         }
-        struct peer_cursor peers = peers_on(node, demand);
+        struct peer_cursor peers = peers_on(node, request);
         for (const struct pod_traits *peer = peer_next(&peers); peer; peer = peer_next(&peers)) {
             add_peer(tally, node, peer);
         }
@@ -137,7 +139,7 @@ static struct names list_keys(const struct domains *domains)
 }
 
 static int64_t sum_over(const struct names *keys, const struct domains *weights,
-                        const struct node *node)
+                        const struct node_info *node)
 {
     int64_t sum = 0;
 
@@ -173,7 +175,7 @@ bool score_pod_affinity(struct ranking *ranking, int64_t *raw)
 {
     struct tally tally = {.cluster = ranking->cluster, .own = ranking->pod->traits};
 
-    weigh_domains(&tally, ranking->demand);
+    weigh_domains(&tally, ranking->request);
     ranking->has_unread_preferences |= tally.lacks_namespaces;
     if (tally.weights.size > 0) {
         struct names keys = list_keys(&tally.weights);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "policy/model/affinity.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "steps.h"
 
 int preference_weight(enum preference preference)
@@ -39,13 +39,14 @@ bool prefers_by_other_pods(const struct pod *pod)
     return prefers;
 }
 
-bool preferences_depend_on(const struct cluster *cluster, const struct pod_traits *pod,
+bool preferences_depend_on(const struct snapshot *cluster, const struct pod_traits *pod,
                            const struct pod_traits *other)
 {
     return pod_affinity_depends_on(cluster, pod, other) || topology_spread_depends_on(pod, other);
 }
 
-static int64_t count_untolerated(const struct node *node, const struct constraints *constraints)
+static int64_t count_untolerated(const struct node_info *node,
+                                 const struct constraints *constraints)
 {
     int64_t count = 0;
 
@@ -64,7 +65,7 @@ static void score_taints(struct ranking *ranking, int64_t *raw)
     int64_t most = 0;
 
     for (size_t i = 0; i < ranking->count; i++) {
-        const struct node *node = ranking->candidates[i].node;
+        const struct node_info *node = ranking->candidates[i].node;
 
         raw[i] = node ? count_untolerated(node, constraints) : 0;
         most = max64(most, raw[i]);
@@ -79,7 +80,7 @@ static void score_taints(struct ranking *ranking, int64_t *raw)
     }
 }
 
-static int64_t matched_weight(const struct affinity *affinity, const struct node *node)
+static int64_t matched_weight(const struct affinity *affinity, const struct node_info *node)
 {
     int64_t weight = 0;
 

@@ -6,7 +6,7 @@
 /* Costs are rounded to this, so that the order of a sum never decides between equal nodes. */
 static const double cost_resolution = 1e-6;
 
-/* kube-scheduler offers only nodes with room. If our books disagree, either a guess was wrong or
+/* kube-scheduler offers only nodes with room. If our cache disagrees, either a guess was wrong or
  * the watch is behind, and the cost means little: such a node comes last among its equals. */
 static const double no_room_cost = 1e6;
 
@@ -24,13 +24,13 @@ static void count_rejections(struct ranking *ranking)
 {
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
-        const struct node *node = candidate->node;
+        const struct node_info *node = candidate->node;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
         candidate->precedence = (struct precedence){0};
         if (node && node->rejections) {
             candidate->precedence.rejections =
-                (uint8_t)rejections_of_like_pods(node, ranking->demand, ranking->cluster->now)
+                (uint8_t)rejections_of_like_pods(node, ranking->request, ranking->cluster->now)
                     .count;
         }
     }
@@ -51,10 +51,10 @@ static struct precedence find_first_class(const struct ranking *ranking)
     return first;
 }
 
-static bool is_described(const struct node *node, const struct demand *demand)
+static bool is_described(const struct node_info *node, const struct pod_request *request)
 {
-    for (size_t i = 0; node && i < demand->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, demand->gpus[i].resource);
+    for (size_t i = 0; node && i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
         if (pool && pool->mode == MODE_UNKNOWN) {
             return false;
@@ -63,42 +63,43 @@ static bool is_described(const struct node *node, const struct demand *demand)
     return node != NULL;
 }
 
-static bool is_plain_node_for_plain_pod(const struct node *node, const struct demand *demand)
+static bool is_plain_node_for_plain_pod(const struct node_info *node,
+                                        const struct pod_request *request)
 {
-    return demand->gpu_count == 0 && node && node->cards == 0;
+    return request->gpu_count == 0 && node && node->cards == 0;
 }
 
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)
 {
-    if (!is_described(candidate->node, ranking->demand)) {
+    if (!is_described(candidate->node, ranking->request)) {
         return (struct cost){.total = NAN};
     }
-    if (is_plain_node_for_plain_pod(candidate->node, ranking->demand)) {
+    if (is_plain_node_for_plain_pod(candidate->node, ranking->request)) {
         return (struct cost){0};
     }
-    return cost_of(ranking->settings, ranking->mix, candidate->node, ranking->demand,
+    return cost_of(ranking->settings, ranking->mix, candidate->node, ranking->request,
                    candidate->is_contended);
 }
 
 /* A pod that has not said what it needs could be given part of a card here. */
-static bool offers_a_part(const struct node *node, const struct demand *demand)
+static bool offers_a_part(const struct node_info *node, const struct pod_request *request)
 {
-    const struct pool *pool = node ? node_pool(node, demand->gpus[0].resource) : NULL;
+    const struct pool *pool = node ? node_pool(node, request->gpus[0].resource) : NULL;
 
-    return pool && pool->falls_short && node_has_room(node, demand);
+    return pool && pool->falls_short && node_has_room(node, request);
 }
 
 static bool has_choice_of_a_part(const struct ranking *ranking, const struct precedence *first)
 {
-    const struct demand *demand = ranking->demand;
+    const struct pod_request *request = ranking->request;
 
-    if (demand->gpu_count != 1 || demand->gpus[0].units != 1 || demand->wants_part) {
+    if (request->gpu_count != 1 || request->gpus[0].units != 1 || request->wants_part) {
         return false;
     }
     for (size_t i = 0; ranking->mix->needing_whole && i < ranking->count; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
 
-        if (offers_a_part(candidate->node, demand) &&
+        if (offers_a_part(candidate->node, request) &&
             precedence_compare(&candidate->precedence, first) == 0) {
             return true;
         }
@@ -108,42 +109,43 @@ static bool has_choice_of_a_part(const struct ranking *ranking, const struct pre
 
 static void set_costs(struct ranking *ranking, const struct precedence *first)
 {
-    const struct demand *demand = ranking->demand;
+    const struct pod_request *request = ranking->request;
     bool has_choice = has_choice_of_a_part(ranking, first);
 
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
-        const struct node *node = candidate->node;
+        const struct node_info *node = candidate->node;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
         candidate->is_contended =
-            has_choice && node && mix_is_contended(ranking->mix, node, demand);
+            has_choice && node && mix_is_contended(ranking->mix, node, request);
         candidate->cost =
             rint(candidate_cost(ranking, candidate).total / cost_resolution) * cost_resolution;
-        if (node && !node_has_room(node, demand)) {
+        if (node && !node_has_room(node, request)) {
             candidate->cost += no_room_cost;
         }
     }
 }
 
-static int64_t free_cpu(const struct node *node)
+static int64_t free_cpu(const struct node_info *node)
 {
     return node->cpu_milli - node->cpu_used;
 }
 
 /* Among equals, a pod without GPUs goes where most CPU is free, as kube-scheduler would have it.
  * The name decides last, so that the order of the request never does. */
-bool is_cheaper(const struct candidate *a, const struct candidate *b, const struct demand *demand)
+bool is_cheaper(const struct candidate *a, const struct candidate *b,
+                const struct pod_request *request)
 {
-    bool is_plain = is_plain_node_for_plain_pod(a->node, demand);
+    bool is_plain = is_plain_node_for_plain_pod(a->node, request);
 
-    if (is_plain != is_plain_node_for_plain_pod(b->node, demand)) {
+    if (is_plain != is_plain_node_for_plain_pod(b->node, request)) {
         return is_plain;
     }
     if (a->cost != b->cost) {
         return a->cost < b->cost;
     }
-    if (demand->gpu_count == 0 && free_cpu(a->node) != free_cpu(b->node)) {
+    if (request->gpu_count == 0 && free_cpu(a->node) != free_cpu(b->node)) {
         return free_cpu(a->node) > free_cpu(b->node);
     }
     return strcmp(a->name, b->name) < 0;
@@ -158,7 +160,7 @@ static const struct candidate *find_cheapest(const struct ranking *ranking,
         const struct candidate *candidate = &ranking->candidates[i];
 
         if (!isnan(candidate->cost) && precedence_compare(&candidate->precedence, first) == 0 &&
-            (!best || is_cheaper(candidate, best, ranking->demand))) {
+            (!best || is_cheaper(candidate, best, ranking->request))) {
             best = candidate;
         }
     }
@@ -203,13 +205,13 @@ static int score_of(const struct ranking *ranking, const struct candidate *candi
  * and a GPU node might be the better place for one of them, we choose. */
 static bool leaves_choice_open(const struct ranking *ranking)
 {
-    const struct demand *demand = ranking->demand;
+    const struct pod_request *request = ranking->request;
 
-    if (!ranking->favourite || !is_plain_node_for_plain_pod(ranking->favourite->node, demand)) {
+    if (!ranking->favourite || !is_plain_node_for_plain_pod(ranking->favourite->node, request)) {
         return false;
     }
     for (size_t i = 0; prefers_by_other_pods(ranking->pod) && i < ranking->count; i++) {
-        const struct node *node = ranking->candidates[i].node;
+        const struct node_info *node = ranking->candidates[i].node;
 
         if (node && node->cards > 0) {
             return false;
@@ -225,7 +227,7 @@ static void set_scores(struct ranking *ranking, const struct precedence *first)
     ranking->has_unread_preferences |= ranking->lacks_peers && !is_open;
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
-        bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->demand) &&
+        bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
                     candidate->precedence.rejections == first->rejections &&
                     candidate->precedence.concentration <= first->concentration;
 
@@ -244,7 +246,7 @@ bool rank_candidates(struct ranking *ranking)
 
     set_costs(ranking, &first);
     ranking->favourite = find_cheapest(ranking, &first);
-    if (ranking->favourite && ranking->demand->gpu_count > 0 && !break_ties(ranking)) {
+    if (ranking->favourite && ranking->request->gpu_count > 0 && !break_ties(ranking)) {
         return false;
     }
     set_scores(ranking, &first);

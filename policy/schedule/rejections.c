@@ -1,6 +1,6 @@
 #include "policy/schedule/rejections.h"
 
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 enum {
     /* After one rejection. Each further one doubles it, so the longest is a little over two hours.
@@ -23,38 +23,38 @@ static bool is_about_the_pod(const char *reason)
 }
 
 /* A node that cannot align four GPUs may well have one to give. */
-static bool asks_for_as_much(const struct demand *demand, const struct demand *rejected)
+static bool asks_for_as_much(const struct pod_request *request, const struct pod_request *rejected)
 {
     for (size_t i = 0; i < rejected->gpu_count; i++) {
-        const struct gpu_request *request = demand_request(demand, rejected->gpus[i].resource);
+        const struct gpu_request *gpu = gpu_request_for(request, rejected->gpus[i].resource);
 
-        if (!request || request->units < rejected->gpus[i].units) {
+        if (!gpu || gpu->units < rejected->gpus[i].units) {
             return false;
         }
     }
-    return rejected->gpu_count > 0 || demand->gpu_count == 0;
+    return rejected->gpu_count > 0 || request->gpu_count == 0;
 }
 
-bool rejection_applies(const struct rejection *rejection, const struct demand *demand)
+bool rejection_applies(const struct rejection *rejection, const struct pod_request *request)
 {
-    const struct demand *rejected = &rejection->demand;
+    const struct pod_request *rejected = &rejection->request;
 
     if (is_about_the_pod(rejection->pod->rejection_reason)) {
-        return demand->workload == rejected->workload &&
-               same_text(demand->traits->namespace_name, rejected->traits->namespace_name);
+        return request->workload == rejected->workload &&
+               same_text(request->traits->namespace_name, rejected->traits->namespace_name);
     }
-    return asks_for_as_much(demand, rejected);
+    return asks_for_as_much(request, rejected);
 }
 
-struct rejection_streak rejections_of_like_pods(const struct node *node,
-                                                const struct demand *demand, int64_t now)
+struct rejection_streak rejections_of_like_pods(const struct node_info *node,
+                                                const struct pod_request *request, int64_t now)
 {
     struct rejection_streak streak = {0};
 
     for (size_t i = 0; node->rejections && i < node->rejections->count; i++) {
         const struct rejection *rejection = &node->rejections->items[i];
 
-        if (!rejection->is_superseded && rejection_applies(rejection, demand)) {
+        if (!rejection->is_superseded && rejection_applies(rejection, request)) {
             streak.latest = streak.latest ? streak.latest : rejection->pod;
             streak.count += streak.latest->started - rejection->pod->started < REMEMBERED_SECONDS;
         }
@@ -67,13 +67,13 @@ struct rejection_streak rejections_of_like_pods(const struct node *node,
     return streak.seconds_left > 0 ? streak : (struct rejection_streak){0};
 }
 
-struct rejection_streak rejections_of_any_pods(const struct node *node, int64_t now)
+struct rejection_streak rejections_of_any_pods(const struct node_info *node, int64_t now)
 {
     struct rejection_streak longest = {0};
 
     for (size_t i = 0; node->rejections && i < node->rejections->count; i++) {
         const struct rejection_streak streak =
-            rejections_of_like_pods(node, &node->rejections->items[i].demand, now);
+            rejections_of_like_pods(node, &node->rejections->items[i].request, now);
 
         longest = streak.count > longest.count ? streak : longest;
     }

@@ -17,7 +17,7 @@ bool score_pod_affinity(struct ranking *ranking, int64_t *raw);
 bool score_topology_spread(struct ranking *ranking, int64_t *raw);
 
 /* Their parts of preferences_depend_on. */
-bool pod_affinity_depends_on(const struct cluster *cluster, const struct pod_traits *pod,
+bool pod_affinity_depends_on(const struct snapshot *cluster, const struct pod_traits *pod,
                              const struct pod_traits *other);
 bool topology_spread_depends_on(const struct pod_traits *pod, const struct pod_traits *other);
 
@@ -25,13 +25,14 @@ bool topology_spread_depends_on(const struct pod_traits *pod, const struct pod_t
 bool prefers_by_other_pods(const struct pod *pod);
 
 /* The pod is a service's replica, and nobody has opted out of spreading it. */
-bool is_spread_service(const struct settings *settings, const struct demand *demand);
+bool is_spread_service(const struct settings *settings, const struct pod_request *request);
 
 /* Sets the candidates' concentration. */
 bool judge_availability(struct ranking *ranking);
 
 /* A total order of candidates that have a cost. */
-bool is_cheaper(const struct candidate *a, const struct candidate *b, const struct demand *demand);
+bool is_cheaper(const struct candidate *a, const struct candidate *b,
+                const struct pod_request *request);
 
 /* Replaces the favourite if another node is as good and has the pod's job or its image. */
 bool break_ties(struct ranking *ranking);

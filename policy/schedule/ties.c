@@ -1,7 +1,7 @@
 /* Among nodes that are equally good, a job keeps to one NVLink clique or zone, and a node that has
  * the pod's image saves it a long pull. */
 #include "policy/model/domains.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "steps.h"
 
 /* What each clique and zone has for a job. */
@@ -34,7 +34,7 @@ struct merits {
     int64_t of[MERIT_COUNT];
 };
 
-static void add_to_domains(struct domains *domains, const struct node *node, int64_t amount)
+static void add_to_domains(struct domains *domains, const struct node_info *node, int64_t amount)
 {
     if (amount > 0) {
         domains_add(domains, CLIQUE_LABEL, node->clique, amount);
@@ -50,27 +50,27 @@ static bool is_in_first_class(const struct ranking *ranking, const struct candid
 
 static int64_t count_waiting(const struct ranking *ranking)
 {
-    const struct demand *demand = ranking->demand;
+    const struct pod_request *request = ranking->request;
     int64_t count = 1;
 
-    for (const struct tenant *other = ranking->cluster->waiting; other; other = other->next) {
-        count += other->demand != demand && other->demand->workload == demand->workload &&
-                 other->demand->gpu_count > 0;
+    for (const struct pod_info *other = ranking->cluster->waiting; other; other = other->next) {
+        count += other->request != request && other->request->workload == request->workload &&
+                 other->request->gpu_count > 0;
     }
     return count;
 }
 
 static void survey_job(const struct ranking *ranking, struct job_layout *job)
 {
-    const struct cluster *cluster = ranking->cluster;
-    const struct demand *demand = ranking->demand;
+    const struct snapshot *cluster = ranking->cluster;
+    const struct pod_request *request = ranking->request;
     int64_t placed = 0;
 
     for (size_t i = 0; i < cluster->node_slots; i++) {
-        if (!cluster->nodes[i] || !node_may_hold_siblings(cluster->nodes[i], demand)) {
+        if (!cluster->nodes[i] || !node_may_hold_siblings(cluster->nodes[i], request)) {
             continue;
         }
-        struct peer_cursor siblings = peers_on(cluster->nodes[i], demand);
+        struct peer_cursor siblings = peers_on(cluster->nodes[i], request);
         while (sibling_next(&siblings)) {
             add_to_domains(&job->members, siblings.node, 1);
             placed++;
@@ -80,7 +80,7 @@ static void survey_job(const struct ranking *ranking, struct job_layout *job)
         const struct candidate *candidate = &ranking->candidates[i];
 
         if (is_in_first_class(ranking, candidate)) {
-            add_to_domains(&job->room, candidate->node, node_room_for(candidate->node, demand));
+            add_to_domains(&job->room, candidate->node, node_room_for(candidate->node, request));
         }
     }
     job->has_known_size = ranking->job_size > 0;
@@ -88,7 +88,7 @@ static void survey_job(const struct ranking *ranking, struct job_layout *job)
         job->has_known_size ? max64(ranking->job_size - placed, 1) : count_waiting(ranking);
 }
 
-static int64_t image_bytes_on(const struct node *node, const struct images *wanted)
+static int64_t image_bytes_on(const struct node_info *node, const struct images *wanted)
 {
     int64_t bytes = 0;
 
@@ -106,7 +106,7 @@ static int64_t image_bytes_on(const struct node *node, const struct images *want
 }
 
 static struct merits merits_of(const struct ranking *ranking, const struct job_layout *job,
-                               const struct node *node)
+                               const struct node_info *node)
 {
     int64_t clique_room = domains_count(&job->room, CLIQUE_LABEL, node->clique);
     int64_t zone_room = domains_count(&job->room, ZONE_LABEL, node->zone);
@@ -174,7 +174,7 @@ static const struct candidate *choose(const struct ranking *ranking, const struc
 
         candidate->precedence.locality = (uint8_t)locality_of(&merits);
         candidate->precedence.has_image = merits.of[MERIT_IMAGE_BYTES] > 0;
-        if (order < 0 || (order == 0 && is_cheaper(candidate, best, ranking->demand))) {
+        if (order < 0 || (order == 0 && is_cheaper(candidate, best, ranking->request))) {
             best = candidate;
             best_merits = merits;
         }
@@ -186,7 +186,7 @@ bool break_ties(struct ranking *ranking)
 {
     struct job_layout job = {0};
 
-    if (ranking->demand->traits->workload.kind == WORKLOAD_JOB) {
+    if (ranking->request->traits->workload.kind == WORKLOAD_JOB) {
         survey_job(ranking, &job);
     }
     ranking->favourite = choose(ranking, &job);

@@ -8,19 +8,20 @@
 
 #include "policy/model/affinity.h"
 #include "policy/model/domains.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "steps.h"
 
 enum {
     IGNORED = -1, /* the raw score of a node that lacks one of the topology keys */
 };
 
-static const char *domain_of(const struct node *node, const struct spread_constraint *constraint)
+static const char *domain_of(const struct node_info *node,
+                             const struct spread_constraint *constraint)
 {
     return labels_get(&node->object->labels, constraint->topology_key);
 }
 
-static bool has_every_key(const struct node *node, const struct affinity *affinity)
+static bool has_every_key(const struct node_info *node, const struct affinity *affinity)
 {
     for (size_t i = 0; node && i < affinity->spread_count; i++) {
         if (!affinity->spreads[i].is_required && !domain_of(node, &affinity->spreads[i])) {
@@ -30,7 +31,7 @@ static bool has_every_key(const struct node *node, const struct affinity *affini
     return node != NULL;
 }
 
-static bool is_included(const struct node *node, const struct pod *pod,
+static bool is_included(const struct node_info *node, const struct pod *pod,
                         const struct spread_constraint *constraint)
 {
     return has_every_key(node, pod->traits->affinity) &&
@@ -69,11 +70,11 @@ bool topology_spread_depends_on(const struct pod_traits *pod, const struct pod_t
     return false;
 }
 
-static int64_t count_matching(const struct ranking *ranking, const struct node *node,
+static int64_t count_matching(const struct ranking *ranking, const struct node_info *node,
                               const struct pod_selector *selector)
 {
     const struct pod_traits *own = ranking->pod->traits;
-    struct peer_cursor peers = peers_on(node, ranking->demand);
+    struct peer_cursor peers = peers_on(node, ranking->request);
     int64_t count = 0;
 
     for (const struct pod_traits *peer = peer_next(&peers); peer; peer = peer_next(&peers)) {
@@ -85,13 +86,13 @@ static int64_t count_matching(const struct ranking *ranking, const struct node *
 static void count_pods(const struct ranking *ranking, const struct spread_constraint *constraint,
                        struct domains *pods)
 {
-    const struct cluster *cluster = ranking->cluster;
+    const struct snapshot *cluster = ranking->cluster;
 
     if (!has_requirements(&constraint->pods, &ranking->pod->traits->labels)) {
         return;
     }
     for (size_t i = 0; i < cluster->node_slots; i++) {
-        const struct node *node = cluster->nodes[i];
+        const struct node_info *node = cluster->nodes[i];
         int64_t count = node ? count_matching(ranking, node, &constraint->pods) : 0;
 
         if (count > 0 && is_included(node, ranking->pod, constraint)) {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "../../extender/cluster/cache_state.h"
-#include "../unit/books.h"
+#include "../../extender/cache/cache_state.h"
+#include "../unit/invariants.h"
 #include "base/json.h"
 #include "fuzz.h"
 
@@ -37,7 +37,7 @@ static const char *const sample_texts[] = {
 
 /* Decoded once. One of the two is set. */
 static struct sample {
-    const struct node_object *node;
+    const struct node *node;
     const struct pod *pod;
 } samples[SAMPLE_COUNT];
 
@@ -131,7 +131,7 @@ void place_pod(struct cache *cache, const struct pod *pod)
 
 static void require_balance(const struct store *store)
 {
-    const char *fault = books_fault(store);
+    const char *fault = store_fault(store);
 
     if (fault) {
         fuzz_fail("%s", fault);

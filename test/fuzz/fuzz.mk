@@ -3,7 +3,7 @@
 FUZZED       := build/fuzz
 FUZZ_CC      ?= clang
 FUZZ_SOURCES := $(wildcard test/fuzz/fuzz_*.c)
-FUZZ_SUPPORT := $(filter-out $(FUZZ_SOURCES),$(wildcard test/fuzz/*.c)) test/unit/books.c
+FUZZ_SUPPORT := $(filter-out $(FUZZ_SOURCES),$(wildcard test/fuzz/*.c)) test/unit/invariants.c
 TARGETS      ?= $(FUZZ_SOURCES:test/fuzz/fuzz_%.c=%)
 SECONDS      ?= 600
 

@@ -2,7 +2,7 @@
  * second review changes nothing more. */
 #include <gnutls/gnutls.h>
 
-#include "../../extender/cluster/cache_state.h"
+#include "../../extender/cache/cache_state.h"
 #include "admission.h"
 #include "base/json.h"
 #include "cluster.h"

@@ -35,12 +35,12 @@ static const struct pod *pod_with(struct span input, const char *namespace_name)
     return pod;
 }
 
-static void check_bounds(const struct demand *demand, const struct pod_bounds *bounds)
+static void check_bounds(const struct pod_request *request, const struct pod_bounds *bounds)
 {
-    if (demand->fault == REFUSAL_NONE) {
-        REQUIRE(demand->gpu_memory > 0 && demand->gpu_memory <= bounds->max_gpu_memory);
-        REQUIRE(demand->max_sharers >= bounds->min_sharers);
-        REQUIRE(demand->max_sharers <= bounds->max_sharers);
+    if (request->fault == REFUSAL_NONE) {
+        REQUIRE(request->gpu_memory > 0 && request->gpu_memory <= bounds->max_gpu_memory);
+        REQUIRE(request->max_sharers >= bounds->min_sharers);
+        REQUIRE(request->max_sharers <= bounds->max_sharers);
     }
 }
 
@@ -49,13 +49,13 @@ void fuzz_one(struct span input)
     const struct settings *settings = &sample_config()->settings;
     const struct pod *free_pod = pod_with(input, "default");
     const struct pod *ruled_pod = pod_with(input, "notebooks");
-    struct demand free_demand = demand_of(settings, free_pod);
-    struct demand ruled_demand = demand_of(settings, ruled_pod);
+    struct pod_request free_demand = pod_request_of(settings, free_pod);
+    struct pod_request ruled_request = pod_request_of(settings, ruled_pod);
     struct cache *cache = sample_cache(sample_config());
 
     REQUIRE(free_demand.gpu_memory >= 0 && free_demand.max_sharers >= 0);
     REQUIRE(free_demand.fault != REFUSAL_NONE || free_demand.accept != 0);
-    check_bounds(&ruled_demand, &settings->pod_rules.items[0].bounds);
+    check_bounds(&ruled_request, &settings->pod_rules.items[0].bounds);
     place_pod(cache, free_pod);
     place_pod(cache, ruled_pod);
     check_and_free(cache);

@@ -1,7 +1,7 @@
 /* A snapshot or a manifest, in JSON or YAML. */
 #include "cluster.h"
+#include "decode/manifest.h"
 #include "fuzz.h"
-#include "kube/manifest.h"
 
 static bool read_manifest(void *context, const struct dump_item *item, struct error *error)
 {

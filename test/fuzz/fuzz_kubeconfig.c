@@ -4,7 +4,7 @@
  * files below can be read, and starting a program or a connection is a finding. */
 #include "../../extender/kube/access.h"
 #include "fuzz.h"
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 #define FOLDER "/scratch/"
 

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "cluster.h"
 #include "fuzz.h"
-#include "policy/mig.h"
+#include "policy/gpu/mig.h"
 
 static void check_mig_name(const char *name)
 {
@@ -39,7 +39,7 @@ static cJSON *node_from_lines(char *lines)
     return node;
 }
 
-static void check_pools(const struct node *node)
+static void check_pools(const struct node_info *node)
 {
     REQUIRE(node->pool_count <= MAX_POOLS && node->cards >= 0);
     REQUIRE(isfinite(node_free_cards(node)) && node_free_cards(node) >= 0);
@@ -58,7 +58,7 @@ void fuzz_one(struct span input)
     char *lines = fuzz_string(input);
     cJSON *json = node_from_lines(lines);
     struct decode_error problem;
-    const struct node_object *object = node_decode(json, &problem);
+    const struct node *object = node_decode(json, &problem);
 
     if (object) {
         struct cache *cache = sample_cache(sample_config());

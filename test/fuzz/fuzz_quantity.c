@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 
 enum group {
     GROUP_SIGN = 1,

@@ -1,9 +1,9 @@
 /* A watch stream into the cache. Where the network splits it must make no difference. */
-#include "../../extender/cluster/cache_state.h"
+#include "../../extender/cache/cache_state.h"
 #include "../../extender/kube/watch.h"
 #include "cluster.h"
+#include "decode/decode.h"
 #include "fuzz.h"
-#include "kube/decode.h"
 
 enum {
     LINE_LIMIT_BYTES = 2048,
@@ -26,7 +26,7 @@ static struct outcome deliver(struct span stream, enum cache_feed kind, size_t p
         .collection = {.name = "objects",
                        .object_limit = LINE_LIMIT_BYTES,
                        .unread = kind == FEED_NODES ? unread_in_nodes : unread_in_pods},
-        .sink = intake_sink(&cache->intakes[kind]),
+        .sink = event_handler_sink(&cache->handlers[kind]),
     };
     struct watch watch = {.feed = &feed};
 

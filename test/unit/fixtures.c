@@ -106,7 +106,7 @@ static bool take_extra(struct node_extras *extras, char *word)
     return true;
 }
 
-const struct node_object *given_node(const char *name, const char *description)
+const struct node *given_node(const char *name, const char *description)
 {
     struct buffer labels = {0};
     struct buffer capacity = {0};
@@ -128,7 +128,7 @@ const struct node_object *given_node(const char *name, const char *description)
         put_member(&capacity, resource, total);
         put_member(&allocatable, resource, word ? word : total);
     }
-    const struct node_object *node = node_decode(
+    const struct node *node = node_decode(
         given_json("{metadata: {name: %s, labels: {%s}}, spec: {%s}, status: {capacity: {%s}, "
                    "allocatable: {%s cpu: %s, memory: 512Gi, pods: 110}, "
                    "images: [{names: ['%s'], sizeBytes: 9000000000}]}}",
@@ -215,7 +215,7 @@ const char *favourite_of(struct store *store, const struct pod *pod, const char 
 {
     struct decision *decision = offer(pod, nodes);
 
-    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+    ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, 0));
     return decision->favourite ? decision->favourite->name : NULL;
 }
 
@@ -232,7 +232,7 @@ const char *scores_of(struct store *store, const struct pod *pod, const char *no
     static char scores[16];
     struct decision *decision = offer(pod, nodes);
 
-    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+    ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, 0));
     for (size_t i = 0; i < decision->count; i++) {
         scores[i] = "0123456789T"[decision->candidates[i].score];
     }

@@ -3,8 +3,8 @@
 #ifndef SLICEWISE_TEST_FIXTURES_H
 #define SLICEWISE_TEST_FIXTURES_H
 
-#include "cluster/decision.h"
-#include "kube/decode.h"
+#include "cache/decision.h"
+#include "decode/decode.h"
 
 /* Labels and capacity of common nodes. */
 #define WHOLE(cards) "gpu.count=" #cards " gpu.replicas=1 gpu.memory=81559 => gpu:" #cards
@@ -23,7 +23,7 @@ const struct config *given_config(const char *yaml);
 /* Reads "LABEL=VALUE ... => RESOURCE:CAPACITY[/ALLOCATABLE] ...", where a name without a slash gets
  * the prefix nvidia.com/. The node has 64 CPUs and 512Gi. Among the labels may stand "cordoned",
  * "cpus:COUNT", "taint:KEY:EFFECT" and "image:NAME". */
-const struct node_object *given_node(const char *name, const char *description);
+const struct node *given_node(const char *name, const char *description);
 
 struct pod_sketch {
     const char *name; /* also its UID; one is made up if NULL */

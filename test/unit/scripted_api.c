@@ -11,7 +11,6 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "scarcity.h"
 #include "scratch.h"
 
 enum {
@@ -93,7 +92,6 @@ static bool answer_out_of_turn(int connection, char *request)
 
 static void *serve(void *unused)
 {
-    scarcity_spare_this_thread();
     for (int connection; (connection = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         int index = server.count;
 

@@ -1,4 +1,4 @@
-/* A stand-in API server on loopback, for faults that a real one will not produce on demand. It
+/* A stand-in API server on loopback, for faults that a real one will not produce on request. It
  * answers requests in the order of a script, and leaves any beyond the script hanging. */
 #ifndef SLICEWISE_TEST_SCRIPTED_API_H
 #define SLICEWISE_TEST_SCRIPTED_API_H

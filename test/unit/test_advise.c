@@ -21,7 +21,7 @@ static struct budgets budgets;
 /* Returns the advice as text. */
 static const char *run(struct store *store)
 {
-    static const struct advice_request request = {.most_moves = ADVISE_DEFAULT_MOVES, .now = NOON};
+    static const struct advice_options request = {.most_moves = ADVISE_DEFAULT_MOVES, .now = NOON};
     static struct buffer text;
 
     advice_free(&advice);

@@ -23,7 +23,7 @@ static int draw(int below)
 
 static void run(struct store *store, struct budgets *budgets, struct advice *advice)
 {
-    static const struct advice_request request = {.most_moves = GPUS};
+    static const struct advice_options request = {.most_moves = GPUS};
 
     ck_assert(advise(store, budgets, &request, advice));
     ck_assert(!advice->cut_short);
@@ -224,8 +224,8 @@ static size_t follow_advice(struct store *store, struct toy toy)
     const struct proposal *proposal = &advice.proposals[0];
     size_t moves = proposal->evicted.count;
     for (size_t i = 0; i < moves; i++) {
-        const struct landing *landing = &proposal->evicted.items[i];
-        ck_assert(toy_move(&toy, landing->pod->name[1] - 'a', landing->node[0] - 'a'));
+        const struct placement *placement = &proposal->evicted.items[i];
+        ck_assert(toy_move(&toy, placement->pod->name[1] - 'a', placement->node[0] - 'a'));
     }
     ck_assert(moves == 0 || toy_fits(&toy, &toy.waiting, proposal->node[0] - 'a'));
     advice_free(&advice);

@@ -97,7 +97,7 @@ TEST(a_label_typed_as_a_json_number_reads_as_text)
     struct arena arena = {0};
     struct decode_error error;
     struct span text = span_of("{\"metadata\": {\"name\": \"n\", \"labels\": {\"a\": 5}}}");
-    const struct node_object *node = node_decode(json_parse(&arena, text, &error.error), &error);
+    const struct node *node = node_decode(json_parse(&arena, text, &error.error), &error);
 
     ck_assert_str_eq(labels_get(&node->labels, "a"), "5");
     node_release(node);
@@ -169,7 +169,7 @@ static const struct {
 TEST_LOOP(selectors_and_taints_follow_kube_scheduler, LENGTH(constraints))
 {
     struct decode_error error;
-    const struct node_object *node =
+    const struct node *node =
         node_decode(given_json("{metadata: {name: n, labels: {zone: a, rack: '3'}}, spec: {%s}}",
                                constraints[_i].node_spec),
                     &error);

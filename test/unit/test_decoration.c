@@ -30,7 +30,7 @@ struct twins {
     struct store *bare;
 
     /* All that the decorated cluster holds, to start it cold from. */
-    const struct node_object *nodes[NODES];
+    const struct node *nodes[NODES];
     const struct pod *pods[NODES + PODS];
     int pod_count;
 };
@@ -72,13 +72,13 @@ static struct store *start_cold(const struct twins *twins)
 /* As kube-scheduler would ask. The pod is not left in the store. */
 static const char *choose(struct store *store, const struct twins *twins, const struct pod *pod)
 {
-    const struct demand demand = demand_of(&store->config->settings, pod);
+    const struct pod_request request = pod_request_of(&store->config->settings, pod);
     struct buffer names = {0};
 
     for (int i = 0; i < NODES; i++) {
         const char *name = twins->names[i];
 
-        if (node_has_room(&store_find_node(store, name)->node, &demand) &&
+        if (node_has_room(&store_find_node(store, name)->node, &request) &&
             refusal_on(store, pod, name) == REFUSAL_NONE) {
             buffer_printf(&names, " %s", name);
         }
@@ -129,7 +129,7 @@ TEST(a_node_out_of_service_is_no_room_for_expected_pods)
         add_node(store, "a", WHOLE(8));
         add_node(store, "b", WHOLE(2));
         add_node(store, "spare", spares[i]);
-        ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, 0));
+        ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, 0));
         costs[i] = decision->candidates->cost;
     }
     ck_assert_double_eq(costs[0], costs[2]);

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "kube/decode.h"
-#include "kube/dump.h"
+#include "decode/decode.h"
+#include "decode/dump.h"
 #include "scratch.h"
 #include "suite.h"
 
@@ -97,7 +97,7 @@ TEST(a_large_dump_on_one_line_is_read_whole)
 static bool describe_spec(void *context, const struct dump_item *item, struct error *error)
 {
     struct decode_error problem;
-    const struct node_object *node = node_decode(item->object, &problem);
+    const struct node *node = node_decode(item->object, &problem);
     const struct pod *pod = pod_decode(item->object, DETAIL_FULL, &problem);
 
     (void)error;

@@ -51,7 +51,7 @@ static const struct {
     const char *residents[4];
     const char *newcomer;
     enum refusal refusal;
-} crowds[] = {
+} loads[] = {
     {SLICED_5, {""}, SHARERS(2), REFUSAL_NONE},
     {SLICED_5, {"", ""}, SHARERS(2), REFUSAL_TOO_MANY_SHARERS},
     {SLICED_5, {SHARERS(2), ""}, "", REFUSAL_NEIGHBOUR_LIMIT},
@@ -70,16 +70,16 @@ static const struct {
     {WHOLE(4), {SHARERS(1), "", ""}, SHARERS(1), REFUSAL_NONE},
 };
 
-TEST_LOOP(limits_count_the_neighbours, LENGTH(crowds))
+TEST_LOOP(limits_count_the_neighbours, LENGTH(loads))
 {
     struct store *store = given_store("");
 
-    add_node(store, "n", crowds[_i].node);
-    for (int i = 0; i < LENGTH(crowds[_i].residents) && crowds[_i].residents[i]; i++) {
-        add_pod(store, POD(.gpus = 1, .node = "n", .annotations = crowds[_i].residents[i]));
+    add_node(store, "n", loads[_i].node);
+    for (int i = 0; i < LENGTH(loads[_i].residents) && loads[_i].residents[i]; i++) {
+        add_pod(store, POD(.gpus = 1, .node = "n", .annotations = loads[_i].residents[i]));
     }
-    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .annotations = crowds[_i].newcomer), "n"),
-                     crowds[_i].refusal);
+    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .annotations = loads[_i].newcomer), "n"),
+                     loads[_i].refusal);
 }
 
 TEST(a_packing_plugin_may_put_the_newcomer_beside_everyone)
@@ -175,17 +175,17 @@ static const char rules[] =
     "  bounds: {accept: [whole, mig], maxGpuMemory: 8Gi, minSharers: 2, maxSharers: 4}\n"
     "- {match: {priorityClasses: [high]}, defaults: {accept: mig, maxSharers: 3}}\n";
 
-static struct demand ruled(struct pod_sketch sketch)
+static struct pod_request ruled(struct pod_sketch sketch)
 {
     sketch.gpus = 1;
     sketch.labels = sketch.labels ? sketch.labels : "team: vision";
-    return demand_of(&given_config(rules)->settings, given_pod(sketch));
+    return pod_request_of(&given_config(rules)->settings, given_pod(sketch));
 }
 
 TEST(rules_give_defaults_to_the_pods_that_they_match)
 {
-    struct demand both = ruled((struct pod_sketch){.spec = "priorityClassName: high"});
-    struct demand neither = ruled((struct pod_sketch){.labels = "team: speech"});
+    struct pod_request both = ruled((struct pod_sketch){.spec = "priorityClassName: high"});
+    struct pod_request neither = ruled((struct pod_sketch){.labels = "team: speech"});
 
     ck_assert_int_eq(both.accept, MODE_BIT(MODE_WHOLE));
     ck_assert_int_eq(both.gpu_memory, 1 << 30);
@@ -197,7 +197,7 @@ TEST(rules_give_defaults_to_the_pods_that_they_match)
 
 TEST(bounds_narrow_a_pod_or_refuse_it)
 {
-    struct demand narrowed =
+    struct pod_request narrowed =
         ruled((struct pod_sketch){.annotations = ACCEPT("mig,mps") "," SHARERS(9)});
 
     ck_assert_int_eq(narrowed.accept, MODE_BIT(MODE_MIG));

@@ -1,5 +1,5 @@
-#include "policy/gpu_cards.h"
-#include "policy/mig.h"
+#include "policy/gpu/cards.h"
+#include "policy/gpu/mig.h"
 #include "suite.h"
 
 static const struct {

@@ -32,7 +32,7 @@ static const char *describe(const char *config, const char *description)
 {
     static char text[512];
     struct buffer summary = {0};
-    struct node node;
+    struct node_info node;
     const struct plugin_configs *plugins =
         plugin_configs_decode(given_json("%s", plugin_config_map));
 

@@ -54,7 +54,7 @@ static const struct decision *ask(struct world *world, struct store *store, cons
     struct decision *decision = shuffled_offer(world, pod);
 
     ck_assert(decide_filter(store, decision, world->now_ms));
-    ck_assert(decide_prioritize(store, decision, STANDING_GUESSED, world->now_ms));
+    ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, world->now_ms));
     store_remove_pod(store, pod->uid);
     return decision;
 }
@@ -144,7 +144,7 @@ TEST_LOOP(the_order_of_nodes_changes_no_answer, SEEDS)
     check_as_events_pass(_i, order_is_irrelevant);
 }
 
-/* Costs rest on the census and on the mix's totals, so this shows any drift in either. */
+/* Costs rest on the shape counts and on the mix's totals, so this shows any drift in either. */
 static void history_is_irrelevant(struct world *world)
 {
     struct store *fresh = world_rebuild(world);
@@ -188,7 +188,7 @@ static void assert_node_balances(const struct world *world, int index)
     }
 }
 
-static void books_balance(struct world *world)
+static void invariants_hold(struct world *world)
 {
     unsigned known = 0;
     unsigned in_flight = 0;
@@ -201,12 +201,12 @@ static void books_balance(struct world *world)
         in_flight += pod->exists && pod->offered && !pod->seen_bound;
     }
     ck_assert_uint_eq(HASH_COUNT(world->store->pods), known);
-    ck_assert_uint_eq(world->store->lease_count, in_flight);
+    ck_assert_uint_eq(world->store->assumed_count, in_flight);
 }
 
-TEST_LOOP(the_books_balance_after_any_events, SEEDS)
+TEST_LOOP(the_invariants_hold_after_any_events, SEEDS)
 {
-    check_as_events_pass(_i, books_balance);
+    check_as_events_pass(_i, invariants_hold);
 }
 
 TEST_LOOP(nothing_is_counted_once_every_pod_and_node_is_gone, SEEDS)
@@ -217,12 +217,12 @@ TEST_LOOP(nothing_is_counted_once_every_pod_and_node_is_gone, SEEDS)
     for (int i = 0; i < ROUNDS * EVENTS_IN_A_ROUND; i++) {
         world_step_wildly(&world);
     }
-    ck_assert_ptr_nonnull(world.store->census.entries);
+    ck_assert_ptr_nonnull(world.store->shapes.entries);
     world_drain(&world);
     for (int node = 0; node < WORLD_NODES; node++) {
         store_remove_node(world.store, world.nodes[node].name);
     }
-    ck_assert_ptr_null(world.store->census.entries);
+    ck_assert_ptr_null(world.store->shapes.entries);
     ck_assert_ptr_null(world.store->nodes);
 }
 

@@ -1,4 +1,4 @@
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "suite.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "cluster/admitted.h"
-#include "cluster/right_size.h"
+#include "cache/admitted.h"
+#include "cache/right_size.h"
 #include "fixtures.h"
 #include "suite.h"
 
@@ -131,7 +131,7 @@ TEST(a_tainted_slice_is_only_for_pods_that_tolerate_it)
 {
     struct store *store = given_store("");
     struct decode_error error;
-    const struct node_object *tainted = node_decode(
+    const struct node *tainted = node_decode(
         given_json("{metadata: {name: mig}, spec: {taints: [{key: team, effect: NoSchedule}]}, "
                    "status: {capacity: {" MIG_1G ": '4'}, "
                    "allocatable: {cpu: '8', memory: 8Gi, pods: '9', " MIG_1G ": '4'}}}"),

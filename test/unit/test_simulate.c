@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "fixtures.h"
-#include "policy/quantity.h"
+#include "policy/model/quantity.h"
 #include "suite.h"
 
 #define ACCEPTS(modes) .annotations = "slicewise/accept: '" modes "'"
@@ -75,15 +75,15 @@ TEST(the_default_weight_is_the_shipped_one)
 
 TEST(stock_scores_round_as_kube_scheduler_does)
 {
-    struct node node = {.cpu_milli = 4000, .memory_bytes = 1000 * MEBIBYTE};
-    struct site site = {.node = &node};
-    struct demand sized = {.cpu_milli = 3000, .memory_bytes = 500 * MEBIBYTE};
+    struct node_info node = {.cpu_milli = 4000, .memory_bytes = 1000 * MEBIBYTE};
+    struct sim_node target = {.node = &node};
+    struct pod_request sized = {.cpu_milli = 3000, .memory_bytes = 500 * MEBIBYTE};
 
     /* Free: (25 + 50) / 2. Balance: 100 x (1 - 0.25 / 2). */
-    ck_assert_int_eq(stock_site_score(&site, &sized), 37 + 87);
+    ck_assert_int_eq(stock_node_score(&target, &sized), 37 + 87);
 
     /* It counts as 100m and 200Mi, (97 + 80) / 2, and has no balance. */
-    ck_assert_int_eq(stock_site_score(&site, &(struct demand){0}), 88);
+    ck_assert_int_eq(stock_node_score(&target, &(struct pod_request){0}), 88);
 }
 
 TEST_LOOP(only_stock_scatters_small_pods_in_the_way_of_a_large_one, POLICY_COUNT)

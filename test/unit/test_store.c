@@ -27,7 +27,7 @@ TEST(a_binding_settles_its_reservation)
     ck_assert_int_eq(used_on(store, "a"), 0);
     ck_assert_int_eq(used_on(store, "b"), 1);
     ck_assert_uint_eq(store->reservations.wrong, 1);
-    ck_assert_uint_eq(store->lease_count, 0);
+    ck_assert_uint_eq(store->assumed_count, 0);
 }
 
 TEST(a_retry_or_a_deletion_drops_the_reservation)
@@ -77,7 +77,7 @@ TEST(filter_reserves_when_it_leaves_one_node)
     ck_assert_int_eq(used_on(store, "a") + used_on(store, "b"), 0);
     ck_assert(decide_filter(store, offer(POD(.name = "p", .gpus = 1), "b"), 0));
     ck_assert_int_eq(used_on(store, "b"), 1);
-    ck_assert_int_eq(store_find_pod(store, "p")->tenant.standing, STANDING_RESERVED);
+    ck_assert_int_eq(store_find_pod(store, "p")->info.state, BINDING_RESERVED);
 }
 
 TEST(a_nominated_pod_holds_room_against_all_but_itself_and_its_betters)
@@ -162,7 +162,7 @@ TEST(a_preemptor_evicts_on_no_second_node)
     ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_NONE);
 }
 
-static const struct node *node_named(const struct store *store, const char *name)
+static const struct node_info *node_named(const struct store *store, const char *name)
 {
     return &store_find_node(store, name)->node;
 }

@@ -1,6 +1,6 @@
 #include "fixtures.h"
-#include "policy/quantity.h"
-#include "policy/stranded.h"
+#include "policy/gpu/stranded.h"
+#include "policy/model/quantity.h"
 #include "suite.h"
 
 #define GPU "nvidia.com/gpu"
@@ -13,7 +13,7 @@ static const struct {
     enum stranding cause;
     double cards;
 } cases[] = {
-    /* 7 are free, and three quarters of the demand needs 8. */
+    /* 7 are free, and three quarters of the request needs 8. */
     {WHOLE(8), 1, 0, {GPU, .units = 8}, STRANDING_SCATTERED, 7 * 0.75},
     {WHOLE(8), 0, 0, {GPU, .units = 8}, STRANDING_SCATTERED, 0},
 
@@ -29,7 +29,7 @@ static const struct {
     {"=> mig-1g.10gb:7", 0, 0, {"nvidia.com/mig-1g.10gb", .units = 1}, STRANDING_MIG_PROFILE, 0},
 };
 
-static struct stranded stranded_on(const struct node *node, struct shape shape)
+static struct stranded stranded_on(const struct node_info *node, struct shape shape)
 {
     struct weighted_shape items[] = {{shape, 3}, {{GPU, .units = 1, .accept = MODES_ALL}, 1}};
     struct stranded stranded = {0};
@@ -56,7 +56,7 @@ TEST(a_lack_of_memory_strands_cards)
     struct store *store = given_store("");
 
     add_node(store, "a", WHOLE(4));
-    struct node node = store_find_node(store, "a")->node;
+    struct node_info node = store_find_node(store, "a")->node;
     node.memory_used = node.memory_bytes - MEBIBYTE;
     struct stranded stranded =
         stranded_on(&node, (struct shape){GPU, .units = 1, .memory_bytes = GIBIBYTE});

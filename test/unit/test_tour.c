@@ -1,7 +1,7 @@
 /* The store changes between the turns of a tour. Here the visitor changes it. */
 #include <stdio.h>
 
-#include "cluster/tour.h"
+#include "cache/tour.h"
 #include "fixtures.h"
 #include "suite.h"
 
@@ -43,7 +43,7 @@ static bool remove_nodes(void *context, const struct toured_node *toured)
 
     ck_assert_int_gt(number, visits->last);
     ck_assert_int_le(number, visits->last + 2);
-    ck_assert_str_eq(toured_pod(toured->node.tenants)->name, name);
+    ck_assert_str_eq(toured_pod(toured->node.infos)->name, name);
     visits->last = number;
     return true;
 }
@@ -65,12 +65,12 @@ TEST(a_tour_goes_on_past_nodes_that_are_removed)
     cache_free(visits.cache);
 }
 
-static bool remove_next_pod(void *context, const struct pod *pod, const struct demand *demand)
+static bool remove_next_pod(void *context, const struct pod *pod, const struct pod_request *request)
 {
     struct visits *visits = context;
     char name[NAME_BYTES];
 
-    ck_assert_int_eq(demand->gpu_count, 1);
+    ck_assert_int_eq(request->gpu_count, 1);
     store_remove_pod(cache_lock(visits->cache), numbered(name, number_of(pod->name) + 1));
     cache_unlock(visits->cache);
     visits->count++;

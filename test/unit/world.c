@@ -214,7 +214,7 @@ static void schedule(struct world *world, struct world_pod *pod)
         admit(world, pod, pod->booked);
         return;
     }
-    ck_assert(decide_prioritize(world->store, decision, STANDING_GUESSED, world->now_ms));
+    ck_assert(decide_prioritize(world->store, decision, BINDING_GUESSED, world->now_ms));
 
     /* Half the time, kube-scheduler's other plugins outweigh our scores. */
     const struct candidate *favourite = decision->favourite;

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_POLICY_MODEL_AFFINITY_H
 #define SLICEWISE_POLICY_MODEL_AFFINITY_H
 
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 struct preferred_node_term {
     struct selector selector; /* matches no node if it is empty */

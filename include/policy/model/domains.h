@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_POLICY_MODEL_DOMAINS_H
 #define SLICEWISE_POLICY_MODEL_DOMAINS_H
 
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 struct domain {
     struct label label; /* borrowed; the key is NULL in a free slot */

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_POLICY_MODEL_WORKLOAD_H
 #define SLICEWISE_POLICY_MODEL_WORKLOAD_H
 
-#include "policy/objects.h"
+#include "policy/model/objects.h"
 
 /* Never 0. */
 uint64_t workload_id(const char *namespace_name, const char *kind, const char *name);

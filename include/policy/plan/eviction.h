@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_POLICY_PLAN_EVICTION_H
 #define SLICEWISE_POLICY_PLAN_EVICTION_H
 
-#include "policy/settings.h"
+#include "policy/model/settings.h"
 
 enum eviction_class {
     EVICTION_SAFE,

@@ -5,8 +5,8 @@
 #ifndef SLICEWISE_POLICY_SCHEDULE_RANK_H
 #define SLICEWISE_POLICY_SCHEDULE_RANK_H
 
-#include "policy/cost.h"
-#include "policy/model/cluster.h"
+#include "policy/gpu/cost.h"
+#include "policy/model/snapshot.h"
 
 enum {
     SCORE_TOP = 10,
@@ -53,8 +53,8 @@ struct precedence {
 /* A node that kube-scheduler offers for a pod. */
 struct candidate {
     const char *name;
-    const struct node *node; /* NULL if the cache does not know it */
-    double cost;             /* NAN if the node is too little known to have one */
+    const struct node_info *node; /* NULL if the cache does not know it */
+    double cost;                  /* NAN if the node is too little known to have one */
     struct precedence precedence;
     enum refusal refusal;
     int16_t score;
@@ -64,10 +64,11 @@ struct candidate {
 struct ranking {
     const struct settings *settings;
     const struct mix *mix;
-    const struct cluster *cluster;
+    const struct snapshot *cluster;
     const struct pod *pod;
-    const struct demand *demand; /* a tenant with this very one does not count against the pod */
-    int32_t job_size;            /* how many pods the pod's job runs at once; 0 if unknown */
+    const struct pod_request
+        *request;     /* a tenant with this very one does not count against the pod */
+    int32_t job_size; /* how many pods the pod's job runs at once; 0 if unknown */
     bool lacks_peers; /* a pod that its preferences depend on is on a node that we do not know */
     struct candidate *candidates;
     size_t count;
@@ -85,7 +86,7 @@ bool rank_candidates(struct ranking *ranking);
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate);
 
 /* Where the other pod is would change the pod's score for its preferences. */
-bool preferences_depend_on(const struct cluster *cluster, const struct pod_traits *pod,
+bool preferences_depend_on(const struct snapshot *cluster, const struct pod_traits *pod,
                            const struct pod_traits *other);
 
 /* Negative if `a` comes first by all that outranks cost, and 0 if cost must decide. */

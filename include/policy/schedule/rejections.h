@@ -3,7 +3,7 @@
 #ifndef SLICEWISE_POLICY_SCHEDULE_REJECTIONS_H
 #define SLICEWISE_POLICY_SCHEDULE_REJECTIONS_H
 
-#include "policy/node.h"
+#include "policy/model/node_info.h"
 
 enum {
     MAX_REJECTIONS = 8,
@@ -11,7 +11,7 @@ enum {
 
 struct rejection {
     const struct pod *pod;
-    struct demand demand;
+    struct pod_request request;
     uint64_t serial;    /* set by the store: higher was seen later */
     bool is_superseded; /* the kubelet has since admitted a pod like it */
 };
@@ -29,12 +29,12 @@ struct rejection_streak {
     int64_t seconds_left; /* 0 if the pod has no times */
 };
 
-/* The rejection makes it likely that a pod with this demand would be rejected too. */
-bool rejection_applies(const struct rejection *rejection, const struct demand *demand);
+/* The rejection makes it likely that a pod with this request would be rejected too. */
+bool rejection_applies(const struct rejection *rejection, const struct pod_request *request);
 
 /* For such a pod, and for any pod. `now` is in seconds since the epoch. */
-struct rejection_streak rejections_of_like_pods(const struct node *node,
-                                                const struct demand *demand, int64_t now);
-struct rejection_streak rejections_of_any_pods(const struct node *node, int64_t now);
+struct rejection_streak rejections_of_like_pods(const struct node_info *node,
+                                                const struct pod_request *request, int64_t now);
+struct rejection_streak rejections_of_any_pods(const struct node_info *node, int64_t now);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef SLICEWISE_POLICY_SCHEDULE_SCALE_DOWN_H
 #define SLICEWISE_POLICY_SCHEDULE_SCALE_DOWN_H
 
-#include "policy/model/cluster.h"
+#include "policy/model/snapshot.h"
 
 enum {
     LAST_REPLICAS = 2,
@@ -11,8 +11,8 @@ enum {
 
 /* Writes the bound replicas of this pod's ReplicaSet that should get a deletion cost and have none,
  * and returns how many. */
-size_t choose_last_replicas(const struct settings *settings, const struct cluster *cluster,
-                            const struct demand *demand,
-                            const struct tenant *chosen[LAST_REPLICAS]);
+size_t choose_last_replicas(const struct settings *settings, const struct snapshot *cluster,
+                            const struct pod_request *request,
+                            const struct pod_info *chosen[LAST_REPLICAS]);
 
 #endif

@@ -1,0 +1,62 @@
+/* The inside of the cache, shared by the files that answer from it and those that fill it. */
+#ifndef SLICEWISE_CACHE_CACHE_STATE_H
+#define SLICEWISE_CACHE_CACHE_STATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "cache/cache.h"
+#include "unschedulable_pods.h"
+
+/* One collection's way into the store. Only its own thread touches it. */
+struct event_handler {
+    struct cache *cache;
+    const struct handler_type *type;
+    struct informer *informer; /* NULL unless it is watched */
+    uint32_t listing;          /* numbers the list in progress */
+    int64_t list_began_ms;
+    bool has_listed;
+    struct buffer staged;             /* pointers to that list's new and changed objects */
+    atomic_uint_fast64_t undecodable; /* objects skipped; any thread may read it */
+};
+
+/* kube-scheduler stands still while we wait, so waiting may take only a part of the time. */
+struct wait_budget {
+    int64_t one_part_in;
+    int64_t left_ms;
+    int64_t at_ms; /* when that was so */
+};
+
+struct cache {
+    pthread_mutex_t lock; /* guards the store, the budgets and the parking */
+    pthread_cond_t capacity_freed;
+    struct store *store;
+    uint64_t generation_at_lock;
+
+    struct wait_budget watch_budget;
+    struct wait_budget kubelet_budget;
+    int64_t no_guesses_until_ms;
+
+    struct unschedulable_pods unschedulable;
+    struct {
+        atomic_uint_fast64_t woken;
+        atomic_uint_fast64_t forbidden;
+        atomic_uint_fast64_t failed;
+    } wakes;
+
+    pthread_mutex_t config_lock;
+    const struct config *config;
+
+    enum pod_detail detail;
+    struct dump_hook dump_hook;
+    bool is_live;   /* a watch will show where pods land */
+    bool has_clock; /* else it is a dump's, and time stands still */
+    atomic_bool synced;
+    struct event_handler handlers[FEED_COUNT];
+};
+
+void event_handler_init(struct event_handler *handler, struct cache *cache, enum cache_feed feed);
+struct kube_sink event_handler_sink(struct event_handler *handler);
+
+#endif

@@ -1,0 +1,205 @@
+#include "cache/journal.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+
+struct journal {
+    uint64_t serial;
+    size_t gpu_pods; /* ever recorded, like the next */
+    size_t other_pods;
+    uint64_t keys[JOURNAL_RECORDS]; /* hashes of UIDs, apart for a quick search; 0 if unused */
+    struct journal_record records[JOURNAL_RECORDS];
+};
+
+struct journal *journal_new(void)
+{
+    return calloc(1, sizeof(struct journal));
+}
+
+/* Never 0. */
+static uint64_t key_of(const char *uid)
+{
+    return hash_text(uid) | 1;
+}
+
+static struct journal_record *find(struct journal *journal, const char *uid)
+{
+    if (!journal || journal->serial == 0) {
+        return NULL;
+    }
+    uint64_t key = key_of(uid);
+    for (size_t i = 0; i < JOURNAL_RECORDS; i++) {
+        if (journal->keys[i] == key) {
+            return &journal->records[i];
+        }
+    }
+    return NULL;
+}
+
+static void set_name(char name[NODE_NAME_BYTES], const char *text)
+{
+    snprintf(name, NODE_NAME_BYTES, "%s", text);
+}
+
+static struct journal_record *replace_oldest(struct journal *journal, const struct pod_entry *entry)
+{
+    size_t slot = entry->request.gpu_count > 0
+                      ? journal->gpu_pods++ % JOURNAL_GPU_RECORDS
+                      : JOURNAL_GPU_RECORDS + journal->other_pods++ % JOURNAL_OTHER_RECORDS;
+    struct journal_record *record = &journal->records[slot];
+
+    journal->keys[slot] = key_of(entry->pod->uid);
+    *record = (struct journal_record){0};
+    snprintf(record->pod, sizeof record->pod, "%s/%s", entry->pod->namespace_name,
+             entry->pod->name);
+    return record;
+}
+
+/* A pod has one record however often it is tried. NULL if there is nothing to record. */
+static struct journal_record *open_record(struct journal *journal, const struct pod_entry *entry,
+                                          const struct decision *decision, int64_t now_ms)
+{
+    if (!journal || entry->info.state == BINDING_BOUND) {
+        return NULL;
+    }
+    struct journal_record *record = find(journal, entry->pod->uid);
+    record = record ? record : replace_oldest(journal, entry);
+    record->serial = ++journal->serial;
+    record->at_ms = now_ms;
+    record->best_count = 0;
+    set_name(record->chosen, decision->favourite ? decision->favourite->name : "");
+    return record;
+}
+
+void journal_note_filter(struct store *store, const struct pod_entry *entry,
+                         const struct decision *decision, int64_t now_ms)
+{
+    struct journal_record *record = open_record(store->journal, entry, decision, now_ms);
+
+    if (!record) {
+        return;
+    }
+    record->offered = (uint32_t)decision->count;
+    memset(record->refusals, 0, sizeof record->refusals);
+    for (size_t i = 0; i < decision->count; i++) {
+        record->refusals[decision->candidates[i].refusal]++;
+    }
+}
+
+void journal_note_scores(struct store *store, const struct pod_entry *entry,
+                         const struct decision *decision, const struct ranking *ranking,
+                         int64_t now_ms)
+{
+    struct journal_record *record = open_record(store->journal, entry, decision, now_ms);
+
+    if (!record) {
+        return;
+    }
+    /* With managedResources, some pods are scored without being filtered. */
+    if (record->offered == 0) {
+        record->offered = record->refusals[REFUSAL_NONE] = (uint32_t)decision->count;
+    }
+    record->best_count = best_candidates(ranking, record->best, JOURNAL_BEST_NODES);
+}
+
+void journal_note_binding(struct store *store, const struct pod *pod)
+{
+    struct journal_record *record = find(store->journal, pod->uid);
+
+    if (record) {
+        set_name(record->bound, pod->node_name);
+    }
+}
+
+bool journal_find(const struct store *store, const char *uid, struct journal_record *record)
+{
+    const struct journal_record *found = find(store->journal, uid);
+
+    if (found) {
+        *record = *found;
+    }
+    return found != NULL;
+}
+
+static int compare_newest_first(const void *left, const void *right)
+{
+    uint64_t a = (*(const struct journal_record *const *)left)->serial;
+    uint64_t b = (*(const struct journal_record *const *)right)->serial;
+
+    return (a < b) - (a > b);
+}
+
+size_t journal_read(const struct store *store, const char *pod, struct journal_record *records,
+                    size_t limit)
+{
+    const struct journal *journal = store->journal;
+    const struct journal_record *found[JOURNAL_RECORDS];
+    size_t count = 0;
+
+    for (size_t i = 0; journal && i < JOURNAL_RECORDS; i++) {
+        if (journal->keys[i] && (!pod || same_text(journal->records[i].pod, pod))) {
+            found[count++] = &journal->records[i];
+        }
+    }
+    qsort((void *)found, count, sizeof(void *), compare_newest_first);
+    count = count < limit ? count : limit;
+    for (size_t i = 0; i < count; i++) {
+        records[i] = *found[i];
+    }
+    return count;
+}
+
+static bool ranks_before(const struct candidate *a, const struct candidate *b)
+{
+    if (a->score != b->score) {
+        return a->score > b->score;
+    }
+    int order = precedence_compare(&a->precedence, &b->precedence);
+    if (order != 0) {
+        return order < 0;
+    }
+    if (isnan(a->cost) != isnan(b->cost)) {
+        return isnan(b->cost);
+    }
+    if (a->cost != b->cost && !isnan(a->cost)) {
+        return a->cost < b->cost;
+    }
+    return strcmp(a->name, b->name) < 0;
+}
+
+/* Sorts the best `limit` candidates into `leaders`, which has room for one more. */
+static size_t find_leaders(const struct ranking *ranking, const struct candidate **leaders,
+                           size_t limit)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+        size_t place = count;
+
+        for (; place > 0 && ranks_before(candidate, leaders[place - 1]); place--) {
+            leaders[place] = leaders[place - 1];
+        }
+        leaders[place] = candidate;
+        count += count < limit;
+    }
+    return count;
+}
+
+size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, size_t limit)
+{
+    const struct candidate *leaders[MAX_BEST_NODES + 1];
+    size_t count = find_leaders(ranking, leaders, limit < MAX_BEST_NODES ? limit : MAX_BEST_NODES);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct candidate *leader = leaders[i];
+
+        set_name(best[i].name, leader->name);
+        best[i].score = leader->score;
+        best[i].precedence = leader->precedence;
+        best[i].cost = candidate_cost(ranking, leader);
+    }
+    return count;
+}

@@ -1,0 +1,84 @@
+#include "node_index.h"
+
+#include "base/hash.h"
+
+enum {
+    BATCH = 64,
+};
+
+/* The name itself is not compared: two of 50,000 names share a hash once in ten billion clusters.
+ */
+struct index_slot {
+    uint64_t name_hash;
+    const struct node_info *node; /* NULL if the slot is free */
+};
+
+/* Open addressing, at most half full. */
+struct node_index {
+    size_t mask;
+    struct index_slot slots[];
+};
+
+static struct index_slot *probe(struct node_index *index, uint64_t name_hash)
+{
+    size_t at = name_hash & index->mask;
+
+    while (index->slots[at].node && index->slots[at].name_hash != name_hash) {
+        at = (at + 1) & index->mask;
+    }
+    return &index->slots[at];
+}
+
+static struct node_index *build(const struct store *store)
+{
+    size_t size = 2;
+
+    while (size < 2 * (size_t)HASH_COUNT(store->nodes)) {
+        size *= 2;
+    }
+    struct node_index *index = calloc(1, sizeof *index + size * sizeof *index->slots);
+    if (!index) {
+        return NULL;
+    }
+    index->mask = size - 1;
+    STORE_FOR_EACH_NODE(entry, store) {
+        uint64_t name_hash = hash_text(entry->name);
+        *probe(index, name_hash) = (struct index_slot){name_hash, &entry->node};
+    }
+    return index;
+}
+
+/* Hashes a batch first and probes after, so that the table's cache misses overlap. */
+static void find_batch(struct node_index *index, struct candidate *candidates, size_t count)
+{
+    uint64_t hashes[BATCH];
+
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_text(candidates[i].name);
+        __builtin_prefetch(&index->slots[hashes[i] & index->mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        candidates[i].node = probe(index, hashes[i])->node;
+    }
+}
+
+void node_index_find(struct store *store, struct candidate *candidates, size_t count)
+{
+    if (!store->index) {
+        store->index = build(store);
+    }
+    for (size_t done = 0; store->index && done < count; done += BATCH) {
+        find_batch(store->index, candidates + done, count - done < BATCH ? count - done : BATCH);
+    }
+    /* Without memory for the index, one by one. */
+    for (size_t i = 0; !store->index && i < count; i++) {
+        const struct node_entry *entry = store_find_node(store, candidates[i].name);
+        candidates[i].node = entry ? &entry->node : NULL;
+    }
+}
+
+void node_index_discard(struct store *store)
+{
+    free(store->index);
+    store->index = NULL;
+}

@@ -1,0 +1,115 @@
+#include "decode/budgets.h"
+
+#include "base/http_status.h"
+#include "decoder.h"
+#include "kube/informer.h"
+
+/* The API server refuses evictions until the controller has seen the latest spec. */
+static int64_t allowed_evictions(const cJSON *object)
+{
+    const cJSON *status = json_object(object, "status");
+    int64_t generation = json_integer(json_object(object, "metadata"), "generation", 0);
+
+    if (json_integer(status, "observedGeneration", 0) < generation) {
+        return 0;
+    }
+    return json_integer(status, "disruptionsAllowed", 0);
+}
+
+static struct budget *find_or_add(struct budgets *budgets, const char *namespace_name,
+                                  const char *name)
+{
+    for (struct budget *budget = budgets->first; budget; budget = budget->next) {
+        if (same_text(budget->name, name) && same_text(budget->namespace_name, namespace_name)) {
+            return budget;
+        }
+    }
+    struct budget *budget = ARENA_NEW(&budgets->arena, struct budget, 1);
+    if (budget) {
+        budget->namespace_name = arena_strdup(&budgets->arena, namespace_name);
+        budget->name = arena_strdup(&budgets->arena, name);
+        budget->next = budgets->first;
+        budgets->first = budget;
+        budgets->count++;
+    }
+    return budget;
+}
+
+bool budgets_add(struct budgets *budgets, const cJSON *object)
+{
+    const cJSON *metadata = json_object(object, "metadata");
+    const cJSON *selector = json_object(json_object(object, "spec"), "selector");
+    const char *namespace_name = json_string(metadata, "namespace");
+    const char *name = json_string(metadata, "name");
+
+    /* An empty selector covers the whole namespace, but a missing one covers nothing. */
+    if (!selector) {
+        return true;
+    }
+    struct budget *budget =
+        find_or_add(budgets, namespace_name ? namespace_name : "default", name ? name : "");
+    if (budget) {
+        budget->selector = label_selector_decode(&budgets->arena, selector);
+        budget->allowed = allowed_evictions(object);
+    }
+    return !budgets->arena.exhausted;
+}
+
+static bool take_item(void *budgets, const cJSON *object)
+{
+    return budgets_add(budgets, object);
+}
+
+static bool end_list(void *context, bool complete)
+{
+    struct budgets *budgets = context;
+
+    if (!complete) {
+        budgets_free(budgets);
+    }
+    budgets->known = complete;
+    return true;
+}
+
+bool budgets_list(struct budgets *budgets, struct kube_client *client, struct error *error)
+{
+    const struct kube_collection collection = {
+        .name = "poddisruptionbudgets",
+        .path = "/apis/policy/v1/poddisruptionbudgets",
+    };
+    const struct kube_sink sink = {budgets, take_item, .list_end = end_list};
+
+    return kube_list(client, &collection, &sink, error) == HTTP_OK;
+}
+
+bool budgets_visit(void *context, const struct dump_item *item, struct error *error)
+{
+    struct budgets *budgets = context;
+
+    if (strcasecmp(item->kind, "PodDisruptionBudget") != 0) {
+        return true;
+    }
+    budgets->known = true;
+    return budgets_add(budgets, item->object) ||
+           FAIL(error, "%s:%zu: out of memory", item->path, item->line);
+}
+
+/* A selector that cannot be read is taken to cover the pod: better to leave it where it is. */
+bool budget_covers(const struct budget *budget, const struct pod *pod)
+{
+    if (!same_text(budget->namespace_name, pod->namespace_name)) {
+        return false;
+    }
+    for (size_t i = 0; i < budget->selector.count; i++) {
+        if (budget->selector.items[i].operator_ == OPERATOR_INVALID) {
+            return true;
+        }
+    }
+    return selector_matches(&budget->selector, &pod->traits->labels, NULL);
+}
+
+void budgets_free(struct budgets *budgets)
+{
+    arena_free(&budgets->arena);
+    *budgets = (struct budgets){0};
+}

@@ -1,0 +1,66 @@
+/* A store behind a lock, filled from the API server or from files. Thread-safe. */
+#ifndef SLICEWISE_CACHE_CACHE_H
+#define SLICEWISE_CACHE_CACHE_H
+
+#include "cache/decision.h"
+#include "decode/decode.h"
+#include "decode/dump.h"
+#include "kube/informer.h"
+
+struct cache;
+
+enum {
+    /* The most that an urgent decision waits: half of the second httpTimeout in
+     * config/kube-scheduler.yaml. */
+    URGENT_WAIT_MS = 100,
+};
+
+enum cache_feed {
+    FEED_NODES,
+    FEED_PODS,
+    FEED_NAMESPACES,
+    FEED_JOBS,
+    FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
+    FEED_COUNT,
+};
+
+struct cache *cache_new(const struct config *config, enum pod_detail detail);
+
+/* Stops the watches first. Takes NULL. */
+void cache_free(struct cache *cache);
+
+/* Fill it in one of three ways, before other threads use it. The client must outlive a watch. */
+bool cache_watch(struct cache *cache, struct kube_client *client, struct error *error);
+bool cache_list(struct cache *cache, struct kube_client *client, struct error *error);
+bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error);
+
+/* Shows `hook` the objects of a dump that the cache has no use for: a pipe can be read only once.
+ */
+void cache_set_dump_hook(struct cache *cache, struct dump_hook hook);
+
+/* It has held a whole cluster. This stays true while the API server is out of reach. */
+bool cache_is_synced(struct cache *cache);
+
+/* `skipped` includes objects that could not be decoded. The rest is zero without a watch. */
+struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed);
+
+/* The config in force, to be released. Never waits for the store. */
+const struct config *cache_config(struct cache *cache);
+void cache_set_config(struct cache *cache, const struct config *config);
+
+/* The webhooks wait while the lock is held, so be brief. */
+struct store *cache_lock(struct cache *cache);
+void cache_unlock(struct cache *cache);
+
+/* As store_expire. */
+void cache_expire(struct cache *cache);
+
+/* As the decide_ functions. The first two may wait for the watch, within the config's timeouts. */
+bool cache_filter(struct cache *cache, struct decision *decision);
+bool cache_prioritize(struct cache *cache, struct decision *decision);
+bool cache_preempt(struct cache *cache, struct decision *decision);
+
+/* In place of those three, in observe-only mode: as observe_offer. */
+void cache_observe(struct cache *cache, const struct decision *decision);
+
+#endif

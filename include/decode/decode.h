@@ -1,0 +1,77 @@
+/* Kubernetes objects from JSON to the policy's plain structs. Thread-safe.
+ *
+ * Results are immutable and counted: each decode or retain needs one release, which takes NULL.
+ * Their strings, but for a pod's UID and name, are interned. */
+#ifndef SLICEWISE_DECODE_DECODE_H
+#define SLICEWISE_DECODE_DECODE_H
+
+#include "base/json.h"
+#include "policy/model/objects.h"
+
+struct decode_error {
+    struct error error; /* names the object and the field */
+    bool out_of_memory; /* else the object is at fault, and trying again will not help */
+};
+
+/* The pods worth reading. Failed ones show what kubelets have rejected. */
+#define POD_FIELD_SELECTOR "status.phase!=Succeeded"
+
+enum pod_detail {
+    /* No annotations or constraints of bound pods without extended resources, which are many. Very
+     * long rules go unread, and so do the facts for evictions. */
+    DETAIL_PLACEMENT,
+    DETAIL_FULL,
+};
+
+/* In the device plugin's environment. No other variable of any pod is read. */
+#define ALLOCATION_POLICY_VARIABLE "SHARED_DEVICES_ALLOCATION_POLICY"
+
+/* For json_parse_pruned: the decoders give the same without these. */
+extern const struct json_unread unread_in_plugin_pods[]; /* those that have that variable */
+extern const struct json_unread unread_in_pods[];
+extern const struct json_unread unread_in_nodes[];
+extern const struct json_unread unread_in_jobs[];
+
+const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error);
+const struct pod *pod_retain(const struct pod *pod);
+void pod_release(const struct pod *pod);
+bool pod_equal(const struct pod *a, const struct pod *b);
+
+/* A pod's phase is Succeeded or Failed. */
+bool status_is_finished(const cJSON *status);
+
+/* A pod's traits can outlive it. */
+const struct pod_traits *traits_retain(const struct pod_traits *traits);
+void traits_release(const struct pod_traits *traits);
+
+/* Writes what pod_decode would give as the UID. False if the object has no name. */
+enum {
+    POD_KEY_BYTES = 320,
+};
+bool pod_key(const cJSON *json, char key[POD_KEY_BYTES]);
+
+/* A pod that is on no node, and otherwise like `original` but for its name, also its UID. */
+const struct pod *pod_replicate(const struct pod *original, const char *name);
+
+/* The same, with its request for `from` renamed. It must not ask for `to` as well. */
+const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
+                                        const char *from, const char *to);
+
+const struct node *node_decode(const cJSON *json, struct decode_error *error);
+const struct node *node_retain(const struct node *node);
+void node_release(const struct node *node);
+bool node_equal(const struct node *a, const struct node *b);
+
+const struct namespace_object *namespace_decode(const cJSON *json, struct decode_error *error);
+const struct namespace_object *namespace_retain(const struct namespace_object *object);
+void namespace_release(const struct namespace_object *object);
+
+struct job_object job_decode(const cJSON *json);
+
+/* Reads the device plugin's ConfigMap. A key that is no valid config is logged and left out.
+ * NULL if memory runs out. */
+const struct plugin_configs *plugin_configs_decode(const cJSON *config_map);
+const struct plugin_configs *plugin_configs_retain(const struct plugin_configs *configs);
+void plugin_configs_release(const struct plugin_configs *configs);
+
+#endif

@@ -1,0 +1,21 @@
+/* What it costs the cluster to put a pod on a node. */
+#ifndef SLICEWISE_POLICY_GPU_COST_H
+#define SLICEWISE_POLICY_GPU_COST_H
+
+#include "policy/gpu/mix.h"
+
+/* In physical GPUs, with the weights applied. Lower is better, and it can be negative. */
+struct cost {
+    double terms[TERM_COUNT];
+    double total;
+};
+
+/* `is_contended` is mix_is_contended, for a pod that is also offered part of a card. */
+struct cost cost_of(const struct settings *settings, const struct mix *mix,
+                    const struct node_info *node, const struct pod_request *request,
+                    bool is_contended);
+
+/* The term's key under `weights` in the config file. */
+const char *term_name(enum term term);
+
+#endif

@@ -1,0 +1,94 @@
+/* The cluster's usual pods, and what a node's free capacity is worth to them. */
+#ifndef SLICEWISE_POLICY_GPU_MIX_H
+#define SLICEWISE_POLICY_GPU_MIX_H
+
+#include "policy/model/node_info.h"
+
+enum {
+    MIX_SLOTS = 64, /* one for each bit of pool.serves */
+    MAX_EXPECTED_SHAPES = 5,
+};
+
+/* What pods have in common when the same room suits them. */
+struct shape {
+    const char *resource;
+    const struct constraints *constraints; /* may be NULL */
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int64_t gpu_memory;
+    int32_t units;
+    int32_t accept; /* a mode_set, widened so that the struct has no padding to hash */
+};
+
+struct mix_slot {
+    struct shape shape;
+    double pods;           /* of this shape: running, waiting or merely expected */
+    int64_t seen;          /* of those, the ones that exist */
+    int64_t room;          /* millionths of a card that it could use, over the whole cluster */
+    int64_t homes;         /* nodes that could hold one if they were empty */
+    int64_t partial_homes; /* those of them that would give it part of a card */
+};
+
+/* The slots again, a column for each figure, so that the compiler can value several at once. This
+ * loop runs twice for every node offered for every pod. */
+struct mix_columns {
+    float units[MIX_SLOTS];
+    float cpu_milli[MIX_SLOTS];
+    float memory_bytes[MIX_SLOTS];
+    float pods_per_unit[MIX_SLOTS];
+    float units_per_cpu[MIX_SLOTS];
+    float units_per_memory[MIX_SLOTS];
+    float drained_units[MIX_SLOTS];
+    float price[MIX_SLOTS]; /* set by mix_reprice; those of one resource add up to 1 */
+};
+
+struct mix {
+    uint64_t occupied;      /* a bit for each slot in use */
+    uint64_t needing_whole; /* set by mix_reprice: those whose pods depend on whole GPUs */
+    struct mix_slot slots[MIX_SLOTS];
+    struct mix_columns columns;
+};
+
+/* The shape of a pod with GPU requests, by the first of them. */
+struct shape shape_of(const struct pod_request *request);
+
+/* Writes the pods that a pool's existence leads us to expect, seen or not, and returns how many. */
+size_t shapes_expected(const struct node_info *node, const struct pool *pool,
+                       struct shape shapes[MAX_EXPECTED_SHAPES]);
+
+/* A total order that does not depend on addresses. Larger shapes come later. */
+int shape_compare(const struct shape *a, const struct shape *b);
+
+/* The node could hold a pod of this shape if it were empty. */
+bool shape_suits_node(const struct shape *shape, const struct node_info *node);
+
+/* Gives a slot to a shape, with no pods and no nodes counted. */
+void mix_occupy(struct mix *mix, unsigned slot, const struct shape *shape);
+
+/* Works out, for the given slots, which of them each of the node's pools serves. */
+void mix_match_node(const struct mix *mix, uint64_t slots, struct node_info *node);
+
+/* Adds the node to the cluster totals of the given slots, or with a sign of -1 takes it out. */
+void mix_count_node(struct mix *mix, uint64_t slots, const struct node_info *node, int sign);
+
+/* Call after changing any slot's pods or room. */
+void mix_reprice(struct mix *mix);
+
+/* How many more of the node's free cards the usual pods could not use once it holds this pod. */
+double mix_fragmentation(const struct mix *mix, const struct node_info *node,
+                         const struct pod_request *request);
+
+/* The pod would take room on the node from pods that depend on its whole GPUs. */
+bool mix_is_contended(const struct mix *mix, const struct node_info *node,
+                      const struct pod_request *request);
+
+/* Removes the lowest bit of a set of slots, and returns its index. */
+static inline unsigned take_slot(uint64_t *slots)
+{
+    unsigned slot = (unsigned)__builtin_ctzll(*slots);
+
+    *slots &= *slots - 1;
+    return slot;
+}
+
+#endif

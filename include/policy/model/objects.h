@@ -1,0 +1,326 @@
+/* The parts of Kubernetes objects that placement reads. Immutable once decoded. A string that the
+ * object does not set is NULL, and no amount is negative. */
+#ifndef SLICEWISE_POLICY_MODEL_OBJECTS_H
+#define SLICEWISE_POLICY_MODEL_OBJECTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct label {
+    const char *key;
+    const char *value;
+};
+
+struct labels {
+    struct label *items; /* sorted by key */
+    size_t count;
+};
+
+struct names {
+    const char **items;
+    size_t count;
+};
+
+enum selector_operator {
+    OPERATOR_IN,
+    OPERATOR_NOT_IN,
+    OPERATOR_EXISTS,
+    OPERATOR_DOES_NOT_EXIST,
+    OPERATOR_GREATER_THAN,
+    OPERATOR_LESS_THAN,
+    OPERATOR_INVALID, /* matches nothing */
+};
+
+struct requirement {
+    const char *key;
+    enum selector_operator operator_;
+    bool on_name; /* matchFields: tests the node's name in place of a label */
+    struct names values;
+};
+
+/* Matches when all its requirements do. */
+struct selector {
+    struct requirement *items;
+    size_t count;
+};
+
+struct taint {
+    const char *key;
+    const char *value;
+    const char *effect;
+};
+
+struct toleration {
+    struct taint taint; /* a NULL key or effect matches any */
+    bool any_value;
+};
+
+/* What restricts a pod to certain nodes. Pods with equal constraints share one struct. */
+struct constraints {
+    const char *text; /* canonical form, for ordering */
+    struct selector node_selector;
+    bool has_affinity;
+    struct selector *affinity_terms; /* required node affinity: one must match */
+    size_t affinity_term_count;
+    struct toleration *tolerations;
+    size_t toleration_count;
+    bool is_unread; /* they were too long to keep, and match no node */
+};
+
+enum workload_kind {
+    WORKLOAD_NONE,
+    WORKLOAD_DAEMON,
+    WORKLOAD_REPLICA_SET, /* a service, like the next: its replicas stand in for each other */
+    WORKLOAD_STATEFUL_SET,
+    WORKLOAD_JOB, /* its pods may work together */
+};
+
+/* A StatefulSet's first two pods are the last that scaling down leaves. */
+enum {
+    REVISION_FIRST_ORDINALS,
+    REVISION_LATER_ORDINALS,
+};
+
+struct workload_identity {
+    uint64_t id;       /* a hash; 0 for a bare pod and for a daemon */
+    uint32_t revision; /* a hash that tells a Deployment's ReplicaSets apart, or one of the above */
+    enum workload_kind kind;
+};
+
+#define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
+
+enum deletion_cost {
+    DELETION_COST_UNSET,
+    DELETION_COST_LOW, /* no more than the default of 0 */
+    DELETION_COST_HIGH,
+};
+
+/* What matters of a pod in placing others. Pods with equal traits share one struct. */
+struct pod_traits {
+    struct labels labels; /* first: see extender/kube/traits.c */
+    const char *namespace_name;
+    const struct affinity *affinity; /* NULL if it has none */
+    struct workload_identity workload;
+    enum deletion_cost deletion_cost;
+    bool terminating;
+    bool packs_replicas; /* a device plugin whose environment sets the packed policy */
+};
+
+struct image {
+    uint64_t name_hash;
+    int64_t bytes; /* 0 in a pod */
+};
+
+struct images {
+    struct image *items;
+    size_t count;
+};
+
+/* Scheduling features that slicewise leaves to kube-scheduler, and that commands report. */
+enum pod_feature {
+    FEATURE_REQUIRED_POD_AFFINITY = 1 << 0, /* or anti-affinity */
+    FEATURE_REQUIRED_SPREAD = 1 << 1,
+    FEATURE_PREFERENCES = 1 << 2, /* only the simulator's baselines leave these out */
+    FEATURE_VOLUME_CLAIMS = 1 << 3,
+    FEATURE_HOST_PORTS = 1 << 4,
+    FEATURE_RESOURCE_CLAIMS = 1 << 5,
+    FEATURE_SCHEDULING_GATES = 1 << 6,
+    FEATURE_HUGE_PAGES = 1 << 7,
+};
+
+/* A pod's effective request for one extended resource. */
+struct resource_request {
+    const char *resource;
+    int64_t units;
+    int64_t container_units; /* the most that one container asks for */
+};
+
+/* Other tools' annotations that ask not to evict a pod. */
+enum opt_out {
+    OPT_OUT_NONE,
+    OPT_OUT_DO_NOT_DISRUPT,
+    OPT_OUT_DO_NOT_EVICT,
+    OPT_OUT_SAFE_TO_EVICT,
+    OPT_OUT_PREFER_NO_EVICTION,
+    OPT_OUT_COUNT,
+};
+
+#define ANNOTATION_GROUP_NAME "scheduling.k8s.io/group-name"
+
+struct eviction_facts {
+    uint32_t opt_out_seconds; /* from the pod's start; 0 if the opt-out does not end */
+    uint16_t index_failures;  /* of its index in a Job, before this pod */
+    uint8_t opt_out;          /* enum opt_out */
+    bool is_ready : 1;
+    bool has_local_data : 1;
+    bool has_subdomain : 1;
+    bool has_group_name : 1; /* that Volcano did not make up for a lone pod */
+};
+
+/* The creation time of a pod that exists only in a manifest. */
+#define NOT_YET_CREATED INT64_MAX
+
+struct pod {
+    const char *uid; /* namespace/name where the object has none */
+    const char *name;
+    const char *namespace_name;
+    const char *node_name;
+    const char *nominated_node;
+    const char *scheduler_name;
+    const char *priority_class;
+    const char *owner_kind; /* the controller; a Deployment stands in for its ReplicaSets */
+    const char *owner_name;
+    const char *rejection_reason;  /* NULL unless its kubelet would not admit it */
+    const char *rejection_message; /* may be NULL even then */
+    int64_t created;               /* seconds since the epoch; 0 if unknown */
+    int64_t started;               /* when its kubelet admitted or rejected it, else `created` */
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int32_t priority;
+    uint32_t failure;  /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
+    uint16_t features; /* enum pod_feature bits */
+    bool finished;     /* Succeeded or Failed; a terminating pod still holds its resources */
+    bool terminating;
+    bool is_admitted;   /* by its kubelet */
+    bool has_pod_group; /* its spec names one, for kube-scheduler's gang scheduling */
+    bool is_refused;    /* an answer of ours is among the reasons for `failure` */
+    struct resource_request *requests;
+    size_t request_count;
+    const struct pod_traits *traits;
+    struct images images;
+    struct eviction_facts eviction;        /* zero unless it was decoded in full detail */
+    struct labels annotations;             /* those under slicewise/ */
+    const struct constraints *constraints; /* NULL if there are none */
+};
+
+/* An extended resource that a node advertises. Capacity includes unhealthy devices. */
+struct resource_supply {
+    const char *resource;
+    int64_t capacity;
+    int64_t allocatable;
+};
+
+struct node {
+    const char *name;
+    int64_t cpu_milli; /* allocatable, like the next two */
+    int64_t memory_bytes;
+    int64_t pod_limit;
+    bool cordoned;
+    struct resource_supply *resources; /* sorted by name */
+    size_t resource_count;
+    struct taint *taints;
+    size_t taint_count;
+    struct labels labels;
+    struct images images; /* the large ones, if it has extended resources */
+};
+
+/* What a Job does about a failed pod, from the mildest. */
+enum failure_action {
+    FAILURE_IGNORED,
+    FAILURE_COUNTS,
+    FAILURE_FAILS_JOB,
+};
+
+struct job_object {
+    uint64_t workload;     /* the id that its pods have */
+    int64_t deadline;      /* seconds since the epoch; 0 if it has none */
+    int32_t pods;          /* that it runs at once */
+    int32_t retries;       /* how many more of its pods may fail */
+    int32_t index_retries; /* backoffLimitPerIndex; INT32_MAX if it has none */
+    enum failure_action on_eviction;
+};
+
+struct namespace_object {
+    const char *name;
+    struct labels labels;
+};
+
+struct shared_resource {
+    const char *resource; /* with its prefix, without ".shared" */
+    int32_t replicas;
+};
+
+/* One key of the NVIDIA device plugin's ConfigMap. */
+struct plugin_config {
+    const char *key;
+    bool uses_mps;
+    bool renames;
+    bool fails_several_replicas;
+    bool packs;
+    struct shared_resource *shared;
+    size_t shared_count;
+};
+
+struct plugin_configs {
+    struct plugin_config *items;
+    size_t count;
+};
+
+/* Equality for strings that may be NULL. Equal names are usually the same pointer. */
+static inline bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+/* It belongs to a DaemonSet or is a static pod, so it stays as long as its node does. */
+bool pod_is_daemon(const struct pod *pod);
+
+/* It names neither the default scheduler nor the chart's, which is a kube-scheduler too. */
+bool pod_has_foreign_scheduler(const struct pod *pod);
+
+/* The annotation, for any but OPT_OUT_NONE. */
+const char *opt_out_key(enum opt_out opt_out);
+
+/* A pod, a namespace or a lease can have no other name. */
+bool is_object_name(const char *name);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* FNV-1a, with the NUL as a separator. Start from FOLD_SEED. */
+#define FOLD_SEED UINT64_C(0xcbf29ce484222325)
+uint64_t fold_text(uint64_t hash, const char *text);
+
+/* NULL if the key is absent. */
+const char *labels_get(const struct labels *labels, const char *key);
+void labels_sort(struct labels *labels);
+bool names_contain(const struct names *names, const char *name);
+
+/* As Kubernetes spells it, for any but OPERATOR_INVALID. */
+const char *operator_name(enum selector_operator operator_);
+
+/* `name` serves requirements on the name, and may be NULL. An empty selector matches everything. */
+bool selector_matches(const struct selector *selector, const struct labels *labels,
+                      const char *name);
+
+/* Why kube-scheduler would keep a pod off a node, whatever the node's load. */
+enum exclusion {
+    EXCLUSION_NONE,
+    EXCLUSION_CORDON,
+    EXCLUSION_TAINT,
+    EXCLUSION_SELECTOR,
+};
+
+enum exclusion node_excludes(const struct node *node, const struct constraints *constraints);
+
+/* The parts of that. `constraints` may be NULL. */
+bool constraints_tolerate(const struct constraints *constraints, const struct taint *taint);
+bool constraints_select(const struct constraints *constraints, const struct node *node);
+
+/* The first taint that keeps such a pod off, or NULL. */
+const struct taint *untolerated_taint(const struct node *node,
+                                      const struct constraints *constraints);
+
+/* Unlike an empty selector, an empty term of a node affinity matches no node. */
+bool node_term_matches(const struct selector *term, const struct node *node);
+
+static inline bool taint_is_soft(const struct taint *taint)
+{
+    return same_text(taint->effect, "PreferNoSchedule");
+}
+
+bool node_is_ready(const struct node *node);
+
+#endif

@@ -1,0 +1,80 @@
+/* What a pod needs and prefers, worked out once. */
+#ifndef SLICEWISE_POLICY_MODEL_POD_REQUEST_H
+#define SLICEWISE_POLICY_MODEL_POD_REQUEST_H
+
+#include "policy/model/refusal.h"
+#include "policy/model/settings.h"
+
+#define ANNOTATION_PREFIX "slicewise/"
+#define ANNOTATION_ACCEPT ANNOTATION_PREFIX "accept"
+#define ANNOTATION_GPU_MEMORY ANNOTATION_PREFIX "gpu-memory"
+#define ANNOTATION_MAX_SHARERS ANNOTATION_PREFIX "max-sharers"
+#define ANNOTATION_SHARING_POLICY ANNOTATION_PREFIX "sharing-policy"
+#define ANNOTATION_RIGHT_SIZE ANNOTATION_PREFIX "right-size"
+#define ANNOTATION_ROUTE ANNOTATION_PREFIX "route"
+#define ANNOTATION_PIN_MODE ANNOTATION_PREFIX "pin-mode"
+#define ANNOTATION_MOVABLE ANNOTATION_PREFIX "movable"
+
+#define MOVABLE_VALUES "\"true\", \"false\" or a duration such as 30m or 2h"
+#define MOVABLE_FAULT ANNOTATION_MOVABLE " is misspelt, or is not " MOVABLE_VALUES
+
+/* Admission writes these on the pods that it right-sizes. */
+#define ANNOTATION_ORIGINAL_REQUEST ANNOTATION_PREFIX "original-request"
+#define ANNOTATION_SIZING_REASON ANNOTATION_PREFIX "sizing-reason"
+#define ANNOTATION_ADMISSION_ID ANNOTATION_PREFIX "admission-id"
+
+/* The server writes this on a pod that is slow to bind to a shared GPU. */
+#define ANNOTATION_RESERVED_NODE ANNOTATION_PREFIX "reserved-node"
+
+enum {
+    MAX_GPU_REQUESTS = 4,
+
+    /* Counts of units are held to this, so that sums over a cluster cannot overflow. */
+    MAX_UNITS = 1 << 20,
+};
+
+struct gpu_request {
+    const char *resource;
+    int32_t units;
+    int32_t container_units;
+};
+
+/* Borrows from the pod. A pod that slicewise has no GPU request for states nothing but `packs`. */
+struct pod_request {
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int64_t gpu_memory; /* bytes on each device; 0 if not stated */
+    uint64_t workload;  /* its id; 0 if there is none */
+    const struct pod_traits *traits;
+    const struct constraints *constraints;
+    int32_t priority;
+    int32_t max_sharers; /* 0 if not stated */
+    enum refusal fault;  /* what is wrong with the pod itself, on any node */
+    mode_set accept;
+    bool wants_part; /* it names a partial mode, so it is known to be small */
+    bool packs;      /* sharing-policy: pack */
+    bool has_claims; /* its devices come through DRA, which we do not see */
+    bool is_daemon;  /* it stays as long as its node does */
+    bool right_size; /* admission may do this to it, and the next two */
+    bool route;
+    bool pin_mode;
+    uint8_t gpu_count;
+    struct gpu_request gpus[MAX_GPU_REQUESTS];
+};
+
+struct pod_request pod_request_of(const struct settings *settings, const struct pod *pod);
+
+/* MOVABLE_INVALID unless the text is one of MOVABLE_VALUES. */
+int64_t movable_parse(const char *text);
+
+/* By its annotation, else by the first rule that says, else 0. It need not ask for a GPU. An
+ * annotation with a misspelt name is invalid too. */
+int64_t movable_of(const struct settings *settings, const struct pod *pod);
+
+/* NULL if it asks for none of `resource`. */
+const struct gpu_request *gpu_request_for(const struct pod_request *request, const char *resource);
+
+/* NVIDIA's resources, and those that a node rule names. */
+bool is_gpu_resource(const struct settings *settings, const char *resource);
+
+#endif

@@ -1,0 +1,123 @@
+#include "policy/gpu/cost.h"
+
+#include <math.h>
+
+#include "policy/model/quantity.h"
+
+const char *term_name(enum term term)
+{
+    static const char *const names[TERM_COUNT] = {
+        "fragmentation", "footprint",    "shortfall", "pressure",
+        "cardSiblings",  "nodeSiblings", "health",    "contention",
+    };
+
+    return names[term];
+}
+
+/* Straight lines between the points; the last line runs on, and the first point holds below. */
+static double curve_at(const struct curve *curve, double sharers)
+{
+    size_t upper = 1;
+
+    while (upper + 1 < curve->count && curve->points[upper].sharers < sharers) {
+        upper++;
+    }
+    const struct curve_point *from = &curve->points[upper - 1];
+    const struct curve_point *to = &curve->points[upper];
+    double slope = (to->cost - from->cost) / (to->sharers - from->sharers);
+    return from->cost + slope * fmax(sharers - from->sharers, 0);
+}
+
+static double pressure(const struct settings *settings, const struct pool *pool,
+                       const struct pod_request *request, int32_t units)
+{
+    if (request->packs) {
+        return -(double)(pool->used + units) / pool->capacity;
+    }
+    int64_t neighbours = pool_neighbours(pool, pool->used, pool->pods, units);
+    return curve_at(&settings->pressure, (double)(neighbours + 1));
+}
+
+/* In cards. On a shared device, a pod's limits can keep others from more than its own replicas. */
+static double footprint(const struct pool *pool, const struct pod_request *request, int32_t units)
+{
+    double replicas = units;
+
+    if (request->max_sharers > 0) {
+        replicas = fmax(replicas, (double)pool->replicas / request->max_sharers);
+    }
+    if (request->gpu_memory > 0 && pool->mode == MODE_TIME_SLICED && pool->device_memory > 0) {
+        double share = fmin((double)request->gpu_memory / (double)pool->device_memory, 1);
+        replicas = fmax(replicas, share * pool->replicas);
+    }
+    return replicas * pool->unit_share;
+}
+
+static int64_t count_siblings(const struct node_info *node, const struct pod_request *request)
+{
+    int64_t siblings = 0;
+
+    if (request->packs || request->gpu_count == 0 || !node_may_hold_siblings(node, request)) {
+        return 0;
+    }
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        siblings += info->request->workload == request->workload;
+    }
+    return siblings;
+}
+
+/* The siblings that it can expect among its neighbours on the device. */
+static double card_siblings(const struct pool *pool, int32_t units, int64_t siblings)
+{
+    if (siblings == 0 || pool->pods == 0) {
+        return 0;
+    }
+    int64_t neighbours = pool_neighbours(pool, pool->used, pool->pods, units);
+    return (double)(neighbours * min64(siblings, pool->pods)) / pool->pods;
+}
+
+static void add_request(double *terms, const struct settings *settings,
+                        const struct node_info *node, const struct pod_request *request,
+                        const struct gpu_request *gpu, int64_t siblings)
+{
+    const struct pool *pool = node_pool(node, gpu->resource);
+
+    if (!pool) {
+        return;
+    }
+    if (request->wants_part) {
+        terms[TERM_FOOTPRINT] += footprint(pool, request, gpu->units);
+    } else {
+        terms[TERM_SHORTFALL] += pool->falls_short ? gpu->units : 0;
+    }
+    if (pool_is_shared(pool)) {
+        terms[TERM_PRESSURE] += pressure(settings, pool, request, gpu->units);
+        terms[TERM_CARD_SIBLINGS] += card_siblings(pool, gpu->units, siblings);
+
+        /* A fault marks only one replica unhealthy, though the whole card has failed. */
+        terms[TERM_HEALTH] += pool->allocatable < pool->capacity;
+    }
+}
+
+struct cost cost_of(const struct settings *settings, const struct mix *mix,
+                    const struct node_info *node, const struct pod_request *request,
+                    bool is_contended)
+{
+    struct cost cost = {0};
+    int64_t siblings = count_siblings(node, request);
+
+    cost.terms[TERM_FRAGMENTATION] = mix_fragmentation(mix, node, request);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        add_request(cost.terms, settings, node, request, &request->gpus[i], siblings);
+    }
+    /* Bounded, so that a large workload never outweighs the other terms. */
+    cost.terms[TERM_NODE_SIBLINGS] = (double)siblings / (double)(siblings + 1);
+    cost.terms[TERM_HEALTH] += node->mig_failed && request->gpu_count > 0;
+    cost.terms[TERM_CONTENTION] = is_contended;
+
+    for (enum term term = 0; term < TERM_COUNT; term++) {
+        cost.terms[term] *= settings->weights[term];
+        cost.total += cost.terms[term];
+    }
+    return cost;
+}

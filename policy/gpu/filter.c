@@ -1,0 +1,212 @@
+#include "policy/gpu/filter.h"
+
+#include "policy/model/quantity.h"
+
+/* The pods on a shared pool, as far as limits are concerned. */
+struct sharers {
+    int64_t units;
+    int64_t pods;
+    struct shared_usage usage;
+};
+
+int64_t pool_memory_used_by(const struct pool *pool, const struct pod_request *request,
+                            int32_t units)
+{
+    if (request->gpu_memory > 0) {
+        return request->gpu_memory;
+    }
+    return pool->device_memory / pool->replicas * min64(units, pool->replicas);
+}
+
+static void join(struct sharers *sharers, const struct pool *pool, const struct pod_request *member,
+                 const struct pod_request *newcomer)
+{
+    const struct gpu_request *gpu = gpu_request_for(member, pool->resource);
+
+    if (gpu) {
+        sharers->units += gpu->units;
+        sharers->pods++;
+        shared_usage_add(&sharers->usage, pool, member, gpu->units,
+                         member->priority >= newcomer->priority);
+    }
+}
+
+static bool overfills_memory(const struct sharers *sharers, const struct pool *pool,
+                             const struct pod_request *request, int32_t units, int64_t neighbours)
+{
+    if (pool->mode != MODE_TIME_SLICED ||
+        (request->gpu_memory == 0 && !sharers->usage.declares_memory)) {
+        return false;
+    }
+    if (pool->device_memory == 0) {
+        return neighbours > 0;
+    }
+    /* We cannot know which pods it would join, so assume the hungriest. */
+    int64_t taken = min64(sharers->usage.memory,
+                          saturating_multiply(sharers->usage.largest_memory, neighbours));
+    return saturating_add(taken, pool_memory_used_by(pool, request, units)) > pool->device_memory;
+}
+
+static enum refusal check_sharers(const struct sharers *sharers, const struct pool *pool,
+                                  const struct pod_request *request, int32_t units)
+{
+    int64_t neighbours = pool_neighbours(pool, sharers->units, sharers->pods, units);
+
+    if (request->max_sharers > 0 && neighbours >= request->max_sharers) {
+        return REFUSAL_TOO_MANY_SHARERS;
+    }
+    if (sharers->usage.max_sharers > 0 && neighbours >= sharers->usage.max_sharers) {
+        return REFUSAL_NEIGHBOUR_LIMIT;
+    }
+    bool overfills = overfills_memory(sharers, pool, request, units, neighbours);
+    return overfills ? REFUSAL_MEMORY_TAKEN : REFUSAL_NONE;
+}
+
+/* As in kube-scheduler, a nomination holds room only against pods of no higher priority. */
+static bool is_surely_there(const struct pod_info *info, const struct pod_request *newcomer)
+{
+    if (info->state == BINDING_NOMINATED) {
+        return info->request->priority >= newcomer->priority;
+    }
+    return info->state != BINDING_GUESSED;
+}
+
+static bool is_at_stake(const struct filter_context *context, const struct node_info *node,
+                        const struct pool *pool, const struct pod_request *request, int32_t units,
+                        struct sharers sharers)
+{
+    bool breaks_a_limit = check_sharers(&sharers, pool, request, units) != REFUSAL_NONE;
+
+    /* Hundreds are in flight during a relist, and more of them never mend a limit. */
+    for (size_t i = 0; !breaks_a_limit && i < context->in_flight_count; i++) {
+        if (node_set_has(context->in_flight[i].offered, node)) {
+            join(&sharers, pool, context->in_flight[i].request, request);
+            breaks_a_limit = check_sharers(&sharers, pool, request, units) != REFUSAL_NONE;
+        }
+    }
+    return breaks_a_limit;
+}
+
+/* A limit must not rest on a guess. So the pod has to fit beside those that are surely here, and
+ * still fit if every pod in flight that could land here did. */
+static enum refusal check_limits(const struct filter_context *context, const struct node_info *node,
+                                 const struct pool *pool, const struct pod_request *request,
+                                 int32_t units)
+{
+    struct sharers at_most = {pool->used, pool->pods, pool->usage};
+    struct sharers sure = {0};
+    bool has_limits = pool->usage.declares_memory || pool->usage.max_sharers > 0 ||
+                      request_has_limits(request) || context->in_flight_has_limits;
+
+    /* The pool's totals usually settle it, without a cache miss for each tenant. */
+    if (!has_limits || !is_at_stake(context, node, pool, request, units, at_most)) {
+        return REFUSAL_NONE;
+    }
+    for (const struct pod_info *info = node->infos; info; info = info->next) {
+        if (is_surely_there(info, request)) {
+            join(&sure, pool, info->request, request);
+        }
+    }
+    enum refusal refusal = check_sharers(&sure, pool, request, units);
+    if (refusal == REFUSAL_NONE && is_at_stake(context, node, pool, request, units, sure)) {
+        return REFUSAL_UNSETTLED;
+    }
+    return refusal;
+}
+
+/* `better` are the modes that would serve the pod better than this pool's. */
+static bool refuses_several(const struct filter_context *context, size_t request_index,
+                            mode_set better)
+{
+    enum several_replicas setting = context->settings->several_replicas;
+
+    return setting == SEVERAL_REPLICAS_AUTO ? context->unshared_elsewhere[request_index] & better
+                                            : setting == SEVERAL_REPLICAS_REFUSE;
+}
+
+/* For a container that asks for several units. Under the single strategy a MIG instance has the
+ * name of a card, so only a pod that says it accepts MIG is known to mean instances. */
+static enum refusal check_several(const struct filter_context *context, const struct pool *pool,
+                                  const struct pod_request *request, size_t request_index)
+{
+    if (!pool_is_shared(pool)) {
+        bool is_unwitting = pool->mode == MODE_MIG && pool->falls_short && !request->wants_part;
+
+        return is_unwitting && refuses_several(context, request_index, MODE_BIT(MODE_WHOLE))
+                   ? REFUSAL_SEVERAL_INSTANCES
+                   : REFUSAL_NONE;
+    }
+    if (pool->fails_several_replicas) {
+        return REFUSAL_SEVERAL_REPLICAS_FAIL;
+    }
+    return refuses_several(context, request_index, MODES_ALL) ? REFUSAL_SEVERAL_REPLICAS
+                                                              : REFUSAL_NONE;
+}
+
+enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory)
+{
+    if (pool->phantom) {
+        return REFUSAL_PHANTOM_DEVICES;
+    }
+    if (pool->mode == MODE_UNKNOWN) {
+        return accept == MODES_ALL && gpu_memory == 0 ? REFUSAL_NONE : REFUSAL_MODE_UNKNOWN;
+    }
+    if (!(accept & MODE_BIT(pool->mode))) {
+        return (enum refusal)(REFUSAL_MODE_WHOLE + pool->mode);
+    }
+    if (gpu_memory > pool_usable_memory(pool)) {
+        return pool->device_memory == 0 ? REFUSAL_MEMORY_UNKNOWN : REFUSAL_DEVICE_TOO_SMALL;
+    }
+    return REFUSAL_NONE;
+}
+
+static enum refusal check_request(const struct filter_context *context,
+                                  const struct node_info *node, const struct pod_request *request,
+                                  size_t index)
+{
+    const struct gpu_request *gpu = &request->gpus[index];
+    const struct pool *pool = node ? node_pool(node, gpu->resource) : NULL;
+
+    /* A node or pool that we lack is newer than our watch, or is served through DRA. */
+    if (!pool || (pool->mode == MODE_UNKNOWN && !pool->phantom)) {
+        bool has_needs = request->accept != MODES_ALL || request_has_limits(request);
+        return has_needs ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
+    }
+    enum refusal refusal = filter_pool(pool, request->accept, pool_memory_needed(pool, request));
+    if (refusal == REFUSAL_NONE && gpu->container_units > 1) {
+        refusal = check_several(context, pool, request, index);
+    }
+    if (refusal != REFUSAL_NONE || !pool_is_shared(pool)) {
+        return refusal;
+    }
+    return check_limits(context, node, pool, request, gpu->units);
+}
+
+enum refusal filter_node(const struct filter_context *context, const struct node_info *node,
+                         const struct pod_request *request)
+{
+    enum refusal refusal = request->fault;
+
+    if (refusal == REFUSAL_NONE && request->gpu_count > 0 && node) {
+        refusal = node->hold;
+    }
+    for (size_t i = 0; refusal == REFUSAL_NONE && i < request->gpu_count; i++) {
+        refusal = check_request(context, node, request, i);
+    }
+    return refusal;
+}
+
+mode_set node_offers_unshared(const struct node_info *node, const struct pod_request *request,
+                              const struct gpu_request *gpu)
+{
+    const struct pool *pool = node_pool(node, gpu->resource);
+    const struct load usable = node_usable(node);
+    bool offers = pool && node->hold == REFUSAL_NONE &&
+                  (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
+                  pool->allocatable >= gpu->units && usable.cpu_milli >= request->cpu_milli &&
+                  usable.memory_bytes >= request->memory_bytes &&
+                  filter_pool(pool, request->accept, request->gpu_memory) == REFUSAL_NONE &&
+                  node_excludes(node->object, request->constraints) == EXCLUSION_NONE;
+
+    return (mode_set)(offers ? MODE_BIT(pool->mode) : 0);
+}

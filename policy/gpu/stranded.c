@@ -1,0 +1,93 @@
+#include "policy/gpu/stranded.h"
+
+#include "policy/gpu/filter.h"
+#include "policy/model/quantity.h"
+
+const char *stranding_code(enum stranding cause)
+{
+    static const char *const codes[STRANDING_COUNT] = {
+        [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short_of_cpu",
+        [STRANDING_MEMORY] = "short_of_memory", [STRANDING_MIG_PROFILE] = "unwanted_mig_profile",
+        [STRANDING_UNHEALTHY] = "unhealthy",
+    };
+
+    return codes[cause];
+}
+
+static void add(struct stranded *stranded, enum stranding cause, double cards)
+{
+    stranded->by_cause[cause] += cards;
+    stranded->total += cards;
+}
+
+void stranded_add(struct stranded *sum, const struct stranded *part)
+{
+    for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
+        add(sum, cause, part->by_cause[cause]);
+    }
+}
+
+/* The first thing that one pod of the shape lacks, or STRANDING_COUNT if it fits. */
+static enum stranding shortage(const struct shape *shape, const struct node_info *node,
+                               const struct pool *pool)
+{
+    if (shape->units > pool_free(pool)) {
+        return STRANDING_SCATTERED;
+    }
+    if (shape->cpu_milli > max64(node->cpu_milli - node->cpu_used, 0)) {
+        return STRANDING_CPU;
+    }
+    bool lacks_memory = shape->memory_bytes > max64(node->memory_bytes - node->memory_used, 0);
+    return lacks_memory ? STRANDING_MEMORY : STRANDING_COUNT;
+}
+
+static bool wants_pool(const struct shape *shape, const struct pool *pool)
+{
+    return same_text(shape->resource, pool->resource) &&
+           filter_pool(pool, (mode_set)shape->accept, shape->gpu_memory) == REFUSAL_NONE;
+}
+
+static void add_free_units(struct stranded *stranded, const struct node_info *node,
+                           const struct pool *pool, const struct weighted_shapes *shapes)
+{
+    double cards = pool_free(pool) * pool->unit_share;
+    double weights[STRANDING_COUNT + 1] = {0};
+    double suited = 0;
+    bool wanted = false;
+
+    for (size_t i = 0; i < shapes->count; i++) {
+        const struct weighted_shape *item = &shapes->items[i];
+
+        if (!wants_pool(&item->shape, pool)) {
+            continue;
+        }
+        wanted = true;
+        if (shape_suits_node(&item->shape, node)) {
+            weights[shortage(&item->shape, node, pool)] += item->weight;
+            suited += item->weight;
+        }
+    }
+    if (!wanted && pool->partitioned && shapes->count > 0) {
+        add(stranded, STRANDING_MIG_PROFILE, cards);
+    }
+    for (enum stranding cause = 0; suited > 0 && cause < STRANDING_COUNT; cause++) {
+        add(stranded, cause, cards * weights[cause] / suited);
+    }
+}
+
+void stranded_add_node(struct stranded *stranded, const struct node_info *node,
+                       const struct weighted_shapes *shapes)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        const struct pool *pool = &node->pools[i];
+        int64_t unhealthy = max64(pool->capacity - pool->allocatable, 0);
+
+        if (pool->phantom) {
+            continue;
+        }
+        add(stranded, STRANDING_UNHEALTHY, (double)unhealthy * pool->unit_share);
+        if (pool_free(pool) > 0) {
+            add_free_units(stranded, node, pool, shapes);
+        }
+    }
+}
