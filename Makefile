@@ -1,6 +1,6 @@
 # make         build build/slicewise
 # make demo    run the same workloads with and without slicewise, on a local control plane
-# make test    linters, unit tests under ASan and UBSan, end-to-end tests
+# make test    linters, unit tests under ASan and UBSan, command-line and end-to-end tests
 # make soak [MINUTES=20] [SEED=]   churn under random faults: books exact, memory flat
 # make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
@@ -86,7 +86,7 @@ test:
 	@$(MAKE) lint
 	@$(MAKE) unit
 	@$(MAKE) fuzz-short
-	@$(MAKE) e2e
+	@$(MAKE) cli-and-e2e
 	@$(MAKE) races
 
 lint:
@@ -100,10 +100,24 @@ unit:
 	$(SANITIZED)/unit-tests
 
 # TESTS narrows the run: make e2e TESTS='test/e2e -k preempt'
-TESTS ?= test/e2e
-e2e:
+PYTEST = SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest
+
+.PHONY: sanitized cli cli-and-e2e cli-to-log e2e-to-screen
+sanitized:
 	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
-	SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest $(TESTS)
+
+cli e2e: sanitized
+	$(PYTEST) $(or $(TESTS),test/$@)
+
+# Both at once, since test/e2e mostly waits. The output of test/cli follows at the end.
+cli-and-e2e: sanitized
+	@$(MAKE) -j2 --keep-going e2e-to-screen cli-to-log; status=$$?; cat build/cli.log; exit $$status
+
+e2e-to-screen:
+	MAKEFLAGS= $(PYTEST) test/e2e
+
+cli-to-log:
+	@MAKEFLAGS= $(PYTEST) test/cli >build/cli.log 2>&1
 
 .PHONY: races soak coverage
 races:
@@ -118,7 +132,7 @@ coverage:
 	    $(COVERED)/unit-tests $(COVERED)/slicewise
 	@find $(COVERED) -name '*.gcda' -delete
 	$(COVERED)/unit-tests
-	SLICEWISE=$(COVERED)/slicewise $(PYTHON) -m pytest $(TESTS)
+	SLICEWISE=$(COVERED)/slicewise $(PYTHON) -m pytest $(or $(TESTS),test/cli test/e2e)
 	$(GCOVR) --exclude test/ --fail-under-line 90
 	$(GCOVR) --filter policy/ --filter include/policy/ --fail-under-line 98
 

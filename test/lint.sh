@@ -40,7 +40,7 @@ lint_shell() {
 lint_python() {
     check flake8 xargs "$python" -m flake8 < <(files_named '*.py')
     check mypy xargs env MYPYPATH=test "$python" -m mypy --strict \
-        < <(files_named '*.py' | grep -Ev '^\./test/e2e/|/(test_[^/]*|conftest)\.py$')
+        < <(files_named '*.py' | grep -Ev '^\./test/(cli|common|e2e)/|/(test_[^/]*|conftest)\.py$')
 }
 
 lint_javascript() {

@@ -1,30 +1,16 @@
 """Fixtures: one control plane for the whole run, and fresh programs around it for each test."""
 
-import os
-from contextlib import ExitStack, closing
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 
-from demo.offline import SNAPSHOT
-from harness import Cluster, ControlPlane, Scheduler, Slicewise, find_programs
+from harness import Cluster, ControlPlane, Scheduler
 from harness.admission import Webhooks
 from harness.controllers import ControllerManager
 from harness.kubelet import Kubelet
 
-
-@pytest.fixture(scope="session", autouse=True)
-def isolated_environment(tmp_path_factory):
-    """Hide the user's own clusters from everything that the tests start."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLICEWISE_CONTROL_PLANE", str(find_programs()))
-        # Helm and kubeadm are set up on first use, and belong in the real cache too.
-        patch.setenv("XDG_CACHE_HOME", os.getenv("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
-        for name in list(os.environ):
-            if name == "KUBECONFIG" or name.startswith("KUBERNETES_SERVICE_"):
-                patch.delenv(name)
-        yield
+# It runs only when named, as `make races` does with a ThreadSanitizer build.
+collect_ignore = ["test_races.py"]
 
 
 @pytest.fixture(scope="session")
@@ -39,27 +25,6 @@ def cluster(control_plane):
     cluster = Cluster(control_plane.api)
     cluster.reset()
     return cluster
-
-
-@pytest.fixture
-def running():
-    """Start a harness service, and stop it when the test ends."""
-    with ExitStack() as stack:
-        yield stack.enter_context
-
-
-@pytest.fixture
-def serve(running, tmp_path):
-    """Start `slicewise serve` with the given arguments. A failed test shows the end of its log."""
-    started = []
-
-    def start(*arguments, **options):
-        started.append(running(Slicewise(tmp_path, *arguments, **options)))
-        return started[-1]
-
-    yield start
-    for slicewise in started:
-        print(f"{slicewise.process.log} ends:\n{slicewise.process.tail(15)}")
 
 
 @pytest.fixture
@@ -120,16 +85,6 @@ def controllers(cluster, control_plane, tmp_path):
             yield kubelet
     finally:
         cluster.delete_workloads()
-
-
-@pytest.fixture
-def serve_snapshot(serve):
-    """Start slicewise on the bundled snapshot of the reference cluster."""
-
-    def start(*arguments, **options):
-        return serve("--snapshot", SNAPSHOT, *arguments, **options)
-
-    return start
 
 
 @pytest.fixture

@@ -1,21 +1,14 @@
-"""The admission webhook as a whole: its listener, routing, reinvocation and outages."""
+"""The admission webhook behind a real API server: its listener, routing, reinvocation, outages."""
 
 import ssl
 from contextlib import closing
 from http.client import HTTPSConnection
 
-from harness import PATIENCE, mig_mixed_node, pod, reference, run_slicewise, wait_until, whole_node
+from harness import PATIENCE, mig_mixed_node, pod, reference, wait_until, whole_node
 from harness.admission import annotated, resource_of, sized, terms_of
 from harness.fault_proxy import FaultProxy
 from harness.nodes import GPU
 from harness.reference import MIG_1G
-
-
-def review(slicewise, manifest, **changes):
-    """Call the webhook as the API server would, and return the response."""
-    request = {"uid": "1", "operation": "CREATE", "kind": {"kind": "Pod"}, "object": manifest}
-    body = {"apiVersion": "admission.k8s.io/v1", "request": {**request, **changes}}
-    return slicewise.call("mutate", body)["response"]
 
 
 def test_route_takes_gpu_pods_that_name_no_scheduler(cluster, webhooks, start_scheduler):
@@ -81,39 +74,6 @@ def test_pods_are_admitted_as_they_are_through_an_outage(cluster, control_plane,
     assert "slicewise/admission-id" not in created["metadata"]["annotations"]
 
 
-def test_observe_only_and_the_switch_each_stop_right_sizing(serve_snapshot, tmp_path):
-    assert "patch" in review(serve_snapshot(), sized("model"))
-    for index, setting in enumerate(["observeOnly: true", "admission: {rightSize: false}"]):
-        config = tmp_path / f"{index}.yaml"
-        config.write_text(f"apiVersion: slicewise/v1\n{setting}\n")
-        slicewise = serve_snapshot("--config", config)
-        assert review(slicewise, sized("model")) == {"allowed": True, "uid": "1"}
-
-
-def test_only_the_creation_of_a_pod_is_changed(serve_snapshot):
-    slicewise = serve_snapshot()
-    for change in {"operation": "UPDATE"}, {"subResource": "eviction"}, {"kind": {"kind": "Job"}}:
-        assert review(slicewise, sized("model"), **change) == {"allowed": True, "uid": "1"}
-
-
-def test_an_unreadable_pod_is_allowed_with_a_printable_warning(serve_snapshot):
-    slicewise = serve_snapshot()
-    response = review(slicewise, sized('two\n"lines"', cpu="lots"))
-
-    (warning,) = response.pop("warnings")
-    assert response == {"allowed": True, "uid": "1"}
-    assert 'two\\u000a"lines"' in warning and "lots" in warning
-    assert review(slicewise, None)["allowed"]
-
-
-def test_unknown_annotations_do_not_crowd_out_the_opt_in(serve_snapshot):
-    manifest = pod("model", 1, gpu_memory="20Gi")
-    for index in range(40):
-        annotated(manifest, f"note-{index}", "text")
-
-    assert "patch" in review(serve_snapshot(), annotated(manifest, "right-size", "true"))
-
-
 def test_the_admission_listener_serves_nothing_else(control_plane, webhooks):
     webhooks.start()
     context = ssl.create_default_context(cafile=control_plane.authority.certificate)
@@ -129,9 +89,3 @@ def test_the_admission_listener_serves_nothing_else(control_plane, webhooks):
     assert status_of("POST", "/mutate", "{}") == 400
     assert status_of("POST", "/filter") == 404
     assert {status_of("GET", path) for path in ("/", "/metrics", "/api/status")} == {404}
-
-
-def test_the_admission_flags_go_together():
-    done = run_slicewise("serve", "--snapshot", "-", "--admission-listen", "127.0.0.1:0")
-    assert done.returncode == 2
-    assert "--admission-cert-file" in done.stderr

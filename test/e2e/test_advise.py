@@ -5,7 +5,6 @@ The tests play the GPU Operator, and the workload controllers unless they run th
 
 import json
 import os
-import shlex
 import subprocess
 import textwrap
 from collections import Counter
@@ -13,34 +12,18 @@ from collections import Counter
 import pytest
 import yaml
 
-from diagnosis import Diagnosis
-from harness import pod, reference, run_slicewise
+from common.advice import advise, scattered
+from common.dumps import dump
+from harness import pod, reference
 from harness.controllers import deployment, job, run, scale, settle
 from harness.nodes import RTX_PRO_6000, mig_mixed_node, mig_single_node
 from harness.nodes import time_sliced_node, whole_node
-from harness.pods import RDMA, with_rdma
 from harness.process import PATIENCE, wait_until
 
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 POLICY = "/apis/nvidia.com/v1/clusterpolicies/cluster-policy"
 CONFIG_MAPS = f"/api/v1/namespaces/{reference.PLUGIN_NAMESPACE}/configmaps"
-
-
-def advise(*arguments, stdin=""):
-    done = run_slicewise("advise", *arguments, stdin=stdin)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def dump(*objects):
-    return json.dumps({"kind": "List", "items": objects})
-
-
-def scattered():
-    """Two nodes with one of two GPUs taken, and a pod that needs two."""
-    pods = [pod(f"on-{n}", 1, node=n, workload=n, labels={"app": n}) for n in "ab"]
-    return [whole_node("a", 2), whole_node("b", 2), *pods]
 
 
 @pytest.fixture
@@ -201,57 +184,6 @@ def test_it_says_when_budgets_could_not_be_read(cluster, control_plane):
     assert "budgets were not checked: the snapshot has none" in absent
 
 
-@pytest.mark.parametrize(
-    "flags, expected",
-    [
-        ([], "off a"),
-        (["-l", "kubernetes.io/hostname=b"], "off b"),
-        (["-n", "other"], "Nothing to change"),
-        (["--max-moves", "0"], "Found no change"),
-    ],
-)
-def test_flags_narrow_the_advice(flags, expected):
-    assert expected in advise("--snapshot", "-", *flags, stdin=dump(*scattered(), pod("large", 2)))
-
-
-@pytest.mark.parametrize("flag, value", [("-o", "xml"), ("--max-moves", "99"), ("-l", "a in (")])
-def test_a_bad_value_is_a_usage_error(flag, value):
-    assert run_slicewise("advise", "--snapshot", "-", flag, value).returncode == 2
-
-
-def test_an_odd_name_stays_one_word_of_a_command():
-    name = "it's $(odd)"
-    objects = dump(whole_node(name, 1), pod("a\x1b[2J", 1, accept="time-sliced"))
-
-    assert "\x1b" not in advise("--snapshot", "-", stdin=objects)
-    (proposal,) = json.loads(advise("--snapshot", "-", "-o", "json", stdin=objects))["proposals"]
-    restart, label = map(shlex.split, proposal["steps"][-1]["commands"].splitlines())
-    assert (restart[-1], label[2]) == (f"spec.nodeName={name}", f"node/{name}")
-
-
-def test_a_pod_is_moved_only_to_a_node_with_its_other_resources():
-    def advice(adapters_on_b, *others):
-        objects = [
-            whole_node("a", 2, resources={RDMA: 1}),
-            whole_node("b", 2, resources={RDMA: adapters_on_b}),
-            with_rdma(pod("on-a", 1, node="a", workload="a")),
-            pod("on-b", 1, node="b"),
-            with_rdma(pod("large", 2)),
-        ]
-        return json.loads(advise("--snapshot", "-", "-o", "json", stdin=dump(*objects, *others)))
-
-    assert [proposal["title"] for proposal in advice(1)["proposals"]] == ["Move 1 pod off a"]
-    assert advice(0)["proposals"] == []
-    assert advice(1, with_rdma(pod("storage", node="b")))["proposals"] == []
-
-
-def test_free_gpus_are_no_room_without_the_pods_other_resources():
-    objects = dump(whole_node("a", 2), with_rdma(pod("p", 1)))
-    advice = json.loads(advise("--snapshot", "-", "-o", "json", stdin=objects))
-    assert advice["fitAlready"] == [] and advice["proposals"] == []
-    assert [waiting["name"] for waiting in advice["stillWaiting"]] == ["p"]
-
-
 @pytest.mark.parametrize("others", [{}, {"theirs": {"version": "v1"}}])
 def test_the_sharing_label_selects_a_config_that_the_plugin_mounts(
     cluster, operator, live_advice, carry_out, others
@@ -313,24 +245,6 @@ def test_a_mig_config_map_that_would_drop_a_layout_is_not_named(
     with pytest.raises(subprocess.CalledProcessError):
         carry_out(name)
     assert operator("migManager") == before
-
-
-def test_a_pod_that_opts_out_is_named_and_stays():
-    replica = pod("a", 1, node="a", workload="a")
-    replica["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
-    nodes = [whole_node("a", 8), whole_node("b", 8)]
-    objects = dump(*nodes, replica, pod("bare", 4, node="b"), pod("large", 8))
-
-    text = advise("--snapshot", "-", stdin=objects)
-    assert "default/a on a: it opts out with the annotation karpenter.sh/do-not-disrupt." in text
-    advice = json.loads(advise("--snapshot", "-", "-o", "json", stdin=objects))
-    assert advice["proposals"] == []
-    assert advice["passedOver"] == [
-        {"node": "b", "reason": "immovable_pods"},
-        {"node": "a", "reason": "protected_pods"},
-    ]
-    (protected,) = advice["protectedPods"]
-    assert (protected["name"], protected["reason"]) == ("a", "opted_out")
 
 
 @pytest.fixture
@@ -431,10 +345,3 @@ def test_a_replica_is_safe_once_another_is_ready(cluster, in_the_way, live_advic
     cluster.create(whole_node("c", 1))
     assert scale(cluster, service, 2).count("a") == 1
     assert sorting() == [("safe", [])]
-
-
-def test_doctor_names_a_pod_whose_movable_cannot_be_read():
-    running = pod("train", 1, node="a")
-    running["metadata"]["annotations"] = {"slicewise/movable": "2 days"}
-    diagnosis = Diagnosis("--snapshot", "-", stdin=dump(whole_node("a", 2), running))
-    assert diagnosis.subjects("config") == {"bad_movable": ["default/train"]}

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from diagnosis import Diagnosis
+from common.diagnosis import Diagnosis
 from harness import cpu_node, pod, run_slicewise, time_sliced_node, wait_until, whole_node
 from harness.nodes import GPU, Card
 

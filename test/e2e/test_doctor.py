@@ -6,9 +6,9 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-import yaml
 
-from diagnosis import Diagnosis
+from common.diagnosis import Diagnosis
+from common.dumps import dump
 from harness import (
     ROOT,
     cpu_node,
@@ -70,10 +70,6 @@ def stub():
         server.server_close()
 
 
-def dump(*objects):
-    return json.dumps({"kind": "List", "items": objects})
-
-
 def running_image(name, image):
     return pod(name, spec={"containers": [{"name": "main", "image": image}]})
 
@@ -108,11 +104,6 @@ def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor
     assert blind.subjects("rights")["no_list_right"] == ["nodes", "pods"]
     assert blind.subjects("rights")["no_watch_right"] == ["nodes", "pods"]
     assert blind.named("passed") == {"scheduler-config", "kubernetes-version"}
-
-
-def test_a_snapshot_passes_only_what_it_shows():
-    diagnosis = Diagnosis("--snapshot", "-", stdin=dump(*reference.nodes()))
-    assert diagnosis.named("skipped") == set(diagnosis.checks) - {"nodes"}
 
 
 def test_odd_nodes(cluster, doctor):
@@ -157,92 +148,6 @@ def test_the_plugins_config_map(cluster, doctor, edited):
         "plugin_config_disagrees": ["qcs05"],
         "unknown_plugin_key": ["qcs07"],
     }
-
-
-@pytest.fixture
-def review(tmp_path):
-    """Diagnose the recommended file, with changes to its top level and its extender entry."""
-    snapshot = tmp_path / "cluster.json"
-    snapshot.write_text(dump(*reference.objects()))
-
-    def examine(entry=None, *flags, both=False, **top):
-        config = yaml.safe_load(RECOMMENDED.read_text())
-        unlisted = config["extenders"][1:]
-        changed = {**config["extenders"][0], **(entry or {})}
-        config["extenders"] = [{key: changed[key] for key in changed if changed[key] is not None}]
-        config["extenders"] += unlisted if both else []
-        text = yaml.safe_dump({**config, **top})
-        return Diagnosis("--snapshot", snapshot, "--scheduler-config", "-", *flags, stdin=text)
-
-    return examine
-
-
-@pytest.mark.parametrize(
-    "entry, codes",
-    [
-        ({}, set()),
-        ({"weight": 5, "httpTimeout": None}, set()),
-        ({"weight": 20, "httpTimeout": "1m500ms"}, set()),
-        ({"weight": None}, {"no_weight"}),
-        ({"weight": 10.0}, set()),
-        ({"weight": "10"}, {"bad_type"}),
-        ({"weight": "10x"}, {"bad_type", "no_weight"}),
-        ({"ignorable": "false"}, {"bad_type"}),
-        ({"ignorable": True}, {"fails_open"}),
-        ({"weight": 4}, {"low_weight"}),
-        ({"weight": 21}, {"high_weight"}),
-        ({"preemptVerb": None}, {"no_preempt_verb"}),
-        ({"filterVerb": "predicate"}, {"no_filter_verb"}),
-        ({"prioritizeVerb": None, "weight": None}, {"no_prioritize_verb"}),
-        ({"bindVerb": "bind"}, {"bind_verb"}),
-        ({"nodeCacheCapable": False}, {"no_node_cache"}),
-        ({"managedResources": None}, {"outage_stops_all"}),
-        ({"httpTimeout": "10ms"}, {"short_timeout"}),
-        ({"httpTimeout": "2"}, {"bad_timeout"}),
-        ({"enableHTTPS": True}, {"no_ca"}),
-        ({"urlPrefix": "http://another-extender"}, {"no_extender"}),
-    ],
-)
-def test_the_extender_entry(review, entry, codes):
-    assert review(entry).codes("scheduler-config") == codes
-
-
-def test_an_observer_should_fail_open(review, tmp_path):
-    config = tmp_path / "slicewise.yaml"
-    config.write_text("apiVersion: slicewise/v1\nobserveOnly: true\n")
-
-    def codes(entry):
-        return review(entry, "--config", config, both=True).codes("scheduler-config")
-
-    assert (codes({}), codes({"ignorable": True})) == ({"observer_holds_pods"}, set())
-
-
-def test_a_large_cluster_may_sample(review, tmp_path):
-    nodes = [{"kind": "Node", "metadata": {"name": f"n{index}"}} for index in range(2000)]
-    (tmp_path / "cluster.json").write_text(dump(*nodes))
-    assert review(percentageOfNodesToScore=25).codes("scheduler-config") == set()
-    assert review(percentageOfNodesToScore=24).codes("scheduler-config") == {"node_sampling"}
-
-
-def test_sampling_and_kind(review):
-    assert review(percentageOfNodesToScore=0).codes("scheduler-config") == {"node_sampling"}
-    assert review(profiles=[]).codes("scheduler-config") == {"preemption_sampling"}
-    profiles = [{"schedulerName": "a"}, {"schedulerName": "b", "percentageOfNodesToScore": 5}]
-    sampled = review(profiles=profiles).subjects("scheduler-config")["node_sampling"]
-    assert sampled == ["standard input (profile b)"]
-    assert review(kind="Pod").codes("scheduler-config") == {"bad_scheduler_config"}
-
-
-def test_managed_resources(review):
-    names = [{"name": name} for name in (GPU, reference.MIG_1G, reference.MIG_4G)]
-    assert "managed-resources" in review({"managedResources": names}).named("passed")
-    (finding,) = review({"managedResources": names[:2]}).findings
-    assert finding["code"] == "unmanaged_resource" and reference.MIG_4G in finding["message"]
-    (finding,) = review({"managedResources": names[:2]}, both=True).findings
-    assert finding["code"] == "unheld_resource" and reference.MIG_4G in finding["message"]
-    names[0]["ignoredByScheduler"] = True
-    ignored = review({"managedResources": names})
-    assert ignored.subjects("managed-resources") == {"ignored_by_scheduler": [GPU]}
 
 
 def test_the_output_of_scheduler_config_passes_at_any_address(cluster, control_plane, doctor):
@@ -360,30 +265,6 @@ def test_an_autoscaler(cluster, doctor, schedule_on, temporary):
     cluster.refuse(pod("too-large", 8))
     cluster.refuse(pod("train", 1, accept="whole"))
     assert doctor().subjects("autoscaler") == {"no_scale_up": ["default/train"]}
-
-
-def test_the_table_groups_nodes_and_keeps_text_as_text():
-    nodes = [whole_node(f"n{index}\x1b[2J", 1, resources={GPU: 3}) for index in range(1000)]
-    done = run_slicewise("doctor", "--snapshot", "-", stdin=dump(*nodes))
-    assert done.returncode == 0
-    assert "capacity 3, which the labels (count 1, replicas 1) do not explain" in done.stdout
-    assert "and 995 more" in done.stdout and "\x1b" not in done.stdout
-    assert len(done.stdout.splitlines()) < 40
-
-
-@pytest.mark.parametrize(
-    "arguments, status, message",
-    [
-        (["-o", "yaml"], 2, "expected text or json"),
-        (["--server", "localhost:1"], 2, "expected http://"),
-        (["--scheduler-config", "absent.yaml"], 1, "absent.yaml"),
-        ([], 1, "no nodes found; save a snapshot with: kubectl get"),
-    ],
-)
-def test_mistakes(arguments, status, message):
-    done = run_slicewise("doctor", "--snapshot", "-", *arguments, stdin=dump(pod("alone")))
-    assert (done.returncode, done.stdout) == (status, "")
-    assert message in done.stderr
 
 
 def test_unknown_credentials_are_no_diagnosis(control_plane):

@@ -1,6 +1,6 @@
 """`slicewise doctor` on a cluster where the chart or the manifests are installed."""
 
-from diagnosis import Diagnosis
+from common.diagnosis import Diagnosis
 from harness import ROOT, Cluster, ControlPlane, cpu_node, pod, rbac, reference, wait_until
 from harness.control_plane import find_tool
 from harness.helm import Helm

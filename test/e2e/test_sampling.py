@@ -1,44 +1,11 @@
-"""scheduler-config and the chart choose percentageOfNodesToScore alike, from the cluster's size."""
+"""scheduler-config and the chart count the nodes of a live cluster alike."""
 
 import json
-import shutil
 
-import pytest
-import yaml
-
-from harness import Cluster, ControlPlane, cpu_node, run_slicewise
+from common.sampling import KEY, PERCENTS, chosen, in_manifests
+from harness import Cluster, ControlPlane, cpu_node
 from harness.control_plane import find_tool
-from harness.helm import CHART, Helm, documents
-
-KEY = "percentageOfNodesToScore"
-PERCENTS = {1: 100, 1000: 100, 1001: 50, 1213: 42, 4999: 11, 5000: 10, 10000: 5, 50000: 5}
-
-
-def chosen(*arguments, stdin=""):
-    done = run_slicewise("scheduler-config", *arguments, stdin=stdin)
-    assert done.returncode == 0, done.stderr
-    return yaml.safe_load(done.stdout)[KEY]
-
-
-def in_manifests(objects):
-    files = [text for each in objects for text in each.get("data", {}).values() if KEY in text]
-    return yaml.safe_load(files[0])[KEY]
-
-
-def test_the_command_follows_the_rule():
-    assert {nodes: chosen("--nodes", str(nodes)) for nodes in PERCENTS} == PERCENTS
-
-
-def test_the_chart_follows_the_rule(tmp_path):
-    chart = shutil.copytree(CHART, tmp_path / "chart")
-    (chart / "templates/rule.yaml").write_text(
-        "data:\n"
-        + "".join(f'  {n}: {{{{ include "slicewise.samplingPercent" {n} }}}}\n' for n in PERCENTS)
-    )
-    helm = Helm(find_tool("helm"), tmp_path)
-    text = helm.run("template", chart, "--kube-version=1.34.3", "--show-only=templates/rule.yaml")
-
-    assert documents(text) == [{"data": PERCENTS}]
+from harness.helm import CHART, Helm
 
 
 def test_both_count_the_nodes_of_a_cluster(running, tmp_path):
@@ -56,37 +23,3 @@ def test_both_count_the_nodes_of_a_cluster(running, tmp_path):
     assert installed(wakePods=False) == 100  # Nothing would make up for a sample that misses.
     assert installed(**{KEY: 100}) == 100
     assert installed(**{KEY: 0}) == 0  # kube-scheduler's own choice
-
-
-def test_without_a_cluster_the_chart_has_every_node_scored(tmp_path):
-    assert in_manifests(Helm(find_tool("helm"), tmp_path).render()) == 100
-
-
-def test_a_stated_size_outranks_the_cluster():
-    snapshot = json.dumps(cpu_node("only"))
-
-    assert chosen("--strict", "--snapshot", "-", stdin=snapshot) == 100
-    assert chosen("--strict", "--snapshot", "-", "--nodes", "5000", stdin=snapshot) == 10
-
-
-def test_there_is_no_sample_without_waking(tmp_path):
-    config = tmp_path / "slicewise.yaml"
-    config.write_text("apiVersion: slicewise/v1\nwakePods: false\n")
-
-    assert chosen("--nodes", "5000", "--config", config) == 100
-
-
-def test_a_merge_follows_the_cluster_as_it_grows():
-    own = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
-    once = run_slicewise("scheduler-config", "--merge", "-", "--nodes", "1213", stdin=own).stdout
-
-    assert chosen("--merge", "-", "--nodes", "5000", stdin=once) == 10
-    assert run_slicewise("scheduler-config", "--merge", "-", "--remove", stdin=once).stdout == own
-
-
-@pytest.mark.parametrize("nodes", ["0", "-5", "5k", "1.5", "", "99999999999"])
-def test_a_bad_size_is_a_usage_error(nodes):
-    done = run_slicewise("scheduler-config", f"--nodes={nodes}")
-
-    assert done.returncode == 2
-    assert "--nodes" in done.stderr

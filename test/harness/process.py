@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[2]
 # Seconds to wait for anything. Only a failing run waits this long, so it suits a loaded machine.
 PATIENCE = 60.0
 
+PORTS = range(20000, 30000)
+
 T = TypeVar("T")
 S = TypeVar("S", bound="Service")
 
@@ -40,7 +42,7 @@ def wait_until(probe: Callable[[], T | None], what: str, timeout: float = PATIEN
 
 def free_port() -> int:
     """Pick a port below the ephemeral range, where no client takes it while its server is down."""
-    for port in random.SystemRandom().sample(range(20000, 30000), 100):
+    for port in random.SystemRandom().sample(PORTS, 100):
         if port in _ports_given:
             continue
         with socket.socket() as probe:

@@ -1,7 +1,5 @@
 """A small cluster with every mode and every cause of stranding, for the tests of status."""
 
-import json
-
 from harness import cpu_node, mig_mixed_node, mps_node, pod, time_sliced_node, whole_node
 
 SMALL_SLICE = "nvidia.com/mig-1g.10gb"
@@ -29,9 +27,3 @@ def objects():
         pod("embed", 1, resource=SMALL_SLICE, node="mig"),
         pod("huge", 8),
     ]
-
-
-def save(folder, items):
-    path = folder / "dump.json"
-    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-    return path

@@ -1,0 +1,1 @@
+"""What the tests in test/cli and test/e2e share."""

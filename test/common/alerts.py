@@ -1,0 +1,7 @@
+"""The alert rules."""
+
+import yaml
+
+from harness.monitoring import MONITORING
+
+RULES = yaml.safe_load((MONITORING / "alerts.yaml").read_text())["groups"][0]["rules"]
