@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import pod, wait_until
+from harness.admission import sized
 from harness.api_proxy import ApiProxy
 from harness.books import audit
 from harness.churn import Churn
@@ -22,6 +23,7 @@ PAGES = ["/", "/api/status", "/api/status?node=shared-0", "/api/decisions", "/re
 def configuration(serial):
     return (
         "apiVersion: slicewise/v1\n"
+        "admission: {pinMode: true, route: true}\n"
         "timeouts: {reservation: 1s, settle: 20ms, confirm: 20ms}\n"
         f"weights: {{pressure: {1 + serial % 3}}}\n"
         f"observeOnly: {'true' if serial % 4 == 3 else 'false'}\n"
@@ -75,6 +77,17 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
         victims = {node: {"Pods": [{"UID": "victim"}]} for node in nodes}
         slicewise.call("preempt", {"Pod": pod("urgent", 1), "NodeNameToMetaVictims": victims})
 
+    def admit(serial):
+        request = {
+            "uid": str(serial),
+            "operation": "CREATE",
+            "kind": {"kind": "Pod"},
+            "dryRun": serial % 3 == 2,
+            "object": sized(f"admitted-{serial}", accept=None, gpu_memory="1Gi"),
+        }
+        reply = slicewise.call("mutate", {"apiVersion": "admission.k8s.io/v1", "request": request})
+        assert reply["response"]["allowed"]
+
     def change(_round):
         churn.run(2)
         cluster.create(plugins)
@@ -106,10 +119,11 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
         assert slicewise.get("/api/explain?pod=default/resident").status == 200
 
     quick = [schedule, lambda serial: schedule(serial), preempt, change, reload, browse, explain]
-    quick.append(lambda _round: scrape(slicewise))
+    quick += [admit, lambda serial: admit(serial), lambda _round: scrape(slicewise)]
     run_together({**dict.fromkeys(quick, LEAST_ROUNDS), relist: LEAST_RELISTS})
 
     assert scrape(slicewise)['config_reloads_total{result="success"}'] >= LEAST_ROUNDS / 3
+    assert slicewise.logs("mutate", right_size="changed")
     # Pods may have been refused for the sake of those that never came. A node's event wakes them.
     install("apiVersion: slicewise/v1\ntimeouts: {reservation: 1s}\n")
     wait_for_metric(slicewise, "pods_in_flight", 0)
