@@ -26,8 +26,7 @@ struct admission {
     bool is_dry_run;
 };
 
-/* Appends the reply to an AdmissionReview. Fails only if `body` is not one; a lack of memory fails
- * the buffer. */
+/* Appends the reply to an AdmissionReview. Fails only if `body` is not one. */
 bool admission_review(struct cache *cache, struct arena *arena, struct span body,
                       struct buffer *reply, struct admission *admission, struct error *error);
 

@@ -1,7 +1,5 @@
 #include "patch.h"
 
-#include <gnutls/gnutls.h>
-
 #include "policy/model/objects.h"
 
 struct place place_member(struct patch *patch, struct place object, const char *key)
@@ -17,7 +15,6 @@ struct place place_member(struct patch *patch, struct place object, const char *
         }
     }
     const char *kept = arena_strdup(patch->arena, buffer_text(&pointer));
-    patch->text.failed |= pointer.failed;
     buffer_free(&pointer);
     return (struct place){kept ? kept : "", json_get(object.json, key)};
 }
@@ -32,23 +29,27 @@ struct place place_element(struct patch *patch, struct place array, size_t index
 
 static void begin_operation(struct patch *patch, const char *operation, struct place target)
 {
-    buffer_putc(&patch->text, patch->text.length == 0 ? '[' : ',');
-    buffer_printf(&patch->text, "{\"op\":\"%s\",\"path\":", operation);
-    buffer_put_json(&patch->text, target.pointer);
+    if (!patch->json.output) {
+        patch->json.output = &patch->text;
+        json_begin_array(&patch->json, NULL);
+    }
+    json_begin_object(&patch->json, NULL);
+    json_put_string(&patch->json, "op", operation);
+    json_put_string(&patch->json, "path", target.pointer);
 }
 
 static void add(struct patch *patch, struct place target, const char *json)
 {
     begin_operation(patch, "add", target);
-    buffer_printf(&patch->text, ",\"value\":%s}", json);
+    json_put_encoded(&patch->json, "value", span_of(json));
+    json_end_object(&patch->json);
 }
 
 static void transfer(struct patch *patch, const char *operation, struct place from, struct place to)
 {
     begin_operation(patch, operation, to);
-    buffer_puts(&patch->text, ",\"from\":");
-    buffer_put_json(&patch->text, from.pointer);
-    buffer_putc(&patch->text, '}');
+    json_put_string(&patch->json, "from", from.pointer);
+    json_end_object(&patch->json);
 }
 
 struct place patch_ensure_object(struct patch *patch, struct place object, const char *key)
@@ -77,9 +78,8 @@ void patch_set_text(struct patch *patch, struct place object, const char *key, c
 {
     if (!same_text(json_string(object.json, key), text)) {
         begin_operation(patch, "add", place_member(patch, object, key));
-        buffer_puts(&patch->text, ",\"value\":");
-        buffer_put_json(&patch->text, text);
-        buffer_putc(&patch->text, '}');
+        json_put_string(&patch->json, "value", text);
+        json_end_object(&patch->json);
     }
 }
 
@@ -98,17 +98,9 @@ void patch_rename(struct patch *patch, struct place object, const char *from, co
     transfer(patch, "move", place_member(patch, object, from), place_member(patch, object, to));
 }
 
-void patch_finish(struct patch *patch, struct buffer *reply)
+void patch_finish(struct patch *patch)
 {
-    gnutls_datum_t encoded = {0};
-
-    buffer_putc(&patch->text, ']');
-
-    const gnutls_datum_t plain = {(unsigned char *)patch->text.data, (unsigned)patch->text.length};
-    if (patch->text.failed || gnutls_base64_encode2(&plain, &encoded) < 0) {
-        reply->failed = true;
-        return;
+    if (patch->json.output) {
+        json_end_array(&patch->json);
     }
-    buffer_append(reply, encoded.data, encoded.size);
-    gnutls_free(encoded.data);
 }

@@ -1,12 +1,14 @@
-/* Writes a JSON Patch (RFC 6902). A failure is left in the buffer or the arena. */
+/* Writes a JSON Patch (RFC 6902). Passing a limit is left in the buffer or the arena. */
 #ifndef SLICEWISE_ADMISSION_PATCH_H
 #define SLICEWISE_ADMISSION_PATCH_H
 
 #include "base/json.h"
+#include "base/json_writer.h"
 
 struct patch {
     struct arena *arena;
     struct buffer text; /* empty while there is no operation */
+    struct json_writer json;
 };
 
 /* A place in the document. */
@@ -30,7 +32,7 @@ void patch_append(struct patch *patch, struct place array, const char *json);
 void patch_append_copy(struct patch *patch, struct place array, struct place original);
 void patch_rename(struct patch *patch, struct place object, const char *from, const char *to);
 
-/* Ends a patch that has operations, and appends it to `reply` in base64. */
-void patch_finish(struct patch *patch, struct buffer *reply);
+/* Call once, after the last operation. */
+void patch_finish(struct patch *patch);
 
 #endif

@@ -52,9 +52,7 @@ void review_warn(struct review *review, const char *format, ...)
     va_end(arguments);
 
     buffer_put_printable(&printable, warning.text);
-    buffer_puts(&review->warnings, review->warnings.length > 0 ? "," : "");
-    buffer_put_json(&review->warnings, buffer_text(&printable));
-    review->warnings.failed |= printable.failed;
+    json_put_string(&review->warnings, NULL, buffer_text(&printable));
     buffer_free(&printable);
 }
 
@@ -170,25 +168,42 @@ static bool creates_a_pod(const cJSON *request)
            (!group || !*group) && (!subresource || !*subresource);
 }
 
+static void put_patch(struct json_writer *json, struct review *review)
+{
+    const struct buffer *patch = &review->patch.text;
+
+    patch_finish(&review->patch);
+    if (review->arena->exhausted) {
+        review_warn(review, "slicewise left the pod as it is: it needs more memory than "
+                            "limits.requestBytes allows");
+    } else if (patch->failed) {
+        review_warn(review, "slicewise left the pod as it is: the patch is larger than %zu bytes",
+                    patch->limit);
+    } else if (patch->length > 0) {
+        json_put_string(json, "patchType", "JSONPatch");
+        json_put_base64(json, "patch", buffer_span(patch));
+    }
+}
+
 static void write_reply(struct review *review, struct buffer *reply)
 {
-    bool is_whole = !review->arena->exhausted && !review->patch.text.failed;
+    struct json_writer json = {.output = reply};
 
-    if (!is_whole) {
-        review_warn(review, "slicewise left the pod as it is: it needs too much memory");
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "apiVersion", REVIEW_VERSION);
+    json_put_string(&json, "kind", "AdmissionReview");
+    json_begin_object(&json, "response");
+    json_put_bool(&json, "allowed", true);
+    json_put_string(&json, "uid", review->request_uid);
+    put_patch(&json, review);
+    if (review->warnings.output->length > 0) {
+        json_begin_array(&json, "warnings");
+        json_put_encoded(&json, NULL, buffer_span(review->warnings.output));
+        json_end_array(&json);
     }
-    buffer_puts(reply, "{\"apiVersion\":\"" REVIEW_VERSION "\",\"kind\":\"AdmissionReview\","
-                       "\"response\":{\"allowed\":true,\"uid\":");
-    buffer_put_json(reply, review->request_uid);
-    if (is_whole && review->patch.text.length > 0) {
-        buffer_puts(reply, ",\"patchType\":\"JSONPatch\",\"patch\":\"");
-        patch_finish(&review->patch, reply);
-        buffer_putc(reply, '"');
-    }
-    if (review->warnings.length > 0 && !review->warnings.failed) {
-        buffer_printf(reply, ",\"warnings\":[%s]", buffer_text(&review->warnings));
-    }
-    buffer_puts(reply, "}}\n");
+    json_end_object(&json);
+    json_end_object(&json);
+    buffer_putc(reply, '\n');
 }
 
 bool admission_review(struct cache *cache, struct arena *arena, struct span body,
@@ -196,12 +211,14 @@ bool admission_review(struct cache *cache, struct arena *arena, struct span body
 {
     const cJSON *json = json_parse(arena, body, error);
     const cJSON *request = json_object(json, "request");
+    struct buffer warnings = {0};
     struct review review = {
         .cache = cache,
         .arena = arena,
         .request_uid = json_string(request, "uid"),
         .is_dry_run = json_is_true(request, "dryRun"),
         .patch = {arena, .text.limit = MAX_PATCH_BYTES},
+        .warnings.output = &warnings,
     };
 
     if (!json) {
@@ -218,6 +235,6 @@ bool admission_review(struct cache *cache, struct arena *arena, struct span body
     write_reply(&review, reply);
     config_release(review.config);
     buffer_free(&review.patch.text);
-    buffer_free(&review.warnings);
+    buffer_free(&warnings);
     return true;
 }

@@ -8,7 +8,7 @@
 struct review {
     struct cache *cache;
     const struct config *config;
-    struct arena *arena; /* a lack of memory is left in arena->exhausted */
+    struct arena *arena; /* passing its limit is left in arena->exhausted */
     const char *request_uid;
     bool is_dry_run;
     bool is_stale; /* the cache was found so, and is not waited for again */
@@ -19,7 +19,7 @@ struct review {
     struct pod_request request; /* it has GPUs; right-sizing renames its request */
 
     struct patch patch;
-    struct buffer warnings; /* JSON strings, with commas between */
+    struct json_writer warnings; /* the elements of an array */
 };
 
 /* kubectl prints it. */

@@ -7,6 +7,11 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/json_writer.h"
+
+enum {
+    NUMBER_DIGITS = 12,
+};
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 
@@ -35,19 +40,18 @@ bool log_enabled(enum log_level level)
     return level >= log_threshold;
 }
 
-static void put_heading(struct buffer *line, enum log_level level, const char *message)
+static void put_heading(struct json_writer *line, enum log_level level, const char *message)
 {
     const struct timestamp now = clock_timestamp();
 
     if (log_format == LOG_AS_JSON) {
-        buffer_puts(line, "{\"time\":\"");
-        buffer_puts(line, now.text);
-        buffer_printf(line, "\",\"level\":\"%s\",\"msg\":", level_names[level]);
-        buffer_put_json(line, message);
+        json_begin_object(line, NULL);
+        json_put_string(line, "time", now.text);
+        json_put_string(line, "level", level_names[level]);
+        json_put_string(line, "msg", message);
     } else {
-        buffer_puts(line, now.text);
-        buffer_printf(line, " %-5s ", level_names[level]);
-        buffer_put_printable(line, message);
+        buffer_printf(line->output, "%s %-5s ", now.text, level_names[level]);
+        buffer_put_printable(line->output, message);
     }
 }
 
@@ -61,27 +65,39 @@ static bool is_bare_word(const char *text)
     return *text != '\0';
 }
 
-static void put_field(struct buffer *line, const struct log_field *field)
+static void put_text_field(struct buffer *line, const struct log_field *field)
 {
-    buffer_printf(line, log_format == LOG_AS_JSON ? ",\"%s\":" : " %s=", field->key);
+    buffer_printf(line, " %s=", field->key);
     if (field->is_number) {
-        buffer_printf(line, "%.12g", field->number);
-    } else if (log_format == LOG_AS_TEXT && is_bare_word(field->text)) {
+        buffer_printf(line, "%.*g", NUMBER_DIGITS, field->number);
+    } else if (is_bare_word(field->text)) {
         buffer_puts(line, field->text);
     } else {
         buffer_put_json(line, field->text);
     }
 }
 
+static void put_field(struct json_writer *line, const struct log_field *field)
+{
+    if (log_format == LOG_AS_TEXT) {
+        put_text_field(line->output, field);
+    } else if (field->is_number) {
+        json_put_number(line, field->key, field->number, NUMBER_DIGITS);
+    } else {
+        json_put_string(line, field->key, field->text);
+    }
+}
+
 void log_write(enum log_level level, const char *message, ...)
 {
     struct buffer line = {0};
+    struct json_writer writer = {.output = &line};
     va_list fields;
 
     if (!log_enabled(level)) {
         return;
     }
-    put_heading(&line, level, message);
+    put_heading(&writer, level, message);
     va_start(fields, message);
     for (;;) {
         struct log_field field = va_arg(fields, struct log_field);
@@ -89,15 +105,16 @@ void log_write(enum log_level level, const char *message, ...)
             break;
         }
         if (field.is_number ? isfinite(field.number) : field.text != NULL) {
-            put_field(&line, &field);
+            put_field(&writer, &field);
         }
     }
     va_end(fields);
-    buffer_puts(&line, log_format == LOG_AS_JSON ? "}\n" : "\n");
+    if (log_format == LOG_AS_JSON) {
+        json_end_object(&writer);
+    }
+    buffer_putc(&line, '\n');
 
     /* One call for each line, so that lines of different threads do not mix. */
-    if (!line.failed) {
-        fwrite(line.data, 1, line.length, stderr);
-    }
+    fwrite(line.data, 1, line.length, stderr);
     buffer_free(&line);
 }

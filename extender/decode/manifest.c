@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "policy/model/quantity.h"
 
 /* Leaves `count` as it is if the key is absent. */
@@ -105,35 +106,34 @@ static void put_identity(struct buffer *text, const struct dump_item *item, cons
                          const char *default_namespace)
 {
     const char *namespace_name = json_string(json_object(item->object, "metadata"), "namespace");
+    struct json_writer json = {.output = text};
 
     if (!namespace_name || !*namespace_name) {
         namespace_name = default_namespace ? default_namespace : "";
     }
-    buffer_puts(text, "{\"metadata\":{\"namespace\":");
-    buffer_put_json(text, namespace_name);
-    if (name) {
-        buffer_puts(text, ",\"name\":");
-        buffer_put_json(text, name);
-    }
+    json_begin_object(&json, NULL);
+    json_begin_object(&json, "metadata");
+    json_put_string(&json, "namespace", namespace_name);
+    json_put_optional(&json, "name", name);
     if (!is_pod(item->kind)) {
-        buffer_puts(text, ",\"ownerReferences\":[{\"controller\":true,\"kind\":");
-        buffer_put_json(text, item->kind);
-        buffer_puts(text, ",\"name\":");
-        buffer_put_json(text, name);
-        buffer_puts(text, "}]");
+        json_begin_array(&json, "ownerReferences");
+        json_begin_object(&json, NULL);
+        json_put_bool(&json, "controller", true);
+        json_put_string(&json, "kind", item->kind);
+        json_put_string(&json, "name", name);
+        json_end_object(&json);
+        json_end_array(&json);
     }
-    buffer_puts(text, "}}");
+    json_end_object(&json);
+    json_end_object(&json);
 }
 
 /* The pod's name, namespace and owner, in front of its template. */
 static const cJSON *instantiate(struct arena *arena, const struct buffer *identity,
                                 const cJSON *template, struct error *error)
 {
-    if (identity->failed) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
     const cJSON *pod = json_parse(arena, buffer_span(identity), error);
+
     if (pod) {
         chain_members(json_object(pod, "metadata"), json_object(template, "metadata"));
         chain_members(pod, template);

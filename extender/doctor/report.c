@@ -1,4 +1,5 @@
 /* A diagnosis for people, and for scripts. */
+#include "base/json_writer.h"
 #include "base/table.h"
 #include "doctor.h"
 
@@ -33,7 +34,7 @@ static void put_detail(struct table *table, const char *label, const char *text)
     table_end_row(table);
 }
 
-static bool put_subjects(struct table *table, const struct finding *finding)
+static void put_subjects(struct table *table, const struct finding *finding)
 {
     const struct subject *subject = finding->subjects;
     struct buffer text = {0};
@@ -47,9 +48,7 @@ static bool put_subjects(struct table *table, const struct finding *finding)
     if (finding->subjects) {
         put_detail(table, "for", buffer_text(&text));
     }
-    bool written = !text.failed;
     buffer_free(&text);
-    return written;
 }
 
 void diagnosis_write_text(const struct diagnosis *diagnosis, bool colour, struct buffer *output)
@@ -72,7 +71,7 @@ void diagnosis_write_text(const struct diagnosis *diagnosis, bool colour, struct
         }
         for (const struct finding *finding = check->findings; finding; finding = finding->next) {
             put_heading(&table, check->name, finding->severity, finding->message);
-            output->failed |= !put_subjects(&table, finding);
+            put_subjects(&table, finding);
             put_detail(&table, "fix", finding->fix);
         }
     }
@@ -83,49 +82,53 @@ void diagnosis_write_text(const struct diagnosis *diagnosis, bool colour, struct
                   totals[OUTCOME_WARNING], totals[OUTCOME_ERROR]);
 }
 
-static void put_member(struct buffer *output, const char *key, const char *text)
+static void put_finding(struct json_writer *json, const struct finding *finding)
 {
-    if (text) {
-        buffer_printf(output, ",\"%s\":", key);
-        buffer_put_json(output, text);
+    json_begin_object(json, NULL);
+    json_put_string(json, "code", finding->code);
+    json_put_string(json, "severity", outcomes[finding->severity].name);
+    json_put_optional(json, "message", finding->message);
+    json_put_optional(json, "fix", finding->fix);
+    json_begin_array(json, "subjects");
+    for (const struct subject *subject = finding->subjects; subject; subject = subject->next) {
+        json_put_string(json, NULL, subject->name);
     }
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void put_finding(struct buffer *output, const struct finding *finding)
+static void put_check(struct json_writer *json, const struct check *check)
 {
-    buffer_printf(output, "{\"code\":\"%s\"", finding->code);
-    put_member(output, "severity", outcomes[finding->severity].name);
-    put_member(output, "message", finding->message);
-    put_member(output, "fix", finding->fix);
-    buffer_puts(output, ",\"subjects\":[");
-    for (const struct subject *subject = finding->subjects; subject; subject = subject->next) {
-        buffer_put_json(output, subject->name);
-        buffer_puts(output, subject->next ? "," : "");
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", check->name);
+    json_put_string(json, "result", outcomes[check->outcome].name);
+    json_put_optional(json, "summary", check->summary);
+    json_put_optional(json, "toCheck", check->enable);
+    json_begin_array(json, "findings");
+    for (const struct finding *finding = check->findings; finding; finding = finding->next) {
+        put_finding(json, finding);
     }
-    buffer_puts(output, "]}");
+    json_end_array(json);
+    json_end_object(json);
 }
 
 void diagnosis_write_json(const struct diagnosis *diagnosis, struct buffer *output)
 {
-    buffer_puts(output, "{\"checks\":[");
-    for (size_t i = 0; i < diagnosis->check_count; i++) {
-        const struct check *check = &diagnosis->checks[i];
+    struct json_writer json = {.output = output};
 
-        buffer_printf(output, "%s\n{\"name\":\"%s\"", i > 0 ? "," : "", check->name);
-        put_member(output, "result", outcomes[check->outcome].name);
-        put_member(output, "summary", check->summary);
-        put_member(output, "toCheck", check->enable);
-        buffer_puts(output, ",\"findings\":[");
-        for (const struct finding *finding = check->findings; finding; finding = finding->next) {
-            put_finding(output, finding);
-            buffer_puts(output, finding->next ? "," : "");
-        }
-        buffer_puts(output, "]}");
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "checks");
+    for (size_t i = 0; i < diagnosis->check_count; i++) {
+        json_break_line(&json);
+        put_check(&json, &diagnosis->checks[i]);
     }
-    buffer_puts(output, "\n],\"totals\":{");
+    json_break_line(&json);
+    json_end_array(&json);
+    json_begin_object(&json, "totals");
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-        buffer_printf(output, "%s\"%s\":%zu", outcome > 0 ? "," : "", outcomes[outcome].name,
-                      diagnosis->totals[outcome]);
+        json_put_unsigned(&json, outcomes[outcome].name, diagnosis->totals[outcome]);
     }
-    buffer_puts(output, "}}\n");
+    json_end_object(&json);
+    json_end_object(&json);
+    buffer_putc(output, '\n');
 }

@@ -1,198 +1,202 @@
 /* Explanations and decisions as JSON. The keys are a promise: see docs/explain.md. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/json_writer.h"
 #include "inquiry.h"
+#include "policy/model/memory.h"
 
-/* `lead` is the punctuation and key before the value. An empty text is null. */
-static void put_text(struct buffer *json, const char *lead, const char *text)
-{
-    buffer_puts(json, lead);
-    if (text && *text) {
-        buffer_put_json(json, text);
-    } else {
-        buffer_puts(json, "null");
-    }
-}
+enum {
+    COST_DECIMALS = 6,
+};
 
-static const char *comma(size_t index)
+static void put_cost(struct json_writer *json, const struct cost *cost)
 {
-    return index > 0 ? "," : "";
-}
-
-static void put_cost(struct buffer *json, const struct cost *cost)
-{
+    json_put_fixed(json, "cost", cost->total, COST_DECIMALS);
     if (!isfinite(cost->total)) {
-        buffer_puts(json, ",\"cost\":null,\"terms\":null");
+        json_put_null(json, "terms");
         return;
     }
-    buffer_printf(json, ",\"cost\":%.6f,\"terms\":{", cost->total);
+    json_begin_object(json, "terms");
     for (enum term term = 0; term < TERM_COUNT; term++) {
-        buffer_printf(json, "%s\"%s\":%.6f", comma(term), term_name(term), cost->terms[term]);
+        json_put_fixed(json, term_name(term), cost->terms[term], COST_DECIMALS);
     }
-    buffer_putc(json, '}');
+    json_end_object(json);
 }
 
-static void put_precedence(struct buffer *json, const struct precedence *precedence)
+static void put_precedence(struct json_writer *json, const struct precedence *precedence)
 {
-    buffer_printf(json, ",\"rejections\":%d,\"preferences\":{", precedence->rejections);
+    json_put_integer(json, "rejections", precedence->rejections);
+    json_begin_object(json, "preferences");
     for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
-        buffer_printf(json, "%s\"%s\":%d", comma(preference), preference_code(preference),
-                      preference_points(precedence, preference));
+        json_put_integer(json, preference_code(preference),
+                         preference_points(precedence, preference));
     }
-    put_text(json, "},\"allReplicasInOne\":", concentration_code(precedence->concentration));
-    put_text(json, ",\"withJobIn\":", locality_code(precedence->locality));
-    buffer_printf(json, ",\"hasImage\":%s", precedence->has_image ? "true" : "false");
+    json_end_object(json);
+    json_put_nonempty(json, "allReplicasInOne", concentration_code(precedence->concentration));
+    json_put_nonempty(json, "withJobIn", locality_code(precedence->locality));
+    json_put_bool(json, "hasImage", precedence->has_image);
 }
 
-static void put_rejecting(struct buffer *json, const struct explanation *explanation)
+static void put_rejecting(struct json_writer *json, const struct explanation *explanation)
 {
-    buffer_puts(json, ",\"rejectingNodes\":[");
+    json_begin_array(json, "rejectingNodes");
     for (size_t i = 0; i < explanation->rejecting_count; i++) {
         const struct rejecting_node *rejecting = &explanation->rejecting[i];
 
-        buffer_puts(json, comma(i));
-        put_text(json, "{\"node\":", rejecting->node);
-        put_text(json, ",\"reason\":", rejecting->reason);
-        put_text(json, ",\"message\":", rejecting->message);
-        buffer_printf(json, ",\"pods\":%d}", rejecting->pods);
+        json_begin_object(json, NULL);
+        json_put_nonempty(json, "node", rejecting->node);
+        json_put_nonempty(json, "reason", rejecting->reason);
+        json_put_nonempty(json, "message", rejecting->message);
+        json_put_integer(json, "pods", rejecting->pods);
+        json_end_object(json);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
 }
 
-static void put_best(struct buffer *json, const struct ranked_node *best, size_t count)
+static void put_best(struct json_writer *json, const struct ranked_node *best, size_t count)
 {
-    buffer_puts(json, ",\"best\":[");
+    json_begin_array(json, "best");
     for (size_t i = 0; i < count; i++) {
-        buffer_puts(json, comma(i));
-        put_text(json, "{\"node\":", best[i].name);
-        buffer_printf(json, ",\"score\":%d", best[i].score);
+        json_begin_object(json, NULL);
+        json_put_nonempty(json, "node", best[i].name);
+        json_put_integer(json, "score", best[i].score);
         put_precedence(json, &best[i].precedence);
         put_cost(json, &best[i].cost);
-        buffer_putc(json, '}');
+        json_end_object(json);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
 }
 
 void decision_put_json(struct buffer *json, const struct journal_record *record)
 {
-    size_t written = 0;
+    struct json_writer writer = {.output = json};
 
-    put_text(json, "{\"pod\":", record->pod);
-    buffer_printf(json, ",\"ageSeconds\":%" PRId64, (clock_monotonic_ms() - record->at_ms) / 1000);
-    put_text(json, ",\"chosen\":", record->chosen);
-    put_text(json, ",\"bound\":", record->bound);
-    buffer_printf(json, ",\"offered\":%" PRIu32 ",\"passed\":%" PRIu32 ",\"refusals\":{",
-                  record->offered, record->refusals[REFUSAL_NONE]);
+    json_begin_object(&writer, NULL);
+    json_put_nonempty(&writer, "pod", record->pod);
+    json_put_integer(&writer, "ageSeconds", (clock_monotonic_ms() - record->at_ms) / 1000);
+    json_put_nonempty(&writer, "chosen", record->chosen);
+    json_put_nonempty(&writer, "bound", record->bound);
+    json_put_integer(&writer, "offered", record->offered);
+    json_put_integer(&writer, "passed", record->refusals[REFUSAL_NONE]);
+    json_begin_object(&writer, "refusals");
     for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
         if (record->refusals[refusal] > 0) {
-            buffer_printf(json, "%s\"%s\":%" PRIu32, comma(written++), refusal_code(refusal),
-                          record->refusals[refusal]);
+            json_put_integer(&writer, refusal_code(refusal), record->refusals[refusal]);
         }
     }
-    buffer_putc(json, '}');
-    put_best(json, record->best, record->best_count);
-    buffer_putc(json, '}');
+    json_end_object(&writer);
+    put_best(&writer, record->best, record->best_count);
+    json_end_object(&writer);
 }
 
-static void put_group(struct buffer *json, const struct verdict_group *group, size_t most_nodes)
+static void put_verdict(struct json_writer *json, const struct node_verdict *verdict)
 {
-    const struct node_verdict *first = group->nodes;
-    struct buffer verdict = {0};
-    size_t written = 0;
+    struct buffer words = {0};
 
-    put_verdict_words(&verdict, first);
-    put_text(json, "{\"verdict\":", buffer_text(&verdict));
-    json->failed |= verdict.failed;
-    buffer_free(&verdict);
+    put_verdict_words(&words, verdict);
+    json_put_nonempty(json, "verdict", buffer_text(&words));
+    buffer_free(&words);
 
-    buffer_puts(json, ",\"obstacles\":[");
+    json_begin_array(json, "obstacles");
     for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++) {
-        if (first->obstacles & BIT(obstacle)) {
-            put_text(json, comma(written++), obstacle_code(obstacle));
+        if (verdict->obstacles & BIT(obstacle)) {
+            json_put_nonempty(json, NULL, obstacle_code(obstacle));
         }
     }
-    put_text(json, "],\"refusal\":", first->refusal ? refusal_code(first->refusal) : NULL);
-    buffer_printf(json, ",\"count\":%zu,\"nodes\":[", group->count);
+    json_end_array(json);
+    json_put_nonempty(json, "refusal", verdict->refusal ? refusal_code(verdict->refusal) : NULL);
+}
+
+static void put_group(struct json_writer *json, const struct verdict_group *group,
+                      size_t most_nodes)
+{
+    json_begin_object(json, NULL);
+    put_verdict(json, group->nodes);
+    json_put_unsigned(json, "count", group->count);
+    json_begin_array(json, "nodes");
     for (size_t i = 0; i < group->count && i < most_nodes; i++) {
-        buffer_puts(json, comma(i));
-        put_text(json, "{\"node\":", group->nodes[i].node);
-        put_text(json, ",\"detail\":", group->nodes[i].detail);
-        buffer_putc(json, '}');
+        json_begin_object(json, NULL);
+        json_put_nonempty(json, "node", group->nodes[i].node);
+        json_put_nonempty(json, "detail", group->nodes[i].detail);
+        json_end_object(json);
     }
-    buffer_puts(json, "]}");
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void put_suggestion(struct buffer *json, const struct suggestion *suggestion)
+static void put_suggestion(struct json_writer *json, const struct suggestion *suggestion)
 {
-    put_text(json, "{\"text\":", suggestion->text);
-    put_text(json, ",\"node\":", suggestion->node);
-    buffer_puts(json, ",\"changes\":[");
+    json_begin_object(json, NULL);
+    json_put_nonempty(json, "text", suggestion->text);
+    json_put_nonempty(json, "node", suggestion->node);
+    json_begin_array(json, "changes");
     for (size_t i = 0; i < suggestion->change_count; i++) {
-        buffer_puts(json, comma(i));
-        put_text(json, "{\"kind\":", change_code(suggestion->changes[i].kind));
-        put_text(json, ",\"key\":", suggestion->changes[i].key);
-        put_text(json, ",\"value\":", suggestion->changes[i].value);
-        buffer_putc(json, '}');
+        json_begin_object(json, NULL);
+        json_put_nonempty(json, "kind", change_code(suggestion->changes[i].kind));
+        json_put_nonempty(json, "key", suggestion->changes[i].key);
+        json_put_nonempty(json, "value", suggestion->changes[i].value);
+        json_end_object(json);
     }
-    buffer_puts(json, "]}");
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void put_heading(struct buffer *json, const struct explanation *explanation)
+static void put_heading(struct json_writer *json, const struct explanation *explanation)
 {
-    put_text(json, "{\"pod\":", explanation->pod);
-    put_text(json, ",\"summary\":", explanation->summary);
-    put_text(json, ",\"needs\":", explanation->needs);
-    put_text(json, ",\"node\":", explanation->node);
-    put_text(json, ",\"recreateAs\":", explanation->recreate_as);
-    buffer_printf(json, ",\"gated\":%s,\"nodeCount\":%zu,\"fittingNodes\":%zu",
-                  explanation->gated ? "true" : "false", explanation->node_count,
-                  explanation->fitting);
+    json_put_nonempty(json, "pod", explanation->pod);
+    json_put_nonempty(json, "summary", explanation->summary);
+    json_put_nonempty(json, "needs", explanation->needs);
+    json_put_nonempty(json, "node", explanation->node);
+    json_put_nonempty(json, "recreateAs", explanation->recreate_as);
+    json_put_bool(json, "gated", explanation->gated);
+    json_put_unsigned(json, "nodeCount", explanation->node_count);
+    json_put_unsigned(json, "fittingNodes", explanation->fitting);
     if (explanation->replicas > 0) {
-        buffer_printf(json, ",\"replicas\":%zu,\"fittingReplicas\":%zu", explanation->replicas,
-                      explanation->replicas_fitting);
+        json_put_unsigned(json, "replicas", explanation->replicas);
+        json_put_unsigned(json, "fittingReplicas", explanation->replicas_fitting);
     }
 }
 
 void explanation_put_json(struct buffer *json, const struct explanation *explanation,
                           size_t nodes_per_group)
 {
-    put_heading(json, explanation);
-    buffer_puts(json, ",\"groups\":[");
+    struct json_writer writer = {.output = json};
+
+    json_begin_object(&writer, NULL);
+    put_heading(&writer, explanation);
+    json_begin_array(&writer, "groups");
     for (size_t i = 0; i < explanation->group_count; i++) {
-        buffer_puts(json, comma(i));
-        put_group(json, &explanation->groups[i], nodes_per_group);
+        put_group(&writer, &explanation->groups[i], nodes_per_group);
     }
-    buffer_putc(json, ']');
-    put_best(json, explanation->best, explanation->best_count);
-    put_rejecting(json, explanation);
-    buffer_puts(json, ",\"suggestions\":[");
+    json_end_array(&writer);
+    put_best(&writer, explanation->best, explanation->best_count);
+    put_rejecting(&writer, explanation);
+    json_begin_array(&writer, "suggestions");
     for (size_t i = 0; i < explanation->suggestion_count; i++) {
-        buffer_puts(json, comma(i));
-        put_suggestion(json, &explanation->suggestions[i]);
+        put_suggestion(&writer, &explanation->suggestions[i]);
     }
-    buffer_puts(json, "],\"notEvaluated\":[");
+    json_end_array(&writer);
+    json_begin_array(&writer, "notEvaluated");
     for (size_t i = 0; i < explanation->unevaluated_count; i++) {
-        put_text(json, comma(i), explanation->unevaluated[i]);
+        json_put_nonempty(&writer, NULL, explanation->unevaluated[i]);
     }
-    buffer_puts(json, "],\"decision\":");
+    json_end_array(&writer);
     if (explanation->has_decision) {
-        decision_put_json(json, &explanation->decision);
+        decision_put_json(json_begin_value(&writer, "decision"), &explanation->decision);
     } else {
-        buffer_puts(json, "null");
+        json_put_null(&writer, "decision");
     }
-    buffer_putc(json, '}');
+    json_end_object(&writer);
 }
 
 void explain_pod_as_json(struct buffer *json, struct store *store, const struct pod *pod)
 {
     struct explanation explanation = {0};
 
-    if (explain_pod(&explanation, store, pod, NULL)) {
-        explanation_put_json(json, &explanation, EXPLAIN_BRIEF_NODES);
-    } else {
-        json->failed = true;
+    if (!explain_pod(&explanation, store, pod, NULL)) {
+        out_of_memory();
     }
+    explanation_put_json(json, &explanation, EXPLAIN_BRIEF_NODES);
     explanation_free(&explanation);
 }

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/json_writer.h"
+
 const char *exchange_header(const struct exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->request, MHD_HEADER_KIND, name);
@@ -16,6 +18,7 @@ const char *exchange_query(const struct exchange *exchange, const char *name)
 
 void exchange_fail(struct exchange *exchange, enum http_status status, const char *format, ...)
 {
+    struct json_writer json = {.output = &exchange->reply};
     struct error cause;
     va_list arguments;
 
@@ -27,7 +30,8 @@ void exchange_fail(struct exchange *exchange, enum http_status status, const cha
     exchange->status = status;
     exchange->content_type = CONTENT_JSON;
     buffer_clear(&exchange->reply);
-    buffer_puts(&exchange->reply, "{\"Error\":");
-    buffer_put_json(&exchange->reply, cause.text);
-    buffer_puts(&exchange->reply, "}\n");
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "Error", cause.text);
+    json_end_object(&json);
+    buffer_putc(&exchange->reply, '\n');
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/log.h"
 
 enum {
@@ -52,10 +53,24 @@ bool resource_version_set(struct resource_version *version, const char *text)
     return true;
 }
 
-static bool is_identity(struct span key)
+static void put_identity(struct buffer *output, struct json_cursor metadata)
 {
-    return span_equals(key, "name") || span_equals(key, "namespace") || span_equals(key, "uid") ||
-           span_equals(key, "resourceVersion");
+    static const char *const keys[] = {"name", "namespace", "uid", "resourceVersion"};
+    struct json_writer json = {.output = output};
+    struct span key;
+    struct span value;
+
+    json_begin_object(&json, NULL);
+    json_begin_object(&json, "metadata");
+    while (json_next_member(&metadata, &key, &value)) {
+        for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+            if (span_equals(key, keys[i])) {
+                json_put_encoded(&json, keys[i], value);
+            }
+        }
+    }
+    json_end_object(&json);
+    json_end_object(&json);
 }
 
 const cJSON *feed_salvage(struct feed *feed, struct span text)
@@ -65,24 +80,12 @@ const cJSON *feed_salvage(struct feed *feed, struct span text)
     const char *found = memmem(text.start, length, mark, strlen(mark));
     struct buffer json = {0};
     struct error ignored;
-    struct span key;
-    struct span value;
 
     if (!found) {
         return NULL;
     }
     found += strlen(mark);
-    struct json_cursor members =
-        json_members((struct span){found, (size_t)(text.start + length - found)});
-    buffer_puts(&json, "{\"metadata\":{");
-    for (const char *comma = ""; json_next_member(&members, &key, &value);) {
-        if (is_identity(key)) {
-            buffer_printf(&json, "%s\"%.*s\":%.*s", comma, (int)key.length, key.start,
-                          (int)value.length, value.start);
-            comma = ",";
-        }
-    }
-    buffer_puts(&json, "}}");
+    put_identity(&json, json_members((struct span){found, (size_t)(text.start + length - found)}));
     const cJSON *object = json_parse(&feed->arena, buffer_span(&json), &ignored);
     buffer_free(&json);
     return json_string(json_object(object, "metadata"), "name") ? object : NULL;

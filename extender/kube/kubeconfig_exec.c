@@ -1,8 +1,8 @@
 /* A kubeconfig's `exec` entry, as the command line and environment of a credential plugin. */
-#include <gnutls/gnutls.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json_writer.h"
 #include "kubeconfig.h"
 
 #define API_GROUP "client.authentication.k8s.io"
@@ -56,34 +56,19 @@ static const char **read_arguments(struct section exec)
     return arguments;
 }
 
-static void put_member(struct buffer *json, const char *key, const char *text)
-{
-    if (text) {
-        buffer_printf(json, ",\"%s\":", key);
-        buffer_put_json(json, text);
-    }
-}
-
-static void put_authority(struct buffer *json, struct secret authority)
+static void put_authority(struct json_writer *json, struct secret authority)
 {
     struct buffer pem = {0};
     struct error ignored; /* the file was read a moment ago */
-    gnutls_datum_t encoded = {0};
 
     if (secret_read_pem(authority, &pem, &ignored) && pem.length > 0) {
-        gnutls_datum_t plain = {(unsigned char *)pem.data, (unsigned)pem.length};
-
-        json->failed |= gnutls_base64_encode2(&plain, &encoded) < 0;
-        buffer_puts(json, ",\"certificate-authority-data\":\"");
-        buffer_append(json, encoded.data, encoded.size);
-        buffer_putc(json, '"');
+        json_put_base64(json, "certificate-authority-data", buffer_span(&pem));
     }
-    gnutls_free(encoded.data);
     buffer_free(&pem);
 }
 
 /* A cluster may carry settings for its plugin, in an extension of this name. */
-static void put_plugin_config(struct buffer *json, struct section cluster)
+static void put_plugin_config(struct json_writer *json, struct section cluster)
 {
     const struct yaml_node *extensions = section_list(cluster, "extensions");
 
@@ -94,42 +79,47 @@ static void put_plugin_config(struct buffer *json, struct section cluster)
         if (config && name && strcmp(name, API_GROUP "/exec") == 0) {
             char *text = cJSON_PrintUnformatted(yaml_to_json(cluster.reader->arena, config));
 
-            json->failed |= !text;
-            buffer_printf(json, ",\"config\":%s", text ? text : "");
+            json_put_encoded(json, "config", span_of(text ? text : "null"));
             cJSON_free(text);
             return;
         }
     }
 }
 
-static void put_cluster(struct buffer *json, struct section cluster, const struct access *access)
+static void put_cluster(struct json_writer *json, struct section cluster,
+                        const struct access *access)
 {
-    buffer_puts(json, ",\"cluster\":{\"server\":");
-    buffer_put_json(json, section_text(cluster, "server"));
-    put_member(json, "tls-server-name", section_text(cluster, "tls-server-name"));
-    put_member(json, "proxy-url", section_text(cluster, "proxy-url"));
+    json_begin_object(json, "cluster");
+    json_put_string(json, "server", section_text(cluster, "server"));
+    json_put_optional(json, "tls-server-name", section_text(cluster, "tls-server-name"));
+    json_put_optional(json, "proxy-url", section_text(cluster, "proxy-url"));
     if (access->endpoint.skip_verify) {
-        buffer_puts(json, ",\"insecure-skip-tls-verify\":true");
+        json_put_bool(json, "insecure-skip-tls-verify", true);
     }
     put_authority(json, access->authority);
     put_plugin_config(json, cluster);
-    buffer_putc(json, '}');
+    json_end_object(json);
 }
 
 static const char *exec_info(struct section exec, struct section cluster,
                              const struct access *access, const struct exec_plugin *plugin)
 {
-    struct buffer json = {0};
+    struct buffer variable = {0};
+    struct json_writer json = {.output = &variable};
 
-    buffer_puts(&json, "KUBERNETES_EXEC_INFO={\"kind\":\"ExecCredential\"");
-    put_member(&json, "apiVersion", plugin->api_version);
-    buffer_printf(&json, ",\"spec\":{\"interactive\":%s", plugin->interactive ? "true" : "false");
+    buffer_puts(&variable, "KUBERNETES_EXEC_INFO=");
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "kind", "ExecCredential");
+    json_put_optional(&json, "apiVersion", plugin->api_version);
+    json_begin_object(&json, "spec");
+    json_put_bool(&json, "interactive", plugin->interactive);
     if (section_flag(exec, "provideClusterInfo")) {
         put_cluster(&json, cluster, access);
     }
-    buffer_puts(&json, "}}");
-    const char *info = json.failed ? NULL : arena_strdup(exec.reader->arena, buffer_text(&json));
-    buffer_free(&json);
+    json_end_object(&json);
+    json_end_object(&json);
+    const char *info = arena_strdup(exec.reader->arena, buffer_text(&variable));
+    buffer_free(&variable);
     return info;
 }
 

@@ -1,6 +1,7 @@
 #include "kube/pod_requests.h"
 
 #include "base/http_status.h"
+#include "base/json_writer.h"
 #include "decode/decode.h"
 
 enum {
@@ -11,17 +12,21 @@ enum {
 /* The UID makes the patch fail on another pod of the same name. */
 static void put_patch(struct buffer *body, const struct pod *pod, const struct pod_patch *patch)
 {
-    buffer_puts(body, "{\"metadata\":{\"uid\":");
-    buffer_put_json(body, pod->uid);
-    buffer_printf(body, ",\"annotations\":{\"%s\":", patch->key);
-    buffer_put_json(body, patch->value);
-    buffer_puts(body, "}}");
+    struct json_writer json = {.output = body};
+
+    json_begin_object(&json, NULL);
+    json_begin_object(&json, "metadata");
+    json_put_string(&json, "uid", pod->uid);
+    json_begin_object(&json, "annotations");
+    json_put_string(&json, patch->key, patch->value);
+    json_end_object(&json);
+    json_end_object(&json);
     if (patch->nominated_node) {
-        buffer_puts(body, ",\"status\":{\"nominatedNodeName\":");
-        buffer_put_json(body, patch->nominated_node);
-        buffer_putc(body, '}');
+        json_begin_object(&json, "status");
+        json_put_string(&json, "nominatedNodeName", patch->nominated_node);
+        json_end_object(&json);
     }
-    buffer_putc(body, '}');
+    json_end_object(&json);
 }
 
 static void put_pods_path(struct buffer *path, const struct pod *pod)

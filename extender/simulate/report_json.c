@@ -1,6 +1,10 @@
-#include <inttypes.h>
-
+#include "base/json_writer.h"
 #include "findings.h"
+
+enum {
+    DECIMALS = 4,
+    LOAD_DIGITS = 15,
+};
 
 static const char *const metric_keys[METRIC_STRANDED_BY_CAUSE] = {
     [METRIC_REFUSED] = "refused",
@@ -17,113 +21,125 @@ static const char *const metric_keys[METRIC_STRANDED_BY_CAUSE] = {
     [METRIC_STRANDED] = "strandedGPUs",
 };
 
-static const char *comma_unless_first(size_t index)
+static void put_spread(struct json_writer *json, const char *key, const struct spread *spread)
 {
-    return index > 0 ? "," : "";
+    json_begin_object(json, key);
+    json_put_fixed(json, "mean", spread->mean, DECIMALS);
+    json_put_fixed(json, "stddev", spread->stddev, DECIMALS);
+    json_put_fixed(json, "min", spread->min, DECIMALS);
+    json_put_fixed(json, "max", spread->max, DECIMALS);
+    json_end_object(json);
 }
 
-static void put_spread(struct buffer *output, const char *key, const struct spread *spread)
+static void put_policy(struct json_writer *json, const char *name, const struct spread *metrics)
 {
-    buffer_printf(output, "\"%s\":{\"mean\":%.4f,\"stddev\":%.4f,\"min\":%.4f,\"max\":%.4f}", key,
-                  spread->mean, spread->stddev, spread->min, spread->max);
-}
-
-static void put_policy(struct buffer *output, const char *name, const struct spread *metrics)
-{
-    buffer_puts(output, "{\"name\":");
-    buffer_put_json(output, name);
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", name);
     for (size_t i = 0; i < METRIC_STRANDED_BY_CAUSE; i++) {
-        buffer_putc(output, ',');
-        put_spread(output, metric_keys[i], &metrics[i]);
+        put_spread(json, metric_keys[i], &metrics[i]);
     }
-    buffer_puts(output, ",\"strandedByCause\":{");
+    json_begin_object(json, "strandedByCause");
     for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
-        buffer_puts(output, comma_unless_first(cause));
-        put_spread(output, stranding_code(cause), &metrics[METRIC_STRANDED_BY_CAUSE + cause]);
+        put_spread(json, stranding_code(cause), &metrics[METRIC_STRANDED_BY_CAUSE + cause]);
     }
-    buffer_puts(output, "}}");
+    json_end_object(json);
+    json_end_object(json);
 }
 
 /* Members, without the braces. */
-static void put_comparison(struct buffer *output, const struct study *study,
+static void put_comparison(struct json_writer *json, const struct study *study,
                            const struct comparison *comparison)
 {
     struct buffer verdict = {0};
 
     if (comparison->load > 0) {
-        buffer_printf(output, "\"load\":%.15g", comparison->load);
+        json_put_number(json, "load", comparison->load, LOAD_DIGITS);
     } else {
-        buffer_puts(output, "\"load\":null");
+        json_put_null(json, "load");
     }
-    buffer_puts(output, ",\"policies\":[");
+    json_begin_array(json, "policies");
     for (size_t i = 0; i < study->policy_count; i++) {
-        buffer_puts(output, comma_unless_first(i));
-        put_policy(output, study->policies[i].name, comparison->metrics[i]);
+        put_policy(json, study->policies[i].name, comparison->metrics[i]);
     }
+    json_end_array(json);
     write_verdict(study, comparison, &verdict);
-    buffer_puts(output, "],\"verdict\":");
-    buffer_put_json(output, buffer_text(&verdict));
-    output->failed |= verdict.failed;
+    json_put_string(json, "verdict", buffer_text(&verdict));
     buffer_free(&verdict);
 }
 
-static void put_as_placed(struct buffer *output, const struct testbed *testbed)
+static void put_as_placed(struct json_writer *json, const struct testbed *testbed)
 {
     struct outcome outcome = testbed_as_placed(testbed);
 
-    buffer_puts(output, ",\"asPlaced\":{");
+    json_begin_object(json, "asPlaced");
     for (size_t i = METRIC_WRONG_MODE; i < METRIC_STRANDED_BY_CAUSE; i++) {
-        buffer_printf(output, "%s\"%s\":%.4f", comma_unless_first(i - METRIC_WRONG_MODE),
-                      metric_keys[i], outcome.metrics[i]);
+        json_put_fixed(json, metric_keys[i], outcome.metrics[i], DECIMALS);
     }
-    buffer_putc(output, '}');
+    json_end_object(json);
 }
 
-static void put_curve(struct buffer *output, const struct report *report)
+static void put_curve(struct json_writer *json, const struct report *report)
 {
-    buffer_puts(output, ",\"curve\":[");
+    json_begin_array(json, "curve");
     for (size_t i = 0; i < CURVE_POINTS; i++) {
-        buffer_printf(output, "%s{", comma_unless_first(i));
-        put_comparison(output, report->study, &report->curve[i]);
-        buffer_putc(output, '}');
+        json_begin_object(json, NULL);
+        put_comparison(json, report->study, &report->curve[i]);
+        json_end_object(json);
     }
-    buffer_putc(output, ']');
+    json_end_array(json);
 }
 
-static void put_ignored(struct buffer *output, const struct study *study)
+static void put_ignored(struct json_writer *json, const struct study *study)
 {
     struct ignored ignored[MAX_IGNORED];
     size_t count = find_ignored(study, ignored);
+    struct buffer units = {0};
 
-    buffer_puts(output, ",\"ignored\":[");
+    json_begin_array(json, "ignored");
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(output, "%s{\"what\":\"%s\",\"%ss\":%zu}", comma_unless_first(i),
-                      ignored[i].what, ignored[i].unit, ignored[i].count);
+        buffer_clear(&units);
+        buffer_printf(&units, "%ss", ignored[i].unit);
+        json_begin_object(json, NULL);
+        json_put_string(json, "what", ignored[i].what);
+        json_put_unsigned(json, buffer_text(&units), ignored[i].count);
+        json_end_object(json);
     }
-    buffer_putc(output, ']');
+    json_end_array(json);
+    buffer_free(&units);
+}
+
+static void put_study(struct json_writer *json, const struct study *study)
+{
+    json_put_fixed(json, "capacityGPUs", testbed_capacity(&study->testbed), DECIMALS);
+    json_begin_object(json, "workload");
+    json_put_unsigned(json, "pods", study->source->count);
+    json_put_fixed(json, "gpus", study->source->gpus, DECIMALS);
+    json_end_object(json);
+    json_put_unsigned(json, "firstSeed", study->first_seed);
+    json_put_unsigned(json, "seeds", study->seeds);
+    json_put_bool(json, "churn", study->churns);
 }
 
 void report_write_json(const struct report *report, struct buffer *output)
 {
     const struct study *study = report->study;
+    struct json_writer json = {.output = output};
 
-    buffer_printf(output,
-                  "{\"capacityGPUs\":%.4f,\"workload\":{\"pods\":%zu,\"gpus\":%.4f},"
-                  "\"firstSeed\":%" PRIu64 ",\"seeds\":%zu,\"churn\":%s,",
-                  testbed_capacity(&study->testbed), study->source->count, study->source->gpus,
-                  study->first_seed, study->seeds, study->churns ? "true" : "false");
-    put_comparison(output, study, &report->asked);
+    json_begin_object(&json, NULL);
+    put_study(&json, study);
+    put_comparison(&json, study, &report->asked);
     if (report->replays_own_pods) {
-        put_as_placed(output, &study->testbed);
+        put_as_placed(&json, &study->testbed);
     }
     if (report->at_full_load.load > 0) {
-        buffer_puts(output, ",\"atFullLoad\":{");
-        put_comparison(output, study, &report->at_full_load);
-        buffer_putc(output, '}');
+        json_begin_object(&json, "atFullLoad");
+        put_comparison(&json, study, &report->at_full_load);
+        json_end_object(&json);
     }
     if (report->curve[0].load > 0) {
-        put_curve(output, report);
+        put_curve(&json, report);
     }
-    put_ignored(output, study);
-    buffer_puts(output, "}\n");
+    put_ignored(&json, study);
+    json_end_object(&json);
+    buffer_putc(output, '\n');
 }

@@ -1,9 +1,13 @@
 /* The keys are a promise to scripts: docs/status.md lists them. */
-#include <inttypes.h>
 #include <math.h>
 
+#include "base/json_writer.h"
 #include "policy/gpu/device_loads.h"
 #include "status.h"
+
+enum {
+    CARD_DIGITS = 12,
+};
 
 static const char *const cause_keys[STRANDING_COUNT] = {
     [STRANDING_SCATTERED] = "scattered",  [STRANDING_CPU] = "shortOfCpu",
@@ -11,221 +15,189 @@ static const char *const cause_keys[STRANDING_COUNT] = {
     [STRANDING_UNHEALTHY] = "unhealthy",
 };
 
-/* Starts a member, or with a NULL key an element, after a comma unless it is the first. */
-static void put_key(struct buffer *json, const char *key)
-{
-    if (json->length > 0 && !strchr("{[:", json->data[json->length - 1])) {
-        buffer_putc(json, ',');
-    }
-    if (key) {
-        buffer_putc(json, '"');
-        buffer_puts(json, key);
-        buffer_puts(json, "\":");
-    }
-}
-
-static void begin(struct buffer *json, const char *key, char bracket)
-{
-    put_key(json, key);
-    buffer_putc(json, bracket);
-}
-
-/* Leaves out a NULL text. */
-static void put_text(struct buffer *json, const char *key, const char *text)
-{
-    if (text) {
-        put_key(json, key);
-        buffer_put_json(json, text);
-    }
-}
-
-static void put_integer(struct buffer *json, const char *key, int64_t value)
-{
-    put_key(json, key);
-    buffer_printf(json, "%" PRId64, value);
-}
-
-static void put_flag(struct buffer *json, const char *key, bool is_set)
+static void put_flag(struct json_writer *json, const char *key, bool is_set)
 {
     if (is_set) {
-        put_key(json, key);
-        buffer_puts(json, "true");
+        json_put_bool(json, key, true);
     }
 }
 
-static void put_cards(struct buffer *json, const char *key, double cards)
+static void put_cards(struct json_writer *json, const char *key, double cards)
 {
-    put_key(json, key);
-    buffer_printf(json, "%.12g", round(cards * 1000) / 1000);
+    json_put_number(json, key, round(cards * 1000) / 1000, CARD_DIGITS);
 }
 
-static void put_stranded(struct buffer *json, const struct stranded *stranded, bool with_zeros)
+static void put_stranded(struct json_writer *json, const struct stranded *stranded, bool with_zeros)
 {
-    begin(json, "stranded", '{');
+    json_begin_object(json, "stranded");
     put_cards(json, "total", stranded->total);
     for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
         if (with_zeros || stranded->by_cause[cause] > 0) {
             put_cards(json, cause_keys[cause], stranded->by_cause[cause]);
         }
     }
-    buffer_putc(json, '}');
+    json_end_object(json);
 }
 
-static void put_pod(struct buffer *json, const struct status_pod *item)
+static void put_pod(struct json_writer *json, const struct status_pod *item)
 {
     const struct pod_request *request = &item->request;
 
-    begin(json, NULL, '{');
-    put_text(json, "namespace", item->pod->namespace_name);
-    put_text(json, "name", item->pod->name);
-    put_text(json, "node", item->node);
-    put_text(json, "ownerKind", item->pod->owner_kind);
-    put_text(json, "ownerName", item->pod->owner_name);
-    put_integer(json, "cpuMilli", request->cpu_milli);
-    put_integer(json, "memoryBytes", request->memory_bytes);
-    begin(json, "gpus", '[');
+    json_begin_object(json, NULL);
+    json_put_optional(json, "namespace", item->pod->namespace_name);
+    json_put_optional(json, "name", item->pod->name);
+    json_put_optional(json, "node", item->node);
+    json_put_optional(json, "ownerKind", item->pod->owner_kind);
+    json_put_optional(json, "ownerName", item->pod->owner_name);
+    json_put_integer(json, "cpuMilli", request->cpu_milli);
+    json_put_integer(json, "memoryBytes", request->memory_bytes);
+    json_begin_array(json, "gpus");
     for (size_t i = 0; i < request->gpu_count; i++) {
-        begin(json, NULL, '{');
-        put_text(json, "resource", request->gpus[i].resource);
-        put_integer(json, "units", request->gpus[i].units);
-        buffer_putc(json, '}');
+        json_begin_object(json, NULL);
+        json_put_optional(json, "resource", request->gpus[i].resource);
+        json_put_integer(json, "units", request->gpus[i].units);
+        json_end_object(json);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
     put_flag(json, "arriving", item->node && item->state != BINDING_BOUND);
     if (item->breach != BREACH_NONE) {
-        put_text(json, "breach", breach_code(item->breach));
-        put_text(json, "breachText", breach_text(item->breach));
+        json_put_optional(json, "breach", breach_code(item->breach));
+        json_put_optional(json, "breachText", breach_text(item->breach));
     }
-    buffer_putc(json, '}');
+    json_end_object(json);
 }
 
-static void put_pods(struct buffer *json, const char *key, const struct status_pods *pods)
+static void put_pods(struct json_writer *json, const char *key, const struct status_pods *pods)
 {
-    begin(json, key, '[');
+    json_begin_array(json, key);
     for (size_t i = 0; i < pods->count; i++) {
         put_pod(json, &pods->items[i]);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
 }
 
-static void put_loads(struct buffer *json, const struct pool *pool)
+static void put_loads(struct json_writer *json, const struct pool *pool)
 {
     const struct device_loads loads = pool_device_loads(pool);
 
-    begin(json, "perDevice", '[');
+    json_begin_array(json, "perDevice");
     for (size_t i = 0; i < loads.count; i++) {
-        begin(json, NULL, '{');
-        put_integer(json, "devices", loads.items[i].devices);
-        put_integer(json, "used", loads.items[i].units);
-        put_integer(json, "pods", loads.items[i].pods);
-        buffer_putc(json, '}');
+        json_begin_object(json, NULL);
+        json_put_integer(json, "devices", loads.items[i].devices);
+        json_put_integer(json, "used", loads.items[i].units);
+        json_put_integer(json, "pods", loads.items[i].pods);
+        json_end_object(json);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
     put_flag(json, "perDeviceEstimated", device_loads_are_estimated(pool));
 }
 
-static void put_pool(struct buffer *json, const struct status_pool *report)
+static void put_pool(struct json_writer *json, const struct status_pool *report)
 {
     const struct pool *pool = &report->pool;
 
-    begin(json, NULL, '{');
-    put_text(json, "resource", pool->resource);
-    put_text(json, "mode", mode_name(pool->mode));
-    put_integer(json, "devices", pool->devices);
-    put_integer(json, "capacity", pool->capacity);
-    put_integer(json, "used", pool->used);
-    put_integer(json, "free", pool->phantom ? 0 : pool_free(pool));
-    put_integer(json, "pods", pool->pods);
+    json_begin_object(json, NULL);
+    json_put_optional(json, "resource", pool->resource);
+    json_put_optional(json, "mode", mode_name(pool->mode));
+    json_put_integer(json, "devices", pool->devices);
+    json_put_integer(json, "capacity", pool->capacity);
+    json_put_integer(json, "used", pool->used);
+    json_put_integer(json, "free", pool->phantom ? 0 : pool_free(pool));
+    json_put_integer(json, "pods", pool->pods);
     put_cards(json, "cardsPerUnit", pool->unit_share);
     put_flag(json, "phantom", pool->phantom);
     put_stranded(json, &report->stranded, false);
     if (pool_is_shared(pool)) {
         put_loads(json, pool);
     }
-    buffer_putc(json, '}');
+    json_end_object(json);
 }
 
-static void put_node(struct buffer *json, const struct status_node *node, bool with_pods)
+static void put_node(struct json_writer *json, const struct status_node *node, bool with_pods)
 {
-    begin(json, NULL, '{');
-    put_text(json, "name", node->object->name);
-    put_text(json, "model", node->model);
-    put_text(json, "state", node->state);
-    put_integer(json, "cards", node->cards);
-    put_integer(json, "freeCpuMilli", node->cpu_free);
-    put_integer(json, "freeMemoryBytes", node->memory_free);
-    begin(json, "pools", '[');
+    json_begin_object(json, NULL);
+    json_put_optional(json, "name", node->object->name);
+    json_put_optional(json, "model", node->model);
+    json_put_optional(json, "state", node->state);
+    json_put_integer(json, "cards", node->cards);
+    json_put_integer(json, "freeCpuMilli", node->cpu_free);
+    json_put_integer(json, "freeMemoryBytes", node->memory_free);
+    json_begin_array(json, "pools");
     for (size_t i = 0; i < node->pool_count; i++) {
         put_pool(json, &node->pools[i]);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
     if (with_pods) {
         put_pods(json, "tenants", &node->pods);
     }
-    buffer_putc(json, '}');
+    json_end_object(json);
 }
 
-static void put_summary(struct buffer *json, const struct status *status)
+static void put_summary(struct json_writer *json, const struct status *status)
 {
-    begin(json, "summary", '{');
-    put_integer(json, "nodes", (int64_t)status->node_count);
-    put_integer(json, "nodesWithoutGpus", (int64_t)status->other_nodes);
-    put_integer(json, "cards", status->cards);
+    json_begin_object(json, "summary");
+    json_put_unsigned(json, "nodes", status->node_count);
+    json_put_unsigned(json, "nodesWithoutGpus", status->other_nodes);
+    json_put_integer(json, "cards", status->cards);
     put_cards(json, "used", status->used);
     put_cards(json, "free", status->free);
     put_stranded(json, &status->stranded, true);
-    put_integer(json, "waitingPods", (int64_t)status->waiting.total);
-    put_integer(json, "podsInBreach", (int64_t)status->breaches.total);
-    buffer_putc(json, '}');
+    json_put_unsigned(json, "waitingPods", status->waiting.total);
+    json_put_unsigned(json, "podsInBreach", status->breaches.total);
+    json_end_object(json);
 }
 
-static void put_fits(struct buffer *json, const struct status_fit *fits)
+static void put_fits(struct json_writer *json, const struct status_fit *fits)
 {
-    begin(json, "largestFits", '[');
+    json_begin_array(json, "largestFits");
     for (const struct status_fit *fit = fits; fit; fit = fit->next) {
-        begin(json, NULL, '{');
-        put_text(json, "resource", fit->pool->resource);
-        put_text(json, "mode", mode_name(fit->pool->mode));
-        put_integer(json, "units", fit->units);
-        put_integer(json, "cpuMilli", fit->node->cpu_free);
-        put_integer(json, "memoryBytes", fit->node->memory_free);
-        put_text(json, "node", fit->node->object->name);
-        buffer_putc(json, '}');
+        json_begin_object(json, NULL);
+        json_put_optional(json, "resource", fit->pool->resource);
+        json_put_optional(json, "mode", mode_name(fit->pool->mode));
+        json_put_integer(json, "units", fit->units);
+        json_put_integer(json, "cpuMilli", fit->node->cpu_free);
+        json_put_integer(json, "memoryBytes", fit->node->memory_free);
+        json_put_optional(json, "node", fit->node->object->name);
+        json_end_object(json);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
 }
 
-static void put_rejecting(struct buffer *json, const struct status_rejection *rejecting)
+static void put_rejecting(struct json_writer *json, const struct status_rejection *rejecting)
 {
-    begin(json, "rejectingNodes", '[');
+    json_begin_array(json, "rejectingNodes");
     for (; rejecting; rejecting = rejecting->next) {
         const struct pod *latest = rejecting->streak.latest;
 
-        begin(json, NULL, '{');
-        put_text(json, "node", latest->node_name);
-        put_text(json, "reason", latest->rejection_reason);
-        put_text(json, "message", latest->rejection_message);
-        put_integer(json, "pods", rejecting->streak.count);
-        put_integer(json, "secondsLeft", rejecting->streak.seconds_left);
-        buffer_putc(json, '}');
+        json_begin_object(json, NULL);
+        json_put_optional(json, "node", latest->node_name);
+        json_put_optional(json, "reason", latest->rejection_reason);
+        json_put_optional(json, "message", latest->rejection_message);
+        json_put_integer(json, "pods", rejecting->streak.count);
+        json_put_integer(json, "secondsLeft", rejecting->streak.seconds_left);
+        json_end_object(json);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
 }
 
 void status_write_json(const struct status *status, struct buffer *json)
 {
-    buffer_putc(json, '{');
-    put_summary(json, status);
+    struct json_writer writer = {.output = json};
+
+    json_begin_object(&writer, NULL);
+    put_summary(&writer, status);
     if (status->stale_seconds > 0) {
-        put_integer(json, "staleSeconds", status->stale_seconds);
+        json_put_integer(&writer, "staleSeconds", status->stale_seconds);
     }
-    put_fits(json, status->fits);
-    put_pods(json, "waiting", &status->waiting);
-    put_pods(json, "breaches", &status->breaches);
-    put_rejecting(json, status->rejecting);
-    begin(json, "nodes", '[');
+    put_fits(&writer, status->fits);
+    put_pods(&writer, "waiting", &status->waiting);
+    put_pods(&writer, "breaches", &status->breaches);
+    put_rejecting(&writer, status->rejecting);
+    json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {
-        put_node(json, &status->nodes[i], status->lists_pods);
+        put_node(&writer, &status->nodes[i], status->lists_pods);
     }
-    buffer_puts(json, "]}\n");
+    json_end_array(&writer);
+    json_end_object(&writer);
+    buffer_putc(json, '\n');
 }
