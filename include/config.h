@@ -58,8 +58,7 @@ const struct config *config_parse(const char *name, struct span text, struct buf
 /* The same for a file. A NULL path gives the defaults. */
 const struct config *config_load(const char *path, struct buffer *problems);
 
-/* A new config that has right-sizing on, and a last pod rule that opts every pod in. NULL if memory
- * runs out. */
+/* A new config that has right-sizing on, and a last pod rule that opts every pod in. */
 const struct config *config_right_sizing_all(const struct config *base);
 
 const struct config *config_retain(const struct config *config);

@@ -27,7 +27,6 @@ enum reloadable {
 
 struct metrics;
 
-/* NULL if memory runs out. */
 struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);
 

@@ -28,6 +28,9 @@ static bool make_room(struct buffer *buffer, size_t extra)
     size_t limit = buffer->limit ? buffer->limit : SIZE_MAX / 4;
 
     if (buffer->failed || extra > limit || buffer->length + extra > limit) {
+        if (!buffer->limit) {
+            out_of_memory();
+        }
         buffer->failed = true;
         return false;
     }
@@ -70,8 +73,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     va_start(arguments, format);
     int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (length < 0 || !make_room(buffer, (size_t)length)) {
-        buffer->failed = true;
+    if (!make_room(buffer, length < 0 ? SIZE_MAX : (size_t)length)) {
         return;
     }
     va_start(arguments, format);

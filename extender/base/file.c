@@ -37,10 +37,8 @@ static bool read_bytes(const char *path, struct buffer *text, struct error *erro
     if (cause != 0) {
         return FAIL(error, "%s: %s", path, strerror(cause));
     }
-    if (text->failed && text->limit && text->length + CHUNK_BYTES > text->limit) {
-        return FAIL(error, "%s: larger than the limit of %zu bytes", path, text->limit);
-    }
-    return !text->failed || FAIL(error, "%s: out of memory", path);
+    return !text->failed ||
+           FAIL(error, "%s: larger than the limit of %zu bytes", path, text->limit);
 }
 
 /* UTF-16 shows by its byte order mark, or by the zero half of a first ASCII character. */

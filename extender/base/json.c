@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/yaml.h"
+#include "policy/model/memory.h"
 
 /* cJSON's hooks serve every thread, so each thread says where its own allocations go. */
 static _Thread_local struct arena *parsing_arena;
@@ -15,7 +16,7 @@ static atomic_int nesting_limit = JSON_DEEPEST;
 
 static void *hook_allocate(size_t size)
 {
-    return parsing_arena ? arena_alloc(parsing_arena, size) : malloc(size);
+    return parsing_arena ? arena_alloc(parsing_arena, size) : xreallocarray(NULL, size, 1);
 }
 
 static void hook_free(void *memory)
@@ -97,6 +98,11 @@ static const char *find_cutting_escape(const char *at, const char *end)
     return NULL;
 }
 
+static bool fail_past_limit(const struct arena *arena, struct error *error)
+{
+    return FAIL(error, "the JSON needs more memory than is allowed (%zu bytes)", arena->limit);
+}
+
 /* Makes `text` safe for cJSON, copying it to the arena if it has to change. */
 static bool defuse(struct arena *arena, struct span *text, struct error *error)
 {
@@ -115,7 +121,7 @@ static bool defuse(struct arena *arena, struct span *text, struct error *error)
         }
         copy = copy ? copy : arena_strndup(arena, text->start, text->length);
         if (!copy) {
-            return FAIL(error, "the JSON needs more memory than is allowed");
+            return fail_past_limit(arena, error);
         }
         memcpy(copy + (at - text->start) + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
     }
@@ -167,7 +173,7 @@ const cJSON *json_parse(struct arena *arena, struct span text, struct error *err
         return tree;
     }
     if (arena->exhausted) {
-        error_set(error, "the JSON needs more memory than is allowed");
+        fail_past_limit(arena, error);
     } else if (check_nesting(text, error)) {
         json_syntax_error(text, stop, error);
     }

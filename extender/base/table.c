@@ -1,9 +1,12 @@
 #include "base/table.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "policy/model/memory.h"
 
 enum {
     COLUMN_GAP = 2,
@@ -43,13 +46,12 @@ void table_cell(struct table *table, enum table_style style, const char *format,
     char *text = NULL;
     va_list arguments;
 
+    assert(cell.column < TABLE_MAX_COLUMNS);
     va_start(arguments, format);
-    bool formatted = cell.column < TABLE_MAX_COLUMNS && vasprintf(&text, format, arguments) >= 0;
-    va_end(arguments);
-    if (!formatted) {
-        table->text.failed = true;
-        return;
+    if (vasprintf(&text, format, arguments) < 0) {
+        out_of_memory();
     }
+    va_end(arguments);
     buffer_put_printable(&table->text, text);
     free(text);
 
@@ -108,7 +110,6 @@ void table_finish(struct table *table, struct buffer *output)
         spaces += (aligns_right ? 0 : padding) + COLUMN_GAP;
     }
     buffer_puts(output, count > 0 ? "\n" : "");
-    output->failed |= table->text.failed || table->cells.failed;
     buffer_free(&table->text);
     buffer_free(&table->cells);
 }

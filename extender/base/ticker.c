@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "policy/model/memory.h"
 
 struct ticker {
     int64_t rest_ms;
@@ -50,12 +51,9 @@ static void free_ticker(struct ticker *ticker)
 
 struct ticker *ticker_start(int64_t rest_ms, void (*tick)(void *context), void *context)
 {
-    struct ticker *ticker = malloc(sizeof *ticker);
+    struct ticker *ticker = NEW(struct ticker, 1);
     pthread_condattr_t monotonic;
 
-    if (!ticker) {
-        return NULL;
-    }
     *ticker = (struct ticker){.rest_ms = rest_ms, .tick = tick, .context = context};
     pthread_mutex_init(&ticker->lock, NULL);
     pthread_condattr_init(&monotonic);

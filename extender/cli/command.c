@@ -38,7 +38,7 @@ static void print_message(const char *format, va_list arguments)
 
     vsnprintf(message.text, sizeof message.text, format, arguments);
     buffer_put_printable(&line, message.text);
-    fprintf(stderr, "%s: %s\n", program_name(), line.failed ? "out of memory" : buffer_text(&line));
+    fprintf(stderr, "%s: %s\n", program_name(), buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -78,10 +78,8 @@ enum exit_code print_output(struct buffer *output)
 {
     enum exit_code status = EXIT_OK;
 
-    if (output->failed) {
-        status = report_failure("out of memory");
-    } else if (fwrite(buffer_text(output), 1, output->length, stdout) != output->length ||
-               fflush(stdout) != 0) {
+    if (fwrite(buffer_text(output), 1, output->length, stdout) != output->length ||
+        fflush(stdout) != 0) {
         status = report_failure("cannot write the output: %s", strerror(errno));
     }
     buffer_free(output);
@@ -159,32 +157,28 @@ struct getopt_tables {
     char *letters;
 };
 
-static bool build_tables(struct arena *arena, const struct flag *flags,
-                         struct getopt_tables *tables)
+static struct getopt_tables build_tables(struct arena *arena, const struct flag *flags)
 {
     size_t count = 0;
 
     while (flags[count].name) {
         count++;
     }
-    tables->options = ARENA_NEW(arena, struct option, count + 2);
-    tables->letters = ARENA_NEW(arena, char, 2 * count + sizeof ":h");
-    if (!tables->options || !tables->letters) {
-        return false;
-    }
-    char *letter = stpcpy(tables->letters, ":h");
+    const struct getopt_tables tables = {ARENA_NEW(arena, struct option, count + 2),
+                                         ARENA_NEW(arena, char, 2 * count + sizeof ":h")};
+    char *letter = stpcpy(tables.letters, ":h");
     for (size_t i = 0; i < count; i++) {
         int has_argument = flags[i].argument ? required_argument : no_argument;
 
-        tables->options[i] =
+        tables.options[i] =
             (struct option){flags[i].name, has_argument, NULL, code_of(flags, &flags[i])};
         if (flags[i].letter) {
             *letter++ = flags[i].letter;
             letter = stpcpy(letter, flags[i].argument ? ":" : "");
         }
     }
-    tables->options[count] = (struct option){"help", no_argument, NULL, 'h'};
-    return true;
+    tables.options[count] = (struct option){"help", no_argument, NULL, 'h'};
+    return tables;
 }
 
 static void append(struct invocation *invocation, struct names *list, const char *text)
@@ -192,9 +186,7 @@ static void append(struct invocation *invocation, struct names *list, const char
     if (!list->items) {
         list->items = ARENA_NEW(invocation->arena, const char *, (size_t)invocation->argc);
     }
-    if (list->items) {
-        list->items[list->count++] = text;
-    }
+    list->items[list->count++] = text;
 }
 
 static enum exit_code take_flag(struct invocation *invocation, const struct flag *flags, int code)
@@ -226,21 +218,16 @@ static enum exit_code take_operands(struct invocation *invocation)
         }
         append(invocation, &invocation->operands, invocation->argv[i]);
     }
-    return invocation->arena->exhausted ? report_failure("out of memory") : EXIT_OK;
+    return EXIT_OK;
 }
 
 bool parse_flags(struct invocation *invocation, const struct flag *flags)
 {
-    struct getopt_tables tables;
-
     if (invocation->visitor) {
         invocation->visitor(flags, invocation->visitor_context);
         return false;
     }
-    if (!build_tables(invocation->arena, flags, &tables)) {
-        invocation->status = report_failure("out of memory");
-        return false;
-    }
+    const struct getopt_tables tables = build_tables(invocation->arena, flags);
     while (invocation->status == EXIT_OK) {
         int code =
             getopt_long(invocation->argc, invocation->argv, tables.letters, tables.options, NULL);

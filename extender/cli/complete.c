@@ -27,7 +27,6 @@ static void offer(struct completion *completion, const char *prefix, struct span
         buffer_printf(&completion->output, "%s%s%s\n", buffer_text(&candidate),
                       description ? "\t" : "", description ? description : "");
     }
-    completion->output.failed |= candidate.failed;
     buffer_free(&candidate);
 }
 

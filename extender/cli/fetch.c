@@ -1,8 +1,8 @@
 #include "fetch.h"
 
-#include <curl/curl.h>
-
 #include "base/http_status.h"
+#include "base/libcurl.h"
+#include "policy/model/memory.h"
 #include "policy/model/objects.h"
 
 enum {
@@ -21,10 +21,10 @@ static bool is_loopback(const char *host)
 /* To be freed with curl_free. NULL if the URL cannot be parsed. */
 static char *host_of(const char *url)
 {
-    CURLU *parsed = curl_url();
+    CURLU *parsed = allocated(curl_url());
     char *host = NULL;
 
-    if (parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK) {
+    if (curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK) {
         curl_url_get(parsed, CURLUPART_HOST, &host, 0);
     }
     curl_url_cleanup(parsed);
@@ -92,7 +92,6 @@ static int perform(CURL *curl, const char *url, struct buffer *reply, struct err
 int fetch(const char *server, const char *path, struct buffer *reply, struct error *error)
 {
     struct buffer url = {0};
-    int status = 0;
 
     buffer_clear(reply);
     reply->limit = reply->limit ? reply->limit : DEFAULT_LIMIT_BYTES;
@@ -100,17 +99,12 @@ int fetch(const char *server, const char *path, struct buffer *reply, struct err
         error_set(error, "%s: expected http://HOST:PORT or https://HOST:PORT", server);
         return 0;
     }
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-        error_set(error, "cannot start libcurl");
+    if (!libcurl_start(error)) {
         return 0;
     }
     buffer_printf(&url, "%s%s", server, text_ends_with(server, "/") ? path + 1 : path);
-    CURL *curl = curl_easy_init();
-    if (curl && !url.failed) {
-        status = perform(curl, url.data, reply, error);
-    } else {
-        error_set(error, "out of memory");
-    }
+    CURL *curl = allocated(curl_easy_init());
+    int status = perform(curl, url.data, reply, error);
     curl_easy_cleanup(curl);
     curl_global_cleanup();
     buffer_free(&url);

@@ -39,7 +39,7 @@ static void log_problems(struct buffer *problems)
     }
 }
 
-static bool apply(struct reloader *reloader, struct cache *cache, bool is_quiet)
+static bool apply(const struct reloader *reloader, struct cache *cache)
 {
     struct buffer problems = {0};
     const struct config *config =
@@ -57,11 +57,8 @@ static bool apply(struct reloader *reloader, struct cache *cache, bool is_quiet)
         config_release(previous);
         config_release(config);
     }
-    if (!is_quiet) {
-        log_problems(&problems);
-    }
+    log_problems(&problems);
     buffer_free(&problems);
-    reloader->is_rejected = config == NULL;
     return config != NULL;
 }
 
@@ -88,16 +85,12 @@ void reloader_check(struct reloader *reloader, struct cache *cache, struct metri
     reloader->seen = found;
 
     if (!changed && !forced) {
-        /* The fault may have been a lack of memory, and not the file's. */
-        if (readable && reloader->is_rejected && apply(reloader, cache, true)) {
-            metrics_count_reload(metrics, RELOAD_CONFIG, true);
-        }
         return;
     }
     if (!readable) {
         LOG(LOG_ERROR, "config rejected", LOG_TEXT("error", error.text));
     }
-    metrics_count_reload(metrics, RELOAD_CONFIG, readable && apply(reloader, cache, false));
+    metrics_count_reload(metrics, RELOAD_CONFIG, readable && apply(reloader, cache));
 }
 
 void reloader_stop(struct reloader *reloader)

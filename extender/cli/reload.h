@@ -7,7 +7,6 @@
 struct reloader {
     const char *path;   /* NULL if there is no file to follow */
     struct buffer seen; /* what the last look found: the text, or why it could not be read */
-    bool is_rejected;   /* that text is not in force */
 };
 
 /* Returns the first config, or NULL after printing what is wrong with it. */

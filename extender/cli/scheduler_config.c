@@ -81,10 +81,7 @@ static void hold(struct arena *arena, struct names *held, const char *resource)
     if (!resource || held->count > MAX_HELD_RESOURCES || names_contain(held, resource)) {
         return;
     }
-    const char *copy = arena_strdup(arena, resource);
-    if (copy) {
-        held->items[held->count++] = copy;
-    }
+    held->items[held->count++] = arena_strdup(arena, resource);
 }
 
 /* A node may be repartitioned or shared at any time, long after this file is written. */
@@ -128,9 +125,6 @@ static enum exit_code list_held_resources(struct arena *arena, const struct sett
                                           struct cache *cache, struct names *held)
 {
     held->items = ARENA_NEW(arena, const char *, MAX_HELD_RESOURCES + 1);
-    if (!held->items) {
-        return report_failure("out of memory");
-    }
     hold_known_resources(arena, held);
     for (size_t i = 0; i < settings->node_rules.count; i++) {
         hold(arena, held, settings->node_rules.items[i].resource);

@@ -114,5 +114,5 @@ bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes
     if (wishes->scheduler_name && !same_text(wishes->scheduler_name, DEFAULT_SCHEDULER)) {
         rename_scheduler(arena, file->root, wishes->scheduler_name);
     }
-    return !arena->exhausted || FAIL(error, "out of memory");
+    return true;
 }

@@ -326,7 +326,7 @@ bool scheduler_file_merge(struct arena *arena, struct yaml_file *file,
             return false;
         }
     }
-    return !arena->exhausted || FAIL(error, "out of memory");
+    return true;
 }
 
 bool scheduler_file_remove(struct arena *arena, struct yaml_file *file,

@@ -52,7 +52,7 @@ static bool read_number(struct invocation *invocation, struct number_flag *flag)
     return false;
 }
 
-static bool add_policies(struct invocation *invocation, const struct arguments *arguments,
+static void add_policies(struct invocation *invocation, const struct arguments *arguments,
                          enum policy_kind kind, struct simulate_request *request)
 {
     const struct names *paths = &request->config_paths;
@@ -62,10 +62,6 @@ static bool add_policies(struct invocation *invocation, const struct arguments *
         const char *name = count > 1
                                ? arena_printf(invocation->arena, "slicewise:%s", paths->items[i])
                                : policy_kind_name(kind);
-        if (!name) {
-            invocation->status = report_failure("out of memory");
-            return false;
-        }
         request->study.policies[request->study.policy_count++] = (struct policy){
             .kind = kind,
             .name = name,
@@ -74,7 +70,6 @@ static bool add_policies(struct invocation *invocation, const struct arguments *
             .extender_weight = (int32_t)arguments->weight.value,
         };
     }
-    return true;
 }
 
 /* Turns the last policy into two: one that keeps every request, and one that right-sizes all. */
@@ -109,8 +104,8 @@ static bool read_policies(struct invocation *invocation, const struct arguments 
                 (int)name.length, name.start);
             return false;
         }
-        if (!seen[kind] && !add_policies(invocation, arguments, kind, request)) {
-            return false;
+        if (!seen[kind]) {
+            add_policies(invocation, arguments, kind, request);
         }
         if (!seen[kind] && kind == POLICY_SLICEWISE && request->right_sizes) {
             split_by_sizing(&request->study);

@@ -5,6 +5,7 @@
 
 #include "base/embed.h"
 #include "base/file.h"
+#include "policy/model/memory.h"
 #include "reader.h"
 
 /* The documented file is the one source of the defaults. */
@@ -44,20 +45,13 @@ static bool read_over(struct counted_config *counted, const char *name, struct s
     if (root && root->next) {
         reader_report(&reader, root->next->line, "expected one YAML document, found another");
     }
-    if (counted->arena.exhausted) {
-        reader_report(&reader, 1, "out of memory");
-    }
     return reader.problem_count == 0;
 }
 
 const struct config *config_parse(const char *name, struct span text, struct buffer *problems)
 {
-    struct counted_config *counted = calloc(1, sizeof *counted);
+    struct counted_config *counted = NEW(struct counted_config, 1);
 
-    if (!counted) {
-        add_problem(problems, "out of memory");
-        return NULL;
-    }
     atomic_init(&counted->references, 1);
     if (!read_over(counted, "defaults", span_of(default_config_text), problems) ||
         !read_over(counted, name, text, problems)) {
@@ -88,14 +82,9 @@ const struct config *config_load(const char *path, struct buffer *problems)
 const struct config *config_right_sizing_all(const struct config *base)
 {
     const struct pod_rules *rules = &base->settings.pod_rules;
-    struct counted_config *counted = calloc(1, sizeof *counted);
-    struct pod_rule *items =
-        counted ? ARENA_NEW(&counted->arena, struct pod_rule, rules->count + 1) : NULL;
+    struct counted_config *counted = NEW(struct counted_config, 1);
+    struct pod_rule *items = ARENA_NEW(&counted->arena, struct pod_rule, rules->count + 1);
 
-    if (!items) {
-        free(counted);
-        return NULL;
-    }
     for (size_t i = 0; i < rules->count; i++) {
         items[i] = rules->items[i];
     }

@@ -94,7 +94,7 @@ void *read_list(struct reader *reader, const struct yaml_node *node, const struc
         return NULL;
     }
     char *items = arena_calloc(reader->arena, node->count, item_size);
-    for (const struct yaml_node *item = node->first; items && item; item = item->next) {
+    YAML_FOR_EACH(item, node) {
         snprintf(reader->path + path_length, sizeof reader->path - path_length, "[%zu]", *count);
         read_map(reader, item, field, items + *count * item_size);
         (*count)++;

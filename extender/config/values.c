@@ -182,8 +182,7 @@ void read_names(struct reader *reader, const struct yaml_node *node, const struc
     struct names names = {.items = ARENA_NEW(reader->arena, const char *, node->count + 1)};
 
     (void)field;
-    for (const struct yaml_node *item = first_item(node); names.items && item;
-         item = next_item(node, item)) {
+    for (const struct yaml_node *item = first_item(node); item; item = next_item(node, item)) {
         if (item->kind != YAML_SCALAR || item->text[strspn(item->text, name_characters)] != '\0') {
             reader_expected(reader, item, "one or more names without wildcards, as in [a, b]");
             return;
@@ -202,8 +201,7 @@ void read_labels(struct reader *reader, const struct yaml_node *node, const stru
         reader_expected(reader, node, "a map of labels, as in {team: vision}");
         return;
     }
-    for (const struct yaml_node *label = node->first; selector.items && label;
-         label = label->next) {
+    YAML_FOR_EACH(label, node) {
         struct requirement *requirement = &selector.items[selector.count++];
 
         *requirement = (struct requirement){.key = label->key, .operator_ = OPERATOR_IN};

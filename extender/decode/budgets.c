@@ -25,17 +25,15 @@ static struct budget *find_or_add(struct budgets *budgets, const char *namespace
         }
     }
     struct budget *budget = ARENA_NEW(&budgets->arena, struct budget, 1);
-    if (budget) {
-        budget->namespace_name = arena_strdup(&budgets->arena, namespace_name);
-        budget->name = arena_strdup(&budgets->arena, name);
-        budget->next = budgets->first;
-        budgets->first = budget;
-        budgets->count++;
-    }
+    budget->namespace_name = arena_strdup(&budgets->arena, namespace_name);
+    budget->name = arena_strdup(&budgets->arena, name);
+    budget->next = budgets->first;
+    budgets->first = budget;
+    budgets->count++;
     return budget;
 }
 
-bool budgets_add(struct budgets *budgets, const cJSON *object)
+void budgets_add(struct budgets *budgets, const cJSON *object)
 {
     const cJSON *metadata = json_object(object, "metadata");
     const cJSON *selector = json_object(json_object(object, "spec"), "selector");
@@ -44,20 +42,18 @@ bool budgets_add(struct budgets *budgets, const cJSON *object)
 
     /* An empty selector covers the whole namespace, but a missing one covers nothing. */
     if (!selector) {
-        return true;
+        return;
     }
     struct budget *budget =
         find_or_add(budgets, namespace_name ? namespace_name : "default", name ? name : "");
-    if (budget) {
-        budget->selector = label_selector_decode(&budgets->arena, selector);
-        budget->allowed = allowed_evictions(object);
-    }
-    return !budgets->arena.exhausted;
+    budget->selector = label_selector_decode(&budgets->arena, selector);
+    budget->allowed = allowed_evictions(object);
 }
 
 static bool take_item(void *budgets, const cJSON *object)
 {
-    return budgets_add(budgets, object);
+    budgets_add(budgets, object);
+    return true;
 }
 
 static bool end_list(void *context, bool complete)
@@ -86,12 +82,12 @@ bool budgets_visit(void *context, const struct dump_item *item, struct error *er
 {
     struct budgets *budgets = context;
 
-    if (strcasecmp(item->kind, "PodDisruptionBudget") != 0) {
-        return true;
+    (void)error;
+    if (strcasecmp(item->kind, "PodDisruptionBudget") == 0) {
+        budgets->known = true;
+        budgets_add(budgets, item->object);
     }
-    budgets->known = true;
-    return budgets_add(budgets, item->object) ||
-           FAIL(error, "%s:%zu: out of memory", item->path, item->line);
+    return true;
 }
 
 /* A selector that cannot be read is taken to cover the pod: better to leave it where it is. */

@@ -197,9 +197,8 @@ static bool read_yaml_node(struct reader *reader, const struct yaml_node *node,
         }
         return true;
     }
-    const cJSON *object = yaml_to_json(&reader->item_arena, node);
-    bool visited = object ? visit_object(reader, object, implied_kind, node->line)
-                          : FAIL(reader->error, "%s: out of memory", reader->path);
+    bool visited =
+        visit_object(reader, yaml_to_json(&reader->item_arena, node), implied_kind, node->line);
     arena_reset(&reader->item_arena);
     return visited;
 }

@@ -8,6 +8,7 @@
 #include "base/yaml.h"
 #include "decoder.h"
 #include "policy/gpu/mig.h"
+#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 
 enum {
@@ -56,8 +57,7 @@ static bool read_config(struct arena *arena, const struct yaml_node *root,
     yaml_to_bool(yaml_get(sharing, "failRequestsGreaterThanOne"), &config->fails_several_replicas);
     config->shared = ARENA_NEW(arena, struct shared_resource, resources ? resources->count : 0);
     YAML_FOR_EACH(item, resources) {
-        if (config->shared &&
-            !read_shared_resource(arena, item, &config->shared[config->shared_count++], error)) {
+        if (!read_shared_resource(arena, item, &config->shared[config->shared_count++], error)) {
             return false;
         }
     }
@@ -78,7 +78,6 @@ static void add_config(struct counted_configs *counted, const cJSON *member)
         LOG(LOG_WARN, "device plugin config ignored", LOG_TEXT("key", member->string),
             LOG_TEXT("error", error.text));
     }
-    counted->arena.exhausted |= scratch.exhausted;
     arena_free(&scratch);
 }
 
@@ -86,22 +85,13 @@ const struct plugin_configs *plugin_configs_decode(const cJSON *config_map)
 {
     const cJSON *data = json_object(config_map, "data");
     const cJSON *member = NULL;
-    struct counted_configs *counted = calloc(1, sizeof *counted);
+    struct counted_configs *counted = NEW(struct counted_configs, 1);
 
-    if (!counted) {
-        return NULL;
-    }
     atomic_init(&counted->references, 1);
     counted->configs.items =
         ARENA_NEW(&counted->arena, struct plugin_config, (size_t)cJSON_GetArraySize(data));
     cJSON_ArrayForEach(member, data) {
-        if (counted->configs.items) {
-            add_config(counted, member);
-        }
-    }
-    if (counted->arena.exhausted) {
-        plugin_configs_release(&counted->configs);
-        return NULL;
+        add_config(counted, member);
     }
     return &counted->configs;
 }

@@ -29,7 +29,7 @@ static bool take(struct parser *parser, const char *token)
     return true;
 }
 
-/* The word may be empty. NULL if memory runs out. */
+/* The word may be empty. */
 static const char *take_word(struct parser *parser)
 {
     const char *start = parser->at + strspn(parser->at, " ");
@@ -52,13 +52,13 @@ static size_t most_items(const char *text)
 static bool take_values(struct parser *parser, bool is_set, struct names *values)
 {
     values->items = ARENA_NEW(parser->arena, const char *, is_set ? most_items(parser->at) : 1);
-    if (!values->items || (is_set && !take(parser, "("))) {
+    if (is_set && !take(parser, "(")) {
         return false;
     }
     do {
         values->items[values->count++] = take_word(parser);
     } while (is_set && take(parser, ","));
-    return !parser->arena->exhausted && (!is_set || take(parser, ")"));
+    return !is_set || take(parser, ")");
 }
 
 static bool has_usable_values(const struct requirement *requirement)
@@ -75,7 +75,7 @@ static bool take_requirement(struct parser *parser, struct requirement *requirem
 
     requirement->operator_ = negated ? OPERATOR_DOES_NOT_EXIST : OPERATOR_EXISTS;
     requirement->key = take_word(parser);
-    if (!requirement->key || !*requirement->key) {
+    if (!*requirement->key) {
         return false;
     }
     for (size_t i = 0; !negated && i < sizeof operators / sizeof *operators; i++) {
@@ -95,11 +95,8 @@ bool selector_parse(struct arena *arena, const char *text, struct selector *sele
     bool parsed = true;
 
     *selector = (struct selector){ARENA_NEW(arena, struct requirement, most_items(text)), 0};
-    for (bool more = selector->items && *parser.at; more; more = parsed && take(&parser, ",")) {
+    for (bool more = *parser.at != '\0'; more; more = parsed && take(&parser, ",")) {
         parsed = take_requirement(&parser, &selector->items[selector->count++]);
-    }
-    if (arena->exhausted) {
-        return FAIL(error, "out of memory");
     }
     if (!parsed || *parser.at) {
         return FAIL(error, "column %td: expected a selector such as 'a=b,c!=d,e in (f,g),!h'",

@@ -106,8 +106,6 @@ void body_handle(struct exchange *exchange, const struct body_share *share, rout
         fail_no_room(exchange, share);
     } else if (share->received > body->limit) {
         fail_too_large(exchange);
-    } else if (body->failed) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
     } else if (body->length > SMALL_BODY_BYTES) {
         handle_in_turn(exchange, handle);
     } else {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/ticker.h"
+#include "policy/model/memory.h"
 
 enum {
     TICK_MS = 1000,
@@ -42,11 +43,8 @@ static void cut_the_overdue(void *context)
 
 struct deadlines *deadlines_start(void)
 {
-    struct deadlines *deadlines = calloc(1, sizeof *deadlines);
+    struct deadlines *deadlines = NEW(struct deadlines, 1);
 
-    if (!deadlines) {
-        return NULL;
-    }
     pthread_mutex_init(&deadlines->lock, NULL);
     deadlines->ticker = ticker_start(TICK_MS, cut_the_overdue, deadlines);
     if (!deadlines->ticker) {

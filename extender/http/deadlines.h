@@ -17,7 +17,7 @@ struct deadline {
 
 struct deadlines;
 
-/* NULL if memory or threads run out. Stopping takes NULL. */
+/* NULL if the thread cannot be started. Stopping takes NULL. */
 struct deadlines *deadlines_start(void);
 void deadlines_stop(struct deadlines *deadlines);
 

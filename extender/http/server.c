@@ -8,6 +8,7 @@
 #include "body.h"
 #include "deadlines.h"
 #include "guard.h"
+#include "policy/model/memory.h"
 #include "refusal_log.h"
 #include "socket.h"
 #include "tls.h"
@@ -80,13 +81,10 @@ static void allow_idling(struct connection *connection)
 
 static struct connection *open_connection(struct http_server *server, struct MHD_Connection *mhd)
 {
-    struct connection *connection = calloc(1, sizeof *connection);
+    struct connection *connection = NEW(struct connection, 1);
     const union MHD_ConnectionInfo *info =
         server->tls ? MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_GNUTLS_SESSION) : NULL;
 
-    if (!connection) {
-        return NULL;
-    }
     connection->server = server;
     connection->deadline.descriptor =
         MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -180,25 +178,15 @@ static void record(const struct connection *connection, const char *path, const 
 static enum MHD_Result send_reply(struct MHD_Connection *mhd, struct connection *connection,
                                   const char *path)
 {
-    static const char no_memory[] = "{\"Error\":\"out of memory\"}\n";
     struct exchange *exchange = &connection->exchange;
     struct span reply = buffer_span(&exchange->reply);
 
-    if (exchange->reply.failed) {
-        exchange->failed = true;
-        exchange->status = HTTP_INTERNAL_ERROR;
-        exchange->content_type = CONTENT_JSON;
-        reply = span_of(no_memory);
-    }
     record(connection, path, reply.start);
     allow_idling(connection);
 
     /* The buffer outlives the response: it is recycled only in on_completed. */
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(reply.length, (void *)reply.start, MHD_RESPMEM_PERSISTENT);
-    if (!response) {
-        return MHD_NO;
-    }
+    struct MHD_Response *response = allocated(
+        MHD_create_response_from_buffer(reply.length, (void *)reply.start, MHD_RESPMEM_PERSISTENT));
     add_headers(response, connection);
     enum MHD_Result queued = MHD_queue_response(mhd, exchange->status, response);
     MHD_destroy_response(response);
@@ -359,12 +347,8 @@ static bool open_listener(struct http_server *server, struct error *error)
 struct http_server *http_start(const struct listener *listener, struct cache *cache,
                                struct metrics *metrics, struct error *error)
 {
-    struct http_server *server = calloc(1, sizeof *server);
+    struct http_server *server = NEW(struct http_server, 1);
 
-    if (!server) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
     server->listener = *listener;
     server->cache = cache;
     server->metrics = metrics;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "policy/model/memory.h"
 #include "tls_credentials.h"
 
 enum {
@@ -68,12 +69,8 @@ static bool load(struct tls *tls, struct error *error)
 
 struct tls *tls_open(const struct listener *listener, struct metrics *metrics, struct error *error)
 {
-    struct tls *tls = calloc(1, sizeof *tls);
+    struct tls *tls = NEW(struct tls, 1);
 
-    if (!tls) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
     tls->listener = listener;
     tls->metrics = metrics;
     tls->seen = tls_files_digest(&listener->tls);

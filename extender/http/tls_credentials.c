@@ -4,6 +4,7 @@
 #include <gnutls/x509.h>
 
 #include "base/file.h"
+#include "policy/model/memory.h"
 
 enum {
     PEM_FILE_LIMIT = 1024 * 1024,
@@ -107,13 +108,11 @@ static bool parse_files(struct tls_credentials *credentials, const struct tls_se
 struct tls_credentials *tls_credentials_load(const struct tls_settings *settings,
                                              struct error *error)
 {
-    struct tls_credentials *credentials = calloc(1, sizeof *credentials);
+    struct tls_credentials *credentials = NEW(struct tls_credentials, 1);
     struct buffer texts[PEM_COUNT] = {0};
 
-    if (!credentials || gnutls_certificate_allocate_credentials(&credentials->handle) < 0) {
-        free(credentials);
-        error_set(error, "out of memory");
-        return NULL;
+    if (gnutls_certificate_allocate_credentials(&credentials->handle) < 0) {
+        out_of_memory();
     }
     credentials->references = 1;
     if (!read_files(settings, texts, error) || !parse_files(credentials, settings, texts, error)) {

@@ -29,9 +29,6 @@ static bool from_path_list(struct access *access, const char *list, const char *
     const char **paths = ARENA_NEW(&access->arena, const char *, strlen(list));
     size_t count = 0;
 
-    if (!rest || !paths) {
-        return FAIL(error, "out of memory");
-    }
     while (rest) {
         const char *path = strsep(&rest, ":");
         if (*path && exists(path)) {
@@ -50,7 +47,7 @@ static const char *service_account_namespace(struct arena *arena, const char *di
     struct secret file = {.path = arena_printf(arena, "%s/namespace", directory)};
     struct buffer name = {0};
     struct error ignored;
-    bool found = file.path && secret_read_token(file, &name, &ignored);
+    bool found = secret_read_token(file, &name, &ignored);
     const char *namespace = found ? arena_strdup(arena, buffer_text(&name)) : "default";
 
     buffer_free(&name);
@@ -68,9 +65,6 @@ static bool from_service_account(struct access *access, const char *directory, c
     access->token.path = arena_printf(arena, "%s/token", directory);
     access->authority.path = arena_printf(arena, "%s/ca.crt", directory);
     access->namespace = service_account_namespace(arena, directory);
-    if (arena->exhausted) {
-        return FAIL(error, "out of memory");
-    }
     /* A proxy injected into every pod is meant for traffic that leaves the cluster. */
     access->endpoint.proxy_url = "";
     return endpoint_set_server(&access->endpoint, arena, server, NULL, error) ||
@@ -88,9 +82,6 @@ bool access_discover(struct access *access, const char *kubeconfig, const char *
     const char *usual = arena_printf(&access->arena, "%s/.kube/config", home ? home : "~");
     bool in_pod = host && port && !context; /* only a kubeconfig has contexts */
 
-    if (!token || !usual) {
-        return FAIL(error, "out of memory");
-    }
     if (kubeconfig) {
         return access_from_kubeconfigs(access, &kubeconfig, 1, context, error);
     }

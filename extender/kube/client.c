@@ -1,23 +1,22 @@
 #include "kube/client.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/libcurl.h"
+#include "policy/model/memory.h"
 #include "transport.h"
 
 struct kube_client *kube_client_open_at(const char *kubeconfig, const char *context,
                                         const char *service_account_directory, struct error *error)
 {
-    struct kube_client *client = calloc(1, sizeof *client);
-
-    if (!client || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-        free(client);
-        error_set(error, "cannot start libcurl: out of memory");
+    if (!libcurl_start(error)) {
         return NULL;
     }
+    struct kube_client *client = NEW(struct kube_client, 1);
+
     credential_cache_init(&client->cache);
     if (!access_discover(&client->access, kubeconfig, context, service_account_directory, error)) {
         kube_client_close(client);
@@ -81,9 +80,7 @@ int kube_send(struct kube_client *client, const struct kube_request *request, st
     struct failure failure;
     int status = 0;
 
-    if (!transport) {
-        error_set(error, "out of memory");
-    } else if (send_with_retries(transport, *request, reply, &failure)) {
+    if (send_with_retries(transport, *request, reply, &failure)) {
         status = transport_status(transport);
     } else {
         status = failure_status(&failure);

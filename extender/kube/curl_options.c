@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "policy/model/memory.h"
+
 enum {
     CONNECT_TIMEOUT_MS = 10 * 1000,
 
@@ -31,15 +33,13 @@ static bool set_pem(CURL *curl, CURLoption option, const struct buffer *pem)
     return pem->length == 0 || set_pointer(curl, option, &blob);
 }
 
-static bool append(struct curl_slist **list, const char *prefix, const char *text)
+static void append(struct curl_slist **list, const char *prefix, const char *text)
 {
     struct buffer line = {0};
 
     buffer_printf(&line, "%s%s", prefix, text);
-    struct curl_slist *longer = line.failed ? NULL : curl_slist_append(*list, line.data);
+    *list = allocated(curl_slist_append(*list, line.data));
     buffer_free(&line);
-    *list = longer ? longer : *list;
-    return longer != NULL;
 }
 
 static bool set_connection(CURL *curl)
@@ -62,9 +62,11 @@ static bool set_route(CURL *curl, struct curl_lists *lists, const struct endpoin
 {
     const char *proxy = endpoint->proxy_url;
 
-    if (endpoint->connect_to && !(append(&lists->connect_to, "", endpoint->connect_to) &&
-                                  append(&lists->headers, "Host: ", endpoint->host) &&
-                                  set_pointer(curl, CURLOPT_CONNECT_TO, lists->connect_to))) {
+    if (endpoint->connect_to) {
+        append(&lists->connect_to, "", endpoint->connect_to);
+        append(&lists->headers, "Host: ", endpoint->host);
+    }
+    if (!set_pointer(curl, CURLOPT_CONNECT_TO, lists->connect_to)) {
         return false;
     }
     if (!proxy) {
@@ -95,18 +97,20 @@ static bool set_tls(CURL *curl, const struct endpoint *endpoint,
            set_pem(curl, CURLOPT_SSLKEY_BLOB, &credentials->key);
 }
 
-static bool add_headers(struct curl_slist **headers, const struct access *access,
+static void add_headers(struct curl_slist **headers, const struct access *access,
                         const struct buffer *token, const char *content_type)
 {
     for (const char **line = access->impersonation; line && *line; line++) {
-        if (!append(headers, "", *line)) {
-            return false;
-        }
+        append(headers, "", *line);
     }
-    return append(headers, "Accept: ", "application/json") &&
-           append(headers, "User-Agent: ", "slicewise/" SLICEWISE_VERSION) &&
-           (token->length == 0 || append(headers, "Authorization: Bearer ", token->data)) &&
-           (!content_type || append(headers, "Content-Type: ", content_type));
+    append(headers, "Accept: ", "application/json");
+    append(headers, "User-Agent: ", "slicewise/" SLICEWISE_VERSION);
+    if (token->length > 0) {
+        append(headers, "Authorization: Bearer ", token->data);
+    }
+    if (content_type) {
+        append(headers, "Content-Type: ", content_type);
+    }
 }
 
 static bool set_request(CURL *curl, const char *base_url, const struct kube_request *request)
@@ -114,7 +118,7 @@ static bool set_request(CURL *curl, const char *base_url, const struct kube_requ
     struct buffer url = {0};
 
     buffer_printf(&url, "%s%s", base_url, request->path);
-    bool set = !url.failed && set_pointer(curl, CURLOPT_URL, url.data) &&
+    bool set = set_pointer(curl, CURLOPT_URL, url.data) &&
                set_pointer(curl, CURLOPT_CUSTOMREQUEST, request->method) &&
                set_number(curl, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms) &&
                (!request->body || set_pointer(curl, CURLOPT_COPYPOSTFIELDS, request->body));
@@ -127,9 +131,9 @@ bool configure_curl(CURL *curl, struct curl_lists *lists, const struct access *a
 {
     const struct endpoint *endpoint = &access->endpoint;
 
+    add_headers(&lists->headers, access, &credentials->token, request->content_type);
     return set_connection(curl) && set_route(curl, lists, endpoint) &&
            set_tls(curl, endpoint, credentials) && set_request(curl, endpoint->base_url, request) &&
-           add_headers(&lists->headers, access, &credentials->token, request->content_type) &&
            set_pointer(curl, CURLOPT_HTTPHEADER, lists->headers);
 }
 

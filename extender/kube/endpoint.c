@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "access.h"
+#include "policy/model/memory.h"
 
-/* Returns a copy in the arena; NULL if the URL lacks the part or memory runs out. */
+#define NOT_A_SERVER "the server is not a URL such as https://host:6443"
+
+/* Returns a copy in the arena; NULL if the URL lacks the part or the arena is at its limit. */
 static char *url_part(struct arena *arena, CURLU *url, CURLUPart part, unsigned flags)
 {
     char *text = NULL;
@@ -48,8 +51,7 @@ static bool expect_name(struct endpoint *endpoint, struct arena *arena, CURLU *u
     endpoint->base_url = base_url(arena, url);
     endpoint->host = port ? arena_printf(arena, "%s:%s", host, port) : NULL;
     endpoint->connect_to = port ? arena_printf(arena, "::%s:%s", host, port) : NULL;
-    return (endpoint->base_url && endpoint->host && endpoint->connect_to) ||
-           FAIL(error, "out of memory");
+    return true;
 }
 
 static bool read_server(struct endpoint *endpoint, struct arena *arena, CURLU *url,
@@ -60,7 +62,7 @@ static bool read_server(struct endpoint *endpoint, struct arena *arena, CURLU *u
 
     endpoint->server = endpoint->base_url = base_url(arena, url);
     if (!scheme || !host || !endpoint->server) {
-        return FAIL(error, "out of memory");
+        return FAIL(error, NOT_A_SERVER);
     }
     endpoint->uses_tls = strcmp(scheme, "https") == 0;
     if (!endpoint->uses_tls && strcmp(scheme, "http") != 0) {
@@ -80,17 +82,11 @@ static bool read_server(struct endpoint *endpoint, struct arena *arena, CURLU *u
 bool endpoint_set_server(struct endpoint *endpoint, struct arena *arena, const char *server,
                          const char *tls_name, struct error *error)
 {
-    CURLU *url = curl_url();
-    bool valid = false;
+    CURLU *url = allocated(curl_url());
+    bool valid = curl_url_set(url, CURLUPART_URL, server, CURLU_DEFAULT_SCHEME)
+                     ? FAIL(error, NOT_A_SERVER)
+                     : read_server(endpoint, arena, url, tls_name, error);
 
-    if (!url) {
-        return FAIL(error, "out of memory");
-    }
-    if (curl_url_set(url, CURLUPART_URL, server, CURLU_DEFAULT_SCHEME)) {
-        error_set(error, "the server is not a URL such as https://host:6443");
-    } else {
-        valid = read_server(endpoint, arena, url, tls_name, error);
-    }
     curl_url_cleanup(url);
     return valid;
 }
@@ -98,8 +94,8 @@ bool endpoint_set_server(struct endpoint *endpoint, struct arena *arena, const c
 bool endpoint_set_proxy(struct endpoint *endpoint, const char *url, struct error *error)
 {
     static const char *const schemes[] = {"http://", "https://", "socks5://"};
-    CURLU *parsed = curl_url();
-    bool parses = parsed && !curl_url_set(parsed, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME);
+    CURLU *parsed = allocated(curl_url());
+    bool parses = !curl_url_set(parsed, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME);
 
     curl_url_cleanup(parsed);
     for (size_t i = 0; parses && i < sizeof schemes / sizeof *schemes; i++) {

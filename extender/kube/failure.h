@@ -10,7 +10,7 @@
 
 enum failure_kind {
     FAILURE_CANCELLED,
-    FAILURE_MEMORY,
+    FAILURE_LIBCURL,     /* it refused an option or a call */
     FAILURE_CREDENTIALS, /* none could be had */
     FAILURE_NETWORK,     /* the code is curl's */
     FAILURE_HTTP,        /* the code is the status */

@@ -14,7 +14,7 @@ enum {
     IDENTITY_BYTES = 2048,
 };
 
-bool feed_open(struct feed *feed, struct kube_client *client,
+void feed_open(struct feed *feed, struct kube_client *client,
                const struct kube_collection *collection, const struct kube_sink *sink,
                struct cancel cancel)
 {
@@ -25,7 +25,6 @@ bool feed_open(struct feed *feed, struct kube_client *client,
     feed->sink = *sink;
     feed->cancel = cancel;
     feed->transport = transport_open(client, cancel);
-    return feed->transport != NULL;
 }
 
 void feed_close(struct feed *feed)
@@ -115,25 +114,20 @@ const struct json_unread *feed_unread(const struct feed *feed, struct span text)
     return is_marked ? collection->unread_if_marked : collection->unread;
 }
 
-bool feed_parse(struct feed *feed, struct span text, const struct json_unread *unread,
-                const cJSON **object)
+const cJSON *feed_parse(struct feed *feed, struct span text, const struct json_unread *unread)
 {
     struct error cause;
 
     arena_reset(&feed->arena);
-    *object = NULL;
     if (text.length > feed->collection.object_limit) {
         error_set(&cause, "larger than the limit of %zu bytes", feed->collection.object_limit);
         feed_skip(feed, text, cause.text);
-        return true;
+        return NULL;
     }
     const cJSON *value = json_parse_pruned(&feed->arena, text, unread, &cause);
-    if (cJSON_IsObject(value)) {
-        *object = value;
-    } else if (feed->arena.exhausted) {
-        return false;
-    } else {
+    if (!cJSON_IsObject(value)) {
         feed_skip(feed, text, value ? "not a JSON object" : cause.text);
+        return NULL;
     }
-    return true;
+    return value;
 }

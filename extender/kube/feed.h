@@ -28,8 +28,8 @@ struct feed {
     _Atomic uint64_t skipped;
 };
 
-/* Sets up a zeroed feed, to be closed whatever the result. False if memory runs out. */
-bool feed_open(struct feed *feed, struct kube_client *client,
+/* Sets up a zeroed feed. */
+void feed_open(struct feed *feed, struct kube_client *client,
                const struct kube_collection *collection, const struct kube_sink *sink,
                struct cancel cancel);
 void feed_close(struct feed *feed);
@@ -41,9 +41,8 @@ void feed_put_path(const struct feed *feed, struct buffer *path);
 const struct json_unread *feed_unread(const struct feed *feed, struct span text);
 
 /* Parses an object or an event, ending the life of the last. One that is too large or not a JSON
- * object is logged and counted, and gives NULL. Returns false only if memory runs out. */
-bool feed_parse(struct feed *feed, struct span text, const struct json_unread *unread,
-                const cJSON **object);
+ * object is logged and counted, and gives NULL. */
+const cJSON *feed_parse(struct feed *feed, struct span text, const struct json_unread *unread);
 
 /* Counts and logs a text that cannot be used. */
 void feed_skip(struct feed *feed, struct span text, const char *cause);

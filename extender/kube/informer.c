@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "informer_timing.h"
 #include "outage.h"
+#include "policy/model/memory.h"
 #include "watch.h"
 
 #define SECONDS(count) ((count)*INT64_C(1000))
@@ -148,8 +149,7 @@ static void judge_watch_failure(struct informer *informer, const struct failure 
 {
     bool overloaded = failure->code == HTTP_TOO_MANY_REQUESTS;
 
-    if (failure->kind == FAILURE_STALE || failure->kind == FAILURE_MEMORY ||
-        (failure->kind == FAILURE_EVENT && !overloaded) ||
+    if (failure->kind == FAILURE_STALE || (failure->kind == FAILURE_EVENT && !overloaded) ||
         failure_is_http(failure, HTTP_BAD_REQUEST)) {
         informer->feed.version = (struct resource_version){0};
     } else if (informer->outage.failures > 0 && !overloaded) {
@@ -263,7 +263,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-static bool copy_names(struct informer *informer)
+static void copy_names(struct informer *informer)
 {
     struct kube_collection *collection = &informer->feed.collection;
 
@@ -272,7 +272,6 @@ static bool copy_names(struct informer *informer)
     if (collection->field_selector) {
         collection->field_selector = arena_strdup(&informer->names, collection->field_selector);
     }
-    return !informer->names.exhausted;
 }
 
 /* The thread takes no signals: they are the program's business, and SIGPIPE is nobody's. */
@@ -301,17 +300,17 @@ struct informer *informer_start_timed(struct kube_client *client,
                                       const struct kube_sink *sink,
                                       const struct informer_timing *timing, struct error *error)
 {
-    struct informer *informer = calloc(1, sizeof *informer);
     struct cancel cancel;
 
-    error_set(error, "out of memory");
-    if (!informer || !cancel_open(&cancel, error)) {
-        free(informer);
+    if (!cancel_open(&cancel, error)) {
         return NULL;
     }
+    struct informer *informer = NEW(struct informer, 1);
+
     informer->timing = *timing;
-    if (!feed_open(&informer->feed, client, collection, sink, cancel) || !copy_names(informer) ||
-        !start_thread(informer, error)) {
+    feed_open(&informer->feed, client, collection, sink, cancel);
+    copy_names(informer);
+    if (!start_thread(informer, error)) {
         free_informer(informer);
         return NULL;
     }

@@ -181,8 +181,8 @@ static const char *header(struct section user, const char *key, const char *name
 {
     const char *line = arena_printf(user.reader->arena, "%s: %s", name, value);
 
-    if (!line || strpbrk(line, "\r\n")) {
-        section_fail(user, key, "%s", line ? "expected one line" : "out of memory");
+    if (line && strpbrk(line, "\r\n")) {
+        section_fail(user, key, "expected one line");
     }
     return line;
 }
@@ -202,7 +202,6 @@ static const char **read_impersonation(struct section user)
     const char **headers = ARENA_NEW(user.reader->arena, const char *,
                                      name_uid_and_end + (groups ? groups->count : 0));
     if (!headers) {
-        section_fail(user, NULL, "out of memory");
         return NULL;
     }
     if (name) {
@@ -250,9 +249,6 @@ bool access_from_kubeconfigs(struct access *access, const char *const *paths, si
     struct kubeconfig_reader reader = {.arena = &access->arena, .error = error};
     struct files files = {ARENA_NEW(&access->arena, struct section, count), count};
 
-    if (!files.roots) {
-        return FAIL(error, "out of memory");
-    }
     access->arena.limit = TREE_LIMIT_BYTES;
     for (size_t i = 0; i < count; i++) {
         files.roots[i] = load_file(&reader, paths[i]);
@@ -271,6 +267,11 @@ bool access_from_kubeconfigs(struct access *access, const char *const *paths, si
     /* As in kubectl, credentials never travel over plain HTTP. */
     if (access->endpoint.uses_tls) {
         read_user(user, cluster, access);
+    }
+    /* Any other error may be a mere consequence of this one. */
+    if (access->arena.exhausted) {
+        return FAIL(error, "%s: needs more memory than is allowed (%d bytes)", chosen.file,
+                    TREE_LIMIT_BYTES);
     }
     return !reader.failed;
 }

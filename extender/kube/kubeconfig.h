@@ -5,7 +5,8 @@
 #include "access.h"
 #include "base/yaml.h"
 
-/* Keeps the first error, after which reading may go on harmlessly: check `failed` once. */
+/* Keeps the first error, after which reading may go on harmlessly: check `failed` once, and
+ * arena->exhausted, past which values read as absent. */
 struct kubeconfig_reader {
     struct arena *arena;
     struct error *error;

@@ -156,8 +156,5 @@ const struct exec_plugin *kubeconfig_read_plugin(struct section exec, struct sec
         plugin->interactive = read_interactive(exec);
         plugin->environment = read_environment(exec, exec_info(exec, cluster, access, plugin));
     }
-    if (!plugin || !plugin->environment || exec.reader->arena->exhausted) {
-        section_fail(exec, NULL, "out of memory");
-    }
     return plugin;
 }

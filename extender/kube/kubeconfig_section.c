@@ -132,11 +132,7 @@ const char *section_path(struct section section, const char *key)
     if (slash) {
         folder = (struct span){section.file, (size_t)(slash - section.file)};
     }
-    path = arena_printf(section.reader->arena, "%.*s/%s", (int)folder.length, folder.start, path);
-    if (!path) {
-        section_fail(section, key, "out of memory");
-    }
-    return path;
+    return arena_printf(section.reader->arena, "%.*s/%s", (int)folder.length, folder.start, path);
 }
 
 static const char *section_base64(struct section section, const char *key)
@@ -154,9 +150,6 @@ static const char *section_base64(struct section section, const char *key)
     }
     text = arena_strndup(section.reader->arena, (const char *)decoded.data, decoded.size);
     gnutls_free(decoded.data);
-    if (!text) {
-        section_fail(section, key, "out of memory");
-    }
     return text;
 }
 

@@ -52,17 +52,12 @@ static void free_lister(struct lister *lister)
     buffer_free(&lister->token);
 }
 
-static bool out_of_memory(struct lister *lister)
-{
-    return fail(lister->failure, FAILURE_MEMORY, 0, "out of memory");
-}
-
 static bool malformed(struct lister *lister, const char *cause)
 {
     return fail(lister->failure, FAILURE_MALFORMED, 0, "the reply is not a list: %s", cause);
 }
 
-static bool request_page(struct lister *lister)
+static void request_page(struct lister *lister)
 {
     struct buffer path = {0};
 
@@ -72,13 +67,9 @@ static bool request_page(struct lister *lister)
         buffer_puts(&path, "&continue=");
         kube_url_escape(&path, lister->token.data);
     }
-    bool built = !path.failed;
-    if (built) {
-        struct kube_request request = {.path = path.data, .timeout_ms = lister->timeout_ms};
-        transport_begin(lister->feed->transport, &request, &lister->next_page);
-    }
+    const struct kube_request request = {.path = path.data, .timeout_ms = lister->timeout_ms};
+    transport_begin(lister->feed->transport, &request, &lister->next_page);
     buffer_free(&path);
-    return built || out_of_memory(lister);
 }
 
 /* Prepares to ask for a failed page again, if that can help. */
@@ -107,9 +98,6 @@ static bool read_metadata(struct lister *lister)
     arena_reset(arena);
     const cJSON *metadata = json_parse(arena, text, &cause);
     const char *token = json_string(metadata, "continue");
-    if (arena->exhausted) {
-        return out_of_memory(lister);
-    }
     if (!resource_version_set(&lister->version, json_string(metadata, "resourceVersion"))) {
         return malformed(lister, metadata ? "it has no resourceVersion" : cause.text);
     }
@@ -118,16 +106,17 @@ static bool read_metadata(struct lister *lister)
     }
     buffer_clear(&lister->token);
     buffer_puts(&lister->token, token ? token : "");
-    return !lister->token.failed || out_of_memory(lister);
+    return true;
 }
 
 /* Waits for the page that was requested, and makes it the current one. */
 static bool receive_page(struct lister *lister)
 {
     for (int retries = 0; !transport_finish(lister->feed->transport, lister->failure); retries++) {
-        if (!prepare_retry(lister, retries) || !request_page(lister)) {
+        if (!prepare_retry(lister, retries)) {
             return false;
         }
+        request_page(lister);
         lister->feed->failures++;
     }
     struct buffer spare = lister->page;
@@ -143,14 +132,12 @@ static bool deliver_items(struct lister *lister, struct span array)
     struct span text;
 
     for (size_t count = 0; json_next_element(&items, &text); count++) {
-        const cJSON *object = NULL;
-
         if (count % ITEMS_PER_STEP == 0) {
             transport_step(feed->transport, 0);
         }
-        if (!feed_parse(feed, text, feed_unread(feed, text), &object) ||
-            (object && !feed->sink.list_item(feed->sink.context, object))) {
-            return out_of_memory(lister);
+        const cJSON *object = feed_parse(feed, text, feed_unread(feed, text));
+        if (object) {
+            feed->sink.list_item(feed->sink.context, object);
         }
     }
     return !items.failed || malformed(lister, "its items are not a JSON array");
@@ -170,15 +157,16 @@ static bool deliver_pages(struct lister *lister)
 {
     bool more = true;
 
-    if (!request_page(lister)) {
-        return false;
-    }
+    request_page(lister);
     while (more) {
         if (!receive_page(lister)) {
             return false;
         }
         more = lister->token.length > 0;
-        if ((more && !request_page(lister)) || !deliver_page(lister)) {
+        if (more) {
+            request_page(lister);
+        }
+        if (!deliver_page(lister)) {
             return false;
         }
     }
@@ -195,10 +183,7 @@ static bool list_once(struct feed *feed, bool patient, int page_items, struct fa
     }
     bool complete = deliver_pages(&lister);
     free_lister(&lister);
-    if (!feed->sink.list_end(feed->sink.context, complete) && complete) {
-        feed->version = (struct resource_version){0};
-        return out_of_memory(&lister);
-    }
+    feed->sink.list_end(feed->sink.context, complete);
     if (complete) {
         feed->version = lister.version;
         feed->lost_event = false;
@@ -240,7 +225,8 @@ bool feed_check_version(struct feed *feed, int64_t timeout_ms, struct failure *f
     struct lister lister = new_lister(feed, 1, failure);
 
     lister.timeout_ms = timeout_ms;
-    bool answered = request_page(&lister) && receive_page(&lister);
+    request_page(&lister);
+    bool answered = receive_page(&lister);
     free_lister(&lister);
     if (answered && is_older(lister.version.text, feed->version.text)) {
         return fail(failure, FAILURE_STALE, 0,
@@ -255,10 +241,9 @@ int kube_list(struct kube_client *client, const struct kube_collection *collecti
 {
     struct feed feed = {0};
     struct failure failure;
-    bool listed = feed_open(&feed, client, collection, sink, CANCEL_NEVER)
-                      ? feed_list(&feed, true, &failure)
-                      : fail(&failure, FAILURE_MEMORY, 0, "out of memory");
 
+    feed_open(&feed, client, collection, sink, CANCEL_NEVER);
+    bool listed = feed_list(&feed, true, &failure);
     feed_close(&feed);
     if (!listed) {
         error_set(error, "cannot list %s: %s", collection->name, failure.error.text);

@@ -42,20 +42,17 @@ int kube_patch_pod(struct kube_client *client, const struct pod *pod, const stru
     struct buffer path = {0};
     struct buffer body = {0};
     struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
-    int status = 0;
 
     put_pods_path(&path, pod);
     buffer_putc(&path, '/');
     kube_url_escape(&path, pod->name);
     buffer_puts(&path, "/status?fieldManager=slicewise");
     put_patch(&body, pod, patch);
-    if (path.failed || body.failed) {
-        error_set(error, "out of memory");
-    } else {
-        const struct kube_request request = {"PATCH", path.data, "application/merge-patch+json",
-                                             body.data, TIMEOUT_MS};
-        status = kube_send(client, &request, &reply, error);
-    }
+
+    const struct kube_request request = {"PATCH", path.data, "application/merge-patch+json",
+                                         body.data, TIMEOUT_MS};
+    int status = kube_send(client, &request, &reply, error);
+
     buffer_free(&path);
     buffer_free(&body);
     buffer_free(&reply);
@@ -106,7 +103,7 @@ enum pod_existence kube_look_up_pod(struct kube_client *client, const struct pod
     kube_url_escape(&path, pod->name);
 
     const struct kube_request request = {.path = path.data, .timeout_ms = TIMEOUT_MS};
-    int status = path.failed ? 0 : kube_send(client, &request, &reply, &error);
+    int status = kube_send(client, &request, &reply, &error);
     enum pod_existence existence =
         status == HTTP_OK ? find_in_list(buffer_span(&reply), pod) : POD_UNKNOWN;
 

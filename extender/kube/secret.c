@@ -13,7 +13,8 @@ static bool read_secret(struct secret secret, struct buffer *value, struct error
         return file_read_text(secret.path, value, error);
     }
     buffer_puts(value, secret.text ? secret.text : "");
-    return !value->failed || FAIL(error, "out of memory");
+    return !value->failed ||
+           FAIL(error, "the value is larger than the limit of %zu bytes", value->limit);
 }
 
 static bool reject(struct secret secret, const char *cause, struct error *error)

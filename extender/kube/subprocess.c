@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "policy/model/memory.h"
 
 enum {
     /* Its pipes do not tell when a program ends: it may leave a daemon that holds them open. */
@@ -55,12 +56,9 @@ static bool is_set_in(const char *const *settings, const char *setting)
 static const char **merge_environment(const char *const *added)
 {
     const char *const *own = (const char *const *)environ;
-    const char **merged = calloc(count_strings(own) + count_strings(added) + 1, sizeof *merged);
+    const char **merged = NEW(const char *, count_strings(own) + count_strings(added) + 1);
     size_t count = 0;
 
-    if (!merged) {
-        return NULL;
-    }
     for (; *own; own++) {
         if (!is_set_in(added, *own)) {
             merged[count++] = *own;
@@ -126,7 +124,6 @@ static int spawn(const struct subprocess *process, struct child *child)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    int cause = ENOMEM;
 
     if (!open_pipe(&child->output) || !open_pipe(&child->diagnostics)) {
         return errno;
@@ -135,10 +132,11 @@ static int spawn(const struct subprocess *process, struct child *child)
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
     plan_signals(&attributes, process->interactive);
-    if (environment && plan_descriptors(&actions, child, process->interactive)) {
-        cause = posix_spawnp(&child->pid, process->arguments[0], &actions, &attributes,
-                             (char *const *)process->arguments, (char *const *)environment);
+    if (!plan_descriptors(&actions, child, process->interactive)) {
+        out_of_memory();
     }
+    int cause = posix_spawnp(&child->pid, process->arguments[0], &actions, &attributes,
+                             (char *const *)process->arguments, (char *const *)environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(environment);

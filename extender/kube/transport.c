@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "curl_options.h"
+#include "policy/model/memory.h"
 
 enum {
     STEP_MS = 1000,
@@ -35,19 +36,12 @@ struct transport {
 
 struct transport *transport_open(struct kube_client *client, struct cancel cancel)
 {
-    struct transport *transport = calloc(1, sizeof *transport);
+    struct transport *transport = NEW(struct transport, 1);
 
-    if (!transport) {
-        return NULL;
-    }
     transport->client = client;
     transport->cancel = cancel;
-    transport->multi = curl_multi_init();
-    transport->curl = curl_easy_init();
-    if (!transport->multi || !transport->curl) {
-        transport_close(transport);
-        return NULL;
-    }
+    transport->multi = allocated(curl_multi_init());
+    transport->curl = allocated(curl_easy_init());
     curl_multi_setopt(transport->multi, CURLMOPT_MAXCONNECTS, 1L);
     return transport;
 }
@@ -106,8 +100,8 @@ static bool start_request(struct transport *transport, const struct kube_request
     if (!configure_curl(curl, &transport->lists, &client->access, &transport->credentials,
                         request) ||
         curl_multi_add_handle(transport->multi, curl) != CURLM_OK) {
-        return fail(&transport->failure, FAILURE_MEMORY, 0,
-                    "cannot set up a request: out of memory, or libcurl lacks OpenSSL");
+        return fail(&transport->failure, FAILURE_LIBCURL, 0,
+                    "cannot set up a request: libcurl lacks OpenSSL, or a setting is too long");
     }
     return true;
 }
@@ -186,12 +180,9 @@ static bool judge(struct transport *transport, CURLcode result)
     if (status >= HTTP_OK && !transport_accepted(transport)) {
         return judge_refusal(transport, status);
     }
-    if (reply->failed && reply->limit && reply->length + CURL_MAX_WRITE_SIZE > reply->limit) {
+    if (reply->failed) {
         return fail(failure, FAILURE_TOO_LARGE, 0, "the reply is larger than %zu bytes",
                     reply->limit);
-    }
-    if (reply->failed || result == CURLE_OUT_OF_MEMORY) {
-        return fail(failure, FAILURE_MEMORY, 0, "out of memory");
     }
     return result == CURLE_OK ||
            fail(failure, FAILURE_NETWORK, (int)result, "%s: %s",
@@ -217,7 +208,7 @@ bool transport_step(struct transport *transport, int wait_ms)
         fail(&transport->failure, FAILURE_CANCELLED, 0, "cancelled");
         end_request(transport, FAILED);
     } else if (code != CURLM_OK) {
-        fail(&transport->failure, FAILURE_MEMORY, 0, "libcurl: %s", curl_multi_strerror(code));
+        fail(&transport->failure, FAILURE_LIBCURL, 0, "libcurl: %s", curl_multi_strerror(code));
         end_request(transport, FAILED);
     } else if (done) {
         end_request(transport, judge(transport, done->data.result) ? SUCCEEDED : FAILED);

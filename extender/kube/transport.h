@@ -21,7 +21,7 @@ struct kube_client *kube_client_open_at(const char *kubeconfig, const char *cont
 
 struct transport;
 
-/* Returns NULL if memory runs out. Closing takes NULL. */
+/* Closing takes NULL. */
 struct transport *transport_open(struct kube_client *client, struct cancel cancel);
 void transport_close(struct transport *transport);
 

@@ -10,11 +10,6 @@ enum {
     STEP_MS = 250,
 };
 
-static bool out_of_memory(struct watch *watch)
-{
-    return fail(&watch->failure, FAILURE_MEMORY, 0, "out of memory");
-}
-
 void watch_begin(struct watch *watch, int64_t seconds, int64_t timeout_ms)
 {
     struct buffer path = {0};
@@ -23,12 +18,9 @@ void watch_begin(struct watch *watch, int64_t seconds, int64_t timeout_ms)
     buffer_printf(&path, "watch=1&allowWatchBookmarks=true&timeoutSeconds=%" PRId64, seconds);
     buffer_puts(&path, "&resourceVersion=");
     kube_url_escape(&path, watch->feed->version.text);
-    if (path.failed) {
-        watch->failed = !out_of_memory(watch);
-    } else {
-        struct kube_request request = {.path = path.data, .timeout_ms = timeout_ms};
-        transport_begin(watch->feed->transport, &request, &watch->unread);
-    }
+
+    const struct kube_request request = {.path = path.data, .timeout_ms = timeout_ms};
+    transport_begin(watch->feed->transport, &request, &watch->unread);
     buffer_free(&path);
 }
 
@@ -40,17 +32,16 @@ static void advance(struct feed *feed, const cJSON *object)
 }
 
 /* A list would leave the object out, so the sink must not keep an earlier state of it. */
-static bool drop_unreadable(struct watch *watch, struct span line)
+static void drop_unreadable(struct feed *feed, struct span line)
 {
-    struct feed *feed = watch->feed;
     const cJSON *identity = feed_salvage(feed, line);
 
     if (!identity) {
         feed->lost_event = true;
-        return true;
+        return;
     }
     advance(feed, identity);
-    return feed->sink.remove(feed->sink.context, identity) || out_of_memory(watch);
+    feed->sink.remove(feed->sink.context, identity);
 }
 
 static bool deliver_event(struct watch *watch, const cJSON *event)
@@ -70,9 +61,10 @@ static bool deliver_event(struct watch *watch, const cJSON *event)
         feed->lost_event = true;
         return true;
     }
-    if ((is_put && !feed->sink.put(feed->sink.context, object)) ||
-        (is_removal && !feed->sink.remove(feed->sink.context, object))) {
-        return out_of_memory(watch);
+    if (is_put) {
+        feed->sink.put(feed->sink.context, object);
+    } else if (is_removal) {
+        feed->sink.remove(feed->sink.context, object);
     }
     advance(feed, object);
     feed->events += is_put || is_removal;
@@ -84,15 +76,15 @@ static bool deliver_line(struct watch *watch, struct span line)
 {
     const struct json_unread *in_object = feed_unread(watch->feed, line);
     const struct json_unread in_event[] = {{"object", in_object}, {0}};
-    const cJSON *event = NULL;
 
     if (line.length == 0 || span_equals(line, "\r")) {
         return true;
     }
-    if (!feed_parse(watch->feed, line, in_object ? in_event : NULL, &event)) {
-        return out_of_memory(watch);
+    const cJSON *event = feed_parse(watch->feed, line, in_object ? in_event : NULL);
+    if (!event) {
+        drop_unreadable(watch->feed, line);
     }
-    return event ? deliver_event(watch, event) : drop_unreadable(watch, line);
+    return !event || deliver_event(watch, event);
 }
 
 bool watch_deliver(struct watch *watch)

@@ -65,7 +65,6 @@ static void put_label_value(struct buffer *text, const char *value)
         }
         buffer_putc(text, *at);
     }
-    text->failed |= printable.failed;
     buffer_free(&printable);
 }
 

@@ -6,6 +6,7 @@
 
 #include "cluster_metrics.h"
 #include "exposition.h"
+#include "policy/model/memory.h"
 
 /* The last two are the default timeouts.settle and the recommended httpTimeout. */
 static const int64_t latency_bounds_us[] = {
@@ -58,12 +59,10 @@ struct metrics {
 
 struct metrics *metrics_new(void)
 {
-    struct metrics *metrics = calloc(1, sizeof *metrics);
+    struct metrics *metrics = NEW(struct metrics, 1);
 
-    if (metrics) {
-        pthread_mutex_init(&metrics->lock, NULL);
-        metrics->started = time(NULL);
-    }
+    pthread_mutex_init(&metrics->lock, NULL);
+    metrics->started = time(NULL);
     return metrics;
 }
 
@@ -237,5 +236,5 @@ bool metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *
     write_admissions(text, &counts);
     write_config_reloads(text, &counts.reloads[RELOAD_CONFIG]);
     write_tls(text, &counts);
-    return write_cluster_metrics(text, cache) && !text->failed;
+    return write_cluster_metrics(text, cache);
 }

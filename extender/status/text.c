@@ -166,8 +166,7 @@ static void put_fits(const struct status_fit *fits, bool colour, struct buffer *
     table_finish(&table, text);
 }
 
-static void put_request_cells(struct table *table, const struct pod_request *request,
-                              struct buffer *text)
+static void put_request_cells(struct table *table, const struct pod_request *request)
 {
     struct buffer gpus = {0};
 
@@ -177,7 +176,6 @@ static void put_request_cells(struct table *table, const struct pod_request *req
     }
     table_cell(table, STYLE_PLAIN, "%s", buffer_text(&gpus));
     put_size_cells(table, request->cpu_milli, request->memory_bytes);
-    text->failed |= gpus.failed;
     buffer_free(&gpus);
 }
 
@@ -198,7 +196,7 @@ static void put_node_pods(const struct status_pods *pods, bool colour, struct bu
         }
         table_cell(&table, STYLE_PLAIN, "%s%s", pod->name,
                    item->state == BINDING_BOUND ? "" : " (nominated)");
-        put_request_cells(&table, &item->request, text);
+        put_request_cells(&table, &item->request);
         table_end_row(&table);
     }
     buffer_putc(text, '\n');
@@ -222,7 +220,7 @@ static void put_waiting(const struct status_pods *pods, bool colour, struct buff
         const struct pod *pod = pods->items[i].pod;
 
         table_cell(&table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
-        put_request_cells(&table, &pods->items[i].request, text);
+        put_request_cells(&table, &pods->items[i].request);
         table_end_row(&table);
     }
     buffer_printf(text, "\n%zu GPU pod%s waiting (the explain command says why):\n", pods->total,

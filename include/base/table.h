@@ -1,4 +1,4 @@
-/* Text in aligned columns. Like a buffer, a table remembers its first failure. */
+/* Text in aligned columns. */
 #ifndef SLICEWISE_BASE_TABLE_H
 #define SLICEWISE_BASE_TABLE_H
 
@@ -41,7 +41,7 @@ void table_cell(struct table *table, enum table_style style, const char *format,
 /* The next cell starts a new row. */
 void table_end_row(struct table *table);
 
-/* Appends the table to `output` and frees it. Any failure of the table's fails the output. */
+/* Appends the table to `output` and frees it. */
 void table_finish(struct table *table, struct buffer *output);
 
 #endif

@@ -23,8 +23,8 @@ struct budgets {
     struct arena arena;
 };
 
-/* Replaces an earlier budget of the same name. Fails only for lack of memory. */
-bool budgets_add(struct budgets *budgets, const cJSON *object);
+/* Replaces an earlier budget of the same name. */
+void budgets_add(struct budgets *budgets, const cJSON *object);
 
 /* On failure the budgets stay unknown. */
 bool budgets_list(struct budgets *budgets, struct kube_client *client, struct error *error);

@@ -6,7 +6,7 @@
 #include "policy/model/objects.h"
 
 /* Reads a list such as "a=b, c!=d, e in (f, g), h notin (i), j, !k, l>1". The result lives in the
- * arena. An empty text matches everything. */
+ * arena, which has no limit. An empty text matches everything. */
 bool selector_parse(struct arena *arena, const char *text, struct selector *selector,
                     struct error *error);
 

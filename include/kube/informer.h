@@ -7,8 +7,8 @@
 #include "base/json.h"
 #include "kube/client.h"
 
-/* Called on one thread at a time. Objects may lack `kind`, and last only for the call. A callback
- * returns false when it ran out of memory: the informer then backs off and lists again. */
+/* Called on one thread at a time. Objects may lack `kind`, and last only for the call.
+ * The callbacks' results are ignored. */
 struct kube_sink {
     void *context;
 

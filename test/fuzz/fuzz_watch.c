@@ -36,7 +36,6 @@ static struct outcome deliver(struct span stream, enum cache_feed kind, size_t p
         buffer_append(&watch.unread, stream.start + sent, left < piece_bytes ? left : piece_bytes);
         REQUIRE(!watch_deliver(&watch) || watch.unread.length <= LINE_LIMIT_BYTES);
     }
-    REQUIRE(!watch.failed || watch.failure.kind != FAILURE_MEMORY);
     struct outcome outcome = {
         .version = feed.version,
         .events = feed.events,

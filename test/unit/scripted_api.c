@@ -166,13 +166,8 @@ static struct buffer calls;
 
 static bool record(const char *call, const cJSON *object)
 {
-    static bool failed_once;
     const char *name = json_string(json_object(object, "metadata"), "name");
 
-    if (name && strcmp(name, "oom") == 0 && !failed_once) {
-        failed_once = true;
-        return false;
-    }
     pthread_mutex_lock(&calls_lock);
     buffer_printf(&calls, "%s%s ", call, name ? name : "");
     pthread_mutex_unlock(&calls_lock);

@@ -34,8 +34,7 @@ const char *scripted_api_request(int index);
 int64_t scripted_api_request_ms(int index);
 int scripted_api_request_count(void);
 
-/* A sink that writes its calls down, as in "item:a commit put:b remove:a abort ". It fails once on
- * an object named "oom". */
+/* A sink that writes its calls down, as in "item:a commit put:b remove:a abort ". */
 extern const struct kube_sink recording_sink;
 const char *recorded_calls(void);
 

@@ -204,8 +204,8 @@ static struct store *given_scattered_pods(int nodes)
 
 static void add_budget(const char *name, const char *selector, const char *rest)
 {
-    ck_assert(budgets_add(&budgets, given_json("{metadata: {name: %s}, spec: {selector: %s}, %s}",
-                                               name, selector, rest)));
+    budgets_add(&budgets, given_json("{metadata: {name: %s}, spec: {selector: %s}, %s}", name,
+                                     selector, rest));
 }
 
 TEST_LOOP(moves_respect_a_budget, LENGTH(budget_cases))

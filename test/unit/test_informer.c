@@ -136,7 +136,6 @@ static const struct exchange not_resumable[] = {
     {.body = EVENT("ERROR", TOO_LARGE)},
     {.body = EVENT("ERROR", STATUS(500, "cannot decode"))},
     {.status = 400, .body = STATUS(400, "invalid resource version")},
-    {.body = EVENT("ADDED", OBJECT("oom", "11")) EVENT("ADDED", OBJECT("b", "12"))},
 };
 
 TEST_LOOP(these_faults_bring_a_new_list, LENGTH(not_resumable))

@@ -122,7 +122,6 @@ static const struct {
     {{.body = OBJECT("a", "1")}, 0, "its items are missing"},
     {{.body = "{\"metadata\":{\"resourceVersion\":\"1\"},\"items\":[{}"}, 0, "cut short"},
     {{.body = PAGE("7", "", ""), .cut = true}, 0, "transfer closed"},
-    {{.body = PAGE("7", "", OBJECT("oom", "1"))}, 0, "out of memory"},
 };
 
 TEST_LOOP(a_failed_list_names_its_cause_and_commits_nothing, LENGTH(failed_lists))
