@@ -4,17 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-const struct yaml_node *yaml_get(const struct yaml_node *map, const char *key)
+struct yaml_node *yaml_member(const struct yaml_node *map, const char *key)
 {
     if (!map || map->kind != YAML_MAP) {
         return NULL;
     }
     YAML_FOR_EACH(member, map) {
         if (strcmp(member->key, key) == 0) {
-            return member->kind == YAML_NULL ? NULL : member;
+            return member;
         }
     }
     return NULL;
+}
+
+const struct yaml_node *yaml_get(const struct yaml_node *map, const char *key)
+{
+    const struct yaml_node *member = yaml_member(map, key);
+
+    return member && member->kind != YAML_NULL ? member : NULL;
 }
 
 const char *yaml_text(const struct yaml_node *map, const char *key)

@@ -10,71 +10,49 @@ enum {
 
 /* Editing */
 
-struct yaml_item *yaml_member(const struct yaml_item *map, const char *key)
-{
-    YAML_EACH_ITEM(member, map) {
-        if (member->key && strcmp(member->key, key) == 0) {
-            return member;
-        }
-    }
-    return NULL;
-}
-
-const char *yaml_member_text(const struct yaml_item *map, const char *key)
-{
-    const struct yaml_item *member = yaml_member(map, key);
-
-    return member && member->kind == YAML_SCALAR ? member->text : NULL;
-}
-
-struct yaml_item *yaml_add(struct arena *arena, struct yaml_item *parent, const char *key,
+struct yaml_node *yaml_add(struct arena *arena, struct yaml_node *parent, const char *key,
                            enum yaml_kind kind)
 {
-    struct yaml_item *item = parent ? ARENA_NEW(arena, struct yaml_item, 1) : NULL;
+    struct yaml_node *node = ARENA_NEW(arena, struct yaml_node, 1);
+    struct yaml_node **tail = &parent->first;
 
-    if (!item) {
-        return NULL;
-    }
-    struct yaml_item **tail = &parent->first;
     while (*tail) {
         tail = &(*tail)->next;
     }
-    *item = (struct yaml_item){.kind = kind, .key = key};
-    *tail = item;
-    return item;
+    *node = (struct yaml_node){.kind = kind, .key = key};
+    *tail = node;
+    parent->count++;
+    return node;
 }
 
-struct yaml_item *yaml_add_copy(struct arena *arena, struct yaml_item *parent,
-                                const struct yaml_item *original)
+struct yaml_node *yaml_add_copy(struct arena *arena, struct yaml_node *parent,
+                                const struct yaml_node *original)
 {
-    struct yaml_item *copy = original ? yaml_add(arena, parent, NULL, YAML_NULL) : NULL;
+    struct yaml_node *copy = yaml_add(arena, parent, NULL, YAML_NULL);
 
-    if (!copy) {
-        return NULL;
-    }
     *copy = *original;
+    copy->count = 0;
     copy->first = NULL;
     copy->next = NULL;
-    YAML_EACH_ITEM(child, original) {
+    YAML_FOR_EACH(child, original) {
         yaml_add_copy(arena, copy, child);
     }
     return copy;
 }
 
-struct yaml_item *yaml_set_literal(struct arena *arena, struct yaml_item *map, const char *key,
+struct yaml_node *yaml_set_literal(struct arena *arena, struct yaml_node *map, const char *key,
                                    const char *text)
 {
-    struct yaml_item *member = yaml_member(map, key);
+    struct yaml_node *member = yaml_member(map, key);
 
     if (!member) {
         member = yaml_add(arena, map, key, YAML_SCALAR);
     }
-    if (member) {
-        member->kind = YAML_SCALAR;
-        member->first = NULL;
-        member->text = text;
-        member->quoted = false;
-    }
+    member->kind = YAML_SCALAR;
+    member->count = 0;
+    member->first = NULL;
+    member->text = text;
+    member->quoted = false;
     return member;
 }
 
@@ -97,27 +75,26 @@ static bool is_bare_string(const char *text)
     return isalpha((unsigned char)*text) || *text == '/';
 }
 
-struct yaml_item *yaml_set_string(struct arena *arena, struct yaml_item *map, const char *key,
+struct yaml_node *yaml_set_string(struct arena *arena, struct yaml_node *map, const char *key,
                                   const char *text)
 {
-    struct yaml_item *member = yaml_set_literal(arena, map, key, text);
+    struct yaml_node *member = yaml_set_literal(arena, map, key, text);
 
-    if (member) {
-        member->quoted = !is_bare_string(text);
-    }
+    member->quoted = !is_bare_string(text);
     return member;
 }
 
-void yaml_remove(struct yaml_item *parent, const struct yaml_item *child)
+void yaml_remove(struct yaml_node *parent, const struct yaml_node *child)
 {
-    if (!parent || !child) {
+    if (!child) {
         return;
     }
-    struct yaml_item **link = &parent->first;
+    struct yaml_node **link = &parent->first;
     while (*link != child) {
         link = &(*link)->next;
     }
     *link = child->next;
+    parent->count--;
 }
 
 /* Reading. libyaml drops comments, so they are taken from the text, in step with the tree. */
@@ -205,44 +182,31 @@ static const char *take_comments_before(struct comment_reader *reader, unsigned 
             buffer_putc(&comments, '\n');
         }
     }
-    reader->arena->exhausted |= comments.failed;
     const char *text = comments.length > 0 ? arena_strdup(reader->arena, comments.data) : NULL;
     buffer_free(&comments);
     return text;
 }
 
-static void take_comments(struct comment_reader *reader, struct yaml_item *item)
+static void take_comments(struct comment_reader *reader, struct yaml_node *node)
 {
-    if (item->line < reader->line) {
+    if (node->line < reader->line) {
         return;
     }
-    item->above = take_comments_before(reader, item->line);
+    node->above = take_comments_before(reader, node->line);
     struct span comment = comment_in(take_line(reader));
     if (comment.length > 0) {
-        item->beside = arena_strndup(reader->arena, comment.start, comment.length);
+        node->beside = arena_strndup(reader->arena, comment.start, comment.length);
     }
 }
 
-static struct yaml_item *read_item(struct comment_reader *reader, const struct yaml_node *node)
+static void attach_comments(struct comment_reader *reader, struct yaml_node *node)
 {
-    struct yaml_item *item = ARENA_NEW(reader->arena, struct yaml_item, 1);
-
-    if (!item) {
-        return NULL;
-    }
-    *item = (struct yaml_item){node->kind, node->line, node->quoted, node->key, .text = node->text};
     if (node->key || !node->first) {
-        take_comments(reader, item);
+        take_comments(reader, node);
     }
-    struct yaml_item **tail = &item->first;
     YAML_FOR_EACH(child, node) {
-        *tail = read_item(reader, child);
-        if (!*tail) {
-            return NULL;
-        }
-        tail = &(*tail)->next;
+        attach_comments(reader, child);
     }
-    return item;
 }
 
 static bool is_too_long_to_write(const char *key)
@@ -275,7 +239,7 @@ bool yaml_file_read(struct arena *arena, const char *name, struct span text, str
     if (!documents) {
         return false;
     }
-    const struct yaml_node *root = documents->first;
+    struct yaml_node *root = documents->first;
     if (!root) {
         return FAIL(error, "%s is empty", name);
     }
@@ -291,10 +255,9 @@ bool yaml_file_read(struct arena *arena, const char *name, struct span text, str
         return FAIL(error, "%s:%u: expected a key of under %d bytes, with its quotes and escapes",
                     name, long_key->line, MAX_WRITTEN_KEY_BYTES);
     }
-    file->name = name;
-    file->root = read_item(&reader, root);
-    file->below = take_comments_before(&reader, UINT32_MAX);
-    return !arena->exhausted || FAIL(error, "%s: out of memory", name);
+    attach_comments(&reader, root);
+    *file = (struct yaml_file){name, root, take_comments_before(&reader, UINT32_MAX)};
+    return true;
 }
 
 /* Writing */
@@ -318,41 +281,41 @@ static void write_scalar(struct buffer *output, const char *text, bool quoted)
     }
 }
 
-/* What follows an item's key or dash on its own line. */
-static void write_value(struct buffer *output, const struct yaml_item *item)
+/* What follows a node's key or dash on its own line. */
+static void write_value(struct buffer *output, const struct yaml_node *node)
 {
-    if (item->kind == YAML_SCALAR) {
+    if (node->kind == YAML_SCALAR) {
         buffer_putc(output, ' ');
-        write_scalar(output, item->text, item->quoted);
-    } else if (item->kind == YAML_NULL) {
+        write_scalar(output, node->text, node->quoted);
+    } else if (node->kind == YAML_NULL) {
         buffer_puts(output, " null");
-    } else if (!item->first) {
-        buffer_puts(output, item->kind == YAML_MAP ? " {}" : " []");
+    } else if (!node->first) {
+        buffer_puts(output, node->kind == YAML_MAP ? " {}" : " []");
     }
-    if (item->beside) {
-        buffer_printf(output, "  %s", item->beside);
+    if (node->beside) {
+        buffer_printf(output, "  %s", node->beside);
     }
     buffer_putc(output, '\n');
 }
 
 /* A map in a list has no line of its own: its first member, which `opens` it, has the dash. */
-static void write_item(struct buffer *output, const struct yaml_item *item, int indent, bool opens)
+static void write_node(struct buffer *output, const struct yaml_node *node, int indent, bool opens)
 {
-    bool lends_dash = !item->key && item->kind == YAML_MAP && item->first;
+    bool lends_dash = !node->key && node->kind == YAML_MAP && node->first;
     int margin = opens ? indent - 2 : indent;
 
-    write_comments(output, item->above, margin);
-    if (item->key) {
+    write_comments(output, node->above, margin);
+    if (node->key) {
         buffer_printf(output, "%*s%s", margin, "", opens ? "- " : "");
-        write_scalar(output, item->key, !is_bare_string(item->key));
+        write_scalar(output, node->key, !is_bare_string(node->key));
         buffer_putc(output, ':');
-        write_value(output, item);
+        write_value(output, node);
     } else if (!lends_dash) {
         buffer_printf(output, "%*s-", margin, "");
-        write_value(output, item);
+        write_value(output, node);
     }
-    YAML_EACH_ITEM(child, item) {
-        write_item(output, child, indent + 2, lends_dash && child == item->first);
+    YAML_FOR_EACH(child, node) {
+        write_node(output, child, indent + 2, lends_dash && child == node->first);
     }
 }
 
@@ -362,8 +325,8 @@ void yaml_file_write(const struct yaml_file *file, struct buffer *output)
         write_comments(output, file->root->above, 0);
         buffer_puts(output, "{}\n");
     }
-    YAML_EACH_ITEM(member, file->root) {
-        write_item(output, member, 0, false);
+    YAML_FOR_EACH(member, file->root) {
+        write_node(output, member, 0, false);
     }
     write_comments(output, file->below, 0);
 }

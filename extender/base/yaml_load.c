@@ -5,6 +5,8 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "policy/model/memory.h"
+
 enum {
     MAX_DEPTH = 64,
     MAX_ANCHORS = 1000,
@@ -40,15 +42,16 @@ static bool reject(struct loader *loader, unsigned line, const char *cause)
     return FAIL(loader->error, "%s:%u: %s", loader->name, line, cause);
 }
 
-static bool out_of_memory(struct loader *loader)
+/* `memory` is what the arena returned. */
+static bool check_limit(struct loader *loader, const void *memory)
 {
-    loader->arena->exhausted = true;
-    return reject(loader, current_line(loader), "needs more memory than is allowed");
+    return memory || FAIL(loader->error, "%s:%u: needs more memory than is allowed (%zu bytes)",
+                          loader->name, current_line(loader), loader->arena->limit);
 }
 
-static bool allocated(struct loader *loader, const void *memory)
+static bool check_depth(struct loader *loader, unsigned depth)
 {
-    return memory || out_of_memory(loader);
+    return depth <= MAX_DEPTH || reject(loader, current_line(loader), "nested more than 64 deep");
 }
 
 /* libyaml's reader, which rejects bad bytes, gives an offset in place of a line. */
@@ -101,7 +104,7 @@ static bool next_event(struct loader *loader)
         return true;
     }
     if (!parser->problem) {
-        return out_of_memory(loader);
+        out_of_memory();
     }
     unsigned line = problem_line(parser);
     return FAIL(loader->error, "%s:%u: invalid YAML: %s%s", loader->name, line, parser->problem,
@@ -119,11 +122,32 @@ static bool load_scalar(struct loader *loader, struct yaml_node *node)
     node->text = arena_strdup(loader->arena, text);
     bool looks_null = !*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
     node->kind = looks_null && !node->quoted ? YAML_NULL : YAML_SCALAR;
-    return allocated(loader, node->text);
+    return check_limit(loader, node->text);
 }
 
-/* The copy shares the children of the anchored node, which is complete: no cycle can form. */
-static bool load_alias(struct loader *loader, struct yaml_node *node)
+/* Gives a copy of a node children of its own, so that each may be edited alone. */
+static bool copy_children(struct loader *loader, struct yaml_node *copy, unsigned depth)
+{
+    if (++loader->aliased_nodes > MAX_ALIASED_NODES) {
+        return reject(loader, current_line(loader), "aliases expand to more than 100000 values");
+    }
+    for (struct yaml_node **link = &copy->first; *link; link = &(*link)->next) {
+        struct yaml_node *child = ARENA_NEW(loader->arena, struct yaml_node, 1);
+
+        if (!check_limit(loader, child) || !check_depth(loader, depth + 1)) {
+            return false;
+        }
+        *child = **link;
+        *link = child;
+        if (!copy_children(loader, child, depth + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An anchor is known only once its node is complete, so no cycle can form. */
+static bool load_alias(struct loader *loader, struct yaml_node *node, unsigned depth)
 {
     const char *name = (const char *)loader->event.data.alias.anchor;
     const struct anchor *anchor = loader->anchors;
@@ -140,9 +164,7 @@ static bool load_alias(struct loader *loader, struct yaml_node *node)
     node->line = line;
     node->key = NULL;
     node->next = NULL;
-    loader->aliased_nodes += node->weight;
-    return loader->aliased_nodes <= MAX_ALIASED_NODES ||
-           reject(loader, line, "aliases expand to more than 100000 values");
+    return copy_children(loader, node, depth);
 }
 
 /* Links `child` at `tail` and returns the new tail. */
@@ -150,10 +172,6 @@ static struct yaml_node **adopt(struct yaml_node *parent, struct yaml_node **tai
                                 struct yaml_node *child)
 {
     parent->count++;
-    parent->weight += child->weight;
-    if (child->depth >= parent->depth) {
-        parent->depth = child->depth + 1;
-    }
     *tail = child;
     return &child->next;
 }
@@ -176,16 +194,6 @@ static bool load_list(struct loader *loader, struct yaml_node *list, unsigned de
     return false;
 }
 
-static bool has_key(const struct yaml_node *map, const char *key)
-{
-    YAML_FOR_EACH(member, map) {
-        if (strcmp(member->key, key) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Adds the members of `source` that `map` lacks. */
 static bool merge_map(struct loader *loader, struct yaml_node *map, const struct yaml_node *source)
 {
@@ -198,11 +206,11 @@ static bool merge_map(struct loader *loader, struct yaml_node *map, const struct
         tail = &(*tail)->next;
     }
     YAML_FOR_EACH(member, source) {
-        if (has_key(map, member->key)) {
+        if (yaml_member(map, member->key)) {
             continue;
         }
         struct yaml_node *copy = ARENA_NEW(loader->arena, struct yaml_node, 1);
-        if (!allocated(loader, copy)) {
+        if (!check_limit(loader, copy)) {
             return false;
         }
         *copy = *member;
@@ -242,13 +250,10 @@ static int compare_key_places(const void *left, const void *right)
 /* Sorts, so that a huge map cannot take quadratic time. */
 static bool check_unique_keys(struct loader *loader, const struct yaml_node *map)
 {
-    struct key_place *places = calloc(map->count + 1, sizeof *places);
+    struct key_place *places = NEW(struct key_place, map->count);
     size_t count = 0;
     bool unique = true;
 
-    if (!allocated(loader, places)) {
-        return false;
-    }
     YAML_FOR_EACH(member, map) {
         places[count++] = (struct key_place){member->key, member->line};
     }
@@ -324,7 +329,7 @@ static bool add_anchor(struct loader *loader, const char *name, const struct yam
 {
     struct anchor *anchor = ARENA_NEW(loader->arena, struct anchor, 1);
 
-    if (!allocated(loader, anchor)) {
+    if (!check_limit(loader, anchor)) {
         return false;
     }
     *anchor = (struct anchor){.name = name, .node = node, .older = loader->anchors};
@@ -337,7 +342,7 @@ static bool load_content(struct loader *loader, struct yaml_node *node, unsigned
 {
     switch (loader->event.type) {
     case YAML_ALIAS_EVENT:
-        return load_alias(loader, node);
+        return load_alias(loader, node, depth);
     case YAML_SEQUENCE_START_EVENT:
         return load_list(loader, node, depth);
     case YAML_MAPPING_START_EVENT:
@@ -347,29 +352,23 @@ static bool load_content(struct loader *loader, struct yaml_node *node, unsigned
     }
 }
 
-static bool check_depth(struct loader *loader, unsigned depth)
-{
-    return depth <= MAX_DEPTH || reject(loader, current_line(loader), "nested more than 64 deep");
-}
-
 /* Loads the node that the current event begins, and stops on its last event. */
 static struct yaml_node *load_node(struct loader *loader, unsigned depth)
 {
     struct yaml_node *node = ARENA_NEW(loader->arena, struct yaml_node, 1);
     const char *anchor = anchor_name(&loader->event);
 
-    if (!allocated(loader, node) || !check_depth(loader, depth)) {
+    if (!check_limit(loader, node) || !check_depth(loader, depth)) {
         return NULL;
     }
     if (anchor) {
         anchor = arena_strdup(loader->arena, anchor);
-        if (!allocated(loader, anchor)) {
+        if (!check_limit(loader, anchor)) {
             return NULL;
         }
     }
     node->line = current_line(loader);
-    node->weight = 1;
-    if (!load_content(loader, node, depth) || !check_depth(loader, depth + node->depth)) {
+    if (!load_content(loader, node, depth)) {
         return NULL;
     }
     return !anchor || add_anchor(loader, anchor, node) ? node : NULL;
@@ -400,19 +399,17 @@ static bool load_documents(struct loader *loader, struct yaml_node *documents)
     return false;
 }
 
-const struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
-                                  struct error *error)
+struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
+                            struct error *error)
 {
     struct loader loader = {.arena = arena, .name = name, .error = error};
     struct yaml_node *documents = ARENA_NEW(arena, struct yaml_node, 1);
 
-    if (!documents || !yaml_parser_initialize(&loader.parser)) {
-        arena->exhausted = true;
-        error_set(error, "%s: out of memory", name);
-        return NULL;
+    if (!yaml_parser_initialize(&loader.parser)) {
+        out_of_memory();
     }
     yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text.start, text.length);
-    bool loaded = load_documents(&loader, documents);
+    bool loaded = check_limit(&loader, documents) && load_documents(&loader, documents);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);
     return loaded ? documents : NULL;

@@ -9,14 +9,12 @@
 EMBED(recommended_scheduler_text, "config/kube-scheduler.yaml");
 
 /* Replaces a setting's comment, where the file's own would no longer be true. */
-static void explain(struct yaml_item *setting, const char *comment)
+static void explain(struct yaml_node *setting, const char *comment)
 {
-    if (setting) {
-        setting->above = comment;
-    }
+    setting->above = comment;
 }
 
-static void set_if_given(struct arena *arena, struct yaml_item *map, const char *key,
+static void set_if_given(struct arena *arena, struct yaml_node *map, const char *key,
                          const char *text)
 {
     if (text) {
@@ -24,7 +22,7 @@ static void set_if_given(struct arena *arena, struct yaml_item *map, const char 
     }
 }
 
-static void set_address(struct arena *arena, struct yaml_item *extender,
+static void set_address(struct arena *arena, struct yaml_node *extender,
                         const struct scheduler_wishes *wishes)
 {
     set_if_given(arena, extender, "urlPrefix", wishes->url);
@@ -33,7 +31,7 @@ static void set_address(struct arena *arena, struct yaml_item *extender,
         return;
     }
     yaml_set_literal(arena, extender, "enableHTTPS", "true");
-    struct yaml_item *tls = yaml_add(arena, extender, "tlsConfig", YAML_MAP);
+    struct yaml_node *tls = yaml_add(arena, extender, "tlsConfig", YAML_MAP);
     set_if_given(arena, tls, "caFile", wishes->ca_file);
     set_if_given(arena, tls, "certFile", wishes->cert_file);
     set_if_given(arena, tls, "keyFile", wishes->key_file);
@@ -41,15 +39,15 @@ static void set_address(struct arena *arena, struct yaml_item *extender,
 }
 
 /* Go adds up the parts of a duration, as in "2s500ms". */
-static void extend_timeout(struct arena *arena, struct yaml_item *extender, int64_t milliseconds)
+static void extend_timeout(struct arena *arena, struct yaml_node *extender, int64_t milliseconds)
 {
-    const char *usual = yaml_member_text(extender, "httpTimeout");
+    const char *usual = yaml_text(extender, "httpTimeout");
     const char *longer = arena_printf(arena, "%s%" PRId64 "ms", usual, milliseconds);
 
     yaml_set_literal(arena, extender, "httpTimeout", longer);
 }
 
-static void set_sampling(struct arena *arena, struct yaml_item *root, size_t nodes)
+static void set_sampling(struct arena *arena, struct yaml_node *root, size_t nodes)
 {
     const char *percent = arena_printf(arena, "%" PRId32, sampling_percent(nodes));
 
@@ -58,19 +56,19 @@ static void set_sampling(struct arena *arena, struct yaml_item *root, size_t nod
         arena_printf(arena, "\n# Scoring all of %zu nodes would slow kube-scheduler.\n", nodes));
 }
 
-static void rename_scheduler(struct arena *arena, struct yaml_item *root, const char *name)
+static void rename_scheduler(struct arena *arena, struct yaml_node *root, const char *name)
 {
-    struct yaml_item *election = yaml_add(arena, root, "leaderElection", YAML_MAP);
+    struct yaml_node *election = yaml_add(arena, root, "leaderElection", YAML_MAP);
 
     yaml_set_string(arena, yaml_member(root, "profiles")->first, "schedulerName", name);
     yaml_set_string(arena, election, "resourceName", name);
     explain(election, "\n# On the default scheduler's lease, only one of the two would work.\n");
 }
 
-static void list_resources(struct arena *arena, struct yaml_item *extender,
+static void list_resources(struct arena *arena, struct yaml_node *extender,
                            const struct names *held)
 {
-    struct yaml_item *resources = yaml_member(extender, "managedResources");
+    struct yaml_node *resources = yaml_member(extender, "managedResources");
 
     while (resources->first) {
         yaml_remove(resources, resources->first);
@@ -80,7 +78,7 @@ static void list_resources(struct arena *arena, struct yaml_item *extender,
     }
 }
 
-static void fail_open(struct arena *arena, struct yaml_item *extender)
+static void fail_open(struct arena *arena, struct yaml_node *extender)
 {
     explain(yaml_set_literal(arena, extender, "ignorable", "true"),
             "# These pods are placed while slicewise is down, whatever needs they state.\n");
@@ -93,10 +91,10 @@ bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes
                         file, error)) {
         return false;
     }
-    struct yaml_item *extenders = yaml_member(file->root, "extenders");
+    struct yaml_node *extenders = yaml_member(file->root, "extenders");
 
     explain(file->root->first, "# kube-scheduler with slicewise, at the recommended settings.\n");
-    YAML_EACH_ITEM(extender, extenders) {
+    YAML_FOR_EACH(extender, extenders) {
         set_address(arena, extender, wishes);
     }
     if (sampling_percent(wishes->nodes) < 100) {

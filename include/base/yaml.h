@@ -15,31 +15,36 @@ enum yaml_kind {
     YAML_MAP,
 };
 
-/* Aliases and merge keys are already resolved. Keys within a map are unique. */
+/* Aliases and merge keys are already resolved, by copying. Keys within a map are unique. */
 struct yaml_node {
     enum yaml_kind kind;
-    unsigned line;    /* from 1; the key's line in a map */
+    unsigned line;    /* from 1; the key's line in a map; 0 if it was not read from a file */
     bool quoted;      /* the scalar is a string whatever it looks like */
     const char *key;  /* in a map */
     const char *text; /* of a scalar */
     size_t count;     /* of children */
-    size_t weight;    /* nodes in this subtree, with aliases expanded */
-    unsigned depth;   /* levels in this subtree, with aliases expanded */
     struct yaml_node *first;
     struct yaml_node *next;
+
+    /* Only yaml_file_read sets these, and either may be NULL. A comment belongs to the innermost
+     * key or list value that starts on its line, or to the next. */
+    const char *above;  /* comments and blank lines, each ending in a newline */
+    const char *beside; /* a comment, from its # on */
 };
 
 #define YAML_FOR_EACH(child, parent)                                                               \
-    for (const struct yaml_node *(child) = (parent) ? (parent)->first : NULL; (child);             \
+    for (struct yaml_node * (child) = (parent) ? (parent)->first : NULL; (child);                  \
          (child) = (child)->next)
 
 /* Returns a list of the documents that are not empty, allocated in the arena. Nesting and alias
- * expansion are bounded. Errors read "NAME:LINE: cause". Any lack of memory sets arena->exhausted.
- */
-const struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
-                                  struct error *error);
+ * expansion are bounded. Errors read "NAME:LINE: cause". */
+struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
+                            struct error *error);
 
-/* Both take NULL for the map, and return NULL for a key that is absent or null. */
+/* Takes NULL for the map, and returns NULL for an absent key. */
+struct yaml_node *yaml_member(const struct yaml_node *map, const char *key);
+
+/* The same, but NULL for a null value too. */
 const struct yaml_node *yaml_get(const struct yaml_node *map, const char *key);
 const char *yaml_text(const struct yaml_node *map, const char *key);
 

@@ -2,7 +2,7 @@
 #include "../../extender/cli/scheduler_file.h"
 #include "fuzz.h"
 
-static bool means_the_same(const struct yaml_item *a, const struct yaml_item *b)
+static bool means_the_same(const struct yaml_node *a, const struct yaml_node *b)
 {
     for (; a && b; a = a->next, b = b->next) {
         if (a->kind != b->kind || !same_text(a->key, b->key) ||
@@ -17,14 +17,13 @@ static bool means_the_same(const struct yaml_item *a, const struct yaml_item *b)
 /* Writes `file`, and replaces it with what reads back. */
 static const char *save_and_load(struct arena *arena, struct yaml_file *file)
 {
-    const struct yaml_item *before = file->root;
+    const struct yaml_node *before = file->root;
     struct buffer output = {0};
     struct error error;
 
     yaml_file_write(file, &output);
     const char *text = arena_strdup(arena, buffer_text(&output));
     buffer_free(&output);
-    REQUIRE(text);
     if (!yaml_file_read(arena, "written", span_of(text), file, &error)) {
         fuzz_fail("%s in:\n%s", error.text, text);
     }

@@ -46,3 +46,21 @@ TEST(a_key_that_would_not_read_back_is_refused)
     ck_assert_ptr_nonnull(strstr(error.text, "file:2: expected a key of under 1024 bytes"));
     arena_free(&arena);
 }
+
+TEST(an_alias_is_edited_apart_from_its_anchor)
+{
+    struct arena arena = {0};
+    struct buffer output = {0};
+    struct yaml_file file;
+    struct error error;
+    const char *text = "a: &a\n  b:\n    c: 1  # one\nd: *a\ne: {<<: *a}\n";
+
+    ck_assert(yaml_file_read(&arena, "file", span_of(text), &file, &error));
+    yaml_set_literal(&arena, yaml_member(yaml_member(file.root, "d"), "b"), "c", "2");
+    yaml_set_literal(&arena, yaml_member(yaml_member(file.root, "e"), "b"), "c", "3");
+    yaml_file_write(&file, &output);
+    ck_assert_str_eq(buffer_text(&output),
+                     "a:\n  b:\n    c: 1  # one\nd:\n  b:\n    c: 2\ne:\n  b:\n    c: 3\n");
+    buffer_free(&output);
+    arena_free(&arena);
+}
