@@ -113,6 +113,19 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return text;
 }
 
+void arena_take_over(struct arena *arena, struct arena *other)
+{
+    struct arena_block **end = &other->blocks;
+
+    while (*end) {
+        end = &(*end)->older;
+    }
+    *end = arena->blocks;
+    arena->blocks = other->blocks;
+    arena->allocated += other->allocated;
+    *other = (struct arena){.limit = other->limit};
+}
+
 void arena_reset(struct arena *arena)
 {
     struct arena_block *kept = arena->blocks;

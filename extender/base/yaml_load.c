@@ -28,6 +28,11 @@ struct loader {
     struct anchor *anchors;
     size_t anchor_count;
     size_t aliased_nodes;
+
+    const struct yaml_visitor *visitor; /* NULL to keep every node */
+    const struct yaml_node *root;
+    const char *key; /* of the value that begins with the current event, or NULL */
+    struct arena item_arena;
 };
 
 static struct yaml_node *load_node(struct loader *loader, unsigned depth);
@@ -99,6 +104,7 @@ static bool next_event(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
 
+    loader->key = NULL;
     yaml_event_delete(&loader->event);
     if (yaml_parser_parse(&loader->parser, &loader->event)) {
         return true;
@@ -176,20 +182,64 @@ static struct yaml_node **adopt(struct yaml_node *parent, struct yaml_node **tai
     return &child->next;
 }
 
+/* The current event begins the list. */
+static bool holds_items(const struct loader *loader, unsigned depth)
+{
+    if (!loader->visitor || loader->event.data.sequence_start.anchor) {
+        return false;
+    }
+    return depth == 0 ||
+           (depth == 1 && loader->key && strcmp(loader->key, loader->visitor->items_key) == 0);
+}
+
+/* Hands the next item to the visitor, or else makes it the first of `list`, which is empty. */
+static bool stream_item(struct loader *loader, struct yaml_node *list, unsigned depth)
+{
+    const struct yaml_visitor *visitor = loader->visitor;
+    const struct anchor *anchors_before = loader->anchors;
+    struct arena *document_arena = loader->arena;
+
+    loader->arena = &loader->item_arena;
+    struct yaml_node *item = load_node(loader, depth);
+    loader->arena = document_arena;
+    if (!item) {
+        return false;
+    }
+    if (!visitor->is_ready(loader->root, item)) {
+        adopt(list, &list->first, item);
+    } else if (!visitor->take_item(visitor->context, loader->root, item)) {
+        return false;
+    }
+    if (list->first || loader->anchors != anchors_before) {
+        arena_take_over(document_arena, &loader->item_arena);
+    }
+    arena_reset(&loader->item_arena);
+    return true;
+}
+
 static bool load_list(struct loader *loader, struct yaml_node *list, unsigned depth)
 {
-    struct yaml_node **tail = &list->first;
+    struct yaml_node *last = NULL;
+    bool streams = holds_items(loader, depth);
 
     list->kind = YAML_LIST;
     while (next_event(loader)) {
         if (loader->event.type == YAML_SEQUENCE_END_EVENT) {
             return true;
         }
+        if (streams && !last) {
+            if (!stream_item(loader, list, depth + 1)) {
+                return false;
+            }
+            last = list->first;
+            continue;
+        }
         struct yaml_node *item = load_node(loader, depth + 1);
         if (!item) {
             return false;
         }
-        tail = adopt(list, tail, item);
+        adopt(list, last ? &last->next : &list->first, item);
+        last = item;
     }
     return false;
 }
@@ -278,7 +328,11 @@ static struct yaml_node *load_member(struct loader *loader, unsigned depth)
         reject(loader, key->line, "a key must be text");
         return NULL;
     }
-    struct yaml_node *value = key && next_event(loader) ? load_node(loader, depth) : NULL;
+    if (!key || !next_event(loader)) {
+        return NULL;
+    }
+    loader->key = key->text;
+    struct yaml_node *value = load_node(loader, depth);
     if (value) {
         value->key = key->text;
         value->line = key->line;
@@ -368,10 +422,21 @@ static struct yaml_node *load_node(struct loader *loader, unsigned depth)
         }
     }
     node->line = current_line(loader);
+    if (depth == 0) {
+        loader->root = node;
+    }
     if (!load_content(loader, node, depth)) {
         return NULL;
     }
     return !anchor || add_anchor(loader, anchor, node) ? node : NULL;
+}
+
+static bool hand_over(struct loader *loader, const struct yaml_node *root)
+{
+    bool is_taken = loader->visitor->take_document(loader->visitor->context, root);
+
+    arena_reset(loader->arena);
+    return is_taken;
 }
 
 static bool load_documents(struct loader *loader, struct yaml_node *documents)
@@ -392,11 +457,28 @@ static bool load_documents(struct loader *loader, struct yaml_node *documents)
         if (!root) {
             return false;
         }
-        if (root->kind != YAML_NULL) {
+        if (root->kind == YAML_NULL) {
+            continue;
+        }
+        if (!loader->visitor) {
             tail = adopt(documents, tail, root);
+        } else if (!hand_over(loader, root)) {
+            return false;
         }
     }
     return false;
+}
+
+static bool load_text(struct loader *loader, struct span text, struct yaml_node *documents)
+{
+    if (!yaml_parser_initialize(&loader->parser)) {
+        out_of_memory();
+    }
+    yaml_parser_set_input_string(&loader->parser, (const unsigned char *)text.start, text.length);
+    bool loaded = load_documents(loader, documents);
+    yaml_event_delete(&loader->event);
+    yaml_parser_delete(&loader->parser);
+    return loaded;
 }
 
 struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
@@ -405,12 +487,18 @@ struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span t
     struct loader loader = {.arena = arena, .name = name, .error = error};
     struct yaml_node *documents = ARENA_NEW(arena, struct yaml_node, 1);
 
-    if (!yaml_parser_initialize(&loader.parser)) {
-        out_of_memory();
-    }
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text.start, text.length);
-    bool loaded = check_limit(&loader, documents) && load_documents(&loader, documents);
-    yaml_event_delete(&loader.event);
-    yaml_parser_delete(&loader.parser);
-    return loaded ? documents : NULL;
+    return check_limit(&loader, documents) && load_text(&loader, text, documents) ? documents
+                                                                                  : NULL;
+}
+
+bool yaml_stream(const char *name, struct span text, const struct yaml_visitor *visitor,
+                 struct error *error)
+{
+    struct arena arena = {0};
+    struct loader loader = {.arena = &arena, .name = name, .error = error, .visitor = visitor};
+    bool loaded = load_text(&loader, text, &(struct yaml_node){0});
+
+    arena_free(&loader.item_arena);
+    arena_free(&arena);
+    return loaded;
 }

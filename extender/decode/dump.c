@@ -179,17 +179,23 @@ static bool read_json(struct reader *reader)
     return !cursor.failed || reject_json(reader, cursor.at);
 }
 
+static struct kind kind_implied_by(const struct yaml_node *list)
+{
+    const char *kind = yaml_text(list, "kind");
+
+    return kind_of_items(span_of(kind ? kind : ""));
+}
+
 static bool read_yaml_node(struct reader *reader, const struct yaml_node *node,
                            const char *implied_kind)
 {
-    const char *kind = yaml_text(node, "kind");
     const struct yaml_node *items = node->kind == YAML_LIST ? node : yaml_get(node, "items");
 
     if (items && items->kind != YAML_LIST) {
         return FAIL(reader->error, "%s:%u: items: expected a list", reader->path, items->line);
     }
     if (items) {
-        struct kind item_kind = kind_of_items(span_of(kind ? kind : ""));
+        struct kind item_kind = kind_implied_by(node);
         YAML_FOR_EACH(item, items) {
             if (!read_yaml_node(reader, item, item_kind.name)) {
                 return false;
@@ -203,15 +209,28 @@ static bool read_yaml_node(struct reader *reader, const struct yaml_node *node,
     return visited;
 }
 
+/* A list's kind may come after its items. In kubectl's lists, each item has its own. */
+static bool has_known_kind(const struct yaml_node *list, const struct yaml_node *item)
+{
+    return yaml_text(item, "kind") || yaml_text(list, "kind");
+}
+
+static bool read_yaml_item(void *reader, const struct yaml_node *list, const struct yaml_node *item)
+{
+    return read_yaml_node(reader, item, kind_implied_by(list).name);
+}
+
+static bool read_yaml_document(void *reader, const struct yaml_node *root)
+{
+    return read_yaml_node(reader, root, "");
+}
+
 static bool read_yaml(struct reader *reader)
 {
-    struct arena arena = {0};
-    const struct yaml_node *documents =
-        yaml_load(&arena, reader->path, reader->text, reader->error);
-    bool read = documents && read_yaml_node(reader, documents, "");
+    const struct yaml_visitor visitor = {reader, "items", has_known_kind, read_yaml_item,
+                                         read_yaml_document};
 
-    arena_free(&arena);
-    return read;
+    return yaml_stream(reader->path, reader->text, &visitor, reader->error);
 }
 
 static struct span skip_space(struct span text)

@@ -24,6 +24,9 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_calloc(arena, count, sizeof(type)))
 
+/* Empties `other`, whose allocations now last as long as the arena's. No limit is checked. */
+void arena_take_over(struct arena *arena, struct arena *other);
+
 /* Both end every allocation. A reset keeps one block of modest size for the next use. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

@@ -41,6 +41,26 @@ struct yaml_node {
 struct yaml_node *yaml_load(struct arena *arena, const char *name, struct span text,
                             struct error *error);
 
+/* A document's items are the entries of its root, if that is a list, or of its list under
+ * `items_key`. Nodes last only for the call, and `root` holds what has been read so far. */
+struct yaml_visitor {
+    void *context;
+    const char *items_key;
+
+    /* If not, this item and those after it stay in the document. So do those of a list that has an
+     * anchor, or that an alias stands for. */
+    bool (*is_ready)(const struct yaml_node *root, const struct yaml_node *item);
+
+    /* Returning false, with the error set, stops the reading. */
+    bool (*take_item)(void *context, const struct yaml_node *root, const struct yaml_node *item);
+    bool (*take_document)(void *context, const struct yaml_node *root); /* less the items taken */
+};
+
+/* As yaml_load, for texts too large for one tree: it hands over each item, and then each document,
+ * as soon as it is read, and keeps only what an alias may still need. */
+bool yaml_stream(const char *name, struct span text, const struct yaml_visitor *visitor,
+                 struct error *error);
+
 /* Takes NULL for the map, and returns NULL for an absent key. */
 struct yaml_node *yaml_member(const struct yaml_node *map, const char *key);
 

@@ -27,6 +27,18 @@ static const struct {
     {"[{\"kind\": \"Node\", \"n\": \"a\"}]", "Node:a@1 "},
     {"{\"kind\": \"List\", \"items\": null}", ""},
     {"kind: NodeList\nitems:\n- n: a\n---\n---\nkind: Pod\nn: 010\n", "Node:a@3 Pod:010@6 "},
+    {"items:\n- {kind: Node, n: a}\n- n: b\n- {kind: Job, n: c}\nkind: PodList",
+     "Node:a@2 Pod:b@3 Job:c@4 "},
+    {"- {kind: Node, n: a}\n- items:\n  - n: b\n  kind: PodList", "Node:a@1 Pod:b@3 "},
+    {"items:\n- &a {kind: Node, n: &n a}\n- {kind: Pod, n: b}\n- *a\n- {<<: *a, kind: Job}\nx: *n",
+     "Node:a@2 Pod:b@3 Node:a@4 Job:a@5 "},
+    {"x: &x [{kind: Node, n: a}]\nitems: *x", "Node:a@1 "},
+    {"items: &x [{kind: Node, n: a}]\nx: *x", "Node:a@1 "},
+    {"kind: Pod\nn: a\nspec: {items: [{kind: Node}]}\nlist: [{kind: Node}]", "Pod:a@1 "},
+    {"items:\n- &a {kind: Node}\n---\nitems:\n- *a", "f:5: no anchor &a comes before this alias"},
+    {"items:\n- kind: Node\n- kind: Pod\n  kind: Pod",
+     "f:4: the key \"kind\" is already set on line 3"},
+    {"items:\n- kind: Node\n- n: a\nkind: List", "f:3: expected a Kubernetes object with a kind"},
     {"{kind: Node, n: a}", "Node:a@1 "},
     {"{\"items\": [\n{\"kind\": \"Node\"",
      "f: invalid JSON at line 2, column 16: the text ends too soon"},
@@ -73,6 +85,17 @@ static bool count_item(void *context, const struct dump_item *item, struct error
     int64_t *count = context;
 
     return json_integer(item->object, "n", -1) == (*count)++ || FAIL(error, "out of order");
+}
+
+TEST(yaml_items_are_visited_before_the_rest_is_read)
+{
+    struct buffer seen = {0};
+    struct error error;
+    const char *text = "kind: Pod\nn: a\n---\nitems:\n- {kind: Node, n: b}\n- {kind: Node, n: *c}";
+
+    ck_assert(!dump_parse("f", span_of(text), list_item, &seen, &error));
+    ck_assert_str_eq(buffer_text(&seen), "Pod:a@1 Node:b@5 ");
+    buffer_free(&seen);
 }
 
 TEST(a_large_dump_on_one_line_is_read_whole)
