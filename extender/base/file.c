@@ -5,6 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "policy/model/memory.h"
+
+#define UTF8_MARK "\xEF\xBB\xBF"
+#define UTF16_LE_MARK "\xFF\xFE"
+#define UTF16_BE_MARK "\xFE\xFF"
+#define GZIP_MARK "\x1F\x8B"
+
 enum {
     CHUNK_BYTES = 16 * 1024,
 };
@@ -41,68 +48,48 @@ static bool read_bytes(const char *path, struct buffer *text, struct error *erro
            FAIL(error, "%s: larger than the limit of %zu bytes", path, text->limit);
 }
 
-/* UTF-16 shows by its byte order mark, or by the zero half of a first ASCII character. */
-static const char *utf16_encoding(const struct buffer *text)
+static bool begins_with(const struct buffer *text, const char *mark)
 {
-    const unsigned char *bytes = (const unsigned char *)text->data;
-
-    if (text->length < 2) {
-        return NULL;
-    }
-    if ((bytes[0] == 0xFF && bytes[1] == 0xFE) || (bytes[0] != 0 && bytes[1] == 0)) {
-        return "UTF-16LE";
-    }
-    if ((bytes[0] == 0xFE && bytes[1] == 0xFF) || (bytes[0] == 0 && bytes[1] != 0)) {
-        return "UTF-16BE";
-    }
-    return NULL;
+    return strncmp(buffer_text(text), mark, strlen(mark)) == 0;
 }
 
-static bool convert_to_utf8(struct buffer *text, const char *encoding)
+/* iconv takes the byte order from the mark, and drops the mark. */
+static bool convert_utf16(struct buffer *text)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    struct buffer converted = {.limit = text->limit};
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t room = text->length / 2 * 3; /* two bytes become three at most */
+    struct buffer utf8 = {NEW(char, room + 1), .capacity = room + 1, .limit = text->limit};
     char *input = text->data;
-    size_t input_left = text->length;
-    bool valid = true;
+    char *output = utf8.data;
+    bool is_open = (intptr_t)converter != -1;
+    bool is_valid =
+        is_open && iconv(converter, &input, &text->length, &output, &room) != (size_t)-1;
 
-    if ((intptr_t)converter == -1) {
-        return false;
+    if (is_open) {
+        iconv_close(converter);
     }
-    while (valid && input_left > 0) {
-        char chunk[CHUNK_BYTES];
-        char *output = chunk;
-        size_t output_left = sizeof chunk;
-        size_t result = iconv(converter, &input, &input_left, &output, &output_left);
-
-        valid = result != (size_t)-1 || errno == E2BIG;
-        buffer_append(&converted, chunk, sizeof chunk - output_left);
-    }
-    iconv_close(converter);
+    utf8.length = (size_t)(output - utf8.data);
     buffer_free(text);
-    *text = converted;
-    return valid && !text->failed;
+    *text = utf8;
+    return is_valid;
 }
 
 bool file_read_text(const char *path, struct buffer *text, struct error *error)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    static const char gzip_mark[] = "\x1F\x8B";
-    const size_t mark_length = sizeof byte_order_mark - 1;
-
     buffer_clear(text);
     if (!read_bytes(path, text, error)) {
         return false;
     }
-    if (strncmp(buffer_text(text), gzip_mark, sizeof gzip_mark - 1) == 0) {
+    if (begins_with(text, UTF16_LE_MARK) || begins_with(text, UTF16_BE_MARK)) {
+        return convert_utf16(text) ||
+               FAIL(error, "%s: begins as UTF-16 text but cannot be read as such", path);
+    }
+    if (begins_with(text, GZIP_MARK)) {
         return FAIL(error, "%s: compressed with gzip: unpack it first", path);
     }
-    const char *encoding = utf16_encoding(text);
-    if (encoding && !convert_to_utf8(text, encoding)) {
-        return FAIL(error, "%s: begins as %s text but cannot be read as such", path, encoding);
+    if (text->length >= 2 && memchr(text->data, '\0', 2)) {
+        return FAIL(error, "%s: expected UTF-8, or UTF-16 with a byte order mark", path);
     }
-    if (strncmp(buffer_text(text), byte_order_mark, mark_length) == 0) {
-        buffer_consume(text, mark_length);
-    }
+    buffer_consume(text, begins_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
     return true;
 }

@@ -5,8 +5,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Replaces `text` with the file's contents as UTF-8: a byte order mark is dropped and UTF-16 is
- * converted. The path "-" is standard input. Fails past text->limit. Errors name the path. */
+/* Replaces `text` with the file's contents as UTF-8, which it must be unless a byte order mark says
+ * UTF-16. The path "-" is standard input. Fails if the file is larger than text->limit. Errors name
+ * the path. */
 bool file_read_text(const char *path, struct buffer *text, struct error *error);
 
 /* What to add to the message that a path does not exist; usually "". */

@@ -18,8 +18,6 @@ static const struct span encodings[] = {
     BYTES("\xEF\xBB\xBF\x61\xC3\xA9"),
     BYTES("\xFF\xFE\x61\0\xE9\0"),
     BYTES("\xFE\xFF\0a\0\xE9"),
-    BYTES("a\0\xE9\0"),
-    BYTES("\0a\0\xE9"),
 };
 
 TEST_LOOP(every_encoding_reads_as_utf8, LENGTH(encodings))
@@ -34,7 +32,13 @@ TEST_LOOP(every_encoding_reads_as_utf8, LENGTH(encodings))
 TEST(broken_utf16_is_an_error)
 {
     ck_assert(!file_read_text(scratch_write("file", "\xFF\xFE\x61"), &text, &error));
-    ck_assert_contains(error.text, "file: begins as UTF-16LE");
+    ck_assert_contains(error.text, "file: begins as UTF-16");
+}
+
+TEST_LOOP(utf16_without_its_mark_is_not_guessed_at, 2)
+{
+    ck_assert(!file_read_text(scratch_write_bytes("file", _i ? "a\0" : "\0a", 2), &text, &error));
+    ck_assert_contains(error.text, "file: expected UTF-8, or UTF-16 with a byte order mark");
 }
 
 TEST(a_file_may_be_empty_or_reach_the_limit_but_not_pass_it)
