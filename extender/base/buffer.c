@@ -41,6 +41,8 @@ static bool make_room(struct buffer *buffer, size_t extra)
     size_t capacity = buffer->capacity ? buffer->capacity * 2 : FIRST_CAPACITY;
     if (capacity < needed) {
         capacity = needed;
+    } else if (capacity > limit) {
+        capacity = limit + 1;
     }
     buffer->data = xreallocarray(buffer->data, capacity, 1);
     buffer->capacity = capacity;

@@ -82,6 +82,12 @@ static void handle_in_turn(struct exchange *exchange, route_handler *handle)
     pthread_mutex_unlock(&turn_lock);
 
     handle(exchange);
+    if (exchange->failed && exchange->arena.exhausted) {
+        exchange_fail(
+            exchange, exchange->status,
+            "the request needs more memory than limits.requestBytes allows (%zu bytes once parsed)",
+            exchange->arena.limit);
+    }
 
     /* The block that a reset keeps would pin the rest in this thread's heap. */
     if (exchange->arena.allocated > USUAL_ARENA_BYTES) {
@@ -94,14 +100,23 @@ static void handle_in_turn(struct exchange *exchange, route_handler *handle)
     pthread_mutex_unlock(&turn_lock);
 }
 
+/* The largest body and what is parsed from it stay under twice its size, at the default limit. */
+static size_t arena_limit(const struct buffer *body)
+{
+    size_t bytes = body->length * ARENA_BYTES_PER_BODY_BYTE;
+
+    /* A report has no body to go by, and grows with the cluster. */
+    if (body->length == 0) {
+        return body->limit * ARENA_BYTES_PER_BODY_BYTE + ARENA_EXTRA_BYTES;
+    }
+    return (bytes < body->limit / 2 ? bytes : body->limit / 2) + ARENA_EXTRA_BYTES;
+}
+
 void body_handle(struct exchange *exchange, const struct body_share *share, route_handler *handle)
 {
     const struct buffer *body = &exchange->body;
 
-    /* A report has no body to go by, and grows with the cluster. */
-    size_t basis = body->length > 0 ? body->length : body->limit;
-    exchange->arena.limit = basis * ARENA_BYTES_PER_BODY_BYTE + ARENA_EXTRA_BYTES;
-
+    exchange->arena.limit = arena_limit(body);
     if (share->is_denied) {
         fail_no_room(exchange, share);
     } else if (share->received > body->limit) {
