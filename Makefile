@@ -69,7 +69,7 @@ $(BUILD)/%.o: %.c Makefile | libraries
 
 # Files that are embedded in the program.
 $(BUILD)/extender/config/config.o: config/slicewise.yaml
-$(BUILD)/extender/cli/scheduler_file.o: config/kube-scheduler.yaml
+$(BUILD)/extender/schedconfig/recommended.o: config/kube-scheduler.yaml
 $(BUILD)/extender/status/html.o: $(wildcard extender/status/page/*)
 $(BUILD)/extender/cli/completion.o: $(wildcard deploy/packaging/completion.*)
 

@@ -5,7 +5,7 @@
 #include "base/table.h"
 #include "decode/dump.h"
 #include "fetch.h"
-#include "scheduler_file.h"
+#include "schedconfig.h"
 #include "source.h"
 
 struct arguments {

@@ -1,16 +1,8 @@
-#include <stdlib.h>
-
 #include "base/file.h"
 #include "fetch.h"
-#include "policy/gpu/cards.h"
-#include "policy/gpu/mig.h"
 #include "policy/model/quantity.h"
-#include "scheduler_file.h"
+#include "schedconfig.h"
 #include "source.h"
-
-enum {
-    MAX_HELD_RESOURCES = 4096,
-};
 
 struct request {
     struct scheduler_wishes wishes;
@@ -75,70 +67,18 @@ static const char *mistake(const struct request *request)
     return address_mistake(request);
 }
 
-/* `held` has room for one name too many, which tells of an overflow. */
-static void hold(struct arena *arena, struct names *held, const char *resource)
+/* Returns the number of nodes. */
+static size_t read_nodes(struct arena *arena, struct cache *cache, struct names *held)
 {
-    if (!resource || held->count > MAX_HELD_RESOURCES || names_contain(held, resource)) {
-        return;
-    }
-    held->items[held->count++] = arena_strdup(arena, resource);
-}
-
-/* A node may be repartitioned or shared at any time, long after this file is written. */
-static void hold_known_resources(struct arena *arena, struct names *held)
-{
-    hold(arena, held, NVIDIA_GPU);
-    hold(arena, held, NVIDIA_GPU SHARED_SUFFIX);
-    for (const struct gpu_card *card = gpu_cards; card < gpu_cards + gpu_card_count; card++) {
-        for (size_t i = 0; i < card->profile_count; i++) {
-            const char *profile = card->profiles[i].name;
-
-            hold(arena, held, arena_printf(arena, NVIDIA_MIG_PREFIX "%s", profile));
-            hold(arena, held, arena_printf(arena, NVIDIA_MIG_PREFIX "%s" SHARED_SUFFIX, profile));
-        }
-    }
-}
-
-static void hold_cluster_resources(struct arena *arena, struct names *held,
-                                   const struct store *store)
-{
-    const struct settings *settings = &store->config->settings;
+    const struct store *store = cache_lock(cache);
+    size_t count = 0;
 
     STORE_FOR_EACH_NODE(entry, store) {
-        const struct node *node = entry->node.object;
-
-        for (size_t i = 0; i < node->resource_count; i++) {
-            if (is_gpu_resource(settings, node->resources[i].resource)) {
-                hold(arena, held, node->resources[i].resource);
-            }
-        }
+        held_resources_add_node(arena, held, &store->config->settings, entry->node.object);
+        count++;
     }
-}
-
-static int compare_names(const void *left, const void *right)
-{
-    return strverscmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* `cache` is NULL if no cluster was read. */
-static enum exit_code list_held_resources(struct arena *arena, const struct settings *settings,
-                                          struct cache *cache, struct names *held)
-{
-    held->items = ARENA_NEW(arena, const char *, MAX_HELD_RESOURCES + 1);
-    hold_known_resources(arena, held);
-    for (size_t i = 0; i < settings->node_rules.count; i++) {
-        hold(arena, held, settings->node_rules.items[i].resource);
-    }
-    if (cache) {
-        hold_cluster_resources(arena, held, cache_lock(cache));
-        cache_unlock(cache);
-    }
-    if (held->count > MAX_HELD_RESOURCES) {
-        return report_failure("the cluster has more than %d GPU resource names",
-                              MAX_HELD_RESOURCES);
-    }
-    qsort(held->items, held->count, sizeof *held->items, compare_names);
-    return EXIT_OK;
+    cache_unlock(cache);
+    return count;
 }
 
 static int64_t longest_wait_ms(const struct config *config)
@@ -166,18 +106,6 @@ static bool needs_cluster(const struct request *request)
     return request->strict || (is_named && !request->remove);
 }
 
-static size_t count_nodes(struct cache *cache)
-{
-    const struct store *store = cache_lock(cache);
-    size_t count = 0;
-
-    STORE_FOR_EACH_NODE(entry, store) {
-        count++;
-    }
-    cache_unlock(cache);
-    return count;
-}
-
 static enum exit_code consult_config_and_cluster(const struct invocation *invocation,
                                                  struct request *request)
 {
@@ -187,20 +115,23 @@ static enum exit_code consult_config_and_cluster(const struct invocation *invoca
         return EXIT_FAILED;
     }
     enum exit_code status = measure_extra_wait(config, &request->wishes.extra_wait_ms);
-    size_t nodes = stated_nodes(request);
+    struct names *held = &request->wishes.held_resources;
+    size_t nodes = 0;
+    struct error error;
 
+    *held = held_resources_start(invocation->arena, &config->settings);
     if (status == EXIT_OK && needs_cluster(request)) {
         status = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
-        if (status == EXIT_OK && nodes == 0) {
-            nodes = count_nodes(request->source.cache);
+        if (status == EXIT_OK) {
+            nodes = read_nodes(invocation->arena, request->source.cache, held);
         }
     }
+    nodes = request->nodes_text ? stated_nodes(request) : nodes;
     /* A pod that a sample misses is found its node by waking it. */
     request->wishes.nodes = config->wake_pods ? nodes : 0;
     request->wishes.fails_open |= config->observe_only;
-    if (status == EXIT_OK) {
-        status = list_held_resources(invocation->arena, &config->settings, request->source.cache,
-                                     &request->wishes.held_resources);
+    if (status == EXIT_OK && !held_resources_finish(held, &error)) {
+        status = report_failure("%s", error.text);
     }
     source_close(&request->source);
     config_release(config);
@@ -228,8 +159,9 @@ static bool compose(struct arena *arena, const struct request *request, struct y
     if (!read_file(arena, request->merge_path, file, error)) {
         return false;
     }
-    return request->remove ? scheduler_file_remove(arena, file, &request->wishes, error)
-                           : scheduler_file_merge(arena, file, &request->wishes, error);
+    return request->remove
+               ? scheduler_file_remove(arena, file, &request->wishes, report_note, error)
+               : scheduler_file_merge(arena, file, &request->wishes, report_note, error);
 }
 
 static enum exit_code print_file(struct arena *arena, const struct request *request)

@@ -1,6 +1,6 @@
 /* The editor behind scheduler-config. What it writes must mean what it held, and be stable. */
-#include "../../extender/cli/scheduler_file.h"
 #include "fuzz.h"
+#include "schedconfig.h"
 
 static bool means_the_same(const struct yaml_node *a, const struct yaml_node *b)
 {
@@ -40,18 +40,23 @@ static void require_same(const char *first, const char *second)
     }
 }
 
+static void ignore_note(const char *format, ...)
+{
+    (void)format;
+}
+
 static void merge_twice_and_remove(struct arena *arena, struct yaml_file *file)
 {
     static const struct scheduler_wishes wishes = {0};
     struct error error;
 
-    if (!scheduler_file_merge(arena, file, &wishes, &error)) {
+    if (!scheduler_file_merge(arena, file, &wishes, ignore_note, &error)) {
         return;
     }
     save_and_load(arena, file);
-    REQUIRE(scheduler_file_merge(arena, file, &wishes, &error));
+    REQUIRE(scheduler_file_merge(arena, file, &wishes, ignore_note, &error));
     save_and_load(arena, file);
-    REQUIRE(scheduler_file_remove(arena, file, &wishes, &error));
+    REQUIRE(scheduler_file_remove(arena, file, &wishes, ignore_note, &error));
     save_and_load(arena, file);
 }
 

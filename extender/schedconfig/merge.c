@@ -1,11 +1,11 @@
 /* A merge first takes out what an earlier one marked, then adds and marks what the file lacks. So
  * it can be repeated, and undone. */
-#include "command.h"
-#include "scheduler_file.h"
+#include "schedconfig.h"
 
 struct merge {
     struct arena *arena;
     struct yaml_file *file;
+    note_printer *note;
     struct error *error;
     struct yaml_file recommended;
     const char *usual_url;
@@ -178,7 +178,7 @@ static void note_if_different(const struct merge *merge, const struct yaml_node 
                               const struct yaml_node *ours)
 {
     if (theirs && ours && theirs->kind == YAML_SCALAR && !same_text(theirs->text, ours->text)) {
-        report_note("%s:%u: kept %s: %s, though %s is recommended", merge->file->name, theirs->line,
+        merge->note("%s:%u: kept %s: %s, though %s is recommended", merge->file->name, theirs->line,
                     theirs->key, theirs->text, ours->text);
     }
 }
@@ -307,9 +307,10 @@ static bool supply_top_level(struct merge *merge, const struct yaml_node *settin
 }
 
 bool scheduler_file_merge(struct arena *arena, struct yaml_file *file,
-                          const struct scheduler_wishes *wishes, struct error *error)
+                          const struct scheduler_wishes *wishes, note_printer *note,
+                          struct error *error)
 {
-    struct merge merge = {.arena = arena, .file = file, .error = error};
+    struct merge merge = {.arena = arena, .file = file, .note = note, .error = error};
 
     if (!begin(&merge, wishes)) {
         return false;
@@ -328,16 +329,17 @@ bool scheduler_file_merge(struct arena *arena, struct yaml_file *file,
 }
 
 bool scheduler_file_remove(struct arena *arena, struct yaml_file *file,
-                           const struct scheduler_wishes *wishes, struct error *error)
+                           const struct scheduler_wishes *wishes, note_printer *note,
+                           struct error *error)
 {
-    struct merge merge = {.arena = arena, .file = file, .error = error};
+    struct merge merge = {.arena = arena, .file = file, .note = note, .error = error};
 
     if (!begin(&merge, wishes)) {
         return false;
     }
     if (remove_extenders(&merge) == 0) {
-        report_note("%s has no extender at %s; if slicewise is elsewhere, give --url", file->name,
-                    merge.url);
+        note("%s has no extender at %s; if slicewise is elsewhere, give --url", file->name,
+             merge.url);
     }
     remove_marked(file->root);
     return true;

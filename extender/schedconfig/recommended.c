@@ -1,10 +1,9 @@
 /* The recommended file, adapted to the user's wishes. */
-#include "scheduler_file.h"
-
 #include <inttypes.h>
 
 #include "base/embed.h"
 #include "policy/schedule/sampling.h"
+#include "schedconfig.h"
 
 EMBED(recommended_scheduler_text, "config/kube-scheduler.yaml");
 

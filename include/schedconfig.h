@@ -1,9 +1,10 @@
 /* KubeSchedulerConfiguration files: the recommended one, and a user's with it merged in. */
-#ifndef SLICEWISE_CLI_SCHEDULER_FILE_H
-#define SLICEWISE_CLI_SCHEDULER_FILE_H
+#ifndef SLICEWISE_SCHEDCONFIG_H
+#define SLICEWISE_SCHEDCONFIG_H
 
 #include "base/yaml_edit.h"
 #include "policy/model/objects.h"
+#include "policy/model/settings.h"
 
 #define DEFAULT_SCHEDULER "default-scheduler"
 
@@ -24,13 +25,24 @@ struct scheduler_wishes {
     bool fails_open;
 };
 
+/* The names for managedResources: start, add each node of the cluster if it was read, and finish,
+ * which sorts them and fails if there are too many. The arena has no limit. */
+struct names held_resources_start(struct arena *arena, const struct settings *settings);
+void held_resources_add_node(struct arena *arena, struct names *held,
+                             const struct settings *settings, const struct node *node);
+bool held_resources_finish(struct names *held, struct error *error);
+
 bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes *wishes,
                               struct yaml_file *file, struct error *error);
 
-/* Both change `file`, and tell the user on standard error what they left alone. */
+typedef void note_printer(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Both change `file`, and note for the user what they left alone. */
 bool scheduler_file_merge(struct arena *arena, struct yaml_file *file,
-                          const struct scheduler_wishes *wishes, struct error *error);
+                          const struct scheduler_wishes *wishes, note_printer *note,
+                          struct error *error);
 bool scheduler_file_remove(struct arena *arena, struct yaml_file *file,
-                           const struct scheduler_wishes *wishes, struct error *error);
+                           const struct scheduler_wishes *wishes, note_printer *note,
+                           struct error *error);
 
 #endif
