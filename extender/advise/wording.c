@@ -1,5 +1,6 @@
 #include "wording.h"
 
+#include "kube/client.h"
 #include "planner.h"
 
 static const struct {

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "decode/selector.h"
+#include "kube/budgets.h"
 #include "policy/model/quantity.h"
 #include "source.h"
 

@@ -1,8 +1,6 @@
 #include "decode/budgets.h"
 
-#include "base/http_status.h"
 #include "decoder.h"
-#include "kube/informer.h"
 
 /* The API server refuses evictions until the controller has seen the latest spec. */
 static int64_t allowed_evictions(const cJSON *object)
@@ -48,34 +46,6 @@ void budgets_add(struct budgets *budgets, const cJSON *object)
         find_or_add(budgets, namespace_name ? namespace_name : "default", name ? name : "");
     budget->selector = label_selector_decode(&budgets->arena, selector);
     budget->allowed = allowed_evictions(object);
-}
-
-static bool take_item(void *budgets, const cJSON *object)
-{
-    budgets_add(budgets, object);
-    return true;
-}
-
-static bool end_list(void *context, bool complete)
-{
-    struct budgets *budgets = context;
-
-    if (!complete) {
-        budgets_free(budgets);
-    }
-    budgets->known = complete;
-    return true;
-}
-
-bool budgets_list(struct budgets *budgets, struct kube_client *client, struct error *error)
-{
-    const struct kube_collection collection = {
-        .name = "poddisruptionbudgets",
-        .path = "/apis/policy/v1/poddisruptionbudgets",
-    };
-    const struct kube_sink sink = {budgets, take_item, .list_end = end_list};
-
-    return kube_list(client, &collection, &sink, error) == HTTP_OK;
 }
 
 bool budgets_visit(void *context, const struct dump_item *item, struct error *error)

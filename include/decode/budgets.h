@@ -4,7 +4,6 @@
 
 #include "base/arena.h"
 #include "decode/dump.h"
-#include "kube/client.h"
 #include "policy/model/objects.h"
 
 struct budget {
@@ -25,9 +24,6 @@ struct budgets {
 
 /* Replaces an earlier budget of the same name. */
 void budgets_add(struct budgets *budgets, const cJSON *object);
-
-/* On failure the budgets stay unknown. */
-bool budgets_list(struct budgets *budgets, struct kube_client *client, struct error *error);
 
 /* A dump_visitor whose context is a struct budgets. It passes over other kinds. */
 bool budgets_visit(void *context, const struct dump_item *item, struct error *error);
