@@ -46,7 +46,7 @@ MAKE_SANITIZED  = $(MAKE) -j$(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERR
 MAKEFLAGS += --no-print-directory
 export PYTHONPATH := test
 
-.PHONY: all demo test lint format unit e2e bench bench-placement bench-scrape clean
+.PHONY: all demo test lint layers format unit e2e bench bench-placement bench-scrape clean
 
 all: $(BUILD)/slicewise
 
@@ -85,12 +85,18 @@ test:
 	@test/setup/packages.sh build test
 	@$(MAKE) lint
 	@$(MAKE) unit
+	@$(MAKE) layers
 	@$(MAKE) fuzz-short
 	@$(MAKE) cli-and-e2e
 	@$(MAKE) races
 
 lint:
 	TIDY_FLAGS='$(subst ',,$(LANGUAGE))' PYTHON=$(PYTHON) test/lint.sh
+
+# `make lint` checks the includes. Calls show only in the object files.
+layers:
+	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
+	$(PYTHON) test/lint/layers.py --objects $(SANITIZED)
 
 format:
 	git ls-files -co --exclude-standard '*.c' '*.h' | xargs clang-format -i

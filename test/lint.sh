@@ -30,6 +30,7 @@ clang_tidy() {
 lint_c() {
     : "${TIDY_FLAGS:?must hold the compiler flags; make sets it}"
     check clang-format xargs -r clang-format --dry-run --Werror < <(files_named '*.[ch]')
+    check layers "$python" test/lint/layers.py
     check clang-tidy clang_tidy
 }
 
