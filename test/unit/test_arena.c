@@ -38,7 +38,7 @@ TEST(the_limit_holds_and_a_reset_restores_the_room)
 
 TEST(sizes_that_overflow_are_refused)
 {
-    struct arena arena = {0};
+    struct arena arena = {.limit = SIZE_MAX / 2};
 
     ck_assert_ptr_null(arena_alloc(&arena, SIZE_MAX));
     ck_assert_ptr_null(arena_calloc(&arena, SIZE_MAX / 8 + 2, 8));

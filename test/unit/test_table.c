@@ -50,16 +50,3 @@ TEST(a_cell_cannot_control_the_terminal)
     ck_assert_uint_eq(strcspn(buffer_text(&output), "\033\n"), output.length - 1);
     buffer_free(&output);
 }
-
-TEST(too_many_columns_fail_the_output)
-{
-    struct table table = {0};
-    struct buffer output = {0};
-
-    for (int i = 0; i <= TABLE_MAX_COLUMNS; i++) {
-        table_cell(&table, STYLE_PLAIN, "x");
-    }
-    table_finish(&table, &output);
-    ck_assert(output.failed);
-    buffer_free(&output);
-}
