@@ -71,7 +71,7 @@ def includes_of(path: Path) -> Iterator[tuple[str, str, Path | None]]:
         if match := INCLUDE.match(line):
             folders = [path.parent, Path("include")] if match[1] == '"' else [Path("include")]
             places = (Path(os.path.normpath(folder / match[2])) for folder in folders)
-            yield f"{path}:{number}", match[2], next(filter(Path.is_file, places), None)
+            yield f"{path}:{number}", match[2], next((p for p in places if p.is_file()), None)
 
 
 def include_fault(user: Path, name: str, used: Path | None) -> str | None:
