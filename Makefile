@@ -1,7 +1,7 @@
 # make         build build/slicewise
 # make demo    run the same workloads with and without slicewise, on a local control plane
 # make test    linters, unit tests under ASan and UBSan, command-line and end-to-end tests
-# make soak [MINUTES=20] [SEED=]   churn under random faults: books exact, memory flat
+# make soak [MINUTES=20] [SEED=]   churn under random faults: cache exact, memory flat
 # make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
 # make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender

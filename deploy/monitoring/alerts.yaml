@@ -1,4 +1,4 @@
-# Prometheus alert rules for slicewise. docs/metrics.md explains the metrics.
+# Prometheus alert rules for slicewise. docs/operations.md explains the metrics.
 #
 # Every replica reports the whole cluster, so rules about the cluster take the maximum over them.
 groups:

@@ -17,7 +17,7 @@ def families_of(slicewise):
 
 
 def test_the_manual_lists_exactly_the_metrics_that_exist(serve_snapshot):
-    listed = re.findall(r"^\| `(slicewise_\w+)`", (ROOT / "docs/metrics.md").read_text(), re.M)
+    listed = re.findall(r"^\| `(slicewise_\w+)`", (ROOT / "docs/operations.md").read_text(), re.M)
 
     assert set(listed) == families_of(serve_snapshot())
 

@@ -40,7 +40,7 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 
-# Enough for 5,000 nodes: see Sizing in docs/performance.md. Memory grows with the cluster, so there is
+# Enough for 5,000 nodes: see docs/benchmarks.md#sizing. Memory grows with the cluster, so there is
 # no default limit.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
