@@ -110,14 +110,53 @@ void tls_close(struct tls *tls)
     }
 }
 
-void tls_accept(struct tls *tls, struct tls_peer *peer, gnutls_session_t session)
+/* NULL if there is none. */
+static const char *certificate_fault(unsigned status)
 {
-    /* The session keeps this pointer. */
-    static gnutls_typed_vdata_st client_purpose = {
+    if (status & GNUTLS_CERT_SIGNER_NOT_FOUND) {
+        return "the certificate is not from a CA in --tls-client-ca-file";
+    }
+    if (status & GNUTLS_CERT_EXPIRED) {
+        return "the certificate has expired";
+    }
+    if (status & GNUTLS_CERT_NOT_ACTIVATED) {
+        return "the certificate is not valid yet";
+    }
+    if (status & GNUTLS_CERT_PURPOSE_MISMATCH) {
+        return "the certificate is not for client authentication";
+    }
+    return status != 0 ? "the certificate does not verify" : NULL;
+}
+
+/* A port check does not get as far as our hello. */
+static int on_server_hello(gnutls_session_t session, unsigned type, unsigned when,
+                           unsigned incoming, const gnutls_datum_t *message)
+{
+    struct tls_peer *peer = gnutls_db_get_ptr(session);
+
+    (void)type, (void)when, (void)incoming, (void)message;
+    peer->fault = "no certificate was sent: the client has none from our CAs, or distrusts ours";
+    return 0;
+}
+
+static int verify_client(gnutls_session_t session)
+{
+    gnutls_typed_vdata_st purpose = {
         .type = GNUTLS_DT_KEY_PURPOSE_OID,
         .data = (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT,
     };
+    struct tls_peer *peer = gnutls_db_get_ptr(session);
+    unsigned status = 0;
 
+    if (gnutls_certificate_verify_peers(session, &purpose, 1, &status) < 0) {
+        return GNUTLS_E_CERTIFICATE_ERROR;
+    }
+    peer->fault = certificate_fault(status);
+    return peer->fault ? GNUTLS_E_CERTIFICATE_VERIFICATION_ERROR : 0;
+}
+
+void tls_accept(struct tls *tls, struct tls_peer *peer, gnutls_session_t session)
+{
     pthread_mutex_lock(&tls->lock);
     *peer = (struct tls_peer){.session = session, .credentials = tls->current};
     tls->current->references++;
@@ -125,7 +164,10 @@ void tls_accept(struct tls *tls, struct tls_peer *peer, gnutls_session_t session
 
     if (tls->listener->tls_mode == TLS_MUTUAL) {
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
-        gnutls_session_set_verify_cert2(session, &client_purpose, 1, 0);
+        gnutls_db_set_ptr(session, peer); /* libmicrohttpd has taken the session's own pointer */
+        gnutls_handshake_set_hook_function(session, GNUTLS_HANDSHAKE_SERVER_HELLO, GNUTLS_HOOK_POST,
+                                           on_server_hello);
+        gnutls_session_set_verify_function(session, verify_client);
     }
     gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, peer->credentials->handle);
 }
@@ -221,41 +263,10 @@ bool tls_is_outdated(struct tls *tls, const struct tls_peer *peer)
     return outdated;
 }
 
-/* NULL if the client's certificate was not at fault. */
-static const char *handshake_fault(gnutls_session_t session)
-{
-    unsigned status = gnutls_session_get_verify_cert_status(session);
-
-    if (status == UINT_MAX) {
-        /* Nothing was verified. A port check does not get as far as agreeing on a key exchange. */
-        if (gnutls_kx_get(session) == GNUTLS_KX_UNKNOWN) {
-            return NULL;
-        }
-        return "no certificate was sent: the client has none from our CAs, or distrusts ours";
-    }
-    if (status & GNUTLS_CERT_SIGNER_NOT_FOUND) {
-        return "the certificate is not from a CA in --tls-client-ca-file";
-    }
-    if (status & GNUTLS_CERT_EXPIRED) {
-        return "the certificate has expired";
-    }
-    if (status & GNUTLS_CERT_NOT_ACTIVATED) {
-        return "the certificate is not valid yet";
-    }
-    if (status & GNUTLS_CERT_PURPOSE_MISMATCH) {
-        return "the certificate is not for client authentication";
-    }
-    return status != 0 ? "the certificate does not verify" : NULL;
-}
-
 void tls_part(struct tls *tls, struct tls_peer *peer)
 {
-    if (tls->listener->tls_mode == TLS_MUTUAL && peer->session && !peer->checked) {
-        const char *fault = handshake_fault(peer->session);
-
-        if (fault) {
-            note_denial(tls, fault);
-        }
+    if (peer->fault) {
+        note_denial(tls, peer->fault);
     }
     tls_credentials_release(peer->credentials);
 }

@@ -12,7 +12,8 @@ struct tls;
 
 /* One connection's side of it. All zero on a plain connection. */
 struct tls_peer {
-    gnutls_session_t session;
+    gnutls_session_t session;            /* libmicrohttpd frees it before tls_part is called */
+    const char *fault;                   /* why the handshake fails, if it ends now; else NULL */
     struct tls_credentials *credentials; /* those that it was accepted under */
     bool checked;                        /* it has got as far as a request */
     time_t authorised_until;
