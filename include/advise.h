@@ -3,9 +3,10 @@
 #ifndef SLICEWISE_ADVISE_H
 #define SLICEWISE_ADVISE_H
 
-#include "cache/store.h"
+#include "config.h"
 #include "decode/budgets.h"
 #include "policy/gpu/mig_layout.h"
+#include "policy/model/snapshot.h"
 #include "policy/plan/eviction.h"
 
 #define ADVISE_DUMP_COMMAND "kubectl get nodes,pods,pdb,jobs -A -o json"
@@ -28,6 +29,7 @@ struct placement {
     const struct pod *pod;
     const char *node;         /* NULL if it found none */
     struct eviction eviction; /* of a pod that is evicted or protected */
+    bool is_in_doubt;         /* a rule that is not evaluated could keep it off that node */
 };
 
 struct placements {
@@ -90,6 +92,7 @@ struct mig_manager {
 };
 
 struct advice_options {
+    const struct config *config;
     const char *namespace_name; /* help only its pods; NULL for all */
     struct selector nodes;      /* change only these */
     int32_t most_moves;         /* in one proposal */
@@ -97,7 +100,7 @@ struct advice_options {
     const char *budget_problem; /* why the budgets are unknown; NULL if they are known */
 };
 
-/* Borrows from the store and the request. */
+/* Borrows from the snapshot and the options. */
 struct advice {
     struct arena arena;
     const struct config *config;
@@ -113,10 +116,9 @@ struct advice {
     bool cut_short; /* a limit on the search was reached */
 };
 
-/* Leaves the store and the budgets as the proposals would. Fails only for lack of memory. Free the
- * advice either way. */
-bool advise(struct store *store, struct budgets *budgets, const struct advice_options *options,
-            struct advice *advice);
+/* The snapshot has its pods in full detail. Leaves the budgets as the proposals would. */
+void advise(const struct snapshot *snapshot, struct budgets *budgets,
+            const struct advice_options *options, struct advice *advice);
 void advice_free(struct advice *advice);
 
 void advice_write_text(const struct advice *advice, bool colour, struct buffer *output);

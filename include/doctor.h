@@ -15,7 +15,7 @@ struct doctor_request {
     const struct config *config;
     bool config_is_given; /* else an installed one takes its place */
 
-    const struct yaml_item *recommended;    /* a KubeSchedulerConfiguration */
+    const struct yaml_node *recommended;    /* a KubeSchedulerConfiguration */
     const struct yaml_file *scheduler_file; /* the user's; NULL to find the chart's */
 
     const char *server;          /* NULL if none was named */

@@ -1,10 +1,13 @@
 /* Why a pod fits each node or not, how the nodes rank, and what would place a pod that fits none.
- * Functions that return bool and take no error fail only for lack of memory. */
+ */
 #ifndef SLICEWISE_EXPLAIN_H
 #define SLICEWISE_EXPLAIN_H
 
-#include "cache/cache.h"
+#include "base/arena.h"
+#include "base/buffer.h"
 #include "cache/journal.h"
+#include "policy/model/obstacles.h"
+#include "policy/schedule/overlay.h"
 
 enum {
     EXPLAIN_BEST_NODES = 5,
@@ -14,23 +17,6 @@ enum {
     /* Nodes of each group that the short form of the JSON lists. */
     EXPLAIN_BRIEF_NODES = 10,
 };
-
-/* What keeps a pod off a node. All but the last are kube-scheduler's own tests. */
-enum obstacle {
-    OBSTACLE_CORDON,
-    OBSTACLE_TAINT,
-    OBSTACLE_SELECTOR,
-    OBSTACLE_NO_SUCH_GPU,
-    OBSTACLE_GPUS,
-    OBSTACLE_CPU,
-    OBSTACLE_MEMORY,
-    OBSTACLE_POD_COUNT,
-    OBSTACLE_OTHER_RESOURCE,
-    OBSTACLE_REFUSAL,
-    OBSTACLE_COUNT,
-};
-
-#define BIT(index) (1U << (index))
 
 struct node_verdict {
     const char *node;
@@ -46,7 +32,7 @@ struct verdict_group {
     size_t count;
 };
 
-/* From the mildest to the most drastic. docs/explain.md gives each one's key and value. */
+/* From the mildest to the most drastic. docs/commands.md gives each one's key and value. */
 enum change_kind {
     CHANGE_ANNOTATION,
     CHANGE_NODE_READY,
@@ -124,17 +110,22 @@ struct explanation {
 };
 
 /* A pod that is on a node is judged as if it were taken off. Only the `nodes` that match are
- * looked at: all, if it is NULL. */
-bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod,
-                 const struct selector *nodes);
+ * looked at: all, if it is NULL. The info must have its pod. */
+void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
+                 const struct pod_info *info, const struct selector *nodes);
 
-/* The same beside running webhooks: it takes the lock in short turns, so the cluster may change
- * along the way. `explanation->pod` stays NULL if there is no pod of that NAMESPACE/NAME. */
-bool explain_cached_pod(struct explanation *explanation, struct cache *cache, const char *path);
+/* The cluster with the replicas of the manifests so far. */
+struct new_pods {
+    struct overlay overlay;
+    struct pod_list templates; /* one for each manifest */
+};
 
-/* Adds replicas of a new pod to the store, each on its best node, until one does not fit. With
- * 0 replicas it explains whether one could start, and adds none. */
-bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
+void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot);
+void new_pods_free(struct new_pods *pods);
+
+/* Adds replicas of a new pod, each on its best node, until one does not fit. With 0 replicas it
+ * explains whether one could start, and adds none. */
+void explain_replicas(struct explanation *explanation, struct new_pods *pods, const struct pod *pod,
                       const struct selector *nodes, size_t replicas);
 
 void explanation_free(struct explanation *explanation);
@@ -143,15 +134,12 @@ void explanation_free(struct explanation *explanation);
 bool explanation_is_fine(const struct explanation *explanation);
 
 /* NULL if there is no pod of that NAMESPACE/NAME. */
-const struct pod *find_pod_by_path(struct store *store, const char *path);
+const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path);
 
-/* Each appends one object, as docs/explain.md describes it. */
+/* Each appends one object, as docs/commands.md describes it. */
 void explanation_put_json(struct buffer *json, const struct explanation *explanation,
                           size_t nodes_per_group);
 void decision_put_json(struct buffer *json, const struct journal_record *record);
-
-/* explain_pod and the short form of its JSON in one. Any failure fails the buffer. */
-void explain_pod_as_json(struct buffer *json, struct store *store, const struct pod *pod);
 
 struct explain_style {
     bool colour;

@@ -1,6 +1,6 @@
 /* What the server counts, and the Prometheus text that shows it. Thread-safe.
  *
- * Names and labels are a promise to users: docs/metrics.md lists them. A label's value comes only
+ * Names and labels are a promise: docs/operations.md lists them. A label's value comes only
  * from a fixed set, never from the cluster or a request. */
 #ifndef SLICEWISE_METRICS_H
 #define SLICEWISE_METRICS_H
@@ -43,7 +43,7 @@ void metrics_count_denied_client(struct metrics *metrics);
 /* `listener` must outlive the metrics. `expiry` is in seconds since the epoch. */
 void metrics_set_certificate_expiry(struct metrics *metrics, const char *listener, int64_t expiry);
 
-/* Appends every metric. Returns false if memory runs out. */
-bool metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text);
+/* Appends every metric. */
+void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text);
 
 #endif

@@ -22,17 +22,17 @@ struct status_query {
 };
 
 struct status_pod {
-    const struct pod *pod; /* retained */
-    const char *node;      /* NULL if it is waiting */
+    const struct pod_info *info;
+    const struct pod *pod;
+    const char *node; /* NULL if it is waiting */
     struct pod_request request;
     enum binding_state state;
     enum breach breach;
 };
 
 struct status_pods {
-    struct status_pod *items; /* from malloc */
+    struct status_pod *items;
     size_t count;
-    size_t capacity;
     size_t total; /* those left out too */
 };
 
@@ -43,9 +43,9 @@ struct status_pool {
 };
 
 struct status_node {
-    const struct node *object; /* retained */
-    const char *model;         /* "" if unknown */
-    const char *state;         /* "ready", or a code for why it takes no GPU pods */
+    const struct node *object;
+    const char *model; /* "" if unknown */
+    const char *state; /* "ready", or a code for why it takes no GPU pods */
     int32_t cards;
     int64_t cpu_free; /* thousandths */
     int64_t memory_free;
@@ -56,7 +56,7 @@ struct status_node {
 
 /* A node, with GPUs or without, that comes last since its kubelet rejects pods. */
 struct status_rejection {
-    struct rejection_streak streak; /* its pod is retained, and names the node */
+    struct rejection_streak streak; /* its pod names the node */
     struct status_rejection *next;
 };
 
@@ -69,7 +69,8 @@ struct status_fit {
 };
 
 struct status {
-    struct status_node *nodes; /* by name */
+    const struct snapshot *snapshot; /* its own; all else borrows from it */
+    struct status_node *nodes;       /* by name */
     size_t node_count;
     size_t other_nodes; /* that match the query, and have no GPUs */
     bool lists_pods;
@@ -86,12 +87,10 @@ struct status {
     struct status_pods breaches;        /* likewise */
     int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
 
-    size_t node_capacity;
     struct arena arena;
 };
 
-/* Returns false if memory runs out. Free the status either way. */
-bool status_gather(struct status *status, struct cache *cache, const struct status_query *query);
+void status_gather(struct status *status, struct cache *cache, const struct status_query *query);
 void status_free(struct status *status);
 
 void status_write_json(const struct status *status, struct buffer *json);
@@ -100,8 +99,7 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
 /* The page that asks its server for the data, and the Content-Security-Policy to send with it. */
 void status_write_live_page(struct buffer *html, struct buffer *policy);
 
-/* The same page with the data inside. It holds the cache's lock to explain the waiting pods, so it
- * is not for a server. */
-void status_write_saved_page(const struct status *status, struct cache *cache, struct buffer *html);
+/* The same page with the data inside. */
+void status_write_saved_page(const struct status *status, struct buffer *html);
 
 #endif

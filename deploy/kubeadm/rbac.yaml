@@ -15,6 +15,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # Optional, to know which nodes reach a pod's volumes.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
   # Optional, to choose a clique or zone that can hold a whole Job.
   - apiGroups: [batch]
     resources: [jobs]

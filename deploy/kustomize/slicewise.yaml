@@ -283,7 +283,7 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, pods]
+    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/log.h"
+#include "policy/gpu/read.h"
 #include "review.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
@@ -80,11 +81,11 @@ static void log_review(const struct review *review, const enum mutation_outcome 
 static void mutate_pod(struct review *review, const cJSON *object, enum mutation_outcome *outcomes)
 {
     const struct place root = {"", object};
-    struct decode_error problem = {0};
+    struct error problem = {0};
 
     review->pod = pod_decode(object, DETAIL_PLACEMENT, &problem);
     if (!review->pod) {
-        review_warn(review, "slicewise left the pod as it is: %s", problem.error.text);
+        review_warn(review, "slicewise left the pod as it is: %s", problem.text);
         return;
     }
     review->request = pod_request_of(&review->config->settings, review->pod);

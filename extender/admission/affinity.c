@@ -8,12 +8,12 @@
 
 #define DECLINED "slicewise did not pin the pod's GPU mode: %s"
 
-static bool is_exact_everywhere(const struct mode_pin *pin, const struct store *store)
+static bool is_exact_everywhere(const struct mode_pin *pin, const struct snapshot *snapshot)
 {
     bool has_witness = false;
 
-    STORE_FOR_EACH_NODE(entry, store) {
-        enum pin_fit fit = mode_pin_fit(pin, &entry->node);
+    FOR_EACH_NODE(node, snapshot) {
+        enum pin_fit fit = mode_pin_fit(pin, node);
 
         if (fit == PIN_INEXACT) {
             return false;
@@ -26,14 +26,14 @@ static bool is_exact_everywhere(const struct mode_pin *pin, const struct store *
 static bool find_exact_pin(struct review *review, struct mode_pin *pin)
 {
     const struct pod_request *request = &review->request;
-    const struct store *store = cache_lock(review->cache);
+    const struct snapshot *snapshot = cache_snapshot(review->cache);
     bool found = false;
 
     for (enum dialect dialect = 0; !found && dialect < DIALECT_COUNT; dialect++) {
         found = mode_pin_init(pin, dialect, request->gpus[0].resource, request->accept) &&
-                is_exact_everywhere(pin, store);
+                is_exact_everywhere(pin, snapshot);
     }
-    cache_unlock(review->cache);
+    snapshot_release(snapshot);
     return found;
 }
 

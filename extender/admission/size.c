@@ -1,16 +1,17 @@
 /* Right-sizing: renames the pod's GPU request, and notes on the pod what was done. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "cache/admitted.h"
-#include "cache/right_size.h"
+#include "policy/model/affinity.h"
+#include "policy/plan/right_size.h"
+#include "policy/schedule/unevaluated.h"
 #include "review.h"
 
 #define DECLINED "slicewise did not right-size the pod: %s"
 #define NEW_CONTAINER_TEXT "another webhook added a container with a GPU"
-#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 
 enum {
     /* The API server gives up on a request after a minute. */
@@ -20,32 +21,6 @@ enum {
     MAX_ANNOTATIONS_BYTES = 256 * 1024,
     RECORD_BYTES = 1024, /* more than those that we add */
 };
-
-static bool has_required_terms(const cJSON *spec, const char *kind)
-{
-    const cJSON *affinity = json_object(json_object(spec, "affinity"), kind);
-
-    return cJSON_GetArraySize(json_array(affinity, REQUIRED)) > 0;
-}
-
-/* A hard rule that only kube-scheduler evaluates could bar every node that has the chosen name. */
-static const char *unseen_rule_of(const struct review *review)
-{
-    const cJSON *spec = review->spec.json;
-    const cJSON *constraints = json_array(spec, "topologySpreadConstraints");
-    const cJSON *constraint = NULL;
-
-    if (has_required_terms(spec, "podAffinity") || has_required_terms(spec, "podAntiAffinity")) {
-        return "it cannot tell which nodes the pod's required pod affinity allows";
-    }
-    cJSON_ArrayForEach(constraint, constraints) {
-        if (!json_string_is(constraint, "whenUnsatisfiable", "ScheduleAnyway")) {
-            return "it cannot tell which nodes the pod's topology spread allows";
-        }
-    }
-    bool has_ports = (review->pod->features & FEATURE_HOST_PORTS) != 0;
-    return has_ports ? "it cannot tell where the pod's host ports are free" : NULL;
-}
 
 static bool has_room_for_record(const struct review *review)
 {
@@ -68,7 +43,8 @@ static const char *obstacle_in(const struct review *review)
     if (!has_room_for_record(review)) {
         return "the pod's annotations leave no room to record it";
     }
-    return unseen_rule_of(review);
+    const struct affinity *affinity = review->pod->traits->affinity;
+    return affinity && affinity->is_unread ? "the pod's affinity is too long to read" : NULL;
 }
 
 /* An id begins with its time. A recent one marks a reinvocation, at whichever replica, and stays.
@@ -83,7 +59,7 @@ static const char *recent_id_of(const struct review *review)
     return issued > now - ADMISSION_SECONDS && issued < now + ADMISSION_SECONDS ? id : NULL;
 }
 
-/* NULL if memory runs out. */
+/* NULL if the review's arena is full. */
 static const char *admission_id_of(const struct review *review)
 {
     const char *id = recent_id_of(review);
@@ -93,31 +69,49 @@ static const char *admission_id_of(const struct review *review)
                              hash_text(review->request_uid));
 }
 
-static bool remember(struct store *store, const struct review *review, const char *id,
-                     const char *resource)
+static void warn_of_doubts(struct review *review, const struct snapshot *snapshot,
+                           const char *chosen)
 {
-    const struct pod *renamed =
-        pod_replicate_renamed(review->pod, id, review->request.gpus[0].resource, resource);
-    bool remembered = renamed && admitted_add(store, renamed, clock_monotonic_ms());
+    const struct pod *pod = review->pod;
+    unsigned unevaluated =
+        same_text(chosen, review->request.gpus[0].resource) ? 0 : unevaluated_for(snapshot, pod);
 
-    pod_release(renamed);
-    return remembered;
+    if (unevaluated & BIT(UNEVALUATED_VOLUME_CLAIMS)) {
+        review_warn(review,
+                    "slicewise chose %s without knowing which nodes reach the pod's volumes",
+                    chosen);
+    }
+    if (unevaluated & BIT(UNEVALUATED_NAMESPACE_LABELS)) {
+        review_warn(
+            review,
+            "slicewise chose %s without the labels of namespaces that the pod's affinity needs",
+            chosen);
+    }
+    if ((unevaluated & BIT(UNEVALUATED_FOREIGN_SCHEDULER)) &&
+        !same_text(pod->scheduler_name, review->config->admission.scheduler_name)) {
+        review_warn(review, "slicewise chose %s, but scheduler %s may ignore the pod's annotations",
+                    chosen, pod->scheduler_name);
+    }
 }
 
-/* In one turn of the lock, so that the next pod of a burst sees this one. */
-static bool choose_and_remember(struct review *review, const char *id, struct sizing *sizing)
+/* Its resource is in the review's arena, or NULL if that is full. */
+static struct sizing choose_and_remember(struct review *review, const char *id)
 {
-    struct store *store = cache_lock(review->cache);
+    const struct snapshot *snapshot = cache_begin_admission(review->cache);
+    struct sizing sizing = right_size(snapshot, review->pod);
+    const struct pod *renamed = NULL;
 
-    admitted_expire(store, clock_monotonic_ms());
-    bool done = right_size(store, review->arena, review->pod, sizing);
-    if (done && sizing_is_choice(sizing->reason)) {
-        sizing->resource = arena_strdup(review->arena, sizing->resource);
-        done = sizing->resource &&
-               (review->is_dry_run || remember(store, review, id, sizing->resource));
+    if (sizing_is_choice(sizing.reason) && !review->is_dry_run) {
+        renamed = pod_replicate_renamed(review->pod, id, review->request.gpus[0].resource,
+                                        sizing.resource);
     }
-    cache_unlock(review->cache);
-    return done;
+    if (sizing_is_choice(sizing.reason)) {
+        warn_of_doubts(review, snapshot, sizing.resource);
+    }
+    sizing.resource = sizing.resource ? arena_strdup(review->arena, sizing.resource) : NULL;
+    cache_end_admission(review->cache, snapshot, renamed);
+    pod_release(renamed);
+    return sizing;
 }
 
 /* Changes a container's requests or limits, which have the name `from`. */
@@ -234,22 +228,6 @@ static void annotate(struct review *review, const char *id, const struct sizing 
     patch_set_text(patch, annotations, ANNOTATION_ADMISSION_ID, id);
 }
 
-static void warn_of_blind_spots(struct review *review, const char *chosen)
-{
-    const struct pod *pod = review->pod;
-
-    if (pod->features & FEATURE_VOLUME_CLAIMS) {
-        review_warn(review,
-                    "slicewise chose %s without knowing which nodes reach the pod's volumes",
-                    chosen);
-    }
-    if (pod_has_foreign_scheduler(pod) &&
-        !same_text(pod->scheduler_name, review->config->admission.scheduler_name)) {
-        review_warn(review, "slicewise chose %s, but scheduler %s may ignore the pod's annotations",
-                    chosen, pod->scheduler_name);
-    }
-}
-
 static enum mutation_outcome apply(struct review *review, const char *id,
                                    const struct sizing *sizing)
 {
@@ -261,7 +239,6 @@ static enum mutation_outcome apply(struct review *review, const char *id,
     }
     chosen.resource = sizing->resource;
     replace_request(review, patch_rename, review->request.gpus[0].resource, chosen);
-    warn_of_blind_spots(review, sizing->resource);
     return OUTCOME_CHANGED;
 }
 
@@ -276,8 +253,6 @@ static enum mutation_outcome decline(struct review *review, const char *cause)
 
 enum mutation_outcome mutate_size(struct review *review)
 {
-    struct sizing sizing;
-
     if (!review->config->admission.right_size || !review->request.right_size) {
         return OUTCOME_NOT_ASKED;
     }
@@ -293,8 +268,10 @@ enum mutation_outcome mutate_size(struct review *review)
         return OUTCOME_STALE;
     }
     const char *id = admission_id_of(review);
-    if (!id || !choose_and_remember(review, id, &sizing)) {
-        review_warn(review, DECLINED, "out of memory");
+    const struct sizing sizing = id ? choose_and_remember(review, id) : (struct sizing){0};
+    if (review->arena->exhausted) {
+        review_warn(review, DECLINED,
+                    "the request needs more memory than limits.requestBytes allows");
         return OUTCOME_DECLINED;
     }
     if (sizing.reason == SIZING_NO_POOL || sizing.reason == SIZING_TOO_MANY_WAITING) {

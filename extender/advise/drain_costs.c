@@ -23,20 +23,18 @@ static int compare_drain_costs(const void *left, const void *right)
     return compare_node_sizes(a->node, b->node);
 }
 
-static struct drain_cost drain_cost_of(struct planner *planner, struct node_entry *node)
+static struct drain_cost drain_cost_of(struct planner *planner, struct planned_node *node)
 {
-    struct drain_cost drain = {node, .is_partitioned = mig_node_is_partitioned(&node->node)};
+    struct drain_cost drain = {node, .is_partitioned = mig_node_is_partitioned(node->node)};
 
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        if (info->request->gpu_count > 0) {
-            const struct pod *pod = pod_entry_of(info)->pod;
-            struct eviction_context context = context_for(planner, pod, INT32_MAX);
-            struct eviction eviction = eviction_of(&context, pod);
+    FOR_EACH_POD(info, node_gpu_pods(node->node)) {
+        const struct pod *pod = info->pod;
+        struct eviction_context context = context_for(planner, pod, INT32_MAX);
+        struct eviction eviction = eviction_of(&context, pod);
 
-            drain.gpu_pods++;
-            drain.unowned_pods += !pod->owner_kind;
-            drain.loss += eviction_loss(&eviction);
-        }
+        drain.gpu_pods++;
+        drain.unowned_pods += !pod->owner_kind;
+        drain.loss += eviction_loss(&eviction);
     }
     return drain;
 }
@@ -46,10 +44,6 @@ const struct drain_cost *list_drain_costs(struct planner *planner)
     struct drain_cost *drains =
         ARENA_NEW(&planner->advice->arena, struct drain_cost, planner->node_count);
 
-    if (!drains) {
-        planner->out_of_memory = true;
-        return NULL;
-    }
     for (size_t i = 0; i < planner->node_count; i++) {
         drains[i] = drain_cost_of(planner, planner->nodes[i]);
     }

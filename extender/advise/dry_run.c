@@ -1,6 +1,4 @@
 /* The order of events is that of the printed steps: cordon, evict, change, uncordon. */
-#include "cache/other_resources.h"
-#include "decode/decode.h"
 #include "planner.h"
 #include "policy/gpu/mig.h"
 
@@ -33,15 +31,15 @@ static bool may_evict_all(struct dry_run *run, int32_t priority)
     bool may = true;
 
     for (size_t i = 0; i < run->evicted.count; i++) {
-        const struct pod_entry *pod = run->evicted.items[i];
+        const struct planned_pod *pod = run->evicted.items[i];
         struct victim *victim = &run->victims[i];
 
         victim->context = context_for(planner, pod->pod, priority);
         victim->eviction = eviction_of(&victim->context, pod->pod);
         count_eviction(planner, pod->pod, 1);
         run->loss += eviction_loss(&victim->eviction);
-        if (!is_settled(pod) || pod->request.is_daemon) {
-            planner_note(planner, SKIP_IMMOVABLE_PODS, run->node);
+        if (!is_settled(pod) || pod->request->is_daemon) {
+            planner_note(SKIP_IMMOVABLE_PODS, run->node);
         } else if (eviction_class(&victim->eviction) == EVICTION_PROTECTED) {
             planner_note_protected(planner, run->node, pod->pod, victim->eviction);
         }
@@ -50,20 +48,19 @@ static bool may_evict_all(struct dry_run *run, int32_t priority)
     return may;
 }
 
-bool dry_run_begin(struct dry_run *run, struct planner *planner, struct node_entry *node,
-                   struct pod_list evicted, int32_t priority)
+bool dry_run_begin(struct dry_run *run, struct planner *planner, struct planned_node *node,
+                   struct planned_pods evicted, int32_t priority)
 {
-    *run = (struct dry_run){planner, node, evicted, .original = node->node};
-    node_retain(run->original.object);
-    run->victims = planner_scratch(planner, evicted.count, sizeof *run->victims);
-    if (!run->victims || !may_evict_all(run, priority)) {
+    *run = (struct dry_run){planner, node, evicted, .original = node_copy(node->node)};
+    run->victims = arena_calloc(&planner->scratch, evicted.count, sizeof *run->victims);
+    if (!may_evict_all(run, priority)) {
         return false;
     }
     for (; run->gone < evicted.count; run->gone++) {
-        struct pod_entry *pod = evicted.items[run->gone];
+        struct planned_pod *pod = evicted.items[run->gone];
 
         if (!draw_on_budget(planner, pod->pod, &run->victims[run->gone].budget)) {
-            planner_note(planner, SKIP_BUDGET, node);
+            planner_note(SKIP_BUDGET, node);
             return false;
         }
         put_pod(planner, pod, NULL);
@@ -73,10 +70,10 @@ bool dry_run_begin(struct dry_run *run, struct planner *planner, struct node_ent
 }
 
 /* NULL unless the pod asks for nvidia.com/gpu and has not said that part of a card will do. */
-static const struct pool *pool_of_unmarked(const struct pod_entry *pod,
+static const struct pool *pool_of_unmarked(const struct planned_pod *pod,
                                            const struct node_info *node)
 {
-    bool is_unmarked = !pod->request.wants_part && gpu_request_for(&pod->request, NVIDIA_GPU);
+    bool is_unmarked = !pod->request->wants_part && gpu_request_for(pod->request, NVIDIA_GPU);
 
     return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
 }
@@ -89,67 +86,63 @@ static bool has_less_memory(const struct pool *after, const struct pool *before)
     return memory > 0 && memory < pool_usable_memory(before) / 10 * 9;
 }
 
-static bool is_worse_off(const struct dry_run *run, const struct pod_entry *pod)
+static bool is_worse_off(const struct dry_run *run, const struct planned_pod *pod)
 {
     if (!pod->home) {
         return true;
     }
-    const struct pool *before = pool_of_unmarked(pod, &run->original);
-    const struct pool *after = pool_of_unmarked(pod, &pod->home->node);
+    const struct pool *before = pool_of_unmarked(pod, run->original);
+    const struct pool *after = pool_of_unmarked(pod, pod->home->node);
     if (!before || !after) {
         return false;
     }
     /* A pod that states its memory has been through the filter. */
     return after->unit_share < before->unit_share ||
-           (pod->request.gpu_memory == 0 && has_less_memory(after, before));
+           (pod->request->gpu_memory == 0 && has_less_memory(after, before));
 }
 
-static bool is_admitted(const struct dry_run *run, const struct pod_entry *pod)
+static bool is_admitted(const struct dry_run *run, const struct planned_pod *pod)
 {
-    const struct node_info *node = &run->node->node;
-
-    return pod_fits(run->planner, pod, node) && other_resources_fit(node, pod->pod, &pod->request);
+    return pod_fits(run->planner, pod, run->node->node);
 }
 
 /* Replacements are younger than the queue, so they go before it only with a higher priority. */
 static void readmit_above(struct dry_run *run, int64_t priority)
 {
     for (size_t i = 0; i < run->evicted.count; i++) {
-        const struct pod_entry *pod = run->evicted.items[i];
+        struct planned_pod *pod = run->evicted.items[i];
 
-        if (!pod->home && pod->request.priority > priority && is_admitted(run, pod)) {
+        if (!pod->home && pod->request->priority > priority && is_admitted(run, pod)) {
             put_pod(run->planner, pod, run->node);
         }
     }
 }
 
 /* Only this node has gained room, so the queue is tried on no other. */
-static bool admit_queue(struct dry_run *run)
+static void admit_queue(struct dry_run *run)
 {
     struct planner *planner = run->planner;
 
-    run->served.items = planner_scratch(planner, planner->queue.count, sizeof(struct pod_entry *));
-    for (size_t i = 0; run->served.items && i < planner->queue.count; i++) {
-        struct pod_entry *pod = planner->queue.items[i];
+    run->served.items =
+        arena_calloc(&planner->scratch, planner->queue.count, sizeof(struct planned_pod *));
+    for (size_t i = 0; i < planner->queue.count; i++) {
+        struct planned_pod *pod = planner->queue.items[i];
 
-        readmit_above(run, pod->request.priority);
+        readmit_above(run, pod->request->priority);
         if (is_admitted(run, pod)) {
             put_pod(planner, pod, run->node);
             run->served.items[run->served.count++] = pod;
         }
     }
     readmit_above(run, INT64_MIN);
-    return run->served.items != NULL;
 }
 
 bool dry_run_reopen(struct dry_run *run, const struct node *changed)
 {
     if (changed) {
-        store_put_node(run->planner->store, changed);
+        put_object(run->planner, run->node, changed);
     }
-    if (!admit_queue(run)) {
-        return false;
-    }
+    admit_queue(run);
     for (size_t i = 0; i < run->evicted.count; i++) {
         if (is_worse_off(run, run->evicted.items[i])) {
             return false;
@@ -180,11 +173,11 @@ static bool may_evict_for(const struct dry_run *run, const struct pod *served)
 /* The first pod that counts has the highest priority of them. */
 bool dry_run_helps(const struct dry_run *run)
 {
-    const struct node_info *node = &run->node->node;
-    bool is_changed = node->object != run->original.object;
+    const struct node_info *node = run->node->node;
+    bool is_changed = node->object != run->original->object;
 
     for (size_t i = 0; i < run->served.count; i++) {
-        const struct pod_entry *pod = run->served.items[i];
+        const struct planned_pod *pod = run->served.items[i];
         const struct pool *pool = pool_of_unmarked(pod, node);
 
         /* An unmarked pod may be a training job: it is no reason to divide a card. */
@@ -195,16 +188,16 @@ bool dry_run_helps(const struct dry_run *run)
     return false;
 }
 
-static struct placements placements_of(struct planner *planner, struct pod_list pods)
+static struct placements placements_of(struct planner *planner, struct planned_pods pods)
 {
     struct placements placements = {
         .items = ARENA_NEW(&planner->advice->arena, struct placement, pods.count),
     };
 
-    planner->out_of_memory |= !placements.items;
-    for (; placements.items && placements.count < pods.count; placements.count++) {
-        const struct pod_entry *pod = pods.items[placements.count];
-        placements.items[placements.count] = (struct placement){pod->pod, .node = pod->home->name};
+    for (; placements.count < pods.count; placements.count++) {
+        const struct planned_pod *pod = pods.items[placements.count];
+        placements.items[placements.count] = (struct placement){
+            pod->pod, pod->home->name, .is_in_doubt = is_hard_to_follow(planner, pod)};
     }
     return placements;
 }
@@ -212,7 +205,7 @@ static struct placements placements_of(struct planner *planner, struct pod_list 
 void dry_run_keep(struct dry_run *run, struct proposal proposal)
 {
     struct planner *planner = run->planner;
-    struct pod_list *queue = &planner->queue;
+    struct planned_pods *queue = &planner->queue;
     size_t left = 0;
 
     proposal.node = run->node->name;
@@ -229,7 +222,7 @@ void dry_run_keep(struct dry_run *run, struct proposal proposal)
         }
     }
     queue->count = left;
-    node_release(run->original.object);
+    node_free(run->original);
 }
 
 void dry_run_undo(struct dry_run *run)
@@ -237,15 +230,15 @@ void dry_run_undo(struct dry_run *run)
     for (size_t i = 0; i < run->served.count; i++) {
         put_pod(run->planner, run->served.items[i], NULL);
     }
-    store_put_node(run->planner->store, run->original.object);
+    put_object(run->planner, run->node, run->original->object);
     for (size_t i = 0; i < run->gone; i++) {
         put_pod(run->planner, run->evicted.items[i], run->node);
         if (run->victims[i].budget) {
             run->victims[i].budget->allowed++;
         }
     }
-    for (size_t i = 0; run->victims && i < run->evicted.count; i++) {
+    for (size_t i = 0; i < run->evicted.count; i++) {
         count_eviction(run->planner, run->evicted.items[i]->pod, -1);
     }
-    node_release(run->original.object);
+    node_free(run->original);
 }

@@ -55,7 +55,7 @@ static bool is_covered_by(const struct layout_in_use *a, const struct layout_in_
     return true;
 }
 
-static bool add_layout(struct advice *advice, const struct node_entry *node, const char *name)
+static void add_layout(struct advice *advice, const struct planned_node *node, const char *name)
 {
     struct layout_in_use seen = {name, .node = node->name};
     struct layout_in_use **place = &advice->mig_manager.layouts;
@@ -64,27 +64,22 @@ static bool add_layout(struct advice *advice, const struct node_entry *node, con
         place = &(*place)->next;
     }
     struct layout_in_use *known = *place;
-    read_layout(&node->node, &seen);
+    read_layout(node->node, &seen);
     if (known) {
         bool agree =
             known->card && seen.card && is_covered_by(known, &seen) && is_covered_by(&seen, known);
         known->card = agree ? known->card : NULL;
-        return true;
+        return;
     }
-    /* A proposal may replace the node's object, and with it the label. */
-    seen.name = arena_strdup(&advice->arena, name);
     *place = ARENA_NEW(&advice->arena, struct layout_in_use, 1);
-    if (*place) {
-        **place = seen;
-    }
-    return *place && seen.name;
+    **place = seen;
 }
 
-bool survey_mig_manager(struct planner *planner)
+void survey_mig_manager(struct planner *planner)
 {
     for (size_t i = 0; i < planner->node_count; i++) {
-        const struct node_entry *node = planner->nodes[i];
-        const char *name = labels_get(&node->node.object->labels, MIG_CONFIG_LABEL);
+        const struct planned_node *node = planner->nodes[i];
+        const char *name = labels_get(&node->node->object->labels, MIG_CONFIG_LABEL);
 
         if (!name || !*name || same_text(name, OPERATOR_PREFIX "disabled") ||
             same_text(name, OPERATOR_PREFIX "enabled")) {
@@ -92,10 +87,9 @@ bool survey_mig_manager(struct planner *planner)
         }
         /* A name that no config has fails. */
         if (!text_starts_with(name, OPERATOR_PREFIX)) {
-            planner->advice->mig_manager.has_custom_config |= !node->node.mig_failed;
-        } else if (!add_layout(planner->advice, node, name)) {
-            return false;
+            planner->advice->mig_manager.has_custom_config |= !node->node->mig_failed;
+        } else {
+            add_layout(planner->advice, node, name);
         }
     }
-    return true;
 }

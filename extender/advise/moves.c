@@ -21,8 +21,8 @@ struct amounts {
 };
 
 struct plan {
-    struct node_entry *node; /* NULL if there is none */
-    struct pod_entry *pods[ADVISE_MOST_MOVES];
+    struct planned_node *node; /* NULL if there is none */
+    struct planned_pod *pods[ADVISE_MOST_MOVES];
     size_t count;
     int64_t loss;
 };
@@ -30,16 +30,16 @@ struct plan {
 /* For one waiting pod. */
 struct search {
     struct planner *planner;
-    const struct pod_entry *waiting;
+    const struct planned_pod *waiting;
+    struct fit fit; /* every dry run is undone, so this stays valid */
     struct plan best;
     int64_t effort_left; /* to the stage, when the first plan was found */
 
     /* On the node in hand. */
     struct plan chosen;
-    struct pod_list movable;
+    struct planned_pods movable;
     int64_t *losses;        /* of each */
     struct amounts largest; /* among the movable pods */
-    struct pod_info *spare; /* room for a copy of the node's pods */
 };
 
 static struct amounts amounts_of(const struct pod_request *request, const char *resource)
@@ -65,34 +65,31 @@ static struct amounts shortfall(const struct node_info *node, const struct pod_r
     return lacking;
 }
 
-static bool is_among(struct pod_list pods, const struct pod_info *info)
+static bool is_among(const struct pod_info *info, const void *context)
 {
-    for (size_t i = 0; i < pods.count; i++) {
-        if (&pods.items[i]->info == info) {
+    const struct planned_pods *pods = context;
+
+    for (size_t i = 0; i < pods->count; i++) {
+        if (pods->items[i]->info == info) {
             return true;
         }
     }
     return false;
 }
 
-static bool fits_without(struct search *search, struct pod_list gone)
+static bool fits_without(struct search *search, struct planned_pods gone)
 {
-    struct node_info node = search->chosen.node->node;
-    struct pod_info *copy = search->spare;
-    struct pod_info *staying = NULL;
+    struct node_info *node = node_copy(search->chosen.node->node);
 
-    for (const struct pod_info *info = node.infos; info; info = info->next) {
-        if (!is_among(gone, info)) {
-            *copy = (struct pod_info){info->request, info->state, .next = staying};
-            staying = copy++;
-        }
-    }
-    search->planner->effort -= node.pods;
-    node_set_pods(&node, staying);
-    return pod_fits(search->planner, search->waiting, &node);
+    search->fit.work = (int64_t)node->pods.count;
+    node_remove_pods(node, is_among, &gone);
+    bool fits = fit_accepts(&search->fit, node);
+    search->planner->effort -= search->fit.work;
+    node_free(node);
+    return fits;
 }
 
-static bool have_all_moved(struct pod_list pods)
+static bool have_all_moved(struct planned_pods pods)
 {
     for (size_t i = 0; i < pods.count; i++) {
         if (!pods.items[i]->home) {
@@ -102,7 +99,7 @@ static bool have_all_moved(struct pod_list pods)
     return true;
 }
 
-static struct eviction eviction_for(struct search *search, const struct pod_entry *pod)
+static struct eviction eviction_for(struct search *search, const struct planned_pod *pod)
 {
     struct eviction_context context =
         context_for(search->planner, pod->pod, search->waiting->pod->priority);
@@ -128,7 +125,7 @@ static bool is_better(const struct search *search, int64_t loss)
 
 static bool dry_run_plan(struct dry_run *run, struct search *search, struct plan *plan)
 {
-    struct pod_list pods = {plan->pods, plan->count};
+    struct planned_pods pods = {plan->pods, plan->count};
 
     return dry_run_begin(run, search->planner, plan->node, pods, search->waiting->pod->priority) &&
            have_all_moved(pods) && dry_run_reopen(run, NULL) && search->waiting->home;
@@ -139,7 +136,7 @@ static void try_chosen(struct search *search)
     struct plan *chosen = &search->chosen;
     struct dry_run run;
 
-    if (!fits_without(search, (struct pod_list){chosen->pods, chosen->count})) {
+    if (!fits_without(search, (struct planned_pods){chosen->pods, chosen->count})) {
         return;
     }
     if (dry_run_plan(&run, search, chosen) && is_better(search, run.loss)) {
@@ -153,9 +150,9 @@ static void try_chosen(struct search *search)
     dry_run_undo(&run);
 }
 
-static struct amounts held_by(const struct search *search, const struct pod_entry *pod)
+static struct amounts held_by(const struct search *search, const struct planned_pod *pod)
 {
-    return amounts_of(&pod->request, search->waiting->request.gpus[0].resource);
+    return amounts_of(pod->request, search->waiting->request->gpus[0].resource);
 }
 
 static struct amounts still_lacking(struct amounts lacking, struct amounts freed)
@@ -184,7 +181,7 @@ static void choose(struct search *search, size_t count, size_t first, struct amo
         return;
     }
     for (size_t next = first; next < search->movable.count && goes_on(search); next++) {
-        struct pod_entry *pod = search->movable.items[next];
+        struct planned_pod *pod = search->movable.items[next];
 
         if (is_better(search, loss + search->losses[next])) {
             search->chosen.pods[count] = pod;
@@ -197,10 +194,10 @@ static void choose(struct search *search, size_t count, size_t first, struct amo
 /* Large pods first, as they are the hardest to rehouse. */
 static int compare_movable(const void *left, const void *right)
 {
-    const struct pod_entry *a = *(struct pod_entry *const *)left;
-    const struct pod_entry *b = *(struct pod_entry *const *)right;
-    int32_t a_units = a->request.gpu_count ? a->request.gpus[0].units : 0;
-    int32_t b_units = b->request.gpu_count ? b->request.gpus[0].units : 0;
+    const struct planned_pod *a = *(struct planned_pod *const *)left;
+    const struct planned_pod *b = *(struct planned_pod *const *)right;
+    int32_t a_units = a->request->gpu_count ? a->request->gpus[0].units : 0;
+    int32_t b_units = b->request->gpu_count ? b->request->gpus[0].units : 0;
 
     if (a_units != b_units) {
         return a_units > b_units ? -1 : 1;
@@ -210,29 +207,25 @@ static int compare_movable(const void *left, const void *right)
 }
 
 /* Pods without GPUs are worth moving only off a node that is short of something else. */
-static struct pod_list list_replaceable(struct search *search, struct amounts lacking)
+static struct planned_pods list_replaceable(struct search *search, unsigned obstacles)
 {
-    const struct node_info *node = &search->chosen.node->node;
-    bool any_helps = lacking.of[MEASURE_CPU] > 0 || lacking.of[MEASURE_MEMORY] > 0 ||
-                     node->pods >= node->object->pod_limit;
-    struct pod_list pods = {
-        .items = planner_scratch(search->planner, (size_t)node->pods, sizeof(struct pod_entry *)),
-    };
+    struct planner *planner = search->planner;
+    const struct node_info *node = search->chosen.node->node;
+    bool any_helps = obstacles & ~(BIT(OBSTACLE_GPUS) | BIT(OBSTACLE_REFUSAL));
+    struct planned_pods pods = {
+        .items = ARENA_NEW(&planner->scratch, struct planned_pod *, node->pods.count)};
 
-    if (!pods.items) {
-        return pods;
-    }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        if ((any_helps || info->request->gpu_count > 0) && is_replaceable(pod_entry_of(info))) {
-            pods.items[pods.count++] = pod_entry_of(info);
+    FOR_EACH_POD(info, any_helps ? node->pods : node_gpu_pods(node)) {
+        if (is_replaceable(planner, planned_pod_of(planner, info))) {
+            pods.items[pods.count++] = planned_pod_of(planner, info);
         }
     }
-    qsort(pods.items, pods.count, sizeof(struct pod_entry *), compare_movable);
+    qsort(pods.items, pods.count, sizeof(struct planned_pod *), compare_movable);
     return pods;
 }
 
 /* Those that this stage may evict. Returns what would be lacking without them all. */
-static struct amounts list_movable(struct search *search, struct pod_list pods,
+static struct amounts list_movable(struct search *search, struct planned_pods pods,
                                    struct amounts lacking)
 {
     search->movable.count = 0;
@@ -254,7 +247,7 @@ static struct amounts list_movable(struct search *search, struct pod_list pods,
     return lacking;
 }
 
-/* If no amount is lacking, the obstacle is a limit on sharing or on the number of pods. */
+/* If no amount is lacking, the obstacle is a limit, a port or a rule about other pods. */
 static bool is_in_the_way(struct amounts held, struct amounts lacking)
 {
     bool lacks = false;
@@ -268,10 +261,10 @@ static bool is_in_the_way(struct amounts held, struct amounts lacking)
     return !lacks;
 }
 
-static void note_obstacles(struct search *search, struct pod_list pods, struct amounts lacking)
+static void note_obstacles(struct search *search, struct planned_pods pods, struct amounts lacking)
 {
     if (!fits_without(search, pods)) {
-        planner_note(search->planner, SKIP_IMMOVABLE_PODS, search->chosen.node);
+        planner_note(SKIP_IMMOVABLE_PODS, search->chosen.node);
         return;
     }
     for (size_t i = 0; i < pods.count; i++) {
@@ -285,25 +278,46 @@ static void note_obstacles(struct search *search, struct pod_list pods, struct a
     }
 }
 
+/* No eviction mends the rest. */
+static bool could_help(const struct search *search, const struct node_info *node,
+                       struct fit_result result)
+{
+    const unsigned lasting = BIT(OBSTACLE_CORDON) | BIT(OBSTACLE_TAINT) | BIT(OBSTACLE_SELECTOR) |
+                             BIT(OBSTACLE_NO_SUCH_GPU) | BIT(OBSTACLE_POD_AFFINITY) |
+                             BIT(OBSTACLE_VOLUME);
+    const struct pod_request *request = search->waiting->request;
+
+    return !(result.obstacles & lasting) && (!result.refusal || refusal_is_load(result.refusal)) &&
+           request->gpus[0].units <= node_pool(node, request->gpus[0].resource)->allocatable &&
+           request->cpu_milli <= node->cpu_milli && request->memory_bytes <= node->memory_bytes;
+}
+
+/* The nominations that the waiting pod outranks are not in its way. */
+static struct amounts lacking_on(const struct search *search, const struct node_info *node)
+{
+    struct node_info *view = node->has_nominated_pods ? fit_view_of(&search->fit, node) : NULL;
+    const struct amounts lacking = shortfall(view ? view : node, search->waiting->request);
+
+    node_free(view);
+    return lacking;
+}
+
 /* False if no number of moves would help on this node. */
-static bool search_node(struct search *search, struct node_entry *node, size_t moves)
+static bool search_node(struct search *search, struct planned_node *node, size_t moves)
 {
     struct planner *planner = search->planner;
-    struct node_info empty = node->node;
+    const struct fit_result result = fit_check(&search->fit, node->node);
 
-    node_set_pods(&empty, NULL);
-    if (!pod_fits(planner, search->waiting, &empty) || !planner_may_change(planner, node)) {
+    planner->effort--;
+    if (!could_help(search, node->node, result) || !planner_may_change(planner, node)) {
         return false;
     }
     search->chosen = (struct plan){node, .count = moves};
-    struct amounts lacking = shortfall(&node->node, &search->waiting->request);
-    struct pod_list pods = list_replaceable(search, lacking);
-    search->movable.items = planner_scratch(planner, pods.count, sizeof(struct pod_entry *));
-    search->losses = planner_scratch(planner, pods.count, sizeof *search->losses);
-    search->spare = planner_scratch(planner, (size_t)node->node.pods, sizeof *search->spare);
-    if (!search->movable.items || !search->losses || !search->spare) {
-        return false;
-    }
+    struct amounts lacking = lacking_on(search, node->node);
+    struct planned_pods pods = list_replaceable(search, result.obstacles);
+    search->movable.items = ARENA_NEW(&planner->scratch, struct planned_pod *, pods.count);
+    search->losses = ARENA_NEW(&planner->scratch, int64_t, pods.count);
+
     struct amounts remaining = list_movable(search, pods, lacking);
     if (fits_without(search, search->movable)) {
         choose(search, 0, 0, lacking, 0);
@@ -321,19 +335,19 @@ static bool has_enough_free(struct planner *planner, const struct gpu_request *g
     int64_t units = 0;
 
     for (size_t i = 0; i < planner->node_count && units < gpu->units; i++, planner->effort--) {
-        const struct pool *pool = node_pool(&planner->nodes[i]->node, gpu->resource);
+        const struct pool *pool = node_pool(planner->nodes[i]->node, gpu->resource);
         units += pool ? pool_free(pool) : 0;
     }
     return units >= gpu->units;
 }
 
 /* `nodes` has room for all. */
-static void search_nodes(struct search *search, struct node_entry **nodes)
+static void search_nodes(struct search *search, struct planned_node **nodes)
 {
     struct planner *planner = search->planner;
     size_t count = planner->node_count;
 
-    memcpy(nodes, planner->nodes, count * sizeof(struct node_entry *));
+    memcpy(nodes, planner->nodes, count * sizeof(struct planned_node *));
     for (size_t moves = 1; moves <= (size_t)planner->options->most_moves; moves++) {
         size_t left = 0;
 
@@ -347,14 +361,16 @@ static void search_nodes(struct search *search, struct node_entry **nodes)
     }
 }
 
-static bool make_room(struct planner *planner, const struct pod_entry *waiting,
-                      struct node_entry **nodes)
+static bool make_room(struct planner *planner, const struct planned_pod *waiting,
+                      struct planned_node **nodes)
 {
     struct search search = {planner, .waiting = waiting};
     struct dry_run run;
 
-    if (planner_helps(planner, waiting) && has_enough_free(planner, &waiting->request.gpus[0])) {
+    if (planner_helps(planner, waiting) && has_enough_free(planner, &waiting->request->gpus[0])) {
+        search.fit = fit_begin(&planner->overlay.snapshot, waiting->info);
         search_nodes(&search, nodes);
+        fit_end(&search.fit);
     }
     if (!search.best.node) {
         return false;
@@ -369,27 +385,23 @@ static bool make_room(struct planner *planner, const struct pod_entry *waiting,
     return helps;
 }
 
-static bool are_twins(const struct pod_entry *a, const struct pod_entry *b)
+static bool are_twins(const struct planned_pod *a, const struct planned_pod *b)
 {
-    struct shape shapes[] = {shape_of(&a->request), shape_of(&b->request)};
+    struct shape shapes[] = {shape_of(a->request), shape_of(b->request)};
 
-    return a->request.workload != 0 && a->request.workload == b->request.workload &&
+    return a->request->workload != 0 && a->request->workload == b->request->workload &&
            shape_compare(&shapes[0], &shapes[1]) == 0;
 }
 
 void propose_moves(struct planner *planner)
 {
-    const struct pod_entry *hopeless = NULL;
-    struct node_entry **nodes =
-        ARENA_NEW(&planner->advice->arena, struct node_entry *, planner->node_count);
+    const struct planned_pod *hopeless = NULL;
+    struct planned_node **nodes =
+        ARENA_NEW(&planner->advice->arena, struct planned_node *, planner->node_count);
 
-    if (!nodes) {
-        planner->out_of_memory = true;
-        return;
-    }
     /* A pod that is served leaves the queue, and the next takes its index. */
     for (size_t i = 0; i < planner->queue.count && planner_goes_on(planner);) {
-        const struct pod_entry *waiting = planner->queue.items[i];
+        const struct planned_pod *waiting = planner->queue.items[i];
 
         if ((hopeless && are_twins(hopeless, waiting)) || !make_room(planner, waiting, nodes)) {
             hopeless = waiting;

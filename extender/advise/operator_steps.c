@@ -125,7 +125,6 @@ static void require_layout(struct buffer *commands, const struct advice *advice,
     buffer_puts(commands, " " MIG_CONFIG_MAP " -o jsonpath='{.data.config\\.yaml}' | grep -F ");
     put_word(commands, buffer_text(&key));
     buffer_puts(commands, THEN);
-    commands->failed |= key.failed;
     buffer_free(&key);
 }
 

@@ -5,204 +5,90 @@ enum {
     STAGE_EFFORT = 10 * 1000 * 1000,
 };
 
-bool planner_goes_on(struct planner *planner)
-{
-    bool at_limit =
-        planner->effort <= 0 || planner->advice->proposal_count == ADVISE_MOST_PROPOSALS;
-
-    planner->advice->cut_short |= at_limit;
-    return !at_limit && !planner->out_of_memory;
-}
-
-bool planner_helps(const struct planner *planner, const struct pod_entry *pod)
-{
-    const char *wanted = planner->options->namespace_name;
-
-    return !wanted || same_text(wanted, pod->pod->namespace_name);
-}
-
-static bool has_proposal(const struct advice *advice, const char *node)
-{
-    for (size_t i = 0; i < advice->proposal_count; i++) {
-        if (advice->proposals[i].node == node) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool planner_may_change(const struct planner *planner, const struct node_entry *node)
-{
-    const struct node *object = node->node.object;
-
-    return !object->cordoned && node->node.hold == REFUSAL_NONE &&
-           selector_matches(&planner->options->nodes, &object->labels, node->name) &&
-           !has_proposal(planner->advice, node->name);
-}
-
-void planner_note(struct planner *planner, enum skip_reason reason, const struct node_entry *node)
-{
-    planner->notes[node->position].skipped |= 1U << reason;
-}
-
-void planner_note_protected(struct planner *planner, const struct node_entry *node,
-                            const struct pod *pod, struct eviction eviction)
-{
-    struct protected_pod **place = &planner->notes[node->position].protected_pods;
-
-    while (*place && (*place)->placement.pod != pod) {
-        place = &(*place)->next;
-    }
-    if (*place) {
-        return;
-    }
-    *place = ARENA_NEW(&planner->advice->arena, struct protected_pod, 1);
-    if (!*place) {
-        planner->out_of_memory = true;
-        return;
-    }
-    (*place)->placement = (struct placement){pod, node->name, eviction};
-    planner->protected_count++;
-    planner_note(planner, SKIP_PROTECTED_PODS, node);
-}
-
-int32_t planner_top_priority(struct planner *planner)
-{
-    for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
-        if (planner_helps(planner, planner->queue.items[i])) {
-            return planner->queue.items[i]->pod->priority;
-        }
-    }
-    return INT32_MIN;
-}
-
-void *planner_scratch(struct planner *planner, size_t count, size_t size)
-{
-    void *memory = arena_calloc(&planner->scratch, count, size);
-
-    planner->out_of_memory |= !memory;
-    return memory;
-}
-
-/* Priority, then age. */
-static int compare_queued(const void *left, const void *right)
-{
-    const struct pod *a = (*(struct pod_entry *const *)left)->pod;
-    const struct pod *b = (*(struct pod_entry *const *)right)->pod;
-
-    if (a->priority != b->priority) {
-        return a->priority > b->priority ? -1 : 1;
-    }
-    if (a->created != b->created) {
-        return a->created < b->created ? -1 : 1;
-    }
-    int order = strcmp(a->namespace_name, b->namespace_name);
-    return order ? order : strcmp(a->name, b->name);
-}
-
-struct pod_list gpu_pods_of(struct planner *planner, const struct node_entry *node)
-{
-    struct pod_list pods = {
-        .items = planner_scratch(planner, (size_t)node->node.pods, sizeof(struct pod_entry *)),
-    };
-
-    if (!pods.items) {
-        return pods;
-    }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        if (info->request->gpu_count > 0) {
-            pods.items[pods.count++] = pod_entry_of(info);
-        }
-    }
-    qsort(pods.items, pods.count, sizeof(struct pod_entry *), compare_queued);
-    return pods;
-}
-
-int compare_node_sizes(const struct node_entry *a, const struct node_entry *b)
-{
-    if (a->node.cards != b->node.cards) {
-        return a->node.cards < b->node.cards ? -1 : 1;
-    }
-    return strcmp(a->name, b->name);
-}
-
 static int compare_nodes(const void *a, const void *b)
 {
-    return compare_node_sizes(*(struct node_entry *const *)a, *(struct node_entry *const *)b);
+    return compare_node_sizes(*(struct planned_node *const *)a, *(struct planned_node *const *)b);
 }
 
-static bool list_nodes(struct planner *planner)
+static void list_nodes(struct planner *planner)
 {
     struct arena *arena = &planner->advice->arena;
-    size_t most = HASH_COUNT(planner->store->nodes);
+    const struct snapshot *snapshot = &planner->overlay.snapshot;
 
-    planner->nodes = ARENA_NEW(arena, struct node_entry *, most);
-    planner->candidates = ARENA_NEW(arena, struct candidate, most);
-    planner->notes = ARENA_NEW(arena, struct node_notes, planner->store->cluster.node_slots);
+    planner->by_position = ARENA_NEW(arena, struct planned_node, snapshot->positions);
+    planner->nodes = ARENA_NEW(arena, struct planned_node *, snapshot->positions);
+    planner->positions = ARENA_NEW(arena, uint32_t, snapshot->positions);
     for (size_t i = 0; i < SKIP_COUNT; i++) {
-        planner->advice->skipped[i].items = ARENA_NEW(arena, const char *, most);
+        planner->advice->skipped[i].items = ARENA_NEW(arena, const char *, snapshot->positions);
     }
-    if (arena->exhausted) {
-        return false;
+    FOR_EACH_NODE(node, snapshot) {
+        planner->by_position[node->position] =
+            (struct planned_node){node->object->name, .node = node};
+        planner->nodes[planner->node_count++] = &planner->by_position[node->position];
     }
-    STORE_FOR_EACH_NODE(entry, planner->store) {
-        planner->nodes[planner->node_count++] = entry;
+    qsort((void *)planner->nodes, planner->node_count, sizeof(struct planned_node *),
+          compare_nodes);
+}
+
+static void add_pods(struct planner *planner, struct pod_list pods, struct planned_node *home)
+{
+    FOR_EACH_POD(info, pods) {
+        planner->pods[planner->pod_count++] =
+            (struct planned_pod){info, info->pod, info->request, home};
     }
-    qsort(planner->nodes, planner->node_count, sizeof(struct node_entry *), compare_nodes);
-    return true;
 }
 
-/* A nominated pod has a home: preemption is already making room for it. */
-static bool lacks_a_gpu(const struct pod_entry *entry)
+static void list_pods(struct planner *planner)
 {
-    return !entry->home && entry->request.gpu_count > 0 && !entry->pod->terminating;
+    const struct snapshot *snapshot = &planner->overlay.snapshot;
+    size_t count = snapshot->waiting.count;
+
+    for (size_t i = 0; i < snapshot->positions; i++) {
+        count += snapshot->nodes[i]->pods.count;
+    }
+    planner->pods = ARENA_NEW(&planner->advice->arena, struct planned_pod, count);
+    add_pods(planner, snapshot->waiting, NULL);
+    for (size_t i = 0; i < snapshot->positions; i++) {
+        add_pods(planner, snapshot->nodes[i]->pods, &planner->by_position[i]);
+    }
+    qsort(planner->pods, count, sizeof *planner->pods, compare_infos);
 }
 
-static bool is_gated(const struct pod_entry *entry)
+/* A nominated pod is not among them: preemption is already making room for it. */
+static void list_queue(struct planner *planner)
 {
-    return (entry->pod->features & FEATURE_SCHEDULING_GATES) != 0;
-}
-
-static bool is_waiting(const struct pod_entry *entry)
-{
-    return lacks_a_gpu(entry) && !is_gated(entry);
-}
-
-static bool list_queue(struct planner *planner)
-{
+    const struct pod_list waiting = planner->overlay.snapshot.waiting;
     struct advice *advice = planner->advice;
-    struct pod_list *queue = &planner->queue;
-    size_t count = 0;
+    struct planned_pods *queue = &planner->queue;
 
-    STORE_FOR_EACH_POD(entry, planner->store) {
-        count += is_waiting(entry);
-        advice->gated += lacks_a_gpu(entry) && is_gated(entry) && planner_helps(planner, entry);
-    }
-    queue->items = ARENA_NEW(&advice->arena, struct pod_entry *, count);
-    advice->fitting.items = ARENA_NEW(&advice->arena, struct placement, count);
-    advice->unserved.items = ARENA_NEW(&advice->arena, struct placement, count);
-    if (advice->arena.exhausted) {
-        return false;
-    }
-    STORE_FOR_EACH_POD(entry, planner->store) {
-        if (is_waiting(entry)) {
-            queue->items[queue->count++] = entry;
+    queue->items = ARENA_NEW(&advice->arena, struct planned_pod *, waiting.count);
+    advice->fitting.items = ARENA_NEW(&advice->arena, struct placement, waiting.count);
+    advice->unserved.items = ARENA_NEW(&advice->arena, struct placement, waiting.count);
+    FOR_EACH_POD(info, waiting) {
+        struct planned_pod *pod = planned_pod_of(planner, info);
+
+        if (info->request->gpu_count == 0 || info->pod->terminating) {
+            continue;
+        }
+        if (info->pod->is_gated) {
+            advice->gated += planner_helps(planner, pod);
+        } else {
+            queue->items[queue->count++] = pod;
         }
     }
-    qsort(queue->items, queue->count, sizeof(struct pod_entry *), compare_queued);
-    return true;
+    qsort((void *)queue->items, queue->count, sizeof(struct planned_pod *), compare_queued);
 }
 
 /* Their room is spoken for, and no proposal may take the credit for them. */
 static void place_pods_that_fit(struct planner *planner)
 {
     struct placements *fitting = &planner->advice->fitting;
-    struct pod_list *queue = &planner->queue;
+    struct planned_pods *queue = &planner->queue;
     size_t left = 0;
 
     for (size_t i = 0; i < queue->count; i++) {
-        struct pod_entry *pod = queue->items[i];
-        const struct node_entry *node = best_node(planner, pod, NULL);
+        struct planned_pod *pod = queue->items[i];
+        struct planned_node *node = best_node(planner, pod, NULL);
 
         if (!node) {
             queue->items[left++] = pod;
@@ -234,36 +120,35 @@ static void list_unserved(struct planner *planner)
 }
 
 /* Obstacles matter only while they may be why a pod still waits. */
-static void list_obstacles(struct advice *advice, const char *node, const struct node_notes *notes)
+static void list_obstacles(struct advice *advice, const struct planned_node *node)
 {
     struct placements *pods = &advice->protected_pods;
     bool pods_wait = advice->unserved.count > 0;
 
     for (size_t i = 0; i < SKIP_COUNT; i++) {
-        if ((notes->skipped & (1U << i)) && (pods_wait || i == SKIP_UNKNOWN_CARD)) {
-            advice->skipped[i].items[advice->skipped[i].count++] = node;
+        if ((node->skipped & BIT(i)) && (pods_wait || i == SKIP_UNKNOWN_CARD)) {
+            advice->skipped[i].items[advice->skipped[i].count++] = node->name;
         }
     }
-    for (const struct protected_pod *pod = notes->protected_pods; pods_wait && pod;
+    for (const struct protected_pod *pod = node->protected_pods; pods_wait && pod;
          pod = pod->next) {
         pods->items[pods->count++] = pod->placement;
     }
 }
 
-static bool list_passed_over(struct planner *planner)
+static void list_passed_over(struct planner *planner)
 {
     struct advice *advice = planner->advice;
 
     advice->protected_pods.items =
         ARENA_NEW(&advice->arena, struct placement, planner->protected_count);
-    for (size_t i = 0; advice->protected_pods.items && i < planner->node_count; i++) {
-        const struct node_entry *node = planner->nodes[i];
+    for (size_t i = 0; i < planner->node_count; i++) {
+        const struct planned_node *node = planner->nodes[i];
 
         if (!has_proposal(advice, node->name)) {
-            list_obstacles(advice, node->name, &planner->notes[node->position]);
+            list_obstacles(advice, node);
         }
     }
-    return advice->protected_pods.items != NULL;
 }
 
 static void propose_evictions(struct planner *planner, enum eviction_class worst_allowed)
@@ -274,16 +159,18 @@ static void propose_evictions(struct planner *planner, enum eviction_class worst
     propose_sharing(refreshed(planner), false);
 }
 
-bool advise(struct store *store, struct budgets *budgets, const struct advice_options *options,
-            struct advice *advice)
+void advise(const struct snapshot *snapshot, struct budgets *budgets,
+            const struct advice_options *options, struct advice *advice)
 {
-    struct planner planner = {store, budgets, options, .advice = advice};
+    struct planner planner = {.budgets = budgets, .options = options, .advice = advice};
 
-    *advice = (struct advice){.config = store->config, .budget_problem = options->budget_problem};
-    if (!list_nodes(&planner) || !list_queue(&planner) || !count_workloads(&planner) ||
-        !survey_mig_manager(&planner)) {
-        return false;
-    }
+    *advice = (struct advice){.config = options->config, .budget_problem = options->budget_problem};
+    overlay_init(&planner.overlay, snapshot);
+    list_nodes(&planner);
+    list_pods(&planner);
+    list_queue(&planner);
+    count_workloads(&planner);
+    survey_mig_manager(&planner);
     place_pods_that_fit(&planner);
     propose_layouts(refreshed(&planner), true);
     propose_sharing(refreshed(&planner), true);
@@ -291,8 +178,9 @@ bool advise(struct store *store, struct budgets *budgets, const struct advice_op
     propose_evictions(&planner, EVICTION_COSTLY);
     propose_relief_of_crowding(refreshed(&planner));
     list_unserved(&planner);
+    list_passed_over(&planner);
     arena_free(&planner.scratch);
-    return list_passed_over(&planner) && !planner.out_of_memory;
+    overlay_free(&planner.overlay);
 }
 
 void advice_free(struct advice *advice)

@@ -1,16 +1,13 @@
-/* Writes the Node that the device plugin and GPU Feature Discovery would report after a change, and
- * reads it back as any other. */
+/* The Node that the device plugin and GPU Feature Discovery would report after a change. */
 #include <inttypes.h>
 
-#include "base/json.h"
-#include "decode/decode.h"
 #include "planner.h"
 #include "policy/gpu/mig.h"
 #include "policy/model/quantity.h"
 
 enum {
     MOST_EDITS = 16 + 4 * MIG_MAX_PROFILES,
-    DECODING_EFFORT = 2000,
+    READING_EFFORT = 2000,
 };
 
 struct edit {
@@ -21,7 +18,7 @@ struct edit {
     size_t device_count;
 };
 
-#define TEXT(edit, ...) arena_printf(&(edit)->planner->scratch, __VA_ARGS__)
+#define TEXT(edit, ...) arena_printf(&(edit)->planner->advice->arena, __VA_ARGS__)
 
 static void set_label(struct edit *edit, const char *resource, const char *name, const char *value)
 {
@@ -48,106 +45,46 @@ static bool is_edited(const struct edit *edit, const char *key)
     return false;
 }
 
-/* Adds a comma unless the container has just been opened. */
-static void begin_item(struct buffer *json)
+static struct labels edited_labels(const struct edit *edit, const struct labels *old)
 {
-    if (json->length > 0 && !strchr("{[", json->data[json->length - 1])) {
-        buffer_putc(json, ',');
-    }
-}
+    struct labels labels = {.items = ARENA_NEW(&edit->planner->advice->arena, struct label,
+                                               old->count + edit->label_count)};
 
-static void put_key(struct buffer *json, const char *key)
-{
-    begin_item(json);
-    buffer_put_json(json, key);
-    buffer_putc(json, ':');
-}
-
-static void put_text(struct buffer *json, const char *key, const char *value)
-{
-    if (value) {
-        put_key(json, key);
-        buffer_put_json(json, value);
-    }
-}
-
-static void put_labels(struct buffer *json, const struct edit *edit, const struct labels *labels)
-{
-    for (size_t i = 0; i < labels->count; i++) {
-        if (!is_edited(edit, labels->items[i].key)) {
-            put_text(json, labels->items[i].key, labels->items[i].value);
+    for (size_t i = 0; i < old->count; i++) {
+        if (!is_edited(edit, old->items[i].key)) {
+            labels.items[labels.count++] = old->items[i];
         }
     }
     for (size_t i = 0; i < edit->label_count; i++) {
-        put_text(json, edit->labels[i].key, edit->labels[i].value);
+        if (edit->labels[i].value) {
+            labels.items[labels.count++] = edit->labels[i];
+        }
     }
+    labels_sort(&labels);
+    return labels;
 }
 
-static void put_taints(struct buffer *json, const struct node *object)
+static const struct node *apply(const struct edit *edit, const struct node *old)
 {
-    for (size_t i = 0; i < object->taint_count; i++) {
-        begin_item(json);
-        buffer_putc(json, '{');
-        put_text(json, "key", object->taints[i].key);
-        put_text(json, "value", object->taints[i].value);
-        put_text(json, "effect", object->taints[i].effect);
-        buffer_putc(json, '}');
-    }
-}
+    struct arena *arena = &edit->planner->advice->arena;
+    struct node *node = ARENA_NEW(arena, struct node, 1);
 
-static void put_supply(struct buffer *json, const struct resource_supply *supply)
-{
-    put_key(json, supply->resource);
-    buffer_printf(json, "\"%" PRId64 "\"", supply->allocatable);
-}
-
-static void put_resources(struct buffer *json, const struct edit *edit, const struct node *object)
-{
-    buffer_printf(json,
-                  "{\"cpu\":\"%" PRId64 "m\",\"memory\":\"%" PRId64 "\",\"pods\":\"%" PRId64 "\"",
-                  object->cpu_milli, object->memory_bytes, object->pod_limit);
-    for (size_t i = 0; i < object->resource_count; i++) {
-        if (!is_nvidia_resource(object->resources[i].resource)) {
-            put_supply(json, &object->resources[i]);
+    *node = *old;
+    node->labels = edited_labels(edit, &old->labels);
+    node->resources =
+        ARENA_NEW(arena, struct resource_supply, old->resource_count + edit->device_count);
+    node->resource_count = 0;
+    for (size_t i = 0; i < old->resource_count; i++) {
+        if (!is_nvidia_resource(old->resources[i].resource)) {
+            node->resources[node->resource_count++] = old->resources[i];
         }
     }
     for (size_t i = 0; i < edit->device_count; i++) {
-        put_supply(json, &edit->devices[i]);
+        node->resources[node->resource_count++] = edit->devices[i];
     }
-    buffer_putc(json, '}');
-}
-
-static void put_node(struct buffer *json, const struct edit *edit, const struct node *object)
-{
-    buffer_puts(json, "{\"metadata\":{");
-    put_text(json, "name", object->name);
-    buffer_puts(json, ",\"labels\":{");
-    put_labels(json, edit, &object->labels);
-    buffer_puts(json, "}},\"spec\":{\"taints\":[");
-    put_taints(json, object);
-    buffer_puts(json, "]},\"status\":{\"capacity\":");
-    put_resources(json, edit, object);
-    buffer_puts(json, ",\"allocatable\":");
-    put_resources(json, edit, object);
-    buffer_puts(json, "}}");
-}
-
-static const struct node *apply(const struct edit *edit, const struct node *object)
-{
-    struct planner *planner = edit->planner;
-    const struct node *changed = NULL;
-    struct buffer json = {0};
-    struct decode_error error;
-
-    if (!planner->scratch.exhausted) {
-        put_node(&json, edit, object);
-        const cJSON *tree = json_parse(&planner->scratch, buffer_span(&json), &error.error);
-        changed = tree ? node_decode(tree, &error) : NULL;
-    }
-    buffer_free(&json);
-    planner->effort -= DECODING_EFFORT;
-    planner->out_of_memory |= !changed;
-    return changed;
+    node_sort_resources(node);
+    edit->planner->effort -= READING_EFFORT;
+    return node;
 }
 
 static const char *product(struct edit *edit, const struct node_info *node, const char *suffix,
@@ -168,12 +105,12 @@ static void describe_mixed(struct edit *edit, const struct node_info *node,
         const char *profile = mig->card->profiles[i].name;
         const char *resource = TEXT(edit, NVIDIA_MIG_PREFIX "%s", profile);
 
-        if (resource && total.instances[i] > 0) {
+        if (total.instances[i] > 0) {
             set_count(edit, resource, "count", total.instances[i]);
             set_count(edit, resource, "replicas", 1);
             set_label(edit, resource, "product", product(edit, node, "-MIG-", profile));
             advertise(edit, resource, total.instances[i]);
-        } else if (resource) {
+        } else {
             set_label(edit, resource, "count", NULL);
             set_label(edit, resource, "replicas", NULL);
             set_label(edit, resource, "product", NULL);

@@ -149,7 +149,7 @@ static void put_proposal(struct json_writer *json, const struct advice *advice,
     }
     json_end_array(json);
     json_end_object(json);
-    wording_free(&wording, json->output);
+    wording_free(&wording);
 }
 
 static void put_obstacles(struct json_writer *json, const struct advice *advice)

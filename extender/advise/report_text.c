@@ -130,7 +130,6 @@ static void put_pod_name(struct buffer *line, const struct pod *pod)
 static void end_paragraph(struct buffer *output, const char *marker, struct buffer *line)
 {
     put_paragraph(output, marker, buffer_text(line));
-    output->failed |= line->failed;
     buffer_free(line);
 }
 
@@ -184,7 +183,7 @@ static void put_proposal(struct buffer *output, const struct advice *advice, siz
         put_paragraph(output, "  - ", buffer_text(&wording.caveats[i]));
     }
     buffer_putc(output, '\n');
-    wording_free(&wording, output);
+    wording_free(&wording);
 }
 
 static void put_rest(struct buffer *line, size_t count)

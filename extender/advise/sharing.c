@@ -1,5 +1,4 @@
 /* Turns time-slicing on or off for a node: for waiting pods, or to relieve a crowded mode. */
-#include "decode/decode.h"
 #include "planner.h"
 #include "policy/gpu/mig.h"
 
@@ -15,7 +14,7 @@ struct mode_survey {
     int64_t used; /* units */
     int64_t allocatable;
     const struct node_info *example; /* the busiest */
-    const struct pod_entry *user;    /* a pod that wants this mode */
+    const struct planned_pod *user;  /* a pod that wants this mode */
 };
 
 struct survey {
@@ -38,7 +37,8 @@ static const struct pool *switchable_pool(const struct node_info *node)
     return pool->mode == MODE_WHOLE || pool->mode == MODE_TIME_SLICED ? pool : NULL;
 }
 
-static void survey_node(struct mode_survey *mode, const struct node_info *node)
+static void survey_node(const struct planner *planner, struct mode_survey *mode,
+                        const struct node_info *node)
 {
     const struct pool *pool = &node->pools[0];
 
@@ -47,8 +47,8 @@ static void survey_node(struct mode_survey *mode, const struct node_info *node)
     if (!mode->example || pool->used > mode->example->pools[0].used) {
         mode->example = node;
     }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        const struct pod_entry *pod = pod_entry_of(info);
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
+        const struct planned_pod *pod = planned_pod_of(planner, info);
 
         if (gpu_request_for(info->request, pool->resource) &&
             (!mode->user || strcmp(pod->pod->uid, mode->user->pod->uid) < 0)) {
@@ -62,11 +62,11 @@ static struct survey take_survey(const struct planner *planner)
     struct survey survey = {0};
 
     for (size_t i = 0; i < planner->node_count; i++) {
-        const struct node_info *node = &planner->nodes[i]->node;
+        const struct node_info *node = planner->nodes[i]->node;
         const struct pool *pool = switchable_pool(node);
 
         if (pool && !node->object->cordoned) {
-            survey_node(pool->mode == MODE_WHOLE ? &survey.whole : &survey.sliced, node);
+            survey_node(planner, pool->mode == MODE_WHOLE ? &survey.whole : &survey.sliced, node);
         }
     }
     return survey;
@@ -91,7 +91,7 @@ static bool config_does(const struct plugin_config *config, const struct sharing
 static const char *existing_key(const struct planner *planner, const struct node_info *example,
                                 const struct sharing_change *sharing)
 {
-    const struct plugin_configs *plugins = planner->store->plugins;
+    const struct plugin_configs *plugins = planner->overlay.snapshot.plugins;
 
     if (example && labels_get(&example->object->labels, PLUGIN_CONFIG_LABEL) &&
         text_ends_with(example->pools[0].resource, SHARED_SUFFIX) == sharing->renames) {
@@ -132,14 +132,13 @@ static struct proposal option(struct planner *planner, const struct node_info *e
         proposal.label.value =
             arena_printf(arena, "slicewise-%s-%d", renames ? "shared" : "time-slicing", replicas);
     }
-    planner->out_of_memory |= !proposal.label.value;
     return proposal;
 }
 
 /* As on the cluster's shared nodes, else as in its device plugin configs. */
 static int32_t usual_replicas(const struct planner *planner, const struct node_info *example)
 {
-    const struct plugin_configs *plugins = planner->store->plugins;
+    const struct plugin_configs *plugins = planner->overlay.snapshot.plugins;
 
     if (example && example->pools[0].replicas > 1) {
         return example->pools[0].replicas;
@@ -173,7 +172,7 @@ static bool someone_waits_for(struct planner *planner, const struct sharing_chan
     enum gpu_mode mode = sharing->replicas > 1 ? MODE_TIME_SLICED : MODE_WHOLE;
 
     for (size_t i = 0; i < planner->queue.count; i++, planner->effort--) {
-        const struct pod_request *request = &planner->queue.items[i]->request;
+        const struct pod_request *request = planner->queue.items[i]->request;
 
         if (gpu_request_for(request, resource) && (request->accept & MODE_BIT(mode)) &&
             (mode == MODE_WHOLE || sharing->renames || request->wants_part)) {
@@ -183,10 +182,10 @@ static bool someone_waits_for(struct planner *planner, const struct sharing_chan
     return false;
 }
 
-static bool are_all_replaceable(struct pod_list pods)
+static bool are_all_replaceable(const struct planner *planner, struct planned_pods pods)
 {
     for (size_t i = 0; i < pods.count; i++) {
-        if (!is_replaceable(pods.items[i])) {
+        if (!is_replaceable(planner, pods.items[i])) {
             return false;
         }
     }
@@ -194,23 +193,22 @@ static bool are_all_replaceable(struct pod_list pods)
 }
 
 /* The switch has to serve a waiting pod or, if there is a `sample`, to suit another like it. */
-static bool try_switch(struct planner *planner, struct node_entry *node,
-                       const struct proposal *proposal, const struct pod_entry *sample)
+static bool try_switch(struct planner *planner, struct planned_node *node,
+                       const struct proposal *proposal, const struct planned_pod *sample)
 {
-    struct pod_list pods = gpu_pods_of(planner, node);
+    struct planned_pods pods = gpu_pods_of(planner, node);
     struct dry_run run;
 
-    if (!are_all_replaceable(pods)) {
-        planner_note(planner, SKIP_IMMOVABLE_PODS, node);
+    if (!are_all_replaceable(planner, pods)) {
+        planner_note(SKIP_IMMOVABLE_PODS, node);
         return false;
     }
     bool has_begun = dry_run_begin(&run, planner, node, pods, planner_top_priority(planner));
     const struct node *changed =
-        has_begun ? node_with_sharing(planner, &run.original, proposal) : NULL;
+        has_begun ? node_with_sharing(planner, run.original, proposal) : NULL;
     bool helps = changed && dry_run_reopen(&run, changed) &&
-                 (sample ? pod_fits(planner, sample, &node->node) : dry_run_helps(&run));
+                 (sample ? pod_fits(planner, sample, node->node) : dry_run_helps(&run));
 
-    node_release(changed);
     if (helps) {
         dry_run_keep(&run, *proposal);
     } else {
@@ -219,7 +217,7 @@ static bool try_switch(struct planner *planner, struct node_entry *node,
     return helps;
 }
 
-static bool try_for_queue(struct planner *planner, struct node_entry *node,
+static bool try_for_queue(struct planner *planner, struct planned_node *node,
                           const struct proposal *proposal)
 {
     return someone_waits_for(planner, &proposal->sharing) &&
@@ -233,10 +231,9 @@ void propose_sharing(struct planner *planner, bool idle_only)
     const struct drain_cost *drains = list_drain_costs(planner);
 
     for (size_t i = 0;
-         drains && i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner);
-         i++) {
-        struct node_entry *node = drains[i].node;
-        const struct pool *pool = switchable_pool(&node->node);
+         i < planner->node_count && planner->queue.count > 0 && planner_goes_on(planner); i++) {
+        struct planned_node *node = drains[i].node;
+        const struct pool *pool = switchable_pool(node->node);
 
         if (!pool || (pool->used == 0) != idle_only || !planner_may_change(planner, node)) {
             continue;
@@ -262,8 +259,8 @@ static bool relieve(struct planner *planner, const struct mode_survey *crowded,
         return false;
     }
     for (size_t i = 0; i < planner->node_count && planner_goes_on(planner); i++) {
-        struct node_entry *node = planner->nodes[i];
-        const struct pool *pool = switchable_pool(&node->node);
+        struct planned_node *node = planner->nodes[i];
+        const struct pool *pool = switchable_pool(node->node);
 
         if (!pool || pool->mode != donor_mode || pool->used > 0 ||
             percent_used(donor->used, donor->allocatable - pool->allocatable) >= CROWDED_PERCENT ||
@@ -298,8 +295,8 @@ void propose_relief_of_crowding(struct planner *planner)
     }
     struct survey survey = take_survey(planner);
     struct switches switches = list_switches(planner, &survey);
-    const struct pod_entry *sharer = survey.sliced.user;
-    bool renames = sharer && gpu_request_for(&sharer->request, NVIDIA_GPU SHARED_SUFFIX);
+    const struct planned_pod *sharer = survey.sliced.user;
+    bool renames = sharer && gpu_request_for(sharer->request, NVIDIA_GPU SHARED_SUFFIX);
 
     if (!relieve(planner, &survey.sliced, &survey.whole,
                  renames ? switches.share_renamed : switches.share)) {

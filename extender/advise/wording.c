@@ -34,44 +34,6 @@ const char *passed_over_text(enum skip_reason reason)
     return skipped[reason].text;
 }
 
-void put_word(struct buffer *command, const char *word)
-{
-    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
-    struct buffer printable = {0};
-
-    if (*word && word[strspn(word, plain)] == '\0') {
-        buffer_puts(command, word);
-        return;
-    }
-    buffer_put_printable(&printable, word);
-    buffer_putc(command, '\'');
-    for (const char *at = buffer_text(&printable); *at; at++) {
-        if (*at == '\'') {
-            buffer_puts(command, "'\\'");
-        }
-        buffer_putc(command, *at);
-    }
-    buffer_putc(command, '\'');
-    command->failed |= printable.failed;
-    buffer_free(&printable);
-}
-
-struct step *add_step(struct wording *wording, const char *text)
-{
-    struct step *step = &wording->steps[wording->step_count++];
-
-    buffer_puts(&step->text, text);
-    return step;
-}
-
-struct buffer *add_caveat(struct wording *wording, const char *text)
-{
-    struct buffer *caveat = &wording->caveats[wording->caveat_count++];
-
-    buffer_puts(caveat, text);
-    return caveat;
-}
-
 static void put_node_command(struct step *step, const char *verb, const struct proposal *proposal)
 {
     buffer_printf(&step->commands, "kubectl %s node/", verb);
@@ -94,7 +56,6 @@ static void put_eviction(struct buffer *commands, const struct pod *pod)
     buffer_puts(commands, "/pods/");
     kube_url_escape(commands, pod->name);
     buffer_puts(commands, "/eviction\n");
-    commands->failed |= body.failed;
     buffer_free(&body);
 }
 
@@ -168,7 +129,7 @@ static void add_mig_caveats(struct wording *wording, const struct mig_change *mi
 static bool has_unchecked_pod(const struct placements *placements)
 {
     for (size_t i = 0; i < placements->count; i++) {
-        if (placements->items[i].pod->features & UNCHECKED_FEATURES) {
+        if (placements->items[i].is_in_doubt) {
             return true;
         }
     }
@@ -190,8 +151,8 @@ static void add_caveats(struct wording *wording, const struct advice *advice,
                             "get a share of a card there.");
     }
     if (has_unchecked_pod(&proposal->served) || has_unchecked_pod(&proposal->evicted)) {
-        add_caveat(wording, "Some of these pods have pod affinity, topology spread, volumes, host "
-                            "ports, resource claims or huge pages, which were not simulated.");
+        add_caveat(wording, "Some of these pods have volumes, resource claims or rules that were "
+                            "not evaluated in full: see slicewise explain.");
     }
     if (advice->budget_problem && proposal->evicted.count > 0) {
         struct buffer *caveat = add_caveat(wording, "Disruption budgets were not checked: ");
@@ -233,21 +194,15 @@ void wording_build(struct wording *wording, const struct advice *advice,
     add_caveats(wording, advice, proposal);
 }
 
-static void release(struct buffer *part, struct buffer *output)
+void wording_free(struct wording *wording)
 {
-    output->failed |= part->failed;
-    buffer_free(part);
-}
-
-void wording_free(struct wording *wording, struct buffer *output)
-{
-    release(&wording->title, output);
+    buffer_free(&wording->title);
     for (size_t i = 0; i < wording->step_count; i++) {
-        release(&wording->steps[i].text, output);
-        release(&wording->steps[i].config, output);
-        release(&wording->steps[i].commands, output);
+        buffer_free(&wording->steps[i].text);
+        buffer_free(&wording->steps[i].config);
+        buffer_free(&wording->steps[i].commands);
     }
     for (size_t i = 0; i < wording->caveat_count; i++) {
-        release(&wording->caveats[i], output);
+        buffer_free(&wording->caveats[i]);
     }
 }

@@ -27,9 +27,9 @@ struct wording {
 
 void wording_build(struct wording *wording, const struct advice *advice,
                    const struct proposal *proposal);
+void wording_free(struct wording *wording);
 
-/* Fails `output` if any part of the wording had failed. */
-void wording_free(struct wording *wording, struct buffer *output);
+/* steps.c */
 
 struct step *add_step(struct wording *wording, const char *text);
 struct buffer *add_caveat(struct wording *wording, const char *text);

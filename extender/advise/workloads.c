@@ -25,18 +25,15 @@ static bool is_ready(const struct pod *pod)
     return pod->eviction.is_ready && pod->node_name && !pod->terminating;
 }
 
-bool count_workloads(struct planner *planner)
+void count_workloads(struct planner *planner)
 {
-    struct workload_count *all =
-        ARENA_NEW(&planner->advice->arena, struct workload_count, HASH_COUNT(planner->store->pods));
-    size_t pods = 0;
+    const size_t pods = planner->pod_count;
+    struct workload_count *all = ARENA_NEW(&planner->advice->arena, struct workload_count, pods);
 
-    if (!all) {
-        return false;
-    }
-    STORE_FOR_EACH_POD(entry, planner->store) {
-        all[pods++] =
-            (struct workload_count){entry->request.workload, .ready = is_ready(entry->pod)};
+    for (size_t i = 0; i < pods; i++) {
+        const struct planned_pod *pod = &planner->pods[i];
+
+        all[i] = (struct workload_count){pod->request->workload, .ready = is_ready(pod->pod)};
     }
     qsort(all, pods, sizeof *all, compare_ids);
     for (size_t i = 0; i < pods; i++) {
@@ -47,10 +44,9 @@ bool count_workloads(struct planner *planner)
         }
     }
     planner->workloads = all;
-    return true;
 }
 
-/* Every pod of the store has one. Bare pods share theirs, and nothing reads it. */
+/* Every pod has one. Bare pods share theirs, and nothing reads it. */
 static struct workload_count *workload_with(const struct planner *planner, const struct pod *pod)
 {
     const struct workload_count key = {.id = pod->traits->workload.id};
@@ -65,8 +61,8 @@ struct eviction_context context_for(struct planner *planner, const struct pod *p
 
     planner->effort -= SORTING_EFFORT;
     return (struct eviction_context){
-        .settings = &planner->store->config->settings,
-        .job = store_find_job(planner->store, workload->id),
+        .settings = planner->overlay.snapshot.settings,
+        .job = snapshot_job_of(&planner->overlay.snapshot, pod),
         .now = planner->options->now,
         .priority = priority,
         .ready = workload->ready,

@@ -1,10 +1,11 @@
-/* A pod's time between being offered and being bound, and how that ends. */
+#include "assumed_pods.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <utlist.h>
 
+#include "admitted.h"
 #include "base/intern.h"
-#include "cache/admitted.h"
 #include "policy/model/quantity.h"
 #include "policy/model/workload.h"
 #include "store_pods.h"
@@ -37,8 +38,8 @@ static int64_t age_ms(const struct store *store, const struct assumed_pod *assum
 void assumption_end(struct store *store, struct pod_entry *entry)
 {
     if (entry->assumed) {
-        entry->was_slow_to_bind |=
-            entry->info.state == BINDING_GUESSED && age_ms(store, entry->assumed) >= LATE_REPORT_MS;
+        entry->was_slow_to_bind |= entry->info->state == BINDING_GUESSED &&
+                                   age_ms(store, entry->assumed) >= LATE_REPORT_MS;
         DL_DELETE(store->assumed_pods, entry->assumed);
         store->assumed_count--;
         free(entry->assumed->observed);
@@ -66,16 +67,7 @@ void assumption_note_watched(struct pod_entry *entry, const struct pod *pod)
     }
 }
 
-static bool keep_reservation(struct store *store, struct pod_entry *entry, const struct pod *pod)
-{
-    const char *node_name = intern_retain(entry->home->name);
-    bool moved = store_move(store, entry, pod, node_name, entry->info.state);
-
-    intern_release(node_name);
-    return moved;
-}
-
-bool assumption_follow_pod(struct store *store, struct pod_entry *entry, const struct pod *pod)
+void assumption_follow_pod(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
     struct assumed_pod *assumed = entry->assumed;
     bool is_of_earlier_attempt = !assumed || assumed->awaited_attempt != 0;
@@ -84,31 +76,29 @@ bool assumption_follow_pod(struct store *store, struct pod_entry *entry, const s
 
     assumption_note_watched(entry, pod);
     if (is_of_earlier_attempt) {
-        return keep_reservation(store, entry, pod);
-    }
-    if (has_failed && age_ms(store, assumed) < LATE_REPORT_MS) {
+        store_refresh(store, entry, pod);
+    } else if (has_failed && age_ms(store, assumed) < LATE_REPORT_MS) {
         assumed->may_have_failed = true;
-        return keep_reservation(store, entry, pod);
-    }
-    if (has_failed) {
+        store_refresh(store, entry, pod);
+    } else if (has_failed) {
         store->reservations.dropped++;
         assumption_end(store, entry);
-        return store_move_to_own_node(store, entry, pod);
-    }
-    /* From 1.35, kube-scheduler nominates the node that it chose before it waits to bind. */
-    if (pod->nominated_node && !same_text(pod->nominated_node, entry->pod->nominated_node)) {
+        store_move_to_own_node(store, entry, pod);
+    } else if (pod->nominated_node && !same_text(pod->nominated_node, entry->pod->nominated_node)) {
+        /* From 1.35, kube-scheduler nominates the node that it chose before it waits to bind. */
         assumed->is_recorded = false;
         assumed->may_have_failed = false;
-        return store_move(store, entry, pod, pod->nominated_node, BINDING_RESERVED);
+        store_move(store, entry, pod, pod->nominated_node, BINDING_RESERVED);
+    } else {
+        store_refresh(store, entry, pod);
     }
-    return keep_reservation(store, entry, pod);
 }
 
 static bool has_expired(const struct store *store, const struct assumed_pod *assumed)
 {
     const struct pod_entry *entry = assumed->entry;
 
-    if (!store->has_watch || !is_reserved(entry) || entry->request.gpu_count == 0) {
+    if (!store->has_watch || !is_reserved(entry) || entry->info->request->gpu_count == 0) {
         return true;
     }
     bool is_given_up = assumed->may_have_failed && !pod_may_bind_late(entry->pod);
@@ -153,15 +143,12 @@ struct pod_entry *store_offer(struct store *store, const struct pod *pod, int64_
     struct pod_entry *entry = store_find_pod(store, pod->uid);
 
     /* The watch knows better than a request that has been overtaken. */
-    if (entry && entry->info.state == BINDING_BOUND) {
+    if (entry && entry->info->state == BINDING_BOUND) {
         return entry;
     }
-    struct assumed_pod *assumed = calloc(1, sizeof *assumed);
-    entry = entry || !assumed ? entry : store_add_entry(store, pod);
-    if (!assumed || !entry) {
-        free(assumed);
-        return NULL;
-    }
+    struct assumed_pod *assumed = NEW(struct assumed_pod, 1);
+
+    entry = entry ? entry : store_add_entry(store, pod);
     store->reservations.dropped += is_reserved(entry);
     assumption_end(store, entry);
     *assumed = (struct assumed_pod){.entry = entry, .since_ms = now_ms};
@@ -173,23 +160,24 @@ struct pod_entry *store_offer(struct store *store, const struct pod *pod, int64_
     return entry;
 }
 
-bool store_reserve(struct store *store, struct pod_entry *entry, const char *node_name,
+void store_reserve(struct store *store, struct pod_entry *entry, const char *node_name,
                    enum binding_state state)
 {
-    if (entry->info.state == BINDING_BOUND) {
-        return true;
+    if (entry->info->state == BINDING_BOUND) {
+        return;
     }
     if (!node_name) {
-        return store_move(store, entry, entry->pod, entry->pod->nominated_node, BINDING_NOMINATED);
+        store_move(store, entry, entry->pod, entry->pod->nominated_node, BINDING_NOMINATED);
+        return;
     }
-    if (entry->request.gpu_count > 0 && entry->assumed && state != BINDING_NOMINATED) {
+    if (has_gpus(entry) && entry->assumed && state != BINDING_NOMINATED) {
         const char *previous = store->last_reserved;
 
         store->last_reserved = intern(node_name);
         intern_release(previous);
         entry->reserved_ms = entry->assumed->since_ms;
     }
-    return store_move(store, entry, entry->pod, node_name, state);
+    store_move(store, entry, entry->pod, node_name, state);
 }
 
 const struct assumed_pod *store_find_unwatched(const struct store *store)
@@ -233,8 +221,8 @@ const struct assumed_pod *store_find_unrecorded(const struct store *store,
         const struct pod_entry *entry = assumed->entry;
 
         if (is_reserved(entry) && !assumed->is_recorded && entry->watched &&
-            node_shares_with(&entry->home->node, &entry->request)) {
-            write_reserved_node(entry->pod, entry->info.state, entry->home->name, value);
+            node_shares_with(entry->home->node, entry->info->request)) {
+            write_reserved_node(entry->pod, entry->info->state, entry->home->name, value);
             return assumed;
         }
     }

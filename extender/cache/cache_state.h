@@ -7,18 +7,28 @@
 
 #include "base/buffer.h"
 #include "cache/cache.h"
+#include "store_state.h"
 #include "unschedulable_pods.h"
 
 /* One collection's way into the store. Only its own thread touches it. */
 struct event_handler {
     struct cache *cache;
-    const struct handler_type *type;
+    enum cache_feed feed;
     struct informer *informer; /* NULL unless it is watched */
     uint32_t listing;          /* numbers the list in progress */
     int64_t list_began_ms;
     bool has_listed;
     struct buffer staged;             /* pointers to that list's new and changed objects */
     atomic_uint_fast64_t undecodable; /* objects skipped; any thread may read it */
+};
+
+enum {
+    /* Pods that truly do not fit come back again and again, and in a long burst some kubelet is
+     * always about to report. So each kind of wait may take one part in this many of the time,
+     * which adds up to less than a tenth. */
+    WATCH_RATIO = 13,
+    KUBELET_RATIO = 50,
+    BUDGET_RESERVE_MS = 1000,
 };
 
 /* kube-scheduler stands still while we wait, so waiting may take only a part of the time. */
@@ -29,7 +39,7 @@ struct wait_budget {
 };
 
 struct cache {
-    pthread_mutex_t lock; /* guards the store, the budgets and the parking */
+    pthread_mutex_t lock; /* guards the store, the budgets and the unschedulable pods */
     pthread_cond_t capacity_freed;
     struct store *store;
     uint64_t generation_at_lock;
@@ -45,6 +55,7 @@ struct cache {
         atomic_uint_fast64_t failed;
     } wakes;
 
+    pthread_mutex_t admission_lock; /* taken before `lock` */
     pthread_mutex_t config_lock;
     const struct config *config;
 
@@ -56,7 +67,14 @@ struct cache {
     struct event_handler handlers[FEED_COUNT];
 };
 
-void event_handler_init(struct event_handler *handler, struct cache *cache, enum cache_feed feed);
+/* The webhooks wait while the lock is held, so be brief. */
+struct store *cache_lock(struct cache *cache);
+void cache_unlock(struct cache *cache);
+
+/* After store_swap_config or store_swap_plugins, without the lock: reads every node and pod again,
+ * a few at a time, with the webhooks let in between. */
+void cache_reread(struct cache *cache);
+
 struct kube_sink event_handler_sink(struct event_handler *handler);
 
 #endif

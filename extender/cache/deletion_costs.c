@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cache_state.h"
 #include "kube/pod_requests.h"
+#include "policy/gpu/read.h"
 #include "policy/schedule/scale_down.h"
 
 enum {
@@ -22,10 +24,10 @@ static size_t find_due_pods(struct deletion_costs *state, struct cache *cache,
     if (state->replica && config_patches_pods(config)) {
         const struct pod_request request = pod_request_of(&config->settings, state->replica);
 
-        count = choose_last_replicas(&config->settings, &store->cluster, &request, chosen);
+        count = choose_last_replicas(&store->view, &request, chosen);
     }
     for (size_t i = 0; i < count; i++) {
-        due[i] = pod_retain(pod_entry_of(chosen[i])->pod);
+        due[i] = pod_retain(chosen[i]->pod);
     }
     cache_unlock(cache);
     return count;

@@ -4,40 +4,44 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "cache_state.h"
+#include "observation.h"
+#include "store_nodes.h"
+#include "store_pods.h"
 
 /* What differs between the kinds of object. */
 struct handler_type {
-    const void *(*decode)(const struct cache *cache, const cJSON *json, struct decode_error *error);
-    void (*release)(const void *object);
+    /* Returns a counted object, or NULL. */
+    const void *(*decode)(const struct event_handler *handler, const cJSON *json,
+                          struct error *error);
 
     /* The rest are called with the lock held. */
 
-    /* Marks the store's copy as listed, if it equals the object. */
+    /* Marks the store's copy as listed, if it equals the object. May be NULL. */
     bool (*confirm)(struct store *store, const void *object, uint32_t listing);
-    bool (*put)(struct store *store, const void *object, uint32_t listing);
-    void (*remove)(struct store *store, const cJSON *json);
-    void (*remove_unlisted)(struct store *store, const struct event_handler *handler);
+    void (*put)(const struct event_handler *handler, const void *object, uint32_t listing);
+    void (*remove)(const struct event_handler *handler, const cJSON *json);
+    void (*remove_unlisted)(const struct event_handler *handler);
 };
+
+static struct store *store_of(const struct event_handler *handler)
+{
+    return handler->cache->store;
+}
 
 /* Nodes */
 
-static const void *decode_node(const struct cache *cache, const cJSON *json,
-                               struct decode_error *error)
+static const void *decode_node(const struct event_handler *handler, const cJSON *json,
+                               struct error *error)
 {
-    (void)cache;
+    (void)handler;
     return node_decode(json, error);
-}
-
-static void release_node(const void *object)
-{
-    node_release(object);
 }
 
 static bool confirm_node(struct store *store, const void *object, uint32_t listing)
 {
     const struct node *node = object;
     struct node_entry *entry = store_find_node(store, node->name);
-    bool is_same = entry && node_equal(entry->node.object, node);
+    bool is_same = entry && node_equal(entry->node->object, node);
 
     if (is_same) {
         entry->listing = listing;
@@ -45,64 +49,58 @@ static bool confirm_node(struct store *store, const void *object, uint32_t listi
     return is_same;
 }
 
-static const struct pool *find_doubtful_pool(const struct node_entry *entry)
+static const struct pool *find_doubtful_pool(const struct node_info *node)
 {
-    for (size_t i = 0; entry && i < entry->node.pool_count; i++) {
-        if (entry->node.pools[i].inconsistent || entry->node.pools[i].phantom) {
-            return &entry->node.pools[i];
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (node->pools[i].inconsistent || node->pools[i].phantom) {
+            return &node->pools[i];
         }
     }
     return NULL;
 }
 
-static bool put_node(struct store *store, const void *object, uint32_t listing)
+static void put_node(const struct event_handler *handler, const void *object, uint32_t listing)
 {
     const struct node *node = object;
-    bool was_doubtful = find_doubtful_pool(store_find_node(store, node->name)) != NULL;
-    struct node_entry *entry = store_put_node(store, node);
-    const struct pool *doubtful = find_doubtful_pool(entry);
+    struct node_entry *entry = store_ensure_node_entry(store_of(handler), node->name);
+    bool was_doubtful = find_doubtful_pool(entry->node) != NULL;
 
+    store_put_node(store_of(handler), node);
+    entry->listing = listing;
+
+    const struct pool *doubtful = find_doubtful_pool(entry->node);
     if (doubtful && !was_doubtful) {
         LOG(LOG_WARN, "labels and capacity disagree", LOG_TEXT("node", node->name),
             LOG_TEXT("resource", doubtful->resource), LOG_NUMBER("capacity", doubtful->capacity),
             LOG_TEXT("read_as", doubtful->phantom ? "phantom" : mode_name(doubtful->mode)));
     }
-    if (entry) {
-        entry->listing = listing;
-    }
-    return entry != NULL;
 }
 
-static void remove_node(struct store *store, const cJSON *json)
+static void remove_node(const struct event_handler *handler, const cJSON *json)
 {
     const char *name = json_string(json_object(json, "metadata"), "name");
 
     if (name) {
-        store_remove_node(store, name);
+        store_remove_node(store_of(handler), name);
     }
 }
 
-static void remove_unlisted_nodes(struct store *store, const struct event_handler *handler)
+static void remove_unlisted_nodes(const struct event_handler *handler)
 {
-    for (struct node_entry *entry = store->nodes, *next = NULL; entry; entry = next) {
+    for (struct node_entry *entry = store_of(handler)->nodes, *next = NULL; entry; entry = next) {
         next = entry->hh.next;
         if (entry->listing != handler->listing) {
-            store_remove_node(store, entry->name);
+            store_remove_node(store_of(handler), entry->name);
         }
     }
 }
 
 /* Pods */
 
-static const void *decode_pod(const struct cache *cache, const cJSON *json,
-                              struct decode_error *error)
+static const void *decode_pod(const struct event_handler *handler, const cJSON *json,
+                              struct error *error)
 {
-    return pod_decode(json, cache->detail, error);
-}
-
-static void release_pod(const void *object)
-{
-    pod_release(object);
+    return pod_decode(json, handler->cache->detail, error);
 }
 
 static bool confirm_pod(struct store *store, const void *object, uint32_t listing)
@@ -114,157 +112,134 @@ static bool confirm_pod(struct store *store, const void *object, uint32_t listin
     return !is_only_offered && store_confirm_pod(store, pod, listing);
 }
 
-static bool put_pod(struct store *store, const void *object, uint32_t listing)
+static void put_pod(const struct event_handler *handler, const void *object, uint32_t listing)
 {
-    const struct pod *pod = object;
-
-    observe_binding(store, pod);
-    bool stored = store_put_pod(store, pod);
-    store_confirm_pod(store, pod, listing);
-    return stored;
+    observe_binding(store_of(handler), object);
+    store_put_pod(store_of(handler), object);
+    store_confirm_pod(store_of(handler), object, listing);
 }
 
-static void remove_pod(struct store *store, const cJSON *json)
+static void remove_pod(const struct event_handler *handler, const cJSON *json)
 {
     char key[POD_KEY_BYTES];
 
     if (pod_key(json, key)) {
-        store_remove_pod(store, key);
+        store_remove_pod(store_of(handler), key);
     }
 }
 
-static void remove_unlisted_pods(struct store *store, const struct event_handler *handler)
+static void remove_unlisted_pods(const struct event_handler *handler)
 {
-    store_remove_unlisted_pods(store, handler->listing, handler->list_began_ms);
+    store_remove_unlisted_pods(store_of(handler), handler->listing, handler->list_began_ms);
 }
 
-/* Namespaces */
+/* Namespaces, Jobs, claims and volumes */
 
-static const void *decode_namespace(const struct cache *cache, const cJSON *json,
-                                    struct decode_error *error)
+static enum object_kind kind_of(const struct event_handler *handler)
 {
-    (void)cache;
-    return namespace_decode(json, error);
+    return (enum object_kind)(handler->feed - FEED_NAMESPACES);
 }
 
-static void release_namespace(const void *object)
+static const void *decode_object(const struct event_handler *handler, const cJSON *json,
+                                 struct error *error)
 {
-    namespace_release(object);
+    return object_decode(kind_of(handler), json, error);
 }
 
-static bool put_namespace(struct store *store, const void *object, uint32_t listing)
+static void put_object(const struct event_handler *handler, const void *object, uint32_t listing)
 {
-    return store_put_namespace(store, object, listing);
+    store_put_object(store_of(handler), kind_of(handler), object, listing);
 }
 
-static void remove_namespace(struct store *store, const cJSON *json)
+static void remove_object(const struct event_handler *handler, const cJSON *json)
 {
-    const char *name = json_string(json_object(json, "metadata"), "name");
-
-    if (name) {
-        store_remove_namespace(store, name);
-    }
+    store_remove_object(store_of(handler), kind_of(handler),
+                        object_meta_of(kind_of(handler), json));
 }
 
-static void remove_unlisted_namespaces(struct store *store, const struct event_handler *handler)
+static void remove_unlisted_objects(const struct event_handler *handler)
 {
-    store_remove_unlisted_namespaces(store, handler->listing);
-}
-
-/* Jobs */
-
-static const void *decode_job(const struct cache *cache, const cJSON *json,
-                              struct decode_error *error)
-{
-    struct job_object *job = malloc(sizeof *job);
-
-    (void)cache;
-    error->out_of_memory = true;
-    if (job) {
-        *job = job_decode(json);
-    }
-    return job;
-}
-
-static void release_job(const void *object)
-{
-    free((void *)object);
-}
-
-static bool put_job(struct store *store, const void *object, uint32_t listing)
-{
-    return store_put_job(store, object, listing);
-}
-
-static void remove_job(struct store *store, const cJSON *json)
-{
-    store_remove_job(store, job_decode(json).workload);
-}
-
-static void remove_unlisted_jobs(struct store *store, const struct event_handler *handler)
-{
-    store_remove_unlisted_jobs(store, handler->listing);
+    store_remove_unlisted_objects(store_of(handler), kind_of(handler), handler->listing);
 }
 
 /* The device plugin's ConfigMap */
 
-static const void *decode_plugins(const struct cache *cache, const cJSON *json,
-                                  struct decode_error *error)
+static const void *decode_plugins(const struct event_handler *handler, const cJSON *json,
+                                  struct error *error)
 {
-    (void)cache;
-    error->out_of_memory = true;
+    (void)handler;
+    (void)error;
     return plugin_configs_decode(json);
 }
 
-static void release_plugins(const void *object)
+static void put_plugins(const struct event_handler *handler, const void *object, uint32_t listing)
 {
-    plugin_configs_release(object);
+    store_of(handler)->plugins_listing = listing;
+    store_swap_plugins(store_of(handler), object);
 }
 
-static bool put_plugins(struct store *store, const void *object, uint32_t listing)
-{
-    store->plugins_listing = listing;
-    store_set_plugins(store, object);
-    return true;
-}
-
-static void remove_plugins(struct store *store, const cJSON *json)
+static void remove_plugins(const struct event_handler *handler, const cJSON *json)
 {
     (void)json;
-    store_set_plugins(store, NULL);
+    store_swap_plugins(store_of(handler), NULL);
 }
 
-static void remove_unlisted_plugins(struct store *store, const struct event_handler *handler)
+static void remove_unlisted_plugins(const struct event_handler *handler)
 {
-    if (store->plugins && store->plugins_listing != handler->listing) {
-        store_set_plugins(store, NULL);
+    struct store *store = store_of(handler);
+
+    if (store->view.plugins && store->plugins_listing != handler->listing) {
+        store_swap_plugins(store, NULL);
     }
 }
 
-static const struct handler_type types[FEED_COUNT] = {
-    [FEED_NODES] = {decode_node, release_node, confirm_node, put_node, remove_node,
-                    remove_unlisted_nodes},
-    [FEED_PODS] = {decode_pod, release_pod, confirm_pod, put_pod, remove_pod, remove_unlisted_pods},
-    [FEED_NAMESPACES] = {decode_namespace, release_namespace, NULL, put_namespace, remove_namespace,
-                         remove_unlisted_namespaces},
-    [FEED_JOBS] = {decode_job, release_job, NULL, put_job, remove_job, remove_unlisted_jobs},
-    [FEED_PLUGIN_CONFIG] = {decode_plugins, release_plugins, NULL, put_plugins, remove_plugins,
-                            remove_unlisted_plugins},
-};
+static const struct handler_type *type_of(const struct event_handler *handler)
+{
+    static const struct handler_type nodes = {decode_node, confirm_node, put_node, remove_node,
+                                              remove_unlisted_nodes};
+    static const struct handler_type pods = {decode_pod, confirm_pod, put_pod, remove_pod,
+                                             remove_unlisted_pods};
+    static const struct handler_type objects = {decode_object, NULL, put_object, remove_object,
+                                                remove_unlisted_objects};
+    static const struct handler_type plugins = {decode_plugins, NULL, put_plugins, remove_plugins,
+                                                remove_unlisted_plugins};
+
+    switch (handler->feed) {
+    case FEED_NODES:
+        return &nodes;
+    case FEED_PODS:
+        return &pods;
+    case FEED_PLUGIN_CONFIG:
+        return &plugins;
+    default:
+        return &objects;
+    }
+}
 
 /* The sink */
 
-/* Returns false for an object that could not be decoded for lack of memory. */
-static bool skip(struct event_handler *handler, const struct decode_error *error)
+/* NULL for an object that is skipped. */
+static const void *decode(struct event_handler *handler, const cJSON *json)
 {
-    if (error->out_of_memory) {
-        return false;
+    struct error error;
+    const void *object = type_of(handler)->decode(handler, json, &error);
+
+    if (!object) {
+        uint64_t skipped = ++handler->undecodable;
+        bool is_power_of_two = (skipped & (skipped - 1)) == 0;
+
+        LOG(is_power_of_two ? LOG_WARN : LOG_DEBUG, "object skipped", LOG_TEXT("error", error.text),
+            LOG_NUMBER("so_far", skipped));
     }
-    uint64_t skipped = ++handler->undecodable;
-    bool is_power_of_two = (skipped & (skipped - 1)) == 0;
-    LOG(is_power_of_two ? LOG_WARN : LOG_DEBUG, "object skipped",
-        LOG_TEXT("error", error->error.text), LOG_NUMBER("so_far", skipped));
-    return true;
+    return object;
+}
+
+static void finish_change(const struct event_handler *handler)
+{
+    cache_unlock(handler->cache);
+    if (handler->feed == FEED_PLUGIN_CONFIG) {
+        cache_reread(handler->cache);
+    }
 }
 
 static void on_list_begin(void *context)
@@ -274,89 +249,76 @@ static void on_list_begin(void *context)
     handler->list_began_ms = clock_monotonic_ms();
 }
 
-static bool on_list_item(void *context, const cJSON *json)
+static void on_list_item(void *context, const cJSON *json)
 {
     struct event_handler *handler = context;
-    const struct handler_type *type = handler->type;
-    struct decode_error error;
-    const void *object = type->decode(handler->cache, json, &error);
+    const struct handler_type *type = type_of(handler);
+    const void *object = decode(handler, json);
 
     if (!object) {
-        return skip(handler, &error);
+        return;
     }
     struct store *store = cache_lock(handler->cache);
-    bool is_known = type->confirm && type->confirm(store, object, handler->listing);
+    bool is_done = type->confirm && type->confirm(store, object, handler->listing);
 
     /* Nobody reads the store before the first list ends, and staging all of it would double it. */
-    if (!is_known && !handler->has_listed) {
-        is_known = type->put(store, object, handler->listing);
+    if (!is_done && !handler->has_listed) {
+        type->put(handler, object, handler->listing);
+        is_done = true;
     }
     cache_unlock(handler->cache);
-
-    if (!is_known) {
-        buffer_append(&handler->staged, &object, sizeof object);
+    if (is_done) {
+        counted_release(object);
+    } else {
+        buffer_append(&handler->staged, (const void *)&object, sizeof object);
     }
-    if (is_known || handler->staged.failed) {
-        type->release(object);
-    }
-    return !handler->staged.failed;
 }
 
-static bool on_list_end(void *context, bool complete)
+static void on_list_end(void *context, bool complete)
 {
     struct event_handler *handler = context;
     const void **objects = (const void **)handler->staged.data;
     size_t count = handler->staged.length / sizeof *objects;
-    bool stored = true;
 
     if (complete) {
-        struct store *store = cache_lock(handler->cache);
+        cache_lock(handler->cache);
         for (size_t i = 0; i < count; i++) {
-            stored &= handler->type->put(store, objects[i], handler->listing);
+            type_of(handler)->put(handler, objects[i], handler->listing);
         }
-        /* An object that could not be stored is unmarked, and its last state beats none. */
-        if (stored) {
-            handler->type->remove_unlisted(store, handler);
-        }
+        type_of(handler)->remove_unlisted(handler);
         handler->has_listed = true;
-        cache_unlock(handler->cache);
+        finish_change(handler);
     }
     for (size_t i = 0; i < count; i++) {
-        handler->type->release(objects[i]);
+        counted_release(objects[i]);
     }
     buffer_free(&handler->staged);
     handler->listing++;
-    return stored;
 }
 
-static bool on_remove(void *context, const cJSON *json)
+static void on_remove(void *context, const cJSON *json)
 {
-    struct event_handler *handler = context;
+    const struct event_handler *handler = context;
 
-    handler->type->remove(cache_lock(handler->cache), json);
-    cache_unlock(handler->cache);
-    return true;
+    cache_lock(handler->cache);
+    type_of(handler)->remove(handler, json);
+    finish_change(handler);
 }
 
-static bool on_put(void *context, const cJSON *json)
+static void on_put(void *context, const cJSON *json)
 {
     struct event_handler *handler = context;
-    struct decode_error error;
-    const void *object = handler->type->decode(handler->cache, json, &error);
+    const void *object = decode(handler, json);
 
     /* A list would leave the object out, so an earlier state of it must not stay. */
     if (!object) {
-        return skip(handler, &error) && on_remove(handler, json);
+        on_remove(handler, json);
+        return;
     }
-    bool stored = handler->type->put(cache_lock(handler->cache), object, 0);
-    cache_unlock(handler->cache);
-    handler->type->release(object);
-    return stored;
-}
-
-void event_handler_init(struct event_handler *handler, struct cache *cache, enum cache_feed feed)
-{
-    *handler = (struct event_handler){.cache = cache, .type = &types[feed], .listing = 1};
+    cache_lock(handler->cache);
+    type_of(handler)->put(handler, object, 0);
+    finish_change(handler);
+    counted_release(object);
 }
 
 struct kube_sink event_handler_sink(struct event_handler *handler)

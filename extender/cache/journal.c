@@ -1,4 +1,4 @@
-#include "cache/journal.h"
+#include "journal_notes.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@ struct journal {
 
 struct journal *journal_new(void)
 {
-    return calloc(1, sizeof(struct journal));
+    return NEW(struct journal, 1);
 }
 
 /* Never 0. */
@@ -45,7 +45,7 @@ static void set_name(char name[NODE_NAME_BYTES], const char *text)
 
 static struct journal_record *replace_oldest(struct journal *journal, const struct pod_entry *entry)
 {
-    size_t slot = entry->request.gpu_count > 0
+    size_t slot = has_gpus(entry)
                       ? journal->gpu_pods++ % JOURNAL_GPU_RECORDS
                       : JOURNAL_GPU_RECORDS + journal->other_pods++ % JOURNAL_OTHER_RECORDS;
     struct journal_record *record = &journal->records[slot];
@@ -61,7 +61,7 @@ static struct journal_record *replace_oldest(struct journal *journal, const stru
 static struct journal_record *open_record(struct journal *journal, const struct pod_entry *entry,
                                           const struct decision *decision, int64_t now_ms)
 {
-    if (!journal || entry->info.state == BINDING_BOUND) {
+    if (!journal || entry->info->state == BINDING_BOUND) {
         return NULL;
     }
     struct journal_record *record = find(journal, entry->pod->uid);
@@ -151,47 +151,11 @@ size_t journal_read(const struct store *store, const char *pod, struct journal_r
     return count;
 }
 
-static bool ranks_before(const struct candidate *a, const struct candidate *b)
-{
-    if (a->score != b->score) {
-        return a->score > b->score;
-    }
-    int order = precedence_compare(&a->precedence, &b->precedence);
-    if (order != 0) {
-        return order < 0;
-    }
-    if (isnan(a->cost) != isnan(b->cost)) {
-        return isnan(b->cost);
-    }
-    if (a->cost != b->cost && !isnan(a->cost)) {
-        return a->cost < b->cost;
-    }
-    return strcmp(a->name, b->name) < 0;
-}
-
-/* Sorts the best `limit` candidates into `leaders`, which has room for one more. */
-static size_t find_leaders(const struct ranking *ranking, const struct candidate **leaders,
-                           size_t limit)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < ranking->count; i++) {
-        const struct candidate *candidate = &ranking->candidates[i];
-        size_t place = count;
-
-        for (; place > 0 && ranks_before(candidate, leaders[place - 1]); place--) {
-            leaders[place] = leaders[place - 1];
-        }
-        leaders[place] = candidate;
-        count += count < limit;
-    }
-    return count;
-}
-
 size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, size_t limit)
 {
-    const struct candidate *leaders[MAX_BEST_NODES + 1];
-    size_t count = find_leaders(ranking, leaders, limit < MAX_BEST_NODES ? limit : MAX_BEST_NODES);
+    const struct candidate *leaders[MAX_BEST_NODES];
+    size_t count =
+        ranking_leaders(ranking, leaders, limit < MAX_BEST_NODES ? limit : MAX_BEST_NODES);
 
     for (size_t i = 0; i < count; i++) {
         const struct candidate *leader = leaders[i];

@@ -3,14 +3,14 @@
 #include "base/hash.h"
 
 enum {
-    BATCH = 64,
+    BATCH = 128,
 };
 
 /* The name itself is not compared: two of 50,000 names share a hash once in ten billion clusters.
  */
 struct index_slot {
     uint64_t name_hash;
-    const struct node_info *node; /* NULL if the slot is free */
+    uint32_t place; /* the node's position plus 1; 0 if the slot is free */
 };
 
 /* Open addressing, at most half full. */
@@ -23,7 +23,7 @@ static struct index_slot *probe(struct node_index *index, uint64_t name_hash)
 {
     size_t at = name_hash & index->mask;
 
-    while (index->slots[at].node && index->slots[at].name_hash != name_hash) {
+    while (index->slots[at].place && index->slots[at].name_hash != name_hash) {
         at = (at + 1) & index->mask;
     }
     return &index->slots[at];
@@ -36,21 +36,21 @@ static struct node_index *build(const struct store *store)
     while (size < 2 * (size_t)HASH_COUNT(store->nodes)) {
         size *= 2;
     }
-    struct node_index *index = calloc(1, sizeof *index + size * sizeof *index->slots);
-    if (!index) {
-        return NULL;
-    }
+    struct node_index *index = xcalloc(1, sizeof *index + size * sizeof *index->slots);
+
     index->mask = size - 1;
-    STORE_FOR_EACH_NODE(entry, store) {
-        uint64_t name_hash = hash_text(entry->name);
-        *probe(index, name_hash) = (struct index_slot){name_hash, &entry->node};
+    FOR_EACH_NODE(node, &store->view) {
+        uint64_t name_hash = hash_text(node->object->name);
+
+        *probe(index, name_hash) = (struct index_slot){name_hash, node->position + 1};
     }
     return index;
 }
 
 /* Hashes a batch first and probes after, so that the table's cache misses overlap. */
-static void find_batch(struct node_index *index, struct candidate *candidates, size_t count)
+static void find_batch(const struct store *store, struct candidate *candidates, size_t count)
 {
+    struct node_index *index = store->index;
     uint64_t hashes[BATCH];
 
     for (size_t i = 0; i < count; i++) {
@@ -58,7 +58,9 @@ static void find_batch(struct node_index *index, struct candidate *candidates, s
         __builtin_prefetch(&index->slots[hashes[i] & index->mask]);
     }
     for (size_t i = 0; i < count; i++) {
-        candidates[i].node = probe(index, hashes[i])->node;
+        uint32_t place = probe(index, hashes[i])->place;
+
+        candidates[i].node = place ? store->view.nodes[place - 1] : NULL;
     }
 }
 
@@ -67,13 +69,8 @@ void node_index_find(struct store *store, struct candidate *candidates, size_t c
     if (!store->index) {
         store->index = build(store);
     }
-    for (size_t done = 0; store->index && done < count; done += BATCH) {
-        find_batch(store->index, candidates + done, count - done < BATCH ? count - done : BATCH);
-    }
-    /* Without memory for the index, one by one. */
-    for (size_t i = 0; !store->index && i < count; i++) {
-        const struct node_entry *entry = store_find_node(store, candidates[i].name);
-        candidates[i].node = entry ? &entry->node : NULL;
+    for (size_t done = 0; done < count; done += BATCH) {
+        find_batch(store, candidates + done, count - done < BATCH ? count - done : BATCH);
     }
 }
 

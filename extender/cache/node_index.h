@@ -3,8 +3,8 @@
 #ifndef SLICEWISE_CACHE_NODE_INDEX_H
 #define SLICEWISE_CACHE_NODE_INDEX_H
 
-#include "cache/store.h"
 #include "policy/schedule/rank.h"
+#include "store_state.h"
 
 /* Sets each candidate's node from its name, or to NULL. */
 void node_index_find(struct store *store, struct candidate *candidates, size_t count);

@@ -1,5 +1,10 @@
 #include "nomination.h"
 
+#include "judge.h"
+#include "policy/schedule/fit.h"
+#include "policy/schedule/unevaluated.h"
+#include "store_nodes.h"
+
 enum {
     LEAST_SAMPLE = 100, /* kube-scheduler's minFeasibleNodesToFind */
     MOST_ZONES = 32,
@@ -8,15 +13,14 @@ enum {
 /* Best first. */
 enum prospect {
     PROSPECT_ROOM,
-    PROSPECT_DOUBTFUL_ROOM, /* a rule that we do not read may well keep the pod off */
+    PROSPECT_DOUBTFUL_ROOM, /* a rule that we do not evaluate may well keep the pod off */
     PROSPECT_PREEMPTION,
     PROSPECT_NONE,
 };
 
 struct search {
-    const struct pod_entry *pod;
+    struct fit fit;
     const struct failed_nominations *failed;
-    struct arena *scratch;
     const char *zones[MOST_ZONES]; /* of the sample, so the pod's volumes and rules allow them */
     size_t zone_count;
 };
@@ -26,30 +30,33 @@ bool may_be_sample(const struct store *store, const struct decision *decision)
     return decision->count >= LEAST_SAMPLE && decision->count < HASH_COUNT(store->nodes);
 }
 
-static bool is_itself(const struct pod_info *info, const void *request)
+static struct fit begin_fit(const struct store *store, const struct pod_entry *pod)
 {
-    return info->request == request;
+    struct fit fit = fit_begin(&store->view, pod->info);
+
+    fit.skips_refusals = true; /* judge_candidates knows of the pods in flight */
+    return fit;
 }
 
-static bool is_itself_or_lower(const struct pod_info *info, const void *context)
+bool has_room_on(const struct store *store, const struct pod_entry *pod,
+                 const struct node_info *node)
 {
-    const struct pod_request *request = context;
+    struct fit fit = begin_fit(store, pod);
+    bool has_room = node->object && fit_accepts(&fit, node);
 
-    return info->request == request || info->request->priority < request->priority;
+    fit_end(&fit);
+    return has_room;
 }
 
-const struct node_info *node_without_pod(struct arena *arena, const struct node_entry *entry,
-                                         const struct pod_entry *pod)
+static bool is_outranked(const struct pod_info *info, const void *newcomer)
 {
-    return pod->home == entry ? node_without(arena, &entry->node, is_itself, &pod->request)
-                              : &entry->node;
+    return info->request->priority < ((const struct pod_request *)newcomer)->priority;
 }
 
 bool awaits_victims(const struct pod_entry *pod)
 {
-    for (const struct pod_info *info = pod->home ? pod->home->infos : NULL; info;
-         info = info->next) {
-        if (info->request->traits->terminating && info->request->priority < pod->request.priority) {
+    FOR_EACH_POD(info, pod->home ? pod->home->node->pods : (struct pod_list){0}) {
+        if (info->request->traits->terminating && is_outranked(info, pod->info->request)) {
             return true;
         }
     }
@@ -64,16 +71,16 @@ static uint64_t machine_type_of(const struct node_info *node)
 }
 
 void nomination_note_failure(struct failed_nominations *failed, const struct store *store,
-                             const struct pod_entry *pod, struct arena *scratch)
+                             const struct pod_entry *pod)
 {
     const char *name = pod->pod->nominated_node;
     const struct node_entry *entry = name ? store_find_node(store, name) : NULL;
-    const struct node_info *node = entry ? node_without_pod(scratch, entry, pod) : NULL;
+    const struct node_info *node = entry ? entry->node : NULL;
 
     if (node && failed->count < MOST_NOMINATIONS) {
         failed->nodes[failed->count].serial = node->serial;
         failed->nodes[failed->count].machine_type = machine_type_of(node);
-        failed->nodes[failed->count++].had_room = node_has_room(node, &pod->request);
+        failed->nodes[failed->count++].had_room = has_room_on(store, pod, node);
     }
 }
 
@@ -94,113 +101,119 @@ static bool is_sampled_zone(struct search *search, const char *zone)
     return names_contain(&(struct names){search->zones, search->zone_count}, zone);
 }
 
-static void list_zones(struct search *search, const struct store *store, const struct offer *sample)
+static void list_zones(struct search *search, const struct offer *sample)
 {
-    STORE_FOR_EACH_NODE(entry, store) {
-        if (entry->node.zone && search->zone_count < MOST_ZONES && offer_has(sample, entry) &&
-            !is_sampled_zone(search, entry->node.zone)) {
-            search->zones[search->zone_count++] = entry->node.zone;
+    FOR_EACH_NODE(node, search->fit.snapshot) {
+        if (node->zone && search->zone_count < MOST_ZONES && offer_has(sample, node) &&
+            !is_sampled_zone(search, node->zone)) {
+            search->zones[search->zone_count++] = node->zone;
         }
     }
 }
 
 static bool is_doubtful(struct search *search, const struct node_info *node)
 {
-    const unsigned by_pods = FEATURE_REQUIRED_POD_AFFINITY | FEATURE_REQUIRED_SPREAD;
-    unsigned features = search->pod->pod->features;
-
     for (size_t i = 0; i < search->failed->count; i++) {
         if (search->failed->nodes[i].machine_type == machine_type_of(node)) {
             return true;
         }
     }
-    if ((features & (by_pods | FEATURE_HOST_PORTS)) &&
-        node_may_hold_siblings(node, &search->pod->request)) {
-        return true;
-    }
-    return (features & (by_pods | FEATURE_VOLUME_CLAIMS)) && node->zone &&
-           !is_sampled_zone(search, node->zone);
+    return search->zone_count > 0 && node->zone && !is_sampled_zone(search, node->zone);
 }
 
-static bool has_lower_priority(const struct node_info *node, const struct pod_request *request)
+/* A copy without the pods that this one outranks, if that has room; else NULL. */
+static const struct node_info *with_room_made(struct search *search, const struct node_info *node)
 {
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        if (info->request->priority < request->priority) {
-            return true;
-        }
+    const struct pod_request *request = search->fit.request;
+    bool has_victims = false;
+
+    FOR_EACH_POD(info, node->pods) {
+        has_victims |= is_outranked(info, request);
     }
-    return false;
+    struct node_info *copy = has_victims ? fit_view_of(&search->fit, node) : NULL;
+
+    if (copy) {
+        node_remove_pods(copy, is_outranked, request);
+    }
+    if (copy && fit_accepts(&search->fit, copy)) {
+        return copy;
+    }
+    node_free(copy);
+    return NULL;
 }
 
-/* The node as the pod would get it, if that is the prospect there; else NULL. */
-static const struct node_info *view_with(struct search *search, const struct node_entry *entry,
+/* The node as the pod would get it, which may be a copy, if that is the prospect there; else NULL.
+ */
+static const struct node_info *view_with(struct search *search, const struct node_info *node,
                                          enum prospect prospect)
 {
-    const struct pod_request *request = &search->pod->request;
-    const struct pool *pool = node_pool(&entry->node, request->gpus[0].resource);
+    const struct pod_request *request = search->fit.request;
+    const struct pool *pool = node_pool(node, request->gpus[0].resource);
 
     if (!pool ||
-        filter_pool(pool, request->accept, pool_memory_needed(pool, request)) != REFUSAL_NONE ||
-        node_excludes(entry->node.object, request->constraints) != EXCLUSION_NONE) {
+        filter_pool(pool, request->accept, pool_memory_needed(pool, request)) != REFUSAL_NONE) {
         return NULL;
     }
-    const struct node_info *node = node_without_pod(search->scratch, entry, search->pod);
-    bool has_room = node && node_has_room(node, request);
+    bool has_room = fit_accepts(&search->fit, node);
 
-    if (!node || has_room == (prospect == PROSPECT_PREEMPTION) ||
-        has_failed(search, node, has_room)) {
+    if (has_room == (prospect == PROSPECT_PREEMPTION) || has_failed(search, node, has_room)) {
         return NULL;
     }
-    if (has_room) {
-        return is_doubtful(search, node) == (prospect == PROSPECT_DOUBTFUL_ROOM) ? node : NULL;
+    if (!has_room) {
+        return with_room_made(search, node);
     }
-    node = has_lower_priority(node, request)
-               ? node_without(search->scratch, &entry->node, is_itself_or_lower, request)
-               : NULL;
-    return node && node_has_room(node, request) ? node : NULL;
+    if (is_doubtful(search, node) != (prospect == PROSPECT_DOUBTFUL_ROOM)) {
+        return NULL;
+    }
+    return node->has_nominated_pods ? fit_view_of(&search->fit, node) : node;
 }
 
-static const struct node_entry *find_best(struct search *search, struct store *store,
-                                          struct decision *decision, enum prospect prospect)
+static const char *find_best(struct search *search, const struct store *store,
+                             const struct pod_entry *pod, enum prospect prospect)
 {
-    const struct pod_request *request = &search->pod->request;
-    struct ranking ranking;
+    struct decision decision = {pod->pod,
+                                .candidates = NEW(struct candidate, store->view.positions)};
 
-    decision->count = 0;
-    STORE_FOR_EACH_NODE(entry, store) {
-        const struct node_info *node = view_with(search, entry, prospect);
+    FOR_EACH_NODE(node, &store->view) {
+        const struct node_info *view = view_with(search, node, prospect);
 
-        if (node) {
-            decision->candidates[decision->count++] = (struct candidate){entry->name, .node = node};
+        if (view) {
+            decision.candidates[decision.count++] =
+                (struct candidate){node->object->name, .node = view};
         }
     }
-    bool is_found = decision->count > 0 && judge_candidates(store, request, decision) &&
-                    decision->passed > 0 && rank_passed(store, decision, request, &ranking) &&
-                    ranking.favourite;
-    return is_found ? store_find_node(store, ranking.favourite->name) : NULL;
+    judge_candidates(store, pod->info->request, &decision);
+
+    const struct ranking ranking =
+        decision.passed > 0 ? rank_passed(store, &decision, pod->info) : (struct ranking){0};
+    const char *best = ranking.favourite ? ranking.favourite->name : NULL;
+
+    free(ranking.candidates);
+    free_node_copies(&decision);
+    free(decision.candidates);
+    return best;
 }
 
 struct nomination nomination_for(struct store *store, const struct pod_entry *pod,
                                  const struct offer *sample,
-                                 const struct failed_nominations *failed, struct arena *scratch)
+                                 const struct failed_nominations *failed)
 {
-    struct search search = {.pod = pod, .failed = failed, .scratch = scratch};
-    struct decision decision = {
-        .arena = scratch,
-        .pod = pod->pod,
-        .candidates = ARENA_NEW(scratch, struct candidate, HASH_COUNT(store->nodes)),
-    };
+    struct nomination nomination = {0};
 
-    if (!decision.candidates || pod->request.gpu_count == 0 || awaits_victims(pod)) {
-        return (struct nomination){0};
+    if (!has_gpus(pod) || awaits_victims(pod)) {
+        return nomination;
     }
-    list_zones(&search, store, sample);
-    for (enum prospect prospect = 0; prospect < PROSPECT_NONE; prospect++) {
-        const struct node_entry *best = find_best(&search, store, &decision, prospect);
+    store_update_mix(store);
+    struct search search = {begin_fit(store, pod), .failed = failed};
 
-        if (best) {
-            return (struct nomination){best, .has_room = prospect != PROSPECT_PREEMPTION};
-        }
+    if (fit_is_in_doubt(&store->view, pod->pod)) {
+        list_zones(&search, sample);
     }
-    return (struct nomination){0};
+    for (enum prospect prospect = 0; !nomination.node_name && prospect < PROSPECT_NONE;
+         prospect++) {
+        nomination.node_name = find_best(&search, store, pod, prospect);
+        nomination.has_room = nomination.node_name && prospect != PROSPECT_PREEMPTION;
+    }
+    fit_end(&search.fit);
+    return nomination;
 }

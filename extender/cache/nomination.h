@@ -4,6 +4,7 @@
 #define SLICEWISE_CACHE_NOMINATION_H
 
 #include "offer.h"
+#include "store_state.h"
 
 enum {
     MOST_NOMINATIONS = 32,
@@ -20,8 +21,8 @@ struct failed_nominations {
 };
 
 struct nomination {
-    const struct node_entry *node; /* NULL if there is none */
-    bool has_room;                 /* else the pod must preempt there */
+    const char *node_name; /* interned; NULL if there is none */
+    bool has_room;         /* else the pod must preempt there */
 };
 
 /* The nodes on offer may be only some of those that kube-scheduler would find feasible. */
@@ -29,17 +30,17 @@ bool may_be_sample(const struct store *store, const struct decision *decision);
 
 /* For a pod that is offered other nodes, though it is nominated. */
 void nomination_note_failure(struct failed_nominations *failed, const struct store *store,
-                             const struct pod_entry *pod, struct arena *scratch);
+                             const struct pod_entry *pod);
 
 struct nomination nomination_for(struct store *store, const struct pod_entry *pod,
                                  const struct offer *sample,
-                                 const struct failed_nominations *failed, struct arena *scratch);
+                                 const struct failed_nominations *failed);
 
 /* Pods of lower priority are leaving the node that it is nominated to. */
 bool awaits_victims(const struct pod_entry *pod);
 
-/* The node as the pod would find it, without the pod's own nomination. NULL if memory runs out. */
-const struct node_info *node_without_pod(struct arena *arena, const struct node_entry *entry,
-                                         const struct pod_entry *pod);
+/* By kube-scheduler's filters, as far as we evaluate them. */
+bool has_room_on(const struct store *store, const struct pod_entry *pod,
+                 const struct node_info *node);
 
 #endif

@@ -1,10 +1,14 @@
-#include "cache/observation.h"
+#include "observation.h"
 
 #include <math.h>
 
+#include "assumed_pods.h"
+#include "base/arena.h"
 #include "base/log.h"
-#include "cache/decision.h"
+#include "judge.h"
 #include "offer.h"
+#include "store_nodes.h"
+#include "store_pods.h"
 
 struct finding {
     enum verdict verdict;
@@ -30,29 +34,25 @@ void observe_offer(struct store *store, const struct decision *decision, int64_t
     store_expire(store, now_ms);
     struct pod_entry *entry = store_offer(store, decision->pod, now_ms);
 
-    if (entry && entry->assumed) {
+    if (entry->assumed) {
         entry->assumed->observed = offer_new(store, decision);
         store_reserve(store, entry, NULL, BINDING_WAITING);
     }
 }
 
 /* The node that the pod got comes first, offered or not. */
-static bool list_candidates(const struct store *store, const struct offer *offer,
-                            const struct node_entry *bound, struct decision *decision)
+static void list_candidates(const struct store *store, const struct offer *offer,
+                            const struct node_info *bound, struct decision *decision)
 {
-    decision->candidates = ARENA_NEW(decision->arena, struct candidate, HASH_COUNT(store->nodes));
-    if (!decision->candidates) {
-        return false;
-    }
+    decision->candidates = NEW(struct candidate, store->view.positions);
     decision->candidates[decision->count++] =
-        (struct candidate){.name = bound->name, .node = &bound->node};
-    STORE_FOR_EACH_NODE(entry, store) {
-        if (entry != bound && offer_has(offer, entry)) {
+        (struct candidate){bound->object->name, .node = bound};
+    FOR_EACH_NODE(node, &store->view) {
+        if (node != bound && offer_has(offer, node)) {
             decision->candidates[decision->count++] =
-                (struct candidate){.name = entry->name, .node = &entry->node};
+                (struct candidate){node->object->name, .node = node};
         }
     }
-    return true;
 }
 
 /* NULL if none has it. */
@@ -66,19 +66,15 @@ static const struct candidate *find_top_score(const struct ranking *ranking)
     return NULL;
 }
 
-static struct finding judge(struct store *store, const struct pod_request *request,
+static struct finding judge(const struct store *store, const struct pod_info *info,
                             struct decision *decision)
 {
-    struct finding finding = {.verdict = VERDICT_NO_OPINION, .excess = NAN};
-    bool uses_only_claims = request->has_claims && request->gpu_count == 0;
+    judge_candidates(store, info->request, decision);
 
-    if (uses_only_claims || !judge_candidates(store, request, decision)) {
-        return finding;
-    }
-    finding.refusal = decision->candidates[0].refusal;
-    struct ranking ranking;
-    const struct candidate *best =
-        rank_passed(store, decision, request, &ranking) ? find_top_score(&ranking) : NULL;
+    struct finding finding = {VERDICT_NO_OPINION, decision->candidates[0].refusal, .excess = NAN};
+    const struct ranking ranking = rank_passed(store, decision, info);
+    const struct candidate *best = find_top_score(&ranking);
+
     finding.preferred = best ? best->name : NULL;
 
     if (finding.refusal != REFUSAL_NONE) {
@@ -92,6 +88,7 @@ static struct finding judge(struct store *store, const struct pod_request *reque
                               precedence_compare(&bound->precedence, &best->precedence) == 0);
         finding.verdict = is_close ? VERDICT_AS_GOOD : VERDICT_WORSE;
     }
+    free(ranking.candidates);
     return finding;
 }
 
@@ -119,12 +116,20 @@ void observe_binding(struct store *store, const struct pod *pod)
     const struct node_entry *bound = store_find_node(store, pod->node_name);
     struct finding finding = {.verdict = VERDICT_NO_OPINION, .excess = NAN};
     struct arena arena = {0};
-    struct decision decision = {.arena = &arena, .pod = pod};
+    struct decision decision = {.pod = pod};
 
-    /* Offering it again takes it off its nominated node, where it would count against itself. */
-    if (bound && list_candidates(store, entry->assumed->observed, bound, &decision) &&
-        store_offer(store, entry->pod, entry->assumed->since_ms)) {
-        finding = judge(store, &entry->request, &decision);
+    if (bound && !request_has_only_claims(entry->info->request)) {
+        struct offer *offer = entry->assumed->observed;
+
+        /* Offering it again takes it off its nominated node, where it would count against itself.
+         */
+        entry->assumed->observed = NULL;
+        store_offer(store, entry->pod, entry->assumed->since_ms);
+        store_update_mix(store);
+        list_candidates(store, offer, bound->node, &decision);
+        finding = judge(store, entry->info, &decision);
+        free(decision.candidates);
+        free(offer);
     }
     report(store, pod, &finding, &arena);
     arena_free(&arena);

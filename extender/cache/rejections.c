@@ -1,17 +1,22 @@
 #include "rejections.h"
 
 #include "decode/decode.h"
-#include "policy/model/quantity.h"
+#include "policy/gpu/read.h"
 #include "policy/schedule/rejections.h"
+#include "store_nodes.h"
+#include "store_pods.h"
 
 enum {
     /* A Job fails at its seventh lost pod, and a node has room for eight. */
     MOST_UNJUDGED_PODS = 3,
 };
 
-static struct rejections *rejections_of(const struct node_entry *entry)
+static struct rejections *edit_rejections(struct store *store, struct node_entry *entry)
 {
-    return (struct rejections *)entry->node.rejections;
+    struct node_info *node = store_edit_node(store, entry);
+
+    node->rejections = node->rejections ? node->rejections : NEW(struct rejections, 1);
+    return (struct rejections *)node->rejections;
 }
 
 static bool is_later_success(const struct store *store, const struct pod *pod,
@@ -20,7 +25,7 @@ static bool is_later_success(const struct store *store, const struct pod *pod,
     if (!pod || !pod->is_admitted || pod->started <= rejection->pod->started) {
         return false;
     }
-    const struct pod_request request = pod_request_of(&store->config->settings, pod);
+    const struct pod_request request = pod_request_of(store->view.settings, pod);
     return rejection_applies(rejection, &request);
 }
 
@@ -28,8 +33,8 @@ static bool is_later_success(const struct store *store, const struct pod *pod,
 static bool has_later_success(const struct store *store, const struct node_entry *entry,
                               const struct rejection *rejection)
 {
-    for (const struct pod_info *info = entry->infos; info; info = info->next) {
-        if (is_later_success(store, pod_entry_of(info)->pod, rejection)) {
+    FOR_EACH_POD(info, entry->node->pods) {
+        if (is_later_success(store, info->pod, rejection)) {
             return true;
         }
     }
@@ -66,43 +71,34 @@ static struct rejection *insert(struct rejections *rejections, const struct pod 
     return &items[at];
 }
 
-bool rejections_add(struct store *store, struct node_entry *entry, const struct pod *pod)
+static void note_rejection(struct store *store, struct node_entry *entry, const struct pod *pod)
 {
-    struct rejections *rejections = rejections_of(entry);
-
-    rejections = rejections ? rejections : calloc(1, sizeof *rejections);
-    if (!rejections) {
-        return false;
-    }
-    entry->node.rejections = rejections;
-
+    struct rejections *rejections = edit_rejections(store, entry);
     struct rejection *added = has_pod(rejections, pod) ? NULL : insert(rejections, pod);
     if (added) {
         *added = (struct rejection){
             .pod = pod_retain(pod),
-            .request = pod_request_of(&store->config->settings, pod),
+            .request = pod_request_of(store->view.settings, pod),
             .serial = ++store->rejection_serial,
         };
         added->is_superseded = has_later_success(store, entry, added);
     }
-    return true;
 }
 
-void rejections_note_admission(const struct store *store, struct node_entry *entry,
-                               const struct pod *pod, uint64_t bound_serial)
+static void note_admission(struct store *store, struct node_entry *entry, const struct pod *pod,
+                           uint64_t bound_serial)
 {
-    struct rejections *rejections = rejections_of(entry);
-
     if (pod->request_count == 0) {
         entry->latest_plain_start = max64(entry->latest_plain_start, pod->started);
     } else if (!entry->latest_admitted || pod->started > entry->latest_admitted->started) {
         pod_release(entry->latest_admitted);
         entry->latest_admitted = pod_retain(pod);
     }
-    if (!rejections) {
+    if (!entry->node->rejections) {
         return;
     }
-    const struct pod_request request = pod_request_of(&store->config->settings, pod);
+    struct rejections *rejections = edit_rejections(store, entry);
+    const struct pod_request request = pod_request_of(store->view.settings, pod);
     for (size_t i = 0; i < rejections->count; i++) {
         struct rejection *rejection = &rejections->items[i];
 
@@ -112,15 +108,31 @@ void rejections_note_admission(const struct store *store, struct node_entry *ent
     }
 }
 
-void rejections_free(struct node_entry *entry)
+/* A daemon has no choice of node, and is often unlike any other pod. */
+void rejections_note_verdict(struct store *store, const struct pod *pod, uint64_t bound_serial)
 {
-    struct rejections *rejections = rejections_of(entry);
+    if (!pod->node_name || !(pod->is_admitted || pod->rejection_reason) || pod_is_daemon(pod)) {
+        return;
+    }
+    struct node_entry *entry = store_ensure_node_entry(store, pod->node_name);
 
-    for (size_t i = 0; rejections && i < rejections->count; i++) {
+    if (pod->rejection_reason) {
+        note_rejection(store, entry, pod);
+    } else {
+        note_admission(store, entry, pod, bound_serial);
+    }
+    store_drop_if_unused(store, entry);
+}
+
+void rejections_forget(struct store *store, struct node_entry *entry)
+{
+    struct rejections *rejections = edit_rejections(store, entry);
+
+    for (size_t i = 0; i < rejections->count; i++) {
         pod_release(rejections->items[i].pod);
     }
     free(rejections);
-    entry->node.rejections = NULL;
+    store_edit_node(store, entry)->rejections = NULL;
     pod_release(entry->latest_admitted);
     entry->latest_admitted = NULL;
 }
@@ -130,8 +142,8 @@ bool rejections_may_be_coming(const struct store *store, const struct node_entry
 {
     int unjudged = 0;
 
-    for (const struct pod_info *info = entry->infos; info; info = info->next) {
-        const struct pod_entry *pod = pod_entry_of(info);
+    FOR_EACH_POD(info, node_gpu_pods(entry->node)) {
+        const struct pod_entry *pod = store_find_pod(store, info->pod->uid);
         bool is_new =
             pod->reserved_ms != 0 && now_ms - pod->reserved_ms < store->config->timeouts.settle_ms;
 

@@ -26,7 +26,6 @@ struct requeuer {
     struct cache *cache;
     struct kube_client *client;
     struct ticker *ticker;
-    struct arena scratch;
     int64_t resume_ms;
     int64_t reservations_resume_ms;
     struct deletion_costs deletion_costs;
@@ -46,12 +45,10 @@ static size_t find_due_pods(struct requeuer *requeuer, struct wake due[MOST_WAKE
     while (count < MOST_WAKES && has_more && clock_monotonic_us() < deadline_us) {
         struct store *store = cache_lock(cache);
 
-        due[count] = unschedulable_review(&cache->unschedulable, store, &requeuer->scratch,
-                                          clock_monotonic_ms());
+        due[count] = unschedulable_review(&cache->unschedulable, store, clock_monotonic_ms());
         count += due[count].pod != NULL;
         has_more = cache->unschedulable.next != NULL;
         cache_unlock(cache);
-        arena_reset(&requeuer->scratch);
     }
     return count;
 }
@@ -157,13 +154,11 @@ static void tick(void *context)
 struct requeuer *requeuer_start(struct cache *cache, struct kube_client *client,
                                 struct error *error)
 {
-    struct requeuer *requeuer = calloc(1, sizeof *requeuer);
+    struct requeuer *requeuer = NEW(struct requeuer, 1);
 
-    if (requeuer) {
-        *requeuer = (struct requeuer){.cache = cache, .client = client};
-        requeuer->ticker = ticker_start(TICK_MS, tick, requeuer);
-    }
-    if (!requeuer || !requeuer->ticker) {
+    *requeuer = (struct requeuer){.cache = cache, .client = client};
+    requeuer->ticker = ticker_start(TICK_MS, tick, requeuer);
+    if (!requeuer->ticker) {
         error_set(error, "cannot start the thread that wakes pods");
         free(requeuer);
         return NULL;
@@ -175,7 +170,6 @@ void requeuer_stop(struct requeuer *requeuer)
 {
     if (requeuer) {
         ticker_stop(requeuer->ticker);
-        arena_free(&requeuer->scratch);
         pod_release(requeuer->deletion_costs.replica);
         free(requeuer);
     }

@@ -1,6 +1,8 @@
 #include "reservation_requests.h"
 
+#include "assumed_pods.h"
 #include "base/log.h"
+#include "cache_state.h"
 #include "kube/pod_requests.h"
 
 enum {

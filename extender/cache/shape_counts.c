@@ -1,25 +1,25 @@
-#include "cache/shape_counts.h"
+#include "shape_counts.h"
 
 #include "base/keyed_hash.h"
 #include "policy/model/quantity.h"
 
 enum {
-    /* Anyone can create pods that wait for ever, so those get few seats and little weight. */
-    WAITING_SEATS = 8,
+    /* Anyone can create pods that wait for ever, so those get few slots and little weight. */
+    WAITING_SLOTS = 8,
     MOST_WAITING_COUNTED = 8,
 
-    EXPECTED_SEATS = 20,
-    RUNNING_SEATS = MIX_SLOTS - EXPECTED_SEATS - WAITING_SEATS,
+    EXPECTED_SLOTS = 20,
+    RUNNING_SLOTS = MIX_SLOTS - EXPECTED_SLOTS - WAITING_SLOTS,
 
-    /* Matching long constraints against every node is slow, so an election takes on only so many
-     * bytes of them. The rest wait for the next. */
-    SHORT_CONSTRAINT_BYTES = 512,
-    SEARCHED_CONSTRAINT_BYTES = 16 * 1024,
+    /* Finding a waiting shape's home looks at every node while the webhooks wait. One selection
+     * does about this many such looks, and leaves the rest to the next. */
+    MOST_WORK = 10000,
+    CONSTRAINT_BYTES_PER_WORK = 256,
 
     NO_SLOT = -1,
 };
 
-static const int seats[SHAPE_REASON_COUNT] = {RUNNING_SEATS, EXPECTED_SEATS, WAITING_SEATS};
+static const int slots_for[SHAPE_REASON_COUNT] = {RUNNING_SLOTS, EXPECTED_SLOTS, WAITING_SLOTS};
 
 /* An expected shape counts as this many pods, however many nodes suggest it. */
 static const double expected_pods = 0.75;
@@ -29,42 +29,35 @@ struct shape_count {
     struct shape shape;
     int64_t by_reason[SHAPE_REASON_COUNT];
     double pods;              /* that the counts amount to */
-    enum shape_reason reason; /* the strongest that it has, and so its kind of seat */
-    enum tristate has_home;   /* 0 until a waiting shape is asked about */
+    enum shape_reason reason; /* the strongest that it has, and so its kind of slot */
+    enum tristate has_home;   /* some node could hold it; 0 until a waiting shape is asked about */
+    uint32_t home;            /* that node's position */
     int slot;
-    int kin_slot;         /* where its pods count while it has no seat */
-    uint64_t kin_seating; /* the shape counts's seating for which that was worked out */
+    int similar_slot;       /* where its pods count while it has no slot */
+    uint64_t similar_as_of; /* the slot_changes for which that was worked out */
 };
 
-/* The state of the contest for one kind of seat. */
+/* The state of the contest for one kind of slot. */
 struct contest {
-    int seated;
-    struct shape_count *weakest_seated;
-    struct shape_count *strongest_standing;
+    int held;
+    struct shape_count *weakest_holder;
+    struct shape_count *strongest_without;
 };
 
-/* One election's search for the homes of waiting shapes. */
+/* One selection's search for the homes of waiting shapes. */
 struct search {
-    home_finder *has_home;
-    const void *context;
-    size_t constraint_bytes;
+    const struct snapshot *snapshot;
+    size_t work;
 };
 
 static struct shape_count *add_entry(struct shape_counts *counts, const struct shape *shape)
 {
-    struct shape_count *entry = calloc(1, sizeof *entry);
+    struct shape_count *entry = NEW(struct shape_count, 1);
 
-    if (!entry) {
-        return NULL;
-    }
     entry->shape = *shape;
     entry->slot = NO_SLOT;
-    entry->kin_slot = NO_SLOT;
+    entry->similar_slot = NO_SLOT;
     HASH_ADD(hh, counts->entries, shape, sizeof *shape, entry);
-    if (!entry->hh.tbl) {
-        free(entry);
-        return NULL;
-    }
     return entry;
 }
 
@@ -99,7 +92,6 @@ struct shape_count *shape_counts_add(struct shape_counts *counts, const struct s
     HASH_FIND(hh, counts->entries, shape, sizeof *shape, entry);
     if (!entry && HASH_COUNT(counts->entries) < limit) {
         entry = add_entry(counts, shape);
-        counts->has_gaps |= !entry;
     }
     if (entry) {
         recount(counts, entry, reason, +1);
@@ -107,11 +99,11 @@ struct shape_count *shape_counts_add(struct shape_counts *counts, const struct s
     return entry;
 }
 
-static void unseat(struct shape_counts *counts, struct shape_count *entry)
+static void vacate(struct shape_counts *counts, struct shape_count *entry)
 {
     if (entry->slot != NO_SLOT) {
         counts->mix.occupied &= ~(UINT64_C(1) << entry->slot);
-        counts->seating++;
+        counts->slot_changes++;
         entry->slot = NO_SLOT;
     }
 }
@@ -124,7 +116,7 @@ void shape_counts_remove(struct shape_counts *counts, struct shape_count *entry,
     }
     recount(counts, entry, reason, -1);
     if (entry->reason == SHAPE_REASON_COUNT) {
-        unseat(counts, entry);
+        vacate(counts, entry);
         HASH_DEL(counts->entries, entry);
         free(entry);
     }
@@ -134,14 +126,18 @@ void shape_counts_remove(struct shape_counts *counts, struct shape_count *entry,
 void shape_counts_node_changed(struct shape_counts *counts, const struct node_info *node)
 {
     for (struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {
-        if (entry->has_home != TRISTATE_FALSE || (node && shape_suits_node(&entry->shape, node))) {
-            entry->has_home = 0;
+        if (entry->has_home == TRISTATE_TRUE && entry->home == node->position) {
+            entry->has_home = shape_suits_node(&entry->shape, node) ? TRISTATE_TRUE : 0;
+        } else if (entry->has_home == TRISTATE_FALSE && shape_suits_node(&entry->shape, node)) {
+            entry->has_home = TRISTATE_TRUE;
+            entry->home = node->position;
         }
     }
     counts->changed = true;
 }
 
-/* Seating a shape takes a look at every node. One small pod on its way through is not worth that.
+/* Giving a shape a slot takes a look at every node. One small pod on its way through is not worth
+ * that.
  */
 static bool is_slight(const struct shape_count *entry)
 {
@@ -159,32 +155,34 @@ static bool needs_search(const struct shape_count *entry)
     return entry->reason == SHAPE_WAITING && !is_slight(entry) && !entry->has_home;
 }
 
+static void spend_on(struct search *search, const struct shape *shape)
+{
+    size_t bytes = shape->constraints ? shape->constraints->text_bytes : 0;
+
+    search->work += search->snapshot->positions * (1 + bytes / CONSTRAINT_BYTES_PER_WORK);
+}
+
 static void search_for_home(struct search *search, struct shape_count *entry)
 {
-    entry->has_home =
-        search->has_home(search->context, &entry->shape) ? TRISTATE_TRUE : TRISTATE_FALSE;
-}
-
-static bool can_afford(struct search *search, const struct shape *shape)
-{
-    size_t bytes = shape->constraints ? strlen(shape->constraints->text) : 0;
-
-    if (bytes <= SHORT_CONSTRAINT_BYTES) {
-        return true;
+    spend_on(search, &entry->shape);
+    entry->has_home = TRISTATE_FALSE;
+    FOR_EACH_NODE(node, search->snapshot) {
+        if (shape_suits_node(&entry->shape, node)) {
+            entry->has_home = TRISTATE_TRUE;
+            entry->home = node->position;
+            break;
+        }
     }
-    bool has_room = search->constraint_bytes < SEARCHED_CONSTRAINT_BYTES;
-    search->constraint_bytes += bytes;
-    return has_room;
 }
 
-static void unseat_the_barred(struct shape_counts *counts, struct search *search)
+static void vacate_the_barred(struct shape_counts *counts, struct search *search)
 {
     for (struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {
         if (entry->slot != NO_SLOT && needs_search(entry)) {
             search_for_home(search, entry);
         }
         if (is_barred(entry)) {
-            unseat(counts, entry);
+            vacate(counts, entry);
         }
     }
 }
@@ -197,7 +195,7 @@ static bool outweighs(const struct shape_count *a, const struct shape_count *b)
     return a_units != b_units ? a_units > b_units : shape_compare(&a->shape, &b->shape) > 0;
 }
 
-static struct contest survey(const struct shape_counts *counts, enum shape_reason reason)
+static struct contest find_contest(const struct shape_counts *counts, enum shape_reason reason)
 {
     struct contest contest = {0};
 
@@ -206,11 +204,11 @@ static struct contest survey(const struct shape_counts *counts, enum shape_reaso
             continue;
         }
         if (entry->slot == NO_SLOT) {
-            if (!contest.strongest_standing || outweighs(entry, contest.strongest_standing)) {
-                contest.strongest_standing = entry;
+            if (!contest.strongest_without || outweighs(entry, contest.strongest_without)) {
+                contest.strongest_without = entry;
             }
-        } else if (contest.seated++ == 0 || outweighs(contest.weakest_seated, entry)) {
-            contest.weakest_seated = entry;
+        } else if (contest.held++ == 0 || outweighs(contest.weakest_holder, entry)) {
+            contest.weakest_holder = entry;
         }
     }
     return contest;
@@ -218,50 +216,54 @@ static struct contest survey(const struct shape_counts *counts, enum shape_reaso
 
 static void vacate_excess(struct shape_counts *counts, enum shape_reason reason)
 {
-    for (struct contest contest = survey(counts, reason);
-         contest.weakest_seated && contest.seated > seats[reason];
-         contest = survey(counts, reason)) {
-        unseat(counts, contest.weakest_seated);
+    for (struct contest contest = find_contest(counts, reason);
+         contest.weakest_holder && contest.held > slots_for[reason];
+         contest = find_contest(counts, reason)) {
+        vacate(counts, contest.weakest_holder);
     }
 }
 
-/* One pod changes little, so this usually takes a single survey. Returns the slots it filled. */
-static uint64_t fill_seats(struct shape_counts *counts, enum shape_reason reason,
+/* One pod changes little, so this usually takes a single pass. Returns the slots it filled. */
+static uint64_t fill_slots(struct shape_counts *counts, enum shape_reason reason,
                            struct search *search)
 {
     uint64_t filled = 0;
 
     for (;;) {
-        struct contest contest = survey(counts, reason);
-        struct shape_count *challenger = contest.strongest_standing;
+        struct contest contest = find_contest(counts, reason);
+        struct shape_count *challenger = contest.strongest_without;
         struct shape_count *holder =
-            contest.seated == seats[reason] ? contest.weakest_seated : NULL;
+            contest.held == slots_for[reason] ? contest.weakest_holder : NULL;
 
         if (!challenger || (holder && !outweighs(challenger, holder))) {
             return filled;
         }
-        /* Only a shape that would win a seat is worth a search. */
+        if (reason == SHAPE_WAITING && search->work >= MOST_WORK) {
+            counts->changed = true;
+            return filled;
+        }
+        search->work += reason == SHAPE_WAITING ? HASH_COUNT(counts->entries) : 0;
+
+        /* Only a shape that would win a slot is worth a search. */
         if (needs_search(challenger)) {
-            if (!can_afford(search, &challenger->shape)) {
-                counts->changed = true;
-                return filled;
-            }
             search_for_home(search, challenger);
             continue;
         }
-        if (holder) {
-            unseat(counts, holder);
+        if (reason == SHAPE_WAITING) {
+            spend_on(search, &challenger->shape);
         }
-        uint64_t vacant = ~counts->mix.occupied;
-        unsigned slot = take_slot(&vacant);
+        if (holder) {
+            vacate(counts, holder);
+        }
+        unsigned slot = mix_vacant_slot(&counts->mix, &challenger->shape);
         challenger->slot = (int)slot;
-        counts->seating++;
+        counts->slot_changes++;
         mix_occupy(&counts->mix, slot, &challenger->shape);
         filled |= UINT64_C(1) << slot;
     }
 }
 
-static bool are_kin(const struct shape *a, const struct shape *b)
+static bool are_similar(const struct shape *a, const struct shape *b)
 {
     return a->units == b->units && a->constraints == b->constraints && a->resource == b->resource &&
            a->accept == b->accept && a->gpu_memory == b->gpu_memory;
@@ -275,38 +277,38 @@ static bool is_nearer(const struct shape *a, const struct shape *b, const struct
     return a_distance != b_distance ? a_distance < b_distance : shape_compare(a, b) > 0;
 }
 
-static int find_nearest_kin(const struct mix *mix, const struct shape *shape)
+static int find_most_similar(const struct mix *mix, const struct shape *shape)
 {
     int nearest = NO_SLOT;
 
     for (uint64_t left = mix->occupied; left;) {
         unsigned slot = take_slot(&left);
-        const struct shape *seated = &mix->slots[slot].shape;
+        const struct shape *held = &mix->slots[slot].shape;
 
-        if (are_kin(seated, shape) &&
-            (nearest == NO_SLOT || is_nearer(seated, &mix->slots[nearest].shape, shape))) {
+        if (are_similar(held, shape) &&
+            (nearest == NO_SLOT || is_nearer(held, &mix->slots[nearest].shape, shape))) {
             nearest = (int)slot;
         }
     }
     return nearest;
 }
 
-/* Running pods without a seat count as the nearest shape that differs only in CPU and memory. Else
- * a group of many rare shapes, such as the pods pinned to one model, would seem small. */
-static void add_to_nearest_kin(struct shape_counts *counts, struct shape_count *entry)
+/* Running pods without a slot count as the most similar shape that differs only in CPU and memory.
+ * Else a group of many rare shapes, such as the pods pinned to one model, would seem small. */
+static void add_to_most_similar(struct shape_counts *counts, struct shape_count *entry)
 {
-    if (entry->kin_seating != counts->seating) {
-        entry->kin_seating = counts->seating;
-        entry->kin_slot = find_nearest_kin(&counts->mix, &entry->shape);
+    if (entry->similar_as_of != counts->slot_changes) {
+        entry->similar_as_of = counts->slot_changes;
+        entry->similar_slot = find_most_similar(&counts->mix, &entry->shape);
     }
-    if (entry->kin_slot != NO_SLOT) {
-        struct mix_slot *kin = &counts->mix.slots[entry->kin_slot];
-        kin->pods += (double)entry->by_reason[SHAPE_RUNNING];
-        kin->seen += entry->by_reason[SHAPE_RUNNING];
+    if (entry->similar_slot != NO_SLOT) {
+        struct mix_slot *similar = &counts->mix.slots[entry->similar_slot];
+        similar->pods += (double)entry->by_reason[SHAPE_RUNNING];
+        similar->seen += entry->by_reason[SHAPE_RUNNING];
     }
 }
 
-static void tally_seats(struct shape_counts *counts)
+static void tally_slots(struct shape_counts *counts)
 {
     for (const struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {
         if (entry->slot != NO_SLOT) {
@@ -316,30 +318,29 @@ static void tally_seats(struct shape_counts *counts)
     }
     for (struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {
         if (entry->slot == NO_SLOT && entry->reason == SHAPE_RUNNING) {
-            add_to_nearest_kin(counts, entry);
+            add_to_most_similar(counts, entry);
         }
     }
 }
 
-uint64_t shape_counts_select_top(struct shape_counts *counts, home_finder *has_home,
-                                 const void *context)
+uint64_t shape_counts_select_top(struct shape_counts *counts, const struct snapshot *snapshot)
 {
-    struct search search = {has_home, context, 0};
+    struct search search = {.snapshot = snapshot};
     uint64_t filled = 0;
 
     if (!counts->changed) {
         return 0;
     }
     counts->changed = false;
-    unseat_the_barred(counts, &search);
+    vacate_the_barred(counts, &search);
 
-    /* A seated shape changes its kind when its first pod starts or its last one ends. */
+    /* A shape with a slot changes its kind when its first pod starts or its last one ends. */
     for (enum shape_reason reason = 0; reason < SHAPE_REASON_COUNT; reason++) {
         vacate_excess(counts, reason);
     }
     for (enum shape_reason reason = 0; reason < SHAPE_REASON_COUNT; reason++) {
-        filled |= fill_seats(counts, reason, &search);
+        filled |= fill_slots(counts, reason, &search);
     }
-    tally_seats(counts);
+    tally_slots(counts);
     return filled;
 }

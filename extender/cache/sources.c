@@ -1,4 +1,5 @@
 /* The three ways to fill the cache: watching, listing once, and reading dumps. */
+#include "assumed_pods.h"
 #include "base/http_status.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -13,8 +14,21 @@ struct collections {
     struct buffer plugin_selector;
 };
 
-static bool describe_collections(struct collections *all, const struct config *config,
-                                 struct error *error)
+static const struct {
+    const char *kind;
+    const char *name;
+    const char *path;
+} feeds[FEED_PLUGIN_CONFIG] = {
+    [FEED_NODES] = {"Node", "nodes", "/api/v1/nodes"},
+    [FEED_PODS] = {"Pod", "pods", "/api/v1/pods"},
+    [FEED_NAMESPACES] = {"Namespace", "namespaces", "/api/v1/namespaces"},
+    [FEED_JOBS] = {"Job", "jobs", "/apis/batch/v1/jobs"},
+    [FEED_VOLUME_CLAIMS] = {"PersistentVolumeClaim", "persistentvolumeclaims",
+                            "/api/v1/persistentvolumeclaims"},
+    [FEED_VOLUMES] = {"PersistentVolume", "persistentvolumes", "/api/v1/persistentvolumes"},
+};
+
+static void describe_collections(struct collections *all, const struct config *config)
 {
     size_t limit = (size_t)config->limits.object_bytes;
 
@@ -26,23 +40,19 @@ static bool describe_collections(struct collections *all, const struct config *c
     buffer_puts(&all->plugin_path, "/configmaps");
     buffer_printf(&all->plugin_selector, "metadata.name=%s", config->plugin_config_map);
 
-    all->items[FEED_NODES] = (struct kube_collection){
-        "nodes", "/api/v1/nodes", .object_limit = limit, .unread = unread_in_nodes};
-    all->items[FEED_PODS] =
-        (struct kube_collection){"pods", "/api/v1/pods", POD_FIELD_SELECTOR, .object_limit = limit,
-                                 .unread = unread_in_pods};
+    for (enum cache_feed feed = 0; feed < FEED_PLUGIN_CONFIG; feed++) {
+        all->items[feed] =
+            (struct kube_collection){feeds[feed].name, feeds[feed].path, .object_limit = limit,
+                                     .optional = feed > FEED_PODS, .unread = unread_in_objects};
+    }
+    all->items[FEED_NODES].unread = unread_in_nodes;
+    all->items[FEED_PODS].unread = unread_in_pods;
+    all->items[FEED_PODS].field_selector = POD_FIELD_SELECTOR;
     all->items[FEED_PODS].marker = ALLOCATION_POLICY_VARIABLE;
     all->items[FEED_PODS].unread_if_marked = unread_in_plugin_pods;
-    all->items[FEED_NAMESPACES] = (struct kube_collection){"namespaces", "/api/v1/namespaces",
-                                                           .object_limit = limit, .optional = true};
-    all->items[FEED_JOBS] =
-        (struct kube_collection){"jobs", "/apis/batch/v1/jobs", .object_limit = limit,
-                                 .optional = true, .unread = unread_in_jobs};
     all->items[FEED_PLUGIN_CONFIG] = (struct kube_collection){
         "device plugin ConfigMap", buffer_text(&all->plugin_path),
         buffer_text(&all->plugin_selector), .object_limit = limit, .optional = true};
-    return (!all->plugin_path.failed && !all->plugin_selector.failed) ||
-           FAIL(error, "out of memory");
 }
 
 static void free_collections(struct collections *all)
@@ -54,8 +64,9 @@ static void free_collections(struct collections *all)
 bool cache_watch(struct cache *cache, struct kube_client *client, struct error *error)
 {
     struct collections all;
-    bool started = describe_collections(&all, cache->config, error);
+    bool started = true;
 
+    describe_collections(&all, cache->config);
     cache->is_live = true;
     cache->store->has_watch = true;
     cache->has_clock = true;
@@ -70,11 +81,20 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
     return started;
 }
 
+/* No webhook is waiting, so the mix can take all the time that it needs. */
+static void finish_reading(struct cache *cache)
+{
+    do {
+        store_update_mix(cache->store);
+    } while (cache->store->shapes.changed);
+}
+
 bool cache_list(struct cache *cache, struct kube_client *client, struct error *error)
 {
     struct collections all;
-    bool listed = describe_collections(&all, cache->config, error);
+    bool listed = true;
 
+    describe_collections(&all, cache->config);
     for (enum cache_feed feed = 0; listed && feed < all.count; feed++) {
         const struct kube_collection *collection = &all.items[feed];
         struct kube_sink sink = event_handler_sink(&cache->handlers[feed]);
@@ -82,7 +102,7 @@ bool cache_list(struct cache *cache, struct kube_client *client, struct error *e
         if (kube_list(client, collection, &sink, error) == HTTP_OK) {
             continue;
         }
-        /* Namespaces and Jobs matter to few pods, and only to the order of the nodes. */
+        /* The other kinds matter to few pods, and commands say what they left unevaluated. */
         if (feed == FEED_PLUGIN_CONFIG) {
             LOG(LOG_WARN, "going on without the device plugin ConfigMap",
                 LOG_TEXT("error", error->text));
@@ -90,6 +110,7 @@ bool cache_list(struct cache *cache, struct kube_client *client, struct error *e
         listed = collection->optional;
     }
     free_collections(&all);
+    finish_reading(cache);
     cache->has_clock = true;
     cache->synced = listed;
     return listed;
@@ -110,40 +131,34 @@ struct dump_reading {
     struct versions versions;
 };
 
-static bool put_if_newest(struct dump_reading *reading, enum cache_feed feed,
+static void put_if_newest(struct dump_reading *reading, enum cache_feed feed,
                           const struct dump_item *item)
 {
-    struct kube_sink sink = event_handler_sink(&reading->cache->handlers[feed]);
-    struct version_order order;
+    const struct kube_sink sink = event_handler_sink(&reading->cache->handlers[feed]);
+    const struct version_order order = versions_note(&reading->versions, item);
 
-    if (!versions_note(&reading->versions, item, &order)) {
-        return false;
-    }
     if (feed == FEED_PODS && order.replaced_uid) {
         store_remove_pod(reading->cache->store, order.replaced_uid);
     }
-    return order.is_stale || sink.put(sink.context, item->object);
+    if (!order.is_stale) {
+        sink.put(sink.context, item->object);
+    }
 }
 
 static bool take_dump_item(void *context, const struct dump_item *item, struct error *error)
 {
     struct dump_reading *reading = context;
-    enum cache_feed feed = FEED_PLUGIN_CONFIG;
+    const struct dump_hook *hook = &reading->cache->dump_hook;
+    enum cache_feed feed = 0;
 
-    if (strcasecmp(item->kind, "Node") == 0) {
-        feed = FEED_NODES;
-    } else if (strcasecmp(item->kind, "Pod") == 0) {
-        feed = FEED_PODS;
-    } else if (strcasecmp(item->kind, "Namespace") == 0) {
-        feed = FEED_NAMESPACES;
-    } else if (strcasecmp(item->kind, "Job") == 0) {
-        feed = FEED_JOBS;
-    } else if (!is_plugin_config_map(reading->cache->config, item)) {
-        const struct dump_hook *hook = &reading->cache->dump_hook;
+    while (feed < FEED_PLUGIN_CONFIG && strcasecmp(item->kind, feeds[feed].kind) != 0) {
+        feed++;
+    }
+    if (feed == FEED_PLUGIN_CONFIG && !is_plugin_config_map(reading->cache->config, item)) {
         return !hook->visit || hook->visit(hook->context, item, error);
     }
-    return put_if_newest(reading, feed, item) ||
-           FAIL(error, "%s:%zu: out of memory", item->path, item->line);
+    put_if_newest(reading, feed, item);
+    return true;
 }
 
 void cache_set_dump_hook(struct cache *cache, struct dump_hook hook)
@@ -164,7 +179,8 @@ bool cache_read_dumps(struct cache *cache, const struct names *paths, struct err
     if (!read) {
         return false;
     }
-    cache->synced = store_next_node(cache->store->nodes) != NULL;
+    finish_reading(cache);
+    cache->synced = snapshot_node_count(&cache->store->view) > 0;
     return cache->synced ||
            FAIL(error, "%s%s: no nodes found; save a snapshot with: " DUMP_COMMAND,
                 dump_name(paths->items[0]), paths->count > 1 ? " and the other files" : "");
@@ -187,6 +203,7 @@ static void finish_first_sync(struct cache *cache)
 
     if (!cache->synced) {
         store_restore_reservations(store);
+        store_update_mix(store);
         unschedulable_restore(&cache->unschedulable, store, store->now_ms);
         cache->synced = true;
     }

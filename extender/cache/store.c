@@ -1,172 +1,108 @@
-/* The store's pods. A reservation is a pod's state on a node, so the binding that settles it
- * cannot count the pod twice. */
-#include "background.h"
+/* What each change in the cluster does to the store. */
+#include "admitted.h"
+#include "assumed_pods.h"
 #include "base/intern.h"
-#include "cache/admitted.h"
-#include "cache/journal.h"
 #include "decode/decode.h"
-#include "policy/model/quantity.h"
+#include "journal_notes.h"
+#include "pod_summaries.h"
+#include "rejections.h"
+#include "store_nodes.h"
 #include "store_pods.h"
-#include "tenancy.h"
 
-struct store *store_new(const struct config *config)
+enum {
+    NODES_PER_REREAD = 8,
+    WAITING_PODS_PER_REREAD = 256,
+};
+
+struct store *store_new(const struct config *config, bool keeps_summaries)
 {
-    struct store *store = calloc(1, sizeof *store);
+    struct store *store = NEW(struct store, 1);
 
-    if (store) {
-        store->config = config_retain(config);
-        store->shapes.shape_limit = (size_t)config->limits.shapes;
+    store->keeps_summaries = keeps_summaries;
+    store->view.mix = &store->shapes.mix;
+    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
+        store->view.objects[kind] = object_table_new();
     }
+    store_swap_config(store, config);
     return store;
 }
 
-struct pod_entry *store_find_pod(const struct store *store, const char *uid)
+void store_free(struct store *store)
 {
-    struct pod_entry *entry = NULL;
-
-    HASH_FIND_STR(store->pods, uid, entry);
-    return entry;
+    if (!store) {
+        return;
+    }
+    while (store->assumed_pods) {
+        assumption_end(store, store->assumed_pods->entry);
+    }
+    store_free_pods(store);
+    store_free_nodes(store);
+    store_free_new_replicas(store);
+    admitted_free(store);
+    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
+        counted_release(store->view.objects[kind]);
+    }
+    intern_release(store->last_reserved);
+    counted_release(store->view.plugins);
+    config_release(store->config);
+    free((void *)store->summaries.buckets);
+    free(store->journal);
+    free(store);
 }
 
-static enum shape_reason reason_of(const struct pod_entry *entry)
+const struct snapshot *store_view(const struct store *store)
 {
-    return entry->home ? SHAPE_RUNNING : SHAPE_WAITING;
+    return &store->view;
 }
 
-static void count(struct store *store, struct pod_entry *entry)
+/* Nodes */
+
+uint32_t store_put_node(struct store *store, const struct node *object)
 {
-    const struct pod_request *request = &entry->request;
+    struct node_entry *entry = store_ensure_node_entry(store, object->name);
+    const struct node *before = entry->node->object;
 
-    /* Anyone can write the name of a node that does not exist into a pod. */
-    bool is_nowhere = entry->home && !entry->home->node.object;
+    if (!before || !node_equal(before, object)) {
+        store_set_node_object(store, entry, object);
+    }
+    if (!before) {
+        store_recount_shapes(store, entry->node);
+    }
+    return entry->node->position;
+}
 
-    if (request->gpu_count > 0 && request->fault == REFUSAL_NONE && !is_nowhere &&
-        !(entry->pod->features & FEATURE_SCHEDULING_GATES)) {
-        struct shape shape = shape_of(request);
-        entry->counted = shape_counts_add(&store->shapes, &shape, reason_of(entry));
+void store_remove_node(struct store *store, const char *name)
+{
+    struct node_entry *entry = store_find_node_entry(store, name);
+
+    if (entry) {
+        store_set_node_object(store, entry, NULL);
+        store_recount_shapes(store, entry->node);
+        rejections_forget(store, entry);
+        store_drop_if_unused(store, entry);
     }
 }
 
-static void uncount(struct store *store, struct pod_entry *entry)
-{
-    shape_counts_remove(&store->shapes, entry->counted, reason_of(entry));
-    entry->counted = NULL;
-}
-
-void tenancy_recount(struct store *store, const struct node_entry *node)
-{
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        uncount(store, pod_entry_of(info));
-        count(store, pod_entry_of(info));
-    }
-}
-
-void tenancy_count_missing(struct store *store)
-{
-    STORE_FOR_EACH_POD(entry, store) {
-        if (!entry->counted) {
-            count(store, entry);
-        }
-    }
-}
-
-/* The key of the hash is the UID inside the pod, and is the same text in every version of it. */
-static void set_pod(struct store *store, struct pod_entry *entry, const struct pod *pod)
-{
-    const struct pod *previous = entry->pod;
-
-    entry->pod = pod_retain(pod);
-    entry->hh.key = pod->uid;
-    entry->request = pod_request_of(&store->config->settings, pod);
-    pod_release(previous);
-}
-
-bool store_move(struct store *store, struct pod_entry *entry, const struct pod *pod,
-                const char *node_name, enum binding_state state)
-{
-    /* Counted anew before the old count goes, so that a shape's only pod keeps its seat. The old
-     * pod stays alive meanwhile, as the old shape borrows from it. */
-    struct shape_count *old_count = entry->counted;
-    const struct pod *old_pod = pod_retain(entry->pod);
-    enum shape_reason old_reason = reason_of(entry);
-
-    store->capacity_generation += entry->home && entry->request.gpu_count > 0;
-    tenancy_end(store, entry);
-    if (pod != entry->pod) {
-        set_pod(store, entry, pod);
-    }
-    bool placed = tenancy_begin(store, entry, node_name);
-    entry->info.state = entry->home ? state : BINDING_WAITING;
-    entry->counted = NULL;
-    count(store, entry);
-    shape_counts_remove(&store->shapes, old_count, old_reason);
-    pod_release(old_pod);
-    return placed;
-}
-
-bool store_move_to_own_node(struct store *store, struct pod_entry *entry, const struct pod *pod)
-{
-    if (pod->node_name) {
-        return store_move(store, entry, pod, pod->node_name, BINDING_BOUND);
-    }
-    return store_move(store, entry, pod, pod->nominated_node, BINDING_NOMINATED);
-}
-
-struct pod_entry *store_add_entry(struct store *store, const struct pod *pod)
-{
-    struct pod_entry *entry = calloc(1, sizeof *entry);
-
-    if (!entry) {
-        return NULL;
-    }
-    HASH_ADD_KEYPTR(hh, store->pods, pod->uid, strlen(pod->uid), entry);
-    if (!entry->hh.tbl) {
-        free(entry);
-        return NULL;
-    }
-    admitted_remove(store, labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID));
-    entry->info.request = &entry->request;
-    set_pod(store, entry, pod);
-    return entry;
-}
-
-void store_remove_entry(struct store *store, struct pod_entry *entry)
-{
-    store->capacity_generation += entry->home && entry->request.gpu_count > 0;
-    assumption_end(store, entry);
-    uncount(store, entry);
-    tenancy_end(store, entry);
-    HASH_DEL(store->pods, entry);
-    pod_release(entry->pod);
-    free(entry);
-}
+/* Pods */
 
 void store_remove_pod(struct store *store, const char *uid)
 {
     struct pod_entry *entry = store_find_pod(store, uid);
 
+    summary_remove(store, uid);
     if (entry) {
         store->reservations.dropped += is_reserved(entry);
+        assumption_end(store, entry);
         store_remove_entry(store, entry);
     }
-    background_remove(store, uid);
-}
-
-static bool move_to_background(struct store *store, struct pod_entry *entry, const struct pod *pod)
-{
-    if (entry) {
-        assumption_settle(store, entry, pod->node_name);
-        store_remove_entry(store, entry);
-    }
-    return background_put(store, pod);
 }
 
 static void note_binding(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
-    if (!pod->is_admitted && entry->info.state != BINDING_BOUND) {
+    if (!pod->is_admitted && entry->info->state != BINDING_BOUND) {
         entry->bound_serial = store->rejection_serial;
     }
-    if (is_reserved(entry) && entry->request.gpu_count > 0 &&
+    if (is_reserved(entry) && has_gpus(entry) &&
         pod->traits->workload.kind == WORKLOAD_REPLICA_SET) {
         store_note_new_replica(store, pod);
     }
@@ -174,54 +110,59 @@ static void note_binding(struct store *store, struct pod_entry *entry, const str
     journal_note_binding(store, pod);
 }
 
-static bool put_pod(struct store *store, const struct pod *pod)
+static void put_in_full(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
-    struct pod_entry *entry = store_find_pod(store, pod->uid);
-
-    if (pod->finished) {
-        store_remove_pod(store, pod->uid);
-        return true;
-    }
-    if (belongs_in_background(store, pod)) {
-        return move_to_background(store, entry, pod);
-    }
-    background_remove(store, pod->uid);
-
     /* Most events change only parts of the status that we do not keep. */
     if (entry && pod_equal(entry->pod, pod)) {
         assumption_note_watched(entry, pod);
-        return true;
+        return;
     }
     entry = entry ? entry : store_add_entry(store, pod);
-    if (!entry) {
-        return false;
-    }
     if (is_reserved(entry) && !pod->node_name) {
-        return assumption_follow_pod(store, entry, pod);
+        assumption_follow_pod(store, entry, pod);
+        return;
     }
     assumption_note_watched(entry, pod);
     if (pod->node_name) {
         note_binding(store, entry, pod);
     }
-    if (!store_move_to_own_node(store, entry, pod)) {
-        store_remove_entry(store, entry);
-        return false;
-    }
-    return true;
+    store_move_to_own_node(store, entry, pod);
 }
 
-bool store_put_pod(struct store *store, const struct pod *pod)
+void store_put_pod(struct store *store, const struct pod *pod)
 {
-    const struct pod_entry *known = store_find_pod(store, pod->uid);
-    uint64_t bound_serial = known ? known->bound_serial : 0;
+    struct pod_entry *entry = store_find_pod(store, pod->uid);
+    uint64_t bound_serial = entry ? entry->bound_serial : 0;
 
-    store->cluster.now = max64(store->cluster.now, pod->started);
-    return put_pod(store, pod) && tenancy_note_verdict(store, pod, bound_serial);
+    store->view.now = max64(store->view.now, pod->started);
+    if (pod->finished) {
+        store_remove_pod(store, pod->uid);
+    } else if (needs_only_summary(store, pod)) {
+        if (entry) {
+            note_binding(store, entry, pod);
+            store_remove_entry(store, entry);
+        }
+        summary_put(store, pod);
+    } else {
+        summary_remove(store, pod->uid);
+        put_in_full(store, entry, pod);
+    }
+    rejections_note_verdict(store, pod, bound_serial);
+}
+
+void store_put_pod_on(struct store *store, const struct pod *pod, const char *node_name)
+{
+    struct pod_entry *entry = store_find_pod(store, pod->uid);
+
+    entry = entry ? entry : store_add_entry(store, pod);
+    entry->watched = true;
+    assumption_settle(store, entry, node_name);
+    store_move(store, entry, pod, node_name, BINDING_BOUND);
 }
 
 size_t store_pod_count(const struct store *store)
 {
-    return HASH_COUNT(store->pods) + background_count(store);
+    return HASH_COUNT(store->pods) + store->summaries.count;
 }
 
 bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing)
@@ -229,8 +170,8 @@ bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t list
     if (pod->finished) {
         return false;
     }
-    if (belongs_in_background(store, pod)) {
-        return background_confirm(store, pod, listing);
+    if (needs_only_summary(store, pod)) {
+        return summary_confirm(store, pod, listing);
     }
     struct pod_entry *entry = store_find_pod(store, pod->uid);
     bool is_same = entry && entry->watched && pod_equal(entry->pod, pod);
@@ -256,68 +197,87 @@ void store_remove_unlisted_pods(struct store *store, uint32_t listing, int64_t b
     for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
         next = entry->hh.next;
         if (is_unlisted(entry, listing, began_ms)) {
-            const struct pod *pod = pod_retain(entry->pod); /* its UID must outlive the entry */
-
-            store_remove_pod(store, pod->uid);
-            pod_release(pod);
+            store_remove_pod(store, entry->pod->uid);
         }
     }
-    background_remove_unlisted(store, listing);
+    summaries_remove_unlisted(store, listing);
 }
 
-bool store_assume_pod(struct store *store, const struct pod *pod, const char *node_name)
+/* Settings */
+
+static void mark_outdated(struct store *store)
 {
-    struct pod_entry *entry = store_find_pod(store, pod->uid);
-
-    entry = entry ? entry : store_add_entry(store, pod);
-    if (!entry) {
-        return false;
-    }
-    entry->watched = true;
-    assumption_settle(store, entry, node_name);
-    return store_move(store, entry, pod, node_name, BINDING_BOUND);
+    store->outdated_nodes = store->view.positions;
+    store->outdated_waiting = store->view.waiting.count;
 }
 
-void store_set_config(struct store *store, const struct config *config)
+void store_swap_config(struct store *store, const struct config *config)
 {
     const struct config *previous = store->config;
 
     store->config = config_retain(config);
+    store->view.settings = &config->settings;
     store->shapes.shape_limit = (size_t)config->limits.shapes;
-    STORE_FOR_EACH_POD(entry, store) {
-        uncount(store, entry);
-        entry->request = pod_request_of(&config->settings, entry->pod);
-        count(store, entry);
-    }
-    tenancy_reread_nodes(store);
+    mark_outdated(store);
     config_release(previous);
 }
 
-void store_free(struct store *store)
+void store_swap_plugins(struct store *store, const struct plugin_configs *plugins)
 {
-    if (!store) {
-        return;
-    }
-    tenancy_free_nodes(store);
-    store_free_namespaces(store);
-    store_free_jobs(store);
-    intern_release(store->last_reserved);
-    store_free_new_replicas(store);
-    background_free(store);
-    admitted_free(store);
+    const struct plugin_configs *previous = store->view.plugins;
 
-    struct pod_entry *entry = store->pods;
-    HASH_CLEAR(hh, store->pods);
-    while (entry) {
-        struct pod_entry *next = entry->hh.next;
-        uncount(store, entry);
-        assumption_end(store, entry);
-        pod_release(entry->pod);
-        free(entry);
-        entry = next;
+    store->view.plugins = counted_retain(plugins);
+    mark_outdated(store);
+    counted_release(previous);
+}
+
+static void reread_pod(struct store *store, const struct pod_info *info)
+{
+    if (info->pod) {
+        store_refresh(store, store_find_pod(store, info->pod->uid), info->pod);
     }
-    plugin_configs_release(store->plugins);
-    config_release(store->config);
-    free(store->journal);
-    free(store);
+}
+
+static void reread_node(struct store *store, const struct node_info *node)
+{
+    struct pod_list pods = pod_list_copy(&node->pods);
+
+    if (node->object) {
+        store_set_node_object(store, store_find_node(store, node->object->name), node->object);
+    }
+    FOR_EACH_POD(info, pods) {
+        reread_pod(store, info);
+    }
+    pod_list_free(&pods);
+}
+
+/* From the last waiting pod to the first, as a pod that leaves that list gives its place to the
+ * last. A pod that moves in the meantime is read anew by its move. */
+bool store_reread_some(struct store *store)
+{
+    const struct snapshot *view = &store->view;
+
+    for (size_t i = 0; i < NODES_PER_REREAD && store->outdated_nodes > 0; i++) {
+        reread_node(store, view->nodes[--store->outdated_nodes]);
+    }
+    for (size_t i = 0; i < WAITING_PODS_PER_REREAD && store->outdated_waiting > 0; i++) {
+        if (--store->outdated_waiting < view->waiting.count) {
+            reread_pod(store, view->waiting.items[store->outdated_waiting]);
+        }
+    }
+    return store->outdated_nodes > 0 || store->outdated_waiting > 0;
+}
+
+void store_set_config(struct store *store, const struct config *config)
+{
+    store_swap_config(store, config);
+    while (store_reread_some(store)) {
+    }
+}
+
+void store_set_plugins(struct store *store, const struct plugin_configs *plugins)
+{
+    store_swap_plugins(store, plugins);
+    while (store_reread_some(store)) {
+    }
 }

@@ -1,6 +1,6 @@
 /* A queue of replicas that we have just placed, whose services may now need deletion costs. */
 #include "decode/decode.h"
-#include "tenancy.h"
+#include "store_state.h"
 
 enum {
     MOST_NEW_REPLICAS = 1000,
@@ -32,10 +32,7 @@ void store_note_new_replica(struct store *store, const struct pod *pod)
         pod_release(store_take_new_replica(store));
     }
     buffer_append(list, (const void *)&pod, sizeof(void *));
-    if (!list->failed) {
-        pod_retain(pod);
-    }
-    list->failed = false;
+    pod_retain(pod);
 }
 
 void store_free_new_replicas(struct store *store)

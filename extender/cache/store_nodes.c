@@ -1,14 +1,53 @@
-/* The store's nodes. A node's load is always summed afresh from its pods, never adjusted, so the
- * books cannot drift. */
-#include <utlist.h>
+#include "store_nodes.h"
 
 #include "base/intern.h"
 #include "decode/decode.h"
 #include "node_index.h"
-#include "rejections.h"
-#include "tenancy.h"
+#include "policy/gpu/read.h"
+#include "policy/schedule/rejections.h"
 
-static struct node_entry *find_entry(const struct store *store, const char *name)
+/* For a node that node_copy or node_inherit has made. */
+static struct node_info *own_parts(struct node_info *node)
+{
+    node->references = 1;
+    node_retain(node->object);
+    FOR_EACH_POD(info, node->pods) {
+        counted_retain(info);
+    }
+    if (node->rejections) {
+        struct rejections *rejections = NEW(struct rejections, 1);
+
+        *rejections = *node->rejections;
+        for (size_t i = 0; i < rejections->count; i++) {
+            pod_retain(rejections->items[i].pod);
+        }
+        node->rejections = rejections;
+    }
+    return node;
+}
+
+void node_info_retain(const struct node_info *node)
+{
+    ((struct node_info *)node)->references++;
+}
+
+void node_info_release(const struct node_info *node)
+{
+    if (--((struct node_info *)node)->references > 0) {
+        return;
+    }
+    for (size_t i = 0; node->rejections && i < node->rejections->count; i++) {
+        pod_release(node->rejections->items[i].pod);
+    }
+    FOR_EACH_POD(info, node->pods) {
+        counted_release(info);
+    }
+    free((void *)node->rejections);
+    node_release(node->object);
+    node_free((struct node_info *)node);
+}
+
+struct node_entry *store_find_node_entry(const struct store *store, const char *name)
 {
     struct node_entry *entry = NULL;
 
@@ -18,311 +57,171 @@ static struct node_entry *find_entry(const struct store *store, const char *name
 
 struct node_entry *store_find_node(const struct store *store, const char *name)
 {
-    struct node_entry *entry = find_entry(store, name);
+    struct node_entry *entry = store_find_node_entry(store, name);
 
-    return entry && entry->node.object ? entry : NULL;
+    return entry && entry->node->object ? entry : NULL;
 }
 
-struct node_entry *store_next_node(struct node_entry *entry)
-{
-    while (entry && !entry->node.object) {
-        entry = entry->hh.next;
-    }
-    return entry;
-}
-
-static bool take_position(struct store *store, uint32_t *position)
+static uint32_t take_position(struct store *store)
 {
     struct buffer *spares = &store->spare_positions;
-    const struct node_info *none = NULL;
+    struct snapshot *view = &store->view;
+    uint32_t position = (uint32_t)view->positions;
 
     if (spares->length > 0) {
-        spares->length -= sizeof *position;
-        memcpy(position, spares->data + spares->length, sizeof *position);
-        return true;
+        spares->length -= sizeof position;
+        memcpy(&position, spares->data + spares->length, sizeof position);
+        node_info_release(view->nodes[position]);
+    } else {
+        view->nodes = xreallocarray((void *)view->nodes, ++view->positions, sizeof(void *));
     }
-    buffer_append(&store->positions, (const void *)&none, sizeof(void *));
-    bool appended = !store->positions.failed;
-    store->positions.failed = false;
-    store->cluster.nodes = (const struct node_info *const *)store->positions.data;
-    *position = (uint32_t)store->cluster.node_slots;
-    store->cluster.node_slots += appended;
-    return appended;
+    return position;
 }
 
-/* Without memory the position is lost, which costs each offer one bit. */
-static void give_back_position(struct store *store, uint32_t position)
+struct node_entry *store_ensure_node_entry(struct store *store, const char *name)
 {
-    buffer_append(&store->spare_positions, &position, sizeof position);
-    store->spare_positions.failed = false;
-}
-
-static void free_entry(struct store *store, struct node_entry *entry)
-{
-    give_back_position(store, entry->position);
-    rejections_free(entry);
-    free((void *)entry->node.background.traits);
-    node_release(entry->node.object);
-    intern_release(entry->name);
-    slab_give_back(&store->node_slab, entry, sizeof *entry);
-}
-
-static struct node_entry *find_or_add_entry(struct store *store, const char *name)
-{
-    struct node_entry *entry = find_entry(store, name);
+    struct node_entry *entry = store_find_node_entry(store, name);
 
     if (entry) {
         return entry;
     }
-    entry = slab_take(&store->node_slab, sizeof *entry);
-    if (!entry) {
-        return NULL;
-    }
-    if (!take_position(store, &entry->position)) {
-        slab_give_back(&store->node_slab, entry, sizeof *entry);
-        return NULL;
-    }
-    entry->node.serial = store->next_serial++;
+    struct node_info *node = own_parts(node_new(0));
+
+    node->position = take_position(store);
+    node->serial = store->next_serial++;
+    entry = NEW(struct node_entry, 1);
     entry->name = intern(name);
-    if (entry->name) {
-        HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
-    }
-    if (!entry->hh.tbl) {
-        free_entry(store, entry);
-        return NULL;
-    }
+    entry->node = store->view.nodes[node->position] = node;
+    HASH_ADD_KEYPTR(hh, store->nodes, entry->name, strlen(name), entry);
     return entry;
 }
 
-static void drop_if_unused(struct store *store, struct node_entry *entry)
+static void forget_expected_shapes(struct store *store, struct node_entry *entry)
 {
-    if (!entry->node.object && entry->node.pods == 0 && !entry->node.rejections) {
+    for (size_t i = 0; entry->expected && i < (size_t)entry->node->pool_count * MAX_EXPECTED_SHAPES;
+         i++) {
+        shape_counts_remove(&store->shapes, entry->expected[i], SHAPE_EXPECTED);
+    }
+    free((void *)entry->expected);
+    entry->expected = NULL;
+}
+
+/* Its node stays in the view, to fill the position. */
+static void free_entry(struct store *store, struct node_entry *entry)
+{
+    forget_expected_shapes(store, entry);
+    pod_release(entry->latest_admitted);
+    intern_release(entry->name);
+    free(entry);
+}
+
+void store_drop_if_unused(struct store *store, struct node_entry *entry)
+{
+    const struct node_info *node = entry->node;
+
+    if (!node->object && node->pods.count == 0 && !node->rejections) {
+        buffer_append(&store->spare_positions, &node->position, sizeof node->position);
         HASH_DEL(store->nodes, entry);
         free_entry(store, entry);
     }
 }
 
-static void count_in_mix(struct store *store, const struct node_entry *entry, int sign)
+static void replace_node(struct store *store, struct node_entry *entry, struct node_info *node)
+{
+    const struct node_info *before = entry->node;
+
+    entry->node = store->view.nodes[node->position] = own_parts(node);
+    node_info_release(before);
+}
+
+struct node_info *store_edit_node(struct store *store, struct node_entry *entry)
+{
+    if (entry->node->references > 1) {
+        replace_node(store, entry, node_copy(entry->node));
+    }
+    return (struct node_info *)entry->node;
+}
+
+/* Adds the node to the cluster's totals, or with a sign of -1 takes it out. */
+static void count_node(struct store *store, const struct node_info *node, int sign)
 {
     struct mix *mix = &store->shapes.mix;
 
-    mix_count_node(mix, mix->occupied, &entry->node, sign);
+    mix_count_node(mix, mix->occupied, node, sign);
+    store->view.anti_affinity_nodes += node->has_required_anti_affinity ? (size_t)sign : 0;
 }
 
-static void forget_expectations(struct store *store, struct node_entry *entry)
+/* What a node could hold follows from its object and its daemons. Returns the counts of the shapes
+ * that it suggests. */
+static struct shape_count **match_shapes(struct store *store, struct node_info *node)
 {
-    for (size_t pool = 0; pool < entry->node.pool_count; pool++) {
-        for (size_t i = 0; i < MAX_EXPECTED_SHAPES; i++) {
-            shape_counts_remove(&store->shapes, entry->expectations[pool][i], SHAPE_EXPECTED);
-            entry->expectations[pool][i] = NULL;
-        }
-    }
-}
+    struct shape_count **expected =
+        NEW(struct shape_count *, (size_t)node->pool_count * MAX_EXPECTED_SHAPES);
 
-static void add_expectations(struct store *store, struct node_entry *entry)
-{
-    for (size_t pool = 0; pool < entry->node.pool_count; pool++) {
+    for (size_t pool = 0; pool < node->pool_count; pool++) {
         struct shape shapes[MAX_EXPECTED_SHAPES];
-        size_t count = shapes_expected(&entry->node, &entry->node.pools[pool], shapes);
+        size_t count = shapes_expected(node, &node->pools[pool], shapes);
 
         for (size_t i = 0; i < count; i++) {
-            entry->expectations[pool][i] =
+            expected[pool * MAX_EXPECTED_SHAPES + i] =
                 shape_counts_add(&store->shapes, &shapes[i], SHAPE_EXPECTED);
         }
     }
+    mix_match_node(&store->shapes.mix, node);
+    shape_counts_node_changed(&store->shapes, node);
+    return expected;
 }
 
-/* What a node could hold follows from its object and its daemons. Call while it is out of the mix.
- */
-static void match_shapes(struct store *store, struct node_entry *entry)
+void store_set_node_object(struct store *store, struct node_entry *entry, const struct node *object)
 {
-    const struct mix *mix = &store->shapes.mix;
+    struct node_info *node =
+        object ? node_read(object, store->view.settings, store->view.plugins) : node_new(0);
 
-    forget_expectations(store, entry);
-    add_expectations(store, entry);
-    mix_match_node(mix, mix->occupied, &entry->node);
-    shape_counts_node_changed(&store->shapes, entry->node.object ? &entry->node : NULL);
-}
-
-static void reseat(struct store *store, struct node_entry *entry)
-{
-    const struct load before = entry->node.daemon_load;
-
-    count_in_mix(store, entry, -1);
-    node_set_pods(&entry->node, entry->infos);
-    if (entry->node.pool_count > 0 &&
-        (before.cpu_milli != entry->node.daemon_load.cpu_milli ||
-         before.memory_bytes != entry->node.daemon_load.memory_bytes)) {
-        match_shapes(store, entry);
-    }
-    count_in_mix(store, entry, +1);
-}
-
-/* Takes over a reference to `object`, which may be NULL. */
-static void set_object(struct store *store, struct node_entry *entry, const struct node *object)
-{
-    const struct node_info before = entry->node;
-    const struct node *previous = before.object;
-
-    count_in_mix(store, entry, -1);
-    forget_expectations(store, entry);
-    entry->node = (struct node_info){0};
-    if (object) {
-        node_read(&entry->node, object, &store->config->settings, store->plugins);
-    }
-    entry->node.serial = before.serial;
-    entry->node.background = before.background;
-    entry->node.rejections = before.rejections;
-    node_set_pods(&entry->node, entry->infos);
-    match_shapes(store, entry);
-    count_in_mix(store, entry, +1);
-    ((const struct node_info **)store->positions.data)[entry->position] =
-        object ? &entry->node : NULL;
-    if (!object || !previous) {
+    if (!object || !entry->node->object) {
         node_index_discard(store);
-        tenancy_recount(store, entry);
     }
-    node_release(previous);
+    node_inherit(node, entry->node);
+    count_node(store, entry->node, -1);
+
+    /* Counted anew before the old counts go, so that the shapes keep their slots. */
+    struct shape_count **expected = match_shapes(store, node);
+    forget_expected_shapes(store, entry);
+    entry->expected = expected;
+    replace_node(store, entry, node);
+    count_node(store, node, +1);
     store->capacity_generation++;
 }
 
-struct node_entry *store_put_node(struct store *store, const struct node *object)
+static void change_pods(struct store *store, struct node_entry *entry, const struct pod_info *info,
+                        void (*change)(struct node_info *, const struct pod_info *))
 {
-    struct node_entry *entry = find_or_add_entry(store, object->name);
+    struct node_info *node = store_edit_node(store, entry);
 
-    if (entry && !(entry->node.object && node_equal(entry->node.object, object))) {
-        set_object(store, entry, node_retain(object));
+    count_node(store, node, -1);
+    change(node, info);
+    if (info->request->is_daemon && node->pool_count > 0) {
+        struct shape_count **expected = match_shapes(store, node);
+
+        forget_expected_shapes(store, entry);
+        entry->expected = expected;
     }
-    return entry;
+    count_node(store, node, +1);
 }
 
-void store_remove_node(struct store *store, const char *name)
+void store_add_to_node(struct store *store, struct node_entry *entry, const struct pod_info *info)
 {
-    struct node_entry *entry = find_entry(store, name);
-
-    if (entry && entry->node.object) {
-        set_object(store, entry, NULL);
-    }
-    if (entry) {
-        rejections_free(entry);
-        drop_if_unused(store, entry);
-    }
+    change_pods(store, entry, counted_retain(info), node_add_pod);
 }
 
-bool tenancy_begin(struct store *store, struct pod_entry *pod, const char *node_name)
+void store_remove_from_node(struct store *store, struct node_entry *entry,
+                            const struct pod_info *info)
 {
-    pod->home = node_name ? find_or_add_entry(store, node_name) : NULL;
-    if (pod->home) {
-        DL_APPEND(pod->home->infos, &pod->info);
-        reseat(store, pod->home);
-    } else {
-        DL_APPEND(store->cluster.waiting, &pod->info);
-    }
-    return pod->home || !node_name;
+    change_pods(store, entry, info, node_remove_pod);
+    counted_release(info);
+    store_drop_if_unused(store, entry);
 }
 
-void tenancy_end(struct store *store, struct pod_entry *pod)
-{
-    struct node_entry *home = pod->home;
-
-    if (home) {
-        pod->home = NULL;
-        DL_DELETE(home->infos, &pod->info);
-        reseat(store, home);
-        drop_if_unused(store, home);
-    } else if (pod->info.prev) {
-        DL_DELETE(store->cluster.waiting, &pod->info);
-    }
-    pod->info.prev = NULL;
-}
-
-static void add_background_load(struct background *background, struct load load,
-                                const struct pod_traits *traits, int sign)
-{
-    background->load.cpu_milli += sign * load.cpu_milli;
-    background->load.memory_bytes += sign * load.memory_bytes;
-    if (traits->workload.kind == WORKLOAD_DAEMON) {
-        background->daemon_load.cpu_milli += sign * load.cpu_milli;
-        background->daemon_load.memory_bytes += sign * load.memory_bytes;
-    }
-}
-
-static bool make_background_room(struct node_entry *entry)
-{
-    struct background *background = &entry->node.background;
-    size_t larger = background->count + background->count / 4 + 8;
-
-    if (background->count < entry->background_capacity) {
-        return true;
-    }
-    const struct pod_traits **grown =
-        reallocarray((void *)background->traits, larger, sizeof(void *));
-    if (grown) {
-        background->traits = grown;
-        entry->background_capacity = larger;
-    }
-    return grown != NULL;
-}
-
-struct node_entry *tenancy_add_background(struct store *store, const char *node_name,
-                                          struct load load, const struct pod_traits *traits)
-{
-    struct node_entry *entry = find_or_add_entry(store, node_name);
-
-    if (!entry) {
-        return NULL;
-    }
-    if (!make_background_room(entry)) {
-        drop_if_unused(store, entry);
-        return NULL;
-    }
-    entry->node.background.traits[entry->node.background.count++] = traits;
-    add_background_load(&entry->node.background, load, traits, +1);
-    reseat(store, entry);
-    return entry;
-}
-
-void tenancy_remove_background(struct store *store, struct node_entry *entry, struct load load,
-                               const struct pod_traits *traits)
-{
-    struct background *background = &entry->node.background;
-    size_t at = 0;
-
-    while (background->traits[at] != traits) {
-        at++;
-    }
-    background->traits[at] = background->traits[--background->count];
-    add_background_load(background, load, traits, -1);
-    reseat(store, entry);
-    drop_if_unused(store, entry);
-}
-
-/* A daemon has no choice of node, and is often unlike any other pod. */
-bool tenancy_note_verdict(struct store *store, const struct pod *pod, uint64_t bound_serial)
-{
-    if (!pod->node_name || !(pod->is_admitted || pod->rejection_reason) || pod_is_daemon(pod)) {
-        return true;
-    }
-    struct node_entry *entry = find_or_add_entry(store, pod->node_name);
-    if (!entry) {
-        return false;
-    }
-    bool noted = !pod->rejection_reason || rejections_add(store, entry, pod);
-    if (pod->is_admitted) {
-        rejections_note_admission(store, entry, pod, bound_serial);
-    }
-    drop_if_unused(store, entry);
-    return noted;
-}
-
-void tenancy_reread_nodes(struct store *store)
-{
-    STORE_FOR_EACH_NODE(entry, store) {
-        set_object(store, entry, node_retain(entry->node.object));
-    }
-}
-
-void tenancy_free_nodes(struct store *store)
+void store_free_nodes(struct store *store)
 {
     struct node_entry *entry = store->nodes;
 
@@ -330,59 +229,45 @@ void tenancy_free_nodes(struct store *store)
     HASH_CLEAR(hh, store->nodes);
     while (entry) {
         struct node_entry *next = entry->hh.next;
-        forget_expectations(store, entry);
+
         free_entry(store, entry);
         entry = next;
     }
-    slab_free(&store->node_slab);
+    for (size_t i = 0; i < store->view.positions; i++) {
+        node_info_release(store->view.nodes[i]);
+    }
+    free((void *)store->view.nodes);
     buffer_free(&store->spare_positions);
-    buffer_free(&store->positions);
 }
 
-void store_set_plugins(struct store *store, const struct plugin_configs *plugins)
-{
-    const struct plugin_configs *previous = store->plugins;
-
-    store->plugins = plugin_configs_retain(plugins);
-    tenancy_reread_nodes(store);
-    plugin_configs_release(previous);
-}
-
-static bool has_home(const void *store, const struct shape *shape)
-{
-    STORE_FOR_EACH_NODE(entry, (const struct store *)store) {
-        if (shape_suits_node(shape, &entry->node)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void fill_census_gaps(struct store *store)
-{
-    store->shapes.has_gaps = false;
-    tenancy_count_missing(store);
-    STORE_FOR_EACH_NODE(entry, store) {
-        forget_expectations(store, entry);
-        add_expectations(store, entry);
-    }
-}
-
-const struct mix *store_mix(struct store *store)
+/* Most nodes serve none of the new shapes, and can stay shared. */
+static void match_new_slots(struct store *store, const struct node_info *node, uint64_t slots)
 {
     struct mix *mix = &store->shapes.mix;
 
-    if (store->shapes.has_gaps) {
-        fill_census_gaps(store);
-    }
-    uint64_t new_slots = shape_counts_select_top(&store->shapes, has_home, store);
+    for (size_t i = 0; i < node->pool_count; i++) {
+        uint64_t serves =
+            (node->pools[i].serves & ~slots) | mix_slots_served(mix, slots, node, &node->pools[i]);
 
-    if (new_slots) {
-        STORE_FOR_EACH_NODE(entry, store) {
-            mix_match_node(mix, new_slots, &entry->node);
-            mix_count_node(mix, new_slots, &entry->node, +1);
+        if (serves != node->pools[i].serves) {
+            struct node_info *own =
+                node->references > 1
+                    ? store_edit_node(store, store_find_node(store, node->object->name))
+                    : (struct node_info *)node;
+
+            own->pools[i].serves = serves;
+            node = own;
         }
     }
-    mix_reprice(mix);
-    return mix;
+    mix_count_node(mix, slots, node, +1);
+}
+
+void store_update_mix(struct store *store)
+{
+    uint64_t new_slots = shape_counts_select_top(&store->shapes, &store->view);
+
+    for (size_t i = 0; new_slots && i < store->view.positions; i++) {
+        match_new_slots(store, store->view.nodes[i], new_slots);
+    }
+    mix_reprice(&store->shapes.mix);
 }

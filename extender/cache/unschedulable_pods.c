@@ -1,9 +1,14 @@
 #include "unschedulable_pods.h"
 
+#include "assumed_pods.h"
+#include "base/arena.h"
 #include "base/intern.h"
 #include "decode/decode.h"
+#include "judge.h"
 #include "nomination.h"
 #include "policy/model/quantity.h"
+#include "store_nodes.h"
+#include "store_pods.h"
 
 enum {
     /* kube-scheduler usually sees the same change as we do, and comes back by itself. */
@@ -87,29 +92,22 @@ static void forget(struct unschedulable_pods *unschedulable, const char *uid)
 static struct unschedulable_pod *add(struct unschedulable_pods *unschedulable, const char *uid)
 {
     size_t length = strlen(uid);
-    struct unschedulable_pod *record = calloc(1, sizeof *record + length + 1);
+    struct unschedulable_pod *record = xcalloc(1, sizeof *record + length + 1);
 
-    if (!record) {
-        return NULL;
-    }
     memcpy(record->uid, uid, length + 1);
     record->veto_arena.limit = VETO_BYTES;
     HASH_ADD_KEYPTR(hh, unschedulable->pods, record->uid, length, record);
-    if (!record->hh.tbl) {
-        free(record);
-        return NULL;
-    }
     return record;
 }
 
 /* A node that is newer to us than the offer may have been in it, as our watch can lag. */
-static bool may_have_been_offered(const struct offer *offer, const struct node_entry *entry,
+static bool may_have_been_offered(const struct offer *offer, const struct node_info *node,
                                   const struct pod_request *request)
 {
-    if (offer_predates(offer, entry)) {
-        return request->gpu_count > 0 && node_pool(&entry->node, request->gpus[0].resource);
+    if (offer_predates(offer, node)) {
+        return request->gpu_count > 0 && node_pool(node, request->gpus[0].resource);
     }
-    return offer_has(offer, entry);
+    return offer_has(offer, node);
 }
 
 /* Keeps as many as there is room for. */
@@ -153,13 +151,13 @@ static void note_offer(struct unschedulable_pod *record, const struct store *sto
 
     record->offer = offer_new(store, decision);
     record->capacity_generation = store->capacity_generation;
-    record->is_sampled = record->offer && may_be_sample(store, decision);
+    record->is_sampled = may_be_sample(store, decision);
     if (record->is_sampled && record->nominations && pod) {
-        nomination_note_failure(&record->nominations->failed, store, pod, decision->arena);
+        nomination_note_failure(&record->nominations->failed, store, pod);
     }
 }
 
-/* A new record, at the end of the list. NULL if memory runs out. */
+/* A new record, at the end of the list. */
 static struct unschedulable_pod *renew(struct unschedulable_pods *unschedulable, const char *uid)
 {
     struct unschedulable_pod *old = find(unschedulable, uid);
@@ -170,11 +168,8 @@ static struct unschedulable_pod *renew(struct unschedulable_pods *unschedulable,
         forget(unschedulable, uid);
     }
     struct unschedulable_pod *record = add(unschedulable, uid);
-    if (record) {
-        record->nominations = nominations;
-    } else {
-        free(nominations);
-    }
+
+    record->nominations = nominations;
     return record;
 }
 
@@ -196,16 +191,11 @@ void unschedulable_note(struct unschedulable_pods *unschedulable, const struct s
         return;
     }
     record = continues ? record : renew(unschedulable, uid);
-    if (!record) {
-        unschedulable->forgotten++;
-        return;
-    }
     record->refused_ms = now_ms;
     if (decision->victims) {
         note_vetoes(record, decision);
     } else {
         note_offer(record, store, decision);
-        unschedulable->forgotten += !record->offer;
     }
     enforce_limit(unschedulable, store);
 }
@@ -219,18 +209,15 @@ void unschedulable_restore(struct unschedulable_pods *unschedulable, const struc
         }
         struct unschedulable_pod *record = renew(unschedulable, pod->pod->uid);
 
-        if (record) {
-            record->offer = offer_of_every_node();
-            record->refused_ms = now_ms;
-            record->capacity_generation = store->capacity_generation - 1;
-        }
-        unschedulable->forgotten += !record || !record->offer;
+        record->offer = offer_of_every_node();
+        record->refused_ms = now_ms;
+        record->capacity_generation = store->capacity_generation - 1;
         enforce_limit(unschedulable, store);
     }
 }
 
 static struct nomination find_nomination(struct unschedulable_pod *record, struct store *store,
-                                         const struct pod_entry *pod, struct arena *scratch)
+                                         const struct pod_entry *pod)
 {
     static const struct nominations none;
     const struct nominations *so_far = record->nominations ? record->nominations : &none;
@@ -238,7 +225,7 @@ static struct nomination find_nomination(struct unschedulable_pod *record, struc
     if (!record->is_sampled || so_far->count >= MOST_NOMINATIONS) {
         return (struct nomination){0};
     }
-    return nomination_for(store, pod, record->offer, &so_far->failed, scratch);
+    return nomination_for(store, pod, record->offer, &so_far->failed);
 }
 
 bool unschedulable_finds_room(struct unschedulable_pods *unschedulable, struct store *store,
@@ -249,12 +236,12 @@ bool unschedulable_finds_room(struct unschedulable_pods *unschedulable, struct s
 
     return record && pod && !record->is_woken && !unschedulable->is_forbidden &&
            (!record->nominations || record->nominations->count < NOMINATIONS_BEFORE_PREEMPTION) &&
-           find_nomination(record, store, pod, decision->arena).has_room;
+           find_nomination(record, store, pod).has_room;
 }
 
 /* Holds the node from now on, so that the next pod is not sent to the same room. */
 static const char *nominate(struct unschedulable_pod *record, struct store *store,
-                            struct pod_entry *pod, struct arena *scratch, int64_t now_ms)
+                            struct pod_entry *pod, int64_t now_ms)
 {
     if (record->nominations && now_ms - record->nominations->last_ms >= NOMINATION_PAUSE_MS) {
         free(record->nominations);
@@ -264,22 +251,16 @@ static const char *nominate(struct unschedulable_pod *record, struct store *stor
         record->searched_generation == store->capacity_generation + 1) {
         return NULL;
     }
-    const struct node_entry *node = find_nomination(record, store, pod, scratch).node;
+    const char *name = intern_retain(find_nomination(record, store, pod).node_name);
 
-    if (node && !record->nominations) {
-        record->nominations = calloc(1, sizeof *record->nominations);
-    }
-    if (!node || !record->nominations) {
+    if (!name) {
         record->searched_generation = store->capacity_generation + 1;
         return NULL;
     }
-    const char *name = intern_retain(node->name);
-
+    record->nominations = record->nominations ? record->nominations : NEW(struct nominations, 1);
     record->nominations->count++;
     record->nominations->last_ms = now_ms;
-    if (store_offer(store, pod->pod, now_ms)) {
-        store_reserve(store, pod, name, BINDING_NOMINATED);
-    }
+    store_reserve(store, store_offer(store, pod->pod, now_ms), name, BINDING_NOMINATED);
     return name;
 }
 
@@ -291,59 +272,51 @@ static bool has_failed_nomination(const struct unschedulable_pod *record,
            !awaits_victims(pod);
 }
 
-/* Adds a node as the pod would find it: without the victims, or the pod's own nomination. */
-static void add_candidate(struct decision *decision, const struct pod_entry *pod,
-                          const struct node_entry *entry, const struct victims *victims)
+static void add_candidate(struct decision *decision, const struct node_info *node)
 {
-    const struct node_info *node =
-        victims ? node_without_victims(decision->arena, &entry->node, victims)
-                : node_without_pod(decision->arena, entry, pod);
-
-    decision->candidates[decision->count++] = (struct candidate){.name = entry->name, .node = node};
+    decision->candidates[decision->count++] = (struct candidate){node->object->name, .node = node};
 }
 
-/* kube-scheduler can miss the deletion of a victim that goes at once. */
-static bool is_nominated_with_room(const struct pod_entry *pod, const struct node_entry *entry,
-                                   struct arena *scratch)
+/* The pod's own node counts without the pod. It counts if it has room even though it was not
+ * offered, as kube-scheduler can miss the deletion of a victim that goes at once. */
+static void list_offered(const struct unschedulable_pod *record, const struct store *store,
+                         const struct pod_entry *pod, struct decision *decision)
 {
-    const struct node_info *node =
-        pod->home == entry ? node_without_pod(scratch, entry, pod) : NULL;
+    const struct victims itself = {.uids = {(const char *[]){record->uid}, 1}};
 
-    return node && node_has_room(node, &pod->request);
+    FOR_EACH_NODE(node, &store->view) {
+        bool is_own = pod->home && pod->home->node == node;
+
+        if ((record->offer && may_have_been_offered(record->offer, node, pod->info->request)) ||
+            (is_own && has_room_on(store, pod, node))) {
+            add_candidate(decision, is_own ? node_without_victims(node, &itself) : node);
+        }
+    }
 }
 
 static bool passes_now(const struct unschedulable_pod *record, const struct store *store,
-                       const struct pod_entry *pod, struct arena *scratch)
+                       const struct pod_entry *pod)
 {
-    size_t most = HASH_COUNT(store->nodes) + MOST_VETOES;
-    struct decision decision = {
-        .arena = scratch,
-        .pod = pod->pod,
-        .candidates = arena_alloc(scratch, most * sizeof *decision.candidates),
-    };
+    struct decision decision = {.pod = pod->pod};
 
-    if (!decision.candidates) {
-        return false;
-    }
-    STORE_FOR_EACH_NODE(entry, store) {
-        if ((record->offer && may_have_been_offered(record->offer, entry, &pod->request)) ||
-            is_nominated_with_room(pod, entry, scratch)) {
-            add_candidate(&decision, pod, entry, NULL);
-        }
-    }
+    decision.candidates =
+        xreallocarray(NULL, store->view.positions + MOST_VETOES, sizeof *decision.candidates);
+    list_offered(record, store, pod, &decision);
     for (const struct veto *veto = record->vetoes; veto; veto = veto->next) {
         const struct node_entry *entry = store_find_node(store, veto->node_name);
 
         if (entry) {
-            add_candidate(&decision, pod, entry, &veto->victims);
+            add_candidate(&decision, node_without_victims(entry->node, &veto->victims));
         }
     }
-    return !scratch->exhausted && judge_candidates(store, &pod->request, &decision) &&
-           decision.passed > 0;
+    judge_candidates(store, pod->info->request, &decision);
+    free_node_copies(&decision);
+    free(decision.candidates);
+    return decision.passed > 0;
 }
 
 static bool is_due(struct unschedulable_pod *record, const struct store *store,
-                   const struct pod_entry *pod, struct arena *scratch, int64_t now_ms)
+                   const struct pod_entry *pod, int64_t now_ms)
 {
     if (!record->passes && record->capacity_generation == store->capacity_generation) {
         return false;
@@ -351,10 +324,8 @@ static bool is_due(struct unschedulable_pod *record, const struct store *store,
     if (!record->passes) {
         record->passing_ms = now_ms;
     }
-    record->passes = passes_now(record, store, pod, scratch);
-    if (!scratch->exhausted) {
-        record->capacity_generation = store->capacity_generation;
-    }
+    record->passes = passes_now(record, store, pod);
+    record->capacity_generation = store->capacity_generation;
     return record->passes && now_ms - max64(record->passing_ms, record->refused_ms) >= GRACE_MS;
 }
 
@@ -364,11 +335,11 @@ static bool has_left(const struct unschedulable_pod *record, const struct pod_en
     if (!pod) {
         return record->was_watched;
     }
-    return pod->info.state == BINDING_BOUND || pod->pod->terminating;
+    return pod->info->state == BINDING_BOUND || pod->pod->terminating;
 }
 
 struct wake unschedulable_review(struct unschedulable_pods *unschedulable, struct store *store,
-                                 struct arena *scratch, int64_t now_ms)
+                                 int64_t now_ms)
 {
     struct unschedulable_pod *record =
         unschedulable->next ? unschedulable->next : unschedulable->pods;
@@ -387,9 +358,9 @@ struct wake unschedulable_review(struct unschedulable_pods *unschedulable, struc
     if (!pod || record->is_woken) {
         return (struct wake){0};
     }
-    const char *node_name = nominate(record, store, pod, scratch, now_ms);
+    const char *node_name = nominate(record, store, pod, now_ms);
     bool withdraws = !node_name && has_failed_nomination(record, pod);
-    if (!node_name && !withdraws && !is_due(record, store, pod, scratch, now_ms)) {
+    if (!node_name && !withdraws && !is_due(record, store, pod, now_ms)) {
         return (struct wake){0};
     }
     record->is_woken = true;

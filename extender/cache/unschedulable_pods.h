@@ -9,7 +9,7 @@
 struct unschedulable_pods {
     struct unschedulable_pod *pods; /* by UID, oldest first */
     struct unschedulable_pod *next; /* to be reviewed; NULL between rounds */
-    uint64_t forgotten;             /* for want of room or memory */
+    uint64_t forgotten;             /* for want of room */
     bool is_forbidden;              /* set by the owner: the last attempt to wake a pod was */
 };
 
@@ -31,10 +31,10 @@ void unschedulable_restore(struct unschedulable_pods *unschedulable, const struc
 bool unschedulable_finds_room(struct unschedulable_pods *unschedulable, struct store *store,
                               const struct decision *decision);
 
-/* Looks at the next pod of the round, which is over when parking->next is NULL. Returns the pod if
+/* Looks at the next pod of the round, which is over when `next` is NULL. Returns the pod if
  * it is time to wake it: once for each refusal. */
 struct wake unschedulable_review(struct unschedulable_pods *unschedulable, struct store *store,
-                                 struct arena *scratch, int64_t now_ms);
+                                 int64_t now_ms);
 
 /* Waking failed. If the reason may pass, the pod gets a few more turns. */
 void unschedulable_note_failure(struct unschedulable_pods *unschedulable, const char *uid,

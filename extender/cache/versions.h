@@ -16,9 +16,7 @@ struct version_order {
     const char *replaced_uid; /* of an older object that had the same name; else NULL */
 };
 
-/* Fails only for lack of memory. */
-bool versions_note(struct versions *versions, const struct dump_item *item,
-                   struct version_order *order);
+struct version_order versions_note(struct versions *versions, const struct dump_item *item);
 void versions_free(struct versions *versions);
 
 #endif

@@ -79,15 +79,14 @@ static enum exit_code print_advice(const struct options *options, struct budgets
     }
     request.now = time(NULL);
     request.budget_problem = budgets->known ? NULL : error.text;
+    request.config = snapshot_config(source->snapshot);
 
-    if (!advise(cache_lock(source->cache), budgets, &request, &advice)) {
-        output.failed = true;
-    } else if (options->prints_json) {
+    advise(source->snapshot, budgets, &request, &advice);
+    if (options->prints_json) {
         advice_write_json(&advice, &output);
     } else {
         advice_write_text(&advice, stream_takes_colour(stdout), &output);
     }
-    cache_unlock(source->cache);
     advice_free(&advice);
     return print_output(&output);
 }

@@ -2,6 +2,7 @@
 
 #include "base/http_status.h"
 #include "base/json.h"
+#include "base/json_writer.h"
 #include "base/table.h"
 #include "decode/manifest.h"
 #include "decode/selector.h"
@@ -20,43 +21,39 @@ struct request {
     bool as_json;
     struct explain_style style;
 
-    struct store *store;
+    struct new_pods new_pods;
     struct buffer output;
+    struct json_writer json; /* to the output */
     size_t explained;
     bool found_problem;
 };
 
 static void put_explanation(struct request *request, const struct explanation *explanation)
 {
-    if (request->explained++ > 0) {
-        buffer_putc(&request->output, request->as_json ? ',' : '\n');
-    }
     if (request->as_json) {
-        explanation_put_json(&request->output, explanation, SIZE_MAX);
+        explanation_put_json(json_begin_value(&request->json, NULL), explanation, SIZE_MAX);
     } else {
+        buffer_puts(&request->output, request->explained > 0 ? "\n" : "");
         explanation_put_text(&request->output, explanation, request->style);
     }
+    request->explained++;
     request->found_problem |= !explanation_is_fine(explanation);
 }
 
 static bool explain_manifest(struct request *request, const struct manifest *manifest,
                              struct error *error)
 {
-    struct decode_error problem;
     struct explanation explanation = {0};
-    const struct pod *pod = pod_decode(manifest->pod, DETAIL_FULL, &problem);
+    const struct pod *pod = pod_decode(manifest->pod, DETAIL_FULL, error);
 
     if (!pod) {
-        return FAIL(error, "%s", problem.error.text);
+        return false;
     }
-    bool done =
-        explain_replicas(&explanation, request->store, pod, &request->nodes, manifest->replicas);
-    if (done) {
-        put_explanation(request, &explanation);
-    }
+    explain_replicas(&explanation, &request->new_pods, pod, &request->nodes, manifest->replicas);
+    put_explanation(request, &explanation);
     explanation_free(&explanation);
     pod_release(pod);
-    return done || FAIL(error, "out of memory");
+    return true;
 }
 
 /* Such as a CronJob or a DaemonSet, which must not pass for fitting. */
@@ -88,15 +85,22 @@ static bool explain_item(void *context, const struct dump_item *item, struct err
 static bool explain_files(struct request *request, struct error *error)
 {
     const struct names *paths = &request->manifests;
-    size_t limit = (size_t)request->store->config->limits.snapshot_bytes;
+    size_t limit = (size_t)snapshot_config(request->source.snapshot)->limits.snapshot_bytes;
 
-    buffer_puts(&request->output, request->as_json ? "{\"items\":[" : "");
+    if (request->as_json) {
+        json_begin_object(&request->json, NULL);
+        json_begin_array(&request->json, "items");
+    }
     for (size_t i = 0; i < paths->count; i++) {
         if (!dump_read(paths->items[i], limit, explain_item, request, error)) {
             return false;
         }
     }
-    buffer_puts(&request->output, request->as_json ? "]}\n" : "");
+    if (request->as_json) {
+        json_end_array(&request->json);
+        json_end_object(&request->json);
+        buffer_putc(&request->output, '\n');
+    }
     return request->explained > 0 || FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job found",
                                           paths->count == 1 ? dump_name(paths->items[0]) : "-f");
 }
@@ -108,8 +112,7 @@ static bool fetch_decision(const char *server, struct explanation *explanation, 
 
     buffer_puts(&path, "/api/decisions?uid=");
     kube_url_escape(&path, explanation->uid);
-    bool done = (!path.failed || FAIL(error, "out of memory")) &&
-                fetch(server, path.data, &reply, error) == HTTP_OK &&
+    bool done = fetch(server, path.data, &reply, error) == HTTP_OK &&
                 explanation_take_decision(explanation, buffer_span(&reply), error);
     buffer_free(&path);
     buffer_free(&reply);
@@ -139,17 +142,17 @@ static const char *hint_for(const struct request *request, const struct explanat
 }
 
 /* Takes NAMESPACE/NAME, NAME, or pod/NAME as kubectl prints it. */
-static const struct pod *find_pod(const struct request *request, struct arena *arena,
-                                  const char *operand, struct error *error)
+static const struct pod_info *find_pod(const struct request *request, struct arena *arena,
+                                       const char *operand, struct error *error)
 {
-    const struct pod *pod = find_pod_by_path(request->store, operand);
+    const struct pod_info *pod = find_pod_by_path(request->source.snapshot, operand);
     const char *name = text_starts_with(operand, "pod/") ? operand + strlen("pod/") : operand;
     const char *path =
         strchr(name, '/') ? name : arena_printf(arena, "%s/%s", request->namespace_name, name);
 
-    pod = pod || !path ? pod : find_pod_by_path(request->store, path);
+    pod = pod ? pod : find_pod_by_path(request->source.snapshot, path);
     if (!pod) {
-        error_set(error, "no running or waiting pod %s", path ? path : operand);
+        error_set(error, "no running or waiting pod %s", path);
     }
     return pod;
 }
@@ -158,13 +161,14 @@ static bool explain_named(struct request *request, const struct invocation *invo
                           struct error *error)
 {
     struct explanation explanation = {0};
-    const struct pod *pod =
+    const struct pod_info *pod =
         find_pod(request, invocation->arena, invocation->operands.items[0], error);
-    bool done = pod &&
-                (explain_pod(&explanation, request->store, pod, &request->nodes) ||
-                 FAIL(error, "out of memory")) &&
-                (!request->server || fetch_decision(request->server, &explanation, error));
 
+    if (!pod) {
+        return false;
+    }
+    explain_pod(&explanation, request->source.snapshot, pod, &request->nodes);
+    bool done = !request->server || fetch_decision(request->server, &explanation, error);
     if (done) {
         put_explanation(request, &explanation);
         buffer_puts(&request->output, hint_for(request, &explanation));
@@ -183,10 +187,11 @@ static enum exit_code explain(struct request *request, const struct invocation *
     }
     request->style.colour = stream_takes_colour(stdout);
     source_note_missing_pods(&request->source);
-    request->store = cache_lock(request->source.cache);
+    request->json.output = &request->output;
+    new_pods_init(&request->new_pods, request->source.snapshot);
     bool done = request->manifests.count > 0 ? explain_files(request, &error)
                                              : explain_named(request, invocation, &error);
-    cache_unlock(request->source.cache);
+    new_pods_free(&request->new_pods);
     if (!done) {
         buffer_free(&request->output);
         return report_failure("%s", error.text);

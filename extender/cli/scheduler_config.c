@@ -68,16 +68,14 @@ static const char *mistake(const struct request *request)
 }
 
 /* Returns the number of nodes. */
-static size_t read_nodes(struct arena *arena, struct cache *cache, struct names *held)
+static size_t read_nodes(struct arena *arena, const struct snapshot *snapshot, struct names *held)
 {
-    const struct store *store = cache_lock(cache);
     size_t count = 0;
 
-    STORE_FOR_EACH_NODE(entry, store) {
-        held_resources_add_node(arena, held, &store->config->settings, entry->node.object);
+    FOR_EACH_NODE(node, snapshot) {
+        held_resources_add_node(arena, held, snapshot->settings, node->object);
         count++;
     }
-    cache_unlock(cache);
     return count;
 }
 
@@ -123,7 +121,7 @@ static enum exit_code consult_config_and_cluster(const struct invocation *invoca
     if (status == EXIT_OK && needs_cluster(request)) {
         status = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
         if (status == EXIT_OK) {
-            nodes = read_nodes(invocation->arena, request->source.cache, held);
+            nodes = read_nodes(invocation->arena, request->source.snapshot, held);
         }
     }
     nodes = request->nodes_text ? stated_nodes(request) : nodes;

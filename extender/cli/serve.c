@@ -78,16 +78,16 @@ static bool is_stop_signal(int number)
 
 static void log_synced(struct cache *cache)
 {
-    const struct store *store = cache_lock(cache);
-    size_t pods = store_pod_count(store);
+    const struct snapshot *snapshot = cache_snapshot(cache);
+    size_t pods = cache_counts(cache).pods;
     size_t nodes = 0;
     size_t gpu_nodes = 0;
 
-    STORE_FOR_EACH_NODE(entry, store) {
+    FOR_EACH_NODE(node, snapshot) {
         nodes++;
-        gpu_nodes += entry->node.cards > 0;
+        gpu_nodes += node->cards > 0;
     }
-    cache_unlock(cache);
+    snapshot_release(snapshot);
     LOG(LOG_INFO, "cache synced", LOG_NUMBER("nodes", nodes), LOG_NUMBER("gpu_nodes", gpu_nodes),
         LOG_NUMBER("pods", pods));
 }
@@ -152,10 +152,6 @@ static enum exit_code open_and_serve(const struct invocation *invocation, struct
         return EXIT_FAILED;
     }
     service->metrics = metrics_new();
-    if (!service->metrics) {
-        config_release(config);
-        return report_failure("out of memory");
-    }
     /* A snapshot starts no thread, and Ctrl-C should end a wait for standard input. */
     if (service->source.snapshots.count == 0) {
         block_signals(service);

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/table.h"
@@ -90,20 +91,19 @@ static enum exit_code publish(const struct simulate_request *request, const stru
 }
 
 /* Load is counted on the pools that right-sizing opens, under the first config. */
-static bool list_shapes(struct study *study, struct error *error)
+static void list_shapes(struct study *study)
 {
     struct testbed *testbed = &study->testbed;
-    const struct config *sizer = testbed->cluster->config;
+    const struct config *sizer = snapshot_config(testbed->cluster);
 
     for (size_t i = 0; i < study->policy_count; i++) {
         sizer = study->policies[i].sized_pods == SIZED_ALL ? study->policies[i].config : sizer;
     }
-    return (workload_shapes(study->source, &testbed->shapes) &&
-            workload_sizable_shapes(study->source, sizer, &testbed->sizable)) ||
-           FAIL(error, "out of memory");
+    testbed->shapes = workload_shapes(study->source);
+    testbed->sizable = workload_sizable_shapes(study->source, sizer);
 }
 
-static enum exit_code simulate(struct simulate_request *request, const struct store *cluster,
+static enum exit_code simulate(struct simulate_request *request, const struct snapshot *cluster,
                                struct report *report)
 {
     struct study *study = &request->study;
@@ -114,8 +114,11 @@ static enum exit_code simulate(struct simulate_request *request, const struct st
     study->source = &workload;
     study->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
 
-    bool done = read_workload(request, &workload, &error) && list_shapes(study, &error) &&
-                fill_report(request, report, &error);
+    bool done = read_workload(request, &workload, &error);
+    if (done) {
+        list_shapes(study);
+        done = fill_report(request, report, &error);
+    }
     if (study->progress) {
         fputs(ERASE_LINE, stderr);
     }
@@ -140,10 +143,6 @@ static bool load_configs(struct simulate_request *request, const struct config *
     }
     if (loaded && request->right_sizes) {
         configs[1] = config_right_sizing_all(configs[0]);
-        loaded = configs[1] != NULL;
-        if (!loaded) {
-            report_failure("out of memory");
-        }
     }
     for (size_t i = 0; i < request->study.policy_count; i++) {
         if (request->study.policies[i].kind == POLICY_SLICEWISE) {
@@ -160,9 +159,6 @@ static enum exit_code run(struct invocation *invocation)
     struct report *report = ARENA_NEW(invocation->arena, struct report, 1);
     enum exit_code status = EXIT_FAILED;
 
-    if (!report) {
-        return report_failure("out of memory");
-    }
     if (!parse_simulate_flags(invocation, &request)) {
         return invocation->status;
     }
@@ -170,8 +166,7 @@ static enum exit_code run(struct invocation *invocation)
         status = source_open(&request.source, invocation, configs[0], SOURCE_READ_ONCE);
     }
     if (status == EXIT_OK) {
-        status = simulate(&request, cache_lock(request.source.cache), report);
-        cache_unlock(request.source.cache);
+        status = simulate(&request, request.source.snapshot, report);
     }
     source_close(&request.source);
     for (size_t i = 0; i < STUDY_MAX_POLICIES; i++) {

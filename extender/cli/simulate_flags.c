@@ -1,6 +1,7 @@
 #include "simulate_flags.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define ALL_POLICIES "stock,tuned,best-fit,fgd,pooled,slicewise"
 

@@ -25,14 +25,16 @@ enum exit_code source_open(struct source *source, const struct invocation *invoc
         return report_usage(invocation, "--snapshot cannot be used with --kubeconfig or --context");
     }
     source->cache = cache_new(config, use == SOURCE_WATCH ? DETAIL_PLACEMENT : DETAIL_FULL);
-    if (!source->cache) {
-        return report_failure("out of memory");
+    if (!fill_cache(source, use, &error)) {
+        return report_failure("%s", error.text);
     }
-    return fill_cache(source, use, &error) ? EXIT_OK : report_failure("%s", error.text);
+    source->snapshot = use == SOURCE_READ_ONCE ? cache_snapshot(source->cache) : NULL;
+    return EXIT_OK;
 }
 
 void source_close(struct source *source)
 {
+    snapshot_release(source->snapshot);
     cache_free(source->cache);
     if (source->client) {
         kube_client_close(source->client);
@@ -41,10 +43,7 @@ void source_close(struct source *source)
 
 void source_note_missing_pods(const struct source *source)
 {
-    bool has_pods = store_pod_count(cache_lock(source->cache)) > 0;
-
-    cache_unlock(source->cache);
-    if (!source->client && !has_pods) {
+    if (!source->client && cache_counts(source->cache).pods == 0) {
         report_note("the snapshot has no pods, so every node looks empty; save one with: %s",
                     DUMP_COMMAND);
     }
@@ -53,13 +52,11 @@ void source_note_missing_pods(const struct source *source)
 enum exit_code source_check_selector(const struct source *source, const struct selector *selector,
                                      const char *text)
 {
-    const struct store *store = cache_lock(source->cache);
     bool selects = selector->count == 0;
 
-    STORE_FOR_EACH_NODE(entry, store) {
-        selects = selects || selector_matches(selector, &entry->node.object->labels, entry->name);
+    FOR_EACH_NODE(node, source->snapshot) {
+        selects = selects || selector_matches(selector, &node->object->labels, node->object->name);
     }
-    cache_unlock(source->cache);
     return selects ? EXIT_OK : report_failure("no node matches %s", text);
 }
 

@@ -11,9 +11,10 @@ struct source {
     struct names snapshots;
     struct dump_hook other_kinds; /* optional: sees the rest of a snapshot */
 
-    /* Set by source_open. The client is NULL for a snapshot. */
+    /* Set by source_open. The client is NULL for files. */
     struct kube_client *client;
     struct cache *cache;
+    const struct snapshot *snapshot; /* with SOURCE_READ_ONCE */
 };
 
 /* clang-format off */

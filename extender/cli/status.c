@@ -27,7 +27,7 @@ static enum exit_code print_status(const struct request *request, const struct s
         return report_failure("no node is named %s", request->query.node);
     }
     if (request->as_html) {
-        status_write_saved_page(status, request->source.cache, &output);
+        status_write_saved_page(status, &output);
     } else if (request->as_json) {
         status_write_json(status, &output);
     } else {
@@ -48,11 +48,10 @@ static enum exit_code report(struct request *request, const struct invocation *i
     enum exit_code code = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
     if (code == EXIT_OK) {
         source_note_missing_pods(&request->source);
-        code = status_gather(&status, request->source.cache, &request->query)
-                   ? print_status(request, &status)
-                   : report_failure("out of memory");
+        status_gather(&status, request->source.cache, &request->query);
+        code = print_status(request, &status);
+        status_free(&status);
     }
-    status_free(&status);
     source_close(&request->source);
     config_release(config);
     return code;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "policy/gpu/read.h"
 #include "policy/model/pod_request.h"
 #include "policy/model/quantity.h"
 #include "reader.h"

@@ -75,6 +75,7 @@ static struct spread_constraint build_spread(struct arena *arena, const cJSON *j
         .pods = build_pod_selector(arena, json),
         .topology_key = read_topology_key(arena, json),
         .max_skew = read_clamped(json, "maxSkew", 1, INT32_MAX),
+        .min_domains = read_clamped(json, "minDomains", 1, INT32_MAX),
         .is_required = !json_string_is(json, "whenUnsatisfiable", "ScheduleAnyway"),
         .honors_node_affinity = !json_string_is(json, "nodeAffinityPolicy", "Ignore"),
         .honors_node_taints = json_string_is(json, "nodeTaintsPolicy", "Honor"),
@@ -109,12 +110,13 @@ static void build(void *object, struct arena *arena, const cJSON *const *sources
     for (enum source source = SOURCE_PREFERRED_AFFINITY; source < SOURCE_SPREADS; source++) {
         pod_terms += json_size(sources[source]);
     }
+    affinity->has_required_anti_affinity = json_size(sources[SOURCE_REQUIRED_ANTI_AFFINITY]) > 0;
     affinity->node_terms =
         ARENA_NEW(arena, struct preferred_node_term, json_size(sources[SOURCE_NODE_TERMS]));
     affinity->pod_terms = ARENA_NEW(arena, struct pod_affinity_term, pod_terms);
     affinity->spreads =
         ARENA_NEW(arena, struct spread_constraint, json_size(sources[SOURCE_SPREADS]));
-    for (enum source source = 0; !arena->exhausted && source < SOURCE_COUNT; source++) {
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
         const cJSON *item = NULL;
 
         cJSON_ArrayForEach(item, sources[source]) {
@@ -123,8 +125,7 @@ static void build(void *object, struct arena *arena, const cJSON *const *sources
     }
 }
 
-const struct affinity *affinity_decode(struct decoder *decoder, const cJSON *spec,
-                                       enum pod_detail detail)
+const struct affinity *affinity_decode(const cJSON *spec, enum pod_detail detail)
 {
     static const struct shared_type type = {SOURCE_COUNT, sizeof(struct affinity), build,
                                             MAX_AFFINITY_BYTES};
@@ -140,5 +141,5 @@ const struct affinity *affinity_decode(struct decoder *decoder, const cJSON *spe
         [SOURCE_SPREADS] = json_array(spec, "topologySpreadConstraints"),
     };
 
-    return shared_decode(decoder, &type, sources, detail);
+    return shared_decode(&type, sources, detail);
 }

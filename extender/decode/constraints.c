@@ -9,11 +9,9 @@ enum source {
 };
 
 enum {
-    /* As JSON. Enough to list a hundred nodes by name. */
-    MAX_PLACEMENT_BYTES = 4096,
+    /* As JSON. Enough to list four hundred nodes by name. */
+    MAX_PLACEMENT_BYTES = 16 * 1024,
 };
-
-/* The builders below leave failure in arena->exhausted. */
 
 static const char *copy_text(struct arena *arena, const char *text)
 {
@@ -33,9 +31,7 @@ struct names names_decode(struct arena *arena, const cJSON *array)
     const cJSON *value = NULL;
 
     cJSON_ArrayForEach(value, array) {
-        if (names.items) {
-            names.items[names.count++] = copy_value(arena, value);
-        }
+        names.items[names.count++] = copy_value(arena, value);
     }
     return names;
 }
@@ -73,7 +69,7 @@ struct selector node_term_decode(struct arena *arena, const cJSON *json)
         .items = ARENA_NEW(arena, struct requirement, json_size(lists[0]) + json_size(lists[1])),
     };
 
-    for (size_t i = 0; term.items && i < 2; i++) {
+    for (size_t i = 0; i < 2; i++) {
         const cJSON *item = NULL;
         cJSON_ArrayForEach(item, lists[i]) {
             term.items[term.count++] = build_requirement(arena, item, i == 1);
@@ -89,14 +85,12 @@ static struct selector build_node_selector(struct arena *arena, const cJSON *map
     const cJSON *member = NULL;
 
     cJSON_ArrayForEach(member, map) {
-        if (selector.items && values) {
-            *values = copy_value(arena, member);
-            selector.items[selector.count++] = (struct requirement){
-                .key = arena_strdup(arena, member->string),
-                .operator_ = OPERATOR_IN,
-                .values = {values++, 1},
-            };
-        }
+        *values = copy_value(arena, member);
+        selector.items[selector.count++] = (struct requirement){
+            .key = arena_strdup(arena, member->string),
+            .operator_ = OPERATOR_IN,
+            .values = {values++, 1},
+        };
     }
     return selector;
 }
@@ -111,7 +105,7 @@ struct selector label_selector_decode(struct arena *arena, const cJSON *json)
         .items = ARENA_NEW(arena, struct requirement, parts[0].count + parts[1].count),
     };
 
-    for (size_t part = 0; all.items && part < 2; part++) {
+    for (size_t part = 0; part < 2; part++) {
         for (size_t i = 0; i < parts[part].count; i++) {
             all.items[all.count++] = parts[part].items[i];
         }
@@ -129,13 +123,12 @@ static struct toleration build_toleration(struct arena *arena, const cJSON *json
     };
 }
 
-/* kube-scheduler applies a pod's constraints. We match them against every node only for the mix,
- * and there the pods of others would pay for long ones. So those read as matching no node. */
 static void build(void *object, struct arena *arena, const cJSON *const *sources, const char *text)
 {
     struct constraints *built = object;
 
-    *built = (struct constraints){.text = text, .has_affinity = !sources, .is_unread = !sources};
+    *built = (struct constraints){
+        .text = text, .text_bytes = strlen(text), .has_affinity = !sources, .is_unread = !sources};
     if (!sources) {
         return;
     }
@@ -147,9 +140,6 @@ static void build(void *object, struct arena *arena, const cJSON *const *sources
     built->has_affinity = sources[SOURCE_AFFINITY] != NULL;
     built->affinity_terms = ARENA_NEW(arena, struct selector, json_size(terms));
     built->tolerations = ARENA_NEW(arena, struct toleration, json_size(tolerations));
-    if (arena->exhausted) {
-        return;
-    }
     cJSON_ArrayForEach(item, terms) {
         built->affinity_terms[built->affinity_term_count++] = node_term_decode(arena, item);
     }
@@ -158,11 +148,20 @@ static void build(void *object, struct arena *arena, const cJSON *const *sources
     }
 }
 
-const struct constraints *constraints_decode(struct decoder *decoder, const cJSON *spec,
-                                             enum pod_detail detail)
+static const struct shared_type type = {SOURCE_COUNT, sizeof(struct constraints), build,
+                                        MAX_PLACEMENT_BYTES};
+
+const struct constraints *volume_affinity_decode(const cJSON *spec)
 {
-    static const struct shared_type type = {SOURCE_COUNT, sizeof(struct constraints), build,
-                                            MAX_PLACEMENT_BYTES};
+    const cJSON *const sources[SOURCE_COUNT] = {
+        [SOURCE_AFFINITY] = json_object(json_object(spec, "nodeAffinity"), "required"),
+    };
+
+    return shared_decode(&type, sources, DETAIL_FULL);
+}
+
+const struct constraints *constraints_decode(const cJSON *spec, enum pod_detail detail)
+{
     const cJSON *node_affinity = json_object(json_object(spec, "affinity"), "nodeAffinity");
     const cJSON *const sources[SOURCE_COUNT] = {
         [SOURCE_NODE_SELECTOR] = json_object(spec, "nodeSelector"),
@@ -171,5 +170,5 @@ const struct constraints *constraints_decode(struct decoder *decoder, const cJSO
         [SOURCE_TOLERATIONS] = json_array(spec, "tolerations"),
     };
 
-    return shared_decode(decoder, &type, sources, detail);
+    return shared_decode(&type, sources, detail);
 }

@@ -2,63 +2,39 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/intern.h"
+#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 
 void decoder_reject(struct decoder *decoder, const char *format, ...)
 {
-    struct error *error = &decoder->error->error;
+    struct error *error = decoder->error;
     va_list arguments;
 
     if (decoder->failed) {
         return;
     }
     decoder->failed = true;
-    decoder->error->out_of_memory = false;
     va_start(arguments, format);
     vsnprintf(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
 }
 
-void decoder_out_of_memory(struct decoder *decoder)
+void *new_items(size_t count, size_t size)
 {
-    decoder_reject(decoder, "out of memory");
-    decoder->error->out_of_memory = true;
+    return count > 0 ? xcalloc(count, size) : NULL;
 }
 
-void *decoder_allocate(struct decoder *decoder, size_t count, size_t size)
+void *copy_items(const void *items, size_t count, size_t size)
 {
-    void *memory = count > 0 ? calloc(count, size) : NULL;
-
-    if (count > 0 && !memory) {
-        decoder_out_of_memory(decoder);
-    }
-    return memory;
+    return count > 0 ? memcpy(xcalloc(count, size), items, count * size) : NULL;
 }
 
-void *decoder_copy(struct decoder *decoder, const void *items, size_t count, size_t size)
+const char *keep_text(const char *text)
 {
-    void *copy = decoder_allocate(decoder, count, size);
-
-    return copy ? memcpy(copy, items, count * size) : NULL;
-}
-
-static const char *keep_even_empty(struct decoder *decoder, const char *text)
-{
-    const char *kept = intern(text);
-
-    if (!kept) {
-        decoder_out_of_memory(decoder);
-    }
-    return kept;
-}
-
-const char *decoder_keep(struct decoder *decoder, const char *text)
-{
-    return text && *text ? keep_even_empty(decoder, text) : NULL;
+    return text && *text ? intern(text) : NULL;
 }
 
 const char *scalar_text(const cJSON *value, char spare[SCALAR_TEXT_BYTES])
@@ -91,36 +67,28 @@ int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const cha
     return amount;
 }
 
-struct labels decoder_labels(struct decoder *decoder, const cJSON *map)
+struct labels labels_decode(const cJSON *map)
 {
-    size_t size = (size_t)cJSON_GetArraySize(map);
-    struct labels labels = {.items = decoder_allocate(decoder, size, sizeof *labels.items)};
-    const cJSON *member = NULL;
+    struct labels labels = {.items = new_items(json_size(map), sizeof *labels.items)};
 
-    cJSON_ArrayForEach(member, map) {
-        if (labels.items && !decoder->failed) {
-            char spare[SCALAR_TEXT_BYTES];
-            labels.items[labels.count++] = (struct label){
-                .key = keep_even_empty(decoder, member->string),
-                .value = keep_even_empty(decoder, scalar_text(member, spare)),
-            };
-        }
+    for (const cJSON *member = labels.items ? map->child : NULL; member; member = member->next) {
+        char spare[SCALAR_TEXT_BYTES];
+
+        labels.items[labels.count++] =
+            (struct label){intern(member->string), intern(scalar_text(member, spare))};
     }
-    if (!decoder->failed) {
-        labels_sort(&labels);
-    }
+    labels_sort(&labels);
     return labels;
 }
 
-struct labels labels_copy(struct decoder *decoder, const struct labels *labels)
+struct labels labels_copy(const struct labels *labels)
 {
-    struct labels copy = {.items = decoder_allocate(decoder, labels->count, sizeof *copy.items)};
-
-    for (; copy.items && copy.count < labels->count; copy.count++) {
-        copy.items[copy.count].key = intern_retain(labels->items[copy.count].key);
-        copy.items[copy.count].value = intern_retain(labels->items[copy.count].value);
+    for (size_t i = 0; i < labels->count; i++) {
+        intern_retain(labels->items[i].key);
+        intern_retain(labels->items[i].value);
     }
-    return copy;
+    return (struct labels){copy_items(labels->items, labels->count, sizeof *labels->items),
+                           labels->count};
 }
 
 bool arrays_equal(const void *a, size_t a_count, const void *b, size_t b_count, size_t size)
@@ -145,6 +113,18 @@ void labels_release(struct labels *labels)
 bool is_extended_resource(const char *name)
 {
     return strchr(name, '/') != NULL;
+}
+
+bool is_scalar_resource(const char *name)
+{
+    return is_extended_resource(name) || text_starts_with(name, "hugepages-");
+}
+
+const char *namespace_of(const cJSON *metadata)
+{
+    const char *name = json_string(metadata, "namespace");
+
+    return name && *name ? name : "default";
 }
 
 int64_t time_decode(const cJSON *object, const char *key)

@@ -41,13 +41,13 @@ static void add_image(struct images *images, const char *reference, int64_t byte
     }
 }
 
-struct images pod_images_decode(struct decoder *decoder, const cJSON *spec)
+struct images pod_images_decode(const cJSON *spec)
 {
     const cJSON *lists[] = {json_array(spec, "containers"), json_array(spec, "initContainers")};
     size_t most = json_size(lists[0]) + json_size(lists[1]);
 
     most = most < MAX_POD_IMAGES ? most : MAX_POD_IMAGES;
-    struct images images = {.items = decoder_allocate(decoder, most, sizeof *images.items)};
+    struct images images = {.items = new_items(most, sizeof *images.items)};
     for (size_t i = 0; images.items && i < 2; i++) {
         const cJSON *container = NULL;
 
@@ -66,7 +66,7 @@ static const cJSON *names_if_large(const cJSON *image)
                                                                     : NULL;
 }
 
-struct images node_images_decode(struct decoder *decoder, const cJSON *status)
+struct images node_images_decode(const cJSON *status)
 {
     const cJSON *all = json_array(status, "images");
     const cJSON *image = NULL;
@@ -75,7 +75,7 @@ struct images node_images_decode(struct decoder *decoder, const cJSON *status)
     cJSON_ArrayForEach(image, all) {
         most += json_size(names_if_large(image));
     }
-    struct images images = {.items = decoder_allocate(decoder, most, sizeof *images.items)};
+    struct images images = {.items = new_items(most, sizeof *images.items)};
     cJSON_ArrayForEach(image, all) {
         const cJSON *names = images.items ? names_if_large(image) : NULL;
         const cJSON *name = NULL;

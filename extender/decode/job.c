@@ -107,20 +107,18 @@ static int64_t read_deadline(const cJSON *spec, const cJSON *status)
     return started > 0 && seconds > 0 ? started + seconds : 0;
 }
 
-struct job_object job_decode(const cJSON *json)
+void job_decode(const cJSON *json, struct job_object *job)
 {
     const cJSON *metadata = json_object(json, "metadata");
     const cJSON *spec = json_object(json, "spec");
     const cJSON *status = json_object(json, "status");
     const char *name = json_string(metadata, "name");
-    const char *namespace_name = json_string(metadata, "namespace");
     int64_t limit =
         json_integer(spec, "backoffLimit",
                      json_get(spec, "backoffLimitPerIndex") ? INT32_MAX : DEFAULT_BACKOFF_LIMIT);
 
-    return (struct job_object){
-        .workload =
-            workload_id(namespace_name ? namespace_name : "default", "Job", name ? name : ""),
+    *job = (struct job_object){
+        .workload = workload_id(namespace_of(metadata), "Job", name ? name : ""),
         .deadline = read_deadline(spec, status),
         .pods = as_count(min64(json_integer(spec, "parallelism", 1),
                                json_integer(spec, "completions", INT32_MAX))),

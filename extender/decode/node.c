@@ -1,14 +1,9 @@
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/intern.h"
 #include "decoder.h"
+#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
-
-struct counted_node {
-    struct node node; /* first, so that a pointer to it is one to the whole */
-    atomic_uint references;
-};
 
 static int64_t amount_of(struct decoder *decoder, const cJSON *list, const char *resource,
                          int64_t fallback)
@@ -18,22 +13,23 @@ static int64_t amount_of(struct decoder *decoder, const cJSON *list, const char 
     return member ? decoder_quantity(decoder, member, list->string) : fallback;
 }
 
-static int compare_supplies(const void *a, const void *b)
-{
-    return strcmp(((const struct resource_supply *)a)->resource,
-                  ((const struct resource_supply *)b)->resource);
-}
-
 static void add_supply(struct decoder *decoder, struct node *node, const char *resource,
                        const cJSON *capacity, const cJSON *allocatable)
 {
     int64_t healthy = amount_of(decoder, allocatable, resource, 0);
 
     node->resources[node->resource_count++] = (struct resource_supply){
-        .resource = decoder_keep(decoder, resource),
+        .resource = keep_text(resource),
         .capacity = max64(amount_of(decoder, capacity, resource, 0), healthy),
         .allocatable = healthy,
     };
+}
+
+/* Every node lists its sizes of huge pages, and nearly always has none. */
+static bool is_supplied(const cJSON *member)
+{
+    return is_extended_resource(member->string) ||
+           (is_scalar_resource(member->string) && !same_text(member->valuestring, "0"));
 }
 
 static void decode_supplies(struct decoder *decoder, struct node *node, const cJSON *capacity,
@@ -42,23 +38,22 @@ static void decode_supplies(struct decoder *decoder, struct node *node, const cJ
     size_t most = (size_t)cJSON_GetArraySize(capacity) + (size_t)cJSON_GetArraySize(allocatable);
     const cJSON *member = NULL;
 
-    node->resources = decoder_allocate(decoder, most, sizeof *node->resources);
+    node->resources = new_items(most, sizeof *node->resources);
     if (!node->resources) {
         return;
     }
     cJSON_ArrayForEach(member, capacity) {
-        if (is_extended_resource(member->string)) {
+        if (is_supplied(member)) {
             add_supply(decoder, node, member->string, capacity, allocatable);
         }
     }
     cJSON_ArrayForEach(member, allocatable) {
-        if (is_extended_resource(member->string) && !json_get(capacity, member->string)) {
+        if (is_supplied(member) && !json_get(capacity, member->string)) {
             add_supply(decoder, node, member->string, capacity, allocatable);
         }
     }
-    if (!decoder->failed) {
-        qsort(node->resources, node->resource_count, sizeof *node->resources, compare_supplies);
-    }
+    node_sort_resources(node);
+    node->resources = xreallocarray(node->resources, node->resource_count, sizeof *node->resources);
 }
 
 static void decode_status(struct decoder *decoder, const cJSON *status, struct node *node)
@@ -70,73 +65,36 @@ static void decode_status(struct decoder *decoder, const cJSON *status, struct n
     allocatable = allocatable ? allocatable : capacity;
     node->cpu_milli = amount_of(decoder, allocatable, "cpu", 0);
     node->memory_bytes = amount_of(decoder, allocatable, "memory", 0);
+    node->ephemeral_bytes = amount_of(decoder, allocatable, "ephemeral-storage", 0);
     node->pod_limit = amount_of(decoder, allocatable, "pods", INT64_MAX);
     decode_supplies(decoder, node, capacity, allocatable);
     if (node->resource_count > 0) {
-        node->images = node_images_decode(decoder, status);
+        node->images = node_images_decode(status);
     }
 }
 
-static void decode_spec(struct decoder *decoder, const cJSON *spec, struct node *node)
+static void decode_spec(const cJSON *spec, struct node *node)
 {
     const cJSON *taints = json_array(spec, "taints");
     const cJSON *taint = NULL;
 
     node->cordoned = json_is_true(spec, "unschedulable");
-    node->taints =
-        decoder_allocate(decoder, (size_t)cJSON_GetArraySize(taints), sizeof *node->taints);
+    node->taints = new_items((size_t)cJSON_GetArraySize(taints), sizeof *node->taints);
     cJSON_ArrayForEach(taint, taints) {
         if (node->taints) {
             node->taints[node->taint_count++] = (struct taint){
-                .key = decoder_keep(decoder, json_string(taint, "key")),
-                .value = decoder_keep(decoder, json_string(taint, "value")),
-                .effect = decoder_keep(decoder, json_string(taint, "effect")),
+                .key = keep_text(json_string(taint, "key")),
+                .value = keep_text(json_string(taint, "value")),
+                .effect = keep_text(json_string(taint, "effect")),
             };
         }
     }
 }
 
-const struct node *node_decode(const cJSON *json, struct decode_error *error)
+static void destroy(void *object)
 {
-    struct decoder decoder = {.error = error};
-    const cJSON *metadata = json_object(json, "metadata");
-    const char *name = json_string(metadata, "name");
+    struct node *node = object;
 
-    if (!name || !*name) {
-        decoder_reject(&decoder, "a node has no metadata.name");
-        return NULL;
-    }
-    struct counted_node *counted = decoder_allocate(&decoder, 1, sizeof *counted);
-    if (!counted) {
-        return NULL;
-    }
-    struct node *node = &counted->node;
-    atomic_init(&counted->references, 1);
-    node->name = decoder_keep(&decoder, name);
-    node->labels = decoder_labels(&decoder, json_object(metadata, "labels"));
-    decode_spec(&decoder, json_object(json, "spec"), node);
-    decode_status(&decoder, json_object(json, "status"), node);
-    if (decoder.failed) {
-        error_set(&error->error, "node %s: %s", name, error->error.text);
-        node_release(node);
-        return NULL;
-    }
-    return node;
-}
-
-const struct node *node_retain(const struct node *node)
-{
-    ((struct counted_node *)node)->references++;
-    return node;
-}
-
-void node_release(const struct node *node)
-{
-    struct counted_node *counted = (struct counted_node *)node;
-
-    if (!counted || --counted->references > 0) {
-        return;
-    }
     for (size_t i = 0; i < node->resource_count; i++) {
         intern_release(node->resources[i].resource);
     }
@@ -146,18 +104,52 @@ void node_release(const struct node *node)
         intern_release(node->taints[i].effect);
     }
     intern_release(node->name);
-    labels_release(&counted->node.labels);
+    labels_release(&node->labels);
     free(node->resources);
     free(node->taints);
     free(node->images.items);
-    free(counted);
+}
+
+const struct node *node_decode(const cJSON *json, struct error *error)
+{
+    struct decoder decoder = {.error = error};
+    const cJSON *metadata = json_object(json, "metadata");
+    const char *name = json_string(metadata, "name");
+
+    if (!name || !*name) {
+        decoder_reject(&decoder, "a node has no metadata.name");
+        return NULL;
+    }
+    struct node *node = counted_new(sizeof *node, destroy);
+
+    node->name = keep_text(name);
+    node->labels = labels_decode(json_object(metadata, "labels"));
+    decode_spec(json_object(json, "spec"), node);
+    decode_status(&decoder, json_object(json, "status"), node);
+    if (decoder.failed) {
+        error_set(error, "node %s: %s", name, error->text);
+        node_release(node);
+        return NULL;
+    }
+    return node;
+}
+
+const struct node *node_retain(const struct node *node)
+{
+    return counted_retain(node);
+}
+
+void node_release(const struct node *node)
+{
+    counted_release(node);
 }
 
 bool node_equal(const struct node *a, const struct node *b)
 {
     return a->name == b->name && a->cpu_milli == b->cpu_milli &&
            a->memory_bytes == b->memory_bytes && a->pod_limit == b->pod_limit &&
-           a->cordoned == b->cordoned && labels_equal(&a->labels, &b->labels) &&
+           a->ephemeral_bytes == b->ephemeral_bytes && a->cordoned == b->cordoned &&
+           labels_equal(&a->labels, &b->labels) &&
            arrays_equal(a->taints, a->taint_count, b->taints, b->taint_count, sizeof *a->taints) &&
            arrays_equal(a->resources, a->resource_count, b->resources, b->resource_count,
                         sizeof *a->resources) &&

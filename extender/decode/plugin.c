@@ -1,6 +1,5 @@
 /* The NVIDIA device plugin's ConfigMap: each key holds one YAML or JSON config. The plugin's
  * environment overrides it. */
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,7 +7,6 @@
 #include "base/yaml.h"
 #include "decoder.h"
 #include "policy/gpu/mig.h"
-#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 
 enum {
@@ -17,7 +15,6 @@ enum {
 
 struct counted_configs {
     struct plugin_configs configs; /* first, so that a pointer to it is one to the whole */
-    atomic_uint references;
     struct arena arena;
 };
 
@@ -81,37 +78,23 @@ static void add_config(struct counted_configs *counted, const cJSON *member)
     arena_free(&scratch);
 }
 
+static void destroy(void *object)
+{
+    arena_free(&((struct counted_configs *)object)->arena);
+}
+
 const struct plugin_configs *plugin_configs_decode(const cJSON *config_map)
 {
     const cJSON *data = json_object(config_map, "data");
     const cJSON *member = NULL;
-    struct counted_configs *counted = NEW(struct counted_configs, 1);
+    struct counted_configs *counted = counted_new(sizeof *counted, destroy);
 
-    atomic_init(&counted->references, 1);
     counted->configs.items =
         ARENA_NEW(&counted->arena, struct plugin_config, (size_t)cJSON_GetArraySize(data));
     cJSON_ArrayForEach(member, data) {
         add_config(counted, member);
     }
     return &counted->configs;
-}
-
-const struct plugin_configs *plugin_configs_retain(const struct plugin_configs *configs)
-{
-    if (configs) {
-        ((struct counted_configs *)configs)->references++;
-    }
-    return configs;
-}
-
-void plugin_configs_release(const struct plugin_configs *configs)
-{
-    struct counted_configs *counted = (struct counted_configs *)configs;
-
-    if (counted && --counted->references == 0) {
-        arena_free(&counted->arena);
-        free(counted);
-    }
 }
 
 bool plugin_pod_packs(const cJSON *spec)

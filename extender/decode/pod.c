@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "policy/model/affinity.h"
+#include "base/intern.h"
 #include "policy/model/pod_request.h"
 #include "policy/model/quantity.h"
 #include "shared.h"
@@ -17,13 +17,6 @@ static const char *name_of(const cJSON *metadata)
     const char *name = json_string(metadata, "name");
 
     return name && *name ? name : json_string(metadata, "generateName");
-}
-
-static const char *namespace_of(const cJSON *metadata)
-{
-    const char *name = json_string(metadata, "namespace");
-
-    return name && *name ? name : "default";
 }
 
 bool pod_key(const cJSON *json, char key[POD_KEY_BYTES])
@@ -55,23 +48,23 @@ static const cJSON *find_controller(const cJSON *metadata)
 
 /* The API server sets no bound on what a pod says of its owner, or a kubelet of a pod. Takes NULL.
  */
-static const char *keep_cut(struct decoder *decoder, const char *text)
+static const char *keep_cut(const char *text)
 {
     char cut[NAME_BYTES];
     int length = NAME_BYTES - 1;
 
     if (!text || strnlen(text, sizeof cut) < sizeof cut) {
-        return decoder_keep(decoder, text);
+        return keep_text(text);
     }
     /* Not inside a UTF-8 sequence. */
     while (length > 0 && ((unsigned char)text[length] & 0xC0) == 0x80) {
         length--;
     }
     snprintf(cut, sizeof cut, "%.*s", length, text);
-    return decoder_keep(decoder, cut);
+    return keep_text(cut);
 }
 
-static void decode_owner(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
+static void decode_owner(const cJSON *metadata, struct pod *pod)
 {
     const cJSON *owner = find_controller(metadata);
     const char *kind = json_string(owner, "kind");
@@ -90,13 +83,13 @@ static void decode_owner(struct decoder *decoder, const cJSON *metadata, struct 
         kind = "Deployment";
         name = deployment;
     }
-    pod->owner_kind = keep_cut(decoder, kind);
-    pod->owner_name = keep_cut(decoder, name);
+    pod->owner_kind = keep_cut(kind);
+    pod->owner_name = keep_cut(name);
 }
 
 /* Trimmed, since a YAML block scalar ends in a newline. An overlong value is not cut, which might
  * make it valid, but replaced. */
-static const char *keep_annotation(struct decoder *decoder, const char *text)
+static const char *keep_annotation(const char *text)
 {
     char trimmed[MAX_ANNOTATION_BYTES];
 
@@ -108,10 +101,10 @@ static const char *keep_annotation(struct decoder *decoder, const char *text)
         length--;
     }
     if (length == 0 || length >= sizeof trimmed) {
-        return decoder_keep(decoder, length == 0 ? "(empty)" : "(too long)");
+        return keep_text(length == 0 ? "(empty)" : "(too long)");
     }
     snprintf(trimmed, sizeof trimmed, "%.*s", (int)length, text);
-    return decoder_keep(decoder, trimmed);
+    return keep_text(trimmed);
 }
 
 /* `unknown` counts those so far that have our prefix and no meaning. */
@@ -131,7 +124,7 @@ static bool is_worth_keeping(const cJSON *member, size_t *unknown)
            ++*unknown <= MAX_UNKNOWN_ANNOTATIONS;
 }
 
-static struct labels decode_annotations(struct decoder *decoder, const cJSON *metadata)
+static struct labels decode_annotations(const cJSON *metadata)
 {
     const cJSON *all = json_object(metadata, "annotations");
     const cJSON *member = NULL;
@@ -142,19 +135,17 @@ static struct labels decode_annotations(struct decoder *decoder, const cJSON *me
         count += is_worth_keeping(member, &unknown);
     }
     unknown = 0;
-    struct labels ours = {.items = decoder_allocate(decoder, count, sizeof *ours.items)};
+    struct labels ours = {.items = new_items(count, sizeof *ours.items)};
     cJSON_ArrayForEach(member, all) {
         if (ours.items && is_worth_keeping(member, &unknown)) {
             char spare[SCALAR_TEXT_BYTES];
             ours.items[ours.count++] = (struct label){
-                .key = decoder_keep(decoder, member->string),
-                .value = keep_annotation(decoder, scalar_text(member, spare)),
+                .key = keep_text(member->string),
+                .value = keep_annotation(scalar_text(member, spare)),
             };
         }
     }
-    if (!decoder->failed) {
-        labels_sort(&ours);
-    }
+    labels_sort(&ours);
     return ours;
 }
 
@@ -163,63 +154,6 @@ static bool has_items(const cJSON *object, const char *key)
     const cJSON *array = json_array(object, key);
 
     return array && array->child;
-}
-
-static bool any_item_has(const cJSON *array, const char *key)
-{
-    const cJSON *item = NULL;
-
-    cJSON_ArrayForEach(item, array) {
-        if (json_get(item, key)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool uses_host_ports(const cJSON *spec)
-{
-    const cJSON *containers = json_array(spec, "containers");
-    const cJSON *container = NULL;
-
-    cJSON_ArrayForEach(container, containers) {
-        if (any_item_has(json_array(container, "ports"), "hostPort")) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static uint16_t decode_features(const cJSON *spec)
-{
-    const cJSON *volumes = json_array(spec, "volumes");
-    unsigned features = 0;
-
-    if (any_item_has(volumes, "persistentVolumeClaim") || any_item_has(volumes, "ephemeral")) {
-        features |= FEATURE_VOLUME_CLAIMS;
-    }
-    features |= has_items(spec, "resourceClaims") ? FEATURE_RESOURCE_CLAIMS : 0;
-    features |= has_items(spec, "schedulingGates") ? FEATURE_SCHEDULING_GATES : 0;
-    features |= uses_host_ports(spec) ? FEATURE_HOST_PORTS : 0;
-    return (uint16_t)features;
-}
-
-static uint16_t features_of(const struct affinity *affinity)
-{
-    unsigned features = affinity->node_term_count > 0 ? FEATURE_PREFERENCES : 0;
-
-    if (affinity->is_unread) {
-        return FEATURE_REQUIRED_POD_AFFINITY | FEATURE_REQUIRED_SPREAD | FEATURE_PREFERENCES;
-    }
-    for (size_t i = 0; i < affinity->pod_term_count; i++) {
-        features |= affinity->pod_terms[i].is_required ? FEATURE_REQUIRED_POD_AFFINITY
-                                                       : FEATURE_PREFERENCES;
-    }
-    for (size_t i = 0; i < affinity->spread_count; i++) {
-        features |=
-            affinity->spreads[i].is_required ? FEATURE_REQUIRED_SPREAD : FEATURE_PREFERENCES;
-    }
-    return (uint16_t)features;
 }
 
 static enum deletion_cost read_deletion_cost(const cJSON *metadata)
@@ -232,27 +166,27 @@ static enum deletion_cost read_deletion_cost(const cJSON *metadata)
     return json_number(cost) > 0 ? DELETION_COST_HIGH : DELETION_COST_LOW;
 }
 
-static void decode_traits(struct decoder *decoder, const cJSON *json, enum pod_detail detail,
-                          struct pod *pod)
+static void decode_traits(const cJSON *json, enum pod_detail detail, struct pod *pod)
 {
     const cJSON *metadata = json_object(json, "metadata");
     struct pod_traits stated = {.deletion_cost = read_deletion_cost(metadata)};
 
-    stated.labels = decoder_labels(decoder, json_object(metadata, "labels"));
-    stated.affinity = affinity_decode(decoder, json_object(json, "spec"), detail);
+    stated.labels = labels_decode(json_object(metadata, "labels"));
+    stated.affinity = affinity_decode(json_object(json, "spec"), detail);
+    stated.host_ports = host_ports_decode(json_object(json, "spec"));
     stated.packs_replicas = plugin_pod_packs(json_object(json, "spec"));
-    pod->traits = traits_of(decoder, pod, &stated);
-    pod->features |= stated.affinity ? features_of(stated.affinity) : 0;
+    pod->traits = traits_of(pod, &stated);
+    intern_release(stated.host_ports);
     shared_release(stated.affinity);
     labels_release(&stated.labels);
 }
 
-static void decode_metadata(struct decoder *decoder, const cJSON *metadata, struct pod *pod)
+static void decode_metadata(const cJSON *metadata, struct pod *pod)
 {
-    pod->namespace_name = decoder_keep(decoder, namespace_of(metadata));
+    pod->namespace_name = keep_text(namespace_of(metadata));
     pod->terminating = json_get(metadata, "deletionTimestamp") != NULL;
     pod->created = time_decode(metadata, "creationTimestamp");
-    decode_owner(decoder, metadata, pod);
+    decode_owner(metadata, pod);
 }
 
 static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *pod)
@@ -262,11 +196,13 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     if (!spec) {
         decoder_reject(decoder, "spec is missing");
     }
-    pod->node_name = decoder_keep(decoder, json_string(spec, "nodeName"));
-    pod->scheduler_name = decoder_keep(decoder, json_string(spec, "schedulerName"));
-    pod->priority_class = decoder_keep(decoder, json_string(spec, "priorityClassName"));
+    pod->node_name = keep_text(json_string(spec, "nodeName"));
+    pod->scheduler_name = keep_text(json_string(spec, "schedulerName"));
+    pod->priority_class = keep_text(json_string(spec, "priorityClassName"));
     pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
-    pod->features = decode_features(spec);
+    pod->is_gated = has_items(spec, "schedulingGates");
+    pod->has_resource_claims = has_items(spec, "resourceClaims");
+    pod->has_volume_claims = has_volume_claims(spec);
     pod->has_pod_group = json_object(spec, "workloadRef") || json_object(spec, "schedulingGroup");
 }
 
@@ -307,23 +243,23 @@ bool status_is_finished(const cJSON *status)
            json_string_is(status, "phase", "Failed");
 }
 
-static void decode_status(struct decoder *decoder, const cJSON *status, struct pod *pod)
+static void decode_status(const cJSON *status, struct pod *pod)
 {
     pod->finished = status_is_finished(status);
     pod->is_admitted = !is_rejection(status) && (json_string_is(status, "phase", "Running") ||
                                                  json_string_is(status, "phase", "Succeeded") ||
                                                  has_items(status, "containerStatuses"));
     pod->started = max64(time_decode(status, "startTime"), pod->created);
-    pod->nominated_node = decoder_keep(decoder, json_string(status, "nominatedNodeName"));
+    pod->nominated_node = keep_text(json_string(status, "nominatedNodeName"));
     if (!pod->node_name) {
         decode_failure(status, pod);
     } else if (is_rejection(status)) {
-        pod->rejection_reason = keep_cut(decoder, json_string(status, "reason"));
-        pod->rejection_message = keep_cut(decoder, json_string(status, "message"));
+        pod->rejection_reason = keep_cut(json_string(status, "reason"));
+        pod->rejection_message = keep_cut(json_string(status, "message"));
     }
 }
 
-const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error)
+const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct error *error)
 {
     struct decoder decoder = {.error = error};
     const cJSON *metadata = json_object(json, "metadata");
@@ -335,28 +271,25 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct d
         return NULL;
     }
     struct pod *pod = pod_new(&(struct pod){0}, key, name_of(metadata));
-    if (!pod) {
-        decoder_out_of_memory(&decoder);
-        return NULL;
-    }
-    decode_metadata(&decoder, metadata, pod);
+
+    decode_metadata(metadata, pod);
     decode_spec(&decoder, spec, pod);
     decode_requests(&decoder, spec, json_object(json, "status"), pod);
-    decode_status(&decoder, json_object(json, "status"), pod);
-    decode_traits(&decoder, json, detail, pod);
+    decode_status(json_object(json, "status"), pod);
+    decode_traits(json, detail, pod);
     if (pod->request_count > 0 && (detail == DETAIL_FULL || !pod->node_name)) {
-        pod->images = pod_images_decode(&decoder, spec);
+        pod->images = pod_images_decode(spec);
     }
     if (detail == DETAIL_FULL || pod->request_count > 0 || !pod->node_name) {
-        pod->annotations = decode_annotations(&decoder, metadata);
-        pod->constraints = constraints_decode(&decoder, spec, detail);
+        pod->annotations = decode_annotations(metadata);
+        pod->constraints = constraints_decode(spec, detail);
+        pod->volume_claims = volume_claims_decode(spec, pod->name);
     }
     if (detail == DETAIL_FULL) {
         pod->eviction = eviction_facts_decode(json);
     }
     if (decoder.failed) {
-        error_set(&error->error, "pod %s/%s: %s", namespace_of(metadata), pod->name,
-                  error->error.text);
+        error_set(error, "pod %s/%s: %s", namespace_of(metadata), pod->name, error->text);
         pod_release(pod);
         return NULL;
     }

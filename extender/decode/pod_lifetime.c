@@ -1,5 +1,4 @@
 /* A decoded pod's life: made, copied, compared and freed. */
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/intern.h"
@@ -7,12 +6,6 @@
 
 enum {
     INTERNED_FIELDS = 9,
-};
-
-struct counted_pod {
-    struct pod pod; /* first, so that a pointer to it is one to the whole */
-    atomic_uint references;
-    char identity[]; /* the UID and the name */
 };
 
 struct interned_fields {
@@ -27,31 +20,68 @@ static struct interned_fields interned_fields(const struct pod *pod)
                                      pod->rejection_message}};
 }
 
+static void destroy(void *object)
+{
+    struct pod *pod = object;
+    struct interned_fields fields = interned_fields(pod);
+
+    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
+        intern_release(fields.items[i]);
+    }
+    for (size_t i = 0; i < pod->request_count; i++) {
+        intern_release(pod->requests[i].resource);
+    }
+    for (size_t i = 0; i < pod->volume_claims.count; i++) {
+        intern_release(pod->volume_claims.items[i]);
+    }
+    free(pod->requests);
+    free((void *)pod->volume_claims.items);
+    free(pod->images.items);
+    traits_release(pod->traits);
+    labels_release(&pod->annotations);
+    shared_release(pod->constraints);
+}
+
 struct pod *pod_new(const struct pod *fields, const char *uid, const char *name)
 {
     size_t uid_size = strlen(uid) + 1;
     size_t name_size = strlen(name) + 1;
-    struct counted_pod *counted = malloc(sizeof *counted + uid_size + name_size);
+    struct pod *pod = counted_new(sizeof *pod + uid_size + name_size, destroy);
+    char *identity = (char *)(pod + 1);
 
-    if (!counted) {
-        return NULL;
+    *pod = *fields;
+    pod->uid = memcpy(identity, uid, uid_size);
+    pod->name = memcpy(identity + uid_size, name, name_size);
+    return pod;
+}
+
+/* Gives a shallow copy references and arrays of its own. */
+static void retain_parts(struct pod *pod)
+{
+    struct interned_fields fields = interned_fields(pod);
+    struct names *claims = &pod->volume_claims;
+
+    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
+        intern_retain(fields.items[i]);
     }
-    atomic_init(&counted->references, 1);
-    counted->pod = *fields;
-    counted->pod.uid = memcpy(counted->identity, uid, uid_size);
-    counted->pod.name = memcpy(counted->identity + uid_size, name, name_size);
-    return &counted->pod;
+    for (size_t i = 0; i < pod->request_count; i++) {
+        intern_retain(pod->requests[i].resource);
+    }
+    for (size_t i = 0; i < claims->count; i++) {
+        intern_retain(claims->items[i]);
+    }
+    shared_retain(pod->constraints);
+    pod->traits = traits_of(pod, pod->traits);
+    pod->annotations = labels_copy(&pod->annotations);
+    pod->images.items = copy_items(pod->images.items, pod->images.count, sizeof *pod->images.items);
+    pod->requests = copy_items(pod->requests, pod->request_count, sizeof *pod->requests);
+    claims->items = copy_items((const void *)claims->items, claims->count, sizeof *claims->items);
 }
 
 const struct pod *pod_replicate(const struct pod *original, const char *name)
 {
-    struct decode_error error;
-    struct decoder decoder = {.error = &error};
     struct pod *pod = pod_new(original, name, name);
 
-    if (!pod) {
-        return NULL;
-    }
     pod->node_name = NULL;
     pod->nominated_node = NULL;
     pod->rejection_reason = NULL;
@@ -62,78 +92,49 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->eviction.is_ready = false;
     pod->finished = false;
     pod->terminating = false;
-
-    struct interned_fields fields = interned_fields(pod);
-    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
-        intern_retain(fields.items[i]);
-    }
-    shared_retain(pod->constraints);
-    pod->traits = traits_of(&decoder, pod, original->traits);
-    pod->annotations = labels_copy(&decoder, &original->annotations);
-    pod->images.items = decoder_copy(&decoder, original->images.items, original->images.count,
-                                     sizeof *pod->images.items);
-    pod->requests =
-        decoder_copy(&decoder, original->requests, original->request_count, sizeof *pod->requests);
-    pod->request_count = pod->requests ? original->request_count : 0;
-    for (size_t i = 0; i < pod->request_count; i++) {
-        intern_retain(pod->requests[i].resource);
-    }
-    if (decoder.failed) {
-        pod_release(pod);
-        return NULL;
-    }
+    retain_parts(pod);
     return pod;
 }
 
 const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
                                         const char *from, const char *to)
 {
-    const char *renamed = intern(to);
-    const struct pod *pod = renamed ? pod_replicate(original, name) : NULL;
+    const struct pod *pod = pod_replicate(original, name);
 
-    for (size_t i = 0; pod && i < pod->request_count; i++) {
+    for (size_t i = 0; i < pod->request_count; i++) {
         struct resource_request *request = &pod->requests[i];
 
         if (same_text(request->resource, from)) {
             intern_release(request->resource);
-            request->resource = intern_retain(renamed);
+            request->resource = intern(to);
         }
     }
-    intern_release(renamed);
     return pod;
 }
 
 const struct pod *pod_retain(const struct pod *pod)
 {
-    ((struct counted_pod *)pod)->references++;
-    return pod;
+    return counted_retain(pod);
 }
 
 void pod_release(const struct pod *pod)
 {
-    struct counted_pod *counted = (struct counted_pod *)pod;
+    counted_release(pod);
+}
 
-    if (!counted || --counted->references > 0) {
-        return;
-    }
-    struct interned_fields fields = interned_fields(pod);
-    for (size_t i = 0; i < INTERNED_FIELDS; i++) {
-        intern_release(fields.items[i]);
-    }
-    for (size_t i = 0; i < pod->request_count; i++) {
-        intern_release(pod->requests[i].resource);
-    }
-    free(counted->pod.requests);
-    free(counted->pod.images.items);
-    traits_release(pod->traits);
-    labels_release(&counted->pod.annotations);
-    shared_release(pod->constraints);
-    free(counted);
+static bool claims_equal(const struct pod *a, const struct pod *b)
+{
+    return a->has_resource_claims == b->has_resource_claims &&
+           a->has_volume_claims == b->has_volume_claims &&
+           arrays_equal((const void *)a->volume_claims.items, a->volume_claims.count,
+                        (const void *)b->volume_claims.items, b->volume_claims.count,
+                        sizeof *a->volume_claims.items);
 }
 
 static bool requests_equal(const struct pod *a, const struct pod *b)
 {
     return a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
+           a->ephemeral_bytes == b->ephemeral_bytes &&
            arrays_equal(a->requests, a->request_count, b->requests, b->request_count,
                         sizeof *a->requests);
 }
@@ -152,8 +153,8 @@ bool pod_equal(const struct pod *a, const struct pod *b)
 
     return same_text(a->uid, b->uid) && same_text(a->name, b->name) &&
            memcmp(fields[0].items, fields[1].items, sizeof fields->items) == 0 &&
-           a->created == b->created && a->priority == b->priority && a->features == b->features &&
-           a->finished == b->finished && a->terminating == b->terminating &&
+           a->created == b->created && a->priority == b->priority && a->is_gated == b->is_gated &&
+           claims_equal(a, b) && a->finished == b->finished && a->terminating == b->terminating &&
            a->constraints == b->constraints && requests_equal(a, b) && a->traits == b->traits &&
            a->started == b->started && a->is_admitted == b->is_admitted &&
            a->failure == b->failure && a->has_pod_group == b->has_pod_group &&

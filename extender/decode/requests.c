@@ -10,6 +10,7 @@
 enum {
     TALLY_CPU,
     TALLY_MEMORY,
+    TALLY_EPHEMERAL_STORAGE,
     FIRST_EXTENDED_TALLY,
 
     /* No node offers more extended resources to one pod, and the bound keeps the work linear. */
@@ -36,7 +37,6 @@ struct tally {
 struct tallies {
     struct tally items[MAX_TALLIES];
     size_t count;
-    bool has_huge_pages;
 };
 
 struct container {
@@ -49,7 +49,7 @@ struct container {
 static bool is_tallied(const char *resource)
 {
     return same_text(resource, "cpu") || same_text(resource, "memory") ||
-           is_extended_resource(resource);
+           same_text(resource, "ephemeral-storage") || is_scalar_resource(resource);
 }
 
 /* NULL if there is none, and `amount` is not worth a new one. */
@@ -115,7 +115,7 @@ static int64_t reported_amount(struct decoder *decoder, const cJSON *list, const
 static int64_t held_amount(struct decoder *decoder, const struct container *container,
                            const char *resource, int64_t asked)
 {
-    if (!container->status || is_extended_resource(resource)) {
+    if (!container->status || !(same_text(resource, "cpu") || same_text(resource, "memory"))) {
         return asked;
     }
     const cJSON *in_force = json_object(json_object(container->status, "resources"), "requests");
@@ -134,7 +134,6 @@ static void add_list(struct decoder *decoder, struct tallies *tallies,
 
     cJSON_ArrayForEach(member, list) {
         if (!is_tallied(member->string)) {
-            tallies->has_huge_pages |= text_starts_with(member->string, "hugepages-");
             continue;
         }
         int64_t amount = decoder_quantity(decoder, member, list_name);
@@ -206,7 +205,9 @@ void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *st
                      struct pod *pod)
 {
     struct tallies tallies = {
-        .items = {[TALLY_CPU] = {.resource = "cpu"}, [TALLY_MEMORY] = {.resource = "memory"}},
+        .items = {[TALLY_CPU] = {.resource = "cpu"},
+                  [TALLY_MEMORY] = {.resource = "memory"},
+                  [TALLY_EPHEMERAL_STORAGE] = {.resource = "ephemeral-storage"}},
         .count = FIRST_EXTENDED_TALLY,
     };
 
@@ -215,17 +216,15 @@ void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *st
     apply_pod_level(decoder, spec, &tallies.items[TALLY_MEMORY]);
     pod->cpu_milli = total_of(decoder, spec, &tallies.items[TALLY_CPU]);
     pod->memory_bytes = total_of(decoder, spec, &tallies.items[TALLY_MEMORY]);
-    if (tallies.has_huge_pages) {
-        pod->features |= FEATURE_HUGE_PAGES;
-    }
+    pod->ephemeral_bytes = total_of(decoder, spec, &tallies.items[TALLY_EPHEMERAL_STORAGE]);
 
     size_t extended = tallies.count - FIRST_EXTENDED_TALLY;
-    pod->requests = decoder_allocate(decoder, extended, sizeof *pod->requests);
+    pod->requests = new_items(extended, sizeof *pod->requests);
     for (size_t i = FIRST_EXTENDED_TALLY; pod->requests && i < tallies.count; i++) {
         const struct tally *tally = &tallies.items[i];
 
         pod->requests[pod->request_count++] = (struct resource_request){
-            .resource = decoder_keep(decoder, tally->resource),
+            .resource = keep_text(tally->resource),
             .units = total_of(decoder, spec, tally),
             .container_units = tally->container_peak,
         };

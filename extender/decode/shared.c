@@ -23,21 +23,11 @@ static struct shared *entry_of(const void *object)
 static struct shared *add_entry(const struct shared_type *type, const cJSON *const *sources,
                                 struct span text)
 {
-    struct shared *entry = calloc(1, sizeof *entry + type->size);
-
-    if (!entry) {
-        return NULL;
-    }
+    struct shared *entry = xcalloc(1, sizeof *entry + type->size);
     const char *key = arena_strndup(&entry->arena, text.start, text.length);
+
     type->build(entry->object, &entry->arena, sources, key);
-    if (key && !entry->arena.exhausted) {
-        HASH_ADD_KEYPTR(hh, table, key, text.length, entry);
-    }
-    if (!entry->hh.tbl) {
-        arena_free(&entry->arena);
-        free(entry);
-        return NULL;
-    }
+    HASH_ADD_KEYPTR(hh, table, key, text.length, entry);
     return entry;
 }
 
@@ -49,28 +39,26 @@ static const void *find_or_add(const struct shared_type *type, const cJSON *cons
     pthread_mutex_lock(&table_lock);
     HASH_FIND(hh, table, text.start, text.length, entry);
     entry = entry ? entry : add_entry(type, sources, text);
-    if (entry) {
-        entry->references++;
-    }
+    entry->references++;
     pthread_mutex_unlock(&table_lock);
-    return entry ? entry->object : NULL;
+    return entry->object;
 }
 
 /* One line for each. */
 static void put_sources(struct buffer *text, const cJSON *const *sources, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        char *printed = sources && sources[i] ? cJSON_PrintUnformatted(sources[i]) : NULL;
+        char *printed =
+            sources && sources[i] ? allocated(cJSON_PrintUnformatted(sources[i])) : NULL;
 
-        text->failed |= sources && sources[i] && !printed;
         buffer_puts(text, printed ? printed : "");
         buffer_putc(text, '\n');
         cJSON_free(printed);
     }
 }
 
-const void *shared_decode(struct decoder *decoder, const struct shared_type *type,
-                          const cJSON *const *sources, enum pod_detail detail)
+const void *shared_decode(const struct shared_type *type, const cJSON *const *sources,
+                          enum pod_detail detail)
 {
     struct buffer text = {0};
     size_t absent = 0;
@@ -87,11 +75,8 @@ const void *shared_decode(struct decoder *decoder, const struct shared_type *typ
         buffer_clear(&text);
         put_sources(&text, NULL, type->source_count);
     }
-    const void *object = text.failed ? NULL : find_or_add(type, sources, buffer_span(&text));
+    const void *object = find_or_add(type, sources, buffer_span(&text));
     buffer_free(&text);
-    if (!object) {
-        decoder_out_of_memory(decoder);
-    }
     return object;
 }
 

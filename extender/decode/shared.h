@@ -4,7 +4,7 @@
 
 #include "decoder.h"
 
-/* Fills in a zeroed object from the arena, where it leaves any failure. `text` lasts as long as the
+/* Fills in a zeroed object from the arena. `text` lasts as long as the
  * object. `sources` is NULL if they were too long. */
 typedef void shared_builder(void *object, struct arena *arena, const cJSON *const *sources,
                             const char *text);
@@ -18,9 +18,9 @@ struct shared_type {
     size_t most_bytes;
 };
 
-/* NULL if every source is, or if memory runs out. */
-const void *shared_decode(struct decoder *decoder, const struct shared_type *type,
-                          const cJSON *const *sources, enum pod_detail detail);
+/* NULL if every source is. */
+const void *shared_decode(const struct shared_type *type, const cJSON *const *sources,
+                          enum pod_detail detail);
 
 /* Both take NULL. */
 const void *shared_retain(const void *object);

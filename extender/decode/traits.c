@@ -35,6 +35,7 @@ static void fill_in(struct shared_traits *entry, const struct pod *pod,
     traits->labels = (struct labels){entry->labels, labels->count};
     traits->namespace_name = pod->namespace_name;
     traits->affinity = stated->affinity;
+    traits->host_ports = stated->host_ports;
     traits->deletion_cost = stated->deletion_cost;
     traits->workload = workload_of(pod, labels);
     traits->terminating = pod->terminating;
@@ -48,6 +49,7 @@ static void retain_parts(const struct pod_traits *traits)
 {
     intern_retain(traits->namespace_name);
     shared_retain(traits->affinity);
+    intern_retain(traits->host_ports);
     for (size_t i = 0; i < traits->labels.count; i++) {
         intern_retain(traits->labels.items[i].key);
         intern_retain(traits->labels.items[i].value);
@@ -58,13 +60,14 @@ static void release_parts(const struct pod_traits *traits)
 {
     intern_release(traits->namespace_name);
     shared_release(traits->affinity);
+    intern_release(traits->host_ports);
     for (size_t i = 0; i < traits->labels.count; i++) {
         intern_release(traits->labels.items[i].key);
         intern_release(traits->labels.items[i].value);
     }
 }
 
-/* Returns the equal entry, or the draft once it is in the table, or NULL. */
+/* Returns the equal entry, or the draft once it is in the table. */
 static struct shared_traits *find_or_add(struct shared_traits *draft)
 {
     const char *key = (const char *)&draft->traits.namespace_name;
@@ -75,33 +78,26 @@ static struct shared_traits *find_or_add(struct shared_traits *draft)
     HASH_FIND(hh, table, key, length, entry);
     if (!entry) {
         HASH_ADD_KEYPTR(hh, table, key, length, draft);
-        entry = draft->hh.tbl ? draft : NULL;
+        entry = draft;
     }
-    if (entry && entry->references++ == 0) {
+    if (entry->references++ == 0) {
         retain_parts(&entry->traits);
     }
     pthread_mutex_unlock(&table_lock);
     return entry;
 }
 
-const struct pod_traits *traits_of(struct decoder *decoder, const struct pod *pod,
-                                   const struct pod_traits *stated)
+const struct pod_traits *traits_of(const struct pod *pod, const struct pod_traits *stated)
 {
     size_t size = sizeof(struct shared_traits) + stated->labels.count * sizeof(struct label);
-    struct shared_traits *draft = decoder->failed ? NULL : decoder_allocate(decoder, 1, size);
+    struct shared_traits *draft = xcalloc(1, size);
 
-    if (!draft) {
-        return NULL;
-    }
     fill_in(draft, pod, stated);
     struct shared_traits *entry = find_or_add(draft);
     if (entry != draft) {
         free(draft);
     }
-    if (!entry) {
-        decoder_out_of_memory(decoder);
-    }
-    return entry ? &entry->traits : NULL;
+    return &entry->traits;
 }
 
 const struct pod_traits *traits_retain(const struct pod_traits *traits)

@@ -79,6 +79,6 @@ static const struct json_unread node_status[] = {
 
 const struct json_unread unread_in_nodes[] = {{"metadata", metadata}, {"status", node_status}, {0}};
 
-static const struct json_unread job_spec[] = {{"template", NULL}, {0}};
+static const struct json_unread object_spec[] = {{"csi", NULL}, {"template", NULL}, {0}};
 
-const struct json_unread unread_in_jobs[] = {{"metadata", metadata}, {"spec", job_spec}, {0}};
+const struct json_unread unread_in_objects[] = {{"metadata", metadata}, {"spec", object_spec}, {0}};

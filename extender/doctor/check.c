@@ -7,25 +7,6 @@ enum {
     TEXT_BYTES = 1024,
 };
 
-static const struct {
-    const char *name;
-    check_function *run;
-} all_checks[] = {
-    {"rights", check_rights},
-    {"config", check_config},
-    {"nodes", check_nodes},
-    {"device-plugin", check_plugin_config},
-    {"scheduler-config", check_scheduler_config},
-    {"managed-resources", check_managed_resources},
-    {"extender", check_extender},
-    {"other-schedulers", check_other_schedulers},
-    {"kubernetes-version", check_kubernetes_version},
-    {"scheduler-version", check_scheduler_version},
-    {"slicewise-version", check_slicewise_version},
-    {"dra", check_dra},
-    {"autoscaler", check_autoscaler},
-};
-
 const char *say(struct check *check, const char *format, ...)
 {
     char text[TEXT_BYTES];
@@ -34,8 +15,7 @@ const char *say(struct check *check, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const char *copy = arena_strdup(check->arena, text);
-    return copy ? copy : "";
+    return arena_strdup(check->arena, text);
 }
 
 static void add_subject(struct check *check, struct finding *finding, const char *name)
@@ -44,12 +24,11 @@ static void add_subject(struct check *check, struct finding *finding, const char
         return;
     }
     struct subject *subject = ARENA_NEW(check->arena, struct subject, 1);
-    if (subject) {
-        subject->name = say(check, "%s", name);
-        *(finding->last_subject ? &finding->last_subject->next : &finding->subjects) = subject;
-        finding->last_subject = subject;
-        finding->subject_count++;
-    }
+
+    subject->name = say(check, "%s", name);
+    *(finding->last_subject ? &finding->last_subject->next : &finding->subjects) = subject;
+    finding->last_subject = subject;
+    finding->subject_count++;
 }
 
 static void add_finding(struct check *check, const struct finding *finding, const char *subject)
@@ -62,9 +41,6 @@ static void add_finding(struct check *check, const struct finding *finding, cons
     }
     if (!*place) {
         *place = ARENA_NEW(check->arena, struct finding, 1);
-        if (!*place) {
-            return;
-        }
         **place = *finding;
     }
     if (subject) {
@@ -112,31 +88,4 @@ bool lacks(struct check *check, const struct facts *facts, enum topic topic)
         skip(check, gap->reason, gap->enable);
     }
     return gap->reason != NULL;
-}
-
-static void run_checks(const struct facts *facts, struct diagnosis *diagnosis)
-{
-    size_t count = sizeof all_checks / sizeof *all_checks;
-
-    *diagnosis = (struct diagnosis){.checks = ARENA_NEW(facts->arena, struct check, count)};
-    for (size_t i = 0; diagnosis->checks && i < count; i++) {
-        struct check *check = &diagnosis->checks[diagnosis->check_count++];
-
-        *check = (struct check){all_checks[i].name, OUTCOME_SKIPPED, .arena = facts->arena};
-        all_checks[i].run(check, facts);
-        diagnosis->totals[check->outcome]++;
-    }
-}
-
-bool doctor_examine(struct arena *arena, const struct doctor_request *request,
-                    struct diagnosis *diagnosis, struct error *error)
-{
-    struct facts facts = {.arena = arena, .request = request};
-    bool gathered = facts_gather(&facts, error);
-
-    if (gathered) {
-        run_checks(&facts, diagnosis);
-    }
-    facts_release(&facts);
-    return gathered && (!arena->exhausted || FAIL(error, "out of memory"));
 }

@@ -1,4 +1,4 @@
-/* The checks, and how they record what they find. Out of memory, the arena remembers it. */
+/* The checks, and how they record what they find. */
 #ifndef SLICEWISE_DOCTOR_CHECK_H
 #define SLICEWISE_DOCTOR_CHECK_H
 

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "cache/store.h"
 #include "doctor.h"
+#include "policy/gpu/read.h"
 
 #define FULL_SNAPSHOT "kubectl get nodes,pods,configmaps,deployments -A -o json"
 
@@ -47,7 +48,11 @@ struct facts {
     struct arena *arena;
     const struct doctor_request *request;
     struct gap gaps[TOPIC_COUNT];
+    const struct config *config; /* retained */
     struct store *store;
+    const struct snapshot *cluster; /* the store's view */
+    struct pod_list pods;           /* those that it keeps in full */
+    int64_t now;                    /* seconds since the epoch */
     struct setup *setups;
     const char *api_version; /* NULL if unknown */
 
@@ -66,7 +71,7 @@ struct facts {
 bool facts_gather(struct facts *facts, struct error *error);
 void facts_release(struct facts *facts);
 
-/* Notes what matters in one object. False if memory runs out. */
-bool facts_take(struct facts *facts, const char *kind, const cJSON *object);
+/* Notes what matters in one object. */
+void facts_take(struct facts *facts, const char *kind, const cJSON *object);
 
 #endif

@@ -34,21 +34,22 @@ static void adopt_installed_config(struct facts *facts)
     const struct sighting *installed = facts->installed_configs;
     struct buffer problems = {0};
 
-    if (facts->request->config_is_given || !installed || facts->arena->exhausted) {
+    if (facts->request->config_is_given || !installed) {
         return;
     }
     const struct config *config =
         config_parse(installed->where, span_of(installed->what), &problems);
     if (config) {
         store_set_config(facts->store, config);
-        config_release(config);
+        config_release(facts->config);
+        facts->config = config;
     }
     buffer_free(&problems);
 }
 
-static bool adopt_plugin_config(struct facts *facts)
+static void adopt_plugin_config(struct facts *facts)
 {
-    const struct config *config = facts->store->config;
+    const struct config *config = facts->config;
     const char *name =
         arena_printf(facts->arena, "%s/%s", config->plugin_namespace, config->plugin_config_map);
     struct error ignored;
@@ -59,11 +60,10 @@ static bool adopt_plugin_config(struct facts *facts)
             const struct plugin_configs *plugins = plugin_configs_decode(json);
 
             store_set_plugins(facts->store, plugins);
-            plugin_configs_release(plugins);
-            return facts->store->plugins != NULL;
+            counted_release(plugins);
+            return;
         }
     }
-    return true;
 }
 
 static void read_setups(struct facts *facts)
@@ -104,7 +104,9 @@ static bool take_dump_item(void *context, const struct dump_item *item, struct e
             facts->gaps[topic] = (struct gap){0};
         }
     }
-    return facts_take(facts, item->kind, item->object) || FAIL(error, "out of memory");
+    (void)error;
+    facts_take(facts, item->kind, item->object);
+    return true;
 }
 
 static struct gap snapshot_gap(struct facts *facts, const char *what, enum topic topic)
@@ -149,23 +151,24 @@ struct listing {
     enum topic topic;
 };
 
-static bool take_listed(void *context, const cJSON *object)
+static void take_listed(void *context, const cJSON *object)
 {
     const struct listing *listing = context;
 
-    return facts_take(listing->facts, topics[listing->topic].kind, object);
+    facts_take(listing->facts, topics[listing->topic].kind, object);
 }
 
 static bool take_selected(void *context, const struct dump_item *item, struct error *error)
 {
-    return take_listed(context, item->object) || FAIL(error, "out of memory");
+    (void)error;
+    take_listed(context, item->object);
+    return true;
 }
 
-static bool end_list(void *context, bool complete)
+static void end_list(void *context, bool complete)
 {
     (void)context;
     (void)complete;
-    return true;
 }
 
 static void leave_gap(struct facts *facts, enum topic topic, int status, const struct error *error)
@@ -190,12 +193,9 @@ static bool list(struct facts *facts, enum topic topic, const char *path, const 
     struct kube_sink sink = {.context = &listing, .list_item = take_listed, .list_end = end_list};
     struct kube_collection collection = {topics[topic].resource, path, selector,
                                          .object_limit =
-                                             (size_t)facts->store->config->limits.object_bytes};
+                                             (size_t)facts->config->limits.object_bytes};
     struct error error;
 
-    if (facts->arena->exhausted) {
-        return true;
-    }
     int status = kube_list(facts->request->client, &collection, &sink, &error);
     bool is_absent = status == HTTP_NOT_FOUND && topic == TOPIC_RESOURCE_SLICES;
     if (status != HTTP_OK && !is_absent) {
@@ -215,7 +215,6 @@ static const char *collection_path(struct facts *facts, const char *root,
         kube_url_escape(&path, namespace_name);
     }
     const char *whole = arena_printf(facts->arena, "%s/%s", buffer_text(&path), rest);
-    facts->arena->exhausted |= path.failed;
     buffer_free(&path);
     return whole;
 }
@@ -228,14 +227,11 @@ static void list_installed(struct facts *facts, enum topic topic, const char *ro
     struct kube_request request = {.path = arena_printf(facts->arena,
                                                         "%s?labelSelector=app.kubernetes.io%%2Fname"
                                                         "%%20in%%20(slicewise,slicewise-admission)",
-                                                        collection ? collection : "")};
+                                                        collection)};
     struct listing listing = {facts, topic};
     struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
     struct error error;
 
-    if (facts->arena->exhausted) {
-        return;
-    }
     int status = kube_send(facts->request->client, &request, &reply, &error);
     if (status != HTTP_OK ||
         !dump_parse(collection, buffer_span(&reply), take_selected, &listing, &error)) {
@@ -289,7 +285,7 @@ static bool read_cluster(struct facts *facts, struct error *error)
     list_installed(facts, TOPIC_DEPLOYMENTS, "/apis/apps/v1");
     adopt_installed_config(facts);
 
-    const struct config *config = facts->store->config;
+    const struct config *config = facts->config;
     if (*config->plugin_config_map) {
         list_config_map(facts, TOPIC_PLUGIN_CONFIG, config->plugin_namespace,
                         config->plugin_config_map);
@@ -298,30 +294,39 @@ static bool read_cluster(struct facts *facts, struct error *error)
     list(facts, TOPIC_NODES, "/api/v1/nodes", NULL);
     list(facts, TOPIC_PODS, "/api/v1/pods", POD_FIELD_SELECTOR);
     list_resource_slices(facts);
-    facts->store->cluster.now = time(NULL);
     return true;
+}
+
+static void list_pods(struct facts *facts)
+{
+    struct pod_list all = snapshot_pods(facts->cluster);
+
+    FOR_EACH_POD(info, all) {
+        if (info->pod) {
+            pod_list_add(&facts->pods, info);
+        }
+    }
+    pod_list_free(&all);
 }
 
 bool facts_gather(struct facts *facts, struct error *error)
 {
-    facts->store = store_new(facts->request->config);
-    if (!facts->store) {
-        return FAIL(error, "out of memory");
-    }
-    facts->store->has_background = true;
+    facts->config = config_retain(facts->request->config);
+    facts->store = store_new(facts->config, true);
+    facts->cluster = store_view(facts->store);
     if (!(facts->request->client ? read_cluster(facts, error) : read_snapshots(facts, error))) {
         return false;
     }
-    if (facts->arena->exhausted || !adopt_plugin_config(facts)) {
-        return FAIL(error, "out of memory");
-    }
+    facts->now = facts->request->client ? time(NULL) : facts->cluster->now;
+    adopt_plugin_config(facts);
+    list_pods(facts);
     read_setups(facts);
-    return !facts->arena->exhausted || FAIL(error, "out of memory");
+    return true;
 }
 
 void facts_release(struct facts *facts)
 {
-    if (facts->store) {
-        store_free(facts->store);
-    }
+    pod_list_free(&facts->pods);
+    store_free(facts->store);
+    config_release(facts->config);
 }

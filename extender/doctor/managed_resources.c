@@ -1,10 +1,10 @@
 /* Does managedResources keep some GPU pods from slicewise? */
 #include "setup.h"
 
-static bool covers(const struct yaml_item *entry, const char *resource)
+static bool covers(const struct yaml_node *entry, const char *resource)
 {
-    YAML_EACH_ITEM(managed, yaml_member(entry, "managedResources")) {
-        if (same_text(yaml_member_text(managed, "name"), resource)) {
+    YAML_FOR_EACH(managed, yaml_member(entry, "managedResources")) {
+        if (same_text(yaml_text(managed, "name"), resource)) {
             return true;
         }
     }
@@ -27,7 +27,7 @@ static void review_resource(struct check *check, const struct facts *facts,
 {
     static const char *const verbs[] = {"filterVerb", "prioritizeVerb", "preemptVerb", NULL};
     const char *edit = "add the name (to the chart's extraGpuResources)";
-    const struct yaml_item *filter = first_with(facts, setup, "filterVerb");
+    const struct yaml_node *filter = first_with(facts, setup, "filterVerb");
 
     for (const char *const *verb = verbs; *verb; verb++) {
         if (first_with(facts, setup, *verb) && !gets_calls_for(facts, setup, *verb, resource)) {
@@ -50,7 +50,7 @@ static void review_ignored_resources(struct check *check, const struct facts *fa
                                      const struct setup *setup)
 {
     EACH_ENTRY_WITH(entry, facts, setup, "urlPrefix") {
-        YAML_EACH_ITEM(managed, yaml_member(entry, "managedResources")) {
+        YAML_FOR_EACH(managed, yaml_member(entry, "managedResources")) {
             if (is_set(managed, "ignoredByScheduler")) {
                 add_error(check, "ignored_by_scheduler", text_or(managed, "name", ""),
                           "with ignoredByScheduler, nothing checks that a node has these free",
@@ -67,9 +67,9 @@ void check_managed_resources(struct check *check, const struct facts *facts)
     }
     for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
         review_ignored_resources(check, facts, setup);
-        STORE_FOR_EACH_NODE(entry, facts->store) {
-            for (size_t i = 0; i < entry->node.pool_count; i++) {
-                review_resource(check, facts, setup, entry->node.pools[i].resource);
+        FOR_EACH_NODE(node, facts->cluster) {
+            for (size_t i = 0; i < node->pool_count; i++) {
+                review_resource(check, facts, setup, node->pools[i].resource);
             }
         }
     }

@@ -3,10 +3,10 @@
 #include "setup.h"
 
 static void report_stray_pod(struct check *check, const struct facts *facts,
-                             const struct pod_entry *entry)
+                             const struct pod_info *info)
 {
-    const struct pod *pod = entry->pod;
-    const struct pod_request *request = entry->info.request;
+    const struct pod *pod = info->pod;
+    const struct pod_request *request = info->request;
     const char *name = say(check, "%s/%s", pod->namespace_name, pod->name);
     const char *scheduler = pod->scheduler_name ? pod->scheduler_name : DEFAULT_PROFILE;
     const char *fix = say(check,
@@ -36,16 +36,16 @@ void check_other_schedulers(struct check *check, const struct facts *facts)
     if (lacks_setup(check, facts) || lacks(check, facts, TOPIC_PODS)) {
         return;
     }
-    STORE_FOR_EACH_POD(entry, facts->store) {
-        const struct pod_request *request = entry->info.request;
+    FOR_EACH_POD(info, facts->pods) {
+        const struct pod_request *request = info->request;
 
         /* A daemon has no choice of node. */
         if (request->gpu_count == 0 || request->is_daemon) {
             continue;
         }
         count++;
-        if (!scheduler_is_ours(facts, entry->pod->scheduler_name)) {
-            report_stray_pod(check, facts, entry);
+        if (!scheduler_is_ours(facts, info->pod->scheduler_name)) {
+            report_stray_pod(check, facts, info);
         }
     }
     pass(check, say(check, "of %zu GPU pod%s, none names another scheduler", count,
@@ -58,9 +58,9 @@ void check_dra(struct check *check, const struct facts *facts)
         return;
     }
     for (const struct sighting *slice = facts->gpu_slices; slice; slice = slice->next) {
-        const struct node_entry *entry = store_find_node(facts->store, slice->where);
+        const struct node_info *node = snapshot_find_node(facts->cluster, slice->where);
 
-        if (entry && entry->node.pool_count > 0) {
+        if (node && node->pool_count > 0) {
             add_error(check, "dra_and_plugin", slice->where,
                       say(check,
                           "both the DRA driver %s and a device plugin offer GPUs, so one card may "

@@ -8,7 +8,7 @@
 static const char *restart(struct check *check, const struct facts *facts, const char *app)
 {
     return say(check, "kubectl delete pod -n %s -l app=%s --field-selector spec.nodeName=NODE",
-               facts->store->config->plugin_namespace, app);
+               facts->config->plugin_namespace, app);
 }
 
 static const char *restart_plugin(struct check *check, const struct facts *facts)
@@ -90,7 +90,7 @@ static void examine_state(struct check *check, const struct facts *facts,
                           const struct node_info *node)
 {
     const char *name = node->object->name;
-    const char *operator_namespace = facts->store->config->plugin_namespace;
+    const char *operator_namespace = facts->config->plugin_namespace;
 
     if (node->hold == REFUSAL_MIG_INVALID) {
         add_error(
@@ -122,7 +122,7 @@ static void examine_state(struct check *check, const struct facts *facts,
 static void examine_rejections(struct check *check, const struct facts *facts,
                                const struct node_info *node)
 {
-    const struct pod *latest = rejections_of_any_pods(node, facts->store->cluster.now).latest;
+    const struct pod *latest = rejections_of_any_pods(node, facts->now).latest;
 
     if (latest) {
         const char *message = latest->rejection_message;
@@ -144,9 +144,7 @@ void check_nodes(struct check *check, const struct facts *facts)
     if (lacks(check, facts, TOPIC_NODES)) {
         return;
     }
-    STORE_FOR_EACH_NODE(entry, facts->store) {
-        const struct node_info *node = &entry->node;
-
+    FOR_EACH_NODE(node, facts->cluster) {
         examine_state(check, facts, node);
         examine_rejections(check, facts, node);
         for (size_t i = 0; i < node->pool_count; i++) {
@@ -219,8 +217,8 @@ static void compare_pool(struct check *check, const struct facts *facts,
 static void compare_node(struct check *check, const struct facts *facts,
                          const struct node_info *node, const char *key)
 {
-    const struct config *config = facts->store->config;
-    const struct plugin_configs *plugins = facts->store->plugins;
+    const struct config *config = facts->config;
+    const struct plugin_configs *plugins = facts->cluster->plugins;
     const struct plugin_config *plugin = plugins ? find_key(plugins, key) : NULL;
 
     if (!plugins) {
@@ -248,28 +246,27 @@ void check_plugin_config(struct check *check, const struct facts *facts)
 {
     size_t compared = 0;
 
-    if (!*facts->store->config->plugin_config_map) {
+    if (!*facts->config->plugin_config_map) {
         skip(check, "the config does without the device plugin's ConfigMap",
              "set devicePlugin.configMap");
         return;
     }
     if (lacks(check, facts, TOPIC_NODES) ||
-        (!facts->store->plugins && lacks(check, facts, TOPIC_PLUGIN_CONFIG))) {
+        (!facts->cluster->plugins && lacks(check, facts, TOPIC_PLUGIN_CONFIG))) {
         return;
     }
-    STORE_FOR_EACH_NODE(entry, facts->store) {
-        const char *key =
-            selected_plugin_key(&entry->node.object->labels, &facts->store->config->settings);
+    FOR_EACH_NODE(node, facts->cluster) {
+        const char *key = selected_plugin_key(&node->object->labels, &facts->config->settings);
 
         if (key) {
-            compare_node(check, facts, &entry->node, key);
+            compare_node(check, facts, node, key);
             compared++;
         }
     }
     if (compared > 0) {
         pass(check, say(check, "the ConfigMap agrees with %zu node%s", compared,
                         compared == 1 ? "" : "s"));
-    } else if (facts->store->plugins) {
+    } else if (facts->cluster->plugins) {
         skip(check, "no node selects a key of the ConfigMap",
              "set devicePlugin.defaultKey to the ClusterPolicy's devicePlugin.config.default");
     } else {

@@ -2,12 +2,13 @@
 #include "base/log.h"
 #include "decode/decode.h"
 #include "facts.h"
+#include "policy/model/memory.h"
 
 static void note(struct facts *facts, struct sighting **list, const char *where, const char *what)
 {
     struct sighting *sighting = ARENA_NEW(facts->arena, struct sighting, 1);
 
-    if (sighting && where && what) {
+    if (where && what) {
         sighting->where = arena_strdup(facts->arena, where);
         sighting->what = arena_strdup(facts->arena, what);
         DL_APPEND(*list, sighting);
@@ -53,26 +54,25 @@ static void note_account(struct facts *facts, struct sighting **accounts, const 
     note(facts, accounts, namespace_name, name);
 }
 
-static bool skip(const struct decode_error *error)
+static void skip(const struct error *error)
 {
-    LOG(LOG_WARN, "object skipped", LOG_TEXT("error", error->error.text));
-    return !error->out_of_memory;
+    LOG(LOG_WARN, "object skipped", LOG_TEXT("error", error->text));
 }
 
-static bool take_node(struct facts *facts, const cJSON *json)
+static void take_node(struct facts *facts, const cJSON *json)
 {
-    struct decode_error error;
+    struct error error;
     const struct node *node = node_decode(json, &error);
 
     if (!node) {
-        return skip(&error);
+        skip(&error);
+        return;
     }
     if (labels_get(&node->labels, "karpenter.sh/nodepool")) {
         facts->autoscaler = "Karpenter";
     }
-    bool stored = store_put_node(facts->store, node) != NULL;
+    store_put_node(facts->store, node);
     node_release(node);
-    return stored;
 }
 
 /* As "kube-scheduler" is the program of "registry.k8s.io/kube-scheduler:v1.34.3". */
@@ -115,13 +115,14 @@ static void take_refusal(struct facts *facts, const cJSON *pod)
     }
 }
 
-static bool take_pod(struct facts *facts, const cJSON *json)
+static void take_pod(struct facts *facts, const cJSON *json)
 {
-    struct decode_error error;
+    struct error error;
     const struct pod *pod = pod_decode(json, DETAIL_PLACEMENT, &error);
 
     if (!pod) {
-        return skip(&error);
+        skip(&error);
+        return;
     }
     if (!pod->finished) {
         take_images(facts, json, json_object(json, "spec"));
@@ -133,12 +134,11 @@ static bool take_pod(struct facts *facts, const cJSON *json)
     if (!pod->finished && !pod->node_name) {
         take_refusal(facts, json);
     }
-    bool stored = store_put_pod(facts->store, pod);
+    store_put_pod(facts->store, pod);
     pod_release(pod);
-    return stored;
 }
 
-static bool take_config_map(struct facts *facts, const cJSON *json)
+static void take_config_map(struct facts *facts, const cJSON *json)
 {
     const cJSON *data = json_object(json, "data");
     const char *name = full_name(facts, json);
@@ -146,17 +146,16 @@ static bool take_config_map(struct facts *facts, const cJSON *json)
     if (is_installed(facts, json)) {
         note(facts, &facts->installed_configs, name, json_string(data, "slicewise.yaml"));
         note(facts, &facts->scheduler_texts, name, json_string(data, "kube-scheduler.yaml"));
-        return true;
+        return;
     }
     if (text_ends_with(name, "/cluster-autoscaler-status")) {
         facts->autoscaler = "Cluster Autoscaler";
-        return true;
+        return;
     }
-    char *text = cJSON_PrintUnformatted(json);
-    bool printed = text != NULL;
+    char *text = allocated(cJSON_PrintUnformatted(json));
+
     note(facts, &facts->config_maps, name, text);
     cJSON_free(text);
-    return printed;
 }
 
 /* GPU drivers are named as gpu.nvidia.com and gpu.amd.com are. Others publish NICs and the like. */
@@ -183,20 +182,17 @@ static void take_deployment(struct facts *facts, const cJSON *json)
     }
 }
 
-bool facts_take(struct facts *facts, const char *kind, const cJSON *object)
+void facts_take(struct facts *facts, const char *kind, const cJSON *object)
 {
-    bool taken = true;
-
     if (strcasecmp(kind, "Node") == 0) {
-        taken = take_node(facts, object);
+        take_node(facts, object);
     } else if (strcasecmp(kind, "Pod") == 0) {
-        taken = take_pod(facts, object);
+        take_pod(facts, object);
     } else if (same_text(kind, "ConfigMap")) {
-        taken = take_config_map(facts, object);
+        take_config_map(facts, object);
     } else if (same_text(kind, "ResourceSlice")) {
         take_resource_slice(facts, object);
     } else if (same_text(kind, "Deployment")) {
         take_deployment(facts, object);
     }
-    return taken && !facts->arena->exhausted;
 }

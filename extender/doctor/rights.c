@@ -1,4 +1,5 @@
 /* May slicewise's service accounts, and the caller, do what they need to? */
+#include "base/json_writer.h"
 #include "check.h"
 
 enum {
@@ -10,7 +11,9 @@ struct right {
     const char *resource;
     const char *namespace_name; /* "" for all, like the name */
     const char *name;
-    const char *subresource; /* may be NULL */
+    const char *subresource; /* may be NULL, like the next two */
+    const char *group;
+    const char *loss; /* what the server does without a right that is optional */
 };
 
 /* Whose rights are in question. */
@@ -21,26 +24,36 @@ struct holder {
 };
 
 /* The API server does not look up a user's groups, and a binding may name one. */
-static void put_account(struct buffer *body, struct check *check, const struct sighting *account)
+static void put_account(struct json_writer *json, struct check *check,
+                        const struct sighting *account)
 {
-    buffer_puts(body, "\"user\":");
-    buffer_put_json(body, say(check, "system:serviceaccount:%s:%s", account->where, account->what));
-    buffer_puts(body, ",\"groups\":[\"system:authenticated\",\"system:serviceaccounts\",");
-    buffer_put_json(body, say(check, "system:serviceaccounts:%s", account->where));
-    buffer_puts(body, "],");
+    json_put_string(json, "user",
+                    say(check, "system:serviceaccount:%s:%s", account->where, account->what));
+    json_begin_array(json, "groups");
+    json_put_string(json, NULL, "system:authenticated");
+    json_put_string(json, NULL, "system:serviceaccounts");
+    json_put_string(json, NULL, say(check, "system:serviceaccounts:%s", account->where));
+    json_end_array(json);
 }
 
-static void put_attributes(struct buffer *body, const struct right *right)
+static void put_review(struct json_writer *json, struct check *check,
+                       const struct sighting *account, const struct right *right)
 {
-    buffer_printf(body, "\"resourceAttributes\":{\"verb\":\"%s\",\"resource\":\"%s\"", right->verb,
-                  right->resource);
-    buffer_puts(body, ",\"namespace\":");
-    buffer_put_json(body, right->namespace_name);
-    buffer_puts(body, ",\"name\":");
-    buffer_put_json(body, right->name);
-    buffer_puts(body, ",\"subresource\":");
-    buffer_put_json(body, right->subresource ? right->subresource : "");
-    buffer_puts(body, "}");
+    json_begin_object(json, NULL);
+    json_begin_object(json, "spec");
+    if (account) {
+        put_account(json, check, account);
+    }
+    json_begin_object(json, "resourceAttributes");
+    json_put_string(json, "verb", right->verb);
+    json_put_optional(json, "group", right->group);
+    json_put_string(json, "resource", right->resource);
+    json_put_string(json, "namespace", right->namespace_name);
+    json_put_string(json, "name", right->name);
+    json_put_optional(json, "subresource", right->subresource);
+    json_end_object(json);
+    json_end_object(json);
+    json_end_object(json);
 }
 
 /* The server answers a review, and stores nothing. Returns the answer's status. */
@@ -54,12 +67,7 @@ static const cJSON *review(struct check *check, const struct facts *facts,
     struct buffer reply = {.limit = REVIEW_LIMIT_BYTES};
     const cJSON *answer = NULL;
 
-    buffer_puts(&body, "{\"spec\":{");
-    if (account) {
-        put_account(&body, check, account);
-    }
-    put_attributes(&body, right);
-    buffer_puts(&body, "}}");
+    put_review(&(struct json_writer){.output = &body}, check, account, right);
     struct kube_request request = {"POST", path, "application/json", .body = buffer_text(&body)};
     error_set(error, "the reply is no access review");
     if (kube_send(facts->request->client, &request, &reply, error) / 100 == 2) {
@@ -114,6 +122,9 @@ static void report_account(struct check *check, const struct sighting *account,
                     say(check, "%s, so a refused pod may wait five minutes after room frees up",
                         lacks_right),
                     fix);
+    } else if (right->loss) {
+        add_warning(check, "account_cannot_read_optional", subject,
+                    say(check, "%s, so it %s", lacks_right, right->loss), fix);
     } else if (*right->name) {
         add_warning(check, "account_cannot_read_plugin_config", subject,
                     say(check, "%s on %s/%s, so it goes by labels alone", lacks_right,
@@ -127,6 +138,9 @@ static void report_account(struct check *check, const struct sighting *account,
 
 static bool is_needed(const struct config *config, struct holder holder, const struct right *right)
 {
+    if (right->loss) {
+        return holder.account != NULL;
+    }
     if (right->subresource) {
         return holder.wakes_pods && config_patches_pods(config);
     }
@@ -138,15 +152,20 @@ static bool is_needed(const struct config *config, struct holder holder, const s
 static bool review_holder(struct check *check, const struct facts *facts, struct holder holder,
                           struct error *error)
 {
-    const struct config *config = facts->store->config;
+    const struct config *config = facts->config;
+    const char *no_volumes = "cannot tell which nodes reach a pod's volumes";
     const struct right rights[] = {
-        {"list", "nodes", "", "", NULL},
-        {"list", "pods", "", "", NULL},
-        {"watch", "nodes", "", "", NULL},
-        {"watch", "pods", "", "", NULL},
-        {"list", "configmaps", config->plugin_namespace, config->plugin_config_map, NULL},
-        {"watch", "configmaps", config->plugin_namespace, config->plugin_config_map, NULL},
-        {"patch", "pods", "", "", "status"},
+        {"list", "nodes", "", .name = ""},
+        {"list", "pods", "", .name = ""},
+        {"watch", "nodes", "", .name = ""},
+        {"watch", "pods", "", .name = ""},
+        {"list", "configmaps", config->plugin_namespace, .name = config->plugin_config_map},
+        {"watch", "configmaps", config->plugin_namespace, .name = config->plugin_config_map},
+        {"patch", "pods", "", "", .subresource = "status"},
+        {"watch", "namespaces", "", "", .loss = "cannot follow pod affinity by their labels"},
+        {"watch", "jobs", "", "", .group = "batch", .loss = "does not know the size of a Job"},
+        {"watch", "persistentvolumeclaims", "", "", .loss = no_volumes},
+        {"watch", "persistentvolumes", "", "", .loss = no_volumes},
     };
 
     for (size_t i = 0; i < sizeof rights / sizeof *rights; i++) {

@@ -23,7 +23,7 @@ struct review {
     const struct facts *facts;
     const struct setup *setup;
     const char *name;
-    const struct yaml_item *recommended; /* its extender entry */
+    const struct yaml_node *recommended; /* its extender entry */
 };
 
 static const char *fix(const struct review *review, const char *edit)
@@ -40,7 +40,7 @@ static const char *as_recommended(const struct review *review, const char *key)
 static void review_verb(const struct review *review, const char *key, const char *code,
                         const char *harm)
 {
-    const struct yaml_item *entry = first_with(review->facts, review->setup, key);
+    const struct yaml_node *entry = first_with(review->facts, review->setup, key);
     const char *verb = text_or(entry, key, NULL);
 
     if (!same_text(verb, text_or(review->recommended, key, ""))) {
@@ -74,10 +74,10 @@ static void review_weight(const struct review *review, long weight)
     }
 }
 
-static void review_timeout(const struct review *review, const struct yaml_item *entry)
+static void review_timeout(const struct review *review, const struct yaml_node *entry)
 {
     const char *text = text_or(entry, "httpTimeout", "0");
-    const struct timeouts *timeouts = &review->facts->store->config->timeouts;
+    const struct timeouts *timeouts = &review->facts->config->timeouts;
     double wait_ms = (double)(timeouts->settle_ms + timeouts->confirm_ms);
     double timeout_ms = 0;
     struct check *check = review->check;
@@ -103,10 +103,10 @@ static void review_timeout(const struct review *review, const struct yaml_item *
 }
 
 /* kube-scheduler is stricter than we are: it takes no text for a number or a boolean. */
-static void review_type(const struct review *review, const struct yaml_item *map, const char *key,
+static void review_type(const struct review *review, const struct yaml_node *map, const char *key,
                         bool is_boolean)
 {
-    const struct yaml_item *member = yaml_member(map, key);
+    const struct yaml_node *member = yaml_member(map, key);
 
     if (!member || member->kind == YAML_NULL) {
         return;
@@ -125,10 +125,10 @@ static void review_type(const struct review *review, const struct yaml_item *map
 }
 
 /* For an entry with a filterVerb. */
-static void review_outage(const struct review *review, const struct yaml_item *entry)
+static void review_outage(const struct review *review, const struct yaml_node *entry)
 {
     const char *anew = "print the file anew with slicewise scheduler-config --merge FILE";
-    bool is_observing = review->facts->store->config->observe_only;
+    bool is_observing = review->facts->config->observe_only;
     bool holds = !is_set(entry, "ignorable");
     struct check *check = review->check;
 
@@ -147,9 +147,9 @@ static void review_outage(const struct review *review, const struct yaml_item *e
     }
 }
 
-static void review_entry(const struct review *review, const struct yaml_item *entry)
+static void review_entry(const struct review *review, const struct yaml_node *entry)
 {
-    const struct yaml_item *tls = yaml_member(entry, "tlsConfig");
+    const struct yaml_node *tls = yaml_member(entry, "tlsConfig");
     struct check *check = review->check;
 
     review_type(review, entry, "weight", false);
@@ -180,11 +180,11 @@ static void review_entry(const struct review *review, const struct yaml_item *en
     }
 }
 
-static long candidate_percentage(const struct yaml_item *profile)
+static long candidate_percentage(const struct yaml_node *profile)
 {
-    for (const struct yaml_item *plugin = first_of(profile, "pluginConfig"); plugin;
+    for (const struct yaml_node *plugin = first_of(profile, "pluginConfig"); plugin;
          plugin = plugin->next) {
-        if (same_text(yaml_member_text(plugin, "name"), "DefaultPreemption")) {
+        if (same_text(yaml_text(plugin, "name"), "DefaultPreemption")) {
             return number_at(yaml_member(plugin, "args"), "minCandidateNodesPercentage");
         }
     }
@@ -192,12 +192,12 @@ static long candidate_percentage(const struct yaml_item *profile)
 }
 
 /* `profile` is NULL for the one that kube-scheduler makes up when the file has none. */
-static void review_sampling(const struct review *review, const struct yaml_item *profile)
+static void review_sampling(const struct review *review, const struct yaml_node *profile)
 {
     const char *key = "percentageOfNodesToScore";
-    const struct yaml_item *recommended = review->facts->request->recommended;
-    const struct yaml_item *owner = yaml_member(profile, key) ? profile : review->setup->file.root;
-    long percent = sampling_percent(HASH_COUNT(review->facts->store->nodes));
+    const struct yaml_node *recommended = review->facts->request->recommended;
+    const struct yaml_node *owner = yaml_member(profile, key) ? profile : review->setup->file.root;
+    long percent = sampling_percent(snapshot_node_count(review->facts->cluster));
     long candidates = candidate_percentage(first_of(recommended, "profiles"));
     struct check *check = review->check;
     const char *subject = say(check, "%s (profile %s)", review->name,
@@ -224,9 +224,9 @@ static void review_sampling(const struct review *review, const struct yaml_item 
 static void review_setup(const struct review *review)
 {
     const struct setup *setup = review->setup;
-    const struct yaml_item *profile = first_of(setup->file.root, "profiles");
+    const struct yaml_node *profile = first_of(setup->file.root, "profiles");
 
-    if (!same_text(yaml_member_text(setup->file.root, "kind"), "KubeSchedulerConfiguration")) {
+    if (!same_text(yaml_text(setup->file.root, "kind"), "KubeSchedulerConfiguration")) {
         add_error(review->check, "bad_scheduler_config", review->name,
                   setup->fault ? setup->fault : "this is no KubeSchedulerConfiguration",
                   fix(review, "start again from the output of slicewise scheduler-config"));

@@ -56,10 +56,10 @@ static void examine_installed_config(struct check *check, const struct sighting 
 
 static void examine_movable(struct check *check, const struct facts *facts)
 {
-    STORE_FOR_EACH_POD(entry, facts->store) {
-        const struct pod *pod = entry->pod;
+    FOR_EACH_POD(info, facts->pods) {
+        const struct pod *pod = info->pod;
 
-        if (movable_of(&facts->store->config->settings, pod) == MOVABLE_INVALID) {
+        if (movable_of(&facts->config->settings, pod) == MOVABLE_INVALID) {
             add_warning(check, "bad_movable", say(check, "%s/%s", pod->namespace_name, pod->name),
                         MOVABLE_FAULT, "correct it: until then it counts as \"false\"");
         }
@@ -73,7 +73,7 @@ void check_config(struct check *check, const struct facts *facts)
     for (const struct sighting *installed = first; installed; installed = installed->next) {
         examine_installed_config(check, installed);
     }
-    if (facts->store->config->observe_only) {
+    if (facts->config->observe_only) {
         add_warning(check, "observe_only", NULL,
                     "observeOnly is set, so slicewise changes no placement",
                     "remove it once you trust what slicewise would do");
@@ -97,11 +97,10 @@ static size_t count_placed_since(const struct facts *facts, double started)
 {
     size_t count = 0;
 
-    STORE_FOR_EACH_POD(entry, facts->store) {
-        const struct pod *pod = entry->pod;
+    FOR_EACH_POD(info, facts->pods) {
+        const struct pod *pod = info->pod;
 
-        count += entry->info.request->gpu_count > 0 && pod->node_name &&
-                 (double)pod->created > started &&
+        count += info->request->gpu_count > 0 && pod->node_name && (double)pod->created > started &&
                  (!our_scheduler(facts) || scheduler_is_ours(facts, pod->scheduler_name));
     }
     return count;

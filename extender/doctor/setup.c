@@ -3,16 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-const struct yaml_item *first_of(const struct yaml_item *map, const char *key)
+const struct yaml_node *first_of(const struct yaml_node *map, const char *key)
 {
-    const struct yaml_item *list = yaml_member(map, key);
+    const struct yaml_node *list = yaml_member(map, key);
 
     return list ? list->first : NULL;
 }
 
-const char *text_or(const struct yaml_item *map, const char *key, const char *fallback)
+const char *text_or(const struct yaml_node *map, const char *key, const char *fallback)
 {
-    const char *text = yaml_member_text(map, key);
+    const char *text = yaml_text(map, key);
 
     return text && *text ? text : fallback;
 }
@@ -35,7 +35,7 @@ bool is_whole_number(const char *text)
     return text && read_whole_number(text, &ignored);
 }
 
-long number_at(const struct yaml_item *map, const char *key)
+long number_at(const struct yaml_node *map, const char *key)
 {
     long number = 0;
 
@@ -43,7 +43,7 @@ long number_at(const struct yaml_item *map, const char *key)
     return number;
 }
 
-bool is_set(const struct yaml_item *map, const char *key)
+bool is_set(const struct yaml_node *map, const char *key)
 {
     struct yaml_node node = {.kind = YAML_SCALAR, .text = text_or(map, key, "false")};
     bool value = false;
@@ -52,11 +52,11 @@ bool is_set(const struct yaml_item *map, const char *key)
 }
 
 /* It bears the mark of scheduler-config, or its address gives it away. */
-static bool is_ours(const struct facts *facts, const struct yaml_item *entry)
+static bool is_ours(const struct facts *facts, const struct yaml_node *entry)
 {
-    const struct yaml_item *usual =
+    const struct yaml_node *usual =
         yaml_member(first_of(facts->request->recommended, "extenders"), "urlPrefix");
-    const struct yaml_item *url = yaml_member(entry, "urlPrefix");
+    const struct yaml_node *url = yaml_member(entry, "urlPrefix");
 
     if (!url || !url->text) {
         return false;
@@ -65,7 +65,7 @@ static bool is_ours(const struct facts *facts, const struct yaml_item *entry)
            strstr(url->text, "slicewise") || same_text(url->text, facts->request->server);
 }
 
-const struct yaml_item *next_with(const struct facts *facts, const struct yaml_item *entry,
+const struct yaml_node *next_with(const struct facts *facts, const struct yaml_node *entry,
                                   const char *key)
 {
     while (entry && !(is_ours(facts, entry) && text_or(entry, key, NULL))) {
@@ -74,13 +74,13 @@ const struct yaml_item *next_with(const struct facts *facts, const struct yaml_i
     return entry;
 }
 
-const struct yaml_item *first_with(const struct facts *facts, const struct setup *setup,
+const struct yaml_node *first_with(const struct facts *facts, const struct setup *setup,
                                    const char *key)
 {
     return next_with(facts, first_of(setup->file.root, "extenders"), key);
 }
 
-bool is_for_unlisted(const struct yaml_item *entry)
+bool is_for_unlisted(const struct yaml_node *entry)
 {
     return text_starts_with(text_or(entry, "filterVerb", ""), "unlisted/");
 }
@@ -106,7 +106,7 @@ bool scheduler_is_ours(const struct facts *facts, const char *scheduler_name)
     const char *name = scheduler_name ? scheduler_name : DEFAULT_PROFILE;
 
     for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
-        const struct yaml_item *profile = first_of(setup->file.root, "profiles");
+        const struct yaml_node *profile = first_of(setup->file.root, "profiles");
         bool has_profile = !profile && same_text(name, DEFAULT_PROFILE);
 
         for (; profile; profile = profile->next) {

@@ -7,25 +7,25 @@
 #define DEFAULT_PROFILE "default-scheduler"
 
 /* A member that is absent or empty reads as NULL, the fallback, 0 or false. */
-const struct yaml_item *first_of(const struct yaml_item *map, const char *key);
-const char *text_or(const struct yaml_item *map, const char *key, const char *fallback);
-long number_at(const struct yaml_item *map, const char *key);
-bool is_set(const struct yaml_item *map, const char *key);
+const struct yaml_node *first_of(const struct yaml_node *map, const char *key);
+const char *text_or(const struct yaml_node *map, const char *key, const char *fallback);
+long number_at(const struct yaml_node *map, const char *key);
+bool is_set(const struct yaml_node *map, const char *key);
 
 bool is_whole_number(const char *text);
 
 /* The first of slicewise's extender entries that sets `key`: in a file, or from `entry` on. */
-const struct yaml_item *first_with(const struct facts *facts, const struct setup *setup,
+const struct yaml_node *first_with(const struct facts *facts, const struct setup *setup,
                                    const char *key);
-const struct yaml_item *next_with(const struct facts *facts, const struct yaml_item *entry,
+const struct yaml_node *next_with(const struct facts *facts, const struct yaml_node *entry,
                                   const char *key);
 
 #define EACH_ENTRY_WITH(entry, facts, setup, key)                                                  \
-    for (const struct yaml_item *(entry) = first_with(facts, setup, key); (entry);                 \
+    for (const struct yaml_node *(entry) = first_with(facts, setup, key); (entry);                 \
          (entry) = next_with(facts, (entry)->next, key))
 
 /* It is the entry for the pods that managedResources leaves out. */
-bool is_for_unlisted(const struct yaml_item *entry);
+bool is_for_unlisted(const struct yaml_node *entry);
 
 bool calls_us(const struct facts *facts, const struct setup *setup);
 

@@ -2,12 +2,12 @@
  * back, the least helpful first: no pod in the answer could stay. */
 #include <math.h>
 
-#include "cache/other_resources.h"
 #include "inquiry.h"
+#include "policy/model/memory.h"
 
-struct seat {
-    struct pod_entry entry; /* only its tenant and its pod are set */
-    double relief;          /* how much of what is missing it holds */
+struct resident {
+    const struct pod_info *info;
+    double help; /* how much of what is missing it holds */
 };
 
 static double share_of(int64_t held, int64_t wanted, int64_t spare)
@@ -15,100 +15,103 @@ static double share_of(int64_t held, int64_t wanted, int64_t spare)
     return wanted > spare ? fmin((double)held / ((double)wanted - (double)spare), 1) : 0;
 }
 
-static double relief_of(const struct node_info *node, const struct pod_request *request,
-                        const struct pod_request *info)
+static double help_of(const struct node_info *node, const struct pod_request *request,
+                      const struct pod_request *other)
 {
-    double relief =
-        share_of(info->cpu_milli, request->cpu_milli, node->cpu_milli - node->cpu_used) +
-        share_of(info->memory_bytes, request->memory_bytes, node->memory_bytes - node->memory_used);
+    double help = share_of(other->cpu_milli, request->cpu_milli, node->cpu_milli - node->cpu_used) +
+                  share_of(other->memory_bytes, request->memory_bytes,
+                           node->memory_bytes - node->memory_used);
 
     for (size_t i = 0; i < request->gpu_count; i++) {
         const struct gpu_request *wanted = &request->gpus[i];
-        const struct gpu_request *held = gpu_request_for(info, wanted->resource);
+        const struct gpu_request *held = gpu_request_for(other, wanted->resource);
         const struct pool *pool = node_pool(node, wanted->resource);
 
         if (held && pool) {
-            relief += share_of(held->units, wanted->units, pool_free(pool));
-            relief += pool_is_shared(pool) && request_has_limits(info);
+            help += share_of(held->units, wanted->units, pool_free(pool));
+            help += pool_is_shared(pool) && request_has_limits(other);
         }
     }
-    return relief;
+    return help;
 }
 
-static int compare_seats(const void *left, const void *right)
+static int compare_residents(const void *left, const void *right)
 {
-    const struct seat *a = left;
-    const struct seat *b = right;
-    const struct pod *first = a->entry.pod;
-    const struct pod *second = b->entry.pod;
+    const struct resident *a = left;
+    const struct resident *b = right;
+    const struct pod_traits *first = a->info->request->traits;
+    const struct pod_traits *second = b->info->request->traits;
 
     if (first->terminating != second->terminating) {
         return first->terminating - second->terminating;
     }
-    if (a->relief != b->relief) {
-        return a->relief < b->relief ? -1 : 1;
+    if (a->help != b->help) {
+        return a->help < b->help ? -1 : 1;
     }
-    int order = strcmp(second->name, first->name);
+    int order = strcmp(b->info->name, a->info->name);
     return order ? order : strcmp(second->namespace_name, first->namespace_name);
 }
 
 /* A daemon never finishes, and it is no use to wait for a pod that has yet to start. */
-static bool must_stay(const struct seat *seat)
+static bool may_finish(const struct pod_info *info, const void *context)
 {
-    return seat->entry.info.request->is_daemon || seat->entry.pod->created == NOT_YET_CREATED;
+    (void)context;
+    return !info->request->is_daemon && !(info->pod && info->pod->created == NOT_YET_CREATED);
 }
 
-static void sit_down(struct node_info *node, struct seat *seat)
+/* The caller frees them. */
+static struct resident *list_residents(const struct node_info *node,
+                                       const struct pod_request *request, size_t *count)
 {
-    seat->entry.info.next = (struct pod_info *)node->infos;
-    node->infos = &seat->entry.info;
-    node_add_pod(node, seat->entry.info.request);
+    struct resident *residents = NEW(struct resident, node->pods.count);
+
+    FOR_EACH_POD(info, node->pods) {
+        if (may_finish(info, NULL)) {
+            residents[(*count)++] = (struct resident){info, help_of(node, request, info->request)};
+        }
+    }
+    qsort(residents, *count, sizeof *residents, compare_residents);
+    return residents;
 }
 
-static bool fits(const struct inquiry *inquiry, const struct node_info *node, const struct pod *pod,
-                 const struct pod_request *request)
+/* The pod's own affinity is left for the last, as it may need one of those that come back. */
+static bool fits_but_for_affinity(struct fit *fit, const struct node_info *node)
 {
-    const struct filter_context context = {.settings = &inquiry->store->config->settings};
-
-    return node_has_room(node, request) && other_resources_fit(node, pod, request) &&
-           filter_node(&context, node, request) == REFUSAL_NONE;
+    return (fit_check(fit, node).obstacles & ~BIT(OBSTACLE_POD_AFFINITY)) == 0;
 }
 
-size_t clear_room(struct inquiry *inquiry, struct node_info *node, const struct pod *pod,
-                  const struct pod_request *request, const struct pod **leaving)
+/* Leaves the node as it is unless the pod still fits with the other back on it. */
+static bool take_back(struct fit *fit, struct node_info **node, const struct pod_info *other)
 {
-    struct seat *seats = ARENA_NEW(&inquiry->scratch, struct seat, (size_t)node->pods);
+    struct node_info *fuller = node_copy(*node);
+
+    node_add_pod(fuller, other);
+    bool fits = fits_but_for_affinity(fit, fuller);
+    node_free(fits ? *node : fuller);
+    *node = fits ? fuller : *node;
+    return fits;
+}
+
+struct pod_list clear_room(struct fit *fit, struct node_info **node)
+{
+    struct node_info *cleared = node_copy(*node);
+    struct pod_list leaving = {0};
     size_t count = 0;
-    size_t left = 0;
 
-    if (!seats) {
-        return 0;
+    node_remove_pods(cleared, may_finish, NULL);
+    if (!fits_but_for_affinity(fit, cleared)) {
+        node_free(cleared);
+        return leaving;
     }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        seats[count++] = (struct seat){{.info = *info, .pod = pod_entry_of(info)->pod},
-                                       relief_of(node, request, info->request)};
-    }
-    qsort(seats, count, sizeof *seats, compare_seats);
-    node_set_pods(node, NULL);
+    struct resident *residents = list_residents(*node, fit->request, &count);
+
     for (size_t i = 0; i < count; i++) {
-        if (must_stay(&seats[i])) {
-            sit_down(node, &seats[i]);
+        if (!take_back(fit, &cleared, residents[i].info)) {
+            pod_list_add(&leaving, residents[i].info);
         }
     }
-    if (!fits(inquiry, node, pod, request)) {
-        return 0;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (must_stay(&seats[i])) {
-            continue;
-        }
-        struct node_info fuller = *node;
-        sit_down(&fuller, &seats[i]);
-        if (fits(inquiry, &fuller, pod, request)) {
-            *node = fuller;
-        } else {
-            leaving[left++] = seats[i].entry.pod;
-        }
-    }
-    return left;
+    free(residents);
+    node_free(*node);
+    *node = cleared;
+    return leaving;
 }

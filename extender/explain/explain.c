@@ -1,85 +1,87 @@
 /* The steps of an explanation, in order. */
-#include "cache/right_size.h"
-#include "decode/decode.h"
 #include "inquiry.h"
+#include "policy/model/memory.h"
+#include "policy/plan/right_size.h"
+#include "policy/schedule/rejections.h"
+#include "policy/schedule/unevaluated.h"
 
-static void note_unevaluated(struct explanation *result, const char *what)
+void note_unevaluated(struct explanation *result, const char *what)
 {
     result->unevaluated[result->unevaluated_count++] = what;
 }
 
-static void list_unevaluated(const struct inquiry *inquiry)
+static void list_unevaluated(struct inquiry *inquiry, const struct selector *nodes)
 {
-    static const struct {
-        enum pod_feature feature;
-        const char *what;
-    } features[] = {
-        {FEATURE_REQUIRED_POD_AFFINITY, "its required pod affinity or anti-affinity"},
-        {FEATURE_REQUIRED_SPREAD, "its DoNotSchedule topology spread"},
-        {FEATURE_VOLUME_CLAIMS, "its volume claims"},
-        {FEATURE_HOST_PORTS, "its host ports"},
-        {FEATURE_RESOURCE_CLAIMS, "its DRA claims"},
-        {FEATURE_HUGE_PAGES, "its huge pages"},
-    };
     struct explanation *result = inquiry->result;
     const struct pod *pod = inquiry->pod;
+    unsigned bits = unevaluated_for(inquiry->snapshot, pod);
 
-    for (size_t i = 0; i < sizeof features / sizeof *features; i++) {
-        if (pod->features & features[i].feature) {
-            note_unevaluated(result, features[i].what);
+    for (enum unevaluated what = 0; what < UNEVALUATED_FOREIGN_SCHEDULER; what++) {
+        if (bits & BIT(what)) {
+            note_unevaluated(result, unevaluated_text(what));
         }
+    }
+    if (bits & BIT(UNEVALUATED_FOREIGN_SCHEDULER)) {
+        note_unevaluated(result, arena_printf(&result->arena, "the rules of its scheduler %s",
+                                              pod->scheduler_name));
+    }
+    if (fit_doubts_other_pods(&inquiry->fit)) {
+        note_unevaluated(result, "other pods' anti-affinity that is too long, or needs labels of "
+                                 "namespaces that were not read");
     }
     if (result->has_unread_preferences) {
         note_unevaluated(
             result,
             "preferences that are too long, or need labels of namespaces that were not read");
     }
-    if (pod->priority > 0 || pod->priority_class) {
-        note_unevaluated(result, "preemption");
-    }
-    if (inquiry->nodes && inquiry->nodes->count > 0) {
+    if (nodes && nodes->count > 0) {
         note_unevaluated(result, "the nodes that --selector leaves out");
     }
-    if (pod_has_foreign_scheduler(pod)) {
-        note_unevaluated(
-            result, words(&result->arena, "the rules of its scheduler %s", pod->scheduler_name));
-    }
-    note_unevaluated(result, "other pods' required anti-affinity");
-    note_unevaluated(result, "ephemeral storage");
 }
 
 /* A pod's resource name cannot change, but a new pod gets a new choice. */
-static bool consider_recreating(struct inquiry *inquiry)
+static void consider_recreating(const struct inquiry *inquiry)
 {
-    struct explanation *result = inquiry->result;
-    struct sizing sizing;
+    if (labels_get(&inquiry->pod->annotations, ANNOTATION_ADMISSION_ID)) {
+        const struct sizing sizing = right_size(inquiry->snapshot, inquiry->pod);
 
-    if (!labels_get(&inquiry->pod->annotations, ANNOTATION_ADMISSION_ID)) {
-        return true;
+        if (sizing.reason == SIZING_CHEAPEST) {
+            inquiry->result->recreate_as = arena_strdup(&inquiry->result->arena, sizing.resource);
+        }
     }
-    if (!right_size(inquiry->store, &inquiry->scratch, inquiry->pod, &sizing)) {
-        return false;
-    }
-    if (sizing.reason == SIZING_CHEAPEST) {
-        result->recreate_as = words(&result->arena, "%s", sizing.resource);
-    }
-    return true;
 }
 
-/* The part that reads the store. */
-static bool inquire(struct inquiry *inquiry)
+static void note_rejecting(struct explanation *result, const struct ranking *ranking)
 {
-    struct explanation *result = inquiry->result;
-    const struct pod *pod = inquiry->pod;
+    struct arena *arena = &result->arena;
 
-    inquiry->request = pod_request_of(&inquiry->store->config->settings, pod);
-    result->has_decision = journal_find(inquiry->store, pod->uid, &result->decision);
-    bool done = survey_nodes(inquiry);
-    if (done && result->fitting == 0 && !pod->node_name) {
-        done = find_remedies(inquiry) && consider_recreating(inquiry);
+    for (size_t i = 0; i < ranking->count && result->rejecting_count < EXPLAIN_BEST_NODES; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+        const struct rejection_streak streak =
+            rejections_of_like_pods(candidate->node, ranking->request, ranking->snapshot->now);
+
+        if (streak.latest) {
+            const char *message = streak.latest->rejection_message;
+
+            result->rejecting[result->rejecting_count++] = (struct rejecting_node){
+                .node = arena_strdup(arena, candidate->name),
+                .reason = arena_strdup(arena, streak.latest->rejection_reason),
+                .message = arena_strdup(arena, message ? message : ""),
+                .pods = streak.count,
+            };
+        }
     }
-    arena_free(&inquiry->scratch);
-    return done;
+}
+
+static void rank_fitting(struct explanation *result, struct scheduler *scheduler,
+                         const struct pod_info *info)
+{
+    const struct ranking ranking = scheduler_rank(scheduler, info);
+
+    result->best_count = best_candidates(&ranking, result->best, EXPLAIN_BEST_NODES);
+    result->has_unread_preferences = ranking.has_unread_preferences;
+    note_rejecting(result, &ranking);
+    free(ranking.candidates);
 }
 
 static bool is_same_verdict(const struct node_verdict *a, const struct node_verdict *b)
@@ -112,12 +114,9 @@ static int compare_groups(const void *left, const void *right)
                         ((const struct verdict_group *)right)->nodes);
 }
 
-static bool group_verdicts(struct explanation *result, struct node_verdict *verdicts)
+static void group_verdicts(struct explanation *result, struct node_verdict *verdicts)
 {
-    result->groups = ARENA_NEW(&result->arena, struct verdict_group, result->node_count + 1);
-    if (!result->groups) {
-        return false;
-    }
+    result->groups = ARENA_NEW(&result->arena, struct verdict_group, result->node_count);
     qsort(verdicts, result->node_count, sizeof *verdicts, compare_verdicts);
     for (size_t i = 0; i < result->node_count; i++) {
         if (i == 0 || !is_same_verdict(&verdicts[i - 1], &verdicts[i])) {
@@ -126,132 +125,115 @@ static bool group_verdicts(struct explanation *result, struct node_verdict *verd
         result->groups[result->group_count - 1].count++;
     }
     qsort(result->groups, result->group_count, sizeof *result->groups, compare_groups);
-    return true;
 }
 
-/* The part that needs no lock. */
-static bool conclude(struct inquiry *inquiry)
+static void judge_nodes(struct inquiry *inquiry, const struct scheduler *scheduler)
+{
+    struct explanation *result = inquiry->result;
+    const struct node_info *const *nodes = inquiry->snapshot->nodes;
+    struct node_verdict *verdicts =
+        ARENA_NEW(&result->arena, struct node_verdict, scheduler->position_count);
+
+    result->node_count = scheduler->position_count;
+    for (size_t i = 0; i < result->node_count; i++) {
+        verdicts[i] = judge_node(inquiry, nodes[scheduler->positions[i]]);
+        result->fitting += verdicts[i].obstacles == 0;
+        arena_reset(&inquiry->scratch);
+    }
+    if (result->fitting == 0 && !inquiry->pod->node_name) {
+        for (size_t i = 0; i < result->node_count; i++) {
+            find_remedies(inquiry, nodes[scheduler->positions[i]], &verdicts[i]);
+            arena_reset(&inquiry->scratch);
+        }
+        consider_recreating(inquiry);
+    }
+    group_verdicts(result, verdicts);
+}
+
+static void describe(const struct inquiry *inquiry)
 {
     struct explanation *result = inquiry->result;
     struct arena *arena = &result->arena;
     const struct pod *pod = inquiry->pod;
 
-    if (!group_verdicts(result, inquiry->verdicts)) {
-        return false;
-    }
-    result->pod = words(arena, "%s/%s", pod->namespace_name, pod->name);
-    result->uid = words(arena, "%s", pod->uid);
-    result->node = pod->node_name ? words(arena, "%s", pod->node_name) : NULL;
-    result->needs = needs_words(arena, pod, &inquiry->request);
-    result->gated = (pod->features & FEATURE_SCHEDULING_GATES) != 0;
-    list_unevaluated(inquiry);
+    result->pod = arena_printf(arena, "%s/%s", pod->namespace_name, pod->name);
+    result->uid = arena_strdup(arena, pod->uid);
+    result->node = pod->node_name ? arena_strdup(arena, pod->node_name) : NULL;
+    result->needs = needs_words(arena, pod, inquiry->request);
+    result->gated = pod->is_gated;
     for (size_t i = 0; i < result->suggestion_count; i++) {
         result->suggestions[i].text = suggestion_words(arena, &result->suggestions[i]);
     }
     result->summary = summary_words(result);
-    return !arena->exhausted;
 }
 
-bool explain_pod(struct explanation *explanation, struct store *store, const struct pod *pod,
-                 const struct selector *nodes)
+struct scheduler scheduler_among(struct overlay *overlay, const struct selector *nodes)
 {
-    struct inquiry inquiry = {explanation, store, .pod = pod, .nodes = nodes};
+    uint32_t *positions = NEW(uint32_t, overlay->snapshot.positions);
+    struct scheduler scheduler = {overlay, .positions = positions};
 
-    return inquire(&inquiry) && conclude(&inquiry);
-}
-
-bool explain_cached_pod(struct explanation *explanation, struct cache *cache, const char *path)
-{
-    struct inquiry inquiry = {explanation, .cache = cache};
-
-    inquiry_lock(&inquiry);
-    const struct pod *pod = inquiry_find_pod(&inquiry, path);
-    inquiry.pod = pod ? pod_retain(pod) : NULL;
-    bool done = !pod || inquire(&inquiry);
-    cache_unlock(cache);
-
-    done = done && (!pod || conclude(&inquiry));
-    pod_release(pod);
-    return done;
-}
-
-static const char *first_choice(const struct explanation *explanation)
-{
-    return explanation->best_count > 0 ? explanation->best[0].name
-                                       : explanation->groups[0].nodes[0].node;
-}
-
-/* Its name is also its UID, which no other pod in the store has. */
-static const struct pod *draft_replica(struct arena *arena, const struct store *store,
-                                       const struct pod *pod)
-{
-    struct pod draft = *pod;
-
-    draft.created = NOT_YET_CREATED;
-    return pod_replicate(&draft, words(arena, "new pod %zu", store_pod_count(store)));
-}
-
-/* Explains one more replica. If it `stays`, it is left on its best node, if it has one. */
-static bool add_replica(struct explanation *explanation, struct store *store, const struct pod *pod,
-                        const struct selector *nodes, bool stays)
-{
-    const struct pod *replica = draft_replica(&explanation->arena, store, pod);
-
-    /* kube-scheduler's pod would be waiting, and so count among the usual ones. */
-    bool done = replica && store_assume_pod(store, replica, NULL) &&
-                explain_pod(explanation, store, replica, nodes);
-    if (done && stays && explanation->fitting > 0) {
-        done = store_assume_pod(store, replica, first_choice(explanation));
-    } else if (done) {
-        store_remove_pod(store, replica->uid);
-    }
-    pod_release(replica);
-    return done;
-}
-
-/* What would happen to the pod between its manifest and the scheduler. */
-static void list_unevaluated_for_manifest(struct explanation *explanation,
-                                          const struct store *store, const struct pod *pod)
-{
-    const struct pod_request request = pod_request_of(&store->config->settings, pod);
-
-    if (pod->node_name) {
-        note_unevaluated(explanation,
-                         words(&explanation->arena, "its nodeName %s, which bypasses the scheduler",
-                               pod->node_name));
-    }
-    if (may_right_size(pod, &request)) {
-        note_unevaluated(explanation, "right-sizing, which may give it another kind of GPU");
-    }
-}
-
-bool explain_replicas(struct explanation *explanation, struct store *store, const struct pod *pod,
-                      const struct selector *nodes, size_t replicas)
-{
-    bool done = add_replica(explanation, store, pod, nodes, replicas > 0);
-    size_t fitting = explanation->fitting > 0;
-
-    while (done && explanation->fitting > 0 && fitting < replicas) {
-        struct explanation next = {0};
-
-        done = add_replica(&next, store, pod, nodes, true);
-        if (next.fitting > 0) {
-            fitting++;
-            explanation_free(&next);
-        } else {
-            explanation_free(explanation);
-            *explanation = next;
+    FOR_EACH_NODE(node, &overlay->snapshot) {
+        if (!nodes || selector_matches(nodes, &node->object->labels, node->object->name)) {
+            positions[scheduler.position_count++] = node->position;
         }
     }
-    if (!done) {
-        return false;
+    return scheduler;
+}
+
+static void take_off_its_node(struct overlay *overlay, const struct pod_info *info)
+{
+    for (uint32_t i = 0; info->state != BINDING_WAITING && i < overlay->base->positions; i++) {
+        FOR_EACH_POD(other, overlay->base->nodes[i]->pods) {
+            if (other == info) {
+                overlay_remove_pod(overlay, i, info);
+            }
+        }
     }
-    list_unevaluated_for_manifest(explanation, store, pod);
-    explanation->replicas = replicas > 0 ? replicas : 1;
-    explanation->replicas_fitting = fitting;
-    explanation->pod = words(&explanation->arena, "%s/%s", pod->namespace_name, pod->name);
-    explanation->summary = summary_words(explanation);
-    return !explanation->arena.exhausted;
+}
+
+void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
+                 const struct pod_info *info, const struct selector *nodes)
+{
+    struct overlay overlay;
+
+    overlay_init(&overlay, snapshot);
+    take_off_its_node(&overlay, info);
+
+    struct scheduler scheduler = scheduler_among(&overlay, nodes);
+    struct inquiry inquiry = {explanation, info->pod, info->request, &overlay.snapshot,
+                              .fit = fit_begin(&overlay.snapshot, info)};
+
+    judge_nodes(&inquiry, &scheduler);
+    if (explanation->fitting > 0 && !request_has_only_claims(info->request)) {
+        rank_fitting(explanation, &scheduler, info);
+    }
+    list_unevaluated(&inquiry, nodes);
+    describe(&inquiry);
+    arena_free(&inquiry.scratch);
+    fit_end(&inquiry.fit);
+    free((void *)scheduler.positions);
+    overlay_free(&overlay);
+}
+
+static bool has_path(const struct pod_info *info, const char *path)
+{
+    const char *namespace_name = info->request->traits->namespace_name;
+    size_t length = strlen(namespace_name);
+
+    return strncmp(path, namespace_name, length) == 0 && path[length] == '/' &&
+           same_text(path + length + 1, info->name);
+}
+
+const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path)
+{
+    struct pod_list pods = snapshot_pods(snapshot);
+    const struct pod_info *found = NULL;
+
+    for (size_t i = 0; !found && i < pods.count; i++) {
+        found = has_path(pods.items[i], path) ? pods.items[i] : NULL;
+    }
+    pod_list_free(&pods);
+    return found;
 }
 
 bool explanation_is_fine(const struct explanation *explanation)

@@ -3,57 +3,41 @@
 #define SLICEWISE_EXPLAIN_INQUIRY_H
 
 #include "explain.h"
+#include "policy/schedule/scheduler.h"
 
-/* A failed allocation shows in one of the two arenas, and is checked at each pause. */
 struct inquiry {
     struct explanation *result;
-    struct store *store;
     const struct pod *pod;
-    const struct selector *nodes; /* NULL for all */
-    struct pod_request request;
-    struct node_verdict *verdicts; /* result->node_count of them */
-
-    struct arena scratch; /* emptied at each pause */
-    bool failed;
-    struct cache *cache; /* whose lock we hold; NULL if the store is ours alone */
-    int64_t turn_began_us;
+    const struct pod_request *request;
+    const struct snapshot *snapshot; /* with the pod on no node */
+    struct fit fit;
+    struct arena scratch; /* emptied after each node */
+    size_t recounts;      /* see trial_fits */
 };
 
-void inquiry_lock(struct inquiry *inquiry);
+/* explain.c */
 
-/* Lets the webhooks in if it is their turn, so no pointer into the store outlives it. Returns false
- * once memory has run out. */
-bool inquiry_pause(struct inquiry *inquiry);
+void note_unevaluated(struct explanation *result, const char *what);
 
-/* The pod of that NAMESPACE/NAME, valid until the next pause. */
-const struct pod *inquiry_find_pod(struct inquiry *inquiry, const char *path);
+/* Among the nodes that match, or all for NULL. The caller frees its positions. */
+struct scheduler scheduler_among(struct overlay *overlay, const struct selector *nodes);
 
-/* survey.c: sets the verdicts and the best nodes. */
-bool survey_nodes(struct inquiry *inquiry);
+/* verdict.c: what stands in the way on one node, with the figures in words. */
+struct node_verdict judge_node(struct inquiry *inquiry, const struct node_info *node);
 
-/* remedy.c: sets the suggestions. */
-bool find_remedies(struct inquiry *inquiry);
+/* remedy.c: adds the suggestions that this node gives, if they are among the best. */
+void find_remedies(struct inquiry *inquiry, const struct node_info *node,
+                   const struct node_verdict *verdict);
 
-/* departures.c: takes a few pods off the node so that the request fits, and writes them to
- * `leaving`, which has room for all its pods. Returns how many, or 0 if no departures would do. */
-size_t clear_room(struct inquiry *inquiry, struct node_info *node, const struct pod *pod,
-                  const struct pod_request *request, const struct pod **leaving);
+/* departures.c: the few pods whose leaving would let the fit's pod onto the node, which is replaced
+ * by a copy without them. None if no departures would do. The caller frees the list. */
+struct pod_list clear_room(struct fit *fit, struct node_info **node);
 
-/* site.c */
+/* words.c. Texts are in the arena. */
 
-/* The node without the pod itself, or any other that holds no room against it. Its pods work
- * with pod_entry_of. Valid until the next pause; NULL if the node is gone. */
-const struct node_info *site_of(struct inquiry *inquiry, const char *name);
-
-/* Fills in the obstacles, gap and detail, given the node's name and refusal. */
-void site_judge(struct inquiry *inquiry, const struct node_info *site,
-                struct node_verdict *verdict);
-
-/* words.c. Texts are in the arena, and "" if that is full. */
-
-const char *words(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *cpu_words(struct arena *arena, int64_t milli);
 const char *bytes_words(struct arena *arena, int64_t bytes);
+const char *amount_words(struct arena *arena, const char *resource, int64_t amount);
 const char *modes_words(struct arena *arena, mode_set modes);
 const char *taint_words(struct arena *arena, const struct taint *taint);
 const char *needs_words(struct arena *arena, const struct pod *pod,

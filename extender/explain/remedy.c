@@ -39,18 +39,17 @@ static bool is_worth_keeping(const struct explanation *result, const struct sugg
            compare_suggestions(suggestion, &result->suggestions[EXPLAIN_MAX_SUGGESTIONS - 1]) < 0;
 }
 
-static bool move_to_arena(struct arena *arena, struct suggestion *suggestion)
+static void move_to_arena(struct arena *arena, struct suggestion *suggestion)
 {
     struct change *changes = ARENA_NEW(arena, struct change, suggestion->change_count);
 
-    for (size_t i = 0; changes && i < suggestion->change_count; i++) {
+    for (size_t i = 0; i < suggestion->change_count; i++) {
         const struct change *change = &suggestion->changes[i];
 
-        changes[i] = (struct change){change->kind, words(arena, "%s", change->key),
-                                     words(arena, "%s", change->value)};
+        changes[i] = (struct change){change->kind, arena_strdup(arena, change->key),
+                                     arena_strdup(arena, change->value)};
     }
     suggestion->changes = changes;
-    return changes != NULL;
 }
 
 static void keep(struct explanation *result, struct suggestion suggestion)
@@ -58,9 +57,7 @@ static void keep(struct explanation *result, struct suggestion suggestion)
     struct suggestion *kept = result->suggestions;
     size_t count = 0;
 
-    if (!move_to_arena(&result->arena, &suggestion)) {
-        return;
-    }
+    move_to_arena(&result->arena, &suggestion);
     for (size_t i = 0; i < result->suggestion_count; i++) {
         if (!supersedes(&suggestion, &kept[i])) {
             kept[count++] = kept[i];
@@ -77,21 +74,20 @@ static void keep(struct explanation *result, struct suggestion suggestion)
 static void keep_if_it_helps(struct trial *trial)
 {
     struct inquiry *inquiry = trial->inquiry;
-    const struct store *store = inquiry->store;
+    const struct snapshot *snapshot = inquiry->snapshot;
 
     if (!trial->suggestion.kinds) {
         return;
     }
     trial->suggestion.cost =
-        cost_of(&store->config->settings, &store->shapes.mix, &trial->node, &trial->request, false)
-            .total;
+        cost_of(snapshot->settings, snapshot->mix, trial->node, &trial->request, false).total;
     if (is_worth_keeping(inquiry->result, &trial->suggestion) && trial_fits(trial)) {
         keep(inquiry->result, trial->suggestion);
     }
 }
 
 /* `other_pool` is NULL to keep the pod's own resource. */
-static void try_both_ways(struct inquiry *inquiry, const struct node_info *site,
+static void try_both_ways(struct inquiry *inquiry, const struct node_info *node,
                           const struct node_verdict *verdict, const struct pool *other_pool)
 {
     static void (*const ways[])(struct trial *) = {trial_shrink, trial_wait};
@@ -99,9 +95,7 @@ static void try_both_ways(struct inquiry *inquiry, const struct node_info *site,
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
         struct trial trial;
 
-        if (!trial_begin(&trial, inquiry, site)) {
-            return;
-        }
+        trial_begin(&trial, inquiry, node);
         trial.suggestion.node = verdict->node;
         if (other_pool) {
             trial_switch_resource(&trial, other_pool);
@@ -109,6 +103,7 @@ static void try_both_ways(struct inquiry *inquiry, const struct node_info *site,
         trial_suit_node(&trial, verdict->refusal);
         ways[i](&trial);
         keep_if_it_helps(&trial);
+        trial_end(&trial);
     }
 }
 
@@ -119,30 +114,15 @@ static bool could_stand_in(const struct pool *pool, const struct pod_request *re
            !same_text(pool->resource, request->gpus[0].resource);
 }
 
-static void try_node(struct inquiry *inquiry, const struct node_verdict *verdict)
+void find_remedies(struct inquiry *inquiry, const struct node_info *node,
+                   const struct node_verdict *verdict)
 {
-    const struct node_info *site = site_of(inquiry, verdict->node);
-
-    if (!site) {
-        return;
-    }
     if (!(verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {
-        try_both_ways(inquiry, site, verdict, NULL);
+        try_both_ways(inquiry, node, verdict, NULL);
     }
-    for (size_t i = 0; i < site->pool_count; i++) {
-        if (could_stand_in(&site->pools[i], &inquiry->request)) {
-            try_both_ways(inquiry, site, verdict, &site->pools[i]);
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (could_stand_in(&node->pools[i], inquiry->request)) {
+            try_both_ways(inquiry, node, verdict, &node->pools[i]);
         }
     }
-}
-
-bool find_remedies(struct inquiry *inquiry)
-{
-    for (size_t i = 0; i < inquiry->result->node_count; i++) {
-        try_node(inquiry, &inquiry->verdicts[i]);
-        if (!inquiry_pause(inquiry)) {
-            return false;
-        }
-    }
-    return true;
 }

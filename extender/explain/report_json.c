@@ -1,4 +1,4 @@
-/* Explanations and decisions as JSON. The keys are a promise: see docs/explain.md. */
+/* Explanations and decisions as JSON. The keys are a promise: see docs/commands.md. */
 #include <math.h>
 
 #include "base/clock.h"
@@ -188,15 +188,4 @@ void explanation_put_json(struct buffer *json, const struct explanation *explana
         json_put_null(&writer, "decision");
     }
     json_end_object(&writer);
-}
-
-void explain_pod_as_json(struct buffer *json, struct store *store, const struct pod *pod)
-{
-    struct explanation explanation = {0};
-
-    if (!explain_pod(&explanation, store, pod, NULL)) {
-        out_of_memory();
-    }
-    explanation_put_json(json, &explanation, EXPLAIN_BRIEF_NODES);
-    explanation_free(&explanation);
 }

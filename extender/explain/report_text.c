@@ -21,8 +21,7 @@ static void put_line(struct buffer *text, const char *lead, const char *line)
     buffer_putc(text, '\n');
 }
 
-static void add_verdict(struct table *table, struct buffer *text,
-                        const struct node_verdict *verdict)
+static void add_verdict(struct table *table, const struct node_verdict *verdict)
 {
     struct buffer words = {0};
 
@@ -31,7 +30,6 @@ static void add_verdict(struct table *table, struct buffer *text,
     table_cell(table, verdict->obstacles ? STYLE_WARNING : STYLE_GOOD, "%s", buffer_text(&words));
     table_cell(table, STYLE_PLAIN, "%s", verdict->detail);
     table_end_row(table);
-    text->failed |= words.failed;
     buffer_free(&words);
 }
 
@@ -50,7 +48,7 @@ static void put_nodes(struct buffer *text, const struct explanation *explanation
     add_verdict_headings(&table, "NODE");
     for (size_t i = 0; i < explanation->group_count; i++) {
         for (size_t k = 0; k < explanation->groups[i].count; k++) {
-            add_verdict(&table, text, &explanation->groups[i].nodes[k]);
+            add_verdict(&table, &explanation->groups[i].nodes[k]);
         }
     }
     table_finish(&table, text);
@@ -65,7 +63,7 @@ static void put_groups(struct buffer *text, const struct explanation *explanatio
     add_verdict_headings(&table, "NEAREST");
     for (size_t i = 0; i < explanation->group_count && i < MOST_GROUP_ROWS; i++) {
         table_cell(&table, STYLE_PLAIN, "%zu", explanation->groups[i].count);
-        add_verdict(&table, text, explanation->groups[i].nodes);
+        add_verdict(&table, explanation->groups[i].nodes);
         unshown -= explanation->groups[i].count;
     }
     table_finish(&table, text);
@@ -264,5 +262,5 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
         buffer_puts(text, i == 0 ? "\nNot evaluated: " : "; ");
         buffer_put_printable(text, explanation->unevaluated[i]);
     }
-    buffer_puts(text, ".\n");
+    buffer_puts(text, explanation->unevaluated_count > 0 ? ".\n" : "");
 }

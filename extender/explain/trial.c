@@ -2,9 +2,13 @@
 
 #include <inttypes.h>
 
-#include "cache/other_resources.h"
 #include "policy/gpu/mig.h"
-#include "policy/model/quantity.h"
+#include "policy/gpu/read.h"
+#include "policy/model/affinity.h"
+
+enum {
+    MOST_RECOUNTS = 32,
+};
 
 static struct arena *scratch_of(const struct trial *trial)
 {
@@ -13,7 +17,7 @@ static struct arena *scratch_of(const struct trial *trial)
 
 static const struct settings *settings_of(const struct trial *trial)
 {
-    return &trial->inquiry->store->config->settings;
+    return trial->inquiry->snapshot->settings;
 }
 
 /* A copy with room for one more item. */
@@ -21,20 +25,25 @@ static void *copy_items(const struct trial *trial, const void *items, size_t cou
 {
     void *copy = arena_calloc(scratch_of(trial), count + 1, size);
 
-    return copy && count > 0 ? memcpy(copy, items, count * size) : copy;
+    return count > 0 ? memcpy(copy, items, count * size) : copy;
 }
 
-bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node_info *site)
+void trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node_info *node)
 {
     const struct pod *pod = inquiry->pod;
-    size_t limit = (size_t)site->pods + site->object->taint_count + pod->annotations.count +
+    size_t limit = node->pods.count + node->object->taint_count + pod->annotations.count +
                    (size_t)CHANGE_COUNT * MAX_GPU_REQUESTS;
 
-    *trial = (struct trial){inquiry, *pod, inquiry->request, *site, .suggestion = {0}};
+    *trial =
+        (struct trial){inquiry, *pod, *inquiry->request, .node = fit_view_of(&inquiry->fit, node)};
     trial->suggestion.changes = ARENA_NEW(&inquiry->scratch, struct change, limit);
     trial->pod.requests =
         copy_items(trial, pod->requests, pod->request_count, sizeof *pod->requests);
-    return trial->suggestion.changes && trial->pod.requests;
+}
+
+void trial_end(struct trial *trial)
+{
+    node_free(trial->node);
 }
 
 static void note(struct trial *trial, struct change change, double size)
@@ -67,9 +76,6 @@ static struct labels annotated(const struct trial *trial, const char *key, const
     const struct labels *old = &trial->pod.annotations;
     struct labels labels = {ARENA_NEW(scratch_of(trial), struct label, old->count + 1), 0};
 
-    if (!labels.items) {
-        return *old;
-    }
     for (size_t i = 0; i < old->count; i++) {
         if (!same_text(old->items[i].key, key)) {
             labels.items[labels.count++] = old->items[i];
@@ -105,13 +111,10 @@ static void drop_bad_annotations(struct trial *trial)
 
 static void uncordon(struct trial *trial)
 {
-    const struct node *old = trial->node.object;
+    const struct node *old = trial->node->object;
     struct node *object = copy_items(trial, old, 1, sizeof *old);
     struct taint *taints = ARENA_NEW(scratch_of(trial), struct taint, old->taint_count + 1);
 
-    if (!object || !taints) {
-        return;
-    }
     object->cordoned = false;
     object->taints = taints;
     object->taint_count = 0;
@@ -120,23 +123,18 @@ static void uncordon(struct trial *trial)
             taints[object->taint_count++] = old->taints[i];
         }
     }
-    trial->node.object = object;
+    trial->node->object = object;
     note(trial, (struct change){CHANGE_UNCORDON, "", ""}, 0);
 }
 
-/* Gives the pod constraints of its own to change. NULL if memory runs out. */
+/* Gives the pod constraints of its own to change. */
 static struct constraints *own_constraints(struct trial *trial)
 {
     const struct constraints *old = trial->pod.constraints;
     struct constraints *own = copy_items(trial, old, old ? 1 : 0, sizeof *old);
 
-    if (own) {
-        own->tolerations =
-            copy_items(trial, own->tolerations, own->toleration_count, sizeof *own->tolerations);
-    }
-    if (!own || !own->tolerations) {
-        return NULL;
-    }
+    own->tolerations =
+        copy_items(trial, own->tolerations, own->toleration_count, sizeof *own->tolerations);
     trial->pod.constraints = own;
     return own;
 }
@@ -149,30 +147,28 @@ static bool tolerate(struct trial *trial, const struct taint *taint)
         return false;
     }
     struct constraints *constraints = own_constraints(trial);
-    if (!constraints) {
-        return false;
-    }
+
     constraints->tolerations[constraints->toleration_count++] = (struct toleration){*taint, false};
     note(trial, (struct change){CHANGE_TOLERATE, taint_words(scratch_of(trial), taint), ""}, 1);
     return true;
 }
 
-static enum exclusion exclusion_of(const struct trial *trial)
-{
-    return node_excludes(trial->node.object, trial->pod.constraints);
-}
-
 static void lift_exclusions(struct trial *trial)
 {
-    if (exclusion_of(trial) == EXCLUSION_CORDON) {
+    const struct taint *taint = NULL;
+
+    if (trial->pod.constraints && trial->pod.constraints->is_unread) {
+        return;
+    }
+    if (!constraints_tolerate_cordon(trial->pod.constraints, trial->node->object)) {
         uncordon(trial);
     }
-    while (exclusion_of(trial) == EXCLUSION_TAINT &&
-           tolerate(trial, untolerated_taint(trial->node.object, trial->pod.constraints))) {
+    while ((taint = untolerated_taint(trial->node->object, trial->pod.constraints)) &&
+           tolerate(trial, taint)) {
     }
-    struct constraints *constraints =
-        exclusion_of(trial) == EXCLUSION_SELECTOR ? own_constraints(trial) : NULL;
-    if (constraints) {
+    if (!constraints_select(trial->pod.constraints, trial->node->object)) {
+        struct constraints *constraints = own_constraints(trial);
+
         *constraints = (struct constraints){.tolerations = constraints->tolerations,
                                             .toleration_count = constraints->toleration_count};
         note(trial, (struct change){CHANGE_SELECTOR, "", ""}, 0);
@@ -218,7 +214,8 @@ static void limit_units(struct trial *trial, const char *resource, int64_t units
         wanted->units = units;
         wanted->container_units = min64(wanted->container_units, units);
         note(trial,
-             (struct change){CHANGE_GPUS, resource, words(scratch_of(trial), "%" PRId64, units)},
+             (struct change){CHANGE_GPUS, resource,
+                             arena_printf(scratch_of(trial), "%" PRId64, units)},
              share_lost(before, units));
     }
 }
@@ -228,15 +225,15 @@ static const char *mebibytes_words(const struct trial *trial, int64_t mebibytes)
     const int64_t per_gibibyte = GIBIBYTE / MEBIBYTE;
 
     return mebibytes % per_gibibyte
-               ? words(scratch_of(trial), "%" PRId64 "Mi", mebibytes)
-               : words(scratch_of(trial), "%" PRId64 "Gi", mebibytes / per_gibibyte);
+               ? arena_printf(scratch_of(trial), "%" PRId64 "Mi", mebibytes)
+               : arena_printf(scratch_of(trial), "%" PRId64 "Gi", mebibytes / per_gibibyte);
 }
 
 static enum refusal refusal_of(const struct trial *trial, const struct pod_request *request)
 {
     const struct filter_context context = {.settings = settings_of(trial)};
 
-    return filter_node(&context, &trial->node, request);
+    return filter_node(&context, trial->node, request);
 }
 
 /* Finds by bisection the most GPU memory that is not refused for this reason. */
@@ -280,17 +277,17 @@ static void suit_pool(struct trial *trial, const struct pool *pool, enum refusal
 
 static const struct pool *pool_for(const struct trial *trial, size_t wanted)
 {
-    return node_pool(&trial->node, trial->request.gpus[wanted].resource);
+    return node_pool(trial->node, trial->request.gpus[wanted].resource);
 }
 
 void trial_suit_node(struct trial *trial, enum refusal first_refusal)
 {
-    enum refusal hold = trial->node.hold;
+    enum refusal hold = trial->node->hold;
 
     drop_bad_annotations(trial);
     lift_exclusions(trial);
     if (hold != REFUSAL_NONE && trial->request.gpu_count > 0) {
-        trial->node.hold = REFUSAL_NONE;
+        trial->node->hold = REFUSAL_NONE;
         note(trial, (struct change){CHANGE_NODE_READY, refusal_code(hold), refusal_words(hold)}, 0);
     }
     for (size_t i = 0; i < trial->request.gpu_count; i++) {
@@ -310,7 +307,7 @@ static void raise_max_sharers(struct trial *trial)
     if (probe.max_sharers > trial->request.max_sharers) {
         annotate(trial,
                  (struct change){CHANGE_MAX_SHARERS, ANNOTATION_MAX_SHARERS,
-                                 words(scratch_of(trial), "%d", probe.max_sharers)},
+                                 arena_printf(scratch_of(trial), "%d", probe.max_sharers)},
                  probe.max_sharers - trial->request.max_sharers);
     }
 }
@@ -318,8 +315,8 @@ static void raise_max_sharers(struct trial *trial)
 void trial_shrink(struct trial *trial)
 {
     const struct pod_request before = trial->request;
-    int64_t cpu = trial->node.cpu_milli - trial->node.cpu_used;
-    int64_t mebibytes = (trial->node.memory_bytes - trial->node.memory_used) / MEBIBYTE;
+    int64_t cpu = trial->node->cpu_milli - trial->node->cpu_used;
+    int64_t mebibytes = (trial->node->memory_bytes - trial->node->memory_used) / MEBIBYTE;
 
     for (size_t i = 0; i < before.gpu_count; i++) {
         const struct pool *pool = pool_for(trial, i);
@@ -330,7 +327,8 @@ void trial_shrink(struct trial *trial)
         note(trial, (struct change){CHANGE_CPU, "cpu", cpu_words(scratch_of(trial), cpu)},
              share_lost(before.cpu_milli, cpu));
     }
-    if (mebibytes > 0 && trial->node.memory_bytes - trial->node.memory_used < before.memory_bytes) {
+    if (mebibytes > 0 &&
+        trial->node->memory_bytes - trial->node->memory_used < before.memory_bytes) {
         trial->pod.memory_bytes = mebibytes * MEBIBYTE;
         note(trial, (struct change){CHANGE_MEMORY, "memory", mebibytes_words(trial, mebibytes)},
              share_lost(before.memory_bytes, trial->pod.memory_bytes));
@@ -342,36 +340,39 @@ void trial_shrink(struct trial *trial)
 
 void trial_wait(struct trial *trial)
 {
-    const struct pod **leaving =
-        ARENA_NEW(scratch_of(trial), const struct pod *, (size_t)trial->node.pods + 1);
-
     for (size_t i = 0; i < trial->request.gpu_count; i++) {
         const struct pool *pool = pool_for(trial, i);
         limit_units(trial, trial->request.gpus[i].resource, pool ? pool->allocatable : 0);
     }
     lower_gpu_memory(trial, REFUSAL_DEVICE_TOO_SMALL);
-    const struct node_info full = trial->node;
-    size_t count =
-        leaving ? clear_room(trial->inquiry, &trial->node, &trial->pod, &trial->request, leaving)
-                : 0;
-    if (count == 0) {
-        trial->node = full;
-    }
-    while (count-- > 0) {
-        const struct pod *pod = leaving[count];
-        const char *path = words(scratch_of(trial), "%s/%s", pod->namespace_name, pod->name);
+
+    struct fit fit = fit_variant(&trial->inquiry->fit, &trial->pod, &trial->request);
+    struct pod_list leaving = clear_room(&fit, &trial->node);
+    for (size_t i = leaving.count; i > 0; i--) {
+        const struct pod_info *info = leaving.items[i - 1];
+        const char *path = arena_printf(scratch_of(trial), "%s/%s",
+                                        info->request->traits->namespace_name, info->name);
 
         note(trial, (struct change){CHANGE_FINISH, path, ""}, 1);
     }
+    pod_list_free(&leaving);
 }
 
+/* Other tolerations or selectors give a topology spread other domains. Counting the cluster's pods
+ * again is slow, so only a few such trials are allowed to. */
 bool trial_fits(struct trial *trial)
 {
-    struct candidate candidate = {.name = trial->node.object->name, .node = &trial->node};
-    struct decision decision = {scratch_of(trial), &trial->pod, &candidate, .count = 1};
+    struct inquiry *inquiry = trial->inquiry;
+    const struct affinity *affinity = trial->pod.traits->affinity;
+    struct fit fit = fit_variant(&inquiry->fit, &trial->pod, &trial->request);
+    bool fits = fit_accepts(&fit, trial->node);
 
-    return exclusion_of(trial) == EXCLUSION_NONE && node_has_room(&trial->node, &trial->request) &&
-           other_resources_fit(&trial->node, &trial->pod, &trial->request) &&
-           judge_candidates(trial->inquiry->store, &trial->request, &decision) &&
-           decision.passed == 1;
+    if (!fits || trial->pod.constraints == inquiry->pod->constraints || !affinity ||
+        affinity->spread_count == 0) {
+        return fits;
+    }
+    fit = fit_begin(inquiry->snapshot, &(struct pod_info){&trial->request, .pod = &trial->pod});
+    fits = inquiry->recounts++ < MOST_RECOUNTS && fit_accepts(&fit, trial->node);
+    fit_end(&fit);
+    return fits;
 }

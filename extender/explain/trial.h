@@ -1,4 +1,5 @@
-/* A copy of the pod and of one node, to make changes to. It lives until the next pause. */
+/* A copy of the pod and of one node, to make changes to. It lives until the inquiry's scratch space
+ * is emptied. */
 #ifndef SLICEWISE_EXPLAIN_TRIAL_H
 #define SLICEWISE_EXPLAIN_TRIAL_H
 
@@ -9,12 +10,12 @@ struct trial {
     struct pod pod;
     struct pod_request
         request; /* always worked out from the pod, so that the config's rules apply */
-    struct node_info node;
+    struct node_info *node;
     struct suggestion suggestion; /* the changes so far */
 };
 
-/* False if memory runs out. The others then leave the trial as it is. */
-bool trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node_info *site);
+void trial_begin(struct trial *trial, struct inquiry *inquiry, const struct node_info *node);
+void trial_end(struct trial *trial);
 
 /* Asks for this pool's resource in place of the pod's only one. */
 void trial_switch_resource(struct trial *trial, const struct pool *pool);
@@ -26,7 +27,6 @@ void trial_suit_node(struct trial *trial, enum refusal first_refusal);
 void trial_shrink(struct trial *trial);
 void trial_wait(struct trial *trial);
 
-/* Runs the whole fit again, with the webhooks' own filter. */
 bool trial_fits(struct trial *trial);
 
 #endif

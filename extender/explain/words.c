@@ -1,8 +1,6 @@
 /* The wording that the text and the JSON share. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "inquiry.h"
 #include "policy/model/quantity.h"
@@ -12,41 +10,30 @@ enum {
     MOST_PODS_NAMED = 4,
 };
 
-const char *words(struct arena *arena, const char *format, ...)
-{
-    va_list arguments;
-    char *text = NULL;
-
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
-        arena->exhausted = true;
-        return "";
-    }
-    const char *copy = arena_strdup(arena, text);
-    free(text);
-    return copy ? copy : "";
-}
-
 const char *joined(struct arena *arena, const char *first, const char *separator, const char *next)
 {
-    return *first ? words(arena, "%s%s%s", first, separator, next) : next;
+    return *first ? arena_printf(arena, "%s%s%s", first, separator, next) : next;
 }
 
 const char *cpu_words(struct arena *arena, int64_t milli)
 {
-    return milli % MILLI ? words(arena, "%" PRId64 "m", milli)
-                         : words(arena, "%" PRId64, milli / MILLI);
+    return milli % MILLI ? arena_printf(arena, "%" PRId64 "m", milli)
+                         : arena_printf(arena, "%" PRId64, milli / MILLI);
 }
 
 /* Rounded down, so that what is free never reads as enough when it is not. */
 const char *bytes_words(struct arena *arena, int64_t bytes)
 {
     if (bytes < GIBIBYTE) {
-        return words(arena, "%" PRId64 "Mi", bytes / MEBIBYTE);
+        return arena_printf(arena, "%" PRId64 "Mi", bytes / MEBIBYTE);
     }
-    return words(arena, "%.12gGi", floor((double)bytes / (double)GIBIBYTE * 10) / 10);
+    return arena_printf(arena, "%.12gGi", floor((double)bytes / (double)GIBIBYTE * 10) / 10);
+}
+
+const char *amount_words(struct arena *arena, const char *resource, int64_t amount)
+{
+    return text_starts_with(resource, "hugepages-") ? bytes_words(arena, amount)
+                                                    : arena_printf(arena, "%" PRId64, amount);
 }
 
 const char *modes_words(struct arena *arena, mode_set modes)
@@ -63,8 +50,8 @@ const char *modes_words(struct arena *arena, mode_set modes)
 
 const char *taint_words(struct arena *arena, const struct taint *taint)
 {
-    return words(arena, "%s%s%s:%s", taint->key ? taint->key : "", taint->value ? "=" : "",
-                 taint->value ? taint->value : "", taint->effect ? taint->effect : "");
+    return arena_printf(arena, "%s%s%s:%s", taint->key ? taint->key : "", taint->value ? "=" : "",
+                        taint->value ? taint->value : "", taint->effect ? taint->effect : "");
 }
 
 const char *needs_words(struct arena *arena, const struct pod *pod,
@@ -73,25 +60,33 @@ const char *needs_words(struct arena *arena, const struct pod *pod,
     const char *text = "";
 
     for (size_t i = 0; i < request->gpu_count; i++) {
-        text = words(arena, "%s%d %s, ", text, request->gpus[i].units, request->gpus[i].resource);
+        text = arena_printf(arena, "%s%d %s, ", text, request->gpus[i].units,
+                            request->gpus[i].resource);
     }
     for (size_t i = 0; i < pod->request_count; i++) {
         const struct resource_request *wanted = &pod->requests[i];
 
         if (wanted->units > 0 && !gpu_request_for(request, wanted->resource)) {
-            text = words(arena, "%s%" PRId64 " %s, ", text, wanted->units, wanted->resource);
+            text = arena_printf(arena, "%s%s %s, ", text,
+                                amount_words(arena, wanted->resource, wanted->units),
+                                wanted->resource);
         }
     }
-    text = words(arena, "%s%s CPU, %s memory", text, cpu_words(arena, request->cpu_milli),
-                 bytes_words(arena, request->memory_bytes));
+    text = arena_printf(arena, "%s%s CPU, %s memory", text, cpu_words(arena, request->cpu_milli),
+                        bytes_words(arena, request->memory_bytes));
+    if (request->ephemeral_bytes > 0) {
+        text = arena_printf(arena, "%s, %s ephemeral storage", text,
+                            bytes_words(arena, request->ephemeral_bytes));
+    }
     if (request->accept && request->accept != MODES_ALL) {
-        text = words(arena, "%s; accept %s", text, modes_words(arena, request->accept));
+        text = arena_printf(arena, "%s; accept %s", text, modes_words(arena, request->accept));
     }
     if (request->gpu_memory > 0) {
-        text = words(arena, "%s; gpu-memory %s", text, bytes_words(arena, request->gpu_memory));
+        text =
+            arena_printf(arena, "%s; gpu-memory %s", text, bytes_words(arena, request->gpu_memory));
     }
     if (request->max_sharers > 0) {
-        text = words(arena, "%s; max-sharers %d", text, request->max_sharers);
+        text = arena_printf(arena, "%s; max-sharers %d", text, request->max_sharers);
     }
     return text;
 }
@@ -134,6 +129,14 @@ static const struct {
     [OBSTACLE_CPU] = {"short_of_cpu", "short of CPU"},
     [OBSTACLE_MEMORY] = {"short_of_memory", "short of memory"},
     [OBSTACLE_POD_COUNT] = {"too_many_pods", "too many pods"},
+    [OBSTACLE_EPHEMERAL_STORAGE] = {"short_of_storage", "short of ephemeral storage"},
+    [OBSTACLE_HOST_PORT] = {"host_port", "host port taken"},
+    [OBSTACLE_POD_AFFINITY] = {"pod_affinity", "pod affinity not met"},
+    [OBSTACLE_POD_ANTI_AFFINITY] = {"pod_anti_affinity", "barred by its anti-affinity"},
+    [OBSTACLE_OTHERS_ANTI_AFFINITY] = {"others_anti_affinity",
+                                       "barred by another pod's anti-affinity"},
+    [OBSTACLE_TOPOLOGY_SPREAD] = {"topology_spread", "topology spread not met"},
+    [OBSTACLE_VOLUME] = {"volume", "volume out of reach"},
     [OBSTACLE_OTHER_RESOURCE] = {"short_of_resource", "short of another resource"},
     [OBSTACLE_REFUSAL] = {"refused", NULL},
 };
@@ -185,23 +188,23 @@ static const char *change_words(struct arena *arena, const struct change *change
 {
     switch (change->kind) {
     case CHANGE_ANNOTATION:
-        return words(arena, "remove the faulty annotation %s", change->key);
+        return arena_printf(arena, "remove the faulty annotation %s", change->key);
     case CHANGE_NODE_READY:
-        return words(arena, "wait until the node is ready (%s)", change->value);
+        return arena_printf(arena, "wait until the node is ready (%s)", change->value);
     case CHANGE_CPU:
     case CHANGE_MEMORY:
     case CHANGE_GPUS:
-        return words(arena, "lower the %s request to %s", change->key, change->value);
+        return arena_printf(arena, "lower the %s request to %s", change->key, change->value);
     case CHANGE_RESOURCE:
-        return words(arena, "request %s in place of %s", change->value, change->key);
+        return arena_printf(arena, "request %s in place of %s", change->value, change->key);
     case CHANGE_UNCORDON:
         return "uncordon the node";
     case CHANGE_TOLERATE:
-        return words(arena, "tolerate the taint %s", change->key);
+        return arena_printf(arena, "tolerate the taint %s", change->key);
     case CHANGE_SELECTOR:
         return "remove the node selector and required node affinity";
     default:
-        return words(arena, "set %s: \"%s\"", change->key, change->value);
+        return arena_printf(arena, "set %s: \"%s\"", change->key, change->value);
     }
 }
 
@@ -221,22 +224,23 @@ const char *suggestion_words(struct arena *arena, const struct suggestion *sugge
         }
     }
     if (leaving > MOST_PODS_NAMED) {
-        pods = words(arena, "%s and %zu more", pods, leaving - MOST_PODS_NAMED);
+        pods = arena_printf(arena, "%s and %zu more", pods, leaving - MOST_PODS_NAMED);
     }
     if (leaving > 0) {
-        text = joined(arena, text, " and ", words(arena, "wait for %s to finish", pods));
+        text = joined(arena, text, " and ", arena_printf(arena, "wait for %s to finish", pods));
     }
-    return words(arena, "%s, and it fits %s", text, suggestion->node);
+    return arena_printf(arena, "%s, and it fits %s", text, suggestion->node);
 }
 
 static const char *fit_words(struct explanation *explanation)
 {
     struct arena *arena = &explanation->arena;
-    const char *fit = words(arena, "fits %zu of %zu node%s", explanation->fitting,
-                            explanation->node_count, explanation->node_count == 1 ? "" : "s");
+    const char *fit =
+        arena_printf(arena, "fits %zu of %zu node%s", explanation->fitting, explanation->node_count,
+                     explanation->node_count == 1 ? "" : "s");
 
     if (explanation->best_count > 0) {
-        return words(arena, "%s, and %s ranks first", fit, explanation->best[0].name);
+        return arena_printf(arena, "%s, and %s ranks first", fit, explanation->best[0].name);
     }
     if (explanation->fitting > 0) {
         return fit;
@@ -246,9 +250,8 @@ static const char *fit_words(struct explanation *explanation)
     }
     struct buffer why = {0};
     put_verdict_words(&why, explanation->groups[0].nodes);
-    arena->exhausted |= why.failed;
-    fit = words(arena, "fits no node; the nearest is %s (%s)", explanation->groups[0].nodes->node,
-                buffer_text(&why));
+    fit = arena_printf(arena, "fits no node; the nearest is %s (%s)",
+                       explanation->groups[0].nodes->node, buffer_text(&why));
     buffer_free(&why);
     return fit;
 }
@@ -260,20 +263,21 @@ const char *summary_words(struct explanation *explanation)
     const char *fit = fit_words(explanation);
 
     if (explanation->node) {
-        return words(arena, "%s is on %s; placed anew, it %s.", pod, explanation->node, fit);
+        return arena_printf(arena, "%s is on %s; placed anew, it %s.", pod, explanation->node, fit);
     }
     if (explanation->recreate_as) {
-        return words(arena, "%s %s; recreate it, and it will be right-sized to %s, which has room.",
-                     pod, fit, explanation->recreate_as);
+        return arena_printf(arena,
+                            "%s %s; recreate it, and it will be right-sized to %s, which has room.",
+                            pod, fit, explanation->recreate_as);
     }
     if (explanation->gated) {
-        return words(arena, "%s is held by scheduling gates; without them it %s.", pod, fit);
+        return arena_printf(arena, "%s is held by scheduling gates; without them it %s.", pod, fit);
     }
     if (explanation->replicas > 1) {
-        return words(
+        return arena_printf(
             arena, "%s has room for %zu of %zu replicas; the %s %s.", pod,
             explanation->replicas_fitting, explanation->replicas,
             explanation->fitting > 0 || explanation->replicas_fitting == 0 ? "first" : "next", fit);
     }
-    return words(arena, "%s %s.", pod, fit);
+    return arena_printf(arena, "%s %s.", pod, fit);
 }

@@ -1,43 +1,59 @@
 /* Why a pod waits, and why others went where they did. */
+#include "base/json_writer.h"
 #include "exchange.h"
 #include "explain.h"
-#include "policy/model/quantity.h"
+#include "policy/model/memory.h"
 
 enum {
     DEFAULT_DECISIONS = 100,
 };
 
+static void explain(struct exchange *exchange, const struct snapshot *snapshot, const char *path)
+{
+    const struct pod_info *info = find_pod_by_path(snapshot, path);
+    struct explanation explanation = {0};
+
+    if (!info) {
+        exchange_fail(exchange, HTTP_NOT_FOUND, "no running or waiting pod %s", path);
+    } else if (!info->pod) {
+        exchange_fail(
+            exchange, HTTP_NOT_FOUND,
+            "%s has a node and no GPU, so the server keeps too little of it; use slicewise explain",
+            path);
+    } else {
+        explain_pod(&explanation, snapshot, info, NULL);
+        explanation.has_decision =
+            cache_find_decision(exchange->cache, info->pod->uid, &explanation.decision);
+        explanation_put_json(&exchange->reply, &explanation, EXPLAIN_BRIEF_NODES);
+        buffer_putc(&exchange->reply, '\n');
+        explanation_free(&explanation);
+    }
+}
+
 void handle_explain(struct exchange *exchange)
 {
     const char *pod = exchange_query(exchange, "pod");
-    struct explanation explanation = {0};
 
     if (!pod || !strchr(pod, '/')) {
         exchange_fail(exchange, HTTP_BAD_REQUEST, "expected ?pod=NAMESPACE/NAME");
     } else if (!cache_is_synced(exchange->cache)) {
         exchange_fail(exchange, HTTP_UNAVAILABLE, "slicewise has not read the cluster yet");
-    } else if (!explain_cached_pod(&explanation, exchange->cache, pod)) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
-    } else if (!explanation.pod) {
-        exchange_fail(exchange, HTTP_NOT_FOUND, "no running or waiting pod %s", pod);
     } else {
-        explanation_put_json(&exchange->reply, &explanation, EXPLAIN_BRIEF_NODES);
-        buffer_putc(&exchange->reply, '\n');
+        const struct snapshot *snapshot = cache_snapshot(exchange->cache);
+
+        explain(exchange, snapshot, pod);
+        snapshot_release(snapshot);
     }
-    explanation_free(&explanation);
 }
 
 static size_t read_decisions(const struct exchange *exchange, struct journal_record *records,
                              size_t limit)
 {
     const char *uid = exchange_query(exchange, "uid");
-    const char *pod = exchange_query(exchange, "pod");
-    const struct store *store = cache_lock(exchange->cache);
-    size_t count =
-        uid ? journal_find(store, uid, records) : journal_read(store, pod, records, limit);
 
-    cache_unlock(exchange->cache);
-    return count;
+    return uid ? cache_find_decision(exchange->cache, uid, records)
+               : cache_read_decisions(exchange->cache, exchange_query(exchange, "pod"), records,
+                                      limit);
 }
 
 void handle_decisions(struct exchange *exchange)
@@ -50,17 +66,17 @@ void handle_decisions(struct exchange *exchange)
                       JOURNAL_RECORDS);
         return;
     }
-    struct journal_record *records =
-        ARENA_NEW(&exchange->arena, struct journal_record, (size_t)limit);
-    if (!records) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
-        return;
-    }
+    struct journal_record *records = NEW(struct journal_record, (size_t)limit);
     size_t count = read_decisions(exchange, records, (size_t)limit);
-    buffer_puts(&exchange->reply, "{\"decisions\":[");
+    struct json_writer json = {.output = &exchange->reply};
+
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "decisions");
     for (size_t i = 0; i < count; i++) {
-        buffer_puts(&exchange->reply, i > 0 ? "," : "");
-        decision_put_json(&exchange->reply, &records[i]);
+        decision_put_json(json_begin_value(&json, NULL), &records[i]);
     }
-    buffer_puts(&exchange->reply, "]}\n");
+    json_end_array(&json);
+    json_end_object(&json);
+    buffer_putc(&exchange->reply, '\n');
+    free(records);
 }

@@ -66,7 +66,7 @@ static const cJSON *parse_member(struct parser *parser, enum member member)
 
 static bool read_pod(struct parser *parser)
 {
-    struct decode_error problem;
+    struct error problem;
 
     if (!parser->members[MEMBER_POD].start) {
         return FAIL(parser->error, "Pod is missing");
@@ -76,7 +76,7 @@ static bool read_pod(struct parser *parser)
         return false;
     }
     parser->args->decision.pod = pod_decode(json, DETAIL_PLACEMENT, &problem);
-    return parser->args->decision.pod || FAIL(parser->error, "Pod: %s", problem.error.text);
+    return parser->args->decision.pod || FAIL(parser->error, "Pod: %s", problem.text);
 }
 
 static struct candidate *allocate_candidates(struct parser *parser, size_t count)
@@ -121,7 +121,6 @@ static const char *read_name(struct parser *parser, struct span *text)
     }
     buffer_put_json(&rewritten, name);
     *text = (struct span){arena_strdup(parser->arena, buffer_text(&rewritten)), rewritten.length};
-    parser->arena->exhausted |= rewritten.failed;
     buffer_free(&rewritten);
     return parser->arena->exhausted ? NULL : name;
 }
@@ -181,17 +180,22 @@ static bool read_node_names(struct parser *parser)
     return !parser->arena->exhausted || fail_as_too_large(parser);
 }
 
+/* Together the two keep to the arena's limit. */
+static struct arena scratch_beside(const struct arena *arena)
+{
+    return (struct arena){.limit = arena->limit ? arena->limit - arena->allocated + 1 : 0};
+}
+
 static const struct node *fetch_node(struct decision *decision, size_t index)
 {
     struct extender_args *args = (struct extender_args *)decision;
-    struct decode_error problem = {0};
+    struct error problem = {0};
 
     if (!args->fetched_nodes[index]) {
-        struct arena scratch = {.limit = decision->arena->limit};
-        const cJSON *json = json_parse(&scratch, args->node_texts[index], &problem.error);
+        struct arena scratch = scratch_beside(args->arena);
+        const cJSON *json = json_parse(&scratch, args->node_texts[index], &problem);
 
         args->fetched_nodes[index] = node_decode(json, &problem);
-        decision->arena->exhausted |= scratch.exhausted || problem.out_of_memory;
         arena_free(&scratch);
     }
     return args->fetched_nodes[index];
@@ -299,7 +303,7 @@ static bool read_victims(struct parser *parser, enum member member)
 
 static bool begin(struct parser *parser, struct span body)
 {
-    *parser->args = (struct extender_args){.decision.arena = parser->arena};
+    *parser->args = (struct extender_args){.arena = parser->arena};
     return split_members(parser, body) && read_pod(parser);
 }
 
@@ -324,10 +328,11 @@ bool extender_args_parse(struct extender_args *args, struct arena *arena, struct
 bool filter_args_parse(struct extender_args *args, struct arena *arena, struct span body,
                        struct error *error)
 {
-    struct arena scratch = {.limit = arena->limit};
+    struct arena scratch = {0};
     bool is_sound = extender_args_parse(args, arena, body, error);
 
     for (size_t i = 0; is_sound && args->node_texts && i < args->decision.count; i++) {
+        scratch.limit = scratch_beside(arena).limit;
         is_sound = json_parse(&scratch, args->node_texts[i], error) ||
                    FAIL(error, "Nodes.items[%zu]: %s", i, error->text);
         arena_reset(&scratch);

@@ -2,6 +2,7 @@
 #ifndef SLICEWISE_HTTP_EXTENDER_ARGS_H
 #define SLICEWISE_HTTP_EXTENDER_ARGS_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "cache/decision.h"
 
@@ -15,6 +16,7 @@ struct extender_args {
     /* With nodeCacheCapable: false: each candidate's Node as it was sent, and the few decoded. */
     struct span *node_texts;
     const struct node **fetched_nodes;
+    const struct arena *arena; /* that holds all this */
 };
 
 /* Errors name the member at fault. Release the args whether or not parsing succeeds. */

@@ -24,10 +24,18 @@ static void put_passed(struct buffer *reply, const struct extender_args *args)
 
     buffer_puts(reply, has_whole_nodes ? "\"Nodes\":{\"items\":[" : "\"NodeNames\":[");
     for (size_t i = 0; i < decision->count; i++) {
-        if (decision->candidates[i].refusal == REFUSAL_NONE) {
-            put_separator(reply, &written);
-            put_span(reply, texts[i]);
+        struct span run = texts[i];
+
+        if (decision->candidates[i].refusal != REFUSAL_NONE) {
+            continue;
         }
+        /* Neighbours in the request go out in one piece, with their commas. */
+        while (i + 1 < decision->count && decision->candidates[i + 1].refusal == REFUSAL_NONE &&
+               texts[i + 1].start == run.start + run.length + 1 && run.start[run.length] == ',') {
+            run.length += 1 + texts[++i].length;
+        }
+        put_separator(reply, &written);
+        put_span(reply, run);
     }
     buffer_puts(reply, has_whole_nodes ? "]}" : "]");
 }

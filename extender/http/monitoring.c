@@ -12,8 +12,7 @@ static void reply_text(struct exchange *exchange, enum http_status status, const
 /* It hangs if the webhooks would, so that the kubelet restarts us. */
 void handle_healthz(struct exchange *exchange)
 {
-    cache_lock(exchange->cache);
-    cache_unlock(exchange->cache);
+    cache_counts(exchange->cache);
     reply_text(exchange, HTTP_OK, "ok\n");
 }
 
@@ -31,7 +30,5 @@ void handle_readyz(struct exchange *exchange)
 void handle_metrics(struct exchange *exchange)
 {
     exchange->content_type = METRICS_CONTENT_TYPE;
-    if (!metrics_write(exchange->metrics, exchange->cache, &exchange->reply)) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
-    }
+    metrics_write(exchange->metrics, exchange->cache, &exchange->reply);
 }

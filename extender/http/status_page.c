@@ -9,9 +9,6 @@ void handle_page(struct exchange *exchange)
     status_write_live_page(&exchange->reply, &policy);
     exchange->content_type = "text/html; charset=utf-8";
     exchange->security_policy = arena_strdup(&exchange->arena, buffer_text(&policy));
-    if (policy.failed || !exchange->security_policy) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
-    }
     buffer_free(&policy);
 }
 
@@ -29,9 +26,8 @@ void handle_status(struct exchange *exchange)
         exchange_fail(exchange, HTTP_UNAVAILABLE, "waiting for the first list of nodes and pods");
         return;
     }
-    if (!status_gather(&status, exchange->cache, &query)) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
-    } else if (node && status.node_count == 0) {
+    status_gather(&status, exchange->cache, &query);
+    if (node && status.node_count == 0) {
         exchange_fail(exchange, HTTP_NOT_FOUND, "no node is named %s", node);
     } else {
         status_write_json(&status, &exchange->reply);

@@ -12,7 +12,7 @@ struct verb {
     const char *name;
     bool (*parse)(struct extender_args *args, struct arena *arena, struct span body,
                   struct error *error);
-    bool (*decide)(struct cache *cache, struct decision *decision);
+    void (*decide)(struct cache *cache, struct decision *decision);
     void (*write)(struct buffer *reply, const struct extender_args *args);
 
     /* Only a filter reply has a field for an error. */
@@ -97,6 +97,7 @@ static void answer(struct exchange *exchange, const struct verb *verb)
     struct error error;
     bool is_parsed = verb->parse(&args, &exchange->arena, buffer_span(&exchange->body), &error);
 
+    args.decision.wanted = SHORT_REPLY_NODES;
     args.decision.is_urgent = exchange->is_unlisted;
     if (!is_parsed) {
         exchange_fail(exchange, HTTP_BAD_REQUEST, "%s", error.text);
@@ -107,9 +108,8 @@ static void answer(struct exchange *exchange, const struct verb *verb)
         observe(exchange, verb, &args);
     } else if (!cache_is_synced(exchange->cache)) {
         exchange_fail(exchange, verb->unsynced_status, "slicewise has not read the cluster yet");
-    } else if (!verb->decide(exchange->cache, &args.decision)) {
-        exchange_fail(exchange, HTTP_INTERNAL_ERROR, "out of memory");
     } else {
+        verb->decide(exchange->cache, &args.decision);
         verb->write(&exchange->reply, &args);
         metrics_count_refusals(exchange->metrics, &args.decision);
         if (log_enabled(LOG_DEBUG)) {

@@ -3,13 +3,12 @@
 #include "base/http_status.h"
 #include "kube/informer.h"
 
-static bool take_item(void *budgets, const cJSON *object)
+static void take_item(void *budgets, const cJSON *object)
 {
     budgets_add(budgets, object);
-    return true;
 }
 
-static bool end_list(void *context, bool complete)
+static void end_list(void *context, bool complete)
 {
     struct budgets *budgets = context;
 
@@ -17,7 +16,6 @@ static bool end_list(void *context, bool complete)
         budgets_free(budgets);
     }
     budgets->known = complete;
-    return true;
 }
 
 bool budgets_list(struct budgets *budgets, struct kube_client *client, struct error *error)

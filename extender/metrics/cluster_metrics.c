@@ -10,32 +10,10 @@ static const char *const feed_names[FEED_COUNT] = {
     [FEED_PODS] = "pods",
     [FEED_NAMESPACES] = "namespaces",
     [FEED_JOBS] = "jobs",
+    [FEED_VOLUME_CLAIMS] = "persistentvolumeclaims",
+    [FEED_VOLUMES] = "persistentvolumes",
     [FEED_PLUGIN_CONFIG] = "configmaps",
 };
-
-/* What the store counts by itself. */
-struct store_counts {
-    bool observe_only;
-    size_t pods;
-    size_t in_flight;
-    struct reservation_counts reservations;
-    struct observation_counts observations;
-};
-
-static struct store_counts read_counts(struct cache *cache)
-{
-    const struct store *store = cache_lock(cache);
-    const struct store_counts totals = {
-        .observe_only = store->config->observe_only,
-        .pods = store_pod_count(store),
-        .in_flight = store->assumed_count,
-        .reservations = store->reservations,
-        .observations = store->observations,
-    };
-
-    cache_unlock(cache);
-    return totals;
-}
 
 static void write_feed_counters(struct buffer *text, const struct informer_status *feeds)
 {
@@ -84,7 +62,7 @@ static void write_feeds(struct buffer *text, struct cache *cache)
     write_feed_counters(text, feeds);
 }
 
-static void write_reservations(struct buffer *text, const struct store_counts *totals)
+static void write_reservations(struct buffer *text, const struct cache_counts *totals)
 {
     const struct reservation_counts *counts = &totals->reservations;
     struct family family = begin_counter(text, "reservations_total", "Reservations that ended.");
@@ -110,11 +88,14 @@ static void write_wakes(struct buffer *text, struct cache *cache)
               (double)counts.parked);
 }
 
-static void write_observations(struct buffer *text, const struct store_counts *totals)
+static void write_observations(struct buffer *text, struct cache *cache,
+                               const struct cache_counts *totals)
 {
+    const struct config *config = cache_config(cache);
     const struct observation_counts *counts = &totals->observations;
 
-    put_value(begin_gauge(text, "observe_only", "1 in observe-only mode."), totals->observe_only);
+    put_value(begin_gauge(text, "observe_only", "1 in observe-only mode."), config->observe_only);
+    config_release(config);
     struct family family = begin_counter(text, "observed_placements_total",
                                          "Pods bound in observe-only mode, by what we make of it.");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
@@ -202,23 +183,25 @@ static void write_rejections(struct buffer *text, const struct survey *survey)
     }
 }
 
-bool write_cluster_metrics(struct buffer *text, struct cache *cache)
+void write_cluster_metrics(struct buffer *text, struct cache *cache)
 {
     bool synced = cache_is_synced(cache);
-    const struct store_counts totals = read_counts(cache);
+    const struct cache_counts totals = cache_counts(cache);
     struct survey survey;
 
     write_reservations(text, &totals);
     write_wakes(text, cache);
-    write_observations(text, &totals);
+    write_observations(text, cache, &totals);
     put_value(begin_gauge(text, "cache_synced", "1 once the whole cluster has been read."), synced);
     write_feeds(text, cache);
 
     /* With the nodes read and the pods not yet, every GPU would look free. */
     if (!synced) {
-        return true;
+        return;
     }
-    bool surveyed = survey_cluster(&survey, cache);
+    const struct snapshot *snapshot = cache_snapshot(cache);
+
+    survey_cluster(&survey, snapshot);
     struct family family = begin_gauge(text, "cache_objects", "Objects in the cache.");
     put_labelled(family, "resource", feed_names[FEED_NODES], (double)survey.nodes);
     put_labelled(family, "resource", feed_names[FEED_PODS], (double)totals.pods);
@@ -226,6 +209,5 @@ bool write_cluster_metrics(struct buffer *text, struct cache *cache)
     write_sharing(text, survey.modes);
     write_breaches(text, survey.breaches);
     write_rejections(text, &survey);
-    survey_free(&survey);
-    return surveyed;
+    snapshot_release(snapshot);
 }

@@ -4,7 +4,6 @@
 
 #include "cache/cache.h"
 
-/* Returns false if memory runs out. */
-bool write_cluster_metrics(struct buffer *text, struct cache *cache);
+void write_cluster_metrics(struct buffer *text, struct cache *cache);
 
 #endif

@@ -223,7 +223,7 @@ static void write_tls(struct buffer *text, const struct counts *counts)
     }
 }
 
-bool metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text)
+void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text)
 {
     pthread_mutex_lock(&metrics->lock);
     const struct counts counts = metrics->counts;
@@ -236,5 +236,5 @@ bool metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *
     write_admissions(text, &counts);
     write_config_reloads(text, &counts.reloads[RELOAD_CONFIG]);
     write_tls(text, &counts);
-    return write_cluster_metrics(text, cache);
+    write_cluster_metrics(text, cache);
 }

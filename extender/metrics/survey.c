@@ -1,6 +1,5 @@
 #include "survey.h"
 
-#include "cache/tour.h"
 #include "policy/gpu/device_loads.h"
 #include "policy/model/quantity.h"
 
@@ -21,12 +20,10 @@ static void add_load(struct mode_totals *totals, const struct device_load *load)
     totals->most_device_pods = max64(totals->most_device_pods, load->pods);
 }
 
-static void add_pool(struct mode_totals *totals, const struct pool *pool,
-                     const struct stranded *stranded)
+static void add_pool(struct mode_totals *totals, const struct pool *pool)
 {
     const struct device_loads loads = pool_device_loads(pool);
 
-    stranded_add(&totals->stranded, stranded);
     totals->free += pool_free(pool) * pool->unit_share;
     totals->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
     for (size_t i = 0; pool_is_shared(pool) && i < loads.count; i++) {
@@ -34,38 +31,35 @@ static void add_pool(struct mode_totals *totals, const struct pool *pool,
     }
 }
 
-static bool add_node(void *context, const struct toured_node *toured)
+static void add_node(struct survey *survey, const struct snapshot *snapshot,
+                     const struct node_info *node, const struct weighted_shapes *shapes)
 {
-    struct survey *survey = context;
-    const struct node_info *node = &toured->node;
+    const struct rejection_streak streak = rejections_of_any_pods(node, snapshot->now);
 
     survey->nodes++;
-    if (toured->rejections.latest && survey->rejecting_count < MOST_REJECTING_NODES) {
-        survey->rejecting[survey->rejecting_count++] = toured->rejections;
-        pod_retain(toured->rejections.latest);
+    if (streak.latest && survey->rejecting_count < MOST_REJECTING_NODES) {
+        survey->rejecting[survey->rejecting_count++] = streak;
     }
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
 
         if (!pool->phantom) {
-            add_pool(&survey->modes[pool->mode], pool, &toured->stranded[i]);
+            add_pool(&survey->modes[pool->mode], pool);
+            stranded_add_pool(&survey->modes[pool->mode].stranded, node, pool, shapes);
         }
     }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
         survey->breaches[breach_of(node, info)]++;
     }
-    return true;
 }
 
-bool survey_cluster(struct survey *survey, struct cache *cache)
+void survey_cluster(struct survey *survey, const struct snapshot *snapshot)
 {
+    struct weighted_shape items[MIX_SLOTS];
+    const struct weighted_shapes shapes = shapes_seen(snapshot->mix, items);
+
     *survey = (struct survey){0};
-    return tour_nodes(cache, add_node, survey);
-}
-
-void survey_free(struct survey *survey)
-{
-    while (survey->rejecting_count > 0) {
-        pod_release(survey->rejecting[--survey->rejecting_count].latest);
+    FOR_EACH_NODE(node, snapshot) {
+        add_node(survey, snapshot, node, &shapes);
     }
 }

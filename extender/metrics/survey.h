@@ -37,13 +37,11 @@ struct survey {
     size_t nodes;
     struct mode_totals modes[MODE_COUNT];
     int64_t breaches[BREACH_COUNT];
-    struct rejection_streak rejecting[MOST_REJECTING_NODES]; /* their pods are retained */
+    struct rejection_streak rejecting[MOST_REJECTING_NODES];
     size_t rejecting_count;
 };
 
-/* Takes the store's lock for a few nodes at a time, so each node is seen whole, but not all at the
- * same instant. Returns false if memory runs out. Free the survey either way. */
-bool survey_cluster(struct survey *survey, struct cache *cache);
-void survey_free(struct survey *survey);
+/* It borrows from the snapshot. */
+void survey_cluster(struct survey *survey, const struct snapshot *snapshot);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "policy/gpu/cards.h"
 #include "policy/gpu/mig.h"
+#include "policy/gpu/read.h"
 #include "policy/model/pod_request.h"
 #include "schedconfig.h"
 

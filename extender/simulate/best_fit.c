@@ -7,23 +7,19 @@ struct node_scale {
     double cards;
 };
 
-bool best_fit_start(struct run *run)
+void best_fit_start(struct run *run)
 {
     struct node_scale *largest = ARENA_NEW(&run->arena, struct node_scale, 1);
 
-    if (!largest) {
-        return false;
-    }
     *largest = (struct node_scale){1, 1};
     for (size_t i = 0; i < run->node_count; i++) {
         largest->cpu_milli = fmax(largest->cpu_milli, (double)run->nodes[i].node->cpu_milli);
         largest->cards = fmax(largest->cards, run->nodes[i].node->cards);
     }
     run->largest = largest;
-    return true;
 }
 
-bool best_fit_score(struct run *run, const struct job *job)
+void best_fit_score(struct run *run, const struct job *job)
 {
     const struct pod_request *request = &job->request;
 
@@ -38,5 +34,4 @@ bool best_fit_score(struct run *run, const struct job *job)
         }
         run->choices[i].score = -(cpu / run->largest->cpu_milli + cards / run->largest->cards);
     }
-    return true;
 }

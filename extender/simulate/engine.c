@@ -1,5 +1,9 @@
 /* The loop that every policy shares: find nodes with room, score them, take the best. */
+#include <stdlib.h>
+
 #include "decode/decode.h"
+#include "policy/schedule/fit.h"
+#include "policy/schedule/sampling.h"
 #include "run.h"
 
 enum {
@@ -12,12 +16,12 @@ static const struct {
     policy_start *start;
     policy_score *score;
 } policies[POLICY_COUNT] = {
-    [POLICY_STOCK] = {"stock", NULL, stock_score},
+    [POLICY_STOCK] = {"stock", NULL, add_stock_scores},
     [POLICY_TUNED] = {"tuned", NULL, tuned_score},
     [POLICY_BEST_FIT] = {"best-fit", best_fit_start, best_fit_score},
     [POLICY_FGD] = {"fgd", fgd_start, fgd_score},
     [POLICY_POOLED] = {"pooled", pooled_start, NULL},
-    [POLICY_SLICEWISE] = {"slicewise", extender_start, extender_score},
+    [POLICY_SLICEWISE] = {"slicewise", NULL, extender_score},
 };
 
 /* What became of one job. */
@@ -51,57 +55,48 @@ const char *policy_kind_name(enum policy_kind kind)
 
 static int by_name(const void *left, const void *right)
 {
-    return strcmp(((const struct sim_node *)left)->name, ((const struct sim_node *)right)->name);
+    return strcmp(((const struct sim_node *)left)->node->object->name,
+                  ((const struct sim_node *)right)->node->object->name);
 }
 
-static bool copy_nodes(struct run *run)
+static void copy_nodes(struct run *run)
 {
-    const struct store *cluster = run->testbed->cluster;
+    const struct snapshot *cluster = run->testbed->cluster;
 
-    run->nodes = ARENA_NEW(&run->arena, struct sim_node, HASH_COUNT(cluster->nodes));
-    run->choices = ARENA_NEW(&run->arena, struct choice, HASH_COUNT(cluster->nodes));
-    if (!run->nodes || !run->choices) {
-        return false;
-    }
-    STORE_FOR_EACH_NODE(entry, cluster) {
-        run->nodes[run->node_count++] = (struct sim_node){&entry->node, .name = entry->name};
+    run->nodes = ARENA_NEW(&run->arena, struct sim_node, cluster->positions);
+    run->choices = ARENA_NEW(&run->arena, struct choice, cluster->positions);
+    run->candidates = ARENA_NEW(&run->arena, struct candidate, cluster->positions);
+    FOR_EACH_NODE(node, cluster) {
+        run->nodes[run->node_count++] = (struct sim_node){node, .version = 1};
     }
     qsort(run->nodes, run->node_count, sizeof *run->nodes, by_name);
     for (size_t i = 0; i < run->node_count; i++) {
-        const struct node_entry *copy = store_put_node(run->store, run->nodes[i].node->object);
+        uint32_t position = store_put_node(run->store, run->nodes[i].node->object);
 
-        if (!copy) {
-            return false;
-        }
-        run->nodes[i].node = &copy->node;
+        run->nodes[i].node = store_view(run->store)->nodes[position];
     }
-    return true;
 }
 
-static bool start(struct run *run)
+static void copy_cluster(struct run *run)
 {
-    const struct store *cluster = run->testbed->cluster;
-    policy_start *start_policy = policies[run->policy->kind].start;
+    const struct snapshot *cluster = run->testbed->cluster;
+    struct pod_list pods = snapshot_pods(cluster);
 
-    run->store = store_new(run->policy->config ? run->policy->config : cluster->config);
-    if (!run->store) {
-        return false;
-    }
-    if (cluster->plugins) {
-        store_set_plugins(run->store, cluster->plugins);
-    }
-    if (!copy_nodes(run)) {
-        return false;
-    }
-    STORE_FOR_EACH_POD(entry, cluster) {
-        if (testbed_keeps(run->testbed, entry->pod) && !store_put_pod(run->store, entry->pod)) {
-            return false;
+    run->store =
+        store_new(run->policy->config ? run->policy->config : snapshot_config(cluster), false);
+    store_set_plugins(run->store, cluster->plugins);
+    copy_nodes(run);
+    FOR_EACH_POD(info, pods) {
+        if (testbed_keeps(run->testbed, info->pod)) {
+            store_put_pod(run->store, info->pod);
         }
     }
-    for (size_t i = 0; i < run->node_count; i++) {
-        sim_node_refresh(&run->nodes[i]);
+    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
+        for (size_t i = 0; i < cluster->objects[kind]->count; i++) {
+            store_put_object(run->store, kind, cluster->objects[kind]->slots[i].object, 0);
+        }
     }
-    return !start_policy || start_policy(run);
+    pod_list_free(&pods);
 }
 
 static size_t choices_wanted(const struct run *run)
@@ -119,22 +114,25 @@ static size_t choices_wanted(const struct run *run)
 }
 
 /* As in kube-scheduler, each search starts where the last one stopped. */
-static void find_choices(struct run *run, const struct pod_request *request)
+static void find_choices(struct run *run, const struct job *job)
 {
+    struct fit fit =
+        fit_begin(store_view(run->store), &(struct pod_info){&job->request, .pod = job->pod});
     size_t wanted = choices_wanted(run);
     bool pins_modes = run->policy->pins_modes && run->policy->kind != POLICY_SLICEWISE;
 
+    fit.skips_refusals = true;
     run->choice_count = 0;
     for (size_t seen = 0; seen < run->node_count && run->choice_count < wanted; seen++) {
         struct sim_node *target = &run->nodes[run->next_node];
 
         run->next_node = run->next_node + 1 < run->node_count ? run->next_node + 1 : 0;
-        if (node_has_room(target->node, request) &&
-            node_excludes(target->node->object, request->constraints) == EXCLUSION_NONE &&
-            !(pins_modes && is_wrong_mode(target->node, request))) {
+        if (fit_accepts(&fit, target->node) &&
+            !(pins_modes && is_wrong_mode(target->node, &job->request))) {
             run->choices[run->choice_count++] = (struct choice){.target = target};
         }
     }
+    fit_end(&fit);
 }
 
 /* Ties are broken at random. NULL if there is no choice. */
@@ -154,52 +152,47 @@ static struct sim_node *best_choice(struct run *run)
     return tied_count > 0 ? tied[random_below(&run->random, tied_count)].target : NULL;
 }
 
-static bool schedule(struct run *run, const struct job *job, struct stay *stay)
+static void schedule(struct run *run, const struct job *job, struct stay *stay)
 {
-    find_choices(run, &job->request);
+    find_choices(run, job);
     bool has_room = run->choice_count > 0;
 
     if (run->pooled) {
         stay->placed = has_room && pooled_take(run, &job->request, &stay->claim);
         stay->wrong_mode = stay->placed && stay->claim.wrong_mode;
-        return true;
+        return;
     }
-    /* The watch shows a pod to slicewise even if kube-scheduler never asks about it. */
-    if (!store_assume_pod(run->store, job->pod, NULL) ||
-        (has_room && !policies[run->policy->kind].score(run, job))) {
-        return false;
+    if (has_room) {
+        store_put_pod_on(run->store, job->pod, NULL);
+        policies[run->policy->kind].score(run, job);
     }
     stay->target = best_choice(run);
     if (!stay->target) {
         stay->held_back = has_room;
         store_remove_pod(run->store, job->pod->uid);
-        return true;
+        return;
     }
-    if (!store_assume_pod(run->store, job->pod, stay->target->name)) {
-        return false;
-    }
-    sim_node_refresh(stay->target);
+    store_put_pod_on(run->store, job->pod, stay->target->node->object->name);
+    stay->target->version++;
     stay->placed = true;
     stay->wrong_mode = is_wrong_mode(stay->target->node, &job->request);
     stay->too_small = is_too_small(stay->target->node, &job->request);
-    return true;
 }
 
-static bool arrive(struct run *run, const struct job *job, struct stay *stay)
+static void arrive(struct run *run, const struct job *job, struct stay *stay)
 {
     const struct job admitted = job_admitted(run, job);
-    bool done = admitted.pod && schedule(run, &admitted, stay);
 
+    schedule(run, &admitted, stay);
     stay->renamed = admitted.pod != job->pod;
     pod_release(admitted.pod);
-    return done;
 }
 
 static void depart(struct run *run, const struct job *job, const struct stay *stay)
 {
     if (stay->target) {
         store_remove_pod(run->store, job->pod->uid);
-        sim_node_refresh(stay->target);
+        stay->target->version++;
     } else if (stay->placed) {
         pooled_give_back(run, &job->request, &stay->claim);
     }
@@ -216,15 +209,12 @@ static int by_time(const void *left, const void *right)
     return (a->job > b->job) - (a->job < b->job);
 }
 
-static bool plan_timeline(struct arena *arena, struct timeline *timeline)
+static void plan_timeline(struct arena *arena, struct timeline *timeline)
 {
     const struct workload *workload = timeline->workload;
 
     timeline->stays = ARENA_NEW(arena, struct stay, workload->count);
     timeline->departures = ARENA_NEW(arena, struct departure, workload->count);
-    if (!timeline->stays || !timeline->departures) {
-        return false;
-    }
     for (size_t i = 0; i < workload->count; i++) {
         if (isfinite(workload->jobs[i].end)) {
             timeline->departures[timeline->departure_count++] =
@@ -232,7 +222,6 @@ static bool plan_timeline(struct arena *arena, struct timeline *timeline)
         }
     }
     qsort(timeline->departures, timeline->departure_count, sizeof *timeline->departures, by_time);
-    return true;
 }
 
 /* A pod that ends just as another arrives makes room for it. */
@@ -255,7 +244,7 @@ static void measure(const struct run *run, double weight, struct outcome *outcom
     if (run->pooled) {
         measure_sharers(pooled_sharers(run), weight, outcome);
     } else {
-        measure_cluster(run->store, &run->testbed->shapes, weight, outcome);
+        measure_cluster(store_view(run->store), &run->testbed->shapes, weight, outcome);
     }
 }
 
@@ -295,7 +284,7 @@ static void count_pods(const struct timeline *timeline, size_t first, double *me
     metrics[METRIC_WHOLE_REFUSED] = percent(refused_whole, asked_whole);
 }
 
-static bool play(struct run *run, struct timeline *timeline, struct outcome *outcome)
+static void play(struct run *run, struct timeline *timeline, struct outcome *outcome)
 {
     const struct workload *workload = timeline->workload;
     size_t first = 0;
@@ -310,28 +299,28 @@ static bool play(struct run *run, struct timeline *timeline, struct outcome *out
 
     for (size_t i = 0; i < workload->count; i++) {
         depart_before(run, timeline, i);
-        if (!arrive(run, &workload->jobs[i], &timeline->stays[i])) {
-            return false;
-        }
+        arrive(run, &workload->jobs[i], &timeline->stays[i]);
         if (i >= first && (workload->count - 1 - i) % stride == 0) {
             measure(run, 1 / (double)measurements, outcome);
         }
     }
     count_pods(timeline, first, outcome->metrics);
-    return true;
 }
 
-bool replay(const struct testbed *testbed, const struct workload *workload,
-            const struct policy *policy, uint64_t seed, struct outcome *outcome)
+struct outcome replay(const struct testbed *testbed, const struct workload *workload,
+                      const struct policy *policy, uint64_t seed)
 {
     struct run run = {testbed, policy, .random = random_from(seed, STREAM_TIES)};
     struct timeline timeline = {.workload = workload};
+    struct outcome outcome = {0};
 
-    *outcome = (struct outcome){0};
-    bool played =
-        start(&run) && plan_timeline(&run.arena, &timeline) && play(&run, &timeline, outcome);
+    copy_cluster(&run);
+    if (policies[policy->kind].start) {
+        policies[policy->kind].start(&run);
+    }
+    plan_timeline(&run.arena, &timeline);
+    play(&run, &timeline, &outcome);
     store_free(run.store);
-    arena_free(&run.scratch);
     arena_free(&run.arena);
-    return played;
+    return outcome;
 }

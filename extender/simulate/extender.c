@@ -1,23 +1,17 @@
 /* slicewise as kube-scheduler uses it: filter, then prioritize, and its scores added to stock's. */
 #include "cache/decision.h"
-#include "cache/right_size.h"
 #include "decode/decode.h"
+#include "policy/plan/right_size.h"
 #include "run.h"
 
 enum {
     POINTS_PER_EXTENDER_SCORE = 10, /* kube-scheduler scales 0..10 to its own 0..100 */
 };
 
-bool extender_start(struct run *run)
-{
-    run->candidates = ARENA_NEW(&run->arena, struct candidate, run->node_count);
-    return run->candidates != NULL;
-}
-
 static bool right_sizes(const struct run *run)
 {
     return run->policy->kind == POLICY_SLICEWISE && run->policy->sized_pods != SIZED_NONE &&
-           run->store->config->admission.right_size;
+           run->policy->config->admission.right_size;
 }
 
 struct job job_admitted(struct run *run, const struct job *job)
@@ -26,10 +20,11 @@ struct job job_admitted(struct run *run, const struct job *job)
     struct sizing sizing = {.resource = own};
     struct job admitted = *job;
 
-    arena_reset(&run->scratch);
-    if (own && right_sizes(run) && !right_size(run->store, &run->scratch, job->pod, &sizing)) {
-        admitted.pod = NULL;
-    } else if (!sizing.resource || same_text(sizing.resource, own)) {
+    if (own && right_sizes(run)) {
+        store_update_mix(run->store);
+        sizing = right_size(store_view(run->store), job->pod);
+    }
+    if (!sizing.resource || same_text(sizing.resource, own)) {
         pod_retain(job->pod);
     } else {
         admitted.pod = pod_replicate_renamed(job->pod, job->pod->uid, own, sizing.resource);
@@ -40,11 +35,8 @@ struct job job_admitted(struct run *run, const struct job *job)
 
 static struct decision ask_about_choices(struct run *run, const struct job *job)
 {
-    for (size_t i = 0; i < run->choice_count; i++) {
-        run->candidates[i] = (struct candidate){.name = run->choices[i].target->name};
-    }
+    list_candidates(run);
     return (struct decision){
-        .arena = &run->scratch,
         .pod = job->pod,
         .candidates = run->candidates,
         .count = run->choice_count,
@@ -63,39 +55,24 @@ static void drop_refused_choices(struct run *run)
     run->choice_count = kept;
 }
 
-static void add_up_scores(struct run *run, const struct job *job)
+void extender_score(struct run *run, const struct job *job)
 {
     double worth = (double)run->policy->extender_weight * POINTS_PER_EXTENDER_SCORE;
-    double best = 0;
-
-    for (size_t i = 0; i < run->choice_count; i++) {
-        struct choice *choice = &run->choices[i];
-
-        choice->score = worth * run->candidates[i].score;
-        if (choice->score + STOCK_TOP_SCORE >= best) {
-            choice->score += (double)stock_node_score(choice->target, &job->request);
-            best = fmax(best, choice->score);
-        }
-    }
-}
-
-bool extender_score(struct run *run, const struct job *job)
-{
     int64_t now_ms = llround(job->arrival * 1000);
     struct decision filter = ask_about_choices(run, job);
 
-    arena_reset(&run->scratch);
-    if (!decide_filter(run->store, &filter, now_ms)) {
-        return false;
-    }
+    decide_filter(run->store, &filter, now_ms);
     drop_refused_choices(run);
     if (run->choice_count <= 1) {
-        return true;
+        return;
     }
     struct decision prioritize = ask_about_choices(run, job);
-    if (!decide_prioritize(run->store, &prioritize, BINDING_GUESSED, now_ms)) {
-        return false;
+
+    decide_prioritize(run->store, &prioritize, BINDING_GUESSED, now_ms);
+    for (size_t i = 0; i < run->choice_count; i++) {
+        run->choices[i].score = worth * run->candidates[i].score;
     }
-    add_up_scores(run, job);
-    return true;
+    /* kube-scheduler knows nothing of our reservation. */
+    store_put_pod_on(run->store, job->pod, NULL);
+    add_stock_scores(run, job);
 }

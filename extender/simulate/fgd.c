@@ -45,19 +45,13 @@ static void weigh_by_pods(const struct testbed *testbed, double *popularity)
     }
 }
 
-bool fgd_start(struct run *run)
+void fgd_start(struct run *run)
 {
     const struct weighted_shapes *shapes = &run->testbed->shapes;
     struct fgd *fgd = ARENA_NEW(&run->arena, struct fgd, 1);
 
-    if (!fgd) {
-        return false;
-    }
     fgd->popularity = ARENA_NEW(&run->arena, double, shapes->count);
     fgd->suits = ARENA_NEW(&run->arena, bool, run->node_count * shapes->count);
-    if (!fgd->popularity || !fgd->suits) {
-        return false;
-    }
     weigh_by_pods(run->testbed, fgd->popularity);
     for (size_t i = 0; i < shapes->count; i++) {
         struct shape shape = shapes->items[i].shape;
@@ -69,7 +63,6 @@ bool fgd_start(struct run *run)
         }
     }
     run->fgd = fgd;
-    return true;
 }
 
 /* Of one pool, once the node also holds `extra`. */
@@ -121,7 +114,7 @@ static bool is_same_size(const struct pod_request *a, const struct pod_request *
     return same;
 }
 
-/* A new size takes over the oldest row. NULL if memory runs out. */
+/* A new size takes over the oldest row. */
 static struct memo_cell *memo_for(struct run *run, const struct pod_request *request)
 {
     struct fgd *fgd = run->fgd;
@@ -141,11 +134,11 @@ static struct memo_cell *memo_for(struct run *run, const struct pod_request *req
     return row->cells;
 }
 
-bool fgd_score(struct run *run, const struct job *job)
+void fgd_score(struct run *run, const struct job *job)
 {
     struct memo_cell *memo = memo_for(run, &job->request);
 
-    for (size_t i = 0; memo && i < run->choice_count; i++) {
+    for (size_t i = 0; i < run->choice_count; i++) {
         struct choice *choice = &run->choices[i];
         size_t target = (size_t)(choice->target - run->nodes);
 
@@ -155,5 +148,4 @@ bool fgd_score(struct run *run, const struct job *job)
         }
         choice->score = -memo[target].growth;
     }
-    return memo != NULL;
 }

@@ -1,65 +1,55 @@
-#include "cache/other_resources.h"
 #include "findings.h"
-
-static const struct {
-    enum pod_feature feature;
-    const char *what;
-} features[] = {
-    {FEATURE_REQUIRED_POD_AFFINITY, "required pod affinity or anti-affinity"},
-    {FEATURE_REQUIRED_SPREAD, "DoNotSchedule topology spread"},
-    {FEATURE_PREFERENCES, "preferences, in the baselines"},
-    {FEATURE_VOLUME_CLAIMS, "volume claims"},
-    {FEATURE_HOST_PORTS, "host ports"},
-    {FEATURE_RESOURCE_CLAIMS, "DRA claims"},
-    {FEATURE_SCHEDULING_GATES, "scheduling gates"},
-    {FEATURE_HUGE_PAGES, "huge pages"},
-};
+#include "policy/model/affinity.h"
+#include "policy/schedule/unevaluated.h"
 
 struct findings {
     struct ignored *items;
     size_t count;
 };
 
-/* Adds to the entry with that very `what`, or starts one. */
 static void note(struct findings *findings, const char *what, const char *unit, size_t count)
 {
-    size_t at = 0;
-
-    while (at < findings->count && findings->items[at].what != what) {
-        at++;
-    }
-    if (at < findings->count) {
-        findings->items[at].count += count;
-    } else if (count > 0 && at < MAX_IGNORED) {
+    if (count > 0) {
         findings->items[findings->count++] = (struct ignored){what, unit, count};
     }
 }
 
-static void note_job(struct findings *findings, const struct job *job)
+/* Best fit and FGD are as their authors ran them. */
+static bool has_policy_without_preferences(const struct study *study)
 {
-    const struct pod *pod = job->pod;
-
-    for (size_t i = 0; i < sizeof features / sizeof *features; i++) {
-        note(findings, features[i].what, "pod", (pod->features & features[i].feature) != 0);
+    for (size_t i = 0; i < study->policy_count; i++) {
+        if (study->policies[i].kind == POLICY_BEST_FIT || study->policies[i].kind == POLICY_FGD) {
+            return true;
+        }
     }
-    note(findings, "priority and preemption", "pod", pod->priority != 0 || pod->priority_class);
-    note(findings, "extended resources other than GPUs", "pod",
-         asks_for_other_resources(pod, &job->request));
-    note(findings, "another scheduler's name", "pod", pod_has_foreign_scheduler(pod));
+    return false;
 }
 
 size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED])
 {
     const struct workload *source = study->source;
     struct findings findings = {.items = found};
+    size_t unevaluated[UNEVALUATED_COUNT] = {0};
+    size_t preferring = 0;
+    size_t gated = 0;
 
     for (size_t i = 0; i < source->count; i++) {
-        note_job(&findings, &source->jobs[i]);
+        const struct pod *pod = source->jobs[i].pod;
+        unsigned bits = unevaluated_for(study->testbed.cluster, pod);
+
+        for (enum unevaluated what = 0; what < UNEVALUATED_COUNT; what++) {
+            unevaluated[what] += (bits & BIT(what)) != 0;
+        }
+        preferring += pod->traits->affinity && (pod->traits->affinity->node_term_count > 0 ||
+                                                prefers_by_other_pods(pod->traits->affinity));
+        gated += pod->is_gated;
     }
-    STORE_FOR_EACH_NODE(entry, study->testbed.cluster) {
-        note(&findings, "PreferNoSchedule taints, in the baselines", "node",
-             entry->node.has_soft_taints);
+    for (enum unevaluated what = 0; what < UNEVALUATED_COUNT; what++) {
+        note(&findings, unevaluated_text(what), "pod", unevaluated[what]);
     }
+    note(&findings, "scheduling gates", "pod", gated);
+    note(&findings, "preferences, in best-fit and fgd", "pod",
+         has_policy_without_preferences(study) ? preferring : 0);
     note(&findings, "DaemonSet and static pods in the workload", "pod", source->skipped_pods);
     note(&findings, "kinds other than Pod, Deployment, StatefulSet and Job", "object",
          source->skipped_objects);

@@ -36,7 +36,7 @@ static bool read_time(const cJSON *pod, const cJSON *controller, const char *key
 static bool add_pods(struct reading *reading, const cJSON *json, const cJSON *controller,
                      size_t copies, struct error *error)
 {
-    struct decode_error problem;
+    struct error problem;
     double end = INFINITY;
 
     if (!read_time(json, controller, ANNOTATION_ARRIVAL_TIME, &reading->arrival, error) ||
@@ -49,10 +49,10 @@ static bool add_pods(struct reading *reading, const cJSON *json, const cJSON *co
     }
     const struct pod *pod = pod_decode(json, DETAIL_FULL, &problem);
     if (!pod) {
-        return FAIL(error, "%s", problem.error.text);
+        return FAIL(error, "%s", problem.text);
     }
     bool added = true;
-    if (pod_belongs_to_node(pod)) {
+    if (pod_is_daemon(pod)) {
         reading->workload->skipped_pods++;
         copies = 0;
     }
@@ -90,7 +90,7 @@ static bool take_item(void *context, const struct dump_item *item, struct error 
 bool workload_read(struct workload *workload, const struct names *paths, struct error *error)
 {
     struct reading reading = {.workload = workload};
-    size_t limit = (size_t)workload->cluster->config->limits.snapshot_bytes;
+    size_t limit = (size_t)snapshot_config(workload->cluster)->limits.snapshot_bytes;
 
     for (size_t i = 0; i < paths->count; i++) {
         if (!dump_read(paths->items[i], limit, take_item, &reading, error)) {

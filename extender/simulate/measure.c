@@ -51,23 +51,22 @@ void measure_sharers(double sharers, double weight, struct outcome *outcome)
     }
 }
 
-void measure_cluster(const struct store *store, const struct weighted_shapes *shapes, double weight,
-                     struct outcome *outcome)
+void measure_cluster(const struct snapshot *cluster, const struct weighted_shapes *shapes,
+                     double weight, struct outcome *outcome)
 {
     struct stranded stranded = {0};
     struct crowding crowding = {0};
     double idle_nodes = 0;
 
-    STORE_FOR_EACH_NODE(entry, store) {
-        const struct node_info *node = &entry->node;
+    FOR_EACH_NODE(node, cluster) {
         bool is_idle = node->cards > 0;
 
         for (size_t i = 0; i < node->pool_count; i++) {
             crowding_add_pool(&crowding, &node->pools[i]);
+            stranded_add_pool(&stranded, node, &node->pools[i], shapes);
             is_idle &= node->pools[i].used == 0;
         }
         idle_nodes += is_idle;
-        stranded_add_node(&stranded, node, shapes);
     }
     measure_sharers(crowding_mean(&crowding), weight, outcome);
     outcome->metrics[METRIC_IDLE_NODES] += weight * idle_nodes;
@@ -82,10 +81,10 @@ struct outcome testbed_as_placed(const struct testbed *testbed)
     struct outcome outcome = {0};
 
     measure_cluster(testbed->cluster, &testbed->shapes, 1, &outcome);
-    STORE_FOR_EACH_POD(entry, testbed->cluster) {
-        if (entry->info.state == BINDING_BOUND) {
+    FOR_EACH_NODE(node, testbed->cluster) {
+        FOR_EACH_POD(info, node_gpu_pods(node)) {
             outcome.metrics[METRIC_WRONG_MODE] +=
-                is_wrong_mode(&entry->home->node, &entry->request);
+                info->state == BINDING_BOUND && is_wrong_mode(node, info->request);
         }
     }
     return outcome;
@@ -93,7 +92,7 @@ struct outcome testbed_as_placed(const struct testbed *testbed)
 
 bool testbed_keeps(const struct testbed *testbed, const struct pod *pod)
 {
-    return pod->node_name && (testbed->keeps_pods || pod_belongs_to_node(pod));
+    return pod->node_name && (testbed->keeps_pods || pod_is_daemon(pod));
 }
 
 /* The name that a pod which could use the pool asks for; NULL if there is no such pod. */
@@ -123,10 +122,10 @@ static int32_t units_left(const struct testbed *testbed, const struct node_info 
 {
     int64_t units = pool->allocatable;
 
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
+    FOR_EACH_POD(info, node->pods) {
         const struct gpu_request *gpu = gpu_request_for(info->request, pool->resource);
 
-        if (gpu && testbed_keeps(testbed, pod_entry_of(info)->pod)) {
+        if (gpu && testbed_keeps(testbed, info->pod)) {
             units -= gpu->units;
         }
     }
@@ -137,13 +136,13 @@ double testbed_capacity(const struct testbed *testbed)
 {
     double gpus = 0;
 
-    STORE_FOR_EACH_NODE(entry, testbed->cluster) {
-        for (size_t i = 0; i < entry->node.pool_count; i++) {
-            const struct pool *pool = &entry->node.pools[i];
-            const char *resource = asked_for_as(testbed, &entry->node, pool);
+    FOR_EACH_NODE(node, testbed->cluster) {
+        for (size_t i = 0; i < node->pool_count; i++) {
+            const struct pool *pool = &node->pools[i];
+            const char *resource = asked_for_as(testbed, node, pool);
 
             if (resource) {
-                int32_t units = units_left(testbed, &entry->node, pool);
+                int32_t units = units_left(testbed, node, pool);
                 gpus += request_gpus(testbed->cluster, resource, units);
             }
         }

@@ -31,14 +31,11 @@ static void merge_pool(struct pooled *pooled, const struct pool *pool)
     add_count(&merged->pods, pool->pods);
 }
 
-bool pooled_start(struct run *run)
+void pooled_start(struct run *run)
 {
     struct pooled *pooled = ARENA_NEW(&run->arena, struct pooled, 1);
     struct pool *pools = ARENA_NEW(&run->arena, struct pool, run->node_count * MAX_POOLS);
 
-    if (!pooled || !pools) {
-        return false;
-    }
     pooled->pools = pools;
     for (size_t i = 0; i < run->node_count; i++) {
         const struct node_info *node = run->nodes[i].node;
@@ -55,7 +52,6 @@ bool pooled_start(struct run *run)
         }
     }
     run->pooled = pooled;
-    return true;
 }
 
 static bool accepts(const struct pod_request *request, const struct pool *pool)

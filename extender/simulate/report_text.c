@@ -111,11 +111,11 @@ static void put_cluster(const struct testbed *testbed, struct buffer *output)
     size_t cards = 0;
     bool has_parts = false;
 
-    STORE_FOR_EACH_NODE(entry, testbed->cluster) {
+    FOR_EACH_NODE(node, testbed->cluster) {
         nodes++;
-        cards += (size_t)entry->node.cards;
-        for (size_t i = 0; i < entry->node.pool_count; i++) {
-            has_parts |= entry->node.pools[i].unit_share < 1;
+        cards += (size_t)node->cards;
+        for (size_t i = 0; i < node->pool_count; i++) {
+            has_parts |= node->pools[i].unit_share < 1;
         }
     }
     buffer_printf(output, "Cluster:  %zu node%s with %zu card%s, %s; room for %.6g GPU units\n",

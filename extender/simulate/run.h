@@ -7,15 +7,10 @@
 #include "random.h"
 #include "simulate/engine.h"
 
-/* A node of the run's store, with what the baselines keep about it. */
+/* A node of the run's store. Nobody takes a snapshot of that, so the node never moves. */
 struct sim_node {
     const struct node_info *node;
-    const char *name;
     uint32_t version; /* rises with each change of its pods, from 1 */
-
-    /* As kube-scheduler scores them: a pod that requests nothing counts as a little. */
-    int64_t scored_cpu_milli;
-    int64_t scored_memory_bytes;
 };
 
 /* A node with room for the pod at hand. */
@@ -27,8 +22,7 @@ struct choice {
 struct run {
     const struct testbed *testbed;
     const struct policy *policy;
-    struct arena arena;   /* lasts for the run */
-    struct arena scratch; /* lasts for one pod */
+    struct arena arena; /* lasts for the run */
     struct store *store;
     struct random random;
 
@@ -37,33 +31,26 @@ struct run {
     size_t next_node; /* where the next search starts */
     struct choice *choices;
     size_t choice_count;
+    struct candidate *candidates; /* room for one for each choice */
 
     /* Each belongs to one policy. */
     struct node_scale *largest;
     struct fgd *fgd;
     struct pooled *pooled;
-    struct candidate *candidates;
 };
 
-/* Set up a policy's own state, and score the run's choices, dropping any that it refuses. False if
- * memory runs out. */
-typedef bool policy_start(struct run *run);
-typedef bool policy_score(struct run *run, const struct job *job);
+/* Set up a policy's own state, and score the run's choices, dropping any that it refuses. */
+typedef void policy_start(struct run *run);
+typedef void policy_score(struct run *run, const struct job *job);
 
-policy_start best_fit_start, fgd_start, pooled_start, extender_start;
-policy_score stock_score, tuned_score, best_fit_score, fgd_score, extender_score;
+policy_start best_fit_start, fgd_start, pooled_start;
+policy_score tuned_score, best_fit_score, fgd_score, extender_score;
 
-/* Call after each change of the site's pods. */
-void sim_node_refresh(struct sim_node *target);
+/* Adds what kube-scheduler, as it comes, gives each choice. */
+void add_stock_scores(struct run *run, const struct job *job);
 
-/* The sum of kube-scheduler's default resource scores, from 0 to STOCK_TOP_SCORE. */
-enum {
-    STOCK_TOP_SCORE = 200,
-};
-int64_t stock_node_score(const struct sim_node *target, const struct pod_request *request);
-
-/* How many nodes with room kube-scheduler finds before it stops looking. */
-size_t nodes_to_find(size_t nodes, int32_t percent);
+/* Sets a candidate for each choice. */
+void list_candidates(struct run *run);
 
 /* Some request of the pod's would be served in a mode that it does not accept. */
 bool is_wrong_mode(const struct node_info *node, const struct pod_request *request);
@@ -71,8 +58,7 @@ bool is_wrong_mode(const struct node_info *node, const struct pod_request *reque
 /* Some request of the pod's would get a device with less memory than it states. */
 bool is_too_small(const struct node_info *node, const struct pod_request *request);
 
-/* Renames the job's request as admission would. The job's pod is then a new reference, or NULL if
- * memory runs out. */
+/* Renames the job's request as admission would. The job's pod is then a new reference. */
 struct job job_admitted(struct run *run, const struct job *job);
 
 /* The pooled limit keeps books of its own. Take returns false if there is no room. */
@@ -97,8 +83,8 @@ double crowding_mean(const struct crowding *crowding);
 void measure_sharers(double sharers, double weight, struct outcome *outcome);
 
 /* Adds the metrics of the cluster to the outcome, each times `weight`. */
-void measure_cluster(const struct store *store, const struct weighted_shapes *shapes, double weight,
-                     struct outcome *outcome);
+void measure_cluster(const struct snapshot *cluster, const struct weighted_shapes *shapes,
+                     double weight, struct outcome *outcome);
 
 /* The pod is on its node before a replay starts. */
 bool testbed_keeps(const struct testbed *testbed, const struct pod *pod);

@@ -50,8 +50,8 @@ static void record(struct comparison *comparison, const struct outcome *outcomes
     }
 }
 
-static bool run_policies(const struct study *study, const struct workload *workload, size_t round,
-                         struct comparison *comparison, struct error *error)
+static void run_policies(const struct study *study, const struct workload *workload, size_t round,
+                         struct comparison *comparison)
 {
     struct outcome outcomes[STUDY_MAX_POLICIES];
     struct testbed testbed = study->testbed;
@@ -63,13 +63,9 @@ static bool run_policies(const struct study *study, const struct workload *workl
         if (study->progress) {
             study->progress(study, comparison->load, round * study->policy_count + i);
         }
-        if (!replay(&testbed, workload, &study->policies[i], study->first_seed + round,
-                    &outcomes[i])) {
-            return FAIL(error, "out of memory");
-        }
+        outcomes[i] = replay(&testbed, workload, &study->policies[i], study->first_seed + round);
     }
     record(comparison, outcomes, study->policy_count);
-    return true;
 }
 
 static bool outlasts_warm_up(const struct study *study, struct error *error)
@@ -90,8 +86,10 @@ bool study_compare(const struct study *study, double load, struct comparison *co
     for (size_t round = 0; done && round < study->seeds; round++) {
         struct workload drawn = {.cluster = study->testbed.cluster};
 
-        done = (load == 0 || draw(study, load, study->first_seed + round, &drawn, error)) &&
-               run_policies(study, load > 0 ? &drawn : study->source, round, comparison, error);
+        done = load == 0 || draw(study, load, study->first_seed + round, &drawn, error);
+        if (done) {
+            run_policies(study, load > 0 ? &drawn : study->source, round, comparison);
+        }
         workload_free(&drawn);
     }
     return done;

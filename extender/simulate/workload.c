@@ -2,9 +2,11 @@
 
 #include <stdio.h>
 
-#include "cache/right_size.h"
 #include "decode/decode.h"
 #include "policy/gpu/mig.h"
+#include "policy/gpu/read.h"
+#include "policy/model/memory.h"
+#include "policy/plan/right_size.h"
 #include "random.h"
 
 enum {
@@ -14,12 +16,7 @@ enum {
     MAX_SHAPES = 512,
 };
 
-bool pod_belongs_to_node(const struct pod *pod)
-{
-    return same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node");
-}
-
-double request_gpus(const struct store *cluster, const char *resource, int32_t units)
+double request_gpus(const struct snapshot *cluster, const char *resource, int32_t units)
 {
     struct mig_profile profile;
 
@@ -28,8 +25,8 @@ double request_gpus(const struct store *cluster, const char *resource, int32_t u
     }
     /* Cards of different models can offer one profile. The least share depends on no order. */
     double share = INFINITY;
-    STORE_FOR_EACH_NODE(entry, cluster) {
-        const struct pool *pool = node_pool(&entry->node, resource);
+    FOR_EACH_NODE(node, cluster) {
+        const struct pool *pool = node_pool(node, resource);
 
         if (pool && pool->unit_share > 0) {
             share = fmin(share, pool->unit_share);
@@ -41,18 +38,12 @@ double request_gpus(const struct store *cluster, const char *resource, int32_t u
     return units * share;
 }
 
-static bool make_room(struct workload *workload)
+static void make_room(struct workload *workload)
 {
-    if (workload->count < workload->capacity) {
-        return true;
+    if (workload->count == workload->capacity) {
+        workload->capacity = workload->capacity ? 2 * workload->capacity : FIRST_CAPACITY;
+        workload->jobs = xreallocarray(workload->jobs, workload->capacity, sizeof *workload->jobs);
     }
-    size_t capacity = workload->capacity ? 2 * workload->capacity : FIRST_CAPACITY;
-    struct job *jobs = reallocarray(workload->jobs, capacity, sizeof *jobs);
-    if (jobs) {
-        workload->jobs = jobs;
-        workload->capacity = capacity;
-    }
-    return jobs != NULL;
 }
 
 bool workload_add(struct workload *workload, const struct pod *pod, double arrival, double end,
@@ -65,11 +56,9 @@ bool workload_add(struct workload *workload, const struct pod *pod, double arriv
         return FAIL(error, "the workload has more than %d pods", WORKLOAD_MAX_JOBS);
     }
     snprintf(uid, sizeof uid, "simulated pod %zu", job.serial);
-    job.pod = make_room(workload) ? pod_replicate(pod, uid) : NULL;
-    if (!job.pod) {
-        return FAIL(error, "out of memory");
-    }
-    job.request = pod_request_of(&workload->cluster->config->settings, job.pod);
+    make_room(workload);
+    job.pod = pod_replicate(pod, uid);
+    job.request = pod_request_of(workload->cluster->settings, job.pod);
     for (size_t i = 0; i < job.request.gpu_count; i++) {
         const struct gpu_request *gpu = &job.request.gpus[i];
         job.gpus += request_gpus(workload->cluster, gpu->resource, gpu->units);
@@ -108,8 +97,8 @@ void workload_free(struct workload *workload)
 
 static int by_age(const void *left, const void *right)
 {
-    const struct pod *a = ((const struct job *)left)->pod;
-    const struct pod *b = ((const struct job *)right)->pod;
+    const struct pod *a = (*(const struct pod_info *const *)left)->pod;
+    const struct pod *b = (*(const struct pod_info *const *)right)->pod;
 
     if (a->created != b->created) {
         return a->created < b->created ? -1 : 1;
@@ -120,24 +109,17 @@ static int by_age(const void *left, const void *right)
 
 bool workload_adopt(struct workload *workload, struct error *error)
 {
-    struct job *originals = calloc(HASH_COUNT(workload->cluster->pods) + 1, sizeof *originals);
-    size_t count = 0;
+    struct pod_list pods = snapshot_pods(workload->cluster);
     bool added = true;
 
-    if (!originals) {
-        return FAIL(error, "out of memory");
-    }
-    STORE_FOR_EACH_POD(entry, workload->cluster) {
+    qsort((void *)pods.items, pods.count, sizeof(void *), by_age);
+    FOR_EACH_POD(info, pods) {
         /* A terminating pod's replacement is there already. */
-        if (!pod_belongs_to_node(entry->pod) && !entry->pod->terminating) {
-            originals[count++].pod = entry->pod;
+        if (added && !pod_is_daemon(info->pod) && !info->pod->terminating) {
+            added = workload_add(workload, info->pod, 0, INFINITY, error);
         }
     }
-    qsort(originals, count, sizeof *originals, by_age);
-    for (size_t i = 0; added && i < count; i++) {
-        added = workload_add(workload, originals[i].pod, 0, INFINITY, error);
-    }
-    free(originals);
+    pod_list_free(&pods);
     return added;
 }
 
@@ -221,15 +203,12 @@ static bool is_sizable(const struct config *config, const struct pod *pod)
 }
 
 /* Of all GPU pods if `sizer` is NULL. */
-static bool list_shapes(const struct workload *workload, const struct config *sizer,
-                        struct weighted_shapes *shapes)
+static struct weighted_shapes list_shapes(const struct workload *workload,
+                                          const struct config *sizer)
 {
-    struct weighted_shape *items = calloc(workload->count + 1, sizeof *items);
+    struct weighted_shape *items = NEW(struct weighted_shape, workload->count);
     size_t count = 0;
 
-    if (!items) {
-        return false;
-    }
     for (size_t i = 0; i < workload->count; i++) {
         const struct job *job = &workload->jobs[i];
 
@@ -238,17 +217,16 @@ static bool list_shapes(const struct workload *workload, const struct config *si
         }
     }
     qsort(items, count, sizeof *items, by_shape);
-    *shapes = (struct weighted_shapes){items, merge_shapes(items, count)};
-    return true;
+    return (struct weighted_shapes){items, merge_shapes(items, count)};
 }
 
-bool workload_shapes(const struct workload *workload, struct weighted_shapes *shapes)
+struct weighted_shapes workload_shapes(const struct workload *workload)
 {
-    return list_shapes(workload, NULL, shapes);
+    return list_shapes(workload, NULL);
 }
 
-bool workload_sizable_shapes(const struct workload *workload, const struct config *config,
-                             struct weighted_shapes *shapes)
+struct weighted_shapes workload_sizable_shapes(const struct workload *workload,
+                                               const struct config *config)
 {
-    return list_shapes(workload, config, shapes);
+    return list_shapes(workload, config);
 }

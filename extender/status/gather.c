@@ -1,27 +1,16 @@
+#include <stdlib.h>
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "cache/tour.h"
-#include "policy/model/quantity.h"
+#include "policy/schedule/fit.h"
 #include "status.h"
 
 struct gathering {
     struct status *status;
     const struct status_query *query;
+    struct weighted_shapes shapes;
+    struct buffer breaches; /* of struct status_pod */
 };
-
-/* Returns an array with room for one more item, or NULL with the old one untouched. */
-static void *grow(void *items, size_t count, size_t *capacity, size_t item_size)
-{
-    if (count < *capacity) {
-        return items;
-    }
-    size_t larger = count + count / 2 + 4;
-    void *grown = reallocarray(items, larger, item_size);
-
-    *capacity = grown ? larger : *capacity;
-    return grown;
-}
 
 static int compare_text(const char *a, const char *b)
 {
@@ -60,45 +49,26 @@ static int by_resource(const struct status_fit *a, const struct status_fit *b)
     return order ? order : (int)a->pool->mode - (int)b->pool->mode;
 }
 
-static bool add_pod(struct status_pods *pods, const struct status_pod *item)
+static struct status_pod status_pod_of(const struct pod_info *info, const struct node_info *node)
 {
-    struct status_pod *items = grow(pods->items, pods->count, &pods->capacity, sizeof *items);
-
-    if (!items) {
-        return false;
-    }
-    pod_retain(item->pod);
-    pods->items = items;
-    pods->items[pods->count++] = *item;
-    pods->total++;
-    return true;
+    return (struct status_pod){info,           info->pod,   node->object->name,
+                               *info->request, info->state, breach_of(node, info)};
 }
 
-static void keep_oldest(struct status_pods *pods, size_t most)
+/* Takes a buffer of them, and frees it. */
+static struct status_pods sorted_pods(struct status *status, struct buffer *all, size_t most,
+                                      int (*compare)(const void *, const void *))
 {
-    if (pods->count > 1) {
-        qsort(pods->items, pods->count, sizeof *pods->items, by_age);
-    }
-    while (pods->count > most) {
-        pod_release(pods->items[--pods->count].pod);
-    }
-}
+    struct status_pods pods = {.total = all->length / sizeof *pods.items};
 
-/* Trims the list whenever it has doubled, so that its memory does not grow with the cluster. */
-static bool add_to_bounded(struct status_pods *pods, const struct status_pod *item, size_t most)
-{
-    if (pods->count / 2 > most) {
-        keep_oldest(pods, most);
+    pods.count = pods.total < most ? pods.total : most;
+    if (pods.count > 0) {
+        qsort(all->data, pods.total, sizeof *pods.items, compare);
+        pods.items = memcpy(ARENA_NEW(&status->arena, struct status_pod, pods.count), all->data,
+                            pods.count * sizeof *pods.items);
     }
-    return add_pod(pods, item);
-}
-
-static void free_pods(struct status_pods *pods)
-{
-    for (size_t i = 0; i < pods->count; i++) {
-        pod_release(pods->items[i].pod);
-    }
-    free(pods->items);
+    buffer_free(all);
+    return pods;
 }
 
 static bool wants_pod(const struct status_query *query, const struct pod *pod)
@@ -118,81 +88,64 @@ static const char *obstacle_on(const struct node_info *node)
     return node->hold == REFUSAL_NONE ? NULL : refusal_code(node->hold);
 }
 
-static bool takes_pods(const struct toured_node *toured, const struct pool *pool)
+/* The least pod that tolerates the node's taints, and that no other pod's rules mention. */
+static bool takes_pods(const struct snapshot *snapshot, const struct node_info *node,
+                       const struct pool *pool)
 {
-    const struct filter_context context = {.settings = toured->settings};
-    const struct pod_request least = {
-        .accept = MODES_ALL,
-        .gpu_count = 1,
-        .gpus = {{.resource = pool->resource, .units = 1, .container_units = 1}},
-    };
+    static struct toleration any_taint = {.any_value = true};
+    static const struct constraints tolerant = {.tolerations = &any_taint, .toleration_count = 1};
+    static const struct pod_traits traits = {.namespace_name = ""};
+    const struct pod pod = {.uid = "", .traits = &traits};
+    struct pod_request least =
+        shape_request(&(struct shape){pool->resource, &tolerant, .units = 1, .accept = MODES_ALL});
 
-    return !obstacle_on(&toured->node) && node_has_room(&toured->node, &least) &&
-           filter_node(&context, &toured->node, &least) == REFUSAL_NONE;
+    least.traits = &traits;
+    struct fit fit = fit_begin(snapshot, &(struct pod_info){&least, .pod = &pod});
+    fit.skips_other_pods = true;
+    bool takes = !obstacle_on(node) && fit_accepts(&fit, node);
+    fit_end(&fit);
+    return takes;
 }
 
-static bool add_node_pods(const struct gathering *gathering, struct status_node *report,
+static void add_node_pods(struct gathering *gathering, struct status_node *report,
                           const struct node_info *node)
 {
-    const struct status_query *query = gathering->query;
+    struct buffer pods = {0};
 
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        const struct status_pod item = {
-            .pod = toured_pod(info),
-            .node = node->object->name,
-            .request = *info->request,
-            .state = info->state,
-            .breach = breach_of(node, info),
-        };
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
+        const struct status_pod item = status_pod_of(info, node);
 
-        if (!wants_pod(query, item.pod)) {
-            continue;
+        if (wants_pod(gathering->query, info->pod) && gathering->query->lists_pods) {
+            buffer_append(&pods, &item, sizeof item);
         }
-        if (query->lists_pods && !add_pod(&report->pods, &item)) {
-            return false;
-        }
-        if (item.breach != BREACH_NONE &&
-            !add_to_bounded(&gathering->status->breaches, &item, query->most_listed)) {
-            return false;
+        if (wants_pod(gathering->query, info->pod) && item.breach != BREACH_NONE) {
+            buffer_append(&gathering->breaches, &item, sizeof item);
         }
     }
-    if (report->pods.count > 1) {
-        qsort(report->pods.items, report->pods.count, sizeof(struct status_pod), by_owner);
-    }
-    return true;
+    report->pods = sorted_pods(gathering->status, &pods, SIZE_MAX, by_owner);
 }
 
-static struct status_node *add_node(struct status *status, const struct toured_node *toured)
+static struct status_node report_on(const struct gathering *gathering, const struct node_info *node)
 {
-    const struct node_info *node = &toured->node;
+    struct status *status = gathering->status;
     const char *obstacle = obstacle_on(node);
     struct status_pool *pools = ARENA_NEW(&status->arena, struct status_pool, node->pool_count);
-    const char *model = arena_strdup(&status->arena, node->model);
 
-    if (status->arena.exhausted) {
-        return NULL;
-    }
-    struct status_node *nodes =
-        grow(status->nodes, status->node_count, &status->node_capacity, sizeof *nodes);
-    if (!nodes) {
-        return NULL;
-    }
     for (size_t i = 0; i < node->pool_count; i++) {
-        pools[i] = (struct status_pool){node->pools[i], toured->stranded[i],
-                                        takes_pods(toured, &node->pools[i])};
+        pools[i].pool = node->pools[i];
+        pools[i].takes_pods = takes_pods(status->snapshot, node, &node->pools[i]);
+        stranded_add_pool(&pools[i].stranded, node, &node->pools[i], &gathering->shapes);
     }
-    status->nodes = nodes;
-    nodes[status->node_count] = (struct status_node){
-        .object = node_retain(node->object),
-        .model = model,
+    return (struct status_node){
+        .object = node->object,
+        .model = node->model,
         .state = obstacle ? obstacle : "ready",
         .cards = node->cards,
-        .cpu_free = max64(node->cpu_milli - node->cpu_used, 0),
-        .memory_free = max64(node->memory_bytes - node->memory_used, 0),
+        .cpu_free = node_free_load(node).cpu_milli,
+        .memory_free = node_free_load(node).memory_bytes,
         .pools = pools,
         .pool_count = node->pool_count,
     };
-    return &nodes[status->node_count++];
 }
 
 static int by_node(const struct status_rejection *a, const struct status_rejection *b)
@@ -200,45 +153,61 @@ static int by_node(const struct status_rejection *a, const struct status_rejecti
     return strcmp(a->streak.latest->node_name, b->streak.latest->node_name);
 }
 
-static void note_rejections(struct status *status, const struct rejection_streak *streak)
+static void note_rejections(struct status *status, const struct node_info *node)
 {
-    struct status_rejection *added =
-        streak->latest ? ARENA_NEW(&status->arena, struct status_rejection, 1) : NULL;
+    const struct rejection_streak streak = rejections_of_any_pods(node, status->snapshot->now);
 
-    if (added) {
-        added->streak = *streak;
-        pod_retain(streak->latest);
+    if (streak.latest) {
+        struct status_rejection *added = ARENA_NEW(&status->arena, struct status_rejection, 1);
+
+        added->streak = streak;
         LL_INSERT_INORDER(status->rejecting, added, by_node);
     }
 }
 
-static bool visit_node(void *context, const struct toured_node *toured)
+static void add_node(struct gathering *gathering, const struct node_info *node)
 {
-    const struct gathering *gathering = context;
+    struct status *status = gathering->status;
     const struct status_query *query = gathering->query;
-    const struct node *object = toured->node.object;
+    const struct node *object = node->object;
 
     if ((query->node && !same_text(query->node, object->name)) ||
         !selector_matches(&query->labels, &object->labels, object->name)) {
-        return true;
+        return;
     }
-    note_rejections(gathering->status, &toured->rejections);
-    if (toured->node.pool_count == 0 && !query->node) {
-        gathering->status->other_nodes++;
-        return true;
+    note_rejections(status, node);
+    if (node->pool_count == 0 && !query->node) {
+        status->other_nodes++;
+        return;
     }
-    struct status_node *report = add_node(gathering->status, toured);
-    return report && add_node_pods(gathering, report, &toured->node);
+    status->nodes[status->node_count] = report_on(gathering, node);
+    add_node_pods(gathering, &status->nodes[status->node_count++], node);
 }
 
-static bool visit_waiting_pod(void *context, const struct pod *pod,
-                              const struct pod_request *request)
+static void add_waiting(const struct status_query *query, struct buffer *waiting,
+                        struct pod_list pods)
 {
-    const struct gathering *gathering = context;
-    const struct status_pod item = {.pod = pod, .request = *request};
+    FOR_EACH_POD(info, pods) {
+        if (info->state != BINDING_BOUND && info->request->gpu_count > 0 &&
+            !info->pod->terminating && wants_pod(query, info->pod)) {
+            const struct status_pod item = {info, info->pod, .request = *info->request};
 
-    return pod->terminating || !wants_pod(gathering->query, pod) ||
-           add_to_bounded(&gathering->status->waiting, &item, gathering->query->most_listed);
+            buffer_append(waiting, &item, sizeof item);
+        }
+    }
+}
+
+/* The GPU pods that the API server has on no node. */
+static struct status_pods list_waiting(struct status *status, const struct status_query *query)
+{
+    const struct snapshot *snapshot = status->snapshot;
+    struct buffer waiting = {0};
+
+    add_waiting(query, &waiting, snapshot->waiting);
+    for (size_t i = 0; i < snapshot->positions; i++) {
+        add_waiting(query, &waiting, node_gpu_pods(snapshot->nodes[i]));
+    }
+    return sorted_pods(status, &waiting, query->most_listed, by_age);
 }
 
 static bool is_larger(const struct status_fit *a, const struct status_fit *b)
@@ -265,10 +234,8 @@ static void offer_fit(struct status *status, const struct status_node *node,
         *best = offer;
     } else if (!best) {
         best = ARENA_NEW(&status->arena, struct status_fit, 1);
-        if (best) {
-            *best = offer;
-            LL_INSERT_INORDER(status->fits, best, by_resource);
-        }
+        *best = offer;
+        LL_INSERT_INORDER(status->fits, best, by_resource);
     }
 }
 
@@ -298,42 +265,33 @@ static int64_t stale_seconds(struct cache *cache, enum cache_feed feed)
     return watch.synced && !watch.watching ? (clock_monotonic_ms() - watch.contact_ms) / 1000 : 0;
 }
 
-bool status_gather(struct status *status, struct cache *cache, const struct status_query *query)
+void status_gather(struct status *status, struct cache *cache, const struct status_query *query)
 {
-    struct gathering gathering = {status, query};
+    const struct snapshot *snapshot = cache_snapshot(cache);
+    struct weighted_shape shapes[MIX_SLOTS];
+    struct gathering gathering = {status, query, .shapes = shapes_seen(snapshot->mix, shapes)};
 
     *status = (struct status){
+        .snapshot = snapshot,
         .lists_pods = query->lists_pods,
         .stale_seconds = max64(stale_seconds(cache, FEED_NODES), stale_seconds(cache, FEED_PODS)),
     };
-    if (!tour_nodes(cache, visit_node, &gathering) ||
-        (!query->node && !tour_waiting_pods(cache, visit_waiting_pod, &gathering))) {
-        return false;
+    status->nodes = ARENA_NEW(&status->arena, struct status_node, snapshot->positions);
+    FOR_EACH_NODE(node, snapshot) {
+        add_node(&gathering, node);
     }
-    keep_oldest(&status->waiting, query->most_listed);
-    keep_oldest(&status->breaches, query->most_listed);
+    status->breaches = sorted_pods(status, &gathering.breaches, query->most_listed, by_age);
+    status->waiting = query->node ? (struct status_pods){0} : list_waiting(status, query);
 
     /* Summed in order of name, so that rounding and ties do not depend on the order of a dump. */
-    if (status->node_count > 1) {
-        qsort(status->nodes, status->node_count, sizeof *status->nodes, by_name);
-    }
+    qsort(status->nodes, status->node_count, sizeof *status->nodes, by_name);
     for (size_t i = 0; i < status->node_count; i++) {
         add_to_totals(status, &status->nodes[i]);
     }
-    return !status->arena.exhausted;
 }
 
 void status_free(struct status *status)
 {
-    for (size_t i = 0; i < status->node_count; i++) {
-        free_pods(&status->nodes[i].pods);
-        node_release(status->nodes[i].object);
-    }
-    for (const struct status_rejection *each = status->rejecting; each; each = each->next) {
-        pod_release(each->streak.latest);
-    }
-    free_pods(&status->waiting);
-    free_pods(&status->breaches);
-    free(status->nodes);
+    snapshot_release(status->snapshot);
     arena_free(&status->arena);
 }

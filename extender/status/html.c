@@ -3,7 +3,9 @@
 #include <gnutls/gnutls.h>
 
 #include "base/embed.h"
+#include "base/json_writer.h"
 #include "explain.h"
+#include "policy/model/memory.h"
 #include "status.h"
 
 EMBED(page_body, "extender/status/page/body.html");
@@ -28,8 +30,7 @@ static void put_hash(struct buffer *policy, const char *text)
 
     if (gnutls_hash_fast(GNUTLS_DIG_SHA256, text, strlen(text), digest) < 0 ||
         gnutls_base64_encode2(&binary, &base64) < 0) {
-        policy->failed = true;
-        return;
+        out_of_memory();
     }
     buffer_printf(policy, " 'sha256-%.*s'", (int)base64.size, (const char *)base64.data);
     gnutls_free(base64.data);
@@ -93,38 +94,37 @@ static void put_data(struct buffer *html, const char *json)
 }
 
 /* Of the first waiting pods, in their order. */
-static void put_explanations(struct buffer *json, const struct status *status, struct cache *cache)
+static void put_explanations(struct json_writer *json, const struct status *status)
 {
     const struct status_pods *waiting = &status->waiting;
-    const struct store *store = cache_lock(cache);
-    size_t nodes = HASH_COUNT(store->nodes);
+    size_t nodes = snapshot_node_count(status->snapshot);
 
-    cache_unlock(cache);
-    buffer_putc(json, '[');
+    json_begin_array(json, "explanations");
     for (size_t i = 0; i < waiting->count && i * nodes < MOST_VERDICTS; i++) {
-        buffer_puts(json, i > 0 ? "," : "");
-        explain_pod_as_json(json, cache_lock(cache), waiting->items[i].pod);
-        cache_unlock(cache);
+        struct explanation explanation = {0};
+
+        explain_pod(&explanation, status->snapshot, waiting->items[i].info, NULL);
+        explanation_put_json(json_begin_value(json, NULL), &explanation, EXPLAIN_BRIEF_NODES);
+        explanation_free(&explanation);
     }
-    buffer_putc(json, ']');
+    json_end_array(json);
 }
 
-void status_write_saved_page(const struct status *status, struct cache *cache, struct buffer *html)
+void status_write_saved_page(const struct status *status, struct buffer *html)
 {
     struct buffer policy = {0};
     struct buffer json = {0};
+    struct json_writer writer = {.output = &json};
 
     put_policy(&policy, false);
-    buffer_puts(&json, "{\"status\":");
-    status_write_json(status, &json);
-    buffer_puts(&json, ",\"explanations\":");
-    put_explanations(&json, status, cache);
-    buffer_putc(&json, '}');
+    json_begin_object(&writer, NULL);
+    status_write_json(status, json_begin_value(&writer, "status"));
+    put_explanations(&writer, status);
+    json_end_object(&writer);
 
     begin_page(html, buffer_text(&policy));
     put_data(html, buffer_text(&json));
     end_page(html);
-    html->failed |= policy.failed || json.failed;
     buffer_free(&json);
     buffer_free(&policy);
 }

@@ -1,4 +1,4 @@
-/* The keys are a promise to scripts: docs/status.md lists them. */
+/* The keys are a promise to scripts: docs/commands.md lists them. */
 #include <math.h>
 
 #include "base/json_writer.h"
@@ -12,7 +12,7 @@ enum {
 static const char *const cause_keys[STRANDING_COUNT] = {
     [STRANDING_SCATTERED] = "scattered",  [STRANDING_CPU] = "shortOfCpu",
     [STRANDING_MEMORY] = "shortOfMemory", [STRANDING_MIG_PROFILE] = "unwantedMigProfile",
-    [STRANDING_UNHEALTHY] = "unhealthy",
+    [STRANDING_UNHEALTHY] = "unhealthy",  [STRANDING_POD_LIMIT] = "tooManyPods",
 };
 
 static void put_flag(struct json_writer *json, const char *key, bool is_set)

@@ -9,7 +9,7 @@
 static const char *const cause_names[STRANDING_COUNT] = {
     [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short of CPU",
     [STRANDING_MEMORY] = "short of memory", [STRANDING_MIG_PROFILE] = "unwanted MIG profile",
-    [STRANDING_UNHEALTHY] = "unhealthy",
+    [STRANDING_UNHEALTHY] = "unhealthy",    [STRANDING_POD_LIMIT] = "too many pods",
 };
 
 /* For %g. */

@@ -5,11 +5,6 @@
 
 #include "base/yaml.h"
 
-/* The names that doctor/ still uses. */
-#define yaml_item yaml_node
-#define yaml_member_text yaml_text
-#define YAML_EACH_ITEM YAML_FOR_EACH
-
 struct yaml_file {
     const char *name;
     struct yaml_node *root; /* a map */

@@ -2,7 +2,9 @@
 #ifndef SLICEWISE_CACHE_CACHE_H
 #define SLICEWISE_CACHE_CACHE_H
 
+#include "cache/counts.h"
 #include "cache/decision.h"
+#include "cache/journal.h"
 #include "decode/decode.h"
 #include "decode/dump.h"
 #include "kube/informer.h"
@@ -18,8 +20,10 @@ enum {
 enum cache_feed {
     FEED_NODES,
     FEED_PODS,
-    FEED_NAMESPACES,
+    FEED_NAMESPACES, /* this and the next three are in the order of enum object_kind */
     FEED_JOBS,
+    FEED_VOLUME_CLAIMS,
+    FEED_VOLUMES,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
     FEED_COUNT,
 };
@@ -48,19 +52,35 @@ struct informer_status cache_feed_status(struct cache *cache, enum cache_feed fe
 const struct config *cache_config(struct cache *cache);
 void cache_set_config(struct cache *cache, const struct config *config);
 
-/* The webhooks wait while the lock is held, so be brief. */
-struct store *cache_lock(struct cache *cache);
-void cache_unlock(struct cache *cache);
+/* As store_snapshot. The webhooks wait only while it is taken. */
+const struct snapshot *cache_snapshot(struct cache *cache);
 
-/* As store_expire. */
+/* It waits for the lock, as a webhook would. */
+struct cache_counts cache_counts(struct cache *cache);
+
+/* Copies the latest decisions, newest first, and returns how many. `pod` is NAMESPACE/NAME, or NULL
+ * for all. */
+size_t cache_read_decisions(struct cache *cache, const char *pod, struct journal_record *records,
+                            size_t limit);
+
+/* Copies the decision on the pod with this UID, if there is one. */
+bool cache_find_decision(struct cache *cache, const char *uid, struct journal_record *record);
+
+/* Right-sizing takes one pod at a time, so that the next of a burst sees this one. The second
+ * releases the snapshot, and remembers a pod, if not NULL, whose UID is its admission id. */
+const struct snapshot *cache_begin_admission(struct cache *cache);
+void cache_end_admission(struct cache *cache, const struct snapshot *snapshot,
+                         const struct pod *admitted);
+
+/* Ends the reservations that have timed out. */
 void cache_expire(struct cache *cache);
 
 /* As the decide_ functions. The first two may wait for the watch, within the config's timeouts. */
-bool cache_filter(struct cache *cache, struct decision *decision);
-bool cache_prioritize(struct cache *cache, struct decision *decision);
-bool cache_preempt(struct cache *cache, struct decision *decision);
+void cache_filter(struct cache *cache, struct decision *decision);
+void cache_prioritize(struct cache *cache, struct decision *decision);
+void cache_preempt(struct cache *cache, struct decision *decision);
 
-/* In place of those three, in observe-only mode: as observe_offer. */
+/* In place of those three, in observe-only mode: notes the offer, to judge the binding later. */
 void cache_observe(struct cache *cache, const struct decision *decision);
 
 #endif

@@ -1,9 +1,7 @@
-/* The three questions that kube-scheduler asks, answered from a store. Each returns false only for
- * lack of memory. */
+/* The three questions that kube-scheduler asks, answered from a store. */
 #ifndef SLICEWISE_CACHE_DECISION_H
 #define SLICEWISE_CACHE_DECISION_H
 
-#include "base/arena.h"
 #include "cache/store.h"
 #include "policy/schedule/rank.h"
 
@@ -14,7 +12,6 @@ struct victims {
 };
 
 struct decision {
-    struct arena *arena; /* for scratch space */
     const struct pod *pod;
     struct candidate *candidates; /* the caller sets only the names */
     size_t count;
@@ -25,11 +22,12 @@ struct decision {
     const struct node *(*fetch_node)(struct decision *decision, size_t index);
 
     /* Optional. */
+    size_t wanted;         /* as in struct ranking */
     bool forbids_guess;    /* a pod that could get a shared GPU is left only its best node */
     bool needs_no_victims; /* for preempt: a node outside the sample has room */
     bool is_urgent;        /* kube-scheduler allows this call only a fraction of a second */
 
-    /* Results. A candidate's `node` is valid only while the store does not change. */
+    /* Results. Do not read a candidate's `node`, which may be gone. */
     size_t passed;
     const struct candidate *favourite;       /* the reserved node, if any */
     const struct candidate *lost_nomination; /* refused even once its victims have gone */
@@ -41,37 +39,13 @@ struct decision {
 };
 
 /* Sets each refusal. If one node passes, it is reserved. */
-bool decide_filter(struct store *store, struct decision *decision, int64_t now_ms);
+void decide_filter(struct store *store, struct decision *decision, int64_t now_ms);
 
 /* Sets each cost and score, and reserves the favourite with the given state. */
-bool decide_prioritize(struct store *store, struct decision *decision, enum binding_state state,
+void decide_prioritize(struct store *store, struct decision *decision, enum binding_state state,
                        int64_t now_ms);
 
 /* Sets each refusal as it would be with the victims gone. If one node passes, it is nominated. */
-bool decide_preempt(struct store *store, struct decision *decision, int64_t now_ms);
-
-/* For rank_candidates, once the caller has set the candidates. */
-struct ranking ranking_for(struct store *store, const struct pod *pod,
-                           const struct pod_request *request);
-
-/* Ranks the candidates that passed, in a list of their own. */
-bool rank_passed(struct store *store, const struct decision *decision,
-                 const struct pod_request *request, struct ranking *ranking);
-
-/* What filter must know of the cluster for this request, but for the pods in flight. */
-struct filter_context filter_context_for(const struct store *store,
-                                         const struct pod_request *request);
-
-typedef bool pod_test(const struct pod_info *info, const void *context);
-
-/* A copy of the node with some pods gone. NULL if memory runs out. */
-const struct node_info *node_without(struct arena *arena, const struct node_info *node,
-                                     pod_test *leaves, const void *context);
-const struct node_info *node_without_victims(struct arena *arena, const struct node_info *node,
-                                             const struct victims *victims);
-
-/* The refusals of decide_filter for a request, without touching the cache. */
-bool judge_candidates(const struct store *store, const struct pod_request *request,
-                      struct decision *decision);
+void decide_preempt(struct store *store, struct decision *decision, int64_t now_ms);
 
 #endif

@@ -1,8 +1,8 @@
-/* The latest decisions, in a fixed amount of memory. Part of the store, and under its lock. */
+/* The latest decisions, in a fixed amount of memory. */
 #ifndef SLICEWISE_CACHE_JOURNAL_H
 #define SLICEWISE_CACHE_JOURNAL_H
 
-#include "cache/decision.h"
+#include "policy/schedule/rank.h"
 
 enum {
     /* Pods without GPUs have a ring of their own, or they would crowd out the rest. */
@@ -35,25 +35,6 @@ struct journal_record {
     size_t best_count;                /* 0 if kube-scheduler asked for no scores */
     struct ranked_node best[JOURNAL_BEST_NODES];
 };
-
-/* NULL if memory runs out. Release it with free. */
-struct journal *journal_new(void);
-
-/* These do nothing for a store without a journal. Note scores before reserving the favourite. */
-void journal_note_filter(struct store *store, const struct pod_entry *entry,
-                         const struct decision *decision, int64_t now_ms);
-void journal_note_scores(struct store *store, const struct pod_entry *entry,
-                         const struct decision *decision, const struct ranking *ranking,
-                         int64_t now_ms);
-void journal_note_binding(struct store *store, const struct pod *pod);
-
-/* Copies the latest records, newest first, and returns how many. `pod` is NAMESPACE/NAME, or NULL
- * for all. */
-size_t journal_read(const struct store *store, const char *pod, struct journal_record *records,
-                    size_t limit);
-
-/* Copies the record of the pod with this UID, if there is one. */
-bool journal_find(const struct store *store, const char *uid, struct journal_record *record);
 
 /* Describes the best of the candidates that rank_candidates has scored, and returns how many. */
 size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, size_t limit);

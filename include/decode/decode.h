@@ -1,17 +1,14 @@
 /* Kubernetes objects from JSON to the policy's plain structs. Thread-safe.
  *
  * Results are immutable and counted: each decode or retain needs one release, which takes NULL.
+ * A decoder that returns NULL has named the object and the field in its error.
  * Their strings, but for a pod's UID and name, are interned. */
 #ifndef SLICEWISE_DECODE_DECODE_H
 #define SLICEWISE_DECODE_DECODE_H
 
+#include "base/counted.h"
 #include "base/json.h"
 #include "policy/model/objects.h"
-
-struct decode_error {
-    struct error error; /* names the object and the field */
-    bool out_of_memory; /* else the object is at fault, and trying again will not help */
-};
 
 /* The pods worth reading. Failed ones show what kubelets have rejected. */
 #define POD_FIELD_SELECTOR "status.phase!=Succeeded"
@@ -30,9 +27,9 @@ enum pod_detail {
 extern const struct json_unread unread_in_plugin_pods[]; /* those that have that variable */
 extern const struct json_unread unread_in_pods[];
 extern const struct json_unread unread_in_nodes[];
-extern const struct json_unread unread_in_jobs[];
+extern const struct json_unread unread_in_objects[]; /* of each object_kind */
 
-const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct decode_error *error);
+const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct error *error);
 const struct pod *pod_retain(const struct pod *pod);
 void pod_release(const struct pod *pod);
 bool pod_equal(const struct pod *a, const struct pod *b);
@@ -57,21 +54,20 @@ const struct pod *pod_replicate(const struct pod *original, const char *name);
 const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
                                         const char *from, const char *to);
 
-const struct node *node_decode(const cJSON *json, struct decode_error *error);
+const struct node *node_decode(const cJSON *json, struct error *error);
 const struct node *node_retain(const struct node *node);
 void node_release(const struct node *node);
 bool node_equal(const struct node *a, const struct node *b);
 
-const struct namespace_object *namespace_decode(const cJSON *json, struct decode_error *error);
-const struct namespace_object *namespace_retain(const struct namespace_object *object);
-void namespace_release(const struct namespace_object *object);
+/* Of the struct that goes with the kind; release it with counted_release. */
+const struct object_meta *object_decode(enum object_kind kind, const cJSON *json,
+                                        struct error *error);
 
-struct job_object job_decode(const cJSON *json);
+/* Borrows from the JSON. The name is "" if there is none. */
+struct object_meta object_meta_of(enum object_kind kind, const cJSON *json);
 
 /* Reads the device plugin's ConfigMap. A key that is no valid config is logged and left out.
- * NULL if memory runs out. */
+ * Release it with counted_release. */
 const struct plugin_configs *plugin_configs_decode(const cJSON *config_map);
-const struct plugin_configs *plugin_configs_retain(const struct plugin_configs *configs);
-void plugin_configs_release(const struct plugin_configs *configs);
 
 #endif

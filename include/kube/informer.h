@@ -7,20 +7,19 @@
 #include "base/json.h"
 #include "kube/client.h"
 
-/* Called on one thread at a time. Objects may lack `kind`, and last only for the call.
- * The callbacks' results are ignored. */
+/* Called on one thread at a time. Objects may lack `kind`, and last only for the call. */
 struct kube_sink {
     void *context;
 
     /* A list is any number of list_item calls and then list_end. The sink replaces its contents
      * if the list is complete, and otherwise forgets the items. */
-    bool (*list_item)(void *context, const cJSON *object);
-    bool (*list_end)(void *context, bool complete);
+    void (*list_item)(void *context, const cJSON *object);
+    void (*list_end)(void *context, bool complete);
 
     /* Watch events. Not used by kube_list. An object that becomes unreadable is removed, by a stub
      * whose metadata holds only its name, namespace, uid and resourceVersion. */
-    bool (*put)(void *context, const cJSON *object);
-    bool (*remove)(void *context, const cJSON *object);
+    void (*put)(void *context, const cJSON *object);
+    void (*remove)(void *context, const cJSON *object);
 
     /* May be NULL. Called before each list is asked for: the list holds all that exists by now. */
     void (*list_begin)(void *context);

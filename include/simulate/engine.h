@@ -40,7 +40,7 @@ struct policy {
 
 /* What all the replays of a comparison share. */
 struct testbed {
-    const struct store *cluster;
+    const struct snapshot *cluster;
     struct weighted_shapes shapes;  /* the true mix: for FGD, and to judge what is stranded */
     struct weighted_shapes sizable; /* those that right-sizing may give another name */
     bool keeps_pods;                /* all bound pods stay, not only those that belong to a node */
@@ -75,9 +75,9 @@ struct outcome {
 
 const char *policy_kind_name(enum policy_kind kind);
 
-/* The workload must be sorted. Fails only for lack of memory. */
-bool replay(const struct testbed *testbed, const struct workload *workload,
-            const struct policy *policy, uint64_t seed, struct outcome *outcome);
+/* The workload must be sorted. */
+struct outcome replay(const struct testbed *testbed, const struct workload *workload,
+                      const struct policy *policy, uint64_t seed);
 
 /* The cluster as its pods are really placed. Nothing counts as refused. */
 struct outcome testbed_as_placed(const struct testbed *testbed);

@@ -1,4 +1,4 @@
-/* Pods to replay, with their times. Functions that take no error fail only for lack of memory. */
+/* Pods to replay, with their times. */
 #ifndef SLICEWISE_SIMULATE_WORKLOAD_H
 #define SLICEWISE_SIMULATE_WORKLOAD_H
 
@@ -26,9 +26,9 @@ struct job {
     size_t serial;              /* the order in which it was added */
 };
 
-/* Start with only `cluster` set. It must outlive the workload, and not change. */
+/* Start with only `cluster` set. It is from store_snapshot, and must outlive the workload. */
 struct workload {
-    const struct store *cluster;
+    const struct snapshot *cluster;
     struct job *jobs;
     size_t count;
     size_t capacity;
@@ -59,16 +59,13 @@ bool workload_draw_churn(struct workload *workload, const struct workload *sourc
 
 /* The shapes of its GPU pods, weighted by the GPUs they ask for. They borrow from the workload; the
  * caller frees `items`. */
-bool workload_shapes(const struct workload *workload, struct weighted_shapes *shapes);
+struct weighted_shapes workload_shapes(const struct workload *workload);
 
 /* The same for only the pods that would be right-sized under this config. */
-bool workload_sizable_shapes(const struct workload *workload, const struct config *config,
-                             struct weighted_shapes *shapes);
+struct weighted_shapes workload_sizable_shapes(const struct workload *workload,
+                                               const struct config *config);
 
 /* The measure of demand and load: units, but a MIG-named one counts as its fraction of a card. */
-double request_gpus(const struct store *cluster, const char *resource, int32_t units);
-
-/* DaemonSet and static pods, which no scheduler could have put elsewhere. */
-bool pod_belongs_to_node(const struct pod *pod);
+double request_gpus(const struct snapshot *cluster, const char *resource, int32_t units);
 
 #endif

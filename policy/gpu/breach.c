@@ -40,7 +40,7 @@ static struct others others_on(const struct node_info *node, const struct pool *
 {
     struct others others = {.least_memory = INT64_MAX};
 
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
         const struct gpu_request *gpu = gpu_request_for(info->request, pool->resource);
 
         if (gpu && info != self && info->state == BINDING_BOUND) {

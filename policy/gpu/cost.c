@@ -57,10 +57,10 @@ static int64_t count_siblings(const struct node_info *node, const struct pod_req
 {
     int64_t siblings = 0;
 
-    if (request->packs || request->gpu_count == 0 || !node_may_hold_siblings(node, request)) {
+    if (request->packs || request->gpu_count == 0) {
         return 0;
     }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
+    FOR_EACH_POD(info, node_possible_siblings(node, request)) {
         siblings += info->request->workload == request->workload;
     }
     return siblings;

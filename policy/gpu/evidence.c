@@ -18,30 +18,6 @@ struct subject {
     bool is_mig_name;
 };
 
-int32_t count_or_zero(const char *text)
-{
-    int32_t count = 0;
-
-    return text && count_parse(text, &count) ? (int32_t)min64(count, MAX_UNITS) : 0;
-}
-
-int32_t label_count(const struct labels *labels, const char *key)
-{
-    return count_or_zero(labels_get(labels, key));
-}
-
-bool label_is_true(const struct labels *labels, const char *key)
-{
-    return same_text(labels_get(labels, key), "true");
-}
-
-const char *gpu_product(const struct labels *labels)
-{
-    const char *product = labels_get(labels, NVIDIA_GPU ".product");
-
-    return product ? product : cloud_gpu_model(labels);
-}
-
 static bool is_operator_node(const struct labels *labels)
 {
     const char *plugin = labels_get(labels, NVIDIA_PREFIX "gpu.deploy.device-plugin");

@@ -3,7 +3,7 @@
 #define SLICEWISE_POLICY_GPU_EVIDENCE_H
 
 #include "policy/gpu/mig.h"
-#include "policy/model/node_info.h"
+#include "policy/gpu/read.h"
 
 #define GKE_PREFIX "cloud.google.com/gke-"
 

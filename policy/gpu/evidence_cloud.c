@@ -76,6 +76,13 @@ const char *cloud_gpu_model(const struct labels *labels)
     return type ? type->model : name;
 }
 
+const char *gpu_product(const struct labels *labels)
+{
+    const char *product = labels_get(labels, NVIDIA_GPU ".product");
+
+    return product ? product : cloud_gpu_model(labels);
+}
+
 /* As in "nvidia-a100-80gb"; 0 if the name has none. */
 static int32_t gigabytes_in(const char *name)
 {

@@ -9,15 +9,6 @@ struct sharers {
     struct shared_usage usage;
 };
 
-int64_t pool_memory_used_by(const struct pool *pool, const struct pod_request *request,
-                            int32_t units)
-{
-    if (request->gpu_memory > 0) {
-        return request->gpu_memory;
-    }
-    return pool->device_memory / pool->replicas * min64(units, pool->replicas);
-}
-
 static void join(struct sharers *sharers, const struct pool *pool, const struct pod_request *member,
                  const struct pod_request *newcomer)
 {
@@ -62,13 +53,11 @@ static enum refusal check_sharers(const struct sharers *sharers, const struct po
     return overfills ? REFUSAL_MEMORY_TAKEN : REFUSAL_NONE;
 }
 
-/* As in kube-scheduler, a nomination holds room only against pods of no higher priority. */
-static bool is_surely_there(const struct pod_info *info, const struct pod_request *newcomer)
+static bool is_surely_there(const struct filter_context *context, const struct pod_info *info,
+                            const struct pod_request *newcomer)
 {
-    if (info->state == BINDING_NOMINATED) {
-        return info->request->priority >= newcomer->priority;
-    }
-    return info->state != BINDING_GUESSED;
+    return holds_room_against(info, newcomer) &&
+           (info->state != BINDING_GUESSED || !context->doubts_guesses);
 }
 
 static bool is_at_stake(const struct filter_context *context, const struct node_info *node,
@@ -98,12 +87,12 @@ static enum refusal check_limits(const struct filter_context *context, const str
     bool has_limits = pool->usage.declares_memory || pool->usage.max_sharers > 0 ||
                       request_has_limits(request) || context->in_flight_has_limits;
 
-    /* The pool's totals usually settle it, without a cache miss for each tenant. */
+    /* The pool's totals usually settle it, without a cache miss for each pod. */
     if (!has_limits || !is_at_stake(context, node, pool, request, units, at_most)) {
         return REFUSAL_NONE;
     }
-    for (const struct pod_info *info = node->infos; info; info = info->next) {
-        if (is_surely_there(info, request)) {
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
+        if (is_surely_there(context, info, request)) {
             join(&sure, pool, info->request, request);
         }
     }
@@ -143,23 +132,6 @@ static enum refusal check_several(const struct filter_context *context, const st
                                                               : REFUSAL_NONE;
 }
 
-enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory)
-{
-    if (pool->phantom) {
-        return REFUSAL_PHANTOM_DEVICES;
-    }
-    if (pool->mode == MODE_UNKNOWN) {
-        return accept == MODES_ALL && gpu_memory == 0 ? REFUSAL_NONE : REFUSAL_MODE_UNKNOWN;
-    }
-    if (!(accept & MODE_BIT(pool->mode))) {
-        return (enum refusal)(REFUSAL_MODE_WHOLE + pool->mode);
-    }
-    if (gpu_memory > pool_usable_memory(pool)) {
-        return pool->device_memory == 0 ? REFUSAL_MEMORY_UNKNOWN : REFUSAL_DEVICE_TOO_SMALL;
-    }
-    return REFUSAL_NONE;
-}
-
 static enum refusal check_request(const struct filter_context *context,
                                   const struct node_info *node, const struct pod_request *request,
                                   size_t index)
@@ -196,17 +168,52 @@ enum refusal filter_node(const struct filter_context *context, const struct node
     return refusal;
 }
 
-mode_set node_offers_unshared(const struct node_info *node, const struct pod_request *request,
-                              const struct gpu_request *gpu)
+bool filter_looks_elsewhere(const struct node_info *node, const struct pod_request *request)
 {
-    const struct pool *pool = node_pool(node, gpu->resource);
-    const struct load usable = node_usable(node);
-    bool offers = pool && node->hold == REFUSAL_NONE &&
-                  (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
-                  pool->allocatable >= gpu->units && usable.cpu_milli >= request->cpu_milli &&
-                  usable.memory_bytes >= request->memory_bytes &&
-                  filter_pool(pool, request->accept, request->gpu_memory) == REFUSAL_NONE &&
-                  node_excludes(node->object, request->constraints) == EXCLUSION_NONE;
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
-    return (mode_set)(offers ? MODE_BIT(pool->mode) : 0);
+        if (pool && request->gpus[i].container_units > 1 &&
+            (pool_is_shared(pool) || pool->falls_short)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* It stops at whole GPUs, as nothing is better. */
+static mode_set find_unshared(const struct snapshot *snapshot, const struct shape *shape)
+{
+    mode_set modes = 0;
+
+    FOR_EACH_NODE(node, snapshot) {
+        const struct pool *pool = node_pool(node, shape->resource);
+
+        if (pool && (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
+            !(modes & MODE_BIT(pool->mode)) && node->hold == REFUSAL_NONE &&
+            shape_suits_node(shape, node)) {
+            modes |= MODE_BIT(pool->mode);
+        }
+        if (modes & MODE_BIT(MODE_WHOLE)) {
+            break;
+        }
+    }
+    return modes;
+}
+
+struct filter_context filter_context_for(const struct snapshot *snapshot,
+                                         const struct pod_request *request)
+{
+    struct filter_context context = {.settings = snapshot->settings};
+
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        if (request->gpus[i].container_units > 1) {
+            struct shape shape = shape_of(request);
+
+            shape.resource = request->gpus[i].resource;
+            shape.units = request->gpus[i].units;
+            context.unshared_elsewhere[i] = find_unshared(snapshot, &shape);
+        }
+    }
+    return context;
 }

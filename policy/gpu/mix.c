@@ -11,7 +11,7 @@
 #include "policy/model/quantity.h"
 
 enum {
-    GROUP_SLOTS = 16, /* valued together: the floats in the widest vector */
+    GROUP_SLOTS = 8, /* valued together: the floats in a vector */
 };
 
 /* Cards added to each shape's room, so that the price of the last one stays finite. */
@@ -53,6 +53,16 @@ static float ratio(int64_t numerator, int64_t denominator)
     return denominator > 0 ? (float)numerator / (float)denominator : unbounded;
 }
 
+/* Shapes that only whole GPUs suit fill the slots from one end, and the others from the other. So
+ * most groups of slots can be passed over for a shared or partitioned pool. */
+unsigned mix_vacant_slot(const struct mix *mix, const struct shape *shape)
+{
+    bool needs_whole = shape->units > 1 || shape->accept == MODE_BIT(MODE_WHOLE);
+
+    return (unsigned)(needs_whole ? __builtin_ctzll(~mix->occupied)
+                                  : MIX_SLOTS - 1 - __builtin_clzll(~mix->occupied));
+}
+
 void mix_occupy(struct mix *mix, unsigned slot, const struct shape *shape)
 {
     struct mix_columns *columns = &mix->columns;
@@ -69,20 +79,26 @@ void mix_occupy(struct mix *mix, unsigned slot, const struct shape *shape)
         shape->units > 1 ? (float)min64(shape->units, most_valued_units) * drain_credit : 0;
 }
 
-void mix_match_node(const struct mix *mix, uint64_t slots, struct node_info *node)
+uint64_t mix_slots_served(const struct mix *mix, uint64_t slots, const struct node_info *node,
+                          const struct pool *pool)
+{
+    uint64_t served = 0;
+
+    for (uint64_t left = slots & mix->occupied; left;) {
+        unsigned slot = take_slot(&left);
+        const struct shape *shape = &mix->slots[slot].shape;
+
+        if (same_text(shape->resource, pool->resource) && shape_suits_node(shape, node)) {
+            served |= UINT64_C(1) << slot;
+        }
+    }
+    return served;
+}
+
+void mix_match_node(const struct mix *mix, struct node_info *node)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
-        struct pool *pool = &node->pools[i];
-
-        pool->serves &= ~slots;
-        for (uint64_t left = slots & mix->occupied; left;) {
-            unsigned slot = take_slot(&left);
-            const struct shape *shape = &mix->slots[slot].shape;
-
-            if (same_text(shape->resource, pool->resource) && shape_suits_node(shape, node)) {
-                pool->serves |= UINT64_C(1) << slot;
-            }
-        }
+        node->pools[i].serves = mix_slots_served(mix, UINT64_MAX, node, &node->pools[i]);
     }
 }
 
@@ -258,7 +274,7 @@ void mix_reprice(struct mix *mix)
  * The results are the same. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
     !defined(__SANITIZE_THREAD__)
-#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#define WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDEST_VECTORS
 #endif
@@ -277,22 +293,27 @@ static inline int32_t worth(const struct mix_columns *shapes, size_t slot, float
 
 /* In units of the pool. */
 WIDEST_VECTORS static double worth_lost(const struct mix_columns *shapes, uint64_t served,
-                                        const struct leftover *before, const struct leftover *after)
+                                        const struct leftover *restrict before,
+                                        const struct leftover *restrict after)
 {
-    static const uint32_t lane_bits[GROUP_SLOTS] = {
-        0x1,   0x2,   0x4,   0x8,   0x10,   0x20,   0x40,   0x80,
-        0x100, 0x200, 0x400, 0x800, 0x1000, 0x2000, 0x4000, 0x8000,
-    };
+    static const uint32_t lane_bits[GROUP_SLOTS] = {0x1, 0x2, 0x4, 0x8, 0x10, 0x20, 0x40, 0x80};
+    int32_t sums[GROUP_SLOTS] = {0};
     int32_t sum = 0;
 
     for (unsigned first = 0; served; first += GROUP_SLOTS, served >>= GROUP_SLOTS) {
+        if (served % (1 << GROUP_SLOTS) == 0) {
+            continue;
+        }
         for (size_t lane = 0; lane < GROUP_SLOTS; lane++) {
             size_t slot = first + lane;
             float price = shapes->price[slot] * worth_scale;
             int32_t lost = worth(shapes, slot, price, before) - worth(shapes, slot, price, after);
 
-            sum += lost & -(((uint32_t)served & lane_bits[lane]) != 0);
+            sums[lane] += lost & -(((uint32_t)served & lane_bits[lane]) != 0);
         }
+    }
+    for (size_t lane = 0; lane < GROUP_SLOTS; lane++) {
+        sum += sums[lane];
     }
     return sum / (double)worth_scale;
 }

@@ -239,6 +239,12 @@ static bool falls_short(const struct pool *pool)
     return !names_a_slice || pool_is_shared(pool);
 }
 
+/* A resource that has gone keeps its key, valued 0. */
+static bool is_pool(const struct resource_supply *supply, const struct settings *settings)
+{
+    return supply->capacity > 0 && is_gpu_resource(settings, supply->resource);
+}
+
 static void read_pools(struct node_info *node, const struct settings *settings,
                        const struct plugin_configs *plugins)
 {
@@ -249,8 +255,7 @@ static void read_pools(struct node_info *node, const struct settings *settings,
     for (size_t i = 0; i < object->resource_count && node->pool_count < MAX_POOLS; i++) {
         const struct resource_supply *supply = &object->resources[i];
 
-        /* A resource that has gone keeps its key, valued 0. */
-        if (supply->capacity > 0 && is_gpu_resource(settings, supply->resource)) {
+        if (is_pool(supply, settings)) {
             size_t index = node->pool_count++;
             evidence[index] = gather_evidence(object, supply, settings, plugins);
             node->pools[index] = make_pool(supply, &evidence[index]);
@@ -266,20 +271,32 @@ static void read_pools(struct node_info *node, const struct settings *settings,
     count_cards(node, evidence, card_slices);
 }
 
-void node_read(struct node_info *node, const struct node *object, const struct settings *settings,
-               const struct plugin_configs *plugins)
+static size_t count_pools(const struct node *object, const struct settings *settings)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < object->resource_count && count < MAX_POOLS; i++) {
+        count += is_pool(&object->resources[i], settings);
+    }
+    return count;
+}
+
+struct node_info *node_read(const struct node *object, const struct settings *settings,
+                            const struct plugin_configs *plugins)
 {
     const struct labels *labels = &object->labels;
+    struct node_info *node = node_new(count_pools(object, settings));
 
     *node = (struct node_info){
         .object = object,
         .cpu_milli = object->cpu_milli,
         .memory_bytes = object->memory_bytes,
-        .pod_limit = object->pod_limit,
+        .pod_slots = object->pod_limit,
         .is_in_service = !object->cordoned && node_is_ready(object),
         .has_large_images = object->images.count > 0,
         .hold = read_hold(labels),
         .zone = labels_get(labels, ZONE_LABEL),
+        .hostname = labels_get(labels, HOSTNAME_LABEL),
         .clique = labels_get(labels, CLIQUE_LABEL),
         .mig_failed = same_text(labels_get(labels, NVIDIA_PREFIX "mig.config.state"), "failed"),
     };
@@ -288,4 +305,5 @@ void node_read(struct node_info *node, const struct node *object, const struct s
     }
     read_model(node, labels);
     read_pools(node, settings, plugins);
+    return node;
 }

@@ -1,4 +1,4 @@
-#include "policy/model/pod_request.h"
+#include "policy/gpu/read.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -25,16 +25,6 @@ static bool pod_matches(const struct pod_match *match, const struct pod *pod)
     return (namespaces->count == 0 || names_contain(namespaces, pod->namespace_name)) &&
            (classes->count == 0 || names_contain(classes, pod->priority_class)) &&
            selector_matches(&match->labels, &pod->traits->labels, NULL);
-}
-
-const struct gpu_request *gpu_request_for(const struct pod_request *request, const char *resource)
-{
-    for (size_t i = 0; i < request->gpu_count; i++) {
-        if (same_text(request->gpus[i].resource, resource)) {
-            return &request->gpus[i];
-        }
-    }
-    return NULL;
 }
 
 static void note_fault(struct pod_request *request, enum refusal fault)
@@ -279,13 +269,14 @@ struct pod_request pod_request_of(const struct settings *settings, const struct 
     struct pod_request request = {
         .cpu_milli = pod->cpu_milli,
         .memory_bytes = pod->memory_bytes,
+        .ephemeral_bytes = pod->ephemeral_bytes,
         .workload = pod->traits->workload.id,
         .traits = pod->traits,
         .constraints = pod->constraints,
         .priority = pod->priority,
         .accept = MODES_ALL,
         .is_daemon = pod_is_daemon(pod),
-        .has_claims = (pod->features & FEATURE_RESOURCE_CLAIMS) != 0,
+        .has_claims = pod->has_resource_claims,
     };
 
     read_requests(settings, pod, &request);

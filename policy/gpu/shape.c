@@ -1,12 +1,28 @@
-#include "policy/gpu/filter.h"
-#include "policy/gpu/mix.h"
+#include "policy/gpu/shape.h"
 
 /* The pod expected to fill a node takes this much of the CPU and memory that daemons leave. */
 static const double filling_share = 0.9;
 
+/* In bytes. A shape's are matched against every node while the webhooks wait, so other pods would
+ * pay for longer ones. Such a shape suits no node. */
+static const size_t longest_constraints = 4096;
+
 /* The constraints of expected pods. They tolerate any taint, since a taint only says whom a node is
  * for. But they cannot use a node that is out of service. */
 static const struct constraints any_working_node = {.text = "expected"};
+
+struct pod_request shape_request(const struct shape *shape)
+{
+    return (struct pod_request){
+        .cpu_milli = shape->cpu_milli,
+        .memory_bytes = shape->memory_bytes,
+        .gpu_memory = shape->gpu_memory,
+        .constraints = shape->constraints,
+        .accept = (mode_set)shape->accept,
+        .gpu_count = 1,
+        .gpus = {{shape->resource, shape->units, shape->units}},
+    };
+}
 
 struct shape shape_of(const struct pod_request *request)
 {
@@ -40,12 +56,30 @@ int shape_compare(const struct shape *a, const struct shape *b)
                                b->constraints ? b->constraints->text : "");
 }
 
+enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory)
+{
+    if (pool->phantom) {
+        return REFUSAL_PHANTOM_DEVICES;
+    }
+    if (pool->mode == MODE_UNKNOWN) {
+        return accept == MODES_ALL && gpu_memory == 0 ? REFUSAL_NONE : REFUSAL_MODE_UNKNOWN;
+    }
+    if (!(accept & MODE_BIT(pool->mode))) {
+        return (enum refusal)(REFUSAL_MODE_WHOLE + pool->mode);
+    }
+    if (gpu_memory > pool_usable_memory(pool)) {
+        return pool->device_memory == 0 ? REFUSAL_MEMORY_UNKNOWN : REFUSAL_DEVICE_TOO_SMALL;
+    }
+    return REFUSAL_NONE;
+}
+
 static bool is_admissible(const struct shape *shape, const struct node_info *node)
 {
     if (shape->constraints == &any_working_node) {
         return node->is_in_service;
     }
-    return node_excludes(node->object, shape->constraints) == EXCLUSION_NONE;
+    return !(shape->constraints && shape->constraints->text_bytes > longest_constraints) &&
+           constraints_allow(shape->constraints, node->object);
 }
 
 bool shape_suits_node(const struct shape *shape, const struct node_info *node)

@@ -1,6 +1,6 @@
 #include "policy/gpu/stranded.h"
 
-#include "policy/gpu/filter.h"
+#include "policy/model/obstacles.h"
 #include "policy/model/quantity.h"
 
 const char *stranding_code(enum stranding cause)
@@ -8,7 +8,7 @@ const char *stranding_code(enum stranding cause)
     static const char *const codes[STRANDING_COUNT] = {
         [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short_of_cpu",
         [STRANDING_MEMORY] = "short_of_memory", [STRANDING_MIG_PROFILE] = "unwanted_mig_profile",
-        [STRANDING_UNHEALTHY] = "unhealthy",
+        [STRANDING_UNHEALTHY] = "unhealthy",    [STRANDING_POD_LIMIT] = "too_many_pods",
     };
 
     return codes[cause];
@@ -28,17 +28,21 @@ void stranded_add(struct stranded *sum, const struct stranded *part)
 }
 
 /* The first thing that one pod of the shape lacks, or STRANDING_COUNT if it fits. */
-static enum stranding shortage(const struct shape *shape, const struct node_info *node,
-                               const struct pool *pool)
+static enum stranding shortage(const struct shape *shape, const struct node_info *node)
 {
-    if (shape->units > pool_free(pool)) {
+    const struct pod_request request = shape_request(shape);
+    unsigned shortages = node_shortages(node, &request);
+
+    if (shortages & BIT(OBSTACLE_GPUS)) {
         return STRANDING_SCATTERED;
     }
-    if (shape->cpu_milli > max64(node->cpu_milli - node->cpu_used, 0)) {
+    if (shortages & BIT(OBSTACLE_CPU)) {
         return STRANDING_CPU;
     }
-    bool lacks_memory = shape->memory_bytes > max64(node->memory_bytes - node->memory_used, 0);
-    return lacks_memory ? STRANDING_MEMORY : STRANDING_COUNT;
+    if (shortages & BIT(OBSTACLE_MEMORY)) {
+        return STRANDING_MEMORY;
+    }
+    return shortages ? STRANDING_POD_LIMIT : STRANDING_COUNT;
 }
 
 static bool wants_pool(const struct shape *shape, const struct pool *pool)
@@ -63,7 +67,7 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
         }
         wanted = true;
         if (shape_suits_node(&item->shape, node)) {
-            weights[shortage(&item->shape, node, pool)] += item->weight;
+            weights[shortage(&item->shape, node)] += item->weight;
             suited += item->weight;
         }
     }
@@ -75,19 +79,30 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
     }
 }
 
-void stranded_add_node(struct stranded *stranded, const struct node_info *node,
-                       const struct weighted_shapes *shapes)
+void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
+                       const struct pool *pool, const struct weighted_shapes *shapes)
 {
-    for (size_t i = 0; i < node->pool_count; i++) {
-        const struct pool *pool = &node->pools[i];
-        int64_t unhealthy = max64(pool->capacity - pool->allocatable, 0);
+    int64_t unhealthy = max64(pool->capacity - pool->allocatable, 0);
 
-        if (pool->phantom) {
-            continue;
-        }
-        add(stranded, STRANDING_UNHEALTHY, (double)unhealthy * pool->unit_share);
-        if (pool_free(pool) > 0) {
-            add_free_units(stranded, node, pool, shapes);
+    if (pool->phantom) {
+        return;
+    }
+    add(stranded, STRANDING_UNHEALTHY, (double)unhealthy * pool->unit_share);
+    if (pool_free(pool) > 0) {
+        add_free_units(stranded, node, pool, shapes);
+    }
+}
+
+struct weighted_shapes shapes_seen(const struct mix *mix, struct weighted_shape items[MIX_SLOTS])
+{
+    struct weighted_shapes shapes = {items, 0};
+
+    for (uint64_t slots = mix->occupied; slots;) {
+        const struct mix_slot *slot = &mix->slots[take_slot(&slots)];
+
+        if (slot->seen > 0) {
+            items[shapes.count++] = (struct weighted_shape){slot->shape, (double)slot->seen};
         }
     }
+    return shapes;
 }

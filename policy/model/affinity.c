@@ -21,3 +21,16 @@ bool pod_selector_matches(const struct pod_selector *selector, const struct labe
            keys_compare_as(&selector->match_label_keys, own, other, true) &&
            keys_compare_as(&selector->mismatch_label_keys, own, other, false);
 }
+
+bool prefers_by_other_pods(const struct affinity *affinity)
+{
+    bool prefers = false;
+
+    for (size_t i = 0; affinity && i < affinity->pod_term_count; i++) {
+        prefers |= !affinity->pod_terms[i].is_required;
+    }
+    for (size_t i = 0; affinity && i < affinity->spread_count; i++) {
+        prefers |= !affinity->spreads[i].is_required;
+    }
+    return prefers;
+}

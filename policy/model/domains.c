@@ -1,7 +1,7 @@
 /* Open addressing, at most half full. Only nodes' labels are hashed, which no tenant chooses. */
 #include "policy/model/domains.h"
 
-#include <stdlib.h>
+#include "policy/model/memory.h"
 
 enum {
     FIRST_CAPACITY = 16,
@@ -19,18 +19,14 @@ static struct domain *slot_of(const struct domains *domains, const char *key, co
     return &domains->slots[at];
 }
 
-static bool make_room(struct domains *domains)
+static void make_room(struct domains *domains)
 {
     if (2 * domains->size < domains->capacity) {
-        return true;
+        return;
     }
     struct domains larger = *domains;
     larger.capacity = domains->capacity ? 2 * domains->capacity : FIRST_CAPACITY;
-    larger.slots = calloc(larger.capacity, sizeof *larger.slots);
-    if (!larger.slots) {
-        domains->failed = true;
-        return false;
-    }
+    larger.slots = NEW(struct domain, larger.capacity);
     for (size_t i = 0; i < domains->capacity; i++) {
         const struct domain *domain = &domains->slots[i];
 
@@ -40,18 +36,30 @@ static bool make_room(struct domains *domains)
     }
     free(domains->slots);
     *domains = larger;
-    return true;
+}
+
+static void note_key(struct names *keys, const char *key)
+{
+    if (!names_contain(keys, key)) {
+        keys->items = xreallocarray((void *)keys->items, keys->count + 1, sizeof *keys->items);
+        keys->items[keys->count++] = key;
+    }
 }
 
 void domains_add(struct domains *domains, const char *key, const char *value, int64_t amount)
 {
-    if (value && make_room(domains)) {
-        struct domain *domain = slot_of(domains, key, value);
-
-        domains->size += !domain->label.key;
-        domain->label = (struct label){key, value};
-        domain->count += amount;
+    if (!value) {
+        return;
     }
+    make_room(domains);
+    struct domain *domain = slot_of(domains, key, value);
+
+    if (!domain->label.key) {
+        domain->label = (struct label){key, value};
+        domains->size++;
+        note_key(&domains->keys, key);
+    }
+    domain->count += amount;
 }
 
 int64_t domains_count(const struct domains *domains, const char *key, const char *value)
@@ -59,11 +67,21 @@ int64_t domains_count(const struct domains *domains, const char *key, const char
     return value && domains->slots ? slot_of(domains, key, value)->count : 0;
 }
 
-bool domains_finish(struct domains *domains)
+int64_t domains_sum(const struct domains *domains, const struct labels *labels)
 {
-    bool failed = domains->failed;
+    int64_t sum = 0;
 
+    for (size_t i = 0; i < domains->keys.count; i++) {
+        const char *key = domains->keys.items[i];
+
+        sum += domains_count(domains, key, labels_get(labels, key));
+    }
+    return sum;
+}
+
+void domains_free(struct domains *domains)
+{
     free(domains->slots);
+    free((void *)domains->keys.items);
     *domains = (struct domains){0};
-    return !failed;
 }

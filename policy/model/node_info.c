@@ -1,9 +1,43 @@
-/* A node's load. */
+/* A node's load is summed afresh whenever a pod leaves, never adjusted, so it cannot drift. */
 #include "policy/model/node_info.h"
 
-#include "policy/gpu/filter.h"
 #include "policy/model/affinity.h"
-#include "policy/model/quantity.h"
+#include "policy/model/memory.h"
+
+void pod_list_add(struct pod_list *list, const struct pod_info *info)
+{
+    if (list->count == list->capacity) {
+        list->capacity += list->capacity / 4 + 8;
+        list->items = xreallocarray((void *)list->items, list->capacity, sizeof(void *));
+    }
+    list->items[list->count++] = info;
+}
+
+struct pod_list pod_list_copy(const struct pod_list *list)
+{
+    struct pod_list copy = {.count = list->count, .capacity = list->count + 1};
+
+    copy.items = xreallocarray(NULL, copy.capacity, sizeof(void *));
+    for (size_t i = 0; i < list->count; i++) {
+        copy.items[i] = list->items[i];
+    }
+    return copy;
+}
+
+void pod_list_free(struct pod_list *list)
+{
+    free((void *)list->items);
+    *list = (struct pod_list){0};
+}
+
+int64_t pool_memory_used_by(const struct pool *pool, const struct pod_request *request,
+                            int32_t units)
+{
+    if (request->gpu_memory > 0) {
+        return request->gpu_memory;
+    }
+    return pool->device_memory / pool->replicas * min64(units, pool->replicas);
+}
 
 void shared_usage_add(struct shared_usage *usage, const struct pool *pool,
                       const struct pod_request *request, int32_t units, bool binds)
@@ -19,105 +53,142 @@ void shared_usage_add(struct shared_usage *usage, const struct pool *pool,
     }
 }
 
-static void count_pod(struct node_info *node, const struct pod_traits *traits,
-                      struct workload_filter *filter)
+static void add_load(struct node_info *node, const struct pod_request *request)
 {
-    uint64_t workload = traits->workload.id;
+    struct load *daemons = &node->daemon_load;
 
-    node->pods++;
-    node->non_daemon_pods += traits->workload.kind != WORKLOAD_DAEMON;
-    filter->words[workload_word(workload)] |= workload_bits(workload);
-    node->has_pod_affinity |= traits->affinity && traits->affinity->pod_term_count > 0;
-    for (size_t i = 0; traits->packs_replicas && i < node->pool_count; i++) {
-        node->pools[i].plugin_packs = true;
-    }
-}
-
-void node_add_pod(struct node_info *node, const struct pod_request *request)
-{
+    node->pod_slots--;
+    node->non_daemon_pods += !request->is_daemon;
+    node->gpu_pod_count += request->gpu_count > 0;
+    node->pods_without_cpu += request->cpu_milli == 0;
+    node->pods_without_memory += request->memory_bytes == 0;
     node->cpu_used = saturating_add(node->cpu_used, request->cpu_milli);
     node->memory_used = saturating_add(node->memory_used, request->memory_bytes);
+    node->ephemeral_used = saturating_add(node->ephemeral_used, request->ephemeral_bytes);
     if (request->is_daemon) {
-        struct load *daemons = &node->daemon_load;
-
         daemons->cpu_milli = saturating_add(daemons->cpu_milli, request->cpu_milli);
         daemons->memory_bytes = saturating_add(daemons->memory_bytes, request->memory_bytes);
     }
-    count_pod(node, request->traits,
-              request->gpu_count > 0 ? &node->gpu_workloads : &node->other_workloads);
-    for (size_t i = 0; i < node->pool_count; i++) {
-        struct pool *pool = &node->pools[i];
-        const struct gpu_request *gpu = gpu_request_for(request, pool->resource);
+}
 
-        if (gpu) {
-            pool->used = (int32_t)min64((int64_t)pool->used + gpu->units, MAX_UNITS);
-            pool->pods++;
-            shared_usage_add(&pool->usage, pool, request, gpu->units, true);
-        }
+static void add_to_pool(struct pool *pool, const struct pod_request *request)
+{
+    const struct gpu_request *gpu = gpu_request_for(request, pool->resource);
+
+    pool->plugin_packs |= request->traits->packs_replicas;
+    if (gpu) {
+        pool->used = (int32_t)min64((int64_t)pool->used + gpu->units, MAX_UNITS);
+        pool->pods++;
+        shared_usage_add(&pool->usage, pool, request, gpu->units, true);
     }
 }
 
-void node_set_pods(struct node_info *node, const struct pod_info *infos)
+static void add_to_totals(struct node_info *node, const struct pod_info *info)
 {
-    node->infos = infos;
-    node->cpu_used = node->background.load.cpu_milli;
-    node->memory_used = node->background.load.memory_bytes;
-    node->daemon_load = node->background.daemon_load;
-    node->pods = 0;
-    node->non_daemon_pods = 0;
-    node->has_pod_affinity = false;
-    node->gpu_workloads = (struct workload_filter){0};
-    node->other_workloads = (struct workload_filter){0};
+    const struct pod_request *request = info->request;
+    const struct affinity *affinity = request->traits->affinity;
+    struct workload_filter *filter =
+        request->gpu_count > 0 ? &node->gpu_workloads : &node->other_workloads;
+
+    add_load(node, request);
+    filter->words[workload_word(request->workload)] |= workload_bits(request->workload);
+    node->has_nominated_pods |= info->state == BINDING_NOMINATED;
+    if (affinity) {
+        node->has_pod_affinity |= affinity->pod_term_count > 0;
+        node->has_required_anti_affinity |=
+            affinity->has_required_anti_affinity || affinity->is_unread;
+    }
     for (size_t i = 0; i < node->pool_count; i++) {
-        node->pools[i].used = 0;
-        node->pools[i].pods = 0;
+        add_to_pool(&node->pools[i], request);
+    }
+}
+
+static void sum_totals(struct node_info *node)
+{
+    node->pod_slots = node->object ? node->object->pod_limit : 0;
+    node->non_daemon_pods = node->cpu_used = node->memory_used = node->ephemeral_used = 0;
+    node->gpu_pod_count = 0;
+    node->pods_without_cpu = node->pods_without_memory = 0;
+    node->daemon_load = (struct load){0};
+    node->gpu_workloads = node->other_workloads = (struct workload_filter){0};
+    node->has_nominated_pods = node->has_pod_affinity = node->has_required_anti_affinity = false;
+    for (size_t i = 0; i < node->pool_count; i++) {
+        node->pools[i].used = node->pools[i].pods = 0;
         node->pools[i].usage = (struct shared_usage){0};
         node->pools[i].plugin_packs = false;
     }
-    for (size_t i = 0; i < node->background.count; i++) {
-        count_pod(node, node->background.traits[i], &node->other_workloads);
-    }
-    for (const struct pod_info *info = infos; info; info = info->next) {
-        node_add_pod(node, info->request);
+    FOR_EACH_POD(info, node->pods) {
+        add_to_totals(node, info);
     }
 }
 
-/* A request of zero fits even an overcommitted node. */
-static bool fits(int64_t wanted, int64_t total, int64_t used)
+struct node_info *node_new(size_t pools)
 {
-    return wanted == 0 || wanted <= total - used;
+    return xcalloc(1, sizeof(struct node_info) + pools * sizeof(struct pool));
 }
 
-bool node_has_room(const struct node_info *node, const struct pod_request *request)
+/* Another thread may be counting references, so that one field is not read. */
+struct node_info *node_copy(const struct node_info *node)
 {
-    for (size_t i = 0; i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+    const size_t rest = sizeof node->references;
+    struct node_info *copy = node_new(node->pool_count);
 
-        if (!pool || pool_free(pool) < request->gpus[i].units) {
-            return false;
+    memcpy((char *)copy + rest, (const char *)node + rest,
+           sizeof *node - rest + node->pool_count * sizeof *node->pools);
+    copy->pods = pod_list_copy(&node->pods);
+    return copy;
+}
+
+void node_free(struct node_info *node)
+{
+    if (node) {
+        pod_list_free(&node->pods);
+        free(node);
+    }
+}
+
+void node_add_pod(struct node_info *node, const struct pod_info *info)
+{
+    struct pod_list *pods = &node->pods;
+
+    pod_list_add(pods, info);
+    if (info->request->gpu_count > 0) {
+        pods->items[pods->count - 1] = pods->items[node->gpu_pod_count];
+        pods->items[node->gpu_pod_count] = info;
+    }
+    add_to_totals(node, info);
+}
+
+void node_remove_pods(struct node_info *node, pod_test *leaves, const void *context)
+{
+    size_t kept = 0;
+
+    FOR_EACH_POD(info, node->pods) {
+        if (leaves && !leaves(info, context)) {
+            node->pods.items[kept++] = info;
         }
     }
-    return fits(request->cpu_milli, node->cpu_milli, node->cpu_used) &&
-           fits(request->memory_bytes, node->memory_bytes, node->memory_used) &&
-           node->pods < node->pod_limit;
+    node->pods.count = kept;
+    sum_totals(node);
 }
 
-static int64_t times_it_fits(int64_t wanted, int64_t total, int64_t used)
+static bool is_same_pod(const struct pod_info *info, const void *other)
 {
-    return wanted == 0 ? INT64_MAX : max64(total - used, 0) / wanted;
+    return info == other;
 }
 
-int64_t node_room_for(const struct node_info *node, const struct pod_request *request)
+void node_remove_pod(struct node_info *node, const struct pod_info *info)
 {
-    int64_t room = times_it_fits(1, node->pod_limit, node->pods);
+    node_remove_pods(node, is_same_pod, info);
+}
 
-    for (size_t i = 0; i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
-
-        room = min64(room, pool ? pool_free(pool) / request->gpus[i].units : 0);
-    }
-    room = min64(room, times_it_fits(request->cpu_milli, node->cpu_milli, node->cpu_used));
-    return min64(room, times_it_fits(request->memory_bytes, node->memory_bytes, node->memory_used));
+void node_inherit(struct node_info *node, const struct node_info *before)
+{
+    node->position = before->position;
+    node->serial = before->serial;
+    node->rejections = before->rejections;
+    node->pods = pod_list_copy(&before->pods);
+    sum_totals(node);
 }
 
 struct load node_usable(const struct node_info *node)

@@ -200,17 +200,48 @@ const struct taint *untolerated_taint(const struct node *node,
     return NULL;
 }
 
-enum exclusion node_excludes(const struct node *node, const struct constraints *constraints)
+bool constraints_tolerate_cordon(const struct constraints *constraints, const struct node *node)
 {
     static const struct taint cordon = {"node.kubernetes.io/unschedulable", NULL, "NoSchedule"};
 
-    if (node->cordoned && !constraints_tolerate(constraints, &cordon)) {
-        return EXCLUSION_CORDON;
+    return !node->cordoned || constraints_tolerate(constraints, &cordon);
+}
+
+bool constraints_allow(const struct constraints *constraints, const struct node *node)
+{
+    return constraints_tolerate_cordon(constraints, node) &&
+           !untolerated_taint(node, constraints) && constraints_select(constraints, node);
+}
+
+int64_t pod_units_of(const struct pod *pod, const char *resource)
+{
+    for (size_t i = 0; i < pod->request_count; i++) {
+        if (same_text(pod->requests[i].resource, resource)) {
+            return pod->requests[i].units;
+        }
     }
-    if (untolerated_taint(node, constraints)) {
-        return EXCLUSION_TAINT;
+    return 0;
+}
+
+static int compare_supplies(const void *a, const void *b)
+{
+    return strcmp(((const struct resource_supply *)a)->resource,
+                  ((const struct resource_supply *)b)->resource);
+}
+
+void node_sort_resources(struct node *node)
+{
+    qsort(node->resources, node->resource_count, sizeof *node->resources, compare_supplies);
+}
+
+int64_t node_units_of(const struct node *node, const char *resource)
+{
+    for (size_t i = 0; i < node->resource_count; i++) {
+        if (same_text(node->resources[i].resource, resource)) {
+            return node->resources[i].allocatable;
+        }
     }
-    return constraints_select(constraints, node) ? EXCLUSION_NONE : EXCLUSION_SELECTOR;
+    return 0;
 }
 
 bool node_is_ready(const struct node *node)

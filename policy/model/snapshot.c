@@ -1,14 +1,53 @@
 #include "policy/model/snapshot.h"
 
-size_t snapshot_namespace_index(const struct snapshot *cluster, const char *name)
+size_t snapshot_node_count(const struct snapshot *snapshot)
+{
+    size_t count = 0;
+
+    FOR_EACH_NODE(node, snapshot) {
+        count++;
+    }
+    return count;
+}
+
+const struct node_info *snapshot_find_node(const struct snapshot *snapshot, const char *name)
+{
+    FOR_EACH_NODE(node, snapshot) {
+        if (same_text(node->object->name, name)) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+struct pod_list snapshot_pods(const struct snapshot *snapshot)
+{
+    struct pod_list pods = pod_list_copy(&snapshot->waiting);
+
+    for (size_t i = 0; i < snapshot->positions; i++) {
+        FOR_EACH_POD(info, snapshot->nodes[i]->pods) {
+            pod_list_add(&pods, info);
+        }
+    }
+    return pods;
+}
+
+static int compare_objects(const struct object_meta *a, const struct object_meta *b)
+{
+    int order = strcmp(a->namespace_name, b->namespace_name);
+
+    return order != 0 ? order : strcmp(a->name, b->name);
+}
+
+size_t object_table_index(const struct object_table *table, struct object_meta wanted)
 {
     size_t low = 0;
-    size_t high = cluster->namespace_count;
+    size_t high = table->count;
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (strcmp(cluster->namespaces[middle].object->name, name) < 0) {
+        if (compare_objects(table->slots[middle].object, &wanted) < 0) {
             low = middle + 1;
         } else {
             high = middle;
@@ -17,42 +56,41 @@ size_t snapshot_namespace_index(const struct snapshot *cluster, const char *name
     return low;
 }
 
-const struct namespace_object *snapshot_namespace(const struct snapshot *cluster, const char *name)
+const struct object_meta *object_table_find(const struct object_table *table,
+                                            struct object_meta wanted)
 {
-    size_t index = snapshot_namespace_index(cluster, name);
+    size_t index = object_table_index(table, wanted);
+    const struct object_meta *found = index < table->count ? table->slots[index].object : NULL;
 
-    return index < cluster->namespace_count &&
-                   same_text(cluster->namespaces[index].object->name, name)
-               ? cluster->namespaces[index].object
-               : NULL;
+    return found && compare_objects(found, &wanted) == 0 ? found : NULL;
 }
 
-const struct pod_traits *peer_next(struct peer_cursor *cursor)
+static const void *find(const struct snapshot *snapshot, enum object_kind kind,
+                        const char *namespace_name, const char *name)
 {
-    const struct background *background = &cursor->node->background;
-
-    while (cursor->info) {
-        const struct pod_info *info = cursor->info;
-
-        cursor->info = info->next;
-        if (info->state != BINDING_NOMINATED && info->request != cursor->self) {
-            return info->request->traits;
-        }
-    }
-    return cursor->background_index < background->count
-               ? background->traits[cursor->background_index++]
-               : NULL;
+    return name ? object_table_find(snapshot->objects[kind],
+                                    (struct object_meta){namespace_name, name})
+                : NULL;
 }
 
-const struct pod_traits *sibling_next(struct peer_cursor *cursor)
+const struct namespace_object *snapshot_namespace(const struct snapshot *snapshot, const char *name)
 {
-    if (cursor->self->gpu_count > 0) {
-        cursor->background_index = cursor->node->background.count;
-    }
-    const struct pod_traits *peer = peer_next(cursor);
+    return find(snapshot, KIND_NAMESPACE, "", name);
+}
 
-    while (peer && (peer->workload.id != cursor->self->workload || peer->terminating)) {
-        peer = peer_next(cursor);
-    }
-    return peer;
+/* A pod of a JobSet belongs to more than its Job. */
+const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod)
+{
+    const struct job_object *job = find(snapshot, KIND_JOB, pod->namespace_name, pod->owner_name);
+
+    return job && job->workload == pod->traits->workload.id ? job : NULL;
+}
+
+const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const char *namespace_name,
+                                        const char *claim_name)
+{
+    const struct volume_claim *claim =
+        find(snapshot, KIND_VOLUME_CLAIM, namespace_name, claim_name);
+
+    return claim ? find(snapshot, KIND_VOLUME, "", claim->volume_name) : NULL;
 }

@@ -1,6 +1,6 @@
 #include "policy/plan/eviction.h"
 
-#include "policy/model/pod_request.h"
+#include "policy/gpu/read.h"
 #include "policy/model/quantity.h"
 #include "policy/model/workload.h"
 

@@ -34,17 +34,17 @@ static bool is_current(const struct workload_identity *own, const struct workloa
            (own->kind == WORKLOAD_STATEFUL_SET && own->revision == REVISION_LATER_ORDINALS);
 }
 
-static struct replicas_here count_on(const struct node_info *node,
-                                     const struct pod_request *request)
+static inline struct replicas_here count_on(const struct node_info *node,
+                                            const struct pod_request *request)
 {
     struct replicas_here here = {0};
 
-    if (!node || !node_may_hold_siblings(node, request)) {
-        return here;
-    }
-    struct peer_cursor siblings = peers_on(node, request);
-    for (const struct pod_traits *sibling = sibling_next(&siblings); sibling;
-         sibling = sibling_next(&siblings)) {
+    FOR_EACH_POD(info, node_possible_siblings(node, request)) {
+        const struct pod_traits *sibling = info->request->traits;
+
+        if (!is_sibling(info, request)) {
+            continue;
+        }
         bool counts = is_current(&request->traits->workload, &sibling->workload);
 
         here.current += counts && node->is_in_service;
@@ -102,6 +102,7 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
         struct candidate *candidate = &ranking->candidates[i];
         const struct node_info *node = candidate->node;
 
+        prefetch_ahead(ranking->candidates, i, ranking->count);
         if (node) {
             const struct replicas_here here = count_on(node, ranking->request);
 
@@ -121,26 +122,27 @@ bool is_spread_service(const struct settings *settings, const struct pod_request
            settings->spread_services;
 }
 
-bool judge_availability(struct ranking *ranking)
+void judge_availability(struct ranking *ranking)
 {
-    const struct snapshot *cluster = ranking->cluster;
     const struct pod_request *request = ranking->request;
     struct replicas current = {0};
     struct replicas outdated = {0};
 
-    if (!is_spread_service(ranking->settings, request)) {
-        return true;
+    if (!is_spread_service(ranking->snapshot->settings, request)) {
+        return;
     }
-    for (size_t i = 0; i < cluster->node_slots && current.zones.size < 2; i++) {
-        const struct replicas_here here = count_on(cluster->nodes[i], request);
+    FOR_EACH_NODE(node, ranking->snapshot) {
+        const struct replicas_here here = count_on(node, request);
 
-        add_replicas(&current, cluster->nodes[i], here.current);
-        add_replicas(&outdated, cluster->nodes[i], here.outdated);
+        add_replicas(&current, node, here.current);
+        add_replicas(&outdated, node, here.outdated);
         outdated.had_company |= here.has_deletion_cost;
+        if (current.zones.size > 1) {
+            break;
+        }
     }
     ranking->is_first_replica = current.count == 0;
     judge_candidates(ranking, &current, &outdated);
-
-    bool counted = domains_finish(&current.zones);
-    return domains_finish(&outdated.zones) && counted;
+    domains_free(&current.zones);
+    domains_free(&outdated.zones);
 }

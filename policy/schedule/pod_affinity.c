@@ -1,9 +1,6 @@
 /* kube-scheduler's InterPodAffinity score. Each term that matches, the pod's own or another pod's,
  * adds its weight to the other pod's domain, or takes it away. A node has the sum of its domains.
  */
-#include <stdlib.h>
-
-#include "policy/model/affinity.h"
 #include "policy/model/domains.h"
 #include "policy/model/quantity.h"
 #include "steps.h"
@@ -16,44 +13,58 @@ enum {
 };
 
 struct tally {
-    const struct snapshot *cluster;
+    const struct snapshot *snapshot;
     const struct pod_traits *own;
     struct domains weights;
     bool lacks_namespaces; /* for the pod's own terms: another's must not switch our ranking off */
 };
 
-static bool reads_only_the_name(const struct selector *selector)
+bool term_needs_namespaces(const struct pod_affinity_term *term)
 {
+    const struct selector *selector = &term->namespace_selector;
     size_t i = 0;
 
     while (i < selector->count && same_text(selector->items[i].key, NAMESPACE_NAME_LABEL)) {
         i++;
     }
-    return i == selector->count;
+    return i < selector->count;
 }
 
-static bool selects_namespace(struct tally *tally, const struct selector *selector,
-                              const struct pod_traits *owner, const char *name)
+static enum tristate as_tristate(bool value)
 {
-    if (reads_only_the_name(selector)) {
-        struct label label = {NAMESPACE_NAME_LABEL, name};
-        return selector_matches(selector, &(struct labels){&label, 1}, NULL);
-    }
-    const struct namespace_object *known = snapshot_namespace(tally->cluster, name);
-
-    tally->lacks_namespaces |= !known && owner == tally->own;
-    return known && selector_matches(selector, &known->labels, NULL);
+    return value ? TRISTATE_TRUE : TRISTATE_FALSE;
 }
 
-static bool covers_namespace(struct tally *tally, const struct pod_affinity_term *term,
-                             const struct pod_traits *owner, const char *name)
+static enum tristate covers_namespace(const struct snapshot *snapshot,
+                                      const struct pod_affinity_term *term,
+                                      const struct pod_traits *owner, const char *name)
 {
-    if (!term->has_namespace_selector && term->namespaces.count == 0) {
-        return same_text(owner->namespace_name, name);
+    struct label label = {NAMESPACE_NAME_LABEL, name};
+
+    if (names_contain(&term->namespaces, name)) {
+        return TRISTATE_TRUE;
     }
-    return names_contain(&term->namespaces, name) ||
-           (term->has_namespace_selector &&
-            selects_namespace(tally, &term->namespace_selector, owner, name));
+    if (!term->has_namespace_selector) {
+        return as_tristate(term->namespaces.count == 0 && same_text(owner->namespace_name, name));
+    }
+    if (!term_needs_namespaces(term)) {
+        return as_tristate(
+            selector_matches(&term->namespace_selector, &(struct labels){&label, 1}, NULL));
+    }
+    const struct namespace_object *known = snapshot_namespace(snapshot, name);
+    return known ? as_tristate(selector_matches(&term->namespace_selector, &known->labels, NULL))
+                 : 0;
+}
+
+enum tristate term_selects(const struct snapshot *snapshot, const struct pod_affinity_term *term,
+                           const struct pod_traits *owner, const struct pod_traits *other)
+{
+    enum tristate covers = covers_namespace(snapshot, term, owner, other->namespace_name);
+
+    return covers != TRISTATE_FALSE &&
+                   pod_selector_matches(&term->pods, &owner->labels, &other->labels)
+               ? covers
+               : TRISTATE_FALSE;
 }
 
 /* 0 unless the term of `owner` matches `other`. */
@@ -64,10 +75,11 @@ static int32_t weight_of(struct tally *tally, const struct pod_affinity_term *te
     int32_t weight = term->is_required ? required_weight : term->weight;
 
     weight = term->is_anti ? -term->weight : weight;
-    return weight != 0 && covers_namespace(tally, term, owner, other->namespace_name) &&
-                   pod_selector_matches(&term->pods, &owner->labels, &other->labels)
-               ? weight
-               : 0;
+    enum tristate selects =
+        weight != 0 ? term_selects(tally->snapshot, term, owner, other) : TRISTATE_FALSE;
+
+    tally->lacks_namespaces |= !selects && owner == tally->own;
+    return selects == TRISTATE_TRUE ? weight : 0;
 }
 
 /* Adds the terms of `owner` that match `other`, and says whether any does. One of the two is on the
@@ -99,67 +111,38 @@ static bool add_peer(struct tally *tally, const struct node_info *node,
     return add_terms(tally, node, peer, tally->own, REQUIRED_AFFINITY_WEIGHT) || matches_ours;
 }
 
-bool pod_affinity_depends_on(const struct snapshot *cluster, const struct pod_traits *pod,
+bool pod_affinity_depends_on(const struct snapshot *snapshot, const struct pod_traits *pod,
                              const struct pod_traits *other)
 {
-    return add_peer(&(struct tally){.cluster = cluster, .own = pod}, NULL, other);
+    return add_peer(&(struct tally){.snapshot = snapshot, .own = pod}, NULL, other);
 }
 
-static void weigh_domains(struct tally *tally, const struct pod_request *request)
+static void weigh_domains(struct tally *tally)
 {
-    const struct snapshot *cluster = tally->cluster;
     bool has_terms = tally->own->affinity && tally->own->affinity->pod_term_count > 0;
 
-    for (size_t i = 0; i < cluster->node_slots; i++) {
-        const struct node_info *node = cluster->nodes[i];
-
-        if (!node || !(has_terms || node->has_pod_affinity)) {
+    FOR_EACH_NODE(node, tally->snapshot) {
+        if (!has_terms && !node->has_pod_affinity) {
             continue;
         }
-        struct peer_cursor peers = peers_on(node, request);
-        for (const struct pod_traits *peer = peer_next(&peers); peer; peer = peer_next(&peers)) {
-            add_peer(tally, node, peer);
+        FOR_EACH_POD(peer, node->pods) {
+            if (peer->state != BINDING_NOMINATED) {
+                add_peer(tally, node, peer->request->traits);
+            }
         }
     }
-}
-
-/* The caller frees the items, which are NULL if memory runs out. */
-static struct names list_keys(const struct domains *domains)
-{
-    struct names keys = {.items = calloc(domains->size, sizeof *keys.items)};
-
-    for (size_t i = 0; keys.items && i < domains->capacity; i++) {
-        const char *key = domains->slots[i].label.key;
-
-        if (key && !names_contain(&keys, key)) {
-            keys.items[keys.count++] = key;
-        }
-    }
-    return keys;
-}
-
-static int64_t sum_over(const struct names *keys, const struct domains *weights,
-                        const struct node_info *node)
-{
-    int64_t sum = 0;
-
-    for (size_t i = 0; node && i < keys->count; i++) {
-        const char *key = keys->items[i];
-
-        sum += domains_count(weights, key, labels_get(&node->object->labels, key));
-    }
-    return sum;
 }
 
 /* 100 x (sum - the lowest) / (the highest - the lowest) */
-static void score_candidates(struct ranking *ranking, const struct tally *tally,
-                             const struct names *keys, int64_t *raw)
+static void score_candidates(struct ranking *ranking, const struct domains *weights, int64_t *raw)
 {
     int64_t lowest = INT64_MAX;
     int64_t highest = INT64_MIN;
 
     for (size_t i = 0; i < ranking->count; i++) {
-        raw[i] = sum_over(keys, &tally->weights, ranking->candidates[i].node);
+        const struct node_info *node = ranking->candidates[i].node;
+
+        raw[i] = node ? domains_sum(weights, &node->object->labels) : 0;
         lowest = min64(lowest, raw[i]);
         highest = max64(highest, raw[i]);
     }
@@ -171,18 +154,14 @@ static void score_candidates(struct ranking *ranking, const struct tally *tally,
     }
 }
 
-bool score_pod_affinity(struct ranking *ranking, int64_t *raw)
+void score_pod_affinity(struct ranking *ranking, int64_t *raw)
 {
-    struct tally tally = {.cluster = ranking->cluster, .own = ranking->pod->traits};
+    struct tally tally = {.snapshot = ranking->snapshot, .own = ranking->pod->traits};
 
-    weigh_domains(&tally, ranking->request);
+    weigh_domains(&tally);
     ranking->has_unread_preferences |= tally.lacks_namespaces;
     if (tally.weights.size > 0) {
-        struct names keys = list_keys(&tally.weights);
-
-        tally.weights.failed |= !keys.items;
-        score_candidates(ranking, &tally, &keys, raw);
-        free((void *)keys.items);
+        score_candidates(ranking, &tally.weights, raw);
     }
-    return domains_finish(&tally.weights);
+    domains_free(&tally.weights);
 }

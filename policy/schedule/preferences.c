@@ -1,7 +1,5 @@
 /* Stated preferences, scored as kube-scheduler's default plugins score them. */
-#include <stdlib.h>
-
-#include "policy/model/affinity.h"
+#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 #include "steps.h"
 
@@ -25,24 +23,20 @@ int preference_total(const struct precedence *precedence)
     return total;
 }
 
-bool prefers_by_other_pods(const struct pod *pod)
+int precedence_compare(const struct precedence *a, const struct precedence *b)
 {
-    const struct affinity *affinity = pod->traits->affinity;
-    bool prefers = false;
-
-    for (size_t i = 0; affinity && i < affinity->pod_term_count; i++) {
-        prefers |= !affinity->pod_terms[i].is_required;
+    if (a->rejections != b->rejections) {
+        return a->rejections - b->rejections;
     }
-    for (size_t i = 0; affinity && i < affinity->spread_count; i++) {
-        prefers |= !affinity->spreads[i].is_required;
-    }
-    return prefers;
+    bool is_same = memcmp(a->preferences, b->preferences, sizeof a->preferences) == 0;
+    int preferred = is_same ? 0 : preference_total(b) - preference_total(a);
+    return preferred != 0 ? preferred : a->concentration - b->concentration;
 }
 
-bool preferences_depend_on(const struct snapshot *cluster, const struct pod_traits *pod,
+bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_traits *pod,
                            const struct pod_traits *other)
 {
-    return pod_affinity_depends_on(cluster, pod, other) || topology_spread_depends_on(pod, other);
+    return pod_affinity_depends_on(snapshot, pod, other) || topology_spread_depends_on(pod, other);
 }
 
 static int64_t count_untolerated(const struct node_info *node,
@@ -108,18 +102,25 @@ static void score_node_affinity(struct ranking *ranking, int64_t *raw)
     }
 }
 
-bool score_preferences(struct ranking *ranking)
+static void score_plugins(struct ranking *ranking, const struct affinity *spread)
 {
     const struct affinity *affinity = ranking->pod->traits->affinity;
-    int64_t *raw = calloc(ranking->count + 1, sizeof *raw);
+    int64_t *raw = xreallocarray(NULL, ranking->count, sizeof *raw);
 
-    if (!raw) {
-        return false;
-    }
     ranking->has_unread_preferences = affinity && affinity->is_unread;
     score_taints(ranking, raw);
     score_node_affinity(ranking, raw);
-    bool scored = score_pod_affinity(ranking, raw) && score_topology_spread(ranking, raw);
+    score_pod_affinity(ranking, raw);
+    score_topology_spread(ranking, spread, raw);
     free(raw);
-    return scored;
+}
+
+void score_preferences(struct ranking *ranking)
+{
+    score_plugins(ranking, ranking->pod->traits->affinity);
+}
+
+void score_as_kube_scheduler(struct ranking *ranking)
+{
+    score_plugins(ranking, spread_with_defaults(ranking->pod->traits));
 }

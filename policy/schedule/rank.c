@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "policy/model/obstacles.h"
 #include "policy/schedule/rejections.h"
 #include "steps.h"
 
@@ -9,16 +10,6 @@ static const double cost_resolution = 1e-6;
 /* kube-scheduler offers only nodes with room. If our cache disagrees, either a guess was wrong or
  * the watch is behind, and the cost means little: such a node comes last among its equals. */
 static const double no_room_cost = 1e6;
-
-int precedence_compare(const struct precedence *a, const struct precedence *b)
-{
-    if (a->rejections != b->rejections) {
-        return a->rejections - b->rejections;
-    }
-    bool is_same = memcmp(a->preferences, b->preferences, sizeof a->preferences) == 0;
-    int preferred = is_same ? 0 : preference_total(b) - preference_total(a);
-    return preferred != 0 ? preferred : a->concentration - b->concentration;
-}
 
 static void count_rejections(struct ranking *ranking)
 {
@@ -30,7 +21,7 @@ static void count_rejections(struct ranking *ranking)
         candidate->precedence = (struct precedence){0};
         if (node && node->rejections) {
             candidate->precedence.rejections =
-                (uint8_t)rejections_of_like_pods(node, ranking->request, ranking->cluster->now)
+                (uint8_t)rejections_of_like_pods(node, ranking->request, ranking->snapshot->now)
                     .count;
         }
     }
@@ -63,12 +54,6 @@ static bool is_described(const struct node_info *node, const struct pod_request 
     return node != NULL;
 }
 
-static bool is_plain_node_for_plain_pod(const struct node_info *node,
-                                        const struct pod_request *request)
-{
-    return request->gpu_count == 0 && node && node->cards == 0;
-}
-
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)
 {
     if (!is_described(candidate->node, ranking->request)) {
@@ -77,8 +62,8 @@ struct cost candidate_cost(const struct ranking *ranking, const struct candidate
     if (is_plain_node_for_plain_pod(candidate->node, ranking->request)) {
         return (struct cost){0};
     }
-    return cost_of(ranking->settings, ranking->mix, candidate->node, ranking->request,
-                   candidate->is_contended);
+    return cost_of(ranking->snapshot->settings, ranking->snapshot->mix, candidate->node,
+                   ranking->request, candidate->is_contended);
 }
 
 /* A pod that has not said what it needs could be given part of a card here. */
@@ -96,7 +81,7 @@ static bool has_choice_of_a_part(const struct ranking *ranking, const struct pre
     if (request->gpu_count != 1 || request->gpus[0].units != 1 || request->wants_part) {
         return false;
     }
-    for (size_t i = 0; ranking->mix->needing_whole && i < ranking->count; i++) {
+    for (size_t i = 0; ranking->snapshot->mix->needing_whole && i < ranking->count; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
 
         if (offers_a_part(candidate->node, request) &&
@@ -107,48 +92,58 @@ static bool has_choice_of_a_part(const struct ranking *ranking, const struct pre
     return false;
 }
 
+void update_cost(const struct ranking *ranking, struct candidate *candidate)
+{
+    candidate->cost =
+        rint(candidate_cost(ranking, candidate).total / cost_resolution) * cost_resolution;
+    if (candidate->node && !node_has_room(candidate->node, ranking->request)) {
+        candidate->cost += no_room_cost;
+    }
+}
+
+/* For a pod without GPUs, every node without them comes before every node with. */
+static bool has_enough_plain_nodes(const struct ranking *ranking, const struct precedence *first)
+{
+    size_t count = 0;
+
+    if (ranking->request->gpu_count > 0 || ranking->wanted == 0 ||
+        ranking->has_unread_preferences || ranking->lacks_peers) {
+        return false;
+    }
+    for (size_t i = 0; i < ranking->count && count < ranking->wanted; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+
+        count += is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
+                 precedence_compare(&candidate->precedence, first) == 0;
+    }
+    return count == ranking->wanted;
+}
+
+/* The sum is most of the work, so it is spared for the nodes that are sure to come last. */
 static void set_costs(struct ranking *ranking, const struct precedence *first)
 {
     const struct pod_request *request = ranking->request;
     bool has_choice = has_choice_of_a_part(ranking, first);
+    bool spares_gpu_nodes = has_enough_plain_nodes(ranking, first);
+    bool has_seen_room = false;
 
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         const struct node_info *node = candidate->node;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
-        candidate->is_contended =
-            has_choice && node && mix_is_contended(ranking->mix, node, request);
-        candidate->cost =
-            rint(candidate_cost(ranking, candidate).total / cost_resolution) * cost_resolution;
-        if (node && !node_has_room(node, request)) {
-            candidate->cost += no_room_cost;
+        bool has_room = node && node_has_room(node, request);
+        if (ranking->wanted > 0 && node &&
+            ((spares_gpu_nodes && node->cards > 0) || (has_seen_room && !has_room))) {
+            candidate->cost = 2 * no_room_cost;
+            continue;
         }
+        candidate->is_contended =
+            has_choice && node && mix_is_contended(ranking->snapshot->mix, node, request);
+        update_cost(ranking, candidate);
+        has_seen_room |= has_room && !isnan(candidate->cost) &&
+                         precedence_compare(&candidate->precedence, first) == 0;
     }
-}
-
-static int64_t free_cpu(const struct node_info *node)
-{
-    return node->cpu_milli - node->cpu_used;
-}
-
-/* Among equals, a pod without GPUs goes where most CPU is free, as kube-scheduler would have it.
- * The name decides last, so that the order of the request never does. */
-bool is_cheaper(const struct candidate *a, const struct candidate *b,
-                const struct pod_request *request)
-{
-    bool is_plain = is_plain_node_for_plain_pod(a->node, request);
-
-    if (is_plain != is_plain_node_for_plain_pod(b->node, request)) {
-        return is_plain;
-    }
-    if (a->cost != b->cost) {
-        return a->cost < b->cost;
-    }
-    if (request->gpu_count == 0 && free_cpu(a->node) != free_cpu(b->node)) {
-        return free_cpu(a->node) > free_cpu(b->node);
-    }
-    return strcmp(a->name, b->name) < 0;
 }
 
 static const struct candidate *find_cheapest(const struct ranking *ranking,
@@ -196,7 +191,7 @@ static int score_of(const struct ranking *ranking, const struct candidate *candi
         return 0;
     }
     return best && !isnan(candidate->cost)
-               ? score_behind(candidate->cost - best->cost, ranking->settings->score_step)
+               ? score_behind(candidate->cost - best->cost, ranking->snapshot->settings->score_step)
                : SCORE_RUNNER_UP;
 }
 
@@ -210,7 +205,8 @@ static bool leaves_choice_open(const struct ranking *ranking)
     if (!ranking->favourite || !is_plain_node_for_plain_pod(ranking->favourite->node, request)) {
         return false;
     }
-    for (size_t i = 0; prefers_by_other_pods(ranking->pod) && i < ranking->count; i++) {
+    for (size_t i = 0; prefers_by_other_pods(ranking->pod->traits->affinity) && i < ranking->count;
+         i++) {
         const struct node_info *node = ranking->candidates[i].node;
 
         if (node && node->cards > 0) {
@@ -236,19 +232,55 @@ static void set_scores(struct ranking *ranking, const struct precedence *first)
     ranking->favourite = is_open ? NULL : ranking->favourite;
 }
 
-bool rank_candidates(struct ranking *ranking)
+void rank_candidates(struct ranking *ranking)
 {
     count_rejections(ranking);
-    if (!score_preferences(ranking) || !judge_availability(ranking)) {
-        return false;
-    }
+    score_preferences(ranking);
+    judge_availability(ranking);
     const struct precedence first = find_first_class(ranking);
 
     set_costs(ranking, &first);
     ranking->favourite = find_cheapest(ranking, &first);
-    if (ranking->favourite && ranking->request->gpu_count > 0 && !break_ties(ranking)) {
-        return false;
+    if (ranking->favourite && ranking->request->gpu_count > 0) {
+        break_ties(ranking);
     }
     set_scores(ranking, &first);
-    return true;
+}
+
+static bool ranks_before(const struct candidate *a, const struct candidate *b)
+{
+    if (a->score != b->score) {
+        return a->score > b->score;
+    }
+    int order = precedence_compare(&a->precedence, &b->precedence);
+    if (order != 0) {
+        return order < 0;
+    }
+    if (isnan(a->cost) != isnan(b->cost)) {
+        return isnan(b->cost);
+    }
+    if (a->cost != b->cost && !isnan(a->cost)) {
+        return a->cost < b->cost;
+    }
+    return strcmp(a->name, b->name) < 0;
+}
+
+size_t ranking_leaders(const struct ranking *ranking, const struct candidate **leaders,
+                       size_t limit)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct candidate *candidate = &ranking->candidates[i];
+
+        if (count == limit && !ranks_before(candidate, leaders[limit - 1])) {
+            continue;
+        }
+        size_t place = count < limit ? count++ : limit - 1;
+        for (; place > 0 && ranks_before(candidate, leaders[place - 1]); place--) {
+            leaders[place] = leaders[place - 1];
+        }
+        leaders[place] = candidate;
+    }
+    return count;
 }

@@ -31,19 +31,17 @@ static int merit_of(struct replica replica, struct replica other)
     return 1 + 2 * is_in_another_zone + (cost_of_deleting(replica.info) == DELETION_COST_HIGH);
 }
 
-static struct replica find_best(const struct snapshot *cluster, const struct pod_request *request,
+static struct replica find_best(const struct snapshot *snapshot, const struct pod_request *request,
                                 struct replica other)
 {
     struct replica best = {0};
     int best_merit = 0;
 
-    for (size_t i = 0; i < cluster->node_slots; i++) {
-        const struct node_info *node = cluster->nodes[i];
-
-        if (!node || !node->is_in_service || !node_may_hold_siblings(node, request)) {
+    FOR_EACH_NODE(node, snapshot) {
+        if (!node->is_in_service) {
             continue;
         }
-        for (const struct pod_info *info = node->infos; info; info = info->next) {
+        FOR_EACH_POD(info, node_possible_siblings(node, request)) {
             const struct replica replica = {info, node};
 
             if (is_eligible(info, request) && merit_of(replica, other) > best_merit) {
@@ -55,19 +53,18 @@ static struct replica find_best(const struct snapshot *cluster, const struct pod
     return best;
 }
 
-size_t choose_last_replicas(const struct settings *settings, const struct snapshot *cluster,
-                            const struct pod_request *request,
+size_t choose_last_replicas(const struct snapshot *snapshot, const struct pod_request *request,
                             const struct pod_info *chosen[LAST_REPLICAS])
 {
     struct replica last[LAST_REPLICAS] = {0};
     size_t count = 0;
 
-    if (!is_spread_service(settings, request) ||
+    if (!is_spread_service(snapshot->settings, request) ||
         request->traits->workload.kind != WORKLOAD_REPLICA_SET || request->gpu_count == 0) {
         return 0;
     }
-    last[0] = find_best(cluster, request, last[1]);
-    last[1] = find_best(cluster, request, last[0]);
+    last[0] = find_best(snapshot, request, last[1]);
+    last[1] = find_best(snapshot, request, last[0]);
     for (size_t i = 0; last[0].info && last[1].info && i < LAST_REPLICAS; i++) {
         if (cost_of_deleting(last[i].info) == DELETION_COST_UNSET) {
             chosen[count++] = last[i].info;

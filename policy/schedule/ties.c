@@ -50,30 +50,45 @@ static bool is_in_first_class(const struct ranking *ranking, const struct candid
 
 static int64_t count_waiting(const struct ranking *ranking)
 {
-    const struct pod_request *request = ranking->request;
     int64_t count = 1;
 
-    for (const struct pod_info *other = ranking->cluster->waiting; other; other = other->next) {
-        count += other->request != request && other->request->workload == request->workload &&
-                 other->request->gpu_count > 0;
+    FOR_EACH_POD(other, ranking->snapshot->waiting) {
+        count += other->request->workload == ranking->request->workload &&
+                 other->request->gpu_count > 0 && !same_text(other->pod->uid, ranking->pod->uid);
     }
     return count;
 }
 
+static int64_t times_it_fits(int64_t wanted, int64_t spare)
+{
+    return wanted == 0 ? INT64_MAX : spare / wanted;
+}
+
+/* How many such pods have room together. */
+static int64_t node_room_for(const struct node_info *node, const struct pod_request *request)
+{
+    const struct load spare = node_free_load(node);
+    int64_t room = max64(node->pod_slots, 0);
+
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+
+        room = min64(room, pool ? pool_free(pool) / request->gpus[i].units : 0);
+    }
+    room = min64(room, times_it_fits(request->cpu_milli, spare.cpu_milli));
+    return min64(room, times_it_fits(request->memory_bytes, spare.memory_bytes));
+}
+
 static void survey_job(const struct ranking *ranking, struct job_layout *job)
 {
-    const struct snapshot *cluster = ranking->cluster;
     const struct pod_request *request = ranking->request;
+    const struct job_object *object = snapshot_job_of(ranking->snapshot, ranking->pod);
     int64_t placed = 0;
 
-    for (size_t i = 0; i < cluster->node_slots; i++) {
-        if (!cluster->nodes[i] || !node_may_hold_siblings(cluster->nodes[i], request)) {
-            continue;
-        }
-        struct peer_cursor siblings = peers_on(cluster->nodes[i], request);
-        while (sibling_next(&siblings)) {
-            add_to_domains(&job->members, siblings.node, 1);
-            placed++;
+    FOR_EACH_NODE(node, ranking->snapshot) {
+        FOR_EACH_POD(info, node_possible_siblings(node, request)) {
+            add_to_domains(&job->members, node, is_sibling(info, request));
+            placed += is_sibling(info, request);
         }
     }
     for (size_t i = 0; i < ranking->count; i++) {
@@ -83,9 +98,8 @@ static void survey_job(const struct ranking *ranking, struct job_layout *job)
             add_to_domains(&job->room, candidate->node, node_room_for(candidate->node, request));
         }
     }
-    job->has_known_size = ranking->job_size > 0;
-    job->to_place =
-        job->has_known_size ? max64(ranking->job_size - placed, 1) : count_waiting(ranking);
+    job->has_known_size = object && object->pods > 0;
+    job->to_place = job->has_known_size ? max64(object->pods - placed, 1) : count_waiting(ranking);
 }
 
 static int64_t image_bytes_on(const struct node_info *node, const struct images *wanted)
@@ -151,7 +165,7 @@ static bool ties_with_favourite(const struct ranking *ranking, const struct cand
 {
     const struct candidate *cheapest = ranking->favourite;
 
-    return candidate->cost - cheapest->cost < ranking->settings->score_step &&
+    return candidate->cost - cheapest->cost < ranking->snapshot->settings->score_step &&
            is_in_first_class(ranking, candidate) &&
            (candidate->cost == cheapest->cost ||
             node_free_cards(candidate->node) == node_free_cards(cheapest->node));
@@ -182,7 +196,7 @@ static const struct candidate *choose(const struct ranking *ranking, const struc
     return best;
 }
 
-bool break_ties(struct ranking *ranking)
+void break_ties(struct ranking *ranking)
 {
     struct job_layout job = {0};
 
@@ -190,7 +204,6 @@ bool break_ties(struct ranking *ranking)
         survey_job(ranking, &job);
     }
     ranking->favourite = choose(ranking, &job);
-
-    bool counted = domains_finish(&job.members);
-    return domains_finish(&job.room) && counted;
+    domains_free(&job.members);
+    domains_free(&job.room);
 }

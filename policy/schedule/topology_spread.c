@@ -1,13 +1,12 @@
-/* kube-scheduler's PodTopologySpread score, for the ScheduleAnyway constraints that a pod states.
+/* kube-scheduler's PodTopologySpread score, for ScheduleAnyway constraints.
  *
  *     raw   = the rounded sum of matching pods x ln(domains on offer + 2) + maxSkew - 1
  *     score = 100 x (the highest raw + the lowest - raw) / the highest
  */
 #include <math.h>
-#include <stdlib.h>
 
-#include "policy/model/affinity.h"
 #include "policy/model/domains.h"
+#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 #include "steps.h"
 
@@ -15,29 +14,46 @@ enum {
     IGNORED = -1, /* the raw score of a node that lacks one of the topology keys */
 };
 
-static const char *domain_of(const struct node_info *node,
-                             const struct spread_constraint *constraint)
+const struct affinity *spread_with_defaults(const struct pod_traits *pod)
 {
-    return labels_get(&node->object->labels, constraint->topology_key);
+    static struct spread_constraint constraints[] = {
+        {.topology_key = HOSTNAME_LABEL,
+         .max_skew = 3,
+         .is_default = true,
+         .honors_node_affinity = true},
+        {.topology_key = ZONE_LABEL,
+         .max_skew = 5,
+         .is_default = true,
+         .honors_node_affinity = true},
+    };
+    static const struct affinity defaults = {.spreads = constraints, .spread_count = 2};
+    bool is_replica =
+        pod->workload.kind == WORKLOAD_REPLICA_SET || pod->workload.kind == WORKLOAD_STATEFUL_SET;
+
+    return is_replica && !(pod->affinity && pod->affinity->spread_count > 0) ? &defaults
+                                                                             : pod->affinity;
 }
 
-static bool has_every_key(const struct node_info *node, const struct affinity *affinity)
+static bool has_every_key(const struct node *node, const struct affinity *affinity,
+                          bool is_required)
 {
-    for (size_t i = 0; node && i < affinity->spread_count; i++) {
-        if (!affinity->spreads[i].is_required && !domain_of(node, &affinity->spreads[i])) {
+    for (size_t i = 0; i < affinity->spread_count; i++) {
+        const struct spread_constraint *constraint = &affinity->spreads[i];
+
+        if (constraint->is_required == is_required && !constraint->is_default &&
+            !labels_get(&node->labels, constraint->topology_key)) {
             return false;
         }
     }
-    return node != NULL;
+    return true;
 }
 
-static bool is_included(const struct node_info *node, const struct pod *pod,
-                        const struct spread_constraint *constraint)
+bool spread_includes(const struct affinity *affinity, const struct spread_constraint *constraint,
+                     const struct constraints *constraints, const struct node *node)
 {
-    return has_every_key(node, pod->traits->affinity) &&
-           (!constraint->honors_node_affinity ||
-            constraints_select(pod->constraints, node->object)) &&
-           !(constraint->honors_node_taints && untolerated_taint(node->object, pod->constraints));
+    return has_every_key(node, affinity, constraint->is_required) &&
+           (!constraint->honors_node_affinity || constraints_select(constraints, node)) &&
+           !(constraint->honors_node_taints && untolerated_taint(node, constraints));
 }
 
 /* Here, unlike anywhere else, a selector without requirements matches no pod. */
@@ -70,60 +86,99 @@ bool topology_spread_depends_on(const struct pod_traits *pod, const struct pod_t
     return false;
 }
 
-static int64_t count_matching(const struct ranking *ranking, const struct node_info *node,
-                              const struct pod_selector *selector)
+/* A Deployment's revisions are different ReplicaSets. */
+static int64_t count_replicas(const struct pod_request *request, const struct node_info *node)
 {
-    const struct pod_traits *own = ranking->pod->traits;
-    struct peer_cursor peers = peers_on(node, ranking->request);
+    const struct workload_identity *own = &request->traits->workload;
     int64_t count = 0;
 
-    for (const struct pod_traits *peer = peer_next(&peers); peer; peer = peer_next(&peers)) {
-        count += is_counted(selector, own, peer);
+    FOR_EACH_POD(info, node_possible_siblings(node, request)) {
+        count += is_sibling(info, request) &&
+                 (own->kind == WORKLOAD_STATEFUL_SET ||
+                  info->request->traits->workload.revision == own->revision);
     }
     return count;
 }
 
-static void count_pods(const struct ranking *ranking, const struct spread_constraint *constraint,
-                       struct domains *pods)
+int64_t spread_count_on(const struct spread_constraint *constraint,
+                        const struct pod_request *request, const struct node_info *node)
 {
-    const struct snapshot *cluster = ranking->cluster;
+    int64_t count = 0;
 
-    if (!has_requirements(&constraint->pods, &ranking->pod->traits->labels)) {
-        return;
+    if (constraint->is_default) {
+        return count_replicas(request, node);
     }
-    for (size_t i = 0; i < cluster->node_slots; i++) {
-        const struct node_info *node = cluster->nodes[i];
-        int64_t count = node ? count_matching(ranking, node, &constraint->pods) : 0;
+    if (!has_requirements(&constraint->pods, &request->traits->labels)) {
+        return 0;
+    }
+    FOR_EACH_POD(info, node->pods) {
+        count += info->state != BINDING_NOMINATED &&
+                 is_counted(&constraint->pods, request->traits, info->request->traits);
+    }
+    return count;
+}
 
-        if (count > 0 && is_included(node, ranking->pod, constraint)) {
-            domains_add(pods, constraint->topology_key, domain_of(node, constraint), count);
+/* kube-scheduler takes each node to be a domain of its own here, whatever the label says. */
+static void add_by_hostname(const struct ranking *ranking,
+                            const struct spread_constraint *constraint, const int64_t *raw,
+                            double *sums)
+{
+    size_t nodes = 0;
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        nodes += raw[i] != IGNORED;
+    }
+    double weight = log((double)nodes + 2);
+    for (size_t i = 0; i < ranking->count; i++) {
+        const struct node_info *node = ranking->candidates[i].node;
+
+        if (raw[i] != IGNORED && node->hostname) {
+            sums[i] += (double)spread_count_on(constraint, ranking->request, node) * weight +
+                       (constraint->max_skew - 1);
         }
     }
 }
 
-static bool add_constraint(const struct ranking *ranking,
-                           const struct spread_constraint *constraint, const int64_t *raw,
-                           double *sums)
+/* A node without the label is in the domain "". */
+static const char *domain_of(const struct node_info *node, const char *key, bool is_zone)
+{
+    const char *domain = is_zone ? node->zone : labels_get(&node->object->labels, key);
+
+    return domain ? domain : "";
+}
+
+static void add_by_domain(const struct ranking *ranking, const struct affinity *affinity,
+                          const struct spread_constraint *constraint, const int64_t *raw,
+                          double *sums)
 {
     const char *key = constraint->topology_key;
+    bool is_zone = same_text(key, ZONE_LABEL);
     struct domains pods = {0};
 
     for (size_t i = 0; i < ranking->count; i++) {
         if (raw[i] != IGNORED) {
-            domains_add(&pods, key, domain_of(ranking->candidates[i].node, constraint), 0);
+            domains_add(&pods, key, domain_of(ranking->candidates[i].node, key, is_zone), 0);
         }
     }
     double weight = log((double)pods.size + 2);
-    count_pods(ranking, constraint, &pods);
-    for (size_t i = 0; i < ranking->count; i++) {
-        if (raw[i] != IGNORED) {
-            const char *domain = domain_of(ranking->candidates[i].node, constraint);
+    FOR_EACH_NODE(node, ranking->snapshot) {
+        int64_t count = spread_count_on(constraint, ranking->request, node);
 
+        if (count > 0 &&
+            spread_includes(affinity, constraint, ranking->pod->constraints, node->object)) {
+            domains_add(&pods, key, domain_of(node, key, is_zone), count);
+        }
+    }
+    for (size_t i = 0; i < ranking->count; i++) {
+        const char *domain =
+            raw[i] != IGNORED ? domain_of(ranking->candidates[i].node, key, is_zone) : "";
+
+        if (*domain || (raw[i] != IGNORED && !constraint->is_default)) {
             sums[i] +=
                 (double)domains_count(&pods, key, domain) * weight + (constraint->max_skew - 1);
         }
     }
-    return domains_finish(&pods);
+    domains_free(&pods);
 }
 
 static void normalize(struct ranking *ranking, int64_t *raw, const double *sums)
@@ -157,31 +212,33 @@ static bool has_soft_constraints(const struct affinity *affinity)
     return false;
 }
 
-bool score_topology_spread(struct ranking *ranking, int64_t *raw)
+void score_topology_spread(struct ranking *ranking, const struct affinity *affinity, int64_t *raw)
 {
-    const struct affinity *affinity = ranking->pod->traits->affinity;
     const struct constraints *constraints = ranking->pod->constraints;
 
     if (!has_soft_constraints(affinity)) {
-        return true;
+        return;
     }
     if (constraints && constraints->is_unread) {
         ranking->has_unread_preferences = true;
-        return true;
+        return;
     }
-    double *sums = calloc(ranking->count + 1, sizeof *sums);
-    bool added = sums != NULL;
+    double *sums = NEW(double, ranking->count);
 
     for (size_t i = 0; i < ranking->count; i++) {
-        raw[i] = has_every_key(ranking->candidates[i].node, affinity) ? 0 : IGNORED;
+        const struct node_info *node = ranking->candidates[i].node;
+
+        raw[i] = node && has_every_key(node->object, affinity, false) ? 0 : IGNORED;
     }
-    for (size_t i = 0; added && i < affinity->spread_count; i++) {
-        added = affinity->spreads[i].is_required ||
-                add_constraint(ranking, &affinity->spreads[i], raw, sums);
+    for (size_t i = 0; i < affinity->spread_count; i++) {
+        const struct spread_constraint *constraint = &affinity->spreads[i];
+
+        if (!constraint->is_required && same_text(constraint->topology_key, HOSTNAME_LABEL)) {
+            add_by_hostname(ranking, constraint, raw, sums);
+        } else if (!constraint->is_required) {
+            add_by_domain(ranking, affinity, constraint, raw, sums);
+        }
     }
-    if (added) {
-        normalize(ranking, raw, sums);
-    }
+    normalize(ranking, raw, sums);
     free(sums);
-    return added;
 }

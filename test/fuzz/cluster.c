@@ -63,14 +63,14 @@ const struct config *sample_config(void)
 static bool decode_sample(void *context, const struct dump_item *item, struct error *error)
 {
     struct sample *sample = context;
-    struct decode_error problem;
+    struct error problem;
 
     if (same_text(item->kind, "Node")) {
         sample->node = node_decode(item->object, &problem);
     } else {
         sample->pod = pod_decode(item->object, DETAIL_PLACEMENT, &problem);
     }
-    return sample->node || sample->pod || FAIL(error, "%s", problem.error.text);
+    return sample->node || sample->pod || FAIL(error, "%s", problem.text);
 }
 
 static const struct sample *sample_at(size_t index)
@@ -89,12 +89,14 @@ struct cache *sample_cache(const struct config *config)
 {
     struct cache *cache = cache_new(config, DETAIL_PLACEMENT);
 
-    REQUIRE(cache);
     for (size_t i = 0; i < SAMPLE_COUNT; i++) {
         const struct sample *sample = sample_at(i);
 
-        REQUIRE(!sample->node || store_put_node(cache->store, sample->node));
-        REQUIRE(!sample->pod || store_put_pod(cache->store, sample->pod));
+        if (sample->node) {
+            store_put_node(cache->store, sample->node);
+        } else {
+            store_put_pod(cache->store, sample->pod);
+        }
     }
     cache->synced = true;
     return cache;
@@ -103,12 +105,11 @@ struct cache *sample_cache(const struct config *config)
 static struct decision offer_every_node(struct cache *cache, const struct pod *pod,
                                         struct arena *arena)
 {
-    struct decision decision = {.arena = arena, .pod = pod};
+    struct decision decision = {.pod = pod};
 
     decision.candidates = ARENA_NEW(arena, struct candidate, HASH_COUNT(cache->store->nodes));
-    REQUIRE(decision.candidates);
-    STORE_FOR_EACH_NODE(entry, cache->store) {
-        decision.candidates[decision.count++].name = entry->name;
+    FOR_EACH_NODE(node, store_view(cache->store)) {
+        decision.candidates[decision.count++].name = node->object->name;
     }
     return decision;
 }
@@ -119,8 +120,8 @@ void place_pod(struct cache *cache, const struct pod *pod)
     struct decision filtered = offer_every_node(cache, pod, &arena);
     struct decision scored = offer_every_node(cache, pod, &arena);
 
-    REQUIRE(cache_filter(cache, &filtered));
-    REQUIRE(cache_prioritize(cache, &scored));
+    cache_filter(cache, &filtered);
+    cache_prioritize(cache, &scored);
     for (size_t i = 0; i < scored.count; i++) {
         REQUIRE(filtered.candidates[i].refusal < REFUSAL_COUNT);
         REQUIRE(scored.candidates[i].score >= 0 && scored.candidates[i].score <= SCORE_TOP);
@@ -140,8 +141,11 @@ static void require_balance(const struct store *store)
 
 void check_and_free(struct cache *cache)
 {
+    const struct snapshot *snapshot = cache_snapshot(cache);
+
     require_balance(cache->store);
     place_pod(cache, sample_at(SAMPLE_COUNT - 1)->pod);
     require_balance(cache->store);
     cache_free(cache);
+    snapshot_release(snapshot);
 }

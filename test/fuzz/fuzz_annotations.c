@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "cluster.h"
 #include "fuzz.h"
+#include "policy/gpu/read.h"
 
 static const char *const keys[] = {
     ANNOTATION_ACCEPT,
@@ -20,7 +21,7 @@ static const struct pod *pod_with(struct span input, const char *namespace_name)
     cJSON *annotations = cJSON_AddObjectToObject(metadata, "annotations");
     char *lines = fuzz_string(input);
     char *rest = lines;
-    struct decode_error problem;
+    struct error problem;
 
     REQUIRE(cJSON_AddStringToObject(metadata, "namespace", namespace_name));
     for (size_t i = 0; rest && i < sizeof keys / sizeof *keys; i++) {

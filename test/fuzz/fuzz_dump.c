@@ -6,7 +6,7 @@
 static bool read_manifest(void *context, const struct dump_item *item, struct error *error)
 {
     struct manifest manifest;
-    struct decode_error problem;
+    struct error problem;
 
     if (!kind_makes_pods(item->kind)) {
         return true;

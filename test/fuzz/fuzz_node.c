@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "../../extender/cache/cache_state.h"
 #include "base/json.h"
 #include "cluster.h"
 #include "fuzz.h"
@@ -57,16 +58,14 @@ void fuzz_one(struct span input)
 {
     char *lines = fuzz_string(input);
     cJSON *json = node_from_lines(lines);
-    struct decode_error problem;
+    struct error problem;
     const struct node *object = node_decode(json, &problem);
 
     if (object) {
         struct cache *cache = sample_cache(sample_config());
-        const struct node_entry *entry = store_put_node(cache_lock(cache), object);
+        uint32_t position = store_put_node(cache->store, object);
 
-        cache_unlock(cache);
-        REQUIRE(entry);
-        check_pools(&entry->node);
+        check_pools(store_view(cache->store)->nodes[position]);
         check_and_free(cache);
     }
     node_release(object);

@@ -45,11 +45,12 @@ MAY_USE: dict[str, set[str]] = {
     "cli": BELOW_WIRING | {"http"},
 }
 
-C17_HEADERS = {
+# C17's, and two of POSIX's that only match text.
+LIBC_HEADERS = {
     f"{name}.h"
     for name in """assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp
     signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string tgmath
-    threads time uchar wchar wctype""".split()
+    threads time uchar wchar wctype fnmatch strings""".split()
 }
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)[>"]')
@@ -78,7 +79,7 @@ def include_fault(user: Path, name: str, used: Path | None) -> str | None:
     if ".." in Path(name).parts:
         return "a relative path out of the folder"
     if used is None:
-        is_foreign = folder_of(user) in POLICY and name not in C17_HEADERS
+        is_foreign = folder_of(user) in POLICY and name not in LIBC_HEADERS
         return "policy/ may use only the C standard library" if is_foreign else None
     return None if may_use(user, used) else f"{folder_of(user)} may not use {folder_of(used)}"
 

@@ -4,12 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "../../extender/cache/pod_info.h"
 #include "base/yaml.h"
 
 enum kept_kind {
     KEPT_CONFIG,
-    KEPT_NODE,
-    KEPT_POD,
+    KEPT_COUNTED,
+    KEPT_SNAPSHOT,
     KEPT_STORE,
 };
 
@@ -36,10 +37,10 @@ void fixtures_free(void)
     for (; newest; newest = newest->older) {
         if (newest->kind == KEPT_CONFIG) {
             config_release(newest->object);
-        } else if (newest->kind == KEPT_NODE) {
-            node_release(newest->object);
-        } else if (newest->kind == KEPT_POD) {
-            pod_release(newest->object);
+        } else if (newest->kind == KEPT_COUNTED) {
+            counted_release(newest->object);
+        } else if (newest->kind == KEPT_SNAPSHOT) {
+            snapshot_release(newest->object);
         } else {
             store_free((struct store *)newest->object);
         }
@@ -113,7 +114,7 @@ const struct node *given_node(const char *name, const char *description)
     struct buffer allocatable = {0};
     struct node_extras extras = {.cpus = "64", .image = "none"};
     char *words = arena_strdup(&arena, description);
-    struct decode_error error = {0};
+    struct error error = {0};
 
     for (char *word = strsep(&words, " "); word && !same_text(word, "=>");
          word = strsep(&words, " ")) {
@@ -135,12 +136,12 @@ const struct node *given_node(const char *name, const char *description)
                    name, buffer_text(&labels), buffer_text(&extras.spec), buffer_text(&capacity),
                    buffer_text(&allocatable), extras.cpus, extras.image),
         &error);
-    ck_assert_msg(node, "%s", error.error.text);
+    ck_assert_msg(node, "%s", error.text);
     buffer_free(&extras.spec);
     buffer_free(&labels);
     buffer_free(&capacity);
     buffer_free(&allocatable);
-    return keep(KEPT_NODE, node);
+    return keep(KEPT_COUNTED, node);
 }
 
 static const char *or_empty(const char *text)
@@ -151,7 +152,7 @@ static const char *or_empty(const char *text)
 const struct pod *given_pod(struct pod_sketch sketch)
 {
     static unsigned made;
-    struct decode_error error = {0};
+    struct error error = {0};
     char made_up_name[32];
 
     snprintf(made_up_name, sizeof made_up_name, "pod-%u", ++made);
@@ -169,23 +170,58 @@ const struct pod *given_pod(struct pod_sketch sketch)
         sketch.resource ? sketch.resource : "nvidia.com/gpu", sketch.gpus, or_empty(sketch.spec),
         or_empty(sketch.status));
     const struct pod *pod = pod_decode(json, DETAIL_FULL, &error);
-    ck_assert_msg(pod, "%s", error.error.text);
-    return keep(KEPT_POD, pod);
+    ck_assert_msg(pod, "%s", error.text);
+    return keep(KEPT_COUNTED, pod);
 }
 
 struct store *given_store(const char *config_yaml)
 {
-    return (struct store *)keep(KEPT_STORE, store_new(given_config(config_yaml)));
+    return (struct store *)keep(KEPT_STORE, store_new(given_config(config_yaml), false));
 }
 
 void add_node(struct store *store, const char *name, const char *description)
 {
-    ck_assert_ptr_nonnull(store_put_node(store, given_node(name, description)));
+    store_put_node(store, given_node(name, description));
 }
 
 void add_pod(struct store *store, const struct pod *pod)
 {
-    ck_assert(store_put_pod(store, pod));
+    store_put_pod(store, pod);
+}
+
+const struct snapshot *given_snapshot(struct store *store)
+{
+    return keep(KEPT_SNAPSHOT, store_snapshot(store));
+}
+
+const void *given_object(enum object_kind kind, const cJSON *json)
+{
+    struct error error;
+    const struct object_meta *object = object_decode(kind, json, &error);
+
+    ck_assert_msg(object, "%s", error.text);
+    return keep(KEPT_COUNTED, object);
+}
+
+void add_object(struct store *store, enum object_kind kind, const cJSON *json)
+{
+    store_put_object(store, kind, given_object(kind, json), 1);
+}
+
+const struct pod_info *given_info(const struct snapshot *snapshot, const struct pod *pod)
+{
+    return keep(KEPT_COUNTED, pod_info_new(snapshot->settings, pod, BINDING_WAITING));
+}
+
+struct fit_result fit_on(struct store *store, const struct pod *pod, const char *node)
+{
+    const struct snapshot *snapshot = given_snapshot(store);
+    struct fit fit = fit_begin(snapshot, given_info(snapshot, pod));
+    const struct fit_result result = fit_check(&fit, snapshot_find_node(snapshot, node));
+
+    ck_assert(fit_accepts(&fit, snapshot_find_node(snapshot, node)) == !result.obstacles);
+    fit_end(&fit);
+    return result;
 }
 
 struct decision *offer(const struct pod *pod, const char *nodes)
@@ -193,7 +229,6 @@ struct decision *offer(const struct pod *pod, const char *nodes)
     struct decision *decision = ARENA_NEW(&arena, struct decision, 1);
     char *names = arena_strdup(&arena, nodes);
 
-    decision->arena = &arena;
     decision->pod = pod;
     decision->candidates = ARENA_NEW(&arena, struct candidate, strlen(nodes));
     while (names) {
@@ -206,7 +241,7 @@ enum refusal refusal_on(struct store *store, const struct pod *pod, const char *
 {
     struct decision *decision = offer(pod, node);
 
-    ck_assert(decide_filter(store, decision, 0));
+    decide_filter(store, decision, 0);
     store_remove_pod(store, pod->uid);
     return decision->candidates[0].refusal;
 }
@@ -215,7 +250,7 @@ const char *favourite_of(struct store *store, const struct pod *pod, const char 
 {
     struct decision *decision = offer(pod, nodes);
 
-    ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, 0));
+    decide_prioritize(store, decision, BINDING_GUESSED, 0);
     return decision->favourite ? decision->favourite->name : NULL;
 }
 
@@ -232,7 +267,7 @@ const char *scores_of(struct store *store, const struct pod *pod, const char *no
     static char scores[16];
     struct decision *decision = offer(pod, nodes);
 
-    ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, 0));
+    decide_prioritize(store, decision, BINDING_GUESSED, 0);
     for (size_t i = 0; i < decision->count; i++) {
         scores[i] = "0123456789T"[decision->candidates[i].score];
     }

@@ -3,8 +3,14 @@
 #ifndef SLICEWISE_TEST_FIXTURES_H
 #define SLICEWISE_TEST_FIXTURES_H
 
+#include "../../extender/cache/admitted.h"
+#include "../../extender/cache/assumed_pods.h"
+#include "../../extender/cache/store_nodes.h"
+#include "../../extender/cache/store_pods.h"
 #include "cache/decision.h"
 #include "decode/decode.h"
+#include "policy/gpu/read.h"
+#include "policy/schedule/fit.h"
 
 /* Labels and capacity of common nodes. */
 #define WHOLE(cards) "gpu.count=" #cards " gpu.replicas=1 gpu.memory=81559 => gpu:" #cards
@@ -49,6 +55,17 @@ const struct pod *given_pod(struct pod_sketch sketch);
 struct store *given_store(const char *config_yaml);
 void add_node(struct store *store, const char *name, const char *description);
 void add_pod(struct store *store, const struct pod *pod);
+
+const struct snapshot *given_snapshot(struct store *store);
+
+/* A namespace, Job, claim or volume, and the same put into a store. */
+const void *given_object(enum object_kind kind, const cJSON *json);
+void add_object(struct store *store, enum object_kind kind, const cJSON *json);
+
+/* The pod as it waits, under the snapshot's settings. */
+const struct pod_info *given_info(const struct snapshot *snapshot, const struct pod *pod);
+
+struct fit_result fit_on(struct store *store, const struct pod *pod, const char *node);
 
 /* A decision among the nodes named in a list such as "a b c". */
 struct decision *offer(const struct pod *pod, const char *nodes);

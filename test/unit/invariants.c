@@ -1,12 +1,12 @@
 #include "invariants.h"
 
-#include "policy/model/quantity.h"
+#include "../../extender/cache/store_state.h"
 
-static int64_t units_held(const struct node_entry *entry, const char *resource)
+static int64_t units_held(const struct node_info *node, const char *resource)
 {
     int64_t units = 0;
 
-    for (const struct pod_info *info = entry->infos; info; info = info->next) {
+    FOR_EACH_POD(info, node->pods) {
         const struct gpu_request *gpu = gpu_request_for(info->request, resource);
 
         units += gpu ? gpu->units : 0;
@@ -14,64 +14,81 @@ static int64_t units_held(const struct node_entry *entry, const char *resource)
     return units;
 }
 
-static const char *node_fault(const struct node_entry *entry)
+static const char *node_fault(const struct node_info *node)
 {
-    const struct node_info *node = &entry->node;
-    struct load load = node->background.load;
-    int64_t pods = (int64_t)node->background.count;
+    struct load load = {0};
 
-    for (const struct pod_info *info = entry->infos; info; info = info->next) {
-        pods++;
-        load.cpu_milli = saturating_add(load.cpu_milli, info->request->cpu_milli);
-        load.memory_bytes = saturating_add(load.memory_bytes, info->request->memory_bytes);
+    for (size_t i = 0; i < node->pods.count; i++) {
+        const struct pod_request *request = node->pods.items[i]->request;
+
+        load.cpu_milli = saturating_add(load.cpu_milli, request->cpu_milli);
+        load.memory_bytes = saturating_add(load.memory_bytes, request->memory_bytes);
+        if ((request->gpu_count > 0) != (i < node->gpu_pod_count)) {
+            return "a node's GPU pods do not come first";
+        }
     }
-    if (pods != node->pods || load.cpu_milli != node->cpu_used ||
-        load.memory_bytes != node->memory_used) {
+    if (node->object->pod_limit - (int64_t)node->pods.count != node->pod_slots ||
+        load.cpu_milli != node->cpu_used || load.memory_bytes != node->memory_used) {
         return "a node's load is not the sum of its pods";
     }
     for (size_t i = 0; i < node->pool_count; i++) {
-        if (node->pools[i].used != units_held(entry, node->pools[i].resource)) {
+        if (node->pools[i].used != units_held(node, node->pools[i].resource)) {
             return "a pool's use is not the sum of its pods";
         }
     }
     return NULL;
 }
 
-static bool is_tenant_of(const struct pod_entry *pod, const struct node_entry *home)
+static size_t times_listed(const struct pod_info *wanted, struct pod_list pods)
 {
-    const struct pod_info *info = home->infos;
+    size_t times = 0;
 
-    while (info && info != &pod->info) {
-        info = info->next;
+    FOR_EACH_POD(info, pods) {
+        times += info == wanted;
     }
-    return info != NULL;
+    return times;
 }
 
-static const char *pod_fault(const struct pod_entry *entry)
+static const char *pod_fault(const struct store *store, const struct pod_entry *entry)
 {
-    enum binding_state state = entry->info.state;
-
-    if ((state == BINDING_WAITING) != (entry->home == NULL)) {
-        return "a pod's standing disagrees with its home";
+    if ((entry->info->state == BINDING_WAITING) != (entry->home == NULL)) {
+        return "a pod's state disagrees with its home";
     }
-    if (entry->home && !is_tenant_of(entry, entry->home)) {
-        return "a pod is missing from its node";
+    if (times_listed(entry->info, entry->home ? entry->home->node->pods : store->view.waiting) !=
+        1) {
+        return "a pod is not listed once, on its node or as waiting";
     }
-    bool must_expire = state == BINDING_GUESSED || state == BINDING_RESERVED || !entry->watched;
+    bool must_expire = is_reserved(entry) || !entry->watched;
     return must_expire && !entry->assumed ? "a pod or its reservation would never expire" : NULL;
+}
+
+static const char *totals_fault(const struct store *store)
+{
+    struct pod_list pods = snapshot_pods(&store->view);
+    bool counts_pods = pods.count == store_pod_count(store);
+    size_t anti_affinity_nodes = 0;
+
+    pod_list_free(&pods);
+    for (size_t i = 0; i < store->view.positions; i++) {
+        anti_affinity_nodes += store->view.nodes[i]->has_required_anti_affinity;
+    }
+    if (anti_affinity_nodes != store->view.anti_affinity_nodes) {
+        return "the nodes with anti-affinity are miscounted";
+    }
+    return counts_pods ? NULL : "a node or the queue lists a pod that has gone";
 }
 
 const char *store_fault(const struct store *store)
 {
-    const char *fault = NULL;
-    size_t assumed_pods = 0;
+    const char *fault = totals_fault(store);
+    size_t assumed = 0;
 
-    STORE_FOR_EACH_NODE(entry, store) {
-        fault = fault ? fault : node_fault(entry);
+    FOR_EACH_NODE(node, &store->view) {
+        fault = fault ? fault : node_fault(node);
     }
     STORE_FOR_EACH_POD(entry, store) {
-        fault = fault ? fault : pod_fault(entry);
-        assumed_pods += entry->assumed != NULL;
+        fault = fault ? fault : pod_fault(store, entry);
+        assumed += entry->assumed != NULL;
     }
-    return fault || assumed_pods == store->assumed_count ? fault : "the leases are miscounted";
+    return fault || assumed == store->assumed_count ? fault : "the assumed pods are miscounted";
 }

@@ -164,38 +164,37 @@ int scripted_api_request_count(void)
 static pthread_mutex_t calls_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer calls;
 
-static bool record(const char *call, const cJSON *object)
+static void record(const char *call, const cJSON *object)
 {
     const char *name = json_string(json_object(object, "metadata"), "name");
 
     pthread_mutex_lock(&calls_lock);
     buffer_printf(&calls, "%s%s ", call, name ? name : "");
     pthread_mutex_unlock(&calls_lock);
-    return true;
 }
 
-static bool record_item(void *context, const cJSON *object)
+static void record_item(void *context, const cJSON *object)
 {
     (void)context;
-    return record("item:", object);
+    record("item:", object);
 }
 
-static bool record_end(void *context, bool complete)
+static void record_end(void *context, bool complete)
 {
     (void)context;
-    return record(complete ? "commit" : "abort", NULL);
+    record(complete ? "commit" : "abort", NULL);
 }
 
-static bool record_put(void *context, const cJSON *object)
+static void record_put(void *context, const cJSON *object)
 {
     (void)context;
-    return record("put:", object);
+    record("put:", object);
 }
 
-static bool record_remove(void *context, const cJSON *object)
+static void record_remove(void *context, const cJSON *object)
 {
     (void)context;
-    return record("remove:", object);
+    record("remove:", object);
 }
 
 const struct kube_sink recording_sink = {

@@ -21,12 +21,13 @@ static struct budgets budgets;
 /* Returns the advice as text. */
 static const char *run(struct store *store)
 {
-    static const struct advice_options request = {.most_moves = ADVISE_DEFAULT_MOVES, .now = NOON};
+    const struct advice_options options = {store->config, .most_moves = ADVISE_DEFAULT_MOVES,
+                                           .now = NOON};
     static struct buffer text;
 
     advice_free(&advice);
     buffer_clear(&text);
-    ck_assert(advise(store, &budgets, &request, &advice));
+    advise(given_snapshot(store), &budgets, &options, &advice);
     advice_write_text(&advice, false, &text);
     budgets_free(&budgets);
     return buffer_text(&text);
@@ -313,10 +314,8 @@ TEST(a_pod_without_gpus_moves_when_cpu_is_short)
 
 static void add_job(struct store *store, const char *name, int backoff_limit)
 {
-    const struct job_object job = job_decode(
-        given_json("{metadata: {name: %s}, spec: {backoffLimit: %d}}", name, backoff_limit));
-
-    ck_assert(store_put_job(store, &job, 0));
+    add_object(store, KIND_JOB,
+               given_json("{metadata: {name: %s}, spec: {backoffLimit: %d}}", name, backoff_limit));
 }
 
 static void expect_protected(const char *name, enum protection protection)

@@ -23,9 +23,9 @@ static int draw(int below)
 
 static void run(struct store *store, struct budgets *budgets, struct advice *advice)
 {
-    static const struct advice_options request = {.most_moves = GPUS};
+    const struct advice_options options = {store->config, .most_moves = GPUS};
 
-    ck_assert(advise(store, budgets, &request, advice));
+    advise(given_snapshot(store), budgets, &options, advice);
     ck_assert(!advice->cut_short);
     budgets_free(budgets);
 }

@@ -111,7 +111,7 @@ TEST(a_pod_that_was_slow_to_bind_is_left_one_node_the_next_time)
         struct store *store = store_guessing_a(PLAIN);
         struct decision *decision = offer(PLAIN, "a b");
 
-        ck_assert(decide_filter(store, decision, (int64_t)age * second));
+        decide_filter(store, decision, (int64_t)age * second);
         ck_assert_uint_eq(decision->passed, 2 - age);
     }
 }
@@ -143,7 +143,7 @@ TEST(a_nomination_is_lost_unless_the_victims_leaving_would_do)
 
         add_pod(store, POD(.gpus = 1, .node = "a", .metadata = metadata[0]));
         add_pod(store, POD(.gpus = 1, .node = "a", .metadata = metadata[i]));
-        ck_assert(decide_filter(store, decision, 0));
+        decide_filter(store, decision, 0);
         ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_TOO_MANY_SHARERS);
         ck_assert_int_eq(decision->lost_nomination != NULL, i == 1);
         ck_assert_str_eq(node_of_p(store), i == 0 ? "a" : "none");

@@ -141,13 +141,13 @@ TEST(a_service_without_gpus_is_spread_and_kube_scheduler_picks_the_node)
     struct store *store = given_store("");
     struct decision *second = offer(REPLICA("v1", .cpus = 1), "a b c");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     add_node(store, "a", ZONE(a) NO_GPUS);
     add_node(store, "b", ZONE(b) NO_GPUS);
     add_node(store, "c", ZONE(c) NO_GPUS);
     ck_assert_str_eq(scores_of(store, REPLICA("v1", .name = "first", .cpus = 1), "a b c"), "TTT");
 
-    ck_assert(decide_prioritize(store, second, BINDING_GUESSED, 5));
+    decide_prioritize(store, second, BINDING_GUESSED, 5);
     ck_assert_int_eq(second->newest_guess_ms, 0); /* so the cache waits for the watch */
     add_pod(store, REPLICA("v1", .name = "first", .cpus = 1, .node = "b"));
     ck_assert_str_eq(scores_of(store, second->pod, "a b c"), "T0T");

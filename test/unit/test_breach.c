@@ -38,7 +38,7 @@ static const struct {
 
 static enum breach breach_of_pod(const struct store *store, const char *name)
 {
-    return breach_of(&store_find_node(store, "n")->node, &store_find_pod(store, name)->info);
+    return breach_of(store_find_node(store, "n")->node, store_find_pod(store, name)->info);
 }
 
 TEST_LOOP(only_certain_breaches_are_reported, LENGTH(cases))

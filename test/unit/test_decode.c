@@ -5,7 +5,7 @@
 #define ASKS(list) "{resources: {requests: {" list "}}}"
 #define SIDECAR(list) "{restartPolicy: Always, resources: {requests: {" list "}}}"
 
-static const struct pod *decode_spec(const char *spec, struct decode_error *error)
+static const struct pod *decode_spec(const char *spec, struct error *error)
 {
     return pod_decode(given_json("{metadata: {name: p}, spec: {%s}}", spec), DETAIL_FULL, error);
 }
@@ -38,7 +38,7 @@ static const struct {
 
 TEST_LOOP(requests_follow_kube_scheduler, LENGTH(requests))
 {
-    struct decode_error error;
+    struct error error;
     const struct pod *pod = decode_spec(requests[_i].spec, &error);
 
     ck_assert_int_eq(pod->cpu_milli, requests[_i].cpu_milli);
@@ -69,7 +69,7 @@ static const struct {
 
 TEST_LOOP(a_pod_being_resized_counts_as_in_kube_scheduler, LENGTH(resizes))
 {
-    struct decode_error error;
+    struct error error;
     const cJSON *json = given_json(
         "{metadata: {name: p}, status: {%s}, spec: {"
         "initContainers: [{name: s, restartPolicy: Always, resources: {requests: {cpu: 1}}}], "
@@ -84,20 +84,19 @@ TEST_LOOP(a_pod_being_resized_counts_as_in_kube_scheduler, LENGTH(resizes))
 
 TEST(a_bad_quantity_names_the_pod_and_the_field)
 {
-    struct decode_error error;
+    struct error error;
 
     ck_assert_ptr_null(decode_spec("containers: [" ASKS("memory: 4GB") "]", &error));
-    ck_assert_contains(error.error.text, "pod default/p: requests.memory: expected a quantity");
-    ck_assert(!error.out_of_memory);
+    ck_assert_contains(error.text, "pod default/p: requests.memory: expected a quantity");
     ck_assert_ptr_null(decode_spec("containers: [" ASKS("cpu: -1") "]", &error));
 }
 
 TEST(a_label_typed_as_a_json_number_reads_as_text)
 {
     struct arena arena = {0};
-    struct decode_error error;
+    struct error error;
     struct span text = span_of("{\"metadata\": {\"name\": \"n\", \"labels\": {\"a\": 5}}}");
-    const struct node *node = node_decode(json_parse(&arena, text, &error.error), &error);
+    const struct node *node = node_decode(json_parse(&arena, text, &error), &error);
 
     ck_assert_str_eq(labels_get(&node->labels, "a"), "5");
     node_release(node);
@@ -106,7 +105,7 @@ TEST(a_label_typed_as_a_json_number_reads_as_text)
 
 TEST(a_deployment_stands_in_for_its_replica_sets)
 {
-    struct decode_error error;
+    struct error error;
     const struct pod *pod = pod_decode(
         given_json(
             "{spec: {}, metadata: {name: p, labels: {pod-template-hash: 5d9}, ownerReferences:"
@@ -141,50 +140,53 @@ TEST(a_replica_is_unplaced_and_otherwise_equal)
 static const struct {
     const char *node_spec;
     const char *pod_spec;
-    enum exclusion exclusion;
+    unsigned obstacles;
 } constraints[] = {
-    {"", "nodeSelector: {zone: a}", EXCLUSION_NONE},
-    {"", "nodeSelector: {zone: a, rack: '4'}", EXCLUSION_SELECTOR},
-    {"", EXPRESSION("key: zone, operator: In, values: [b, a]"), EXCLUSION_NONE},
-    {"", EXPRESSION("key: zone, operator: NotIn, values: [a]"), EXCLUSION_SELECTOR},
-    {"", EXPRESSION("key: other, operator: NotIn, values: [a]"), EXCLUSION_NONE},
-    {"", EXPRESSION("key: other, operator: Exists"), EXCLUSION_SELECTOR},
-    {"", EXPRESSION("key: other, operator: DoesNotExist"), EXCLUSION_NONE},
-    {"", EXPRESSION("key: rack, operator: Gt, values: ['2']"), EXCLUSION_NONE},
-    {"", EXPRESSION("key: rack, operator: Lt, values: ['3']"), EXCLUSION_SELECTOR},
-    {"", EXPRESSION("key: zone, operator: Gt, values: ['2']"), EXCLUSION_SELECTOR},
-    {"", EXPRESSION("key: zone, operator: Like"), EXCLUSION_SELECTOR},
-    {"", AFFINITY("{}"), EXCLUSION_SELECTOR},
-    {"", AFFINITY("{}, {matchFields: [{key: metadata.name, operator: In, values: [n]}]}"),
-     EXCLUSION_NONE},
-    {"unschedulable: true", "", EXCLUSION_CORDON},
-    {"unschedulable: true", "tolerations: [{operator: Exists}]", EXCLUSION_NONE},
-    {TAINTED, "", EXCLUSION_TAINT},
-    {TAINTED, "tolerations: [{key: gpu, value: big}]", EXCLUSION_NONE},
-    {TAINTED, "tolerations: [{key: gpu, value: small}]", EXCLUSION_TAINT},
-    {TAINTED, "tolerations: [{key: gpu, operator: Exists, effect: NoExecute}]", EXCLUSION_TAINT},
-    {"taints: [{key: gpu, effect: PreferNoSchedule}]", "", EXCLUSION_NONE},
+    {"", "nodeSelector: {zone: a}", 0},
+    {"", "nodeSelector: {zone: a, rack: '4'}", BIT(OBSTACLE_SELECTOR)},
+    {"", EXPRESSION("key: zone, operator: In, values: [b, a]"), 0},
+    {"", EXPRESSION("key: zone, operator: NotIn, values: [a]"), BIT(OBSTACLE_SELECTOR)},
+    {"", EXPRESSION("key: other, operator: NotIn, values: [a]"), 0},
+    {"", EXPRESSION("key: other, operator: Exists"), BIT(OBSTACLE_SELECTOR)},
+    {"", EXPRESSION("key: other, operator: DoesNotExist"), 0},
+    {"", EXPRESSION("key: rack, operator: Gt, values: ['2']"), 0},
+    {"", EXPRESSION("key: rack, operator: Lt, values: ['3']"), BIT(OBSTACLE_SELECTOR)},
+    {"", EXPRESSION("key: zone, operator: Gt, values: ['2']"), BIT(OBSTACLE_SELECTOR)},
+    {"", EXPRESSION("key: zone, operator: Like"), BIT(OBSTACLE_SELECTOR)},
+    {"", AFFINITY("{}"), BIT(OBSTACLE_SELECTOR)},
+    {"", AFFINITY("{}, {matchFields: [{key: metadata.name, operator: In, values: [n]}]}"), 0},
+    {"unschedulable: true", "", BIT(OBSTACLE_CORDON)},
+    {"unschedulable: true", "tolerations: [{operator: Exists}]", 0},
+    {TAINTED, "", BIT(OBSTACLE_TAINT)},
+    {TAINTED, "tolerations: [{key: gpu, value: big}]", 0},
+    {TAINTED, "tolerations: [{key: gpu, value: small}]", BIT(OBSTACLE_TAINT)},
+    {TAINTED, "tolerations: [{key: gpu, operator: Exists, effect: NoExecute}]",
+     BIT(OBSTACLE_TAINT)},
+    {"taints: [{key: gpu, effect: PreferNoSchedule}]", "", 0},
 };
 
 TEST_LOOP(selectors_and_taints_follow_kube_scheduler, LENGTH(constraints))
 {
-    struct decode_error error;
+    struct error error;
     const struct node *node =
         node_decode(given_json("{metadata: {name: n, labels: {zone: a, rack: '3'}}, spec: {%s}}",
                                constraints[_i].node_spec),
                     &error);
     const struct pod *pod = POD(.spec = constraints[_i].pod_spec);
+    struct store *store = given_store("");
 
-    ck_assert_int_eq(node_excludes(node, pod->constraints), constraints[_i].exclusion);
+    store_put_node(store, node);
     node_release(node);
+    ck_assert_uint_eq(fit_on(store, pod, "n").obstacles, constraints[_i].obstacles);
+    ck_assert(constraints_allow(pod->constraints, node) == !constraints[_i].obstacles);
 }
 
 static const struct pod *decode_pruned(const cJSON *json)
 {
     struct arena arena = {0};
-    struct decode_error error;
+    struct error error;
     char *text = cJSON_Print(json);
-    const cJSON *pruned = json_parse_pruned(&arena, span_of(text), unread_in_pods, &error.error);
+    const cJSON *pruned = json_parse_pruned(&arena, span_of(text), unread_in_pods, &error);
     const struct pod *pod = pod_decode(pruned, DETAIL_FULL, &error);
 
     ck_assert_ptr_null(json_get(json_object(pruned, "metadata"), "managedFields"));
@@ -195,7 +197,7 @@ static const struct pod *decode_pruned(const cJSON *json)
 
 TEST(a_pod_is_the_same_without_its_unread_members)
 {
-    struct decode_error error;
+    struct error error;
     const cJSON *json = given_json(
         "{metadata: {name: p, managedFields: [{}], labels: {env: prod, image: x}},"
         " spec: {volumes: [{secret: {}}, {hostPath: {}}, {persistentVolumeClaim: {}}],"

@@ -2,6 +2,7 @@
  * prints a failure's seed as its loop index. */
 #include <stdio.h>
 
+#include "policy/model/obstacles.h"
 #include "suite.h"
 #include "world.h"
 
@@ -59,9 +60,9 @@ static struct store *start_cold(const struct twins *twins)
 {
     struct store *store = given_store("");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     for (int i = 0; i < NODES; i++) {
-        ck_assert_ptr_nonnull(store_put_node(store, twins->nodes[i]));
+        store_put_node(store, twins->nodes[i]);
     }
     for (int i = twins->pod_count - 1; i >= 0; i--) {
         add_pod(store, twins->pods[i]);
@@ -78,7 +79,7 @@ static const char *choose(struct store *store, const struct twins *twins, const 
     for (int i = 0; i < NODES; i++) {
         const char *name = twins->names[i];
 
-        if (node_has_room(&store_find_node(store, name)->node, &request) &&
+        if (node_has_room(store_find_node(store, name)->node, &request) &&
             refusal_on(store, pod, name) == REFUSAL_NONE) {
             buffer_printf(&names, " %s", name);
         }
@@ -129,7 +130,7 @@ TEST(a_node_out_of_service_is_no_room_for_expected_pods)
         add_node(store, "a", WHOLE(8));
         add_node(store, "b", WHOLE(2));
         add_node(store, "spare", spares[i]);
-        ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, 0));
+        decide_prioritize(store, decision, BINDING_GUESSED, 0);
         costs[i] = decision->candidates->cost;
     }
     ck_assert_double_eq(costs[0], costs[2]);

@@ -119,7 +119,7 @@ TEST(a_large_dump_on_one_line_is_read_whole)
 
 static bool describe_spec(void *context, const struct dump_item *item, struct error *error)
 {
-    struct decode_error problem;
+    struct error problem;
     const struct node *node = node_decode(item->object, &problem);
     const struct pod *pod = pod_decode(item->object, DETAIL_FULL, &problem);
 

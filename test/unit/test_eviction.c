@@ -192,10 +192,11 @@ static const struct {
 
 TEST_LOOP(a_job_that_the_eviction_would_fail_is_protected, LENGTH(jobs))
 {
-    const struct job_object job =
-        job_decode(given_json("{spec: {%s}, status: {%s}}", jobs[_i].spec, jobs[_i].status));
+    const struct job_object *job =
+        given_object(KIND_JOB, given_json("{metadata: {name: j}, spec: {%s}, status: {%s}}",
+                                          jobs[_i].spec, jobs[_i].status));
     struct eviction eviction =
-        sorted((struct eviction_context){.job = &job, .evicted = jobs[_i].evicted},
+        sorted((struct eviction_context){.job = job, .evicted = jobs[_i].evicted},
                (struct pod_sketch){.owner = "train", .annotations = jobs[_i].annotations});
 
     ck_assert_int_eq(eviction.protection, jobs[_i].protection);
@@ -204,9 +205,10 @@ TEST_LOOP(a_job_that_the_eviction_would_fail_is_protected, LENGTH(jobs))
 
 TEST_LOOP(a_parallel_job_whose_pods_have_dns_names_is_a_gang, 2)
 {
-    const struct job_object job = job_decode(given_json("{spec: {parallelism: %d}}", 1 + _i));
+    const struct job_object *job = given_object(
+        KIND_JOB, given_json("{metadata: {name: j}, spec: {parallelism: %d}}", 1 + _i));
     struct eviction eviction =
-        sorted((struct eviction_context){.job = &job},
+        sorted((struct eviction_context){.job = job},
                (struct pod_sketch){.owner = "train", .spec = "subdomain: workers"});
 
     ck_assert_int_eq(eviction.protection, _i ? PROTECTION_GANG : PROTECTION_NONE);

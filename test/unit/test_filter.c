@@ -130,7 +130,7 @@ TEST(a_pod_with_limits_and_volumes_is_left_one_node)
 
     add_node(store, "a", SLICED_5);
     add_node(store, "b", SLICED_5);
-    ck_assert(decide_filter(store, decision, 0));
+    decide_filter(store, decision, 0);
     ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NOT_CHOSEN);
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "a"), REFUSAL_NEIGHBOUR_LIMIT);
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "b"), REFUSAL_NONE);

@@ -4,9 +4,9 @@
 #include "base/intern.h"
 #include "base/json.h"
 #include "base/keyed_hash.h"
-#include "cache/admitted.h"
 #include "fixtures.h"
 #include "policy/model/pod_request.h"
+#include "policy/schedule/unevaluated.h"
 #include "suite.h"
 
 #define ONE_GPU "\"containers\":[{\"resources\":{\"requests\":{\"nvidia.com/gpu\":\"1\"}}}]"
@@ -15,8 +15,8 @@
 static const struct pod *decode(struct buffer *text)
 {
     struct arena arena = {0};
-    struct decode_error error;
-    const cJSON *json = json_parse(&arena, buffer_span(text), &error.error);
+    struct error error;
+    const cJSON *json = json_parse(&arena, buffer_span(text), &error);
     const struct pod *pod = pod_decode(json, DETAIL_PLACEMENT, &error);
 
     ck_assert_ptr_nonnull(pod);
@@ -47,8 +47,8 @@ TEST(a_huge_affinity_is_not_kept_and_matches_no_node)
     const struct pod *usual = pod_that_avoids(100);
     const struct pod *huge = pod_that_avoids(10000);
 
-    ck_assert_int_eq(node_excludes(node, usual->constraints), EXCLUSION_NONE);
-    ck_assert_int_eq(node_excludes(node, huge->constraints), EXCLUSION_SELECTOR);
+    ck_assert(constraints_allow(usual->constraints, node));
+    ck_assert(!constraints_allow(huge->constraints, node));
     ck_assert_uint_lt(strlen(huge->constraints->text), 100);
     pod_release(usual);
     pod_release(huge);
@@ -133,15 +133,15 @@ TEST(nor_do_node_names_and_admission_ids_that_pods_make_up)
         const struct pod *pod = POD(.name = next_collision(&tried, key), .gpus = 1, .node = key);
 
         add_pod(store, pod);
-        ck_assert(admitted_add(store, pod, 0));
+        admitted_add(store, pod, 0);
     }
     ck_assert_uint_eq(store->nodes->hh.tbl->noexpand, 0);
-    ck_assert_uint_eq(store->admitted->hh.tbl->noexpand, 0);
+    ck_assert_uint_eq(((const UT_hash_handle *)store->admitted)->tbl->noexpand, 0);
 }
 
 static int64_t pods_in_mix(struct store *store)
 {
-    const struct mix *mix = store_mix(store);
+    const struct mix *mix = given_snapshot(store)->mix;
     int64_t pods = 0;
 
     for (uint64_t left = mix->occupied; left;) {
@@ -179,45 +179,34 @@ TEST(a_flood_of_pods_that_fit_nowhere_leaves_the_mix_as_it_was)
     ck_assert_int_eq(pods_in_mix(store), 2);
 }
 
-enum {
-    FLOOD_SHAPES = 200,
-};
-
-static int searches;
-
-static bool count_search(const void *answer, const struct shape *shape)
+/* Each of the hopeless shapes outweighs the one that has a home, and takes a search of its own. */
+TEST(a_flood_of_shapes_is_searched_over_several_decisions)
 {
-    (void)shape;
-    searches++;
-    return *(const bool *)answer;
+    struct store *store = given_store("");
+    char name[KEY_BYTES];
+    int decisions = 1;
+
+    for (int i = 0; i < 500; i++) {
+        snprintf(name, sizeof name, "n%d", i);
+        add_node(store, name, WHOLE(8));
+        add_pod(store, POD(.gpus = i < 200 ? 9 + i : 0));
+    }
+    add_pod(store, POD(.gpus = 2));
+    for (; pods_in_mix(store) == 0 && decisions < 100; decisions++) {
+    }
+    ck_assert_int_eq(pods_in_mix(store), 1);
+    ck_assert_int_eq(decisions, 14); /* 200 searches of 500 nodes and 207 shapes, by 10,000 */
 }
 
-/* Elects once among many waiting shapes, and returns how many times the nodes were searched. */
-static int searches_in_a_flood(const struct constraints *constraints, bool have_homes)
+TEST(a_pod_with_constraints_too_long_to_keep_is_said_not_to_be_evaluated)
 {
-    struct shape_counts shapes = {.shape_limit = 4096};
-    struct shape_count *entries[FLOOD_SHAPES];
+    struct store *store = given_store("");
+    const struct pod *huge = pod_that_avoids(10000);
 
-    for (size_t i = 0; i < FLOOD_SHAPES; i++) {
-        const struct shape shape = {
-            .resource = "a/gpu", .constraints = constraints, .units = 2 + (int32_t)i};
-        entries[i] = shape_counts_add(&shapes, &shape, SHAPE_WAITING);
-    }
-    searches = 0;
-    shape_counts_select_top(&shapes, count_search, &have_homes);
-    for (size_t i = 0; i < FLOOD_SHAPES; i++) {
-        shape_counts_remove(&shapes, entries[i], SHAPE_WAITING);
-    }
-    return searches;
-}
-
-TEST(a_flood_of_shapes_costs_one_decision_few_searches)
-{
-    const struct pod *pod = pod_that_avoids(100);
-
-    ck_assert_int_eq(searches_in_a_flood(NULL, true), 8);              /* one for each seat */
-    ck_assert_int_eq(searches_in_a_flood(pod->constraints, false), 6); /* 16 KiB, by 2.8 */
-    pod_release(pod);
+    add_node(store, "a", "taint:gpu:NoSchedule " WHOLE(8));
+    ck_assert_uint_eq(fit_on(store, huge, "a").obstacles, 0);
+    ck_assert_uint_eq(unevaluated_for(store_view(store), huge), BIT(UNEVALUATED_LONG_CONSTRAINTS));
+    pod_release(huge);
 }
 
 TEST(the_largest_quantities_do_not_wrap_a_sum)
@@ -229,7 +218,7 @@ TEST(the_largest_quantities_do_not_wrap_a_sum)
         add_pod(store,
                 POD(.gpus = INT32_MAX, .node = "a", .spec = "overhead: {cpu: 9E, memory: 9E}"));
     }
-    const struct node_info *node = &store_find_node(store, "a")->node;
+    const struct node_info *node = store_find_node(store, "a")->node;
     ck_assert_int_ge(node->pools[0].used, 5);
     ck_assert_int_ge(node->cpu_used, node->cpu_milli);
     ck_assert_int_ge(node->memory_used, node->memory_bytes);

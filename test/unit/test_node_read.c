@@ -32,13 +32,13 @@ static const char *describe(const char *config, const char *description)
 {
     static char text[512];
     struct buffer summary = {0};
-    struct node_info node;
     const struct plugin_configs *plugins =
         plugin_configs_decode(given_json("%s", plugin_config_map));
+    struct node_info *node =
+        node_read(given_node("n", description), &given_config(config)->settings, plugins);
 
-    node_read(&node, given_node("n", description), &given_config(config)->settings, plugins);
-    buffer_printf(&summary, "%d cards:", node.cards);
-    for (const struct pool *pool = node.pools; pool < node.pools + node.pool_count; pool++) {
+    buffer_printf(&summary, "%d cards:", node->cards);
+    for (const struct pool *pool = node->pools; pool < node->pools + node->pool_count; pool++) {
         buffer_printf(&summary, " %s %dx%d %ldMi 1/%.3g%s%s%s%s", mode_name(pool->mode),
                       pool->devices, pool->replicas, (long)(pool->device_memory >> 20),
                       1 / pool->unit_share, pool->phantom ? " phantom" : "",
@@ -48,7 +48,8 @@ static const char *describe(const char *config, const char *description)
     }
     snprintf(text, sizeof text, "%s", buffer_text(&summary));
     buffer_free(&summary);
-    plugin_configs_release(plugins);
+    node_free(node);
+    counted_release(plugins);
     return text;
 }
 
@@ -308,7 +309,7 @@ TEST(a_plugin_with_its_policy_from_a_reference_may_pack)
 {
     struct store *store = given_store("");
     const struct pod *alone = POD(.gpus = 1, .annotations = "slicewise/max-sharers: '1'");
-    struct decode_error error;
+    struct error error;
     const struct pod *plugin = pod_decode(
         given_json("{metadata: {name: p, namespace: n, uid: p, ownerReferences: [{kind: DaemonSet,"
                    " name: d, uid: d, controller: true}]}, spec: {nodeName: n, containers: [{env:"

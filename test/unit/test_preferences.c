@@ -16,7 +16,7 @@ static struct store *given_zones(void)
 {
     struct store *store = given_store("");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     add_node(store, "a", ZONE(1) WHOLE(8));
     add_node(store, "b", ZONE(2) "a.io/pool=t4 " WHOLE(8));
     add_node(store, "c", ZONE(2) "a.io/pool=t4 " WHOLE(8));
@@ -69,12 +69,8 @@ TEST(a_relabelled_pod_stops_drawing)
 
 static void add_namespace(struct store *store, const char *name, const char *labels)
 {
-    struct decode_error error;
-    const struct namespace_object *object =
-        namespace_decode(given_json("{metadata: {name: %s, labels: {%s}}}", name, labels), &error);
-
-    ck_assert(store_put_namespace(store, object, 1));
-    namespace_release(object);
+    add_object(store, KIND_NAMESPACE,
+               given_json("{metadata: {name: %s, labels: {%s}}}", name, labels));
 }
 
 TEST(kube_scheduler_decides_until_the_labels_of_namespaces_are_known)
@@ -91,14 +87,14 @@ TEST(kube_scheduler_decides_until_the_labels_of_namespaces_are_known)
     add_namespace(store, "data", "team: x");
     ck_assert_str_eq(scores_of(store, pod, "a b c"), "01T");
 
-    store_remove_unlisted_namespaces(store, 2);
+    store_remove_unlisted_objects(store, KIND_NAMESPACE, 2);
     ck_assert_str_eq(scores_of(store, pod, "a b c"), "T99");
 }
 
 TEST(a_preference_too_long_to_keep_is_left_to_kube_scheduler)
 {
     struct buffer hosts = {0};
-    struct decode_error error;
+    struct error error;
 
     for (int i = 0; i < 2000; i++) {
         buffer_printf(&hosts, "a-long-host-name-%d, ", i);

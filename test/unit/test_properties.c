@@ -53,8 +53,8 @@ static const struct decision *ask(struct world *world, struct store *store, cons
 {
     struct decision *decision = shuffled_offer(world, pod);
 
-    ck_assert(decide_filter(store, decision, world->now_ms));
-    ck_assert(decide_prioritize(store, decision, BINDING_GUESSED, world->now_ms));
+    decide_filter(store, decision, world->now_ms);
+    decide_prioritize(store, decision, BINDING_GUESSED, world->now_ms);
     store_remove_pod(store, pod->uid);
     return decision;
 }
@@ -181,10 +181,10 @@ static void assert_node_balances(const struct world *world, int index)
             gpus += pod->gpus;
         }
     }
-    ck_assert_int_eq(entry->node.pods, pods);
-    ck_assert_int_eq(entry->node.cpu_used, INT64_C(1000) * cpus);
+    ck_assert_int_eq((int)entry->node->pods.count, pods);
+    ck_assert_int_eq(entry->node->cpu_used, INT64_C(1000) * cpus);
     if (modelled->machine->mode) {
-        ck_assert_int_eq(node_pool(&entry->node, "nvidia.com/gpu")->used, gpus);
+        ck_assert_int_eq(node_pool(entry->node, "nvidia.com/gpu")->used, gpus);
     }
 }
 

@@ -24,7 +24,7 @@ static struct store *given_nodes(void)
 
 static const char *choice_at(struct store *store, int64_t now, const struct pod *pod)
 {
-    store->cluster.now = now;
+    store->view.now = now;
     return choice_for(store, pod, "good lost");
 }
 
@@ -146,7 +146,7 @@ TEST(pods_without_gpus_avoid_a_node_that_rejects_their_like)
 {
     struct store *store = given_store("");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     add_pod(store, POD(.node = "a", .status = REJECTED("01:00:00")));
     add_node(store, "a", NO_GPUS);
     add_node(store, "b", NO_GPUS);
@@ -159,7 +159,7 @@ TEST(a_relist_does_not_take_a_failed_pod_for_the_running_one_it_was)
 {
     struct store *store = given_store("");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     add_pod(store, POD(.name = "p", .node = "a"));
     ck_assert(
         !store_confirm_pod(store, POD(.name = "p", .node = "a", .status = "phase: Failed"), 2));

@@ -1,8 +1,7 @@
 #include <stdio.h>
 
-#include "cache/admitted.h"
-#include "cache/right_size.h"
 #include "fixtures.h"
+#include "policy/plan/right_size.h"
 #include "suite.h"
 
 #define GPU "nvidia.com/gpu"
@@ -23,12 +22,7 @@
 
 static struct sizing sizing_of(struct store *store, const struct pod *pod)
 {
-    struct arena arena = {0};
-    struct sizing sizing;
-
-    ck_assert(right_size(store, &arena, pod, &sizing));
-    arena_free(&arena);
-    return sizing;
+    return right_size(given_snapshot(store), pod);
 }
 
 #define ck_assert_sizing(store, pod, name, why)                                                    \
@@ -46,7 +40,7 @@ static const char *admit(struct store *store, const struct pod *pod, int number,
 
     snprintf(id, sizeof id, "id-%d", number);
     const struct pod *renamed = pod_replicate_renamed(pod, id, GPU, resource);
-    ck_assert(admitted_add(store, renamed, now_ms));
+    admitted_add(store, renamed, now_ms);
     pod_release(renamed);
     return resource;
 }
@@ -130,14 +124,14 @@ TEST(selectors_rule_names_out)
 TEST(a_tainted_slice_is_only_for_pods_that_tolerate_it)
 {
     struct store *store = given_store("");
-    struct decode_error error;
+    struct error error;
     const struct node *tainted = node_decode(
         given_json("{metadata: {name: mig}, spec: {taints: [{key: team, effect: NoSchedule}]}, "
                    "status: {capacity: {" MIG_1G ": '4'}, "
                    "allocatable: {cpu: '8', memory: 8Gi, pods: '9', " MIG_1G ": '4'}}}"),
         &error);
 
-    ck_assert_ptr_nonnull(store_put_node(store, tainted));
+    store_put_node(store, tainted);
     node_release(tainted);
     add_node(store, "whole", WHOLE(2));
     ck_assert_sizing(store, SIZED(), GPU, SIZING_CHEAPEST);
@@ -148,14 +142,14 @@ TEST(a_tainted_slice_is_only_for_pods_that_tolerate_it)
 TEST(of_fifty_nameless_replicas_one_gets_the_last_slice)
 {
     struct store *store = reference_cluster("");
-    struct decode_error error;
+    struct error error;
     const struct pod *replica =
         pod_decode(given_json("{metadata: {generateName: web-, annotations: {" USUAL "}}, "
                               "spec: {containers: [{resources: {limits: {" GPU ": 1}}}]}}"),
                    DETAIL_PLACEMENT, &error);
     int slices = 0;
 
-    ck_assert_msg(replica, "%s", error.error.text);
+    ck_assert_msg(replica, "%s", error.text);
     add_node(store, "big", WHOLE(49));
     for (int i = 0; i < 50; i++) {
         slices += !same_text(admit(store, replica, i, 0), GPU);
@@ -260,8 +254,9 @@ TEST(the_oldest_admitted_pod_gives_way_at_the_limit)
     for (int i = 0; i < 3; i++) {
         admit(store, SIZED(), i, 0);
     }
-    ck_assert_uint_eq(HASH_COUNT(store->admitted), 2);
-    ck_assert_str_eq(store->admitted->pod->uid, "id-1");
+    const struct pod_list admitted = given_snapshot(store)->admitted;
+    ck_assert_uint_eq(admitted.count, 2);
+    ck_assert_str_eq(admitted.items[0]->pod->uid, "id-1");
 }
 
 static struct store *many_nodes(int count, const char *description)
@@ -297,8 +292,9 @@ TEST(too_many_kinds_of_waiting_pod_matter_only_where_gpus_are_free)
         add_pod(store, POD(.gpus = 1, .priority = i));
     }
     ck_assert_sizing(store, SIZED(), GPU, SIZING_TOO_MANY_WAITING);
-    STORE_FOR_EACH_NODE(entry, store) {
-        add_pods(store, 1, GPU, entry->name);
+    const struct snapshot *snapshot = given_snapshot(store);
+    FOR_EACH_NODE(node, snapshot) {
+        add_pods(store, 1, GPU, node->object->name);
     }
     ck_assert_sizing(store, SIZED(), GPU, SIZING_FREES_UP);
 }

@@ -3,6 +3,8 @@
 #include "base/json.h"
 #include "fixtures.h"
 #include "policy/model/quantity.h"
+#include "policy/schedule/resource_scores.h"
+#include "policy/schedule/sampling.h"
 #include "suite.h"
 
 #define ACCEPTS(modes) .annotations = "slicewise/accept: '" modes "'"
@@ -16,7 +18,7 @@ static struct workload on_nodes(const char *first, const char *second)
     if (second) {
         add_node(cluster, "b", second);
     }
-    return (struct workload){.cluster = cluster};
+    return (struct workload){.cluster = given_snapshot(cluster)};
 }
 
 static void add_timed(struct workload *workload, const struct pod *pod, double arrival, double end)
@@ -37,12 +39,12 @@ static void add(struct workload *workload, int copies, const struct pod *pod)
 static struct outcome outcome_of(struct workload *workload, struct policy policy, double warm_up)
 {
     struct testbed testbed = {.cluster = workload->cluster, .warm_up = warm_up};
-    struct outcome outcome;
 
+    policy.config = policy.config ? policy.config : snapshot_config(workload->cluster);
     policy.sample_percent = 100;
     policy.extender_weight = SHIPPED_EXTENDER_WEIGHT;
-    ck_assert(workload_shapes(workload, &testbed.shapes));
-    ck_assert(replay(&testbed, workload, &policy, 1, &outcome));
+    testbed.shapes = workload_shapes(workload);
+    const struct outcome outcome = replay(&testbed, workload, &policy, 1);
     free(testbed.shapes.items);
     workload_free(workload);
     return outcome;
@@ -76,14 +78,13 @@ TEST(the_default_weight_is_the_shipped_one)
 TEST(stock_scores_round_as_kube_scheduler_does)
 {
     struct node_info node = {.cpu_milli = 4000, .memory_bytes = 1000 * MEBIBYTE};
-    struct sim_node target = {.node = &node};
     struct pod_request sized = {.cpu_milli = 3000, .memory_bytes = 500 * MEBIBYTE};
 
     /* Free: (25 + 50) / 2. Balance: 100 x (1 - 0.25 / 2). */
-    ck_assert_int_eq(stock_node_score(&target, &sized), 37 + 87);
+    ck_assert_int_eq(least_allocated_score(&node, &sized), 37 + 87);
 
     /* It counts as 100m and 200Mi, (97 + 80) / 2, and has no balance. */
-    ck_assert_int_eq(stock_node_score(&target, &(struct pod_request){0}), 88);
+    ck_assert_int_eq(least_allocated_score(&node, &(struct pod_request){0}), 88);
 }
 
 TEST_LOOP(only_stock_scatters_small_pods_in_the_way_of_a_large_one, POLICY_COUNT)
@@ -221,7 +222,7 @@ TEST(countless_shapes_are_thinned_without_bias)
     for (int cpus = 1; cpus <= 1200; cpus++) {
         add(&workload, 1, POD(.gpus = 1 + cpus % 2, .cpus = cpus));
     }
-    ck_assert(workload_shapes(&workload, &shapes));
+    shapes = workload_shapes(&workload);
     for (size_t i = 0; i < shapes.count; i++) {
         weights[shapes.items[i].shape.units - 1] += shapes.items[i].weight;
     }

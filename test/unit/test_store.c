@@ -3,7 +3,7 @@
 
 static int used_on(const struct store *store, const char *node)
 {
-    return store_find_node(store, node)->node.pools[0].used;
+    return store_find_node(store, node)->node->pools[0].used;
 }
 
 static struct store *two_nodes(const char *config)
@@ -73,11 +73,11 @@ TEST(filter_reserves_when_it_leaves_one_node)
 {
     struct store *store = two_nodes("");
 
-    ck_assert(decide_filter(store, offer(POD(.gpus = 1), "a b"), 0));
+    decide_filter(store, offer(POD(.gpus = 1), "a b"), 0);
     ck_assert_int_eq(used_on(store, "a") + used_on(store, "b"), 0);
-    ck_assert(decide_filter(store, offer(POD(.name = "p", .gpus = 1), "b"), 0));
+    decide_filter(store, offer(POD(.name = "p", .gpus = 1), "b"), 0);
     ck_assert_int_eq(used_on(store, "b"), 1);
-    ck_assert_int_eq(store_find_pod(store, "p")->info.state, BINDING_RESERVED);
+    ck_assert_int_eq(store_find_pod(store, "p")->info->state, BINDING_RESERVED);
 }
 
 TEST(a_nominated_pod_holds_room_against_all_but_itself_and_its_betters)
@@ -141,7 +141,7 @@ TEST(preemption_is_judged_with_the_victims_gone)
     add_pod(store, POD(.name = "b2", .gpus = 1, .node = "b"));
     add_pod(store, POD(.name = "w1", .gpus = 1, .node = "w"));
     decision->victims = victims;
-    ck_assert(decide_preempt(store, decision, 0));
+    decide_preempt(store, decision, 0);
     ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NONE);
     ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_TOO_MANY_SHARERS);
     ck_assert_int_eq(decision->candidates[2].refusal, REFUSAL_MODE_WHOLE);
@@ -157,21 +157,21 @@ TEST(a_preemptor_evicts_on_no_second_node)
     struct decision *decision = offer(POD(.gpus = 1, .status = "nominatedNodeName: b"), "a b");
 
     decision->victims = victims;
-    ck_assert(decide_preempt(store, decision, 0));
+    decide_preempt(store, decision, 0);
     ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NOT_CHOSEN);
     ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_NONE);
 }
 
 static const struct node_info *node_named(const struct store *store, const char *name)
 {
-    return &store_find_node(store, name)->node;
+    return store_find_node(store, name)->node;
 }
 
 TEST(pods_in_the_background_load_their_node_like_any_other)
 {
     struct store *store = given_store("");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     add_pod(store, POD(.name = "early", .cpus = 1, .node = "a"));
     add_node(store, "a", WHOLE(2));
     favourite_of(store, POD(.name = "p", .cpus = 2), "a");
@@ -187,7 +187,7 @@ TEST(pods_in_the_background_load_their_node_like_any_other)
     add_node(store, "a", WHOLE(4));
     store_remove_pod(store, "early");
     ck_assert_int_eq(node_named(store, "a")->cpu_used, 12000);
-    ck_assert_int_eq(node_named(store, "a")->pods, 2);
+    ck_assert_uint_eq(node_named(store, "a")->pods.count, 2);
 }
 
 TEST(a_relist_removes_only_the_watched_pods_that_it_lacks)
@@ -196,7 +196,7 @@ TEST(a_relist_removes_only_the_watched_pods_that_it_lacks)
     const struct pod *plain = POD(.cpus = 1, .node = "a");
     const struct pod *with_gpu = POD(.gpus = 1, .cpus = 2, .node = "a");
 
-    store->has_background = true;
+    store->keeps_summaries = true;
     add_node(store, "a", WHOLE(4));
     add_pod(store, POD(.name = "gone", .cpus = 4, .node = "a"));
     add_pod(store, POD(.gpus = 1, .cpus = 8, .node = "a"));

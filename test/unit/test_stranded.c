@@ -35,7 +35,8 @@ static struct stranded stranded_on(const struct node_info *node, struct shape sh
     struct stranded stranded = {0};
 
     items[0].shape.accept = MODES_ALL;
-    stranded_add_node(&stranded, node, &(struct weighted_shapes){items, LENGTH(items)});
+    stranded_add_pool(&stranded, node, node->pools,
+                      &(struct weighted_shapes){items, LENGTH(items)});
     return stranded;
 }
 
@@ -45,7 +46,7 @@ TEST_LOOP(stranded_cards_have_one_cause, LENGTH(cases))
 
     add_node(store, "a", cases[_i].node);
     add_pod(store, POD(.gpus = cases[_i].gpus_used, .cpus = cases[_i].cpus_used, .node = "a"));
-    struct stranded stranded = stranded_on(&store_find_node(store, "a")->node, cases[_i].shape);
+    struct stranded stranded = stranded_on(store_find_node(store, "a")->node, cases[_i].shape);
 
     ck_assert_double_eq_tol(stranded.by_cause[cases[_i].cause], cases[_i].cards, 1e-9);
     ck_assert_double_eq_tol(stranded.total, cases[_i].cards, 1e-9);
@@ -56,10 +57,10 @@ TEST(a_lack_of_memory_strands_cards)
     struct store *store = given_store("");
 
     add_node(store, "a", WHOLE(4));
-    struct node_info node = store_find_node(store, "a")->node;
-    node.memory_used = node.memory_bytes - MEBIBYTE;
+    add_pod(store, POD(.node = "a", .spec = "overhead: {memory: 524287Mi}"));
     struct stranded stranded =
-        stranded_on(&node, (struct shape){GPU, .units = 1, .memory_bytes = GIBIBYTE});
+        stranded_on(store_find_node(store, "a")->node,
+                    (struct shape){GPU, .units = 1, .memory_bytes = GIBIBYTE});
 
     ck_assert_double_eq_tol(stranded.by_cause[STRANDING_MEMORY], 4 * 0.75, 1e-9);
 }
@@ -70,7 +71,8 @@ TEST(no_profile_is_unwanted_before_any_pod_is_known)
     struct stranded stranded = {0};
 
     add_node(store, "a", MIG_7);
-    stranded_add_node(&stranded, &store_find_node(store, "a")->node, &(struct weighted_shapes){0});
+    const struct node_info *node = store_find_node(store, "a")->node;
+    stranded_add_pool(&stranded, node, node->pools, &(struct weighted_shapes){0});
 
     ck_assert_double_eq(stranded.total, 0);
 }

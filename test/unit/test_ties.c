@@ -50,15 +50,15 @@ static const struct {
 TEST_LOOP(a_job_takes_the_smallest_clique_that_holds_it_or_one_with_its_image, LENGTH(jobs))
 {
     struct store *store = given_cliques();
-    const struct job_object job = job_decode(given_json(
-        "{metadata: {name: train}, spec: {parallelism: 9, completions: %d}}", jobs[_i].size));
 
-    ck_assert(store_put_job(store, &job, 1));
+    add_object(store, KIND_JOB,
+               given_json("{metadata: {name: train}, spec: {parallelism: 9, completions: %d}}",
+                          jobs[_i].size));
     add_node(store, "e", "image:pytorch:2 " ZONE(1) CLIQUE(x) WHOLE(8));
     ck_assert_str_eq(favourite_of(store, WORKER(.image = jobs[_i].image), ALL),
                      jobs[_i].first_node);
-    store_remove_unlisted_jobs(store, 2);
-    ck_assert_int_eq(store_job_size(store, job.workload), 0);
+    store_remove_unlisted_objects(store, KIND_JOB, 2);
+    ck_assert_ptr_null(snapshot_job_of(store_view(store), WORKER()));
 }
 
 static const struct {

@@ -26,7 +26,7 @@ static struct lot lot_with_a_due_pod(void)
     add_node(lot.store, "a", SLICED_5);
     add_pod(lot.store, POD(.name = "sharer", .gpus = 1, .node = "a"));
     add_pod(lot.store, loner);
-    ck_assert(decide_filter(lot.store, decision, 0));
+    decide_filter(lot.store, decision, 0);
     unschedulable_note(&lot.unschedulable, lot.store, decision, 0);
     store_remove_pod(lot.store, "sharer");
     return lot;
@@ -35,20 +35,18 @@ static struct lot lot_with_a_due_pod(void)
 /* Reviews it for longer than it takes to use up its turns. Every attempt fails. */
 static int failed_wakes(struct lot *lot, bool is_passing)
 {
-    struct arena scratch = {0};
     int count = 0;
 
     for (int round = 0; round < 3 * ATTEMPTS; round++) {
         lot->now_ms += GRACE_MS;
         const struct pod *due =
-            unschedulable_review(&lot->unschedulable, lot->store, &scratch, lot->now_ms).pod;
+            unschedulable_review(&lot->unschedulable, lot->store, lot->now_ms).pod;
         if (due) {
             unschedulable_note_failure(&lot->unschedulable, due->uid, is_passing);
             pod_release(due);
             count++;
         }
     }
-    arena_free(&scratch);
     return count;
 }
 
@@ -67,16 +65,13 @@ TEST_LOOP(a_pod_that_cannot_be_woken_gets_new_turns_after_an_outage, 2)
 TEST(a_pod_that_was_woken_is_not_woken_again_after_an_outage)
 {
     struct lot lot = lot_with_a_due_pod();
-    struct arena scratch = {0};
 
-    ck_assert_ptr_null(unschedulable_review(&lot.unschedulable, lot.store, &scratch, 0).pod);
-    const struct pod *due =
-        unschedulable_review(&lot.unschedulable, lot.store, &scratch, GRACE_MS).pod;
+    ck_assert_ptr_null(unschedulable_review(&lot.unschedulable, lot.store, 0).pod);
+    const struct pod *due = unschedulable_review(&lot.unschedulable, lot.store, GRACE_MS).pod;
     ck_assert_ptr_nonnull(due);
     unschedulable_retry_failures(&lot.unschedulable);
     ck_assert_int_eq(failed_wakes(&lot, true), 0);
     pod_release(due);
-    arena_free(&scratch);
     unschedulable_clear(&lot.unschedulable);
 }
 
@@ -94,8 +89,8 @@ TEST(an_offer_does_not_grow_with_the_nodes_that_pods_have_named)
     struct offer *offered = offer_new(store, offer(stray, "b"));
 
     ck_assert_uint_eq(offered->word_count, 1);
-    ck_assert(!offer_has(offered, store_find_node(store, "a")));
-    ck_assert(offer_has(offered, store_find_node(store, "b")));
+    ck_assert(!offer_has(offered, store_find_node(store, "a")->node));
+    ck_assert(offer_has(offered, store_find_node(store, "b")->node));
     free(offered);
 }
 
@@ -108,8 +103,8 @@ TEST(a_node_does_not_inherit_the_offer_of_one_that_left)
     store_remove_node(store, "old");
     add_node(store, "new", SLICED_5);
 
-    ck_assert(offer_predates(offered, store_find_node(store, "new")));
-    ck_assert(!offer_has(offered, store_find_node(store, "new")));
+    ck_assert(offer_predates(offered, store_find_node(store, "new")->node));
+    ck_assert(!offer_has(offered, store_find_node(store, "new")->node));
     free(offered);
 }
 
@@ -125,7 +120,7 @@ TEST(a_preemptor_is_woken_once_its_victim_has_gone)
     add_node(lot.store, "whole", WHOLE(1));
     add_pod(lot.store, POD(.name = "victim", .gpus = 1, .node = "whole"));
     add_pod(lot.store, urgent);
-    ck_assert(decide_filter(lot.store, decision, 0));
+    decide_filter(lot.store, decision, 0);
     unschedulable_note(&lot.unschedulable, lot.store, decision, 0);
     ck_assert_int_eq(failed_wakes(&lot, false), 0);
 

@@ -185,7 +185,7 @@ static struct decision *filter(struct world *world, const struct world_pod *pod)
     }
     struct decision *decision = offer(object_of(world, pod), buffer_text(&names) + 1);
     buffer_free(&names);
-    ck_assert(decide_filter(world->store, decision, world->now_ms));
+    decide_filter(world->store, decision, world->now_ms);
 
     size_t kept = 0;
     for (size_t i = 0; i < decision->count; i++) {
@@ -214,7 +214,7 @@ static void schedule(struct world *world, struct world_pod *pod)
         admit(world, pod, pod->booked);
         return;
     }
-    ck_assert(decide_prioritize(world->store, decision, BINDING_GUESSED, world->now_ms));
+    decide_prioritize(world->store, decision, BINDING_GUESSED, world->now_ms);
 
     /* Half the time, kube-scheduler's other plugins outweigh our scores. */
     const struct candidate *favourite = decision->favourite;
@@ -365,7 +365,7 @@ struct store *world_rebuild(const struct world *world)
         const struct world_pod *pod = &world->pods[i];
 
         if (pod->exists && (pod->watched || pod->offered)) {
-            ck_assert(store_assume_pod(store, object_of(world, pod), name_of(world, pod->booked)));
+            store_put_pod_on(store, object_of(world, pod), name_of(world, pod->booked));
         }
     }
     for (int i = WORLD_NODES - 1; i >= 0; i--) {

@@ -12,6 +12,7 @@ const CAUSES = {
   scattered: "scattered",
   shortOfCpu: "short of CPU",
   shortOfMemory: "short of memory",
+  tooManyPods: "too many pods",
   unwantedMigProfile: "unwanted MIG profile",
   unhealthy: "unhealthy",
 };

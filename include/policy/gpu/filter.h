@@ -1,8 +1,9 @@
-/* May this pod run on this node? Room for its requests is kube-scheduler's question, not ours. */
+/* May this pod run on this node? Room for its requests is another question: see fit.h. */
 #ifndef SLICEWISE_POLICY_GPU_FILTER_H
 #define SLICEWISE_POLICY_GPU_FILTER_H
 
-#include "policy/model/node_info.h"
+#include "policy/gpu/shape.h"
+#include "policy/model/snapshot.h"
 
 enum {
     NODE_SET_WORDS = 32,
@@ -42,31 +43,22 @@ struct filter_context {
      * devices that are not shared. */
     mode_set unshared_elsewhere[MAX_GPU_REQUESTS];
 
+    /* For the webhooks: a pod whose node is guessed counts as in flight, and not as there. */
+    bool doubts_guesses;
     const struct pod_in_flight *in_flight;
     size_t in_flight_count;
     bool in_flight_has_limits;
 };
 
+/* With no pods in flight. For several GPUs in one container, it may look at every node. */
+struct filter_context filter_context_for(const struct snapshot *snapshot,
+                                         const struct pod_request *request);
+
+/* Filter's verdict on this node depends on `unshared_elsewhere`. */
+bool filter_looks_elsewhere(const struct node_info *node, const struct pod_request *request);
+
 /* `node` is NULL if the cache does not know it. */
 enum refusal filter_node(const struct filter_context *context, const struct node_info *node,
                          const struct pod_request *request);
-
-/* The part of filter that no load changes: the mode, and the size of a device. */
-enum refusal filter_pool(const struct pool *pool, mode_set accept, int64_t gpu_memory);
-
-/* The bytes that a pod counts for on a shared device. One that declares no memory counts as its
- * replicas' share of one device. */
-int64_t pool_memory_used_by(const struct pool *pool, const struct pod_request *request,
-                            int32_t units);
-
-/* The mode in which this node, once empty, could meet the request with devices that are not shared.
- * The set is empty if it could not. */
-mode_set node_offers_unshared(const struct node_info *node, const struct pod_request *request,
-                              const struct gpu_request *gpu);
-
-static inline bool request_has_limits(const struct pod_request *request)
-{
-    return request->gpu_memory > 0 || request->max_sharers > 0;
-}
 
 #endif

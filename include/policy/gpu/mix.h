@@ -2,22 +2,10 @@
 #ifndef SLICEWISE_POLICY_GPU_MIX_H
 #define SLICEWISE_POLICY_GPU_MIX_H
 
-#include "policy/model/node_info.h"
+#include "policy/gpu/shape.h"
 
 enum {
     MIX_SLOTS = 64, /* one for each bit of pool.serves */
-    MAX_EXPECTED_SHAPES = 5,
-};
-
-/* What pods have in common when the same room suits them. */
-struct shape {
-    const char *resource;
-    const struct constraints *constraints; /* may be NULL */
-    int64_t cpu_milli;
-    int64_t memory_bytes;
-    int64_t gpu_memory;
-    int32_t units;
-    int32_t accept; /* a mode_set, widened so that the struct has no padding to hash */
 };
 
 struct mix_slot {
@@ -49,24 +37,18 @@ struct mix {
     struct mix_columns columns;
 };
 
-/* The shape of a pod with GPU requests, by the first of them. */
-struct shape shape_of(const struct pod_request *request);
-
-/* Writes the pods that a pool's existence leads us to expect, seen or not, and returns how many. */
-size_t shapes_expected(const struct node_info *node, const struct pool *pool,
-                       struct shape shapes[MAX_EXPECTED_SHAPES]);
-
-/* A total order that does not depend on addresses. Larger shapes come later. */
-int shape_compare(const struct shape *a, const struct shape *b);
-
-/* The node could hold a pod of this shape if it were empty. */
-bool shape_suits_node(const struct shape *shape, const struct node_info *node);
+/* There must be one. */
+unsigned mix_vacant_slot(const struct mix *mix, const struct shape *shape);
 
 /* Gives a slot to a shape, with no pods and no nodes counted. */
 void mix_occupy(struct mix *mix, unsigned slot, const struct shape *shape);
 
-/* Works out, for the given slots, which of them each of the node's pools serves. */
-void mix_match_node(const struct mix *mix, uint64_t slots, struct node_info *node);
+/* Those of the given slots whose shapes suit this pool of the node. */
+uint64_t mix_slots_served(const struct mix *mix, uint64_t slots, const struct node_info *node,
+                          const struct pool *pool);
+
+/* Sets which slots each of the node's pools serves. */
+void mix_match_node(const struct mix *mix, struct node_info *node);
 
 /* Adds the node to the cluster totals of the given slots, or with a sign of -1 takes it out. */
 void mix_count_node(struct mix *mix, uint64_t slots, const struct node_info *node, int sign);

@@ -10,6 +10,7 @@ enum stranding {
     STRANDING_MEMORY,
     STRANDING_MIG_PROFILE, /* no shape could use such an instance */
     STRANDING_UNHEALTHY,
+    STRANDING_POD_LIMIT,
     STRANDING_COUNT,
 };
 
@@ -30,11 +31,14 @@ struct stranded {
     double total;
 };
 
-/* Adds one node's share. A pool's free units are stranded for a shape that the empty node could
+/* The mix's shapes, in `items`, but for those that are merely expected: they strand nothing. */
+struct weighted_shapes shapes_seen(const struct mix *mix, struct weighted_shape items[MIX_SLOTS]);
+
+/* Adds one pool's share. Its free units are stranded for a shape that the empty node could
  * hold and that does not fit now; the result is the weighted mean over such shapes. So an empty
  * node strands nothing but unhealthy devices and unwanted MIG instances. */
-void stranded_add_node(struct stranded *stranded, const struct node_info *node,
-                       const struct weighted_shapes *shapes);
+void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
+                       const struct pool *pool, const struct weighted_shapes *shapes);
 
 void stranded_add(struct stranded *sum, const struct stranded *part);
 

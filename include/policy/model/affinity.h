@@ -31,7 +31,9 @@ struct spread_constraint {
     struct pod_selector pods;
     const char *topology_key;
     int32_t max_skew;
+    int32_t min_domains;
     bool is_required; /* DoNotSchedule */
+    bool is_default;  /* kube-scheduler's own: it counts the pods of the controller, not `pods` */
     bool honors_node_affinity;
     bool honors_node_taints;
 };
@@ -44,11 +46,15 @@ struct affinity {
     size_t pod_term_count;
     struct spread_constraint *spreads;
     size_t spread_count;
+    bool has_required_anti_affinity;
     bool is_unread; /* the rules were too long to keep, and the lists are empty */
 };
 
 /* `own` are the labels of the pod that states the selector. */
 bool pod_selector_matches(const struct pod_selector *selector, const struct labels *own,
                           const struct labels *other);
+
+/* It has a preference whose outcome depends on where other pods are. Takes NULL. */
+bool prefers_by_other_pods(const struct affinity *affinity);
 
 #endif

@@ -9,19 +9,21 @@ struct domain {
     int64_t count;
 };
 
-/* A zeroed one is empty. It remembers a lack of memory: add freely, and check once. */
+/* A zeroed one is empty. */
 struct domains {
     struct domain *slots;
     size_t capacity;
     size_t size;
-    bool failed;
+    struct names keys; /* each once */
 };
 
 /* A NULL value is a node without the label. It is in no domain, so it counts nothing. */
 void domains_add(struct domains *domains, const char *key, const char *value, int64_t amount);
 int64_t domains_count(const struct domains *domains, const char *key, const char *value);
 
-/* Returns false if memory ran out at any time. */
-bool domains_finish(struct domains *domains);
+/* Over all the domains that a node with these labels is in. */
+int64_t domains_sum(const struct domains *domains, const struct labels *labels);
+
+void domains_free(struct domains *domains);
 
 #endif

@@ -2,9 +2,13 @@
 #ifndef SLICEWISE_POLICY_MODEL_NODE_INFO_H
 #define SLICEWISE_POLICY_MODEL_NODE_INFO_H
 
+#include <stdatomic.h>
+
 #include "policy/model/pod_request.h"
+#include "policy/model/quantity.h"
 
 #define ZONE_LABEL "topology.kubernetes.io/zone"
+#define HOSTNAME_LABEL "kubernetes.io/hostname"
 #define CLIQUE_LABEL "nvidia.com/gpu.clique"
 
 enum {
@@ -41,30 +45,72 @@ struct pool {
     bool phantom;      /* advertised, but the hardware cannot be there */
     bool inconsistent; /* labels and capacity disagree; capacity was believed */
 
-    /* Set by node_set_pods. */
+    /* Of its node's pods. */
     bool plugin_packs; /* by the environment of the node's device plugin */
     int32_t used;      /* units; may pass allocatable */
     int32_t pods;
-    struct shared_usage usage; /* of every tenant, however unsure or low in priority */
+    struct shared_usage usage; /* of every pod, however unsure or low in priority */
 
     uint64_t serves; /* set by the mix: a bit for each of its shapes that this pool suits */
 };
 
 /* How sure it is that a pod is on a node. */
 enum binding_state {
-    BINDING_WAITING,   /* it is on no node */
+    BINDING_WAITING,   /* it is on no node, unless an overlay has put it on one */
     BINDING_GUESSED,   /* we scored this node best, but kube-scheduler may choose another */
     BINDING_RESERVED,  /* filter left no other node */
     BINDING_NOMINATED, /* it is preempting here */
     BINDING_BOUND,
 };
 
+/* A pod as its node and the queue hold it. Immutable. */
 struct pod_info {
     const struct pod_request *request;
+
+    /* Most pods are bound and ask for no device. Of those a server keeps only the request and the
+     * name, and this is NULL. */
+    const struct pod *pod;
+    const char *name;
     enum binding_state state;
-    struct pod_info *prev;
-    struct pod_info *next;
 };
+
+/* A zeroed list is empty. */
+struct pod_list {
+    const struct pod_info **items; /* from malloc */
+    size_t count;
+    size_t capacity;
+};
+
+/* The list is read once, as the loop begins. `break` works. */
+#define FOR_EACH_POD(info, list)                                                                   \
+    for (struct pod_cursor info##_at = {.rest = (list)}; !info##_at.is_done;                       \
+         info##_at.is_done = true)                                                                 \
+        for (const struct pod_info *(info); ((info) = pod_cursor_next(&info##_at));)
+
+struct pod_cursor {
+    struct pod_list rest;
+    bool is_done;
+};
+
+static inline const struct pod_info *pod_cursor_next(struct pod_cursor *cursor)
+{
+    if (cursor->rest.count == 0) {
+        return NULL;
+    }
+    cursor->rest.count--;
+    return *cursor->rest.items++;
+}
+
+void pod_list_add(struct pod_list *list, const struct pod_info *info);
+struct pod_list pod_list_copy(const struct pod_list *list);
+void pod_list_free(struct pod_list *list);
+
+/* As in kube-scheduler, a nomination holds room only against pods of no higher priority. */
+static inline bool holds_room_against(const struct pod_info *info,
+                                      const struct pod_request *newcomer)
+{
+    return info->state != BINDING_NOMINATED || info->request->priority >= newcomer->priority;
+}
 
 /* A Bloom filter of the workloads of some pods. */
 struct workload_filter {
@@ -76,48 +122,48 @@ struct load {
     int64_t memory_bytes;
 };
 
-/* Pods that hold no GPU, and that the store does not list as pods. */
-struct background {
-    struct load load;
-    struct load daemon_load;          /* the daemons' part of that */
-    const struct pod_traits **traits; /* one for each pod */
-    size_t count;
-};
-
-/* Borrows from its object and its pods. What every request reads comes first, in few cache
- * lines: see node_prefetch. */
+/* Borrows its object, its rejections and its pods, but owns the list of those. What every request
+ * reads comes last, next to the pools: see node_prefetch. */
 struct node_info {
-    int64_t cpu_milli;
-    int64_t memory_bytes;
-    int64_t pod_limit;
+    atomic_uint references;   /* for the cache, which shares nodes with its snapshots */
+    int32_t pods_without_cpu; /* that request none, like the next */
+    int32_t pods_without_memory;
+    struct pod_list pods; /* those with GPUs first */
+    size_t gpu_pod_count;
+    int64_t ephemeral_used;
+    char model[MODEL_NAME_BYTES]; /* "" if unknown */
+    const char *clique;           /* NULL if it has no such label, like the next */
+    const char *hostname;
 
-    /* Set by node_set_pods. */
-    int64_t cpu_used;
-    int64_t memory_used;
-    int64_t pods;
-    int64_t non_daemon_pods; /* those that are not daemons */
-    struct load daemon_load;
+    struct workload_filter other_workloads;
     struct workload_filter gpu_workloads;
-    bool has_pod_affinity; /* some pod on it states such a term */
+    const char *zone;                    /* NULL if it has no such label */
+    const struct node *object;           /* NULL if only pods name the node */
+    const struct rejections *rejections; /* NULL if there were none */
+    uint32_t position;                   /* in its snapshot; it passes to a later node */
+    uint32_t serial;                     /* unique among all the nodes that there have been */
+    int32_t cards;
+    enum refusal hold; /* why no GPU pod may start here now */
+
+    /* Some pod on it is so. */
+    bool has_nominated_pods;
+    bool has_pod_affinity;
+    bool has_required_anti_affinity; /* or rules too long to tell */
 
     bool is_in_service; /* neither cordoned nor failed */
     bool has_soft_taints;
     bool has_large_images;
-    bool mig_failed;   /* its last repartitioning failed, though it may still work */
-    enum refusal hold; /* why no GPU pod may start here now */
-    uint32_t serial;   /* set by the store, for struct node_set */
-    int32_t cards;
-    const struct rejections *rejections; /* set by the store; NULL if there were none */
-    const char *zone;                    /* NULL if it has no such label, like the next */
-    const char *clique;
-    size_t pool_count;
-    struct pool pools[MAX_POOLS];
+    bool mig_failed; /* its last repartitioning failed, though it may still work */
+    uint8_t pool_count;
 
-    const struct node *object;
-    const struct pod_info *infos;
-    struct workload_filter other_workloads; /* set by node_set_pods too */
-    struct background background;           /* set by the store */
-    char model[MODEL_NAME_BYTES];           /* "" if unknown */
+    int64_t cpu_milli;
+    int64_t memory_bytes;
+    int64_t pod_slots; /* how many more pods it takes; may be negative */
+    int64_t cpu_used;
+    int64_t memory_used;
+    int64_t non_daemon_pods;
+    struct load daemon_load;
+    struct pool pools[];
 };
 
 /* Starts loading a node that a loop will soon reach. Takes NULL. Unless it is inlined, GCC sees no
@@ -125,26 +171,38 @@ struct node_info {
 __attribute__((always_inline)) static inline void node_prefetch(const struct node_info *node)
 {
     if (node) {
-        __builtin_prefetch(node);
-        __builtin_prefetch(&node->gpu_workloads);
+        __builtin_prefetch(&node->zone);
         __builtin_prefetch(&node->pool_count);
-        __builtin_prefetch(&node->pools[0].device_memory);
+        __builtin_prefetch(&node->daemon_load);
+        __builtin_prefetch(&node->pools[0].used);
         __builtin_prefetch(&node->pools[0].serves);
     }
 }
 
-/* Reads an empty node from labels and capacity. `plugins` may be NULL. */
-void node_read(struct node_info *node, const struct node *object, const struct settings *settings,
-               const struct plugin_configs *plugins);
+/* A zeroed node with room for so many pools. */
+struct node_info *node_new(size_t pools);
 
-/* The key of the device plugin's ConfigMap for a node with these labels, or NULL. */
-const char *selected_plugin_key(const struct labels *labels, const struct settings *settings);
+/* The one way to ask "what if" of a node: change a copy. */
+struct node_info *node_copy(const struct node_info *node);
 
-/* Replaces the node's load with its background and a list of pods. */
-void node_set_pods(struct node_info *node, const struct pod_info *infos);
+/* Takes NULL. */
+void node_free(struct node_info *node);
 
-/* Adds one pod to the node's totals, though not to its pods. */
-void node_add_pod(struct node_info *node, const struct pod_request *request);
+void node_add_pod(struct node_info *node, const struct pod_info *info);
+void node_remove_pod(struct node_info *node, const struct pod_info *info);
+
+typedef bool pod_test(const struct pod_info *info, const void *context);
+
+/* Those that pass the test, or all if it is NULL. */
+void node_remove_pods(struct node_info *node, pod_test *leaves, const void *context);
+
+/* Gives a new reading of a node the place, the pods and the rejections of the one before. */
+void node_inherit(struct node_info *node, const struct node_info *before);
+
+static inline struct pod_list node_gpu_pods(const struct node_info *node)
+{
+    return (struct pod_list){node->pods.items, .count = node->gpu_pod_count};
+}
 
 /* NULL if the node has none of `resource`. */
 static inline const struct pool *node_pool(const struct node_info *node, const char *resource)
@@ -157,11 +215,11 @@ static inline const struct pool *node_pool(const struct node_info *node, const c
     return NULL;
 }
 
-/* kube-scheduler's own test of CPU, memory, pod count and units, by our cache. */
-bool node_has_room(const struct node_info *node, const struct pod_request *request);
-
-/* How many such pods would pass that test together. The request has GPU requests. */
-int64_t node_room_for(const struct node_info *node, const struct pod_request *request);
+static inline struct load node_free_load(const struct node_info *node)
+{
+    return (struct load){max64(node->cpu_milli - node->cpu_used, 0),
+                         max64(node->memory_bytes - node->memory_used, 0)};
+}
 
 /* What its daemons leave of its CPU and memory: all that it has for other pods, once empty. */
 struct load node_usable(const struct node_info *node);
@@ -193,6 +251,25 @@ static inline bool node_may_hold_siblings(const struct node_info *node,
     return bits && (filter->words[workload_word(request->workload)] & bits) == bits;
 }
 
+/* As kube-scheduler's scores count them: neither nominated nor terminating. */
+static inline bool is_sibling(const struct pod_info *info, const struct pod_request *request)
+{
+    const struct pod_request *other = info->request;
+
+    return other->workload == request->workload && info->state != BINDING_NOMINATED &&
+           (other->gpu_count > 0) == (request->gpu_count > 0) && !other->traits->terminating;
+}
+
+/* The pods among which any siblings are. */
+static inline struct pod_list node_possible_siblings(const struct node_info *node,
+                                                     const struct pod_request *request)
+{
+    if (!node_may_hold_siblings(node, request)) {
+        return (struct pod_list){0};
+    }
+    return request->gpu_count > 0 ? node_gpu_pods(node) : node->pods;
+}
+
 static inline int32_t pool_free(const struct pool *pool)
 {
     return pool->allocatable > pool->used ? pool->allocatable - pool->used : 0;
@@ -220,6 +297,11 @@ static inline enum allocation_policy pool_allocation(const struct pool *pool)
 {
     return pool->plugin_packs ? ALLOCATION_PACKED : pool->allocation;
 }
+
+/* The bytes that a pod counts for on a shared device. One that declares no memory counts as its
+ * replicas' share of one device. */
+int64_t pool_memory_used_by(const struct pool *pool, const struct pod_request *request,
+                            int32_t units);
 
 /* Adds a pod's memory, and its sharer limit if that `binds`. */
 void shared_usage_add(struct shared_usage *usage, const struct pool *pool,

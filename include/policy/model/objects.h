@@ -66,6 +66,7 @@ struct constraints {
     size_t affinity_term_count;
     struct toleration *tolerations;
     size_t toleration_count;
+    size_t text_bytes;
     bool is_unread; /* they were too long to keep, and match no node */
 };
 
@@ -97,11 +98,28 @@ enum deletion_cost {
     DELETION_COST_HIGH,
 };
 
+enum {
+    HOST_IP_BYTES = 46,
+    PROTOCOL_BYTES = 6,
+};
+
+struct host_port {
+    int32_t port;
+    char protocol[PROTOCOL_BYTES];
+    char host_ip[HOST_IP_BYTES]; /* "" for every address */
+};
+
+struct host_ports {
+    size_t count;
+    struct host_port items[];
+};
+
 /* What matters of a pod in placing others. Pods with equal traits share one struct. */
 struct pod_traits {
-    struct labels labels; /* first: see extender/kube/traits.c */
+    struct labels labels; /* first: see extender/decode/traits.c */
     const char *namespace_name;
-    const struct affinity *affinity; /* NULL if it has none */
+    const struct affinity *affinity; /* NULL if it has none, like the next */
+    const struct host_ports *host_ports;
     struct workload_identity workload;
     enum deletion_cost deletion_cost;
     bool terminating;
@@ -118,19 +136,7 @@ struct images {
     size_t count;
 };
 
-/* Scheduling features that slicewise leaves to kube-scheduler, and that commands report. */
-enum pod_feature {
-    FEATURE_REQUIRED_POD_AFFINITY = 1 << 0, /* or anti-affinity */
-    FEATURE_REQUIRED_SPREAD = 1 << 1,
-    FEATURE_PREFERENCES = 1 << 2, /* only the simulator's baselines leave these out */
-    FEATURE_VOLUME_CLAIMS = 1 << 3,
-    FEATURE_HOST_PORTS = 1 << 4,
-    FEATURE_RESOURCE_CLAIMS = 1 << 5,
-    FEATURE_SCHEDULING_GATES = 1 << 6,
-    FEATURE_HUGE_PAGES = 1 << 7,
-};
-
-/* A pod's effective request for one extended resource. */
+/* A pod's effective request for one extended resource, or for huge pages of one size. */
 struct resource_request {
     const char *resource;
     int64_t units;
@@ -178,24 +184,28 @@ struct pod {
     int64_t started;               /* when its kubelet admitted or rejected it, else `created` */
     int64_t cpu_milli;
     int64_t memory_bytes;
+    int64_t ephemeral_bytes;
     int32_t priority;
-    uint32_t failure;  /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
-    uint16_t features; /* enum pod_feature bits */
-    bool finished;     /* Succeeded or Failed; a terminating pod still holds its resources */
+    uint32_t failure; /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
+    bool finished;    /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
+    bool is_gated;
+    bool has_resource_claims; /* for DRA */
+    bool has_volume_claims;
     bool is_admitted;   /* by its kubelet */
     bool has_pod_group; /* its spec names one, for kube-scheduler's gang scheduling */
     bool is_refused;    /* an answer of ours is among the reasons for `failure` */
     struct resource_request *requests;
     size_t request_count;
     const struct pod_traits *traits;
+    struct names volume_claims; /* like the constraints, unread for most bound pods of a server */
     struct images images;
     struct eviction_facts eviction;        /* zero unless it was decoded in full detail */
     struct labels annotations;             /* those under slicewise/ */
     const struct constraints *constraints; /* NULL if there are none */
 };
 
-/* An extended resource that a node advertises. Capacity includes unhealthy devices. */
+/* An extended resource or a size of huge pages on a node. Capacity includes unhealthy devices. */
 struct resource_supply {
     const char *resource;
     int64_t capacity;
@@ -204,8 +214,9 @@ struct resource_supply {
 
 struct node {
     const char *name;
-    int64_t cpu_milli; /* allocatable, like the next two */
+    int64_t cpu_milli; /* allocatable, like the next three */
     int64_t memory_bytes;
+    int64_t ephemeral_bytes;
     int64_t pod_limit;
     bool cordoned;
     struct resource_supply *resources; /* sorted by name */
@@ -216,6 +227,20 @@ struct node {
     struct images images; /* the large ones, if it has extended resources */
 };
 
+/* The kinds that placement only looks up by name. Each begins with an object_meta. */
+enum object_kind {
+    KIND_NAMESPACE,
+    KIND_JOB,
+    KIND_VOLUME_CLAIM,
+    KIND_VOLUME,
+    KIND_COUNT,
+};
+
+struct object_meta {
+    const char *namespace_name; /* "" if its kind has none */
+    const char *name;
+};
+
 /* What a Job does about a failed pod, from the mildest. */
 enum failure_action {
     FAILURE_IGNORED,
@@ -224,6 +249,7 @@ enum failure_action {
 };
 
 struct job_object {
+    struct object_meta meta;
     uint64_t workload;     /* the id that its pods have */
     int64_t deadline;      /* seconds since the epoch; 0 if it has none */
     int32_t pods;          /* that it runs at once */
@@ -233,8 +259,18 @@ struct job_object {
 };
 
 struct namespace_object {
-    const char *name;
+    struct object_meta meta;
     struct labels labels;
+};
+
+struct volume_claim {
+    struct object_meta meta;
+    const char *volume_name; /* NULL until it is bound */
+};
+
+struct volume {
+    struct object_meta meta;
+    const struct constraints *node_affinity; /* NULL if every node reaches it */
 };
 
 struct shared_resource {
@@ -295,17 +331,10 @@ const char *operator_name(enum selector_operator operator_);
 bool selector_matches(const struct selector *selector, const struct labels *labels,
                       const char *name);
 
-/* Why kube-scheduler would keep a pod off a node, whatever the node's load. */
-enum exclusion {
-    EXCLUSION_NONE,
-    EXCLUSION_CORDON,
-    EXCLUSION_TAINT,
-    EXCLUSION_SELECTOR,
-};
-
-enum exclusion node_excludes(const struct node *node, const struct constraints *constraints);
-
-/* The parts of that. `constraints` may be NULL. */
+/* A pod's tolerations, selector and required node affinity allow the node. `constraints` may be
+ * NULL, here and in the parts of that test below. */
+bool constraints_allow(const struct constraints *constraints, const struct node *node);
+bool constraints_tolerate_cordon(const struct constraints *constraints, const struct node *node);
 bool constraints_tolerate(const struct constraints *constraints, const struct taint *taint);
 bool constraints_select(const struct constraints *constraints, const struct node *node);
 
@@ -321,6 +350,11 @@ static inline bool taint_is_soft(const struct taint *taint)
     return same_text(taint->effect, "PreferNoSchedule");
 }
 
+/* Of an extended resource or of huge pages; 0 if there is none. */
+int64_t pod_units_of(const struct pod *pod, const char *resource);
+int64_t node_units_of(const struct node *node, const char *resource);
+
+void node_sort_resources(struct node *node);
 bool node_is_ready(const struct node *node);
 
 #endif

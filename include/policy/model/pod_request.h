@@ -43,6 +43,7 @@ struct gpu_request {
 struct pod_request {
     int64_t cpu_milli;
     int64_t memory_bytes;
+    int64_t ephemeral_bytes;
     int64_t gpu_memory; /* bytes on each device; 0 if not stated */
     uint64_t workload;  /* its id; 0 if there is none */
     const struct pod_traits *traits;
@@ -62,19 +63,27 @@ struct pod_request {
     struct gpu_request gpus[MAX_GPU_REQUESTS];
 };
 
-struct pod_request pod_request_of(const struct settings *settings, const struct pod *pod);
-
-/* MOVABLE_INVALID unless the text is one of MOVABLE_VALUES. */
-int64_t movable_parse(const char *text);
-
-/* By its annotation, else by the first rule that says, else 0. It need not ask for a GPU. An
- * annotation with a misspelt name is invalid too. */
-int64_t movable_of(const struct settings *settings, const struct pod *pod);
-
 /* NULL if it asks for none of `resource`. */
-const struct gpu_request *gpu_request_for(const struct pod_request *request, const char *resource);
+static inline const struct gpu_request *gpu_request_for(const struct pod_request *request,
+                                                        const char *resource)
+{
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        if (same_text(request->gpus[i].resource, resource)) {
+            return &request->gpus[i];
+        }
+    }
+    return NULL;
+}
 
-/* NVIDIA's resources, and those that a node rule names. */
-bool is_gpu_resource(const struct settings *settings, const char *resource);
+static inline bool request_has_limits(const struct pod_request *request)
+{
+    return request->gpu_memory > 0 || request->max_sharers > 0;
+}
+
+/* Its devices all come through DRA, so slicewise has no opinion of it. */
+static inline bool request_has_only_claims(const struct pod_request *request)
+{
+    return request->has_claims && request->gpu_count == 0;
+}
 
 #endif

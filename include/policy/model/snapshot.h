@@ -1,48 +1,75 @@
-/* The whole cluster, for rules that look past the nodes on offer. It borrows everything. */
+/* The whole cluster at one moment, as plain data. It borrows everything. */
 #ifndef SLICEWISE_POLICY_MODEL_SNAPSHOT_H
 #define SLICEWISE_POLICY_MODEL_SNAPSHOT_H
 
 #include "policy/model/node_info.h"
 
-struct namespace_entry {
-    const struct namespace_object *object;
+struct object_slot {
+    const struct object_meta *object;
     uint32_t listing; /* the store's: the last list that had it */
 };
 
+struct object_table {
+    struct object_slot *slots; /* by namespace and name */
+    size_t count;
+};
+
 struct snapshot {
-    const struct node_info *const *nodes; /* some may be NULL */
-    size_t node_slots;
-    struct pod_info *waiting;           /* the pods that are on no node */
-    struct namespace_entry *namespaces; /* by name; none if they are unreadable */
-    size_t namespace_count;
-    int64_t now; /* seconds since the epoch */
+    const struct settings *settings;
+    const struct plugin_configs *plugins; /* may be NULL */
+    const struct mix *mix;
+
+    /* By position. One without an object is a free position, or a node that only pods name. */
+    const struct node_info **nodes;
+    size_t positions;
+
+    /* Of those, how many have has_required_anti_affinity. Most clusters have none. */
+    size_t anti_affinity_nodes;
+
+    struct pod_list waiting;                        /* on no node */
+    struct pod_list admitted;                       /* right-sized, and not yet seen by the watch */
+    const struct object_table *objects[KIND_COUNT]; /* empty if the kind is unreadable */
+    int64_t now;                                    /* seconds since the epoch */
 };
 
-/* Where the namespace is, or would be inserted. */
-size_t snapshot_namespace_index(const struct snapshot *cluster, const char *name);
+/* Visits the nodes that exist. */
+#define FOR_EACH_NODE(node, snapshot)                                                              \
+    for (const struct node_info *(node) = snapshot_next_node(snapshot, 0); (node);                 \
+         (node) = snapshot_next_node(snapshot, (node)->position + 1))
 
-/* NULL if it is not known. */
-const struct namespace_object *snapshot_namespace(const struct snapshot *cluster, const char *name);
-
-/* Visits a node's pods as kube-scheduler's scores count them: without the nominated ones. */
-struct peer_cursor {
-    const struct node_info *node;
-    const struct pod_request *self; /* passed over */
-    const struct pod_info *info;
-    size_t background_index;
-};
-
-static inline struct peer_cursor peers_on(const struct node_info *node,
-                                          const struct pod_request *self)
+static inline const struct node_info *snapshot_next_node(const struct snapshot *snapshot,
+                                                         size_t position)
 {
-    return (struct peer_cursor){node, self, node->infos, 0};
+    const size_t ahead = 16;
+
+    if (position + ahead < snapshot->positions) {
+        __builtin_prefetch(&snapshot->nodes[position + ahead]->object);
+        __builtin_prefetch(&snapshot->nodes[position + ahead]->other_workloads);
+    }
+    while (position < snapshot->positions && !snapshot->nodes[position]->object) {
+        position++;
+    }
+    return position < snapshot->positions ? snapshot->nodes[position] : NULL;
 }
 
-/* NULL after the last. */
-const struct pod_traits *peer_next(struct peer_cursor *cursor);
+size_t snapshot_node_count(const struct snapshot *snapshot);
 
-/* The next pod of the same workload as `self` that is not terminating. Ask node_may_hold_siblings
- * first, as most nodes have none. */
-const struct pod_traits *sibling_next(struct peer_cursor *cursor);
+/* NULL if there is none. It looks at every node. */
+const struct node_info *snapshot_find_node(const struct snapshot *snapshot, const char *name);
+
+/* Every pod, on a node or not. The caller frees the list. */
+struct pod_list snapshot_pods(const struct snapshot *snapshot);
+
+/* Where the object is, or would be inserted. */
+size_t object_table_index(const struct object_table *table, struct object_meta wanted);
+
+/* Each is NULL if the object is not known. */
+const struct object_meta *object_table_find(const struct object_table *table,
+                                            struct object_meta wanted);
+const struct namespace_object *snapshot_namespace(const struct snapshot *snapshot,
+                                                  const char *name);
+const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod);
+const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const char *namespace_name,
+                                        const char *claim_name);
 
 #endif

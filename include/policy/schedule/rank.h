@@ -62,16 +62,14 @@ struct candidate {
 };
 
 struct ranking {
-    const struct settings *settings;
-    const struct mix *mix;
-    const struct snapshot *cluster;
+    const struct snapshot *snapshot; /* in which the pod is on no node, or only nominated */
     const struct pod *pod;
-    const struct pod_request
-        *request;     /* a tenant with this very one does not count against the pod */
-    int32_t job_size; /* how many pods the pod's job runs at once; 0 if unknown */
+    const struct pod_request *request;
     bool lacks_peers; /* a pod that its preferences depend on is on a node that we do not know */
     struct candidate *candidates;
     size_t count;
+    size_t
+        wanted; /* how many of the best will be used; 0 for all. The rest may lack a true cost. */
 
     /* Results. */
     const struct candidate *favourite; /* alone has the top score; NULL if there is no such */
@@ -79,14 +77,22 @@ struct ranking {
     bool is_first_replica;             /* of a service to be spread, as far as the nodes show */
 };
 
-/* Sets every cost, precedence and score. False if memory runs out. */
-bool rank_candidates(struct ranking *ranking);
+/* Sets every cost, precedence and score. */
+void rank_candidates(struct ranking *ranking);
+
+/* Writes the best of the ranked candidates in order, and returns how many. */
+size_t ranking_leaders(const struct ranking *ranking, const struct candidate **leaders,
+                       size_t limit);
+
+/* Sets only the preferences, as kube-scheduler alone would: for a controller's pod that states no
+ * topology spread, with its default one. */
+void score_as_kube_scheduler(struct ranking *ranking);
 
 /* The terms of a ranked candidate's cost. The total is NAN if it has none. */
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate);
 
 /* Where the other pod is would change the pod's score for its preferences. */
-bool preferences_depend_on(const struct snapshot *cluster, const struct pod_traits *pod,
+bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_traits *pod,
                            const struct pod_traits *other);
 
 /* Negative if `a` comes first by all that outranks cost, and 0 if cost must decide. */
@@ -101,7 +107,7 @@ int preference_total(const struct precedence *precedence);
 __attribute__((always_inline)) static inline void prefetch_ahead(const struct candidate *candidates,
                                                                  size_t index, size_t count)
 {
-    const size_t distance = 8;
+    const size_t distance = 16;
 
     if (index + distance < count) {
         node_prefetch(candidates[index + distance].node);

@@ -11,8 +11,7 @@ enum {
 
 /* Writes the bound replicas of this pod's ReplicaSet that should get a deletion cost and have none,
  * and returns how many. */
-size_t choose_last_replicas(const struct settings *settings, const struct snapshot *cluster,
-                            const struct pod_request *request,
+size_t choose_last_replicas(const struct snapshot *snapshot, const struct pod_request *request,
                             const struct pod_info *chosen[LAST_REPLICAS]);
 
 #endif

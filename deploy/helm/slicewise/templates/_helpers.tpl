@@ -84,7 +84,7 @@ livenessProbe:
 {{/* What slicewise needs to follow the cluster. */}}
 {{- define "slicewise.readRules" -}}
 - apiGroups: [""]
-  resources: [namespaces, nodes, pods]
+  resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
   verbs: [list, watch]
 - apiGroups: [batch]
   resources: [jobs]

@@ -1,0 +1,142 @@
+#include "store_pods.h"
+
+#include "admitted.h"
+#include "base/counted.h"
+#include "pod_info.h"
+#include "store_nodes.h"
+
+struct pod_entry *store_find_pod(const struct store *store, const char *uid)
+{
+    struct pod_entry *entry = NULL;
+
+    HASH_FIND_STR(store->pods, uid, entry);
+    return entry;
+}
+
+static enum shape_reason reason_of(const struct pod_entry *entry)
+{
+    return entry->home ? SHAPE_RUNNING : SHAPE_WAITING;
+}
+
+static struct shape_count *count_shape(struct store *store, const struct pod_entry *entry)
+{
+    const struct pod_request *request = entry->info->request;
+
+    /* Anyone can write the name of a node that does not exist into a pod. */
+    bool is_nowhere = entry->home && !entry->home->node->object;
+
+    if (request->gpu_count == 0 || request->fault != REFUSAL_NONE || is_nowhere ||
+        entry->pod->is_gated) {
+        return NULL;
+    }
+    const struct shape shape = shape_of(request);
+    return shape_counts_add(&store->shapes, &shape, reason_of(entry));
+}
+
+void store_recount_shapes(struct store *store, const struct node_info *node)
+{
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
+        struct pod_entry *entry = store_find_pod(store, info->pod->uid);
+
+        shape_counts_remove(&store->shapes, entry->counted, SHAPE_RUNNING);
+        entry->counted = count_shape(store, entry);
+    }
+}
+
+/* The last pod takes its place. */
+static void stop_waiting(struct store *store, struct pod_entry *entry)
+{
+    struct pod_list *waiting = &store->view.waiting;
+    const struct pod_info *last = waiting->items[--waiting->count];
+
+    if (last != entry->info) {
+        waiting->items[entry->waiting_place - 1] = last;
+        store_find_pod(store, last->pod->uid)->waiting_place = entry->waiting_place;
+    }
+    entry->waiting_place = 0;
+}
+
+static void leave(struct store *store, const struct pod_entry *entry)
+{
+    shape_counts_remove(&store->shapes, entry->counted, reason_of(entry));
+    if (entry->home) {
+        store->capacity_generation += has_gpus(entry);
+        store_remove_from_node(store, entry->home, entry->info);
+    }
+    counted_release(entry->info);
+}
+
+/* The pod arrives before its old self leaves, so that a shape's only pod keeps its slot, and so
+ * that the arguments may point into what it leaves. */
+void store_move(struct store *store, struct pod_entry *entry, const struct pod *pod,
+                const char *node_name, enum binding_state state)
+{
+    const struct pod_entry before = *entry;
+
+    if (entry->waiting_place) {
+        stop_waiting(store, entry);
+    }
+    entry->info = pod_info_new(store->view.settings, pod, node_name ? state : BINDING_WAITING);
+    entry->pod = pod;
+    entry->hh.key = pod->uid; /* the same text in every version */
+    entry->home = node_name ? store_ensure_node_entry(store, node_name) : NULL;
+    if (entry->home) {
+        store_add_to_node(store, entry->home, entry->info);
+    } else {
+        pod_list_add(&store->view.waiting, entry->info);
+        entry->waiting_place = (uint32_t)store->view.waiting.count;
+    }
+    entry->counted = count_shape(store, entry);
+    leave(store, &before);
+}
+
+void store_move_to_own_node(struct store *store, struct pod_entry *entry, const struct pod *pod)
+{
+    if (pod->node_name) {
+        store_move(store, entry, pod, pod->node_name, BINDING_BOUND);
+    } else {
+        store_move(store, entry, pod, pod->nominated_node, BINDING_NOMINATED);
+    }
+}
+
+void store_refresh(struct store *store, struct pod_entry *entry, const struct pod *pod)
+{
+    store_move(store, entry, pod, entry->home ? entry->home->name : NULL, entry->info->state);
+}
+
+struct pod_entry *store_add_entry(struct store *store, const struct pod *pod)
+{
+    struct pod_entry *entry = NEW(struct pod_entry, 1);
+
+    entry->info = pod_info_new(store->view.settings, pod, BINDING_WAITING);
+    entry->pod = pod;
+    HASH_ADD_KEYPTR(hh, store->pods, pod->uid, strlen(pod->uid), entry);
+    admitted_remove(store, labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID));
+    return entry;
+}
+
+void store_remove_entry(struct store *store, struct pod_entry *entry)
+{
+    if (entry->waiting_place) {
+        stop_waiting(store, entry);
+    }
+    HASH_DEL(store->pods, entry);
+    leave(store, entry);
+    free(entry);
+}
+
+void store_free_pods(struct store *store)
+{
+    struct pod_entry *entry = store->pods;
+
+    HASH_CLEAR(hh, store->pods);
+    while (entry) {
+        struct pod_entry *next = entry->hh.next;
+
+        shape_counts_remove(&store->shapes, entry->counted, reason_of(entry));
+        counted_release(entry->info);
+        free(entry);
+        entry = next;
+    }
+    pod_list_free(&store->view.waiting);
+}

@@ -1,0 +1,96 @@
+/* Namespaces, Jobs, PersistentVolumeClaims and PersistentVolumes. */
+#include "base/intern.h"
+#include "shared.h"
+
+static void destroy_meta(void *object)
+{
+    const struct object_meta *meta = object;
+
+    intern_release(meta->namespace_name);
+    intern_release(meta->name);
+}
+
+static void destroy_namespace(void *object)
+{
+    labels_release(&((struct namespace_object *)object)->labels);
+    destroy_meta(object);
+}
+
+static void destroy_claim(void *object)
+{
+    intern_release(((struct volume_claim *)object)->volume_name);
+    destroy_meta(object);
+}
+
+static void destroy_volume(void *object)
+{
+    shared_release(((struct volume *)object)->node_affinity);
+    destroy_meta(object);
+}
+
+static struct object_meta *read_namespace(const cJSON *json)
+{
+    struct namespace_object *object = counted_new(sizeof *object, destroy_namespace);
+
+    object->labels = labels_decode(json_object(json_object(json, "metadata"), "labels"));
+    return &object->meta;
+}
+
+static struct object_meta *read_job(const cJSON *json)
+{
+    struct job_object *job = counted_new(sizeof *job, destroy_meta);
+
+    job_decode(json, job);
+    return &job->meta;
+}
+
+static struct object_meta *read_claim(const cJSON *json)
+{
+    struct volume_claim *claim = counted_new(sizeof *claim, destroy_claim);
+
+    claim->volume_name = keep_text(json_string(json_object(json, "spec"), "volumeName"));
+    return &claim->meta;
+}
+
+static struct object_meta *read_volume(const cJSON *json)
+{
+    struct volume *volume = counted_new(sizeof *volume, destroy_volume);
+
+    volume->node_affinity = volume_affinity_decode(json_object(json, "spec"));
+    return &volume->meta;
+}
+
+static const struct {
+    const char *noun;
+    bool is_namespaced;
+    struct object_meta *(*read)(const cJSON *json);
+} kinds[KIND_COUNT] = {
+    [KIND_NAMESPACE] = {"namespace", false, read_namespace},
+    [KIND_JOB] = {"Job", true, read_job},
+    [KIND_VOLUME_CLAIM] = {"PersistentVolumeClaim", true, read_claim},
+    [KIND_VOLUME] = {"PersistentVolume", false, read_volume},
+};
+
+struct object_meta object_meta_of(enum object_kind kind, const cJSON *json)
+{
+    const cJSON *metadata = json_object(json, "metadata");
+    const char *name = json_string(metadata, "name");
+
+    return (struct object_meta){kinds[kind].is_namespaced ? namespace_of(metadata) : "",
+                                name ? name : ""};
+}
+
+const struct object_meta *object_decode(enum object_kind kind, const cJSON *json,
+                                        struct error *error)
+{
+    const struct object_meta meta = object_meta_of(kind, json);
+
+    if (!*meta.name) {
+        error_set(error, "a %s has no metadata.name", kinds[kind].noun);
+        return NULL;
+    }
+    struct object_meta *object = kinds[kind].read(json);
+
+    *object = (struct object_meta){intern(meta.namespace_name), intern(meta.name)};
+    return object;
+}

@@ -1,0 +1,31 @@
+/* Which node would kube-scheduler and slicewise give this pod? The one answer: the nodes that fit,
+ * ranked as the prioritize webhook ranks them. */
+#ifndef SLICEWISE_POLICY_SCHEDULE_SCHEDULER_H
+#define SLICEWISE_POLICY_SCHEDULE_SCHEDULER_H
+
+#include "policy/schedule/fit.h"
+#include "policy/schedule/overlay.h"
+#include "policy/schedule/rank.h"
+
+struct scheduler {
+    struct overlay *overlay;
+    const uint32_t *positions; /* of the nodes to choose among, which all exist */
+    size_t position_count;
+    int64_t work; /* so far, as a fit counts it */
+};
+
+/* The nodes that the pod fits. The caller frees the candidates. */
+struct ranking scheduler_rank(struct scheduler *scheduler, const struct pod_info *info);
+
+/* NULL if the pod fits none. */
+const struct node_info *scheduler_choose(struct scheduler *scheduler, const struct pod_info *info);
+
+/* Adds like pods to the overlay until one finds no node, and returns how many. The nodes are ranked
+ * for the first. For each of the rest, only the node that changed gets a new cost. */
+size_t scheduler_place(struct scheduler *scheduler, const struct pod_info *const *pods,
+                       size_t count);
+
+/* kube-scheduler's queue: by priority, then by age. Negative if `a` comes first. */
+int queue_compare(const struct pod *a, const struct pod *b);
+
+#endif
