@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import HarnessError
 
-from . import footprint, latency, sampling, throughput
+from . import footprint, inputs, latency, sampling, scaling, stalls, throughput
 from .session import Session
 from .stage import say
 
@@ -26,6 +26,9 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "page": latency.page,
     "objects": latency.objects,
     "soak": footprint.soak,
+    "stalls": stalls.stalls,
+    "scaling": scaling.scaling,
+    "inputs": inputs.inputs,
     "growth": footprint.growth,
     "scheduler": throughput.scheduler,
     "sampling": sampling.sampling,
@@ -53,6 +56,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--rounds", type=_positive, default=1000, help="pods timed for a row (%(default)s)")
     add("--events", type=_positive, default=1_000_000, help="events of the soak (%(default)s)")
     add("--trace", type=Path, help="the openb trace's folder, for the sampling row")
+    add("--tenfold", action="store_true", help="let the growth row go on to ten times --nodes")
     return parser.parse_args()
 
 
@@ -60,9 +64,8 @@ def main() -> int:
     arguments = _parse_arguments()
     failed = []
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
-        session = Session(
-            Path(folder), arguments.nodes, arguments.rounds, arguments.events, arguments.trace
-        )
+        sizes = arguments.nodes, arguments.rounds, arguments.events
+        session = Session(Path(folder), *sizes, arguments.trace, arguments.tenfold)
         for name in arguments.only:
             started = time.monotonic()
             try:

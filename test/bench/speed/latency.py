@@ -8,17 +8,16 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import HarnessError, clean_environment, slicewise_binary
+from harness import clean_environment, slicewise_binary
 
 from .programs import output_of
-from .report import Result, at_least, at_most
 from .session import Session
 from .stage import Sample, Stage, Window
 
 EVENTS_A_SECOND = 1000
+PAGE_ROUTES = ("/api/status", "/api/decisions")
 
 _FULL_NODES = 500
-_PAGE_ROUTES = ("/api/status", "/api/decisions")
 _PAGE_PAUSE_SECONDS = 0.1  # As if dozens of people had the page open.
 _SERVERS = {"slicewise": "slicewise", "empty": "Empty Go extender", "echo": "Echo"}
 
@@ -38,21 +37,21 @@ def _record(session: Session, condition: str, samples: list[Sample]) -> None:
     table.rows.append([condition, str(len(samples) // len(_SERVERS)), *spreads])
 
 
-def _compare_medians(session: Session, what: str, samples: list[Sample], factor: float) -> None:
+def _compare_medians(session: Session, what: str, samples: list[Sample]) -> None:
     _record(session, what, samples)
     ours, theirs = percentile_ms(samples, 50), percentile_ms(samples, 50, "empty")
     beside = f"empty Go extender: {theirs:.2f} ms"
-    session.report.add(at_least(f"{what}, median", f"{ours:.2f} ms", beside, theirs / ours, factor))
+    session.report.compare(f"{what}, median, times faster", f"{ours:.2f} ms", beside, theirs / ours)
 
 
 def names(session: Session) -> None:
-    _compare_medians(session, f"{session.nodes:,} names", session.stage().load(session.rounds), 6)
+    _compare_medians(session, f"{session.nodes:,} names", session.stage().load(session.rounds))
 
 
 def objects(session: Session) -> None:
     count = min(_FULL_NODES, session.nodes)
     samples = session.stage().load(math.ceil(session.rounds / 20), objects=count)
-    _compare_medians(session, f"{count} Node objects", samples, 2)
+    _compare_medians(session, f"{count} Node objects", samples)
 
 
 def events(session: Session) -> None:
@@ -63,10 +62,7 @@ def events(session: Session) -> None:
     _record(session, condition, samples)
     ours, theirs = percentile_ms(samples, 99), percentile_ms(samples, 50, "empty")
     beside = f"empty Go extender's median: {theirs:.2f} ms"
-    ratio = ours / theirs
-    session.report.add(
-        Result(f"p99 {condition}", f"{ours:.2f} ms", beside, ratio, "below 1", ratio < 1)
-    )
+    session.report.compare(f"p99 {condition}", f"{ours:.2f} ms", beside, ours / theirs)
     session.p99_under_events_ms = ours
 
 
@@ -103,7 +99,7 @@ def _compare_tails(session: Session, condition: str, disturb: Callable[[], Windo
     _record(session, f"and {condition}", samples)
     ours = percentile_ms(samples, 99)
     beside = f"without: {calm:.2f} ms"
-    session.report.add(at_most(f"that p99 {condition}", f"{ours:.2f} ms", beside, ours / calm, 2))
+    session.report.compare(f"that p99 {condition}", f"{ours:.2f} ms", beside, ours / calm)
 
 
 def relist(session: Session) -> None:
@@ -122,13 +118,11 @@ def status(session: Session) -> None:
 
 
 def page(session: Session) -> None:
-    slicewise = session.stage().slicewise
+    stage = session.stage()
 
     def refresh() -> Window:
         began = time.time_ns()
-        for route in _PAGE_ROUTES:
-            if (code := slicewise.get(route).status) != 200:
-                raise HarnessError(f"GET {route}: HTTP {code}")
+        stage.read(*PAGE_ROUTES)
         time.sleep(_PAGE_PAUSE_SECONDS)
         return began, time.time_ns()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import ROOT, HarnessError, Process, free_port
+from harness import ROOT, HarnessError, Json, Process, free_port
 from harness.control_plane import find_tool
 from harness.process import new_directory
 
@@ -35,6 +36,16 @@ def rig() -> Path:
     output_of(go, "vet", "-C", source, ".", env=env)
     output_of(go, "build", "-C", source, "-buildvcs=false", "-o", _BUILT / "rig", ".", env=env)
     return _BUILT / "rig"
+
+
+def generated(flag: str, count: int) -> list[Json]:
+    """Return the rig's "nodes" or pending "pods", without what an API server assigns."""
+    lines = output_of(rig(), "objects", f"-{flag}={count}").splitlines()
+    objects: list[Json] = [json.loads(line) for line in lines]
+    for manifest in objects:
+        for assigned in ("uid", "resourceVersion", "managedFields"):
+            del manifest["metadata"][assigned]
+    return objects
 
 
 @functools.cache

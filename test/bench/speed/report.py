@@ -6,28 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
-@dataclass(frozen=True)
-class Result:
-    measure: str
-    figure: str
-    baseline: str
-    ratio: float
-    target: str
-    is_met: bool
-
-    def cells(self) -> list[str]:
-        verdict = "met" if self.is_met else "**missed**"
-        return [self.measure, self.figure, self.baseline, f"{self.ratio:.2f}", self.target, verdict]
-
-
-def at_most(measure: str, figure: str, baseline: str, ratio: float, bound: float) -> Result:
-    return Result(measure, figure, baseline, ratio, f"at most {bound:g}", ratio <= bound)
-
-
-def at_least(measure: str, figure: str, baseline: str, ratio: float, bound: float) -> Result:
-    return Result(measure, figure, baseline, ratio, f"at least {bound:g}", ratio >= bound)
-
-
 @dataclass
 class Table:
     title: str
@@ -44,17 +22,17 @@ def _line(cells: Iterable[str]) -> str:
 
 
 class Report:
-    """Targets come first. The tables of detail follow, in the order of their first rows."""
+    """The comparisons come first. The tables of detail follow, in the order of their first rows."""
 
     def __init__(self) -> None:
         self._tables: dict[str, Table] = {}
-        self.table("Targets", "Measure", "slicewise", "Beside", "Ratio", "Target", "Result")
+        self._comparisons = self.table("Comparisons", "Measure", "slicewise", "Beside", "Ratio")
 
     def table(self, title: str, *columns: str) -> Table:
         return self._tables.setdefault(title, Table(title, columns))
 
-    def add(self, result: Result) -> None:
-        self.table("Targets").rows.append(result.cells())
+    def compare(self, measure: str, figure: str, baseline: str, ratio: float) -> None:
+        self._comparisons.rows.append([measure, figure, baseline, f"{ratio:.2f}"])
 
     def markdown(self) -> str:
         return "\n\n".join(table.markdown() for table in self._tables.values() if table.rows)

@@ -17,6 +17,7 @@ class Session:
     rounds: int
     events: int
     trace: Path | None
+    tenfold: bool
     report: Report = field(default_factory=Report)
     p99_under_events_ms: float | None = None
     _stack: ExitStack = field(default_factory=ExitStack)

@@ -5,15 +5,17 @@ from __future__ import annotations
 import http.client
 import json
 import re
+import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Authority, HarnessError, Slicewise, free_port
+from harness import Authority, HarnessError, Json, Slicewise, free_port
 from harness.monitoring import scrape
+from harness.reports import key_of
 
 from .programs import echo, empty_extender, output_of, rig, serving
 
@@ -21,13 +23,21 @@ PODS_PER_NODE = 30
 LONG_PATIENCE = 1200.0  # Seconds, for work that grows with the cluster.
 
 _PAGE_ITEMS = 500
-_WARM_UP_ROUNDS = 10  # As in load.go.
+_WARM_UP_ROUNDS = 10
+_MOST_ROUNDS = 1_000_000  # Of a load that runs until it is stopped.
+_QUIET_SECONDS = 0.25
 
 Window = tuple[int, int]  # From and to, in Unix nanoseconds.
 
 
 def say(message: str) -> None:
     print(f"bench: {message}", file=sys.stderr, flush=True)
+
+
+def status_mib(slicewise: Slicewise, field: str) -> float:
+    status = Path(f"/proc/{slicewise.process.pid}/status").read_text()
+    (kib,) = re.findall(rf"{field}:\s*(\d+) kB", status)
+    return int(kib) / 1024
 
 
 @dataclass(frozen=True)
@@ -77,6 +87,12 @@ class FakeApiServer:
         """Make these events, and send them as fast as the watch takes them."""
         self._order(f"/burst?events={events}")
 
+    def add(self, pods: list[Json]) -> None:
+        """Show these pods in the watch. A list will not have them."""
+        stamp = {"resourceVersion": "@version@"}
+        stamped = [{**pod, "metadata": {**pod["metadata"], **stamp}} for pod in pods]
+        self._order("/add", json.dumps(stamped).encode())
+
     def force_relist(self) -> Window:
         began, ended = json.loads(self._order("/relist"))
         return began, ended
@@ -98,10 +114,10 @@ class FakeApiServer:
         sizes = output_of("curl", *flags, "--write-out", "%{size_download}\n", "--config", pages)
         return time.monotonic() - started, sum(map(int, sizes.split()))
 
-    def _order(self, path: str) -> bytes:
+    def _order(self, path: str, body: bytes | None = None) -> bytes:
         control = http.client.HTTPConnection("127.0.0.1", self.control_port, timeout=LONG_PATIENCE)
         with closing(control):
-            control.request("POST", path)
+            control.request("POST", path, body)
             reply = control.getresponse()
             if reply.status != 200:
                 raise HarnessError(f"the fake API server refused {path}: HTTP {reply.status}")
@@ -111,7 +127,7 @@ class FakeApiServer:
 class Stage:
     """Starts everything, to be stopped by `stack`, and returns once slicewise is synced."""
 
-    def __init__(self, stack: ExitStack, directory: Path, nodes: int) -> None:
+    def __init__(self, stack: ExitStack, directory: Path, nodes: int, *flags: str | Path) -> None:
         self.nodes = nodes
         self.directory = directory
         self.api = stack.enter_context(FakeApiServer(directory, nodes).running())
@@ -120,9 +136,8 @@ class Stage:
         self._pods_offered = 0
 
         started = time.monotonic()
-        self.slicewise = Slicewise(
-            directory, "--kubeconfig", self.api.kubeconfig, log_level="info", wait_ready=False
-        )
+        flags += ("--kubeconfig", self.api.kubeconfig)
+        self.slicewise = Slicewise(directory, *flags, log_level="info", wait_ready=False)
         stack.enter_context(self.slicewise)
         self._proc = Path(f"/proc/{self.slicewise.process.pid}")
         say(f"slicewise has pid {self._proc.name} at {self.slicewise.url}, with {nodes:,} nodes")
@@ -130,17 +145,42 @@ class Stage:
         self.sync_seconds = time.monotonic() - started
         self.sync_cpu_seconds = self.cpu_seconds()
         self.sync_peak_mib = self.peak_mib()
-        self.synced_mib = self.resident_mib()
 
-    def load(self, rounds: int, *, objects: int = 0, alone: bool = False) -> list[Sample]:
+    def load(
+        self, rounds: int, *, objects: int = 0, alone: bool = False, warm_up: int = _WARM_UP_ROUNDS
+    ) -> list[Sample]:
         """Time `rounds` pods, offering all nodes by name, or else that many Node `objects`."""
-        flags = [f"-slicewise={self.slicewise.port}", f"-control={self.api.control_port}"]
-        flags += [f"-nodes={self.nodes}", f"-offered={objects or self.nodes}"]
-        flags += [f"-objects={objects > 0}", f"-first={self._pods_offered}", f"-rounds={rounds}"]
-        if not alone:
-            flags += [f"-empty={self._empty_port}", f"-echo={self._echo_port}"]
-        self._pods_offered += _WARM_UP_ROUNDS + rounds
-        return [Sample(**sample) for sample in json.loads(output_of(rig(), "load", *flags))]
+        others = [] if alone else [f"-empty={self._empty_port}", f"-echo={self._echo_port}"]
+        command = self._load_command(rounds, warm_up, objects)
+        return self._samples(output_of(*command, *others), warm_up)
+
+    def load_beside(self, action: Callable[[], object]) -> list[Sample]:
+        """Time one pod after another, with no gap that could hide a stall, while `action` runs."""
+        command = [*self._load_command(_MOST_ROUNDS, _WARM_UP_ROUNDS), "-attended"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) as load:
+            assert load.stdout
+            try:
+                load.stdout.readline()
+                action()
+            finally:
+                output, _ = load.communicate()
+        if load.returncode != 0:
+            raise HarnessError(f"the load ended with status {load.returncode}")
+        return self._samples(output.decode(), _WARM_UP_ROUNDS)
+
+    def add_waiting(self, pods: list[Json]) -> list[str]:
+        """Return their names once slicewise is at rest. Asking it might warm what is measured."""
+        refusal = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+        status = {"phase": "Pending", "conditions": [refusal]}
+        self.api.add([{**pod, "status": status} for pod in pods])
+        self.slicewise.process.wait_until(self._is_quiet, "rest")
+        return [key_of(pod) for pod in pods]
+
+    def read(self, *routes: str) -> None:
+        for route in routes:
+            if (code := self.slicewise.get(route).status) != 200:
+                raise HarnessError(f"GET {route}: HTTP {code}")
 
     def cpu_ms_a_pod(self, rounds: int) -> float:
         before = self.cpu_seconds()
@@ -173,10 +213,10 @@ class Stage:
         say(f"{right:.0f} of {ended:.0f} reservations ended in a binding to the reserved node")
 
     def resident_mib(self) -> float:
-        return self._status_mib("VmRSS")
+        return status_mib(self.slicewise, "VmRSS")
 
     def peak_mib(self) -> float:
-        return self._status_mib("VmHWM")
+        return status_mib(self.slicewise, "VmHWM")
 
     def relist_peak_mib(self) -> float:
         (self._proc / "clear_refs").write_text("5")  # Resets the peak.
@@ -187,9 +227,21 @@ class Stage:
         """Read the clock that clock_getcpuclockid(3) names. /proc counts only hundredths."""
         return time.clock_gettime(~self.slicewise.process.pid << 3 | 2)
 
-    def _status_mib(self, field: str) -> float:
-        (kib,) = re.findall(rf"{field}:\s*(\d+) kB", (self._proc / "status").read_text())
-        return int(kib) / 1024
+    def _load_command(self, rounds: int, warm_up: int, objects: int = 0) -> list[str | Path]:
+        flags = [f"-slicewise={self.slicewise.port}", f"-control={self.api.control_port}"]
+        flags += [f"-nodes={self.nodes}", f"-offered={objects or self.nodes}"]
+        flags += [f"-objects={objects > 0}", f"-first={self._pods_offered}"]
+        return [rig(), "load", *flags, f"-warm-up={warm_up}", f"-rounds={rounds}"]
+
+    def _samples(self, output: str, warm_up: int) -> list[Sample]:
+        samples = [Sample(**sample) for sample in json.loads(output)]
+        self._pods_offered += warm_up + sum(sample.server == "slicewise" for sample in samples)
+        return samples
+
+    def _is_quiet(self) -> bool:
+        before = self.cpu_seconds()
+        time.sleep(_QUIET_SECONDS)
+        return self.cpu_seconds() - before < _QUIET_SECONDS / 50
 
     def _is_ready(self) -> bool:
         return self.slicewise.get("/readyz").status == 200

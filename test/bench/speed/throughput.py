@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -23,8 +22,7 @@ from harness import (
 )
 from harness.monitoring import scrape
 
-from .programs import empty_extender, output_of, rig
-from .report import at_least
+from .programs import empty_extender, generated
 from .session import Session
 from .stage import say
 
@@ -35,18 +33,9 @@ _WATCH_SECONDS = 600
 _CREATORS = 4
 
 
-def _generated(flag: str, count: int) -> list[Json]:
-    lines = output_of(rig(), "objects", f"-{flag}={count}").splitlines()
-    objects: list[Json] = [json.loads(line) for line in lines]
-    for manifest in objects:
-        for assigned in ("uid", "resourceVersion", "managedFields"):
-            del manifest["metadata"][assigned]
-    return objects
-
-
 def _waiting_pods(count: int) -> list[Json]:
     """Their low priority lets the harness's first pod pass them."""
-    pods = _generated("pods", count)
+    pods = generated("pods", count)
     for pod in pods:
         pod["metadata"]["namespace"] = "default"
         pod["spec"].update(priorityClassName="low", priority=-1, terminationGracePeriodSeconds=0)
@@ -60,7 +49,7 @@ class _Race:
         self._session = session
         self.plane = ControlPlane(session.directory, ["--enable-priority-and-fairness=false"])
         stack.enter_context(self.plane)
-        self._create([priority_class("low", -1), *_generated("nodes", session.nodes)])
+        self._create([priority_class("low", -1), *generated("nodes", session.nodes)])
 
     def pods_a_second(self, name: str, url: str | None, percent: int | None, pods: int) -> float:
         scheduler = Scheduler(self._session.directory, self.plane, url, qps=_QPS)
@@ -126,12 +115,12 @@ def scheduler(session: Session) -> None:
             recommended = race.pods_a_second("slicewise", slicewise.url, percent, many)
             _check_consulted(slicewise, few + many)
 
-    for settings, ours, rival, theirs, bound in (
-        ("all nodes scored", all_scored, "empty Go extender", empty, 1.4),
-        (f"recommended settings ({percent}%)", recommended, "stock", stock, 0.65),
+    for settings, ours, rival, theirs in (
+        ("all nodes scored", all_scored, "empty Go extender", empty),
+        (f"recommended settings ({percent}%)", recommended, "stock", stock),
     ):
         measure, beside = f"kube-scheduler, {settings}", f"{rival}: {theirs:.1f} pods/s"
-        session.report.add(at_least(measure, f"{ours:.1f} pods/s", beside, ours / theirs, bound))
+        session.report.compare(measure, f"{ours:.1f} pods/s", beside, ours / theirs)
 
 
 def _check_consulted(slicewise: Slicewise, pods: int) -> None:

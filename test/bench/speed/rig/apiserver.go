@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -97,7 +98,9 @@ func writeIfFull(w http.ResponseWriter, text []byte) []byte {
 
 func appendEvent(text []byte, e event, version int) []byte {
 	text = append(append(append(text, `{"type":"`...), e.change...), `","object":`...)
-	if e.isNode {
+	if e.text != nil {
+		text = append(text, bytes.Replace(e.text, []byte("@version@"), []byte(strconv.Itoa(version)), 1)...)
+	} else if e.isNode {
 		text = appendNode(text, e.pod.node, withKind, version)
 	} else {
 		text = appendPod(text, e.pod, withKind, version)
@@ -185,6 +188,11 @@ func (s *apiServer) controls() http.Handler {
 	mux.HandleFunc("POST /burst", func(w http.ResponseWriter, r *http.Request) {
 		s.churn(intParameter(r, "events", 0))
 	})
+	mux.HandleFunc("POST /add", func(w http.ResponseWriter, r *http.Request) {
+		var pods []json.RawMessage
+		must(0, json.NewDecoder(r.Body).Decode(&pods))
+		s.add(pods)
+	})
 	mux.HandleFunc("POST /bind", func(w http.ResponseWriter, r *http.Request) {
 		s.bind(arrival(intParameter(r, "arrival", 0)), intParameter(r, "node", unbound))
 	})
@@ -208,6 +216,8 @@ func runAPIServer(flags *flag.FlagSet, arguments []string) error {
 	http.Handle("GET /api/v1/pods", s.serveCollection("Pod"))
 	http.Handle("GET /api/v1/namespaces/{namespace}/configmaps", s.serveCollection("ConfigMap"))
 	http.Handle("GET /api/v1/namespaces", s.serveCollection("Namespace"))
+	http.Handle("GET /api/v1/persistentvolumes", s.serveCollection("PersistentVolume"))
+	http.Handle("GET /api/v1/persistentvolumeclaims", s.serveCollection("PersistentVolumeClaim"))
 	http.Handle("GET /apis/batch/v1/jobs", s.serveCollection("Job"))
 	failed := make(chan error)
 	go func() { failed <- http.ListenAndServeTLS(loopback(*port), *certificate, *key, nil) }()

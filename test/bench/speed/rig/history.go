@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"math/rand"
 	"sync"
 )
@@ -14,6 +15,7 @@ type event struct {
 	change string
 	isNode bool // Then only pod.node counts.
 	pod    pod
+	text   []byte // A pod that the benchmark wrote, with @version@ to fill in.
 }
 
 // A history is the cluster and all its events. Resource version N+1 is the state after N events.
@@ -74,15 +76,25 @@ func (h *history) churn(count int) {
 		p := &h.pods[h.random.Intn(len(h.pods))]
 		switch draw := h.random.Intn(100); {
 		case draw < 3:
-			h.events = append(h.events, event{"MODIFIED", true, *p})
+			h.events = append(h.events, event{change: "MODIFIED", isNode: true, pod: *p})
 		case draw < 36 && len(h.events)+2 <= end:
 			old := *p
 			*p = successor(h.random, old, h.nextID)
 			h.nextID++
-			h.events = append(h.events, event{"DELETED", false, old}, event{"ADDED", false, *p})
+			h.events = append(h.events, event{change: "DELETED", pod: old}, event{change: "ADDED", pod: *p})
 		default:
-			h.events = append(h.events, event{"MODIFIED", false, *p})
+			h.events = append(h.events, event{change: "MODIFIED", pod: *p})
 		}
+	}
+	h.announce()
+}
+
+// add shows pods in the watch only.
+func (h *history) add(pods []json.RawMessage) {
+	h.Lock()
+	defer h.Unlock()
+	for _, text := range pods {
+		h.events = append(h.events, event{change: "ADDED", text: text})
 	}
 	h.announce()
 }
@@ -91,15 +103,15 @@ func (h *history) churn(count int) {
 func (h *history) bind(p pod, node int) {
 	h.Lock()
 	defer h.Unlock()
-	h.events = append(h.events, event{"ADDED", false, p})
+	h.events = append(h.events, event{change: "ADDED", pod: p})
 	if p.node = node; node == unbound {
-		h.events = append(h.events, event{"DELETED", false, p})
+		h.events = append(h.events, event{change: "DELETED", pod: p})
 	} else {
-		h.events = append(h.events, event{"MODIFIED", false, p})
+		h.events = append(h.events, event{change: "MODIFIED", pod: p})
 		h.arrivals = append(h.arrivals, p)
 	}
 	if len(h.arrivals) > arrivalsKept {
-		h.events = append(h.events, event{"DELETED", false, h.arrivals[0]})
+		h.events = append(h.events, event{change: "DELETED", pod: h.arrivals[0]})
 		h.arrivals = h.arrivals[1:]
 	}
 	h.announce()

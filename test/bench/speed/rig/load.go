@@ -11,18 +11,19 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand"
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	warmUpRounds = 10
-	checkEvery   = 50 // Decoding every reply would take longer than all the calls.
-	patience     = time.Minute
-	bindTime     = time.Millisecond // left for slicewise to take in a binding, at nobody's cost
+	checkEvery = 50 // Decoding every reply would take longer than all the calls.
+	patience   = time.Minute
+	bindTime   = time.Millisecond // left for slicewise to take in a binding, at nobody's cost
 )
 
 type server struct {
@@ -157,6 +158,12 @@ func (l *load) bind(number int) error {
 	return l.control.post(fmt.Sprintf("/bind?arrival=%d&node=%d", number, node), nil, &l.control.verdict)
 }
 
+func attend(stopped *atomic.Bool) {
+	fmt.Println("warm")
+	io.Copy(io.Discard, os.Stdin)
+	stopped.Store(true)
+}
+
 func runLoad(flags *flag.FlagSet, arguments []string) error {
 	var l load
 	slicewise := flags.Int("slicewise", 0, "its port")
@@ -165,6 +172,8 @@ func runLoad(flags *flag.FlagSet, arguments []string) error {
 	control := flags.Int("control", 0, "the fake API server's control port")
 	first := flags.Int("first", 0, "the number of the first pod")
 	rounds := flags.Int("rounds", 0, "how many pods to time")
+	warmUp := flags.Int("warm-up", 0, "how many pods to offer before those")
+	attended := flags.Bool("attended", false, "print a line once warm, and stop when stdin ends")
 	flags.IntVar(&l.nodes, "nodes", 0, "the cluster's size")
 	flags.IntVar(&l.offered, "offered", 0, "nodes in each request")
 	flags.BoolVar(&l.asObjects, "objects", false, "send Node objects, not names")
@@ -178,13 +187,18 @@ func runLoad(flags *flag.FlagSet, arguments []string) error {
 	if *echo != 0 {
 		l.servers = append(l.servers, dial("echo", *echo))
 	}
-	for round := range warmUpRounds + *rounds {
+	var stopped atomic.Bool
+	round := 0
+	for ; round < *warmUp+*rounds && !stopped.Load(); round++ {
+		if *attended && round == *warmUp {
+			go attend(&stopped)
+		}
 		if err := l.offer(*first+round, round%checkEvery == 0); err != nil {
 			return err
 		}
 	}
-	if 2*l.placed < warmUpRounds+*rounds {
+	if 2*l.placed < round {
 		return fmt.Errorf("slicewise had a favourite node for only %d pods", l.placed)
 	}
-	return json.NewEncoder(os.Stdout).Encode(l.samples[warmUpRounds*len(l.servers):])
+	return json.NewEncoder(os.Stdout).Encode(l.samples[*warmUp*len(l.servers):])
 }

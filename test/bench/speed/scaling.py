@@ -1,0 +1,64 @@
+"""How the CPU time of the commands that place many pods grows with the cluster."""
+
+from __future__ import annotations
+
+import math
+import resource
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import Json, clean_environment, slicewise_binary
+from harness.fleet import CHAT, EMBEDDING, NOTEBOOK, SWEEP, TRAINING, TUNING, Fleet
+from harness.reports import write_dump
+
+from .programs import output_of
+from .session import Session
+
+_STEP = 10
+_SMALL_SHARE = 0.04  # Of --nodes: 200 of 5,000.
+_POOL_SHARES = {"h100": 0.5, "l4": 0.25, "t4": 0.1, "a100": 0.05, "cpu": 0.1}
+_SMALL_RUNS = 3  # The fastest counts: a run this short is easily disturbed.
+
+Command = Callable[[Path, int], list[str | Path]]
+
+
+def _nodes(count: int) -> list[Json]:
+    sizes = {pool: math.ceil(share * count) for pool, share in _POOL_SHARES.items()}
+    return list(Fleet(sizes, zones=3).nodes())
+
+
+def _simulate(directory: Path, _size: int) -> list[str | Path]:
+    """Every policy fills the cluster once."""
+    mix = {CHAT: 4, EMBEDDING: 3, NOTEBOOK: 8, SWEEP: 4, TUNING: 2, TRAINING: 1}
+    workloads = [kind.workload(kind.name, pods) for kind, pods in mix.items()]
+    path = write_dump(directory / "workloads.json", workloads)
+    return ["simulate", "--workload", path, "--load", "100", "--seeds", "1"]
+
+
+def _explain(directory: Path, nodes: int) -> list[str | Path]:
+    deployment = EMBEDDING.workload("embedding", math.ceil(nodes / 2))
+    return ["explain", "-f", write_dump(directory / "deployment.json", [deployment])]
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _cpu_seconds(directory: Path, command: Command, nodes: int) -> float:
+    dump = write_dump(directory / "nodes.json", _nodes(nodes))
+    arguments = [*command(directory, nodes), "--snapshot", dump]
+    before = _children_seconds()
+    output_of(slicewise_binary(), *arguments, env=clean_environment(directory))
+    return _children_seconds() - before
+
+
+def scaling(session: Session) -> None:
+    session.clear_stage()
+    small = math.ceil(_SMALL_SHARE * session.nodes)
+    commands = {"`simulate`": _simulate, "`explain -f`, a replica for two nodes,": _explain}
+    for name, command in commands.items():
+        was = min(_cpu_seconds(session.directory, command, small) for _ in range(_SMALL_RUNS))
+        now = _cpu_seconds(session.directory, command, _STEP * small)
+        measure = f"CPU time of {name} at {_STEP * small:,} nodes"
+        session.report.compare(measure, f"{now:.2f} s", f"at {small:,}: {was:.3f} s", now / was)
