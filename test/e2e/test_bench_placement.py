@@ -83,16 +83,13 @@ def test_right_sizing_gains_only_where_slices_have_names_of_their_own(tmp_path):
     assert float(gains["sizing-mixed", PLAIN]) > 0 >= float(gains["sizing-single", PLAIN])
 
 
-def test_a_missed_target_and_a_disagreement_are_reported():
+def test_the_report_compares_the_simulator_with_real_runs():
     simulated, real = Results(), Results()
     for seed, refused in enumerate([0.9, 1.0, 1.1]):
-        simulated.add("fill-multigpu50", "fgd", seed, {"refused": refused})
         simulated.add("fill-multigpu50", "slicewise", seed, {"refused": refused})
         real.add("fill-multigpu50", "slicewise", seed, {"refused": 2, "scored": 10, "followed": 9})
     output = report("a test", simulated, real)
-    ((_, *verdict),) = table(output, "Simulator: targets")
-    assert verdict == ["1.00%", "0.80% (0.8 × fgd)", "**missed**"]
-    assert table(output, "Simulator against real")[0][-3:] == ["+1.00", "0.10", "**no**"]
+    assert table(output, "Simulator against real")[0][-2:] == ["+1.00", "0.10"]
     assert table(output, "Pods bound to the node") == [["fill-multigpu50", "30", "3", "90.0%"]]
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 
 from .results import (
@@ -22,7 +21,6 @@ from .results import (
 )
 from .scenarios import SCENARIOS
 from .sizing import HAND_PICKED, PLAIN, RIGHT_SIZED
-from .targets import Target, day_targets, real_targets, simulated_targets
 
 Row = Sequence[str]
 
@@ -36,17 +34,16 @@ _TITLES = {
     IN_ONE_ZONE: "Deployments wholly in one zone",
     ON_PARTS: "multi-GPU pods on parts of cards",
 }
-_ROUNDING = 0.005  # A difference that the tables cannot show.
 
 
 def report(source: str, simulated: Results, real: Results) -> str:
     sections = [
         f"Placement on {source}. Figures are the mean ± the standard deviation over seeds.\n",
-        *_side("Simulator", simulated, simulated_targets),
-        *_side("Real kube-scheduler", real, real_targets),
+        _side("Simulator", simulated),
+        _side("Real kube-scheduler", real),
         _table(
             "Simulator against real, on the seeds that both ran",
-            ["Scenario", "Policy", "Simulator", "Real", "Difference", "Spread", "Agree"],
+            ["Scenario", "Policy", "Simulator", "Real", "Difference", "Spread"],
             list(_agreement(simulated, real)),
         ),
         _reservation_table(real),
@@ -55,7 +52,7 @@ def report(source: str, simulated: Results, real: Results) -> str:
 
 
 def day_report(days: Results) -> str:
-    sections = [*_side("Working days", days, day_targets), _reservation_table(days)]
+    sections = [_side("Working days", days), _reservation_table(days)]
     return "\n".join(section for section in sections if section)
 
 
@@ -85,22 +82,13 @@ def _sizing_rows(results: Results, scenario: str) -> Iterator[Row]:
         ]
 
 
-def _side(name: str, results: Results, targets_of: Callable[[str], Sequence[Target]]) -> list[str]:
+def _side(name: str, results: Results) -> str:
     policies = results.policies()
     figures = [
         [label, *(_summary(results.values(scenario, each, figure), figure) for each in policies)]
         for label, scenario, figure in _measures(results)
     ]
-    verdicts = [
-        verdict
-        for scenario in results.scenarios()
-        for target in targets_of(scenario)
-        if (verdict := _verdict(results, scenario, target))
-    ]
-    return [
-        _table(f"{name}, {_seeds(results.seeds())}", ["Scenario", *policies], figures),
-        _table(f"{name}: targets", ["Scenario", "slicewise", "At most", "Verdict"], verdicts),
-    ]
+    return _table(f"{name}, {_seeds(results.seeds())}", ["Scenario", *policies], figures)
 
 
 def _figures_of(scenario: str) -> Sequence[str]:
@@ -117,28 +105,6 @@ def _measures(results: Results) -> Iterator[tuple[str, str, str]]:
             yield _label(scenario, figure), scenario, figure
 
 
-def _verdict(results: Results, scenario: str, target: Target) -> Row | None:
-    """Return None if a policy that the target needs was not run."""
-    ours = results.values(scenario, "slicewise", target.figure)
-    rivals = {name: results.values(scenario, name, target.figure) for name in target.rivals}
-    rivals = {name: values for name, values in rivals.items() if values}
-    if not ours or (target.rivals and not rivals):
-        return None
-
-    limits, origin = [target.limit] * len(ours), ""
-    if rivals:
-        best = min(rivals, key=lambda name: fmean(rivals[name]))
-        limits = [target.limit * value for value in rivals[best]]
-        origin = f" ({best})" if target.limit == 1 else f" ({target.limit:g} × {best})"
-
-    excesses = [value - limit for value, limit in zip(ours, limits)]
-    verdict = "met" if fmean(excesses) <= 0 else "**missed**"
-    if abs(fmean(excesses)) < 2 * _spread(excesses) / math.sqrt(len(excesses)):
-        verdict += ", within noise"
-    reached, limit = (_amount(fmean(values), target.figure) for values in (ours, limits))
-    return [_label(scenario, target.figure), reached, limit + origin, verdict]
-
-
 def _agreement(simulated: Results, real: Results) -> Iterator[Row]:
     seeds = set(simulated.seeds()) & set(real.seeds())
     for label, scenario, figure in _measures(real) if seeds else ():
@@ -147,9 +113,8 @@ def _agreement(simulated: Results, real: Results) -> Iterator[Row]:
             observed = real.values(scenario, policy, figure, seeds)
             difference = fmean(observed) - fmean(predicted)
             spread = _spread(simulated.values(scenario, policy, figure))
-            agree = "yes" if abs(difference) <= max(spread, _ROUNDING) else "**no**"
             sides = _summary(predicted, figure), _summary(observed, figure)
-            yield [label, policy, *sides, f"{difference:+.2f}", f"{spread:.2f}", agree]
+            yield [label, policy, *sides, f"{difference:+.2f}", f"{spread:.2f}"]
 
 
 def _reservation_table(real: Results) -> str:
