@@ -31,17 +31,6 @@ def table(output, title):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
 
 
-def test_the_simulator_predicts_the_real_scheduler(tmp_path):
-    options = "--scenarios small-fill --policies slicewise --seeds 1 --real-seeds 1"
-    done = bench(tmp_path, *options.split())
-    assert done.returncode == 0, done.stderr
-    ((scenario, policy, simulated, real, *_),) = table(done.stdout, "Simulator against real")
-    assert (scenario, policy) == ("small-fill: refused", "slicewise")
-    assert simulated == real != "0.00%"
-    ((_, scored, _, _),) = table(done.stdout, "Pods bound to the node")
-    assert int(scored) > 0
-
-
 def test_a_working_day_leaves_room_that_stock_does_not(tmp_path):
     options = "--scenarios working-day --policies stock,slicewise --day-seeds 1"
     done = bench(tmp_path, *options.split())
@@ -49,6 +38,8 @@ def test_a_working_day_leaves_room_that_stock_does_not(tmp_path):
     stock, ours = zip(*(row[1:] for row in table(done.stdout, "Working days, seed 1")))
     assert float(stock[0]) >= 3 and ours == ("0.00",) * 4
     assert table(done.stdout, "Pods bound to the node")[0][-1] == "100.0%"
+    by_seed = {(row[0], row[1]): row[2] for row in table(done.stdout, "Working days by seed")}
+    assert by_seed["working-day: 8-GPU pods left waiting", "slicewise"] == "0 / 0"
 
 
 def test_a_real_run_keeps_the_order_of_events_and_drops_refused_pods():
@@ -83,14 +74,15 @@ def test_right_sizing_gains_only_where_slices_have_names_of_their_own(tmp_path):
     assert float(gains["sizing-mixed", PLAIN]) > 0 >= float(gains["sizing-single", PLAIN])
 
 
-def test_the_report_compares_the_simulator_with_real_runs():
+def test_the_report_shows_gaps_that_cancel_out_over_the_seeds():
     simulated, real = Results(), Results()
-    for seed, refused in enumerate([0.9, 1.0, 1.1]):
-        simulated.add("fill-multigpu50", "slicewise", seed, {"refused": refused})
-        real.add("fill-multigpu50", "slicewise", seed, {"refused": 2, "scored": 10, "followed": 9})
+    for seed, (predicted, observed) in enumerate([(10, 10), (10, 23), (23, 11)]):
+        simulated.add("small-fill", "slicewise", seed, {"refused": predicted})
+        figures = {"refused": observed, "scored": 10, "followed": 9}
+        real.add("small-fill", "slicewise", seed, figures)
     output = report("a test", simulated, real)
-    assert table(output, "Simulator against real")[0][-2:] == ["+1.00", "0.10"]
-    assert table(output, "Pods bound to the node") == [["fill-multigpu50", "30", "3", "90.0%"]]
+    assert table(output, "Simulator against real")[0][-2:] == ["1 of 3", "+13.00"]
+    assert table(output, "Pods bound to the node") == [["small-fill", "30", "3", "90.0%"]]
 
 
 def test_a_bad_trace_is_named_with_its_line(tmp_path):

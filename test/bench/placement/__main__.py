@@ -74,8 +74,10 @@ def parse_options() -> argparse.Namespace:
     options.scenarios = [name for name in options.scenarios if name in SCENARIOS]
     if options.only == "real" and not options.scenarios + options.days:
         parser.error("the sizing scenarios run only in the simulator")
-    if options.only == "simulator" and not options.scenarios + options.sizing:
-        parser.error("the working days run only through a real kube-scheduler")
+    options.simulated_days = [name for name in options.days if not DAYS[name].changes]
+    simulated = options.scenarios + options.sizing + options.simulated_days
+    if options.only == "simulator" and not simulated:
+        parser.error("a working day with churn runs only through a real kube-scheduler")
     return options
 
 
@@ -92,6 +94,15 @@ def simulate(trace: Trace, options: argparse.Namespace, names: list[str]) -> Res
             for seed, by_policy in zip(options.seeds, pool.map(run, options.seeds)):
                 for policy, figures in by_policy.items():
                     results.add(name, policy, seed, figures)
+    return results
+
+
+def simulate_days(trace: Trace, options: argparse.Namespace) -> Results:
+    results = Results()
+    runner = simulator.Simulator(trace, options.cache, options.config)
+    for name, seed in product(options.simulated_days, options.day_seeds):
+        for policy, figures in runner.run_day(DAYS[name], seed, options.policies).items():
+            results.add(name, policy, seed, figures)
     return results
 
 
@@ -130,6 +141,7 @@ def main() -> None:
         trace = read_openb(options.trace) if options.trace else generate()
         simulated = simulate(trace, options, options.scenarios)
         sized = simulate(trace, options, options.sizing)
+        simulated_days = Results() if options.only == "real" else simulate_days(trace, options)
         observed = Results() if options.only == "simulator" else schedule(trace, options)
         days = Results() if options.only == "simulator" else work(options)
     except (HarnessError, OSError) as error:
@@ -137,7 +149,8 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit("bench-placement: interrupted")
     traced = report(trace.name, simulated, observed) if options.scenarios or options.sizing else ""
-    print("\n".join(filter(None, [day_report(days), traced + sizing_report(sized)])), end="")
+    parts = [day_report(simulated_days, days), traced + sizing_report(sized)]
+    print("\n".join(filter(None, parts)), end="")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs workloads through a real kube-scheduler, each on a control plane of its own."""
+"""Runs workloads through a real kube-scheduler."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ from .workload import ANY_MODE, ONLY_WHOLE, Job, Workload
 POLICIES = ("stock", "tuned", "slicewise")
 
 _QPS = 5000  # Enough that kube-scheduler never waits for its own rate limit.
+_APISERVER_FLAGS = ["--enable-priority-and-fairness=false"]
 _SHARING_LABEL = "nvidia.com/gpu.sharing-strategy"
 _MIG_LABEL = "nvidia.com/gpu.slices.gi"
 
@@ -42,6 +43,7 @@ _MIG_LABEL = "nvidia.com/gpu.slices.gi"
 class RealScheduler:
     config: Path | None  # slicewise's
     burst: int
+    plane: ControlPlane | None = None  # To empty and reuse, in place of a new one for each run.
 
     def run(self, workload: Workload, policy: str, warm_up: float) -> Figures:
         pods = [_manifest(job, index, policy) for index, job in enumerate(workload.jobs)]
@@ -64,8 +66,8 @@ class RealScheduler:
     ) -> Iterator[tuple[ControlPlane, Slicewise | None]]:
         with ExitStack() as stack:
             directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-            plane = ControlPlane(directory, ["--enable-priority-and-fairness=false"])
-            stack.enter_context(plane)
+            plane = self.plane or stack.enter_context(ControlPlane(directory, _APISERVER_FLAGS))
+            Cluster(plane.api).reset()
             Cluster(plane.api).create(*nodes)
 
             slicewise = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from statistics import fmean, stdev
 
 from .results import (
@@ -34,6 +35,7 @@ _TITLES = {
     IN_ONE_ZONE: "Deployments wholly in one zone",
     ON_PARTS: "multi-GPU pods on parts of cards",
 }
+_ROUNDING = 0.005  # A difference that the tables cannot show.
 
 
 def report(source: str, simulated: Results, real: Results) -> str:
@@ -43,7 +45,7 @@ def report(source: str, simulated: Results, real: Results) -> str:
         _side("Real kube-scheduler", real),
         _table(
             "Simulator against real, on the seeds that both ran",
-            ["Scenario", "Policy", "Simulator", "Real", "Difference", "Spread"],
+            ["Scenario", "Policy", "Simulator", "Real", "Equal seeds", "Largest gap"],
             list(_agreement(simulated, real)),
         ),
         _reservation_table(real),
@@ -51,8 +53,17 @@ def report(source: str, simulated: Results, real: Results) -> str:
     return "\n".join(section for section in sections if section)
 
 
-def day_report(days: Results) -> str:
-    sections = [_side("Working days", days), _reservation_table(days)]
+def day_report(simulated: Results, real: Results) -> str:
+    sections = [
+        _side("Working days", real),
+        _side("Simulated working days", simulated),
+        _table(
+            "Working days by seed: simulated / real",
+            ["Scenario", "Policy", *map(str, real.seeds())],
+            list(_days_by_seed(simulated, real)),
+        ),
+        _reservation_table(real),
+    ]
     return "\n".join(section for section in sections if section)
 
 
@@ -102,19 +113,32 @@ def _measures(results: Results) -> Iterator[tuple[str, str, str]]:
     """Yield a label, a scenario and a figure for each row."""
     for scenario in results.scenarios():
         for figure in _figures_of(scenario):
-            yield _label(scenario, figure), scenario, figure
+            if results.has(scenario, figure):
+                yield _label(scenario, figure), scenario, figure
+
+
+def _pairs(
+    simulated: Results, real: Results, scenario: str, policy: str, figure: str
+) -> list[tuple[float, float]]:
+    """Return the simulated and the real figure of each seed that both ran."""
+    seeds = set(simulated.seeds()) & set(real.seeds())
+    predicted = simulated.values(scenario, policy, figure, seeds)
+    return list(zip(predicted, real.values(scenario, policy, figure, seeds)))
 
 
 def _agreement(simulated: Results, real: Results) -> Iterator[Row]:
-    seeds = set(simulated.seeds()) & set(real.seeds())
-    for label, scenario, figure in _measures(real) if seeds else ():
-        for policy in real.policies():
-            predicted = simulated.values(scenario, policy, figure, seeds)
-            observed = real.values(scenario, policy, figure, seeds)
-            difference = fmean(observed) - fmean(predicted)
-            spread = _spread(simulated.values(scenario, policy, figure))
-            sides = _summary(predicted, figure), _summary(observed, figure)
-            yield [label, policy, *sides, f"{difference:+.2f}", f"{spread:.2f}"]
+    for (label, scenario, figure), policy in product(_measures(real), real.policies()):
+        if pairs := _pairs(simulated, real, scenario, policy, figure):
+            gaps = [observed - predicted for predicted, observed in pairs]
+            equal = sum(abs(gap) < _ROUNDING for gap in gaps)
+            means = [_amount(fmean(side), figure) for side in zip(*pairs)]
+            yield [label, policy, *means, f"{equal} of {len(gaps)}", f"{max(gaps, key=abs):+.2f}"]
+
+
+def _days_by_seed(simulated: Results, real: Results) -> Iterator[Row]:
+    for (label, day, figure), policy in product(_measures(simulated), simulated.policies()):
+        if pairs := _pairs(simulated, real, day, policy, figure):
+            yield [label, policy, *(f"{one:g} / {other:g}" for one, other in pairs)]
 
 
 def _reservation_table(real: Results) -> str:

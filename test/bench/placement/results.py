@@ -42,6 +42,10 @@ class Results:
     def seeds(self) -> list[int]:
         return sorted({seed for by_seed in self.runs.values() for seed in by_seed})
 
+    def has(self, scenario: str, figure: str) -> bool:
+        runs = (by_seed for (name, _), by_seed in self.runs.items() if name == scenario)
+        return any(figure in figures for by_seed in runs for figures in by_seed.values())
+
     def values(
         self, scenario: str, policy: str, figure: str, seeds: Iterable[int] | None = None
     ) -> list[float]:

@@ -5,14 +5,25 @@ from __future__ import annotations
 import hashlib
 import json
 import subprocess
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness import ROOT, HarnessError, Json, slicewise_binary
 
-from .results import PODS_SERVED, REFUSED, SHARERS, SMALL_PODS_REFUSED, WHOLE_REFUSED, Figures
+from .results import (
+    LARGE_WAITING,
+    OTHERS_WAITING,
+    PODS_SERVED,
+    REFUSED,
+    SHARERS,
+    SMALL_PODS_REFUSED,
+    WHOLE_REFUSED,
+    Figures,
+)
 from .scenarios import Scenario
 from .trace import Trace
+from .working_day import Day, gpus_of
 from .workload import Job
 
 POLICIES = ("stock", "tuned", "best-fit", "fgd", "pooled", "slicewise")
@@ -45,25 +56,45 @@ class Simulator:
         sample_percent: int = 100,
         right_sizes: bool = False,
     ) -> dict[str, Figures]:
-        nodes, pods = self._inputs(scenario, seed)
-        command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json"]
+        flags = ["--seeds", "1", "--seed", str(seed), "--sample", str(sample_percent)]
+        flags += ["--right-size"] if right_sizes else []
+        report = self.report(scenario, seed, policies, *flags)
+        return {policy["name"]: _figures(policy) for policy in report["policies"]}
+
+    def report(self, scenario: Scenario, seed: int, policies: Sequence[str], *flags: str) -> Json:
+        """Return the whole output. `seed` draws the workload; the seeds in `flags` break ties."""
+        flags += ("--warm-up", f"{scenario.warm_up:g}") if scenario.warm_up else ()
+        flags += ("--pin-modes",) if scenario.has_modes else ()
+        return self._simulate(*self._inputs(scenario, seed), policies, *flags)
+
+    def run_day(self, day: Day, seed: int, policies: Sequence[str]) -> dict[str, Figures]:
+        """A workload file cannot express a day's changes, so the day must have none."""
+        nodes, pods = self._files(f"{day.name}-{seed}")
+        workloads = day.workloads(seed)
+        _write_list(nodes, day.nodes(seed))
+        _write_list(pods, workloads)
+        report = self._simulate(nodes, pods, policies, "--seeds", "1", "--seed", str(seed))
+        return {policy["name"]: _day_figures(policy, workloads) for policy in report["policies"]}
+
+    def _simulate(self, nodes: Path, pods: Path, policies: Sequence[str], *flags: str) -> Json:
+        command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json", *flags]
         command += ["--snapshot", nodes, "--workload", pods, "--policy", ",".join(policies)]
-        command += ["--seeds", "1", "--seed", str(seed), "--sample", str(sample_percent)]
-        command += ["--warm-up", f"{scenario.warm_up:g}"] if scenario.warm_up else []
-        command += ["--pin-modes"] if scenario.has_modes else []
-        command += ["--right-size"] if right_sizes else []
         command += ["--config", self._config] if self._config else []
         done = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE)
         if done.returncode != 0:
-            raise HarnessError(f"{scenario.name}, seed {seed}: {done.stderr.strip()}")
-        return {policy["name"]: _figures(policy) for policy in json.loads(done.stdout)["policies"]}
+            raise HarnessError(f"{pods.parent.name}: {done.stderr.strip()}")
+        report: Json = json.loads(done.stdout)
+        return report
+
+    def _files(self, name: str) -> tuple[Path, Path]:
+        folder = self._cache / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / "nodes.json", folder / "pods.json"
 
     def _inputs(self, scenario: Scenario, seed: int) -> tuple[Path, Path]:
-        folder = self._cache / f"{scenario.name}-{seed}"
-        nodes, pods = folder / "nodes.json", folder / "pods.json"
+        nodes, pods = self._files(f"{scenario.name}-{seed}")
         if not pods.exists():
             workload = scenario.workload(self._trace, seed)
-            folder.mkdir(parents=True, exist_ok=True)
             _write_list(nodes, workload.nodes)
             _write_list(pods, [_timed(job, index) for index, job in enumerate(workload.jobs)])
         return nodes, pods
@@ -89,3 +120,17 @@ def _write_list(path: Path, items: list[Json]) -> None:
 def _figures(policy: Json) -> Figures:
     names = (REFUSED, WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS, PODS_SERVED)
     return {name: policy[name]["mean"] for name in names}
+
+
+def _day_figures(policy: Json, workloads: list[Json]) -> Figures:
+    """The output has only totals. They suffice, since a day's pods ask for 0, 1, 2 or 8 GPUs."""
+    pods: Counter[int] = Counter()
+    for workload in workloads:
+        spec = workload["spec"]
+        pods[gpus_of(workload)] += spec.get("replicas", spec.get("parallelism"))
+    refused_gpus = policy[REFUSED]["mean"] / 100 * sum(gpus * count for gpus, count in pods.items())
+    with_gpus = sum(pods.values()) - pods[0] - policy[PODS_SERVED]["mean"]
+    with_several = policy["largePodsRefused"]["mean"]
+    with_eight = round((refused_gpus - with_gpus - with_several) / 6)
+    others = with_gpus - with_eight + policy["cpuPodsRefused"]["mean"]
+    return {LARGE_WAITING: with_eight, OTHERS_WAITING: others}

@@ -38,6 +38,25 @@ def _drawn_fleet(rng: Random) -> Fleet:
     return Fleet({pool: rng.randint(*ends) for pool, ends in ranges.items()}, rng.randint(2, 4))
 
 
+class _Draws:
+    def __init__(self, rng: Random) -> None:
+        self._rng = rng
+        self._serials = count()
+
+    def workload(self, kind: Kind) -> Json:
+        return kind.workload(f"{kind.name}-{next(self._serials)}", self._rng.choice(_DAY[kind][1]))
+
+    def morning(self) -> list[tuple[Kind, Json]]:
+        workloads = [(kind, self.workload(kind)) for kind in _DAY for _ in range(_DAY[kind][0])]
+        self._rng.shuffle(workloads)
+        return workloads
+
+
+def _last(fleet: Fleet) -> Json:
+    """It fits if the day has left all but five of the large nodes empty."""
+    return TRAINING.workload("last", fleet.nodes_by_pool["h100"] - 5)
+
+
 @dataclass(frozen=True)
 class Day:
     name: str
@@ -47,17 +66,18 @@ class Day:
     def nodes(self, seed: int) -> list[Json]:
         return list(self.fleet(Random(seed)).nodes())
 
+    def workloads(self, seed: int) -> list[Json]:
+        """Return those of a day without changes, in order."""
+        rng = Random(seed)
+        fleet = self.fleet(rng)
+        return [*(workload for _, workload in _Draws(rng).morning()), _last(fleet)]
+
     def play(self, cluster: Cluster, seed: int) -> Figures:
         """Each step waits until the one before is decided. No draw depends on an outcome."""
         rng = Random(seed)
         fleet = self.fleet(rng)
-        serials = count()
-
-        def draw(kind: Kind) -> Json:
-            return kind.workload(f"{kind.name}-{next(serials)}", rng.choice(_DAY[kind][1]))
-
-        workloads = [(kind, draw(kind)) for kind in _DAY for _ in range(_DAY[kind][0])]
-        rng.shuffle(workloads)
+        draws = _Draws(rng)
+        workloads = draws.morning()
         for _, workload in workloads:
             controllers.run(cluster, workload)
         for _ in range(self.changes):
@@ -65,15 +85,20 @@ class Day:
             kind, workload = workloads[index]
             if workload["kind"] != "Deployment":
                 controllers.remove(cluster, workload)
-                workloads[index] = kind, draw(kind)
+                workloads[index] = kind, draws.workload(kind)
                 controllers.run(cluster, workloads[index][1])
             else:
                 controllers.roll(cluster, workload)
                 controllers.scale(cluster, workload, rng.randint(2, max(_DAY[kind][1])))
-        # It fits if the day has left all but five of the large nodes empty.
-        last = TRAINING.workload("last", fleet.nodes_by_pool["h100"] - 5)
+        last = _last(fleet)
         controllers.run(cluster, last)
         return _measure(cluster, [last, *(workload for _, workload in workloads)])
+
+
+def gpus_of(workload: Json) -> int:
+    """Return what each of its pods asks for."""
+    (container,) = workload["spec"]["template"]["spec"]["containers"]
+    return int(container["resources"]["limits"].get(GPU, 0))
 
 
 def _measure(cluster: Cluster, workloads: list[Json]) -> Figures:
@@ -81,8 +106,7 @@ def _measure(cluster: Cluster, workloads: list[Json]) -> Figures:
     labels = {node["metadata"]["name"]: node["metadata"]["labels"] for node in nodes}
     figures = dict.fromkeys((LARGE_WAITING, OTHERS_WAITING, IN_ONE_ZONE, ON_PARTS), 0.0)
     for workload in workloads:
-        (container,) = workload["spec"]["template"]["spec"]["containers"]
-        gpus = int(container["resources"]["limits"].get(GPU, 0))
+        gpus = gpus_of(workload)
         homes = [node_of(each) for each in controllers.pods_of(cluster, workload)]
         placed = [labels[home] for home in homes if home]
         figures[LARGE_WAITING if gpus == 8 else OTHERS_WAITING] += len(homes) - len(placed)
