@@ -3,9 +3,9 @@
 #ifndef SLICEWISE_EXPLAIN_H
 #define SLICEWISE_EXPLAIN_H
 
-#include "base/arena.h"
 #include "base/buffer.h"
 #include "cache/journal.h"
+#include "policy/model/arena.h"
 #include "policy/model/obstacles.h"
 #include "policy/schedule/overlay.h"
 

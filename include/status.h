@@ -2,10 +2,10 @@
 #ifndef SLICEWISE_STATUS_H
 #define SLICEWISE_STATUS_H
 
-#include "base/arena.h"
 #include "cache/cache.h"
 #include "policy/gpu/breach.h"
 #include "policy/gpu/stranded.h"
+#include "policy/model/arena.h"
 #include "policy/schedule/rejections.h"
 
 enum {

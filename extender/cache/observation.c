@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "assumed_pods.h"
-#include "base/arena.h"
 #include "base/log.h"
 #include "judge.h"
 #include "offer.h"
+#include "policy/model/arena.h"
 #include "store_nodes.h"
 #include "store_pods.h"
 

@@ -1,11 +1,11 @@
 #include "unschedulable_pods.h"
 
 #include "assumed_pods.h"
-#include "base/arena.h"
 #include "base/intern.h"
 #include "decode/decode.h"
 #include "judge.h"
 #include "nomination.h"
+#include "policy/model/arena.h"
 #include "policy/model/quantity.h"
 #include "store_nodes.h"
 #include "store_pods.h"

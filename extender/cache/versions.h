@@ -2,8 +2,8 @@
 #ifndef SLICEWISE_CACHE_VERSIONS_H
 #define SLICEWISE_CACHE_VERSIONS_H
 
-#include "base/arena.h"
 #include "decode/dump.h"
+#include "policy/model/arena.h"
 
 /* Start from a zeroed one. */
 struct versions {

@@ -2,8 +2,8 @@
 #ifndef SLICEWISE_CLI_COMMAND_H
 #define SLICEWISE_CLI_COMMAND_H
 
-#include "base/arena.h"
 #include "base/buffer.h"
+#include "policy/model/arena.h"
 #include "policy/model/objects.h"
 
 enum exit_code {

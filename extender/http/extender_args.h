@@ -2,9 +2,9 @@
 #ifndef SLICEWISE_HTTP_EXTENDER_ARGS_H
 #define SLICEWISE_HTTP_EXTENDER_ARGS_H
 
-#include "base/arena.h"
 #include "base/buffer.h"
 #include "cache/decision.h"
+#include "policy/model/arena.h"
 
 /* Points into the body and the arena. */
 struct extender_args {

@@ -3,9 +3,9 @@
 #ifndef SLICEWISE_KUBE_ACCESS_H
 #define SLICEWISE_KUBE_ACCESS_H
 
-#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "policy/model/arena.h"
 
 enum {
     SECRET_LIMIT_BYTES = 4 * 1024 * 1024, /* the system's whole CA bundle is 200 KB */

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_SIMULATE_RUN_H
 #define SLICEWISE_SIMULATE_RUN_H
 
-#include "base/arena.h"
+#include "policy/model/arena.h"
 #include "policy/schedule/rank.h"
 #include "random.h"
 #include "simulate/engine.h"

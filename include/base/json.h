@@ -5,9 +5,9 @@
 #include <cjson/cJSON.h>
 #include <stdint.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "policy/model/arena.h"
 
 /* Installs cJSON's process-wide hooks. Call once, before starting threads. */
 void json_init(void);

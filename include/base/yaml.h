@@ -4,9 +4,9 @@
 
 #include <cjson/cJSON.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "policy/model/arena.h"
 
 enum yaml_kind {
     YAML_NULL,

@@ -2,8 +2,8 @@
 #ifndef SLICEWISE_DECODE_BUDGETS_H
 #define SLICEWISE_DECODE_BUDGETS_H
 
-#include "base/arena.h"
 #include "decode/dump.h"
+#include "policy/model/arena.h"
 #include "policy/model/objects.h"
 
 struct budget {

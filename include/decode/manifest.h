@@ -2,8 +2,8 @@
 #ifndef SLICEWISE_DECODE_MANIFEST_H
 #define SLICEWISE_DECODE_MANIFEST_H
 
-#include "base/arena.h"
 #include "decode/dump.h"
+#include "policy/model/arena.h"
 
 enum {
     MANIFEST_MAX_REPLICAS = 1000 * 1000,

@@ -2,7 +2,8 @@
 #ifndef SLICEWISE_DECODE_SELECTOR_H
 #define SLICEWISE_DECODE_SELECTOR_H
 
-#include "base/arena.h"
+#include "base/error.h"
+#include "policy/model/arena.h"
 #include "policy/model/objects.h"
 
 /* Reads a list such as "a=b, c!=d, e in (f, g), h notin (i), j, !k, l>1". The result lives in the

@@ -162,7 +162,7 @@ def test_other_resources_count_and_unevaluated_constraints_are_named(report):
         ("b", []),
         ("a", ["short_of_resource"]),
     ]
-    assert "its volume claims" in found["notEvaluated"]
+    assert "volume claims that are unbound or were not read" in found["notEvaluated"]
 
 
 def test_a_thousand_nodes_fit_a_screen(explain):

@@ -193,10 +193,10 @@ def test_it_lists_what_it_ignored(inputs):
     command = inputs(TWO_NODES, [*pods, {"kind": "Service", "metadata": {"name": "s"}}])
 
     assert report_of(*command)["ignored"] == [
-        {"what": "preferences, in the baselines", "pods": 2},
+        {"what": "preferences, in best-fit and fgd", "pods": 2},
         {"what": "kinds other than Pod, Deployment, StatefulSet and Job", "objects": 1},
     ]
-    assert "preferences, in the baselines (2 pods)" in output_of(*command)
+    assert "preferences, in best-fit and fgd (2 pods)" in output_of(*command)
 
 
 def test_slicewise_is_not_another_scheduler(inputs):
@@ -204,7 +204,7 @@ def test_slicewise_is_not_another_scheduler(inputs):
 
     ignored = report_of(*inputs(TWO_NODES, pods))["ignored"]
 
-    assert ignored == [{"what": "another scheduler's name", "pods": 1}]
+    assert ignored == [{"what": "the rules of another scheduler", "pods": 1}]
 
 
 @pytest.mark.parametrize(

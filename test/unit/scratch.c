@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/arena.h"
 #include "base/file.h"
+#include "policy/model/arena.h"
 
 static struct arena strings;
 static char *directory;

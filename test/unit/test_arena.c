@@ -1,7 +1,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/arena.h"
+#include "policy/model/arena.h"
 #include "suite.h"
 
 TEST(allocations_keep_their_contents_as_the_arena_grows)

@@ -1,6 +1,6 @@
 /* Defines HAS_ASAN in a build with AddressSanitizer, which GCC and Clang announce differently. */
-#ifndef SLICEWISE_BASE_ASAN_H
-#define SLICEWISE_BASE_ASAN_H
+#ifndef SLICEWISE_POLICY_MODEL_ASAN_H
+#define SLICEWISE_POLICY_MODEL_ASAN_H
 
 #if defined(__SANITIZE_ADDRESS__)
 #define HAS_ASAN

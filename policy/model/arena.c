@@ -1,4 +1,4 @@
-#include "base/arena.h"
+#include "policy/model/arena.h"
 
 #include <stdalign.h>
 #include <stdarg.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "asan.h"
+#include "policy/model/asan.h"
 #include "policy/model/memory.h"
 
 enum {

@@ -1,11 +1,9 @@
 /* Memory that is allocated piecemeal and freed at once. Not thread-safe. */
-#ifndef SLICEWISE_BASE_ARENA_H
-#define SLICEWISE_BASE_ARENA_H
+#ifndef SLICEWISE_POLICY_MODEL_ARENA_H
+#define SLICEWISE_POLICY_MODEL_ARENA_H
 
 #include <stdbool.h>
 #include <stddef.h>
-
-#include "base/error.h"
 
 /* A zeroed arena is empty and has no limit. */
 struct arena {
@@ -20,7 +18,8 @@ void *arena_alloc(struct arena *arena, size_t size);
 void *arena_calloc(struct arena *arena, size_t count, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
-char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+__attribute__((format(printf, 2, 3))) char *arena_printf(struct arena *arena, const char *format,
+                                                         ...);
 
 #define ARENA_NEW(arena, type, count) ((type *)arena_calloc(arena, count, sizeof(type)))
 
