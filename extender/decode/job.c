@@ -125,5 +125,7 @@ void job_decode(const cJSON *json, struct job_object *job)
         .retries = as_count(as_count(limit) - count_failures(spec, status)),
         .index_retries = as_count(json_integer(spec, "backoffLimitPerIndex", INT32_MAX)),
         .on_eviction = action_on_eviction(spec),
+        .runs_in_turns =
+            json_integer(spec, "completions", 0) > json_integer(spec, "parallelism", 1),
     };
 }

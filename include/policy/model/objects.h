@@ -256,6 +256,7 @@ struct job_object {
     int32_t retries;       /* how many more of its pods may fail */
     int32_t index_retries; /* backoffLimitPerIndex; INT32_MAX if it has none */
     enum failure_action on_eviction;
+    bool runs_in_turns; /* it needs more completions than it runs at once */
 };
 
 struct namespace_object {

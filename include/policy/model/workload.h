@@ -13,6 +13,13 @@ const char *workload_gang_label(const struct labels *labels);
 /* Reads the pod's namespace and owner, and `labels` in place of its own. */
 struct workload_identity workload_of(const struct pod *pod, const struct labels *labels);
 
+/* The pods of its workload are taken to be of use only together. Nothing shows whether a Job's pods
+ * need each other, unless they never all run at once. `job` is NULL if it is not known. */
+static inline bool pod_starts_with_peers(const struct pod *pod, const struct job_object *job)
+{
+    return pod->traits->workload.kind == WORKLOAD_JOB && !(job && job->runs_in_turns);
+}
+
 /* With its node chosen, it may wait minutes: for volumes, for devices or for the rest of a gang. */
 bool pod_may_bind_late(const struct pod *pod);
 
