@@ -1,127 +1,18 @@
-/* Changes that would let waiting pods run. Each is simulated on the cluster as the earlier ones
- * leave it, so all of them can be carried out, in order. */
+/* Advice as sentences, commands and JSON. */
 #ifndef SLICEWISE_ADVISE_H
 #define SLICEWISE_ADVISE_H
-
 #include "config.h"
-#include "decode/budgets.h"
-#include "policy/gpu/mig_layout.h"
-#include "policy/model/snapshot.h"
-#include "policy/plan/eviction.h"
+#include "policy/plan/advice.h"
 
 #define ADVISE_DUMP_COMMAND "kubectl get nodes,pods,pdb,jobs -A -o json"
 
-enum {
-    ADVISE_MOST_PROPOSALS = 20,
-    ADVISE_DEFAULT_MOVES = 4,
-    ADVISE_MOST_MOVES = 16,
-};
-
-enum proposal_kind {
-    PROPOSAL_MIG_LAYOUT,
-    PROPOSAL_SHARE,
-    PROPOSAL_STOP_SHARING,
-    PROPOSAL_MOVES,
-};
-
-/* Where a pod, or its replacement, ran in the simulation. */
-struct placement {
-    const struct pod *pod;
-    const char *node;         /* NULL if it found none */
-    struct eviction eviction; /* of a pod that is evicted or protected */
-    bool is_in_doubt;         /* a rule that is not evaluated could keep it off that node */
-};
-
-struct placements {
-    struct placement *items;
-    size_t count;
-};
-
-struct mig_change {
-    const struct gpu_card *card;
-    bool is_inferred;         /* from the node's profiles, for lack of labels */
-    struct mig_layout before; /* a guess: nothing shows which card an instance is on */
-    struct mig_layout after;
-};
-
-struct sharing_change {
-    int32_t replicas; /* 1 to stop sharing */
-    bool renames;     /* to nvidia.com/gpu.shared */
-    bool is_new;      /* the device plugin's ConfigMap is not known to have such a key */
-    bool is_first;    /* no node is time-sliced, so the Operator may have no such ConfigMap */
-
-    /* If the reason is crowding and not a waiting pod: how full the crowded mode is, in percent. */
-    int32_t crowded_before;
-    int32_t crowded_after;
-};
-
-struct proposal {
-    enum proposal_kind kind;
-    const char *node;
-    struct label label; /* to set on the node; none for moves */
-    struct placements evicted;
-    struct placements served;
-    struct mig_change mig;
-    struct sharing_change sharing;
-};
-
-/* Why a node was passed over. */
-enum skip_reason {
-    SKIP_UNKNOWN_CARD,
-    SKIP_UNCLEAR_LAYOUT,
-    SKIP_SINGLE_STRATEGY,
-    SKIP_BUDGET,
-    SKIP_IMMOVABLE_PODS,
-    SKIP_PROTECTED_PODS,
-    SKIP_COUNT,
-};
-
-/* A value of nvidia.com/mig.config that names one of the GPU Operator's own layouts. */
-struct layout_in_use {
-    const char *name;
-    const char *node;            /* the first that has it */
-    const struct gpu_card *card; /* NULL unless its nodes show what it is, and agree */
-    struct mig_devices each;     /* on every card */
-    struct layout_in_use *next;
-};
-
-/* What the nodes show of the MIG manager's config, before any proposal. */
-struct mig_manager {
-    bool has_custom_config;
-    struct layout_in_use *layouts; /* but for all-disabled and all-enabled */
-};
-
-struct advice_options {
+struct advice_report {
+    const struct advice *advice;
     const struct config *config;
-    const char *namespace_name; /* help only its pods; NULL for all */
-    struct selector nodes;      /* change only these */
-    int32_t most_moves;         /* in one proposal */
-    int64_t now;                /* seconds since the epoch, for the ages of pods */
     const char *budget_problem; /* why the budgets are unknown; NULL if they are known */
 };
 
-/* Borrows from the snapshot and the options. */
-struct advice {
-    struct arena arena;
-    const struct config *config;
-    const char *budget_problem;
-    struct proposal proposals[ADVISE_MOST_PROPOSALS];
-    size_t proposal_count;
-    struct placements fitting;        /* waiting pods that need no change */
-    struct placements unserved;       /* waiting pods that no proposal helps */
-    size_t gated;                     /* GPU pods left out for their scheduling gates */
-    struct names skipped[SKIP_COUNT]; /* nodes */
-    struct placements protected_pods; /* in the way on those nodes */
-    struct mig_manager mig_manager;
-    bool cut_short; /* a limit on the search was reached */
-};
-
-/* The snapshot has its pods in full detail. Leaves the budgets as the proposals would. */
-void advise(const struct snapshot *snapshot, struct budgets *budgets,
-            const struct advice_options *options, struct advice *advice);
-void advice_free(struct advice *advice);
-
-void advice_write_text(const struct advice *advice, bool colour, struct buffer *output);
-void advice_write_json(const struct advice *advice, struct buffer *output);
+void advice_write_text(const struct advice_report *report, bool colour, struct buffer *output);
+void advice_write_json(const struct advice_report *report, struct buffer *output);
 
 #endif

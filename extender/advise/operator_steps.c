@@ -8,10 +8,11 @@
 #define FALLBACK_PLUGIN_CONFIG_MAP "device-plugin-configs"
 #define THEN " &&\n"
 
-static void put_kubectl(struct buffer *commands, const struct advice *advice, const char *verb)
+static void put_kubectl(struct buffer *commands, const struct advice_report *report,
+                        const char *verb)
 {
     buffer_printf(commands, "kubectl %s -n ", verb);
-    put_word(commands, advice->config->plugin_namespace);
+    put_word(commands, report->config->plugin_namespace);
 }
 
 /* Sets $policy and $name. */
@@ -38,18 +39,18 @@ static void add_helm_caveat(struct wording *wording, const char *operand)
                   "%s.config.name in its values too, or an upgrade may undo it.", operand);
 }
 
-static void put_plugin_key(struct step *step, const struct advice *advice,
+static void put_plugin_key(struct step *step, const struct advice_report *report,
                            const struct proposal *proposal)
 {
     struct buffer *commands = &step->commands;
 
     put_plugin_config(&step->config, proposal);
     buffer_puts(commands, "{ ");
-    put_kubectl(commands, advice, "get configmap");
+    put_kubectl(commands, report, "get configmap");
     buffer_puts(commands, " \"$name\" || ");
-    put_kubectl(commands, advice, "create configmap");
+    put_kubectl(commands, report, "create configmap");
     buffer_puts(commands, " \"$name\"; }" THEN);
-    put_kubectl(commands, advice, "patch configmap");
+    put_kubectl(commands, report, "patch configmap");
     buffer_printf(commands, " \"$name\" --type merge -p '{\"data\":{\"%s\":\"",
                   proposal->label.value);
     for (const char *line = buffer_text(&step->config); *line; line += strcspn(line, "\n") + 1) {
@@ -59,10 +60,10 @@ static void put_plugin_key(struct step *step, const struct advice *advice,
     step->commands_hold_config = true;
 }
 
-static void add_plugin_step(struct wording *wording, const struct advice *advice,
+static void add_plugin_step(struct wording *wording, const struct advice_report *report,
                             const struct proposal *proposal)
 {
-    const char *ours = advice->config->plugin_config_map;
+    const char *ours = report->config->plugin_config_map;
     struct step *step = add_step(
         wording, "The label works only if the ClusterPolicy's devicePlugin.config.name names a "
                  "ConfigMap with its key, and by default it names none. ");
@@ -75,7 +76,7 @@ static void add_plugin_step(struct wording *wording, const struct advice *advice
     put_word(&step->commands, *ours ? ours : FALLBACK_PLUGIN_CONFIG_MAP);
     buffer_puts(&step->commands, "}" THEN);
     if (proposal->sharing.is_new) {
-        put_plugin_key(step, advice, proposal);
+        put_plugin_key(step, report, proposal);
     }
     put_naming(&step->commands, "devicePlugin", "'\"$name\"'");
     if (proposal->sharing.is_first) {
@@ -84,9 +85,10 @@ static void add_plugin_step(struct wording *wording, const struct advice *advice
 }
 
 /* Two nodes may get the same layout, and a key may stand only once. */
-static bool is_new_layout(const struct advice *advice, const struct proposal *proposal)
+static bool is_new_layout(const struct advice_report *report, const struct proposal *proposal)
 {
-    for (const struct proposal *earlier = advice->proposals; earlier < proposal; earlier++) {
+    for (const struct proposal *earlier = report->advice->proposals; earlier < proposal;
+         earlier++) {
         if (same_text(earlier->label.value, proposal->label.value)) {
             return false;
         }
@@ -95,7 +97,7 @@ static bool is_new_layout(const struct advice *advice, const struct proposal *pr
 }
 
 /* The file starts on a line of its own, so that it stays valid however far it is indented. */
-static void add_mig_config_map(struct wording *wording, const struct advice *advice)
+static void add_mig_config_map(struct wording *wording, const struct advice_report *report)
 {
     struct step *step = add_step(
         wording,
@@ -103,25 +105,26 @@ static void add_mig_config_map(struct wording *wording, const struct advice *adv
         "every node, so it also holds all-disabled and those that nodes use now.");
 
     buffer_puts(&step->config, MIG_CONFIG_START);
-    put_operator_layouts(&step->config, &advice->mig_manager);
-    for (size_t i = 0; i < advice->proposal_count; i++) {
-        if (is_new_layout(advice, &advice->proposals[i])) {
-            put_proposed_layout(&step->config, &advice->proposals[i]);
+    put_operator_layouts(&step->config, &report->advice->mig_manager);
+    for (size_t i = 0; i < report->advice->proposal_count; i++) {
+        if (is_new_layout(report, &report->advice->proposals[i])) {
+            put_proposed_layout(&step->config, &report->advice->proposals[i]);
         }
     }
-    put_kubectl(&step->commands, advice, "create configmap");
+    put_kubectl(&step->commands, report, "create configmap");
     buffer_printf(&step->commands, " " MIG_CONFIG_MAP " --from-literal=config.yaml='\n%s'\n",
                   buffer_text(&step->config));
     step->commands_hold_config = true;
 }
 
 /* A command that fails unless the new ConfigMap has the layout. */
-static void require_layout(struct buffer *commands, const struct advice *advice, const char *name)
+static void require_layout(struct buffer *commands, const struct advice_report *report,
+                           const char *name)
 {
     struct buffer key = {0};
 
     buffer_printf(&key, " %s:", name);
-    put_kubectl(commands, advice, "get configmap");
+    put_kubectl(commands, report, "get configmap");
     buffer_puts(commands, " " MIG_CONFIG_MAP " -o jsonpath='{.data.config\\.yaml}' | grep -F ");
     put_word(commands, buffer_text(&key));
     buffer_puts(commands, THEN);
@@ -138,17 +141,17 @@ static void ask_for_layout(struct buffer *text, const struct layout_in_use *layo
                       "it holds. The commands stop until it is there.");
 }
 
-static void add_mig_naming(struct wording *wording, const struct advice *advice,
+static void add_mig_naming(struct wording *wording, const struct advice_report *report,
                            const struct proposal *proposal)
 {
     struct step *step = add_step(wording, "Name it in the ClusterPolicy.");
 
-    require_layout(&step->commands, advice, proposal->label.value);
-    for (const struct layout_in_use *layout = advice->mig_manager.layouts; layout;
+    require_layout(&step->commands, report, proposal->label.value);
+    for (const struct layout_in_use *layout = report->advice->mig_manager.layouts; layout;
          layout = layout->next) {
         if (!layout->card) {
             ask_for_layout(&step->text, layout);
-            require_layout(&step->commands, advice, layout->name);
+            require_layout(&step->commands, report, layout->name);
         }
     }
     buffer_puts(&step->text, " If you have named a ConfigMap of your own, the commands stop: add "
@@ -163,16 +166,16 @@ static void add_mig_naming(struct wording *wording, const struct advice *advice,
                         "Copy those that you will need from " DEFAULT_MIG_CONFIG_MAP " first.");
 }
 
-static void add_mig_steps(struct wording *wording, const struct advice *advice,
+static void add_mig_steps(struct wording *wording, const struct advice_report *report,
                           const struct proposal *proposal)
 {
-    const struct proposal *first = advice->proposals;
+    const struct proposal *first = report->advice->proposals;
     struct step *step = NULL;
 
     while (first->kind != PROPOSAL_MIG_LAYOUT) {
         first++;
     }
-    if (advice->mig_manager.has_custom_config) {
+    if (report->advice->mig_manager.has_custom_config) {
         step = add_step(wording, "Add this layout to config.yaml in the MIG manager's ConfigMap, "
                                  "and keep the others. The command prints the ConfigMap's name.");
         buffer_puts(&step->commands, "kubectl get " POLICIES
@@ -180,29 +183,29 @@ static void add_mig_steps(struct wording *wording, const struct advice *advice,
     } else if (first != proposal) {
         step = add_step(wording, "The MIG manager needs this layout,");
         buffer_printf(&step->text, " which the first two steps of proposal %td give it.",
-                      first - advice->proposals + 1);
+                      first - report->advice->proposals + 1);
     } else {
-        add_mig_config_map(wording, advice);
-        add_mig_naming(wording, advice, proposal);
+        add_mig_config_map(wording, report);
+        add_mig_naming(wording, report, proposal);
         return;
     }
     buffer_puts(&step->config, MIG_CONFIG_START);
     put_proposed_layout(&step->config, proposal);
 }
 
-void add_operator_steps(struct wording *wording, const struct advice *advice,
+void add_operator_steps(struct wording *wording, const struct advice_report *report,
                         const struct proposal *proposal)
 {
     if (proposal->kind == PROPOSAL_MIG_LAYOUT) {
-        add_mig_steps(wording, advice, proposal);
+        add_mig_steps(wording, report, proposal);
     } else if (proposal->sharing.is_new || proposal->sharing.is_first) {
-        add_plugin_step(wording, advice, proposal);
+        add_plugin_step(wording, report, proposal);
     }
 }
 
 /* A running pod sees a changed ConfigMap only after a minute or so, and fails on a name that it
  * does not find. */
-void add_operand_restart(struct step *step, const struct advice *advice,
+void add_operand_restart(struct step *step, const struct advice_report *report,
                          const struct proposal *proposal)
 {
     bool is_layout = proposal->kind == PROPOSAL_MIG_LAYOUT;
@@ -211,7 +214,7 @@ void add_operand_restart(struct step *step, const struct advice *advice,
     if (is_layout || proposal->sharing.is_new) {
         buffer_printf(&step->text, "Restart the node's %s, so that it reads the ConfigMap. ",
                       is_layout ? "MIG manager" : "device plugin");
-        put_kubectl(commands, advice, "delete pod");
+        put_kubectl(commands, report, "delete pod");
         buffer_printf(commands, " -l %s --field-selector spec.nodeName=",
                       is_layout
                           ? "app=nvidia-mig-manager"

@@ -118,7 +118,7 @@ static void put_step(struct json_writer *json, const struct step *step)
     json_end_object(json);
 }
 
-static void put_proposal(struct json_writer *json, const struct advice *advice,
+static void put_proposal(struct json_writer *json, const struct advice_report *report,
                          const struct proposal *proposal)
 {
     static const char *const kinds[] = {
@@ -129,7 +129,7 @@ static void put_proposal(struct json_writer *json, const struct advice *advice,
     };
     struct wording wording;
 
-    wording_build(&wording, advice, proposal);
+    wording_build(&wording, report, proposal);
     json_begin_object(json, NULL);
     json_put_string(json, "kind", kinds[proposal->kind]);
     json_put_nonempty(json, "node", proposal->node);
@@ -166,14 +166,15 @@ static void put_obstacles(struct json_writer *json, const struct advice *advice)
     json_end_array(json);
 }
 
-void advice_write_json(const struct advice *advice, struct buffer *output)
+void advice_write_json(const struct advice_report *report, struct buffer *output)
 {
+    const struct advice *advice = report->advice;
     struct json_writer json = {.output = output};
 
     json_begin_object(&json, NULL);
     json_begin_array(&json, "proposals");
     for (size_t i = 0; i < advice->proposal_count; i++) {
-        put_proposal(&json, advice, &advice->proposals[i]);
+        put_proposal(&json, report, &advice->proposals[i]);
     }
     json_end_array(&json);
     put_placements(&json, "fitAlready", &advice->fitting, NULL);
@@ -181,7 +182,7 @@ void advice_write_json(const struct advice *advice, struct buffer *output)
     json_put_unsigned(&json, "gatedPods", advice->gated);
     put_obstacles(&json, advice);
     put_placements(&json, "protectedPods", &advice->protected_pods, put_reason);
-    json_put_bool(&json, "budgetsKnown", !advice->budget_problem);
+    json_put_bool(&json, "budgetsKnown", !report->budget_problem);
     json_put_bool(&json, "searchCutShort", advice->cut_short);
     json_end_object(&json);
     buffer_putc(output, '\n');

@@ -151,14 +151,14 @@ static void put_pod_costs(struct buffer *output, const struct proposal *proposal
     buffer_puts(output, proposal_is_costly(proposal) ? "\n" : "");
 }
 
-static void put_proposal(struct buffer *output, const struct advice *advice, size_t index,
+static void put_proposal(struct buffer *output, const struct advice_report *report, size_t index,
                          bool colour)
 {
-    const struct proposal *proposal = &advice->proposals[index];
+    const struct proposal *proposal = &report->advice->proposals[index];
     struct table title = {.colour = colour};
     struct wording wording;
 
-    wording_build(&wording, advice, proposal);
+    wording_build(&wording, report, proposal);
     table_cell(&title, STYLE_BOLD, "Proposal %zu%s: %s", index + 1,
                proposal_is_costly(proposal) ? " (costly)" : "", buffer_text(&wording.title));
     table_end_row(&title);
@@ -243,10 +243,12 @@ static void put_protected_pods(struct buffer *output, const struct placements *p
     }
 }
 
-void advice_write_text(const struct advice *advice, bool colour, struct buffer *output)
+void advice_write_text(const struct advice_report *report, bool colour, struct buffer *output)
 {
+    const struct advice *advice = report->advice;
+
     for (size_t i = 0; i < advice->proposal_count; i++) {
-        put_proposal(output, advice, i, colour);
+        put_proposal(output, report, i, colour);
     }
     if (advice->proposal_count > 1) {
         buffer_puts(output, "Carry these out in order: each was simulated after those before it. "

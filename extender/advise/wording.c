@@ -1,7 +1,6 @@
 #include "wording.h"
 
 #include "kube/client.h"
-#include "planner.h"
 
 static const struct {
     const char *code;
@@ -79,16 +78,16 @@ static void add_evictions(struct wording *wording, const struct proposal *propos
     }
 }
 
-static void add_steps(struct wording *wording, const struct advice *advice,
+static void add_steps(struct wording *wording, const struct advice_report *report,
                       const struct proposal *proposal)
 {
-    add_operator_steps(wording, advice, proposal);
+    add_operator_steps(wording, report, proposal);
     if (proposal->evicted.count > 0) {
         add_evictions(wording, proposal);
     }
     if (proposal->label.key) {
         struct step *step = add_step(wording, "");
-        add_operand_restart(step, advice, proposal);
+        add_operand_restart(step, report, proposal);
         buffer_puts(&step->text, "Label the node, and wait until it advertises the new devices.");
         put_node_command(step, "label", proposal);
         buffer_printf(&step->commands, " %s=", proposal->label.key);
@@ -136,7 +135,7 @@ static bool has_unchecked_pod(const struct placements *placements)
     return false;
 }
 
-static void add_caveats(struct wording *wording, const struct advice *advice,
+static void add_caveats(struct wording *wording, const struct advice_report *report,
                         const struct proposal *proposal)
 {
     if (proposal_has_cost(proposal, COST_JOB_AT_RISK)) {
@@ -154,9 +153,9 @@ static void add_caveats(struct wording *wording, const struct advice *advice,
         add_caveat(wording, "Some of these pods have volumes, resource claims or rules that were "
                             "not evaluated in full: see slicewise explain.");
     }
-    if (advice->budget_problem && proposal->evicted.count > 0) {
+    if (report->budget_problem && proposal->evicted.count > 0) {
         struct buffer *caveat = add_caveat(wording, "Disruption budgets were not checked: ");
-        buffer_put_printable(caveat, advice->budget_problem);
+        buffer_put_printable(caveat, report->budget_problem);
         buffer_puts(caveat, ". The API server refuses an eviction that would break one.");
     }
 }
@@ -185,13 +184,13 @@ static void put_title(struct buffer *title, const struct proposal *proposal)
     }
 }
 
-void wording_build(struct wording *wording, const struct advice *advice,
+void wording_build(struct wording *wording, const struct advice_report *report,
                    const struct proposal *proposal)
 {
     *wording = (struct wording){0};
     put_title(&wording->title, proposal);
-    add_steps(wording, advice, proposal);
-    add_caveats(wording, advice, proposal);
+    add_steps(wording, report, proposal);
+    add_caveats(wording, report, proposal);
 }
 
 void wording_free(struct wording *wording)

@@ -25,7 +25,7 @@ struct wording {
     size_t caveat_count;
 };
 
-void wording_build(struct wording *wording, const struct advice *advice,
+void wording_build(struct wording *wording, const struct advice_report *report,
                    const struct proposal *proposal);
 void wording_free(struct wording *wording);
 
@@ -38,11 +38,11 @@ struct buffer *add_caveat(struct wording *wording, const char *text);
 void put_word(struct buffer *command, const char *word);
 
 /* operator_steps.c: what the GPU Operator needs before the proposal's label has any effect. */
-void add_operator_steps(struct wording *wording, const struct advice *advice,
+void add_operator_steps(struct wording *wording, const struct advice_report *report,
                         const struct proposal *proposal);
 
 /* Has the node's operands read a ConfigMap that those steps changed. */
-void add_operand_restart(struct step *step, const struct advice *advice,
+void add_operand_restart(struct step *step, const struct advice_report *report,
                          const struct proposal *proposal);
 
 /* nvidia_configs.c */

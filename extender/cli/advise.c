@@ -78,14 +78,14 @@ static enum exit_code print_advice(const struct options *options, struct budgets
         budgets_list(budgets, source->client, &error);
     }
     request.now = time(NULL);
-    request.budget_problem = budgets->known ? NULL : error.text;
-    request.config = snapshot_config(source->snapshot);
+    const struct advice_report report = {&advice, snapshot_config(source->snapshot),
+                                         budgets->known ? NULL : error.text};
 
     advise(source->snapshot, budgets, &request, &advice);
     if (options->prints_json) {
-        advice_write_json(&advice, &output);
+        advice_write_json(&report, &output);
     } else {
-        advice_write_text(&advice, stream_takes_colour(stdout), &output);
+        advice_write_text(&report, stream_takes_colour(stdout), &output);
     }
     advice_free(&advice);
     return print_output(&output);

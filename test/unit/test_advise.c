@@ -1,4 +1,5 @@
 #include "advise.h"
+#include "decode/budgets.h"
 #include "fixtures.h"
 #include "suite.h"
 
@@ -21,14 +22,13 @@ static struct budgets budgets;
 /* Returns the advice as text. */
 static const char *run(struct store *store)
 {
-    const struct advice_options options = {store->config, .most_moves = ADVISE_DEFAULT_MOVES,
-                                           .now = NOON};
+    const struct advice_options options = {.most_moves = ADVISE_DEFAULT_MOVES, .now = NOON};
     static struct buffer text;
 
     advice_free(&advice);
     buffer_clear(&text);
     advise(given_snapshot(store), &budgets, &options, &advice);
-    advice_write_text(&advice, false, &text);
+    advice_write_text(&(struct advice_report){&advice, .config = store->config}, false, &text);
     budgets_free(&budgets);
     return buffer_text(&text);
 }

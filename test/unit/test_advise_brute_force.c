@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "advise.h"
+#include "decode/budgets.h"
 #include "fixtures.h"
 #include "suite.h"
 
@@ -23,7 +24,7 @@ static int draw(int below)
 
 static void run(struct store *store, struct budgets *budgets, struct advice *advice)
 {
-    const struct advice_options options = {store->config, .most_moves = GPUS};
+    const struct advice_options options = {.most_moves = GPUS};
 
     advise(given_snapshot(store), budgets, &options, advice);
     ck_assert(!advice->cut_short);

@@ -1,9 +1,9 @@
 /* What a node shows of its cards and their MIG layout. */
-#ifndef SLICEWISE_ADVISE_MIG_NODE_H
-#define SLICEWISE_ADVISE_MIG_NODE_H
+#ifndef SLICEWISE_POLICY_PLAN_MIG_NODE_H
+#define SLICEWISE_POLICY_PLAN_MIG_NODE_H
 
-#include "advise.h"
 #include "policy/gpu/mig.h"
+#include "policy/plan/advice.h"
 
 #define MIG_CONFIG_LABEL NVIDIA_PREFIX "mig.config"
 

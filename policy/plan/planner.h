@@ -1,10 +1,10 @@
 /* What the three kinds of advice share: the queue of waiting pods, and dry runs on an overlay. */
-#ifndef SLICEWISE_ADVISE_PLANNER_H
-#define SLICEWISE_ADVISE_PLANNER_H
+#ifndef SLICEWISE_POLICY_PLAN_PLANNER_H
+#define SLICEWISE_POLICY_PLAN_PLANNER_H
 
 #include <stdlib.h>
 
-#include "advise.h"
+#include "policy/plan/advice.h"
 #include "policy/schedule/scheduler.h"
 
 struct planned_node {

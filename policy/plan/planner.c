@@ -164,7 +164,7 @@ void advise(const struct snapshot *snapshot, struct budgets *budgets,
 {
     struct planner planner = {.budgets = budgets, .options = options, .advice = advice};
 
-    *advice = (struct advice){.config = options->config, .budget_problem = options->budget_problem};
+    *advice = (struct advice){0};
     overlay_init(&planner.overlay, snapshot);
     list_nodes(&planner);
     list_pods(&planner);

@@ -1,0 +1,26 @@
+/* PodDisruptionBudgets, as far as they say who may be evicted now. */
+#ifndef SLICEWISE_POLICY_MODEL_BUDGETS_H
+#define SLICEWISE_POLICY_MODEL_BUDGETS_H
+#include "policy/model/arena.h"
+#include "policy/model/objects.h"
+
+struct budget {
+    const char *namespace_name;
+    const char *name;
+    struct selector selector;
+    int64_t allowed; /* evictions */
+    struct budget *next;
+};
+
+/* Start from a zeroed struct. */
+struct budgets {
+    struct budget *first;
+    size_t count;
+    bool known; /* the API listed them, or a dump held at least one */
+    struct arena arena;
+};
+
+bool budget_covers(const struct budget *budget, const struct pod *pod);
+void budgets_free(struct budgets *budgets);
+
+#endif
