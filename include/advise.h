@@ -1,6 +1,7 @@
 /* Advice as sentences, commands and JSON. */
 #ifndef SLICEWISE_ADVISE_H
 #define SLICEWISE_ADVISE_H
+#include "base/json_writer.h"
 #include "config.h"
 #include "policy/plan/advice.h"
 
@@ -14,5 +15,11 @@ struct advice_report {
 
 void advice_write_text(const struct advice_report *report, bool colour, struct buffer *output);
 void advice_write_json(const struct advice_report *report, struct buffer *output);
+
+/* Parts of those, for rebalance: which pods still wait and what is in their way, and the members
+ * "serves" and "disrupts". */
+void advice_write_obstacles_text(const struct advice *advice, struct buffer *output);
+void advice_write_obstacles_json(const struct advice *advice, struct json_writer *json);
+void proposal_write_pods_json(const struct proposal *proposal, struct json_writer *json);
 
 #endif

@@ -6,8 +6,6 @@
 #include "policy/model/objects.h"
 #include "policy/model/settings.h"
 
-#define DEFAULT_SCHEDULER "default-scheduler"
-
 /* Stands beside each line that a later merge may replace, and that removal takes out. */
 #define MANAGED_MARK "# managed by slicewise"
 

@@ -8,7 +8,6 @@
 #include "review.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
-#define DEFAULT_SCHEDULER "default-scheduler"
 
 enum {
     /* The most that the API server takes in one request. */

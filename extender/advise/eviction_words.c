@@ -1,4 +1,4 @@
-/* What an eviction costs, and why a pod is protected. */
+/* What an eviction costs, why a pod stays, and why one still waits. */
 #include <inttypes.h>
 
 #include "wording.h"
@@ -38,6 +38,19 @@ static const struct phrase protections[PROTECTION_COUNT] = {
     [PROTECTION_PRIORITY] = {"higher_priority", "it has a higher priority than the waiting pod"},
 };
 
+static const struct phrase stay_reasons[STAY_COUNT] = {
+    [STAY_UNSETTLED] = {"unsettled", "it belongs to its node, or is being placed or deleted"},
+    [STAY_NO_CONTROLLER] = {"no_controller", "it has no controller to bring it back"},
+    [STAY_NOT_SIMULATED] = {"not_simulated", "its volumes, resource claims or rules may keep its "
+                                             "replacement off other nodes"},
+    [STAY_OTHER_SCHEDULER] = {"other_scheduler", "its scheduler might ignore the hold"},
+    [STAY_MOVED_RECENTLY] = {"moved_recently", "it was moved within the cooling time"},
+    [STAY_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids its eviction"},
+    [STAY_NO_PLACE] = {"no_other_node", "no other node has room for it"},
+    [STAY_LESSER_PLACE] = {"lesser_node", "its replacement would get a lesser GPU, or a node that "
+                                          "suits it less"},
+};
+
 bool proposal_has_cost(const struct proposal *proposal, enum eviction_cost cost)
 {
     for (size_t i = 0; i < proposal->evicted.count; i++) {
@@ -63,9 +76,15 @@ const char *cost_code(enum eviction_cost cost)
     return costs[cost].code;
 }
 
-const char *protection_code(enum protection protection)
+static const struct phrase *stay_phrase(const struct placement *pod)
 {
-    return protections[protection].code;
+    return pod->stays == STAY_PROTECTED ? &protections[pod->eviction.protection]
+                                        : &stay_reasons[pod->stays];
+}
+
+const char *stay_code(const struct placement *pod)
+{
+    return stay_phrase(pod)->code;
 }
 
 static void put_work(struct buffer *text, int64_t seconds)
@@ -81,8 +100,9 @@ static void put_work(struct buffer *text, int64_t seconds)
     }
 }
 
-void put_costs(struct buffer *text, const struct eviction *eviction)
+void put_costs(struct buffer *text, const struct placement *pod)
 {
+    const struct eviction *eviction = &pod->eviction;
     const char *separator = "";
 
     for (enum eviction_cost cost = 0; cost < COST_COUNT; cost++) {
@@ -97,8 +117,29 @@ void put_costs(struct buffer *text, const struct eviction *eviction)
     }
 }
 
-void put_protection(struct buffer *text, const struct eviction *eviction)
+void put_stay_reason(struct buffer *text, const struct placement *pod)
 {
-    buffer_printf(text, "%s%s", protections[eviction->protection].text,
-                  eviction->cause ? eviction->cause : "");
+    const char *cause = pod->stays == STAY_PROTECTED ? pod->eviction.cause : NULL;
+
+    buffer_printf(text, "%s%s", stay_phrase(pod)->text, cause ? cause : "");
+}
+
+void put_outlook(struct buffer *text, const struct placement *pod)
+{
+    const struct outlook *outlook = &pod->outlook;
+
+    if (outlook->is_passed_over) {
+        buffer_puts(text, "its scheduler, volumes, resource claims or rules may keep it out of any "
+                          "room that is freed");
+    } else if (outlook->moves_needed > 0) {
+        buffer_printf(text, "--max-moves %zu would do", outlook->moves_needed);
+    } else if (outlook->peers_placed > 0) {
+        buffer_printf(
+            text,
+            "moves would place only %zu of the %zu waiting pods of its %s, which start together",
+            outlook->peers_placed, outlook->peers,
+            same_text(pod->pod->owner_kind, "Job") ? "Job" : "gang");
+    } else if (outlook->lacks_gpus) {
+        buffer_puts(text, "too few GPUs are free on all nodes together");
+    }
 }

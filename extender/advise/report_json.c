@@ -1,18 +1,21 @@
 #include "base/json_writer.h"
+#include "policy/model/memory.h"
 #include "wording.h"
 
-static void put_words(struct json_writer *json, const struct eviction *eviction,
-                      void (*word)(struct buffer *, const struct eviction *))
+static void put_words(struct json_writer *json, const struct placement *pod,
+                      void (*word)(struct buffer *, const struct placement *))
 {
     struct buffer text = {0};
 
-    word(&text, eviction);
+    word(&text, pod);
     json_put_nonempty(json, "text", buffer_text(&text));
     buffer_free(&text);
 }
 
-static void put_eviction(struct json_writer *json, const struct eviction *eviction)
+static void put_eviction(struct json_writer *json, const struct placement *pod)
 {
+    const struct eviction *eviction = &pod->eviction;
+
     json_put_string(json, "class", eviction_class(eviction) == EVICTION_SAFE ? "safe" : "costly");
     json_begin_array(json, "costs");
     for (enum eviction_cost cost = 0; cost < COST_COUNT; cost++) {
@@ -26,19 +29,31 @@ static void put_eviction(struct json_writer *json, const struct eviction *evicti
     } else {
         json_put_integer(json, "workLostSeconds", eviction->work_seconds);
     }
-    put_words(json, eviction, put_costs);
+    put_words(json, pod, put_costs);
 }
 
-static void put_reason(struct json_writer *json, const struct eviction *eviction)
+static void put_reason(struct json_writer *json, const struct placement *pod)
 {
-    json_put_nonempty(json, "reason", protection_code(eviction->protection));
-    put_words(json, eviction, put_protection);
+    json_put_nonempty(json, "reason", stay_code(pod));
+    put_words(json, pod, put_stay_reason);
+}
+
+static void put_prospects(struct json_writer *json, const struct placement *pod)
+{
+    if (pod->outlook.moves_needed > 0) {
+        json_put_unsigned(json, "movesNeeded", pod->outlook.moves_needed);
+    }
+    if (pod->outlook.peers > 1) {
+        json_put_unsigned(json, "gangPods", pod->outlook.peers);
+        json_put_unsigned(json, "gangPodsPlaceable", pod->outlook.peers_placed);
+    }
+    put_words(json, pod, put_outlook);
 }
 
 /* `put_more` may be NULL. */
 static void put_placements(struct json_writer *json, const char *key,
                            const struct placements *placements,
-                           void (*put_more)(struct json_writer *, const struct eviction *))
+                           void (*put_more)(struct json_writer *, const struct placement *))
 {
     json_begin_array(json, key);
     for (size_t i = 0; i < placements->count; i++) {
@@ -51,11 +66,17 @@ static void put_placements(struct json_writer *json, const char *key,
         json_put_nonempty(json, "ownerName", pod->owner_name);
         json_put_nonempty(json, "node", placements->items[i].node);
         if (put_more) {
-            put_more(json, &placements->items[i].eviction);
+            put_more(json, &placements->items[i]);
         }
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+void proposal_write_pods_json(const struct proposal *proposal, struct json_writer *json)
+{
+    put_placements(json, "serves", &proposal->served, NULL);
+    put_placements(json, "disrupts", &proposal->evicted, put_eviction);
 }
 
 static void put_layout(struct json_writer *json, const char *key, const struct gpu_card *card,
@@ -135,8 +156,8 @@ static void put_proposal(struct json_writer *json, const struct advice_report *r
     json_put_nonempty(json, "node", proposal->node);
     json_put_nonempty(json, "title", buffer_text(&wording.title));
     put_change(json, proposal);
-    put_placements(json, "serves", &proposal->served, NULL);
-    put_placements(json, "disrupts", &proposal->evicted, put_eviction);
+    json_put_unsigned(json, "plan", proposal->plan + 1);
+    proposal_write_pods_json(proposal, json);
     json_put_bool(json, "costly", proposal_is_costly(proposal));
     json_begin_array(json, "steps");
     for (size_t i = 0; i < wording.step_count; i++) {
@@ -152,8 +173,24 @@ static void put_proposal(struct json_writer *json, const struct advice_report *r
     wording_free(&wording);
 }
 
-static void put_obstacles(struct json_writer *json, const struct advice *advice)
+static void put_protected_pods(struct json_writer *json, const struct placements *in_the_way)
 {
+    struct placements pods = {.items = NEW(struct placement, in_the_way->count)};
+
+    for (size_t i = 0; i < in_the_way->count; i++) {
+        if (in_the_way->items[i].stays == STAY_PROTECTED) {
+            pods.items[pods.count++] = in_the_way->items[i];
+        }
+    }
+    put_placements(json, "protectedPods", &pods, put_reason);
+    free(pods.items);
+}
+
+void advice_write_obstacles_json(const struct advice *advice, struct json_writer *json)
+{
+    put_placements(json, "fitAlready", &advice->fitting, NULL);
+    put_placements(json, "stillWaiting", &advice->unserved, put_prospects);
+    json_put_unsigned(json, "gatedPods", advice->gated);
     json_begin_array(json, "passedOver");
     for (enum skip_reason reason = 0; reason < SKIP_COUNT; reason++) {
         for (size_t i = 0; i < advice->skipped[reason].count; i++) {
@@ -164,6 +201,9 @@ static void put_obstacles(struct json_writer *json, const struct advice *advice)
         }
     }
     json_end_array(json);
+    put_protected_pods(json, &advice->in_the_way);
+    put_placements(json, "podsInTheWay", &advice->in_the_way, put_reason);
+    json_put_bool(json, "searchCutShort", advice->cut_short);
 }
 
 void advice_write_json(const struct advice_report *report, struct buffer *output)
@@ -177,13 +217,8 @@ void advice_write_json(const struct advice_report *report, struct buffer *output
         put_proposal(&json, report, &advice->proposals[i]);
     }
     json_end_array(&json);
-    put_placements(&json, "fitAlready", &advice->fitting, NULL);
-    put_placements(&json, "stillWaiting", &advice->unserved, NULL);
-    json_put_unsigned(&json, "gatedPods", advice->gated);
-    put_obstacles(&json, advice);
-    put_placements(&json, "protectedPods", &advice->protected_pods, put_reason);
+    advice_write_obstacles_json(advice, &json);
     json_put_bool(&json, "budgetsKnown", !report->budget_problem);
-    json_put_bool(&json, "searchCutShort", advice->cut_short);
     json_end_object(&json);
     buffer_putc(output, '\n');
 }

@@ -4,7 +4,7 @@
 enum {
     LINE_COLUMNS = 96,
     MOST_NAMES = 5,
-    MOST_PROTECTED_PODS = 10,
+    MOST_ITEMS = 10,
 };
 
 /* Wraps `text` at spaces, with its lines aligned after `marker`. */
@@ -87,7 +87,8 @@ static void put_pod_rows(struct table *table, const struct placements *placement
     for (size_t i = 0; i < placements->count; i++) {
         const struct pod *pod = placements->items[i].pod;
 
-        table_cell(table, style, "  %s", effect);
+        table_cell(table, style, "  %s",
+                   style == STYLE_GOOD && pod->node_name ? "makes room for" : effect);
         table_cell(table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
         if (pod->owner_kind) {
             table_cell(table, STYLE_PLAIN, "%s/%s", pod->owner_kind,
@@ -143,7 +144,7 @@ static void put_pod_costs(struct buffer *output, const struct proposal *proposal
             buffer_puts(&line, "Evicting ");
             put_pod_name(&line, evicted->pod);
             buffer_putc(&line, ' ');
-            put_costs(&line, &evicted->eviction);
+            put_costs(&line, evicted);
             buffer_putc(&line, '.');
             end_paragraph(output, "  Cost: ", &line);
         }
@@ -224,22 +225,56 @@ static void put_obstacle(struct buffer *output, const struct names *nodes, enum 
     }
 }
 
-static void put_protected_pods(struct buffer *output, const struct placements *pods)
+/* The first pod of a gang speaks for the rest. */
+static bool repeats_the_last(const struct placements *pods, size_t index)
 {
-    for (size_t i = 0; i < pods->count && i < MOST_PROTECTED_PODS; i++) {
+    return index > 0 && pods->items[index].outlook.peers > 1 &&
+           pods->items[index].pod->traits->workload.id ==
+               pods->items[index - 1].pod->traits->workload.id;
+}
+
+static void put_items(struct buffer *output, const struct placements *pods,
+                      void (*put_words)(struct buffer *, const struct placement *))
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct placement *item = &pods->items[i];
+        struct buffer words = {0};
         struct buffer line = {0};
 
-        put_pod_name(&line, pods->items[i].pod);
-        buffer_puts(&line, " on ");
-        buffer_put_printable(&line, pods->items[i].node);
-        buffer_puts(&line, ": ");
-        put_protection(&line, &pods->items[i].eviction);
-        buffer_putc(&line, '.');
-        end_paragraph(output, "  - ", &line);
+        put_words(&words, item);
+        if (words.length > 0 && !repeats_the_last(pods, i) && count++ < MOST_ITEMS) {
+            put_pod_name(&line, item->pod);
+            buffer_puts(&line, item->node ? " on " : "");
+            buffer_put_printable(&line, item->node ? item->node : "");
+            buffer_printf(&line, ": %s.", buffer_text(&words));
+            end_paragraph(output, "  - ", &line);
+        }
+        buffer_free(&words);
     }
-    if (pods->count > MOST_PROTECTED_PODS) {
-        buffer_printf(output, "  - %zu more, which -o json lists.\n",
-                      pods->count - MOST_PROTECTED_PODS);
+    if (count > MOST_ITEMS) {
+        buffer_printf(output, "  - %zu more, which -o json lists.\n", count - MOST_ITEMS);
+    }
+}
+
+void advice_write_obstacles_text(const struct advice *advice, struct buffer *output)
+{
+    if (advice->gated > 0) {
+        buffer_printf(output, "Left out: %zu GPU pod%s held by scheduling gates.\n", advice->gated,
+                      advice->gated == 1 ? "" : "s");
+    }
+    put_pods(output, &advice->fitting, "Waiting, though there is room: ", ".");
+    put_pods(output, &advice->unserved, "Found no change that would place ",
+             ". The explain command says why a pod waits.");
+    put_items(output, &advice->unserved, put_outlook);
+    for (enum skip_reason reason = 0; reason < SKIP_COUNT; reason++) {
+        put_obstacle(output, &advice->skipped[reason], reason);
+    }
+    put_items(output, &advice->in_the_way, put_stay_reason);
+    if (advice->cut_short) {
+        buffer_puts(output, "The search stopped at its limit. Run it again after these changes, "
+                            "or narrow it with -n or -l.\n");
     }
 }
 
@@ -259,19 +294,5 @@ void advice_write_text(const struct advice_report *report, bool colour, struct b
     } else if (advice->unserved.count == 0) {
         buffer_puts(output, "Nothing to change: no pod waits for a GPU that it cannot have.\n");
     }
-    if (advice->gated > 0) {
-        buffer_printf(output, "Left out: %zu GPU pod%s held by scheduling gates.\n", advice->gated,
-                      advice->gated == 1 ? "" : "s");
-    }
-    put_pods(output, &advice->fitting, "Waiting, though there is room: ", ".");
-    put_pods(output, &advice->unserved, "Found no change that would place ",
-             ". The explain command says why a pod waits.");
-    for (enum skip_reason reason = 0; reason < SKIP_COUNT; reason++) {
-        put_obstacle(output, &advice->skipped[reason], reason);
-    }
-    put_protected_pods(output, &advice->protected_pods);
-    if (advice->cut_short) {
-        buffer_puts(output, "The search stopped at its limit. Run it again after these changes, "
-                            "or narrow it with -n or -l.\n");
-    }
+    advice_write_obstacles_text(advice, output);
 }

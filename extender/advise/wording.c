@@ -16,10 +16,8 @@ static const struct {
                               "the MIG strategy is single, but only mixed offers "
                               "nvidia.com/mig-* resources"},
     [SKIP_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids an eviction"},
-    [SKIP_IMMOVABLE_PODS] =
-        {"immovable_pods",
-         "the pods in the way have no controller, belong to the node, are being placed or "
-         "deleted, or have constraints that cannot be simulated"},
+    [SKIP_IMMOVABLE_PODS] = {"immovable_pods", "the pods in the way cannot be moved"},
+    [SKIP_NO_PLACE] = {"no_other_node", "the pods in the way have nowhere to go"},
     [SKIP_PROTECTED_PODS] = {"protected_pods", "the pods in the way are protected"},
 };
 
@@ -58,12 +56,18 @@ static void put_eviction(struct buffer *commands, const struct pod *pod)
     buffer_free(&body);
 }
 
-static void add_evictions(struct wording *wording, const struct proposal *proposal)
+static void add_evictions(struct wording *wording, const struct plan *plan,
+                          const struct proposal *proposal)
 {
-    struct step *step = add_step(wording, "Keep new pods off the node.");
+    const struct proposal *last = &plan->proposals[plan->count - 1];
+    struct step *step = add_step(
+        wording, proposal == last ? "Keep new pods off the node."
+                                  : "Keep new pods off the node, and off those that follow.");
 
-    put_node_command(step, "cordon", proposal);
-    buffer_putc(&step->commands, '\n');
+    for (const struct proposal *next = proposal; next <= last; next++) {
+        put_node_command(step, "cordon", next);
+        buffer_putc(&step->commands, '\n');
+    }
 
     step = add_step(wording, proposal->kind == PROPOSAL_MOVES
                                  ? "Evict these pods in turn. Wait for each replacement to have a "
@@ -83,7 +87,7 @@ static void add_steps(struct wording *wording, const struct advice_report *repor
 {
     add_operator_steps(wording, report, proposal);
     if (proposal->evicted.count > 0) {
-        add_evictions(wording, proposal);
+        add_evictions(wording, &report->advice->plans[proposal->plan], proposal);
     }
     if (proposal->label.key) {
         struct step *step = add_step(wording, "");
@@ -138,6 +142,13 @@ static bool has_unchecked_pod(const struct placements *placements)
 static void add_caveats(struct wording *wording, const struct advice_report *report,
                         const struct proposal *proposal)
 {
+    const struct plan *plan = &report->advice->plans[proposal->plan];
+    const size_t first = (size_t)(plan->proposals - report->advice->proposals) + 1;
+
+    if (plan->count > 1) {
+        buffer_printf(add_caveat(wording, ""), "Proposals %zu to %zu are of use only together.",
+                      first, first + plan->count - 1);
+    }
     if (proposal_has_cost(proposal, COST_JOB_AT_RISK)) {
         add_caveat(wording, "To check the Jobs, run this with the right to list jobs, or on a "
                             "snapshot from " ADVISE_DUMP_COMMAND ".");

@@ -65,11 +65,13 @@ void put_plugin_config(struct buffer *yaml, const struct proposal *proposal);
 bool proposal_has_cost(const struct proposal *proposal, enum eviction_cost cost);
 bool proposal_is_costly(const struct proposal *proposal);
 const char *cost_code(enum eviction_cost cost);
-const char *protection_code(enum protection protection);
+const char *stay_code(const struct placement *pod);
 
-/* Each appends a clause: what the eviction costs, or why the pod is protected. */
-void put_costs(struct buffer *text, const struct eviction *eviction);
-void put_protection(struct buffer *text, const struct eviction *eviction);
+/* Each appends a clause: what the eviction costs, why the pod stays, or why it still waits. The
+ * last may have nothing to say. */
+void put_costs(struct buffer *text, const struct placement *pod);
+void put_stay_reason(struct buffer *text, const struct placement *pod);
+void put_outlook(struct buffer *text, const struct placement *pod);
 
 const char *passed_over_code(enum skip_reason reason);
 const char *passed_over_text(enum skip_reason reason);

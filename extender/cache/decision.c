@@ -118,7 +118,8 @@ static const struct candidate *find_lost_nomination(const struct store *store,
         const struct candidate *candidate = &decision->candidates[i];
 
         if (same_text(candidate->name, nominated) && refusal_is_limit(candidate->refusal)) {
-            struct filter_context context = filter_context_for(&store->view, request);
+            struct filter_context context =
+                filter_context_for(&store->view, decision->pod, request);
             struct node_info *soon = node_copy(candidate->node);
 
             context.doubts_guesses = true;

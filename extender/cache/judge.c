@@ -22,7 +22,7 @@ static struct pod_in_flight *list_in_flight(const struct store *store, struct de
 void judge_candidates(const struct store *store, const struct pod_request *request,
                       struct decision *decision)
 {
-    struct filter_context context = filter_context_for(&store->view, request);
+    struct filter_context context = filter_context_for(&store->view, decision->pod, request);
     struct pod_in_flight *in_flight =
         request->gpu_count > 0 ? list_in_flight(store, decision, &context) : NULL;
     bool unsettled = false;

@@ -51,7 +51,7 @@ static bool parse_options(struct invocation *invocation, struct options *options
         ALL_NAMESPACES_FLAG(all_namespaces),
         {"selector", "LABELS", "change only the nodes with these labels", 'l',
          .text = &options->selector},
-        {"max-moves", "N", "most pods to move for one waiting pod (default 4)", .text = &moves},
+        {"max-moves", "N", "most pods to move for one pod or gang (default 4)", .text = &moves},
         {"output", "FORMAT", "text (default) or json", 'o', .text = &output},
         {0},
     };

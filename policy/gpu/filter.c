@@ -1,5 +1,6 @@
 #include "policy/gpu/filter.h"
 
+#include "policy/model/hold.h"
 #include "policy/model/quantity.h"
 
 /* The pods on a shared pool, as far as limits are concerned. */
@@ -165,6 +166,10 @@ enum refusal filter_node(const struct filter_context *context, const struct node
     for (size_t i = 0; refusal == REFUSAL_NONE && i < request->gpu_count; i++) {
         refusal = check_request(context, node, request, i);
     }
+    if (refusal == REFUSAL_NONE && request->gpu_count > 0 && node && context->pod &&
+        node_is_held_against(node, context->pod, context->now)) {
+        return REFUSAL_HELD;
+    }
     return refusal;
 }
 
@@ -201,10 +206,10 @@ static mode_set find_unshared(const struct snapshot *snapshot, const struct shap
     return modes;
 }
 
-struct filter_context filter_context_for(const struct snapshot *snapshot,
+struct filter_context filter_context_for(const struct snapshot *snapshot, const struct pod *pod,
                                          const struct pod_request *request)
 {
-    struct filter_context context = {.settings = snapshot->settings};
+    struct filter_context context = {snapshot->settings, pod, .now = snapshot->now};
 
     for (size_t i = 0; i < request->gpu_count; i++) {
         if (request->gpus[i].container_units > 1) {

@@ -295,6 +295,7 @@ struct node_info *node_read(const struct node *object, const struct settings *se
         .is_in_service = !object->cordoned && node_is_ready(object),
         .has_large_images = object->images.count > 0,
         .hold = read_hold(labels),
+        .has_hold = object->hold != NULL,
         .zone = labels_get(labels, ZONE_LABEL),
         .hostname = labels_get(labels, HOSTNAME_LABEL),
         .clique = labels_get(labels, CLIQUE_LABEL),

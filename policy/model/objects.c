@@ -10,11 +10,16 @@ bool pod_is_daemon(const struct pod *pod)
     return same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node");
 }
 
+const char *pod_scheduler(const struct pod *pod)
+{
+    return pod->scheduler_name ? pod->scheduler_name : DEFAULT_SCHEDULER;
+}
+
 bool pod_has_foreign_scheduler(const struct pod *pod)
 {
-    const char *name = pod->scheduler_name;
+    const char *name = pod_scheduler(pod);
 
-    return name && !same_text(name, "default-scheduler") && !same_text(name, "slicewise");
+    return !same_text(name, DEFAULT_SCHEDULER) && !same_text(name, "slicewise");
 }
 
 const char *opt_out_key(enum opt_out opt_out)

@@ -58,6 +58,7 @@ static const struct {
     [REFUSAL_UNSETTLED] =
         REASON("unsettled", "pods still being bound may fill the shared GPU to its limit"),
     [REFUSAL_NOT_CHOSEN] = REASON("not_chosen", "another node was chosen for the pod"),
+    [REFUSAL_HELD] = REASON("held", "node is held for a short time while pods are moved off it"),
 };
 
 const char *refusal_text(enum refusal refusal)

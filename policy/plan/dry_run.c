@@ -1,9 +1,14 @@
 /* The order of events is that of the printed steps: cordon, evict, change, uncordon. */
 #include "planner.h"
-#include "policy/gpu/mig.h"
+#include "policy/model/memory.h"
+
+struct victim {
+    struct eviction_context context;
+    struct eviction eviction;
+};
 
 /* The Eviction API also refuses a pod that several budgets cover. */
-static bool draw_on_budget(struct planner *planner, const struct pod *pod, struct budget **drawn)
+static bool draw_on_budget(struct planner *planner, const struct pod *pod)
 {
     struct budget *found = NULL;
 
@@ -18,16 +23,22 @@ static bool draw_on_budget(struct planner *planner, const struct pod *pod, struc
         found = budget;
     }
     if (found) {
-        found->allowed--;
+        put_count(planner, &found->allowed, found->allowed - 1);
     }
-    *drawn = found;
     return true;
+}
+
+static void note_victim(const struct dry_run *run, size_t index, enum stay_reason reason)
+{
+    planner_note_staying(run->planner, run->node, run->evicted.items[index]->pod, reason,
+                         run->victims[index].eviction);
 }
 
 /* Notes every protected pod, not only the first, so that one run shows all that is in the way. */
 static bool may_evict_all(struct dry_run *run, int32_t priority)
 {
     struct planner *planner = run->planner;
+    struct draft *draft = &planner->draft;
     bool may = true;
 
     for (size_t i = 0; i < run->evicted.count; i++) {
@@ -36,119 +47,128 @@ static bool may_evict_all(struct dry_run *run, int32_t priority)
 
         victim->context = context_for(planner, pod->pod, priority);
         victim->eviction = eviction_of(&victim->context, pod->pod);
-        count_eviction(planner, pod->pod, 1);
-        run->loss += eviction_loss(&victim->eviction);
+        count_eviction(planner, pod->pod);
+        put_count(planner, &draft->evictions, draft->evictions + 1);
+        put_count(planner, &draft->loss, draft->loss + eviction_loss(&victim->eviction));
         if (!is_settled(pod) || pod->request->is_daemon) {
-            planner_note(SKIP_IMMOVABLE_PODS, run->node);
+            note_victim(run, i, STAY_UNSETTLED);
         } else if (eviction_class(&victim->eviction) == EVICTION_PROTECTED) {
-            planner_note_protected(planner, run->node, pod->pod, victim->eviction);
+            note_victim(run, i, STAY_PROTECTED);
         }
         may = may && is_settled(pod) && eviction_class(&victim->eviction) <= planner->worst_allowed;
     }
     return may;
 }
 
+static void place_replacement(struct planner *planner, struct planned_pod *pod)
+{
+    put_pod(planner, pod, NULL);
+    struct planned_node *node = best_node(planner, pod);
+
+    if (node) {
+        put_pod(planner, pod, node);
+        put_count(planner, &node->entered_in, planner->draft.serial);
+    }
+}
+
 bool dry_run_begin(struct dry_run *run, struct planner *planner, struct planned_node *node,
                    struct planned_pods evicted, int32_t priority)
 {
-    *run = (struct dry_run){planner, node, evicted, .original = node_copy(node->node)};
-    run->victims = arena_calloc(&planner->scratch, evicted.count, sizeof *run->victims);
+    *run = (struct dry_run){planner,
+                            node,
+                            evicted,
+                            draft_checkpoint(planner),
+                            node_copy(node->node),
+                            .victims = NEW(struct victim, evicted.count)};
+    put_count(planner, &node->closed_in, planner->draft.serial);
     if (!may_evict_all(run, priority)) {
         return false;
     }
-    for (; run->gone < evicted.count; run->gone++) {
-        struct planned_pod *pod = evicted.items[run->gone];
-
-        if (!draw_on_budget(planner, pod->pod, &run->victims[run->gone].budget)) {
-            planner_note(SKIP_BUDGET, node);
+    for (size_t i = 0; i < evicted.count; i++) {
+        if (!draw_on_budget(planner, evicted.items[i]->pod)) {
+            note_victim(run, i, STAY_BUDGET);
             return false;
         }
-        put_pod(planner, pod, NULL);
-        put_pod(planner, pod, best_node(planner, pod, node));
+        place_replacement(planner, evicted.items[i]);
     }
     return true;
 }
 
-/* NULL unless the pod asks for nvidia.com/gpu and has not said that part of a card will do. */
-static const struct pool *pool_of_unmarked(const struct planned_pod *pod,
-                                           const struct node_info *node)
+static bool enters(const struct dry_run *run, struct planned_pod *pod)
 {
-    bool is_unmarked = !pod->request->wants_part && gpu_request_for(pod->request, NVIDIA_GPU);
+    bool fits = !pod->home && pod_fits(run->planner, pod, run->node->node);
 
-    return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
-}
-
-/* Cards that are sold as the same size differ by a few percent. */
-static bool has_less_memory(const struct pool *after, const struct pool *before)
-{
-    int64_t memory = pool_usable_memory(after);
-
-    return memory > 0 && memory < pool_usable_memory(before) / 10 * 9;
-}
-
-static bool is_worse_off(const struct dry_run *run, const struct planned_pod *pod)
-{
-    if (!pod->home) {
-        return true;
+    if (fits) {
+        put_pod(run->planner, pod, run->node);
     }
-    const struct pool *before = pool_of_unmarked(pod, run->original);
-    const struct pool *after = pool_of_unmarked(pod, pod->home->node);
-    if (!before || !after) {
+    return fits;
+}
+
+bool dry_run_admit(struct dry_run *run, struct planned_pod *pod)
+{
+    if (!enters(run, pod)) {
         return false;
     }
-    /* A pod that states its memory has been through the filter. */
-    return after->unit_share < before->unit_share ||
-           (pod->request->gpu_memory == 0 && has_less_memory(after, before));
-}
-
-static bool is_admitted(const struct dry_run *run, const struct planned_pod *pod)
-{
-    return pod_fits(run->planner, pod, run->node->node);
+    run->served.items = xreallocarray((void *)run->served.items, run->served.count + 1,
+                                      sizeof(struct planned_pod *));
+    run->served.items[run->served.count++] = pod;
+    return true;
 }
 
 /* Replacements are younger than the queue, so they go before it only with a higher priority. */
 static void readmit_above(struct dry_run *run, int64_t priority)
 {
     for (size_t i = 0; i < run->evicted.count; i++) {
-        struct planned_pod *pod = run->evicted.items[i];
-
-        if (!pod->home && pod->request->priority > priority && is_admitted(run, pod)) {
-            put_pod(run->planner, pod, run->node);
+        if (run->evicted.items[i]->request->priority > priority) {
+            enters(run, run->evicted.items[i]);
         }
     }
+}
+
+/* Rebalance holds the node for the pods that the stage is trying to help. */
+static bool passes_hold(const struct planner *planner, const struct planned_pod *pod)
+{
+    const struct planned_pod *served = planner->draft.pod;
+
+    return !planner->rebalance || (served && (pod->request->priority > served->request->priority ||
+                                              pod->served_in == planner->draft.serial));
 }
 
 /* Only this node has gained room, so the queue is tried on no other. */
 static void admit_queue(struct dry_run *run)
 {
-    struct planner *planner = run->planner;
+    const struct planner *planner = run->planner;
 
-    run->served.items =
-        arena_calloc(&planner->scratch, planner->queue.count, sizeof(struct planned_pod *));
     for (size_t i = 0; i < planner->queue.count; i++) {
         struct planned_pod *pod = planner->queue.items[i];
 
         readmit_above(run, pod->request->priority);
-        if (is_admitted(run, pod)) {
-            put_pod(planner, pod, run->node);
-            run->served.items[run->served.count++] = pod;
+        if (passes_hold(planner, pod)) {
+            dry_run_admit(run, pod);
         }
     }
     readmit_above(run, INT64_MIN);
 }
 
-bool dry_run_reopen(struct dry_run *run, const struct node *changed)
+bool dry_run_places_all(const struct dry_run *run)
+{
+    for (size_t i = 0; i < run->evicted.count; i++) {
+        enum stay_reason reason = why_worse_off(run->planner, run->evicted.items[i], run->original);
+
+        if (reason != STAY_NONE) {
+            note_victim(run, i, reason);
+            return false;
+        }
+    }
+    return true;
+}
+
+void dry_run_reopen(struct dry_run *run, const struct node *changed)
 {
     if (changed) {
         put_object(run->planner, run->node, changed);
     }
     admit_queue(run);
-    for (size_t i = 0; i < run->evicted.count; i++) {
-        if (is_worse_off(run, run->evicted.items[i])) {
-            return false;
-        }
-    }
-    return true;
 }
 
 /* Only now is it known for whom the pods were evicted. */
@@ -163,7 +183,7 @@ static bool may_evict_for(const struct dry_run *run, const struct pod *served)
         context.priority = served->priority;
         struct eviction eviction = eviction_of(&context, pod);
         if (eviction_class(&eviction) == EVICTION_PROTECTED) {
-            planner_note_protected(run->planner, run->node, pod, eviction);
+            planner_note_staying(run->planner, run->node, pod, STAY_PROTECTED, eviction);
             may = false;
         }
     }
@@ -173,22 +193,20 @@ static bool may_evict_for(const struct dry_run *run, const struct pod *served)
 /* The first pod that counts has the highest priority of them. */
 bool dry_run_helps(const struct dry_run *run)
 {
-    const struct node_info *node = run->node->node;
-    bool is_changed = node->object != run->original->object;
-
     for (size_t i = 0; i < run->served.count; i++) {
-        const struct planned_pod *pod = run->served.items[i];
-        const struct pool *pool = pool_of_unmarked(pod, node);
+        struct planned_pod *pod = run->served.items[i];
+        const struct pool *pool = pool_of_unmarked(pod, run->node->node);
 
         /* An unmarked pod may be a training job: it is no reason to divide a card. */
-        if (planner_helps(run->planner, pod) && !(is_changed && pool && pool->mode != MODE_WHOLE)) {
-            return may_evict_for(run, pod->pod);
+        if (planner_helps(run->planner, pod) && !(pool && pool->mode != MODE_WHOLE) &&
+            (run->evicted.count == 0 || gang_is_placed(run->planner, pod))) {
+            return dry_run_places_all(run) && may_evict_for(run, pod->pod);
         }
     }
     return false;
 }
 
-static struct placements placements_of(struct planner *planner, struct planned_pods pods)
+struct placements placements_of(struct planner *planner, struct planned_pods pods)
 {
     struct placements placements = {
         .items = ARENA_NEW(&planner->advice->arena, struct placement, pods.count),
@@ -202,43 +220,38 @@ static struct placements placements_of(struct planner *planner, struct planned_p
     return placements;
 }
 
+static void dry_run_free(struct dry_run *run)
+{
+    node_free(run->original);
+    free(run->victims);
+    free((void *)run->served.items);
+}
+
 void dry_run_keep(struct dry_run *run, struct proposal proposal)
 {
-    struct planner *planner = run->planner;
-    struct planned_pods *queue = &planner->queue;
-    size_t left = 0;
-
     proposal.node = run->node->name;
-    proposal.evicted = placements_of(planner, run->evicted);
+    proposal.evicted = placements_of(run->planner, run->evicted);
     for (size_t i = 0; i < proposal.evicted.count; i++) {
         proposal.evicted.items[i].eviction = run->victims[i].eviction;
     }
-    proposal.served = placements_of(planner, run->served);
-    planner->advice->proposals[planner->advice->proposal_count++] = proposal;
-
-    for (size_t i = 0; i < queue->count; i++) {
-        if (!queue->items[i]->home) {
-            queue->items[left++] = queue->items[i];
-        }
-    }
-    queue->count = left;
-    node_free(run->original);
+    proposal.served = placements_of(run->planner, run->served);
+    put_proposal(run->planner, proposal);
+    dry_run_free(run);
 }
 
 void dry_run_undo(struct dry_run *run)
 {
-    for (size_t i = 0; i < run->served.count; i++) {
-        put_pod(run->planner, run->served.items[i], NULL);
+    draft_roll_back(run->planner, run->before);
+    dry_run_free(run);
+}
+
+bool dry_run_end(struct dry_run *run, bool helps, struct proposal proposal)
+{
+    if (helps) {
+        dry_run_keep(run, proposal);
+        draft_commit(run->planner);
+    } else {
+        dry_run_undo(run);
     }
-    put_object(run->planner, run->node, run->original->object);
-    for (size_t i = 0; i < run->gone; i++) {
-        put_pod(run->planner, run->evicted.items[i], run->node);
-        if (run->victims[i].budget) {
-            run->victims[i].budget->allowed++;
-        }
-    }
-    for (size_t i = 0; i < run->evicted.count; i++) {
-        count_eviction(run->planner, run->evicted.items[i]->pod, -1);
-    }
-    node_free(run->original);
+    return helps;
 }

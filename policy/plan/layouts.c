@@ -33,15 +33,9 @@ static bool conclude(struct dry_run *run, const struct mig_change *mig, bool is_
         .label = layout_label(planner, mig),
         .mig = *mig,
     };
-    const struct node *changed = node_with_layout(planner, run->original, &proposal, is_mixed);
-    bool helps = dry_run_reopen(run, changed) && dry_run_helps(run);
 
-    if (helps) {
-        dry_run_keep(run, proposal);
-    } else {
-        dry_run_undo(run);
-    }
-    return helps;
+    dry_run_reopen(run, node_with_layout(planner, run->original, &proposal, is_mixed));
+    return dry_run_end(run, dry_run_helps(run), proposal);
 }
 
 static bool add_request(struct mig_devices *devices, const struct gpu_card *card,

@@ -1,11 +1,15 @@
-/* The evictions from one node that let a waiting pod in with the least loss, and then the fewest:
- * every set of one pod on every node, then every set of two, and so on. */
+/* The evictions that let one pod in with the least loss, and then the fewest: every set of one pod
+ * on every node, then every set of two, and so on. If an evicted pod finds no room, the same search
+ * can make some for it: that is a chain. */
 #include "planner.h"
+#include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 
 enum {
-    /* For finding a cheaper plan, once there is one. It does not count against the stage. */
+    /* For finding a better choice, once there is one. It does not count against the stage. */
     IMPROVING_EFFORT = 500 * 1000,
+
+    LONGEST_CHAIN = 3, /* nodes */
 };
 
 /* What a pod holds of the things that the waiting pod needs. */
@@ -20,27 +24,37 @@ struct amounts {
     int64_t of[MEASURE_COUNT];
 };
 
-struct plan {
+/* Pods to evict from one node. The rest is what the draft would have with them and their chains. */
+struct choice {
     struct planned_node *node; /* NULL if there is none */
     struct planned_pod *pods[ADVISE_MOST_MOVES];
     size_t count;
+    int64_t units; /* that the pods hold */
     int64_t loss;
+    int64_t evictions;
 };
 
-/* For one waiting pod. */
 struct search {
     struct planner *planner;
-    const struct planned_pod *waiting;
-    struct fit fit; /* every dry run is undone, so this stays valid */
-    struct plan best;
-    int64_t effort_left; /* to the stage, when the first plan was found */
+    struct planned_pod *waiting;
+    int depth;              /* the searches that this one is a part of */
+    int64_t most_evictions; /* in the draft */
+    bool makes_chains;
+    struct fit fit;     /* every dry run is undone, so this stays valid */
+    int64_t most_units; /* that are free on any one node */
+    struct choice best;
+    int64_t effort_left; /* to the stage, when the first choice was found */
 
     /* On the node in hand. */
-    struct plan chosen;
+    struct arena arena;
+    struct choice chosen;
     struct planned_pods movable;
     int64_t *losses;        /* of each */
     struct amounts largest; /* among the movable pods */
 };
+
+static bool search_for(struct planner *planner, struct planned_pod *pod, int64_t most_evictions,
+                       int depth);
 
 static struct amounts amounts_of(const struct pod_request *request, const char *resource)
 {
@@ -89,65 +103,94 @@ static bool fits_without(struct search *search, struct planned_pods gone)
     return fits;
 }
 
-static bool have_all_moved(struct planned_pods pods)
-{
-    for (size_t i = 0; i < pods.count; i++) {
-        if (!pods.items[i]->home) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static struct eviction eviction_for(struct search *search, const struct planned_pod *pod)
 {
+    struct planner *planner = search->planner;
     struct eviction_context context =
-        context_for(search->planner, pod->pod, search->waiting->pod->priority);
+        context_for(planner, pod->pod, planner->draft.pod->pod->priority);
 
     return eviction_of(&context, pod->pod);
 }
 
-/* Plans without a loss were taken in the safe stage, so the costly one cannot beat the least. */
+/* Choices without a loss were taken in the safe stage, so the costly one cannot beat the least. */
 static bool goes_on(struct search *search)
 {
     struct planner *planner = search->planner;
+    const struct choice *best = &search->best;
 
-    if (!search->best.node) {
+    if (!best->node) {
         return planner_goes_on(planner);
     }
-    return search->best.loss > LEAST_EVICTION_LOSS && planner->effort > 0;
+    bool may_lose_less = best->loss - planner->draft.loss > LEAST_EVICTION_LOSS;
+    return search->depth == 0 && planner->effort > 0 &&
+           (may_lose_less ||
+            planner->draft.evictions + (int64_t)search->chosen.count <= best->evictions);
 }
 
-static bool is_better(const struct search *search, int64_t loss)
+/* Large pods need the large nodes, so a smaller node outweighs moving fewer units. */
+static bool is_better(const struct search *search, const struct choice *choice)
 {
-    return !search->best.node || loss < search->best.loss;
+    const struct choice *best = &search->best;
+
+    if (!best->node || choice->loss != best->loss) {
+        return !best->node || choice->loss < best->loss;
+    }
+    if (choice->evictions != best->evictions) {
+        return choice->evictions < best->evictions;
+    }
+    return choice->node->node->cards <= best->node->node->cards && choice->units < best->units;
 }
 
-static bool dry_run_plan(struct dry_run *run, struct search *search, struct plan *plan)
+/* Room for a pod without GPUs is not worth a chain. */
+static void make_chains(struct search *search, struct planned_pods evicted)
 {
-    struct planned_pods pods = {plan->pods, plan->count};
+    for (size_t i = 0; search->makes_chains && i < evicted.count; i++) {
+        struct planned_pod *pod = evicted.items[i];
 
-    return dry_run_begin(run, search->planner, plan->node, pods, search->waiting->pod->priority) &&
-           have_all_moved(pods) && dry_run_reopen(run, NULL) && search->waiting->home;
+        if (!pod->home &&
+            (pod->request->gpu_count == 0 ||
+             !search_for(search->planner, pod, search->most_evictions, search->depth + 1))) {
+            return;
+        }
+    }
+}
+
+static bool dry_run_choice(struct dry_run *run, struct search *search, struct choice *choice)
+{
+    struct planner *planner = search->planner;
+    struct planned_pods pods = {choice->pods, choice->count};
+
+    if (!dry_run_begin(run, planner, choice->node, pods, planner->draft.pod->pod->priority)) {
+        return false;
+    }
+    make_chains(search, pods);
+    if (!dry_run_places_all(run)) {
+        return false;
+    }
+    dry_run_reopen(run, NULL);
+    return search->waiting->home || dry_run_admit(run, search->waiting);
 }
 
 static void try_chosen(struct search *search)
 {
-    struct plan *chosen = &search->chosen;
+    struct planner *planner = search->planner;
+    struct choice choice = search->chosen;
     struct dry_run run;
 
-    if (!fits_without(search, (struct planned_pods){chosen->pods, chosen->count})) {
+    if (!fits_without(search, (struct planned_pods){choice.pods, choice.count})) {
         return;
     }
-    if (dry_run_plan(&run, search, chosen) && is_better(search, run.loss)) {
-        if (!search->best.node) {
-            search->effort_left = search->planner->effort;
-            search->planner->effort = IMPROVING_EFFORT;
-        }
-        search->best = *chosen;
-        search->best.loss = run.loss;
-    }
+    bool helps = dry_run_choice(&run, search, &choice);
+    choice.loss = planner->draft.loss;
+    choice.evictions = planner->draft.evictions;
     dry_run_undo(&run);
+    if (helps && is_better(search, &choice)) {
+        if (!search->best.node && search->depth == 0) {
+            search->effort_left = planner->effort;
+            planner->effort = IMPROVING_EFFORT;
+        }
+        search->best = choice;
+    }
 }
 
 static struct amounts held_by(const struct search *search, const struct planned_pod *pod)
@@ -163,12 +206,12 @@ static struct amounts still_lacking(struct amounts lacking, struct amounts freed
     return lacking;
 }
 
-/* Completes the `count` pods chosen with movable ones from `first` on. `loss` is the sum for each
- * pod alone, and together they never lose less. */
-static void choose(struct search *search, size_t count, size_t first, struct amounts lacking,
-                   int64_t loss)
+/* Completes the `count` pods chosen with movable ones from `first` on. The chosen loss is the sum
+ * for each pod alone, and together they never lose less. */
+static void choose(struct search *search, size_t count, size_t first, struct amounts lacking)
 {
-    int64_t left = (int64_t)(search->chosen.count - count);
+    struct choice *chosen = &search->chosen;
+    int64_t left = (int64_t)(chosen->count - count);
 
     search->planner->effort--;
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
@@ -181,60 +224,67 @@ static void choose(struct search *search, size_t count, size_t first, struct amo
         return;
     }
     for (size_t next = first; next < search->movable.count && goes_on(search); next++) {
-        struct planned_pod *pod = search->movable.items[next];
+        const struct amounts held = held_by(search, search->movable.items[next]);
 
-        if (is_better(search, loss + search->losses[next])) {
-            search->chosen.pods[count] = pod;
-            choose(search, count + 1, next + 1, still_lacking(lacking, held_by(search, pod)),
-                   loss + search->losses[next]);
+        chosen->pods[count] = search->movable.items[next];
+        chosen->loss += search->losses[next];
+        chosen->units += held.of[MEASURE_UNITS];
+        if (is_better(search, chosen)) {
+            choose(search, count + 1, next + 1, still_lacking(lacking, held));
         }
+        chosen->loss -= search->losses[next];
+        chosen->units -= held.of[MEASURE_UNITS];
     }
-}
-
-/* Large pods first, as they are the hardest to rehouse. */
-static int compare_movable(const void *left, const void *right)
-{
-    const struct planned_pod *a = *(struct planned_pod *const *)left;
-    const struct planned_pod *b = *(struct planned_pod *const *)right;
-    int32_t a_units = a->request->gpu_count ? a->request->gpus[0].units : 0;
-    int32_t b_units = b->request->gpu_count ? b->request->gpus[0].units : 0;
-
-    if (a_units != b_units) {
-        return a_units > b_units ? -1 : 1;
-    }
-    int order = strcmp(a->pod->namespace_name, b->pod->namespace_name);
-    return order ? order : strcmp(a->pod->name, b->pod->name);
 }
 
 /* Pods without GPUs are worth moving only off a node that is short of something else. */
-static struct planned_pods list_replaceable(struct search *search, unsigned obstacles)
+static struct planned_pods list_candidates(struct search *search, unsigned obstacles)
 {
-    struct planner *planner = search->planner;
     const struct node_info *node = search->chosen.node->node;
     bool any_helps = obstacles & ~(BIT(OBSTACLE_GPUS) | BIT(OBSTACLE_REFUSAL));
     struct planned_pods pods = {
-        .items = ARENA_NEW(&planner->scratch, struct planned_pod *, node->pods.count)};
+        .items = ARENA_NEW(&search->arena, struct planned_pod *, node->pods.count)};
 
     FOR_EACH_POD(info, any_helps ? node->pods : node_gpu_pods(node)) {
-        if (is_replaceable(planner, planned_pod_of(planner, info))) {
-            pods.items[pods.count++] = planned_pod_of(planner, info);
+        if (!info->request->is_daemon) {
+            pods.items[pods.count++] = planned_pod_of(search->planner, info);
         }
     }
-    qsort(pods.items, pods.count, sizeof(struct planned_pod *), compare_movable);
+    sort_victims(pods);
     return pods;
+}
+
+/* A dry run would find the last reason too, at the price of asking every node. */
+static enum stay_reason reason_to_stay(const struct search *search, const struct planned_pod *pod,
+                                       const struct eviction *eviction)
+{
+    enum stay_reason reason = why_it_stays(search->planner, pod, eviction);
+    bool is_too_large = held_by(search, pod).of[MEASURE_UNITS] > search->most_units;
+
+    return reason == STAY_NONE && is_too_large && !search->makes_chains ? STAY_NO_PLACE : reason;
+}
+
+/* The room at the end of a chain is held for a whole workload, so it cannot move one of its own. */
+static bool would_swap_siblings(const struct search *search, const struct planned_pod *pod)
+{
+    return search->depth > 0 && pod->request->workload == search->waiting->request->workload;
 }
 
 /* Those that this stage may evict. Returns what would be lacking without them all. */
 static struct amounts list_movable(struct search *search, struct planned_pods pods,
                                    struct amounts lacking)
 {
-    search->movable.count = 0;
+    search->movable =
+        (struct planned_pods){.items = ARENA_NEW(&search->arena, struct planned_pod *, pods.count)};
+    search->losses = ARENA_NEW(&search->arena, int64_t, pods.count);
     search->largest = (struct amounts){{0}};
     for (size_t i = 0; i < pods.count; i++) {
         struct eviction eviction = eviction_for(search, pods.items[i]);
         struct amounts held = held_by(search, pods.items[i]);
 
-        if (eviction_class(&eviction) > search->planner->worst_allowed) {
+        if (eviction_class(&eviction) > search->planner->worst_allowed ||
+            reason_to_stay(search, pods.items[i], &eviction) != STAY_NONE ||
+            would_swap_siblings(search, pods.items[i])) {
             continue;
         }
         search->losses[search->movable.count] = eviction_loss(&eviction);
@@ -269,11 +319,11 @@ static void note_obstacles(struct search *search, struct planned_pods pods, stru
     }
     for (size_t i = 0; i < pods.count; i++) {
         struct eviction eviction = eviction_for(search, pods.items[i]);
+        enum stay_reason reason = reason_to_stay(search, pods.items[i], &eviction);
 
-        if (eviction_class(&eviction) == EVICTION_PROTECTED &&
-            is_in_the_way(held_by(search, pods.items[i]), lacking)) {
-            planner_note_protected(search->planner, search->chosen.node, pods.items[i]->pod,
-                                   eviction);
+        if (reason != STAY_NONE && is_in_the_way(held_by(search, pods.items[i]), lacking)) {
+            planner_note_staying(search->planner, search->chosen.node, pods.items[i]->pod, reason,
+                                 eviction);
         }
     }
 }
@@ -302,110 +352,126 @@ static struct amounts lacking_on(const struct search *search, const struct node_
     return lacking;
 }
 
-/* False if no number of moves would help on this node. */
+/* False if no larger number of moves would help on this node. */
 static bool search_node(struct search *search, struct planned_node *node, size_t moves)
 {
     struct planner *planner = search->planner;
     const struct fit_result result = fit_check(&search->fit, node->node);
 
     planner->effort--;
-    if (!could_help(search, node->node, result) || !planner_may_change(planner, node)) {
+    if (!could_help(search, node->node, result) || !planner_may_change(planner, node) ||
+        (search->depth > 0 && is_closed(planner, node))) {
         return false;
     }
-    search->chosen = (struct plan){node, .count = moves};
+    search->chosen = (struct choice){node, .count = moves, .loss = planner->draft.loss,
+                                     .evictions = planner->draft.evictions + (int64_t)moves};
     struct amounts lacking = lacking_on(search, node->node);
-    struct planned_pods pods = list_replaceable(search, result.obstacles);
-    search->movable.items = ARENA_NEW(&planner->scratch, struct planned_pod *, pods.count);
-    search->losses = ARENA_NEW(&planner->scratch, int64_t, pods.count);
-
+    struct planned_pods pods = list_candidates(search, result.obstacles);
     struct amounts remaining = list_movable(search, pods, lacking);
+
     if (fits_without(search, search->movable)) {
-        choose(search, 0, 0, lacking, 0);
+        choose(search, 0, 0, lacking);
         return search->movable.count > moves;
     }
-    if (planner->worst_allowed == EVICTION_COSTLY) {
+    if (planner->worst_allowed == EVICTION_COSTLY && search->depth == 0 && !search->makes_chains) {
         note_obstacles(search, pods, remaining);
     }
     return false;
 }
 
-/* Moves gather free units, but make none. */
-static bool has_enough_free(struct planner *planner, const struct gpu_request *gpu)
-{
-    int64_t units = 0;
-
-    for (size_t i = 0; i < planner->node_count && units < gpu->units; i++, planner->effort--) {
-        const struct pool *pool = node_pool(planner->nodes[i]->node, gpu->resource);
-        units += pool ? pool_free(pool) : 0;
-    }
-    return units >= gpu->units;
-}
-
-/* `nodes` has room for all. */
-static void search_nodes(struct search *search, struct planned_node **nodes)
+/* Tries sets of up to `most` pods. */
+static void search_nodes(struct search *search, int64_t most)
 {
     struct planner *planner = search->planner;
     size_t count = planner->node_count;
+    struct planned_node **nodes = NEW(struct planned_node *, count);
 
-    memcpy(nodes, planner->nodes, count * sizeof(struct planned_node *));
-    for (size_t moves = 1; moves <= (size_t)planner->options->most_moves; moves++) {
+    memcpy((void *)nodes, (void *)planner->nodes, count * sizeof(struct planned_node *));
+    for (size_t moves = 1; (int64_t)moves <= most; moves++) {
         size_t left = 0;
 
+        search->chosen.count = moves;
         for (size_t i = 0; i < count && goes_on(search); i++) {
             if (search_node(search, nodes[i], moves)) {
                 nodes[left++] = nodes[i];
             }
-            arena_reset(&planner->scratch);
+            arena_reset(&search->arena);
         }
         count = left;
     }
+    free((void *)nodes);
 }
 
-static bool make_room(struct planner *planner, const struct planned_pod *waiting,
-                      struct planned_node **nodes)
+struct free_units free_units_of(struct planner *planner, const char *resource)
 {
-    struct search search = {planner, .waiting = waiting};
+    struct free_units units = {0};
+
+    for (size_t i = 0; i < planner->node_count; i++, planner->effort--) {
+        const struct pool *pool = node_pool(planner->nodes[i]->node, resource);
+
+        units.in_all += pool ? pool_free(pool) : 0;
+        units.on_one_node = max64(units.on_one_node, pool ? pool_free(pool) : 0);
+    }
+    return units;
+}
+
+/* A chain has two moves at least, and is taken only for want of a shorter choice without one. */
+static void search_chains(struct search *search)
+{
+    const int64_t before = search->planner->draft.evictions;
+    const int64_t most = search->best.node ? search->best.evictions - 1 : search->most_evictions;
+    const struct choice direct = search->best;
+
+    search->makes_chains = true;
+    for (int64_t limit = before + 2; limit <= most && search->best.evictions == direct.evictions;
+         limit++) {
+        search->most_evictions = limit;
+        search_nodes(search, limit - before - 1);
+    }
+}
+
+/* Finding its chains again takes no more than the `effort` with which the search began. */
+static bool keep_best(struct search *search, int64_t effort)
+{
+    struct planner *planner = search->planner;
+    const int64_t effort_left = search->depth == 0 ? search->effort_left : planner->effort;
     struct dry_run run;
 
-    if (planner_helps(planner, waiting) && has_enough_free(planner, &waiting->request->gpus[0])) {
-        search.fit = fit_begin(&planner->overlay.snapshot, waiting->info);
-        search_nodes(&search, nodes);
-        fit_end(&search.fit);
-    }
-    if (!search.best.node) {
-        return false;
-    }
-    bool helps = dry_run_plan(&run, &search, &search.best);
+    planner->effort = effort;
+    search->most_evictions = search->best.evictions;
+    bool helps = dry_run_choice(&run, search, &search->best);
     if (helps) {
         dry_run_keep(&run, (struct proposal){.kind = PROPOSAL_MOVES});
     } else {
         dry_run_undo(&run);
     }
-    planner->effort = search.effort_left;
+    planner->effort = effort_left;
     return helps;
 }
 
-static bool are_twins(const struct planned_pod *a, const struct planned_pod *b)
+static bool search_for(struct planner *planner, struct planned_pod *pod, int64_t most_evictions,
+                       int depth)
 {
-    struct shape shapes[] = {shape_of(a->request), shape_of(b->request)};
+    const struct gpu_request *gpu = &pod->request->gpus[0];
+    const struct free_units units = free_units_of(planner, gpu->resource);
+    struct search search = {planner, pod, depth, most_evictions, .most_units = units.on_one_node};
+    const int64_t effort = planner->effort;
 
-    return a->request->workload != 0 && a->request->workload == b->request->workload &&
-           shape_compare(&shapes[0], &shapes[1]) == 0;
+    if (units.in_all < gpu->units) {
+        return false;
+    }
+    search.fit = fit_begin(&planner->overlay.snapshot, pod->info);
+    search_nodes(&search, most_evictions - planner->draft.evictions);
+    if (depth + 1 < LONGEST_CHAIN &&
+        (!search.best.node || search.best.loss == planner->draft.loss)) {
+        search_chains(&search);
+    }
+    fit_end(&search.fit);
+    arena_free(&search.arena);
+    return search.best.node && keep_best(&search, effort);
 }
 
-void propose_moves(struct planner *planner)
+bool make_room(struct planner *planner, struct planned_pod *pod, int64_t most_evictions)
 {
-    const struct planned_pod *hopeless = NULL;
-    struct planned_node **nodes =
-        ARENA_NEW(&planner->advice->arena, struct planned_node *, planner->node_count);
-
-    /* A pod that is served leaves the queue, and the next takes its index. */
-    for (size_t i = 0; i < planner->queue.count && planner_goes_on(planner);) {
-        const struct planned_pod *waiting = planner->queue.items[i];
-
-        if ((hopeless && are_twins(hopeless, waiting)) || !make_room(planner, waiting, nodes)) {
-            hopeless = waiting;
-            i++;
-        }
-    }
+    return search_for(planner, pod, most_evictions, 0);
 }

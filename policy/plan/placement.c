@@ -1,5 +1,6 @@
-/* The planner's questions to the scheduler, and its changes to the overlay. */
+/* Where a pod, or its replacement, would run. */
 #include "planner.h"
+#include "policy/gpu/mig.h"
 #include "policy/schedule/unevaluated.h"
 
 bool pod_fits(struct planner *planner, const struct planned_pod *pod, const struct node_info *node)
@@ -12,13 +13,12 @@ bool pod_fits(struct planner *planner, const struct planned_pod *pod, const stru
     return fits;
 }
 
-struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod,
-                               const struct planned_node *closed)
+struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod)
 {
     struct scheduler scheduler = {&planner->overlay, .positions = planner->positions};
 
     for (uint32_t i = 0; i < planner->overlay.snapshot.positions; i++) {
-        if (planner->by_position[i].name && &planner->by_position[i] != closed) {
+        if (planner->by_position[i].name && !is_closed(planner, &planner->by_position[i])) {
             planner->positions[scheduler.position_count++] = i;
         }
     }
@@ -28,46 +28,84 @@ struct planned_node *best_node(struct planner *planner, const struct planned_pod
     return best ? &planner->by_position[best->position] : NULL;
 }
 
-void put_pod(struct planner *planner, struct planned_pod *pod, struct planned_node *node)
-{
-    if (pod->home) {
-        uint32_t position = pod->home->node->position;
-
-        overlay_remove_pod(&planner->overlay, position, pod->info);
-        pod->home->node = planner->overlay.snapshot.nodes[position];
-    }
-    if (node) {
-        uint32_t position = node->node->position;
-
-        overlay_add_pod(&planner->overlay, position, pod->info);
-        node->node = planner->overlay.snapshot.nodes[position];
-    }
-    pod->home = node;
-}
-
-void put_object(struct planner *planner, struct planned_node *node, const struct node *object)
-{
-    uint32_t position = node->node->position;
-
-    if (object != node->node->object) {
-        overlay_set_object(&planner->overlay, position, object);
-        node->node = planner->overlay.snapshot.nodes[position];
-    }
-}
-
 bool is_settled(const struct planned_pod *pod)
 {
     return pod->home && same_text(pod->home->name, pod->pod->node_name) && !pod->pod->terminating;
 }
 
-/* A volume may be attached for another pod too, and then cannot follow. */
-bool is_hard_to_follow(const struct planner *planner, const struct planned_pod *pod)
+static bool shares_a_claim(const struct pod *a, const struct pod *b)
 {
-    return pod->pod->has_volume_claims || fit_is_in_doubt(&planner->overlay.snapshot, pod->pod);
+    for (size_t i = 0; a != b && i < a->volume_claims.count; i++) {
+        if (names_contain(&b->volume_claims, a->volume_claims.items[i])) {
+            return same_text(a->namespace_name, b->namespace_name);
+        }
+    }
+    return false;
 }
 
-bool is_replaceable(const struct planner *planner, const struct planned_pod *pod)
+/* A volume that stays attached for another pod of the node may not follow. */
+bool is_hard_to_follow(const struct planner *planner, const struct planned_pod *pod)
 {
-    return is_settled(pod) && pod->pod->owner_kind && !pod->request->is_daemon &&
-           !is_hard_to_follow(planner, pod);
+    if (pod->pod->has_volume_claims && pod->home) {
+        FOR_EACH_POD(info, pod->home->node->pods) {
+            if (shares_a_claim(pod->pod, info->pod)) {
+                return true;
+            }
+        }
+    }
+    return fit_is_in_doubt(&planner->overlay.snapshot, pod->pod);
+}
+
+enum stay_reason why_irreplaceable(const struct planner *planner, const struct planned_pod *pod)
+{
+    if (!is_settled(pod) || pod->request->is_daemon) {
+        return STAY_UNSETTLED;
+    }
+    if (!pod->pod->owner_kind) {
+        return STAY_NO_CONTROLLER;
+    }
+    return is_hard_to_follow(planner, pod) ? STAY_NOT_SIMULATED : STAY_NONE;
+}
+
+const struct pool *pool_of_unmarked(const struct planned_pod *pod, const struct node_info *node)
+{
+    bool is_unmarked = !pod->request->wants_part && gpu_request_for(pod->request, NVIDIA_GPU);
+
+    return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
+}
+
+/* Cards that are sold as the same size differ by a few percent. */
+static bool has_less_memory(const struct pool *a, const struct pool *b)
+{
+    int64_t memory = pool_usable_memory(a);
+
+    return memory > 0 && memory < pool_usable_memory(b) / 10 * 9;
+}
+
+/* A pod that states its memory has been through the filter. For any other, nothing says how fast a
+ * model is, so another model has to be a larger one. */
+static bool gets_lesser_gpu(const struct planned_pod *pod, const struct node_info *own)
+{
+    const struct node_info *other = pod->home->node;
+    const struct pool *before = pool_of_unmarked(pod, own);
+    const struct pool *after = pool_of_unmarked(pod, other);
+
+    if (!before || !after || after->unit_share < before->unit_share) {
+        return before && after;
+    }
+    bool is_other_model = *own->model && *other->model && !same_text(own->model, other->model);
+    return pod->request->gpu_memory == 0 &&
+           (is_other_model ? !has_less_memory(before, after) : has_less_memory(after, before));
+}
+
+enum stay_reason why_worse_off(const struct planner *planner, const struct planned_pod *pod,
+                               const struct node_info *own)
+{
+    if (!pod->home) {
+        return STAY_NO_PLACE;
+    }
+    return gets_lesser_gpu(pod, own) ||
+                   !node_suits_as_well(&planner->overlay.snapshot, pod->info, own, pod->home->node)
+               ? STAY_LESSER_PLACE
+               : STAY_NONE;
 }

@@ -3,6 +3,9 @@
 
 enum {
     STAGE_EFFORT = 10 * 1000 * 1000,
+
+    /* A terminating pod whose grace period ends within this, either way, is about to go. */
+    LEAVING_SECONDS = 5 * 60,
 };
 
 static int compare_nodes(const void *a, const void *b)
@@ -34,7 +37,7 @@ static void add_pods(struct planner *planner, struct pod_list pods, struct plann
 {
     FOR_EACH_POD(info, pods) {
         planner->pods[planner->pod_count++] =
-            (struct planned_pod){info, info->pod, info->request, home};
+            (struct planned_pod){info, info->pod, info->request, .home = home};
     }
 }
 
@@ -79,31 +82,48 @@ static void list_queue(struct planner *planner)
     qsort((void *)queue->items, queue->count, sizeof(struct planned_pod *), compare_queued);
 }
 
+static bool is_about_to_go(const struct planner *planner, const struct pod *pod)
+{
+    return pod->terminating &&
+           llabs(pod->eviction.deletion_time - planner->options->now) < LEAVING_SECONDS;
+}
+
+/* Takes those pods off their nodes, or puts them back. */
+static void show_leaving_pods(struct planner *planner, bool are_shown)
+{
+    const struct snapshot *base = planner->overlay.base;
+
+    FOR_EACH_NODE(node, base) {
+        FOR_EACH_POD(info, node->pods) {
+            if (is_about_to_go(planner, info->pod)) {
+                put_pod(planner, planned_pod_of(planner, info),
+                        are_shown ? &planner->by_position[node->position] : NULL);
+            }
+        }
+    }
+}
+
 /* Their room is spoken for, and no proposal may take the credit for them. */
 static void place_pods_that_fit(struct planner *planner)
 {
     struct placements *fitting = &planner->advice->fitting;
-    struct planned_pods *queue = &planner->queue;
-    size_t left = 0;
 
-    for (size_t i = 0; i < queue->count; i++) {
-        struct planned_pod *pod = queue->items[i];
-        struct planned_node *node = best_node(planner, pod, NULL);
+    for (size_t i = 0; i < planner->queue.count; i++) {
+        struct planned_pod *pod = planner->queue.items[i];
+        struct planned_node *node = best_node(planner, pod);
 
-        if (!node) {
-            queue->items[left++] = pod;
-            continue;
+        if (node) {
+            put_pod(planner, pod, node);
         }
-        put_pod(planner, pod, node);
-        if (planner_helps(planner, pod)) {
+        if (node && planner_helps(planner, pod)) {
             fitting->items[fitting->count++] = (struct placement){pod->pod, .node = node->name};
         }
     }
-    queue->count = left;
 }
 
 static struct planner *refreshed(struct planner *planner)
 {
+    planner->stage++;
     planner->effort = STAGE_EFFORT;
     return planner;
 }
@@ -114,7 +134,8 @@ static void list_unserved(struct planner *planner)
 
     for (size_t i = 0; i < planner->queue.count; i++) {
         if (planner_helps(planner, planner->queue.items[i])) {
-            unserved->items[unserved->count++].pod = planner->queue.items[i]->pod;
+            unserved->items[unserved->count++] = (struct placement){
+                planner->queue.items[i]->pod, .outlook = planner->queue.items[i]->outlook};
         }
     }
 }
@@ -122,7 +143,7 @@ static void list_unserved(struct planner *planner)
 /* Obstacles matter only while they may be why a pod still waits. */
 static void list_obstacles(struct advice *advice, const struct planned_node *node)
 {
-    struct placements *pods = &advice->protected_pods;
+    struct placements *pods = &advice->in_the_way;
     bool pods_wait = advice->unserved.count > 0;
 
     for (size_t i = 0; i < SKIP_COUNT; i++) {
@@ -130,8 +151,7 @@ static void list_obstacles(struct advice *advice, const struct planned_node *nod
             advice->skipped[i].items[advice->skipped[i].count++] = node->name;
         }
     }
-    for (const struct protected_pod *pod = node->protected_pods; pods_wait && pod;
-         pod = pod->next) {
+    for (const struct staying_pod *pod = node->in_the_way; pods_wait && pod; pod = pod->next) {
         pods->items[pods->count++] = pod->placement;
     }
 }
@@ -140,8 +160,7 @@ static void list_passed_over(struct planner *planner)
 {
     struct advice *advice = planner->advice;
 
-    advice->protected_pods.items =
-        ARENA_NEW(&advice->arena, struct placement, planner->protected_count);
+    advice->in_the_way.items = ARENA_NEW(&advice->arena, struct placement, planner->staying_count);
     for (size_t i = 0; i < planner->node_count; i++) {
         const struct planned_node *node = planner->nodes[i];
 
@@ -159,31 +178,82 @@ static void propose_evictions(struct planner *planner, enum eviction_class worst
     propose_sharing(refreshed(planner), false);
 }
 
+static void begin(struct planner *planner, const struct snapshot *snapshot)
+{
+    *planner->advice = (struct advice){0};
+    planner->draft.serial = 1;
+    overlay_init(&planner->overlay, snapshot);
+    list_nodes(planner);
+    list_pods(planner);
+    list_queue(planner);
+    count_workloads(planner);
+}
+
+static void finish(struct planner *planner)
+{
+    struct advice *advice = planner->advice;
+
+    for (size_t i = 0, first = 0; i < advice->plan_count; first += advice->plans[i++].count) {
+        advice->plans[i].proposals = &advice->proposals[first];
+    }
+    list_unserved(planner);
+    list_passed_over(planner);
+    free(planner->changes);
+    arena_free(&planner->scratch);
+    overlay_free(&planner->overlay);
+}
+
 void advise(const struct snapshot *snapshot, struct budgets *budgets,
             const struct advice_options *options, struct advice *advice)
 {
     struct planner planner = {.budgets = budgets, .options = options, .advice = advice};
 
-    *advice = (struct advice){0};
-    overlay_init(&planner.overlay, snapshot);
-    list_nodes(&planner);
-    list_pods(&planner);
-    list_queue(&planner);
-    count_workloads(&planner);
+    begin(&planner, snapshot);
     survey_mig_manager(&planner);
     place_pods_that_fit(&planner);
+    draft_commit(&planner);
     propose_layouts(refreshed(&planner), true);
     propose_sharing(refreshed(&planner), true);
     propose_evictions(&planner, EVICTION_SAFE);
     propose_evictions(&planner, EVICTION_COSTLY);
+    find_outlooks(refreshed(&planner));
     propose_relief_of_crowding(refreshed(&planner));
-    list_unserved(&planner);
-    list_passed_over(&planner);
-    arena_free(&planner.scratch);
-    overlay_free(&planner.overlay);
+    finish(&planner);
+}
+
+/* Nobody is evicted unattended for a pod that is about to get room. But no replacement counts on
+ * that room. */
+static void place_pods_that_will_fit(struct planner *planner)
+{
+    show_leaving_pods(planner, false);
+    place_pods_that_fit(planner);
+    show_leaving_pods(planner, true);
+    draft_commit(planner);
+}
+
+void plan_rebalance(const struct snapshot *snapshot, struct budgets *budgets,
+                    const struct rebalance_options *options, struct advice *advice)
+{
+    struct planner planner = {
+        .budgets = budgets, .options = &options->advice, .rebalance = options, .advice = advice};
+
+    begin(&planner, snapshot);
+    bool is_idle = planner.queue.count == 0;
+    place_pods_that_will_fit(&planner);
+    propose_moves(refreshed(&planner));
+    if (options->consolidates && is_idle) {
+        propose_consolidation(refreshed(&planner));
+    }
+    if (options->explains) {
+        find_outlooks(refreshed(&planner));
+        planner.worst_allowed = EVICTION_COSTLY;
+        propose_moves(refreshed(&planner));
+    }
+    finish(&planner);
 }
 
 void advice_free(struct advice *advice)
 {
+    free(advice->proposals);
     arena_free(&advice->arena);
 }

@@ -4,16 +4,20 @@
 
 #include <stdlib.h>
 
-#include "policy/plan/advice.h"
+#include "policy/plan/rebalance.h"
 #include "policy/schedule/scheduler.h"
 
 struct planned_node {
     const char *name;             /* NULL if there is no such node */
     const struct node_info *node; /* as the overlay now has it */
 
+    /* The serial of the last plan that kept replacements off it, and that sent one to it. */
+    int64_t closed_in;
+    int64_t entered_in;
+
     /* Why it was passed over. */
     unsigned skipped; /* a bit for each reason */
-    struct protected_pod *protected_pods;
+    struct staying_pod *in_the_way;
 };
 
 struct planned_pod {
@@ -21,6 +25,9 @@ struct planned_pod {
     const struct pod *pod;
     const struct pod_request *request;
     struct planned_node *home; /* in the overlay; NULL while it waits */
+    int64_t served_in;         /* the serial of the last draft that was for it, or for its gang */
+    int64_t tried_in;          /* the serial of the last stage that looked for moves for it */
+    struct outlook outlook;
 };
 
 struct planned_pods {
@@ -28,17 +35,29 @@ struct planned_pods {
     size_t count;
 };
 
-struct protected_pod {
+struct staying_pod {
     struct placement placement;
-    struct protected_pod *next;
+    struct staying_pod *next;
+};
+
+/* The plan that is being put together. */
+struct draft {
+    int64_t serial;
+    const struct planned_pod *pod; /* that it is for; NULL unless it is of moves for one */
+    int64_t evictions;
+    int64_t loss; /* see eviction_loss */
 };
 
 struct planner {
     struct overlay overlay;
     struct budgets *budgets;
     const struct advice_options *options;
+    const struct rebalance_options *rebalance; /* NULL for advise */
     struct advice *advice;
     struct arena scratch; /* reset between nodes */
+    struct draft draft;
+    struct change *changes; /* to undo the draft; from malloc */
+    size_t change_count;
 
     struct planned_node *by_position;
     struct planned_node **nodes; /* by compare_node_sizes */
@@ -47,9 +66,10 @@ struct planner {
     struct planned_pod *pods; /* all, by the address of their info */
     size_t pod_count;
     struct planned_pods queue; /* GPU pods that still wait, in kube-scheduler's order */
-    size_t protected_count;
+    size_t staying_count;
     struct workload_count *workloads; /* by id */
     size_t workload_count;
+    int64_t stage;                     /* a serial */
     enum eviction_class worst_allowed; /* in this stage */
 
     /* Work left for this stage, in about the time it takes to test one pod on one node. A count
@@ -74,13 +94,15 @@ bool has_proposal(const struct advice *advice, const char *node);
 /* The pod is one that the user asked about. */
 bool planner_helps(const struct planner *planner, const struct planned_pod *pod);
 
-/* The node is selected, is in service, and is in no proposal yet. */
+/* The node is selected, is in service, is in no proposal yet, and gets no replacement from the
+ * draft. */
 bool planner_may_change(const struct planner *planner, const struct planned_node *node);
 
 void planner_note(enum skip_reason reason, struct planned_node *node);
 
-void planner_note_protected(struct planner *planner, struct planned_node *node,
-                            const struct pod *pod, struct eviction eviction);
+/* The pod is in the way on that node. */
+void planner_note_staying(struct planner *planner, struct planned_node *node, const struct pod *pod,
+                          enum stay_reason reason, struct eviction eviction);
 
 /* The highest priority among the waiting pods that the user asked about. */
 int32_t planner_top_priority(struct planner *planner);
@@ -98,8 +120,12 @@ void count_workloads(struct planner *planner);
 struct eviction_context context_for(struct planner *planner, const struct pod *pod,
                                     int32_t priority);
 
-/* `change` is 1 for an eviction, and -1 to take one back. */
-void count_eviction(struct planner *planner, const struct pod *pod, int32_t change);
+void count_eviction(struct planner *planner, const struct pod *pod);
+
+/* The pod, and the GPU pods without a node in the snapshot that start together with it. The list is
+ * from malloc. */
+struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod);
+bool gang_is_placed(struct planner *planner, struct planned_pod *pod);
 
 /* drain_costs.c: nodes for the changes that evict all GPU pods. */
 
@@ -122,15 +148,8 @@ void survey_mig_manager(struct planner *planner);
 /* `node` may be a changed copy. */
 bool pod_fits(struct planner *planner, const struct planned_pod *pod, const struct node_info *node);
 
-/* The node that slicewise would choose, `closed` aside. NULL if none fits. */
-struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod,
-                               const struct planned_node *closed);
-
-/* Moves the pod in the overlay, or with NULL takes it off its node. */
-void put_pod(struct planner *planner, struct planned_pod *pod, struct planned_node *node);
-
-/* The object must last as long as the advice. */
-void put_object(struct planner *planner, struct planned_node *node, const struct node *object);
+/* The node that slicewise would choose, of those that the draft leaves open. NULL if none fits. */
+struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod);
 
 /* It really runs on its node, and is not leaving. */
 bool is_settled(const struct planned_pod *pod);
@@ -138,26 +157,53 @@ bool is_settled(const struct planned_pod *pod);
 /* We cannot be sure on which nodes its replacement could start. */
 bool is_hard_to_follow(const struct planner *planner, const struct planned_pod *pod);
 
-/* A controller would replace it, and we can tell where. */
-bool is_replaceable(const struct planner *planner, const struct planned_pod *pod);
+/* STAY_NONE if a controller would replace it, and we can tell where. */
+enum stay_reason why_irreplaceable(const struct planner *planner, const struct planned_pod *pod);
+
+/* Against `own`, the node where it ran. STAY_NONE if its replacement is as well off. */
+enum stay_reason why_worse_off(const struct planner *planner, const struct planned_pod *pod,
+                               const struct node_info *own);
+
+/* NULL unless the pod asks for nvidia.com/gpu and has not said that part of a card will do. */
+const struct pool *pool_of_unmarked(const struct planned_pod *pod, const struct node_info *node);
+
+/* draft.c: every change to the planner's cluster, each of which can be undone until the draft
+ * becomes a plan. */
+
+struct checkpoint {
+    size_t changes;
+    size_t proposals;
+};
+
+/* Moves the pod in the overlay, or with NULL takes it off its node. */
+void put_pod(struct planner *planner, struct planned_pod *pod, struct planned_node *node);
+
+/* The object must last as long as the advice. */
+void put_object(struct planner *planner, struct planned_node *node, const struct node *object);
+void put_count(struct planner *planner, int64_t *count, int64_t value);
+void put_proposal(struct planner *planner, struct proposal proposal);
+
+struct checkpoint draft_checkpoint(const struct planner *planner);
+void draft_roll_back(struct planner *planner, struct checkpoint checkpoint);
+
+/* Makes a plan of the proposals since the last, if there are any, and begins a new draft. */
+void draft_commit(struct planner *planner);
+
+static inline bool is_closed(const struct planner *planner, const struct planned_node *node)
+{
+    return node->closed_in == planner->draft.serial;
+}
 
 /* dry_run.c: a change to one node, played as an operator would carry it out. */
-
-struct victim {
-    struct eviction_context context;
-    struct eviction eviction;
-    struct budget *budget; /* the one that it drew on, or NULL */
-};
 
 struct dry_run {
     struct planner *planner;
     struct planned_node *node;
     struct planned_pods evicted;
-    struct victim *victims; /* for each evicted pod */
-    int64_t loss;           /* see eviction_loss */
-    size_t gone;            /* how many have been evicted so far */
-    struct planned_pods served;
+    struct checkpoint before;
     struct node_info *original; /* a copy */
+    struct victim *victims;     /* for each evicted pod; from malloc, like the next's list */
+    struct planned_pods served;
 };
 
 /* Cordons the node and evicts the pods, whose replacements go elsewhere if they can. Fails if a
@@ -166,17 +212,50 @@ struct dry_run {
 bool dry_run_begin(struct dry_run *run, struct planner *planner, struct planned_node *node,
                    struct planned_pods evicted, int32_t priority);
 
-/* Replaces the node's object, unless `changed` is NULL, and opens the node to the queue. Fails if
- * an evicted pod ends up with no node, or with a lesser GPU than it has agreed to. */
-bool dry_run_reopen(struct dry_run *run, const struct node *changed);
+/* Replaces the node's object, unless `changed` is NULL, and opens the node to the queue. */
+void dry_run_reopen(struct dry_run *run, const struct node *changed);
 
-/* Some pod that the user asked about now runs, on a GPU that it is known to want, and no
- * evicted pod is protected from it. */
+/* Every evicted pod has a node that suits it as well as its own. Notes the first that has not. */
+bool dry_run_places_all(const struct dry_run *run);
+
+/* For a change to the node's GPUs: some pod that the user asked about now runs, on a GPU that it is
+ * known to want, and every evicted pod may go for its sake and has a place. */
 bool dry_run_helps(const struct dry_run *run);
 
-/* Completes the proposal with the dry run's node and pods, and adds it to the advice. */
+/* Gives the node to a pod that a later proposal evicts, if it fits. */
+bool dry_run_admit(struct dry_run *run, struct planned_pod *pod);
+
+/* Completes the proposal with the dry run's node and pods, and adds it to the draft. */
 void dry_run_keep(struct dry_run *run, struct proposal proposal);
 void dry_run_undo(struct dry_run *run);
+
+/* Makes the proposal a plan of its own if it `helps`, and else undoes it. Returns `helps`. */
+bool dry_run_end(struct dry_run *run, bool helps, struct proposal proposal);
+
+/* Each pod has a node. In the advice's arena. */
+struct placements placements_of(struct planner *planner, struct planned_pods pods);
+
+/* victims.c */
+
+/* STAY_NONE if moves may evict the pod, as far as the pod itself shows. */
+enum stay_reason why_it_stays(const struct planner *planner, const struct planned_pod *pod,
+                              const struct eviction *eviction);
+
+/* Large pods first, as they are the hardest to place again. */
+void sort_victims(struct planned_pods pods);
+
+/* moves.c */
+
+/* Adds to the draft the best moves that place the pod, so that it has at most `most_evictions`.
+ * Returns false, with the draft as it was, if there are none. */
+bool make_room(struct planner *planner, struct planned_pod *pod, int64_t most_evictions);
+
+struct free_units {
+    int64_t in_all; /* moves gather free units, but make none */
+    int64_t on_one_node;
+};
+
+struct free_units free_units_of(struct planner *planner, const char *resource);
 
 /* relabel.c: the node as the GPU Operator would leave it. In the advice's arena. */
 
@@ -191,5 +270,9 @@ void propose_layouts(struct planner *planner, bool idle_only);
 void propose_sharing(struct planner *planner, bool idle_only);
 void propose_moves(struct planner *planner);
 void propose_relief_of_crowding(struct planner *planner);
+void propose_consolidation(struct planner *planner);
+
+/* Sets the outlook of each pod that still waits, and proposes nothing. */
+void find_outlooks(struct planner *planner);
 
 #endif

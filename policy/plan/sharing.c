@@ -182,10 +182,14 @@ static bool someone_waits_for(struct planner *planner, const struct sharing_chan
     return false;
 }
 
-static bool are_all_replaceable(const struct planner *planner, struct planned_pods pods)
+static bool are_all_replaceable(struct planner *planner, struct planned_pods pods)
 {
     for (size_t i = 0; i < pods.count; i++) {
-        if (!is_replaceable(planner, pods.items[i])) {
+        const struct planned_pod *pod = pods.items[i];
+        enum stay_reason reason = why_irreplaceable(planner, pod);
+
+        if (reason != STAY_NONE) {
+            planner_note_staying(planner, pod->home, pod->pod, reason, (struct eviction){0});
             return false;
         }
     }
@@ -200,21 +204,14 @@ static bool try_switch(struct planner *planner, struct planned_node *node,
     struct dry_run run;
 
     if (!are_all_replaceable(planner, pods)) {
-        planner_note(SKIP_IMMOVABLE_PODS, node);
         return false;
     }
-    bool has_begun = dry_run_begin(&run, planner, node, pods, planner_top_priority(planner));
-    const struct node *changed =
-        has_begun ? node_with_sharing(planner, run.original, proposal) : NULL;
-    bool helps = changed && dry_run_reopen(&run, changed) &&
-                 (sample ? pod_fits(planner, sample, node->node) : dry_run_helps(&run));
-
-    if (helps) {
-        dry_run_keep(&run, *proposal);
-    } else {
-        dry_run_undo(&run);
+    if (!dry_run_begin(&run, planner, node, pods, planner_top_priority(planner))) {
+        return dry_run_end(&run, false, *proposal);
     }
-    return helps;
+    dry_run_reopen(&run, node_with_sharing(planner, run.original, proposal));
+    bool helps = sample ? pod_fits(planner, sample, node->node) : dry_run_helps(&run);
+    return dry_run_end(&run, helps, *proposal);
 }
 
 static bool try_for_queue(struct planner *planner, struct planned_node *node,

@@ -3,8 +3,7 @@
 
 bool planner_goes_on(struct planner *planner)
 {
-    bool at_limit =
-        planner->effort <= 0 || planner->advice->proposal_count == ADVISE_MOST_PROPOSALS;
+    bool at_limit = planner->effort <= 0 || planner->advice->plan_count == ADVISE_MOST_PLANS;
 
     planner->advice->cut_short |= at_limit;
     return !at_limit;
@@ -33,7 +32,7 @@ bool planner_may_change(const struct planner *planner, const struct planned_node
 
     return !object->cordoned && node->node->hold == REFUSAL_NONE &&
            selector_matches(&planner->options->nodes, &object->labels, node->name) &&
-           !has_proposal(planner->advice, node->name);
+           node->entered_in != planner->draft.serial && !has_proposal(planner->advice, node->name);
 }
 
 void planner_note(enum skip_reason reason, struct planned_node *node)
@@ -41,19 +40,33 @@ void planner_note(enum skip_reason reason, struct planned_node *node)
     node->skipped |= BIT(reason);
 }
 
-void planner_note_protected(struct planner *planner, struct planned_node *node,
-                            const struct pod *pod, struct eviction eviction)
+void planner_note_staying(struct planner *planner, struct planned_node *node, const struct pod *pod,
+                          enum stay_reason reason, struct eviction eviction)
 {
-    struct protected_pod **place = &node->protected_pods;
+    static const enum skip_reason skip_reasons[STAY_COUNT] = {
+        [STAY_PROTECTED] = SKIP_PROTECTED_PODS,
+        [STAY_UNSETTLED] = SKIP_IMMOVABLE_PODS,
+        [STAY_NO_CONTROLLER] = SKIP_IMMOVABLE_PODS,
+        [STAY_NOT_SIMULATED] = SKIP_IMMOVABLE_PODS,
+        [STAY_OTHER_SCHEDULER] = SKIP_IMMOVABLE_PODS,
+        [STAY_MOVED_RECENTLY] = SKIP_PROTECTED_PODS,
+        [STAY_BUDGET] = SKIP_BUDGET,
+        [STAY_NO_PLACE] = SKIP_NO_PLACE,
+        [STAY_LESSER_PLACE] = SKIP_NO_PLACE,
+    };
+    struct staying_pod **place = &node->in_the_way;
 
+    planner_note(skip_reasons[reason], node);
+    if (!same_text(pod->node_name, node->name)) {
+        return; /* only the simulation has put it there */
+    }
     while (*place && (*place)->placement.pod != pod) {
         place = &(*place)->next;
     }
     if (!*place) {
-        *place = ARENA_NEW(&planner->advice->arena, struct protected_pod, 1);
-        (*place)->placement = (struct placement){pod, node->name, .eviction = eviction};
-        planner->protected_count++;
-        planner_note(SKIP_PROTECTED_PODS, node);
+        *place = ARENA_NEW(&planner->advice->arena, struct staying_pod, 1);
+        (*place)->placement = (struct placement){pod, node->name, eviction, .stays = reason};
+        planner->staying_count++;
     }
 }
 
@@ -105,4 +118,24 @@ int compare_node_sizes(const struct planned_node *a, const struct planned_node *
         return a->node->cards < b->node->cards ? -1 : 1;
     }
     return strcmp(a->name, b->name);
+}
+
+static bool has_pod(const struct placements *placements, const struct pod *pod)
+{
+    for (size_t i = 0; i < placements->count; i++) {
+        if (same_text(placements->items[i].pod->uid, pod->uid)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool plan_has_pod(const struct plan *plan, const struct pod *pod)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        if (has_pod(&plan->proposals[i].evicted, pod) || has_pod(&plan->proposals[i].served, pod)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,6 +1,8 @@
 /* Evictions add up: a service's second replica may be its last, and a Job's retries run out. A
  * replacement never counts as ready, since nothing tells how long that takes. */
 #include "planner.h"
+#include "policy/model/memory.h"
+#include "policy/model/workload.h"
 
 enum {
     SORTING_EFFORT = 2,
@@ -8,8 +10,9 @@ enum {
 
 struct workload_count {
     uint64_t id;
-    int32_t ready;
-    int32_t evicted;
+    int64_t ready;
+    int64_t evicted;
+    size_t waiting;
 };
 
 static int compare_ids(const void *left, const void *right)
@@ -33,12 +36,14 @@ void count_workloads(struct planner *planner)
     for (size_t i = 0; i < pods; i++) {
         const struct planned_pod *pod = &planner->pods[i];
 
-        all[i] = (struct workload_count){pod->request->workload, .ready = is_ready(pod->pod)};
+        all[i] = (struct workload_count){pod->request->workload, is_ready(pod->pod),
+                                         .waiting = !pod->home};
     }
     qsort(all, pods, sizeof *all, compare_ids);
     for (size_t i = 0; i < pods; i++) {
         if (planner->workload_count > 0 && all[planner->workload_count - 1].id == all[i].id) {
             all[planner->workload_count - 1].ready += all[i].ready;
+            all[planner->workload_count - 1].waiting += all[i].waiting;
         } else {
             all[planner->workload_count++] = all[i];
         }
@@ -65,15 +70,47 @@ struct eviction_context context_for(struct planner *planner, const struct pod *p
         .job = snapshot_job_of(&planner->overlay.snapshot, pod),
         .now = planner->options->now,
         .priority = priority,
-        .ready = workload->ready,
-        .evicted = workload->evicted,
+        .ready = (int32_t)workload->ready,
+        .evicted = (int32_t)workload->evicted,
     };
 }
 
-void count_eviction(struct planner *planner, const struct pod *pod, int32_t change)
+void count_eviction(struct planner *planner, const struct pod *pod)
 {
     struct workload_count *workload = workload_with(planner, pod);
 
-    workload->evicted += change;
-    workload->ready -= is_ready(pod) ? change : 0;
+    put_count(planner, &workload->evicted, workload->evicted + 1);
+    put_count(planner, &workload->ready, workload->ready - is_ready(pod));
+}
+
+struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod)
+{
+    const struct snapshot *snapshot = &planner->overlay.snapshot;
+    size_t most = pod_starts_with_peers(pod->pod, snapshot_job_of(snapshot, pod->pod))
+                      ? workload_with(planner, pod->pod)->waiting
+                      : 1;
+    struct planned_pods gang = {NEW(struct planned_pod *, most + 1), .count = 1};
+
+    gang.items[0] = pod;
+    FOR_EACH_POD(info, most > 1 ? snapshot->waiting : (struct pod_list){0}) {
+        planner->effort--;
+        if (info != pod->info && info->request->workload == pod->request->workload &&
+            info->request->gpu_count > 0 && !info->pod->terminating && !info->pod->is_gated) {
+            gang.items[gang.count++] = planned_pod_of(planner, info);
+        }
+    }
+    qsort((void *)gang.items, gang.count, sizeof(struct planned_pod *), compare_queued);
+    return gang;
+}
+
+bool gang_is_placed(struct planner *planner, struct planned_pod *pod)
+{
+    struct planned_pods gang = gang_of(planner, pod);
+    bool is_placed = true;
+
+    for (size_t i = 0; i < gang.count; i++) {
+        is_placed = is_placed && gang.items[i]->home;
+    }
+    free((void *)gang.items);
+    return is_placed;
 }

@@ -8,7 +8,8 @@ enum {
 
 struct fit fit_begin(const struct snapshot *snapshot, const struct pod_info *info)
 {
-    struct fit fit = {snapshot, info->pod, info->request, .filter.settings = snapshot->settings};
+    struct fit fit = {snapshot, info->pod, info->request,
+                      .filter = {snapshot->settings, info->pod, .now = snapshot->now}};
 
     fit.peers = peers_new(&fit);
     return fit;
@@ -23,7 +24,7 @@ struct fit fit_variant(const struct fit *fit, const struct pod *pod,
                        const struct pod_request *request)
 {
     return (struct fit){fit->snapshot, pod, request, .peers = fit->peers,
-                        .filter.settings = fit->snapshot->settings};
+                        .filter = {fit->snapshot->settings, pod, .now = fit->snapshot->now}};
 }
 
 /* NodeResourcesFit */
@@ -137,7 +138,7 @@ static void check_refusals(struct fit *fit, const struct node_info *node, struct
         return;
     }
     if (!fit->has_looked_elsewhere && filter_looks_elsewhere(node, fit->request)) {
-        fit->filter = filter_context_for(fit->snapshot, fit->request);
+        fit->filter = filter_context_for(fit->snapshot, fit->pod, fit->request);
         fit->has_looked_elsewhere = true;
         fit->work += (int64_t)fit->snapshot->positions;
     }

@@ -1,6 +1,7 @@
 /* Stated preferences, scored as kube-scheduler's default plugins score them. */
 #include "policy/model/memory.h"
 #include "policy/model/quantity.h"
+#include "policy/schedule/rejections.h"
 #include "steps.h"
 
 int preference_weight(enum preference preference)
@@ -25,8 +26,8 @@ int preference_total(const struct precedence *precedence)
 
 int precedence_compare(const struct precedence *a, const struct precedence *b)
 {
-    if (a->rejections != b->rejections) {
-        return a->rejections - b->rejections;
+    if (trouble_of(a) != trouble_of(b)) {
+        return trouble_of(a) - trouble_of(b);
     }
     bool is_same = memcmp(a->preferences, b->preferences, sizeof a->preferences) == 0;
     int preferred = is_same ? 0 : preference_total(b) - preference_total(a);
@@ -100,6 +101,17 @@ static void score_node_affinity(struct ranking *ranking, int64_t *raw)
         ranking->candidates[i].precedence.preferences[PREFERENCE_NODE_AFFINITY] =
             (uint8_t)(MAX_PLUGIN_SCORE * raw[i] / most);
     }
+}
+
+bool node_suits_as_well(const struct snapshot *snapshot, const struct pod_info *info,
+                        const struct node_info *own, const struct node_info *other)
+{
+    const struct affinity *affinity = info->pod->traits->affinity;
+    const struct constraints *constraints = info->pod->constraints;
+
+    return rejections_of_like_pods(other, info->request, snapshot->now).count == 0 &&
+           count_untolerated(other, constraints) <= count_untolerated(own, constraints) &&
+           (!affinity || matched_weight(affinity, other) >= matched_weight(affinity, own));
 }
 
 static void score_plugins(struct ranking *ranking, const struct affinity *spread)

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "policy/model/hold.h"
 #include "policy/model/obstacles.h"
 #include "policy/schedule/rejections.h"
 #include "steps.h"
@@ -11,14 +12,15 @@ static const double cost_resolution = 1e-6;
  * the watch is behind, and the cost means little: such a node comes last among its equals. */
 static const double no_room_cost = 1e6;
 
-static void count_rejections(struct ranking *ranking)
+static void find_trouble(struct ranking *ranking)
 {
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         const struct node_info *node = candidate->node;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
-        candidate->precedence = (struct precedence){0};
+        candidate->precedence = (struct precedence){
+            .is_held = node && node_is_held_against(node, ranking->pod, ranking->snapshot->now)};
         if (node && node->rejections) {
             candidate->precedence.rejections =
                 (uint8_t)rejections_of_like_pods(node, ranking->request, ranking->snapshot->now)
@@ -30,7 +32,7 @@ static void count_rejections(struct ranking *ranking)
 /* The precedence of the nodes among which cost decides. */
 static struct precedence find_first_class(const struct ranking *ranking)
 {
-    struct precedence first = {.rejections = UINT8_MAX};
+    struct precedence first = {.is_held = true, .rejections = UINT8_MAX};
 
     for (size_t i = 0; i < ranking->count; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
@@ -185,7 +187,7 @@ static int score_of(const struct ranking *ranking, const struct candidate *candi
     }
     /* One point is less than a preference is worth to kube-scheduler, which has read them all. */
     if (ranking->has_unread_preferences) {
-        return candidate->precedence.rejections > first->rejections ? 0 : SCORE_TOP - 1;
+        return trouble_of(&candidate->precedence) > trouble_of(first) ? 0 : SCORE_TOP - 1;
     }
     if (candidate->node && precedence_compare(&candidate->precedence, first) != 0) {
         return 0;
@@ -224,7 +226,7 @@ static void set_scores(struct ranking *ranking, const struct precedence *first)
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
-                    candidate->precedence.rejections == first->rejections &&
+                    trouble_of(&candidate->precedence) == trouble_of(first) &&
                     candidate->precedence.concentration <= first->concentration;
 
         candidate->score = (int16_t)(ties ? SCORE_TOP : score_of(ranking, candidate, first));
@@ -234,7 +236,7 @@ static void set_scores(struct ranking *ranking, const struct precedence *first)
 
 void rank_candidates(struct ranking *ranking)
 {
-    count_rejections(ranking);
+    find_trouble(ranking);
     score_preferences(ranking);
     judge_availability(ranking);
     const struct precedence first = find_first_class(ranking);

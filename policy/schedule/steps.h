@@ -9,6 +9,12 @@ enum {
     MAX_PLUGIN_SCORE = 100,
 };
 
+/* What puts a node behind all others, whatever a pod prefers. */
+static inline int trouble_of(const struct precedence *precedence)
+{
+    return precedence->is_held * (UINT8_MAX + 1) + precedence->rejections;
+}
+
 /* Sets the candidates' preferences. */
 void score_preferences(struct ranking *ranking);
 

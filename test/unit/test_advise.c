@@ -320,10 +320,17 @@ static void add_job(struct store *store, const char *name, int backoff_limit)
 
 static void expect_protected(const char *name, enum protection protection)
 {
+    size_t count = 0;
+
     ck_assert_uint_eq(advice.proposal_count, 0);
-    ck_assert_uint_eq(advice.protected_pods.count, 1);
-    ck_assert_str_eq(advice.protected_pods.items[0].pod->name, name);
-    ck_assert_int_eq(advice.protected_pods.items[0].eviction.protection, protection);
+    for (size_t i = 0; i < advice.in_the_way.count; i++) {
+        if (advice.in_the_way.items[i].stays == STAY_PROTECTED) {
+            ck_assert_str_eq(advice.in_the_way.items[i].pod->name, name);
+            ck_assert_int_eq(advice.in_the_way.items[i].eviction.protection, protection);
+            count++;
+        }
+    }
+    ck_assert_uint_eq(count, 1);
 }
 
 /* Emptying a would serve the waiting pod, and its pod could run on b, where a bare pod stays. */

@@ -67,7 +67,8 @@ static const struct pod *instance_pod(const struct gpu_card *card, int profile, 
     char resource[64];
 
     snprintf(resource, sizeof resource, "nvidia.com/mig-%s", card->profiles[profile].name);
-    return POD(.gpus = 1, .resource = resource, .node = node, .owner = "job", .priority = priority);
+    return POD(.gpus = 1, .resource = resource, .node = node, .owner = node ? "job" : NULL,
+               .priority = priority);
 }
 
 /* One node of two cards, all of whose instances are in use, and up to three waiting pods. */
@@ -112,7 +113,7 @@ TEST_LOOP(a_layout_serves_exactly_the_pods_that_any_layout_could, CASES)
     struct advice advice;
     run(store, &(struct budgets){0}, &advice);
     ck_assert_uint_eq(advice.proposal_count, servable > 0);
-    ck_assert_uint_eq(advice.proposals[0].served.count, servable);
+    ck_assert_uint_eq(servable > 0 ? advice.proposals[0].served.count : 0, servable);
     for (int i = 0; servable > 0 && i < 2; i++) {
         ck_assert(can_carve(card, 1, 0, 0, advice.proposals[0].mig.after.cards[i].instances));
     }
@@ -155,32 +156,41 @@ static bool toy_move(struct toy *toy, int index, int node)
                     (!pod->is_guarded || toy->allowed-- > 0);
 
     pod->node = node;
+    pod->is_owned = false;
     return is_legal;
 }
 
-/* Whether `moves` pods from `first` on can leave `source`, to any nodes, and let the pod in. */
-static bool can_clear(const struct toy *toy, int source, int first, int moves)
+static bool has_room(const struct toy *toy)
 {
-    for (int i = first; moves > 0 && i < toy->count; i++) {
-        for (int node = 0; toy->pods[i].node == source && node < NODES; node++) {
+    for (int node = 0; node < NODES; node++) {
+        if (toy_fits(toy, &toy->waiting, node)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether so many moves, in any order and to any nodes, can let the pod in. No pod moves twice. */
+static bool can_clear(const struct toy *toy, int moves)
+{
+    for (int i = 0; moves > 0 && i < toy->count; i++) {
+        for (int node = 0; node < NODES; node++) {
             struct toy next = *toy;
 
-            if (toy_move(&next, i, node) && can_clear(&next, source, i + 1, moves - 1)) {
+            if (toy_move(&next, i, node) && can_clear(&next, moves - 1)) {
                 return true;
             }
         }
     }
-    return moves == 0 && toy_fits(toy, &toy->waiting, source);
+    return moves == 0 && has_room(toy);
 }
 
 /* 0 if it fits already, or cannot be helped. */
 static size_t fewest_moves(const struct toy *toy)
 {
     for (int moves = 0; moves <= GPUS; moves++) {
-        for (int source = 0; source < NODES; source++) {
-            if (can_clear(toy, source, 0, moves)) {
-                return (size_t)moves;
-            }
+        if (can_clear(toy, moves)) {
+            return (size_t)moves;
         }
     }
     return 0;
@@ -222,13 +232,16 @@ static size_t follow_advice(struct store *store, struct toy toy)
                                      toy.allowed));
     run(store, &budgets, &advice);
 
-    const struct proposal *proposal = &advice.proposals[0];
-    size_t moves = proposal->evicted.count;
-    for (size_t i = 0; i < moves; i++) {
-        const struct placement *placement = &proposal->evicted.items[i];
-        ck_assert(toy_move(&toy, placement->pod->name[1] - 'a', placement->node[0] - 'a'));
+    size_t moves = 0;
+    for (size_t i = 0; i < advice.proposal_count; i++) {
+        const struct placements *evicted = &advice.proposals[i].evicted;
+
+        for (size_t victim = 0; victim < evicted->count; victim++, moves++) {
+            const struct placement *placement = &evicted->items[victim];
+            ck_assert(toy_move(&toy, placement->pod->name[1] - 'a', placement->node[0] - 'a'));
+        }
     }
-    ck_assert(moves == 0 || toy_fits(&toy, &toy.waiting, proposal->node[0] - 'a'));
+    ck_assert(moves == 0 || has_room(&toy));
     advice_free(&advice);
     return moves;
 }

@@ -38,6 +38,8 @@ struct pod_in_flight {
 /* What filter needs to know beyond the node. */
 struct filter_context {
     const struct settings *settings;
+    const struct pod *pod; /* NULL to pass over the holds on nodes */
+    int64_t now;
 
     /* For each of the pod's GPU requests: the modes of the nodes that could give it that many
      * devices that are not shared. */
@@ -51,7 +53,7 @@ struct filter_context {
 };
 
 /* With no pods in flight. For several GPUs in one container, it may look at every node. */
-struct filter_context filter_context_for(const struct snapshot *snapshot,
+struct filter_context filter_context_for(const struct snapshot *snapshot, const struct pod *pod,
                                          const struct pod_request *request);
 
 /* Filter's verdict on this node depends on `unshared_elsewhere`. */

@@ -151,6 +151,7 @@ struct node_info {
     bool has_required_anti_affinity; /* or rules too long to tell */
 
     bool is_in_service; /* neither cordoned nor failed */
+    bool has_hold;
     bool has_soft_taints;
     bool has_large_images;
     bool mig_failed; /* its last repartitioning failed, though it may still work */

@@ -157,6 +157,7 @@ enum opt_out {
 
 struct eviction_facts {
     uint32_t opt_out_seconds; /* from the pod's start; 0 if the opt-out does not end */
+    uint32_t deletion_time;   /* when its grace period ends, since the epoch; else 0 */
     uint16_t index_failures;  /* of its index in a Job, before this pod */
     uint8_t opt_out;          /* enum opt_out */
     bool is_ready : 1;
@@ -224,7 +225,8 @@ struct node {
     struct taint *taints;
     size_t taint_count;
     struct labels labels;
-    struct images images; /* the large ones, if it has extended resources */
+    struct images images;         /* the large ones, if it has extended resources */
+    const struct node_hold *hold; /* NULL if it has none; it may have lapsed */
 };
 
 /* The kinds that placement only looks up by name. Each begins with an object_meta. */
@@ -303,6 +305,11 @@ static inline bool same_text(const char *a, const char *b)
 
 /* It belongs to a DaemonSet or is a static pod, so it stays as long as its node does. */
 bool pod_is_daemon(const struct pod *pod);
+
+#define DEFAULT_SCHEDULER "default-scheduler"
+
+/* Never NULL. */
+const char *pod_scheduler(const struct pod *pod);
 
 /* It names neither the default scheduler nor the chart's, which is a kube-scheduler too. */
 bool pod_has_foreign_scheduler(const struct pod *pod);

@@ -9,9 +9,9 @@
 #include "policy/plan/eviction.h"
 
 enum {
-    ADVISE_MOST_PROPOSALS = 20,
+    ADVISE_MOST_PLANS = 20,
     ADVISE_DEFAULT_MOVES = 4,
-    ADVISE_MOST_MOVES = 16,
+    ADVISE_MOST_MOVES = 32,
 };
 
 enum proposal_kind {
@@ -21,12 +21,38 @@ enum proposal_kind {
     PROPOSAL_MOVES,
 };
 
+/* Why a pod that is in the way is not moved. */
+enum stay_reason {
+    STAY_NONE,
+    STAY_PROTECTED, /* its eviction says why */
+    STAY_UNSETTLED,
+    STAY_NO_CONTROLLER,
+    STAY_NOT_SIMULATED,
+    STAY_OTHER_SCHEDULER,
+    STAY_MOVED_RECENTLY,
+    STAY_BUDGET,
+    STAY_NO_PLACE,
+    STAY_LESSER_PLACE,
+    STAY_COUNT,
+};
+
+/* What a wider search shows about a pod that no proposal helps. */
+struct outlook {
+    bool lacks_gpus;     /* too few are free on all nodes together */
+    bool is_passed_over; /* rebalance cannot be sure that it would start in the freed room */
+    size_t moves_needed; /* more than were allowed; 0 if no number is known to do */
+    size_t peers;        /* the waiting pods that start together with it, itself included */
+    size_t peers_placed; /* how many of them moves could place */
+};
+
 /* Where a pod, or its replacement, ran in the simulation. */
 struct placement {
     const struct pod *pod;
     const char *node;         /* NULL if it found none */
     struct eviction eviction; /* of a pod that is evicted or protected */
     bool is_in_doubt;         /* a rule that is not evaluated could keep it off that node */
+    enum stay_reason stays;   /* of a pod that is in the way */
+    struct outlook outlook;   /* of a pod that still waits */
 };
 
 struct placements {
@@ -54,12 +80,22 @@ struct sharing_change {
 
 struct proposal {
     enum proposal_kind kind;
+    size_t plan; /* an index into the advice's plans */
     const char *node;
     struct label label; /* to set on the node; none for moves */
     struct placements evicted;
-    struct placements served;
+    struct placements served; /* one that runs already is evicted by a later proposal of the plan */
     struct mig_change mig;
     struct sharing_change sharing;
+};
+
+/* Proposals that are of use only together: for the pods of a gang, or for a chain of moves. */
+struct plan {
+    const struct proposal *proposals;
+    size_t count;
+    const struct pod *pod; /* for moves: the waiting pod, or the first of the gang; else NULL */
+    size_t evictions;
+    bool is_costly;
 };
 
 /* Why a node was passed over. */
@@ -70,6 +106,7 @@ enum skip_reason {
     SKIP_BUDGET,
     SKIP_IMMOVABLE_PODS,
     SKIP_PROTECTED_PODS,
+    SKIP_NO_PLACE,
     SKIP_COUNT,
 };
 
@@ -91,20 +128,22 @@ struct mig_manager {
 struct advice_options {
     const char *namespace_name; /* help only its pods; NULL for all */
     struct selector nodes;      /* change only these */
-    int32_t most_moves;         /* in one proposal */
+    int32_t most_moves;         /* in one plan */
     int64_t now;                /* seconds since the epoch, for the ages of pods */
 };
 
 /* Borrows from the snapshot and the options. */
 struct advice {
     struct arena arena;
-    struct proposal proposals[ADVISE_MOST_PROPOSALS];
+    struct proposal *proposals; /* from malloc */
     size_t proposal_count;
+    struct plan plans[ADVISE_MOST_PLANS];
+    size_t plan_count;
     struct placements fitting;        /* waiting pods that need no change */
     struct placements unserved;       /* waiting pods that no proposal helps */
     size_t gated;                     /* GPU pods left out for their scheduling gates */
     struct names skipped[SKIP_COUNT]; /* nodes */
-    struct placements protected_pods; /* in the way on those nodes */
+    struct placements in_the_way;     /* pods on those nodes */
     struct mig_manager mig_manager;
     bool cut_short; /* a limit on the search was reached */
 };
@@ -113,5 +152,8 @@ struct advice {
 void advise(const struct snapshot *snapshot, struct budgets *budgets,
             const struct advice_options *options, struct advice *advice);
 void advice_free(struct advice *advice);
+
+/* It serves or evicts a pod with that UID. */
+bool plan_has_pod(const struct plan *plan, const struct pod *pod);
 
 #endif

@@ -1,7 +1,8 @@
 /* Which of the nodes on offer a pod should get, and the scores that make kube-scheduler agree.
  *
- * Nodes are ordered by their kubelets' rejections, then by stated preferences, then by a service's
- * availability, and only then by cost. A job's locality and the pod's image settle ties. */
+ * Nodes are ordered by holds and their kubelets' rejections, then by stated preferences, then by a
+ * service's availability, and only then by cost. A job's locality and the pod's image settle ties.
+ */
 #ifndef SLICEWISE_POLICY_SCHEDULE_RANK_H
 #define SLICEWISE_POLICY_SCHEDULE_RANK_H
 
@@ -43,7 +44,8 @@ enum locality {
 
 /* All that ranks a node but its cost. It is small, as there is one for each node on offer. */
 struct precedence {
-    uint8_t rejections;                    /* of pods like this one, while they count */
+    bool is_held;       /* for another pod; filter refuses only pods with GPUs for that */
+    uint8_t rejections; /* of pods like this one, while they count */
     uint8_t preferences[PREFERENCE_COUNT]; /* 0 to 100; 0 throughout if the plugin has no say */
     uint8_t concentration;
     uint8_t locality; /* set only among the nodes that tie for first, like the next */
@@ -94,6 +96,10 @@ struct cost candidate_cost(const struct ranking *ranking, const struct candidate
 /* Where the other pod is would change the pod's score for its preferences. */
 bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_traits *pod,
                            const struct pod_traits *other);
+
+/* By all that the pod prefers of a node itself, and by its kubelet, `other` is no worse. */
+bool node_suits_as_well(const struct snapshot *snapshot, const struct pod_info *info,
+                        const struct node_info *own, const struct node_info *other);
 
 /* Negative if `a` comes first by all that outranks cost, and 0 if cost must decide. */
 int precedence_compare(const struct precedence *a, const struct precedence *b);

@@ -1,0 +1,134 @@
+/* Moves for the waiting pods in turn, and for a gang wholly or not at all. */
+#include "planner.h"
+#include "policy/schedule/unevaluated.h"
+
+static bool is_due(const struct planner *planner, const struct planned_pod *pod)
+{
+    const struct rebalance_options *rebalance = planner->rebalance;
+
+    if (rebalance && rebalance->only) {
+        return plan_has_pod(rebalance->only, pod->pod);
+    }
+    return planner_helps(planner, pod) &&
+           (!rebalance || planner->options->now - pod->pod->created >= rebalance->min_wait);
+}
+
+/* Nobody is evicted unattended for a pod that might wait on all the same. */
+static bool is_passed_over(const struct planner *planner, const struct planned_pod *pod)
+{
+    return planner->rebalance && (pod_has_foreign_scheduler(pod->pod) ||
+                                  fit_is_in_doubt(&planner->overlay.snapshot, pod->pod));
+}
+
+/* A member that has room already needs it held, until the rest have theirs. */
+static void hold_placed_members(struct planner *planner, struct planned_pods members)
+{
+    for (size_t i = 0; i < members.count; i++) {
+        put_proposal(planner,
+                     (struct proposal){PROPOSAL_MOVES, .node = members.items[i]->home->name,
+                                       .served = placements_of(
+                                           planner, (struct planned_pods){&members.items[i], 1})});
+    }
+}
+
+/* Adds moves to the draft until a member finds no room, and returns how many then have some. */
+static size_t place_gang(struct planner *planner, struct planned_pods gang, int64_t most_evictions)
+{
+    struct planned_pods with_room = {
+        .items = ARENA_NEW(&planner->scratch, struct planned_pod *, gang.count)};
+    size_t placed = 0;
+    bool goes_on = true;
+
+    for (size_t i = 0; i < gang.count; i++) {
+        struct planned_pod *member = gang.items[i];
+
+        put_count(planner, &member->served_in, planner->draft.serial);
+        if (member->home && planner->rebalance) {
+            put_count(planner, &member->home->closed_in, planner->draft.serial);
+            with_room.items[with_room.count++] = member;
+        }
+    }
+    for (size_t i = 0; i < gang.count && goes_on; i++) {
+        goes_on = gang.items[i]->home || (!is_passed_over(planner, gang.items[i]) &&
+                                          make_room(planner, gang.items[i], most_evictions));
+    }
+    for (size_t i = 0; i < gang.count; i++) {
+        placed += gang.items[i]->home != NULL;
+    }
+    hold_placed_members(planner, with_room);
+    arena_reset(&planner->scratch);
+    return placed;
+}
+
+/* Tries the pod's gang, and keeps the plan if it is whole and `keeps`. */
+static struct outlook try_gang(struct planner *planner, struct planned_pod *pod,
+                               int64_t most_evictions, bool keeps)
+{
+    const struct checkpoint before = draft_checkpoint(planner);
+    const struct planned_pods gang = gang_of(planner, pod);
+    const struct gpu_request *gpu = &pod->request->gpus[0];
+    struct outlook outlook = {
+        .lacks_gpus = !keeps && free_units_of(planner, gpu->resource).in_all < gpu->units,
+        .is_passed_over = is_passed_over(planner, pod),
+        .peers = gang.count,
+    };
+
+    planner->draft.pod = pod;
+    outlook.peers_placed = place_gang(planner, gang, most_evictions);
+    outlook.moves_needed =
+        outlook.peers_placed == gang.count ? (size_t)planner->draft.evictions : 0;
+    if (keeps && outlook.moves_needed > 0) {
+        draft_commit(planner);
+    } else {
+        draft_roll_back(planner, before);
+        planner->draft.pod = NULL;
+    }
+    for (size_t i = 0; i < gang.count; i++) {
+        gang.items[i]->tried_in = planner->stage;
+        gang.items[i]->outlook = keeps ? gang.items[i]->outlook : outlook;
+    }
+    free((void *)gang.items);
+    return outlook;
+}
+
+static bool are_twins(const struct planned_pod *a, const struct planned_pod *b)
+{
+    struct shape shapes[] = {shape_of(a->request), shape_of(b->request)};
+
+    return a->request->workload != 0 && a->request->workload == b->request->workload &&
+           shape_compare(&shapes[0], &shapes[1]) == 0;
+}
+
+static void go_through_queue(struct planner *planner, int64_t most_evictions, bool keeps)
+{
+    const struct planned_pod *hopeless = NULL;
+
+    for (size_t i = 0; i < planner->queue.count && planner_goes_on(planner); i++) {
+        struct planned_pod *pod = planner->queue.items[i];
+
+        if (pod->tried_in == planner->stage || !is_due(planner, pod)) {
+            continue;
+        }
+        if (hopeless && are_twins(hopeless, pod)) {
+            pod->tried_in = planner->stage;
+            pod->outlook = keeps ? pod->outlook : hopeless->outlook;
+        } else if (try_gang(planner, pod, most_evictions, keeps).moves_needed > 0 && keeps) {
+            i = SIZE_MAX; /* pods have left the queue, so it begins again */
+        } else {
+            hopeless = pod;
+        }
+    }
+}
+
+void propose_moves(struct planner *planner)
+{
+    go_through_queue(planner, planner->options->most_moves, true);
+}
+
+void find_outlooks(struct planner *planner)
+{
+    bool was_cut_short = planner->advice->cut_short;
+
+    go_through_queue(planner, ADVISE_MOST_MOVES, false);
+    planner->advice->cut_short = was_cut_short;
+}
