@@ -70,7 +70,7 @@ def test_a_mode_that_labels_do_not_show_is_not_pinned(cluster, webhooks):
 def test_an_affinity_too_long_to_read_is_left_with_a_warning(cluster, webhooks):
     cluster.create(whole_node("whole", 1))
     webhooks.start({"admission": {"pinMode": True}})
-    zones = {"key": "zone", "operator": "In", "values": [f"zone-{n}" for n in range(500)]}
+    zones = {"key": "zone", "operator": "In", "values": [f"zone-{n}" for n in range(2000)]}
     terms = [{"matchExpressions": [zones]}]
     own = {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}}
 

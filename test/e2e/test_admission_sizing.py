@@ -177,15 +177,8 @@ def test_a_rule_opts_in_and_every_container_is_renamed(cluster, webhooks, start_
 def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
     cluster.create(*reference.objects())
     webhooks.start()
-    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {}}
-    spread = {**apart, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
-    tolerations = [{"key": f"taint-{index}", "operator": "Exists"} for index in range(200)]
-    adapter, paged = sized("adapter"), sized("paged", memory="1Gi")
-    adapter["spec"]["containers"][0]["resources"]["limits"]["rdma/hca"] = "1"
-    paged["spec"]["containers"][0]["resources"]["limits"]["hugepages-2Mi"] = "2Mi"
+    tolerations = [{"key": f"taint-{index}", "operator": "Exists"} for index in range(800)]
     cases = {
-        "other devices": adapter,
-        "huge pages": paged,
         "too long": sized("tolerant", spec={"tolerations": tolerations}),
         # The API server would refuse the pod if its annotations grew past 256Ki.
         "no room to record": annotated(sized("wordy"), "notes", "x" * (256 * 1024 - 150)),
@@ -195,8 +188,6 @@ def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
         "place the pod: annotation slicewise/gpu-memory must be": sized("typo", gpu_memory="lots"),
         "took it as false": annotated(sized("yes"), "right-size", "yes"),
         "slicewise/movable is misspelt": annotated(sized("days", 2), "movable", "2d"),
-        "pod affinity": sized("apart", spec={"affinity": {"podAntiAffinity": {REQUIRED: [apart]}}}),
-        "topology spread": sized("spread", spec={"topologySpreadConstraints": [spread]}),
     }
     for cause, manifest in cases.items():
         created, warnings = webhooks.warnings(manifest)

@@ -17,11 +17,12 @@ from harness import (
     wait_until,
 )
 from harness.nodes import ZONE, tainted
+from harness.volumes import Claim
 from ordinary import HOSTNAME, gpu_node, gpu_pod
 
 PROMISE = 15  # Seconds.
 RARE = ["a-rare", "b-rare", "c-rare"]
-DISK = {"ephemeral-storage": 2**40}  # The rare nodes have none, and slicewise does not read it.
+DISK = {"ephemeral-storage": 2**40}  # The rare nodes have none.
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +120,8 @@ def test_a_nomination_that_fails_is_withdrawn(cluster):
     """kube-scheduler would not clear it, as this pod may not preempt."""
     cluster.create({**priority_class("polite", 100), "preemptionPolicy": "Never"})
     cluster.create(*running_on(*RARE[1:]))
-    cluster.create(misfit := needing_disk(whole("misfit", priority="polite")))
+    claim = Claim(cluster, zones=["a", "b", "c"])  # slicewise cannot tell that no rare node will do.
+    cluster.create(misfit := whole("misfit", priority="polite", spec=claim.spec))
     wait_until(lambda: "wake.slicewise/at" in str(cluster.get(misfit)), "a nomination")
 
     assert cluster.place_all([gpu_pod("pair", 2, accept="whole")], PROMISE) == RARE[:1]

@@ -265,7 +265,13 @@ def test_each_forbidden_optional_resource_gets_one_warning(cluster, control_plan
     cluster.create(shared_node("a"))
     kubeconfig = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
     slicewise = serve("--kubeconfig", kubeconfig)
-    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=3)
+    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=5)
     forbidden = [warning["cause"].split()[2] for warning in slicewise.logs(level="warn")]
-    assert sorted(forbidden) == ["configmaps", "jobs.batch", "namespaces"]
+    assert sorted(forbidden) == [
+        "configmaps",
+        "jobs.batch",
+        "namespaces",
+        "persistentvolumeclaims",
+        "persistentvolumes",
+    ]
     assert known_as_shared(slicewise, ["a"]) == ["a"]

@@ -57,7 +57,7 @@ def manifests() -> list[Json]:
             {"name": "slicewise-optional"},
             {
                 "apiGroups": ["", "batch"],
-                "resources": ["namespaces", "jobs"],
+                "resources": ["namespaces", "jobs", "persistentvolumeclaims", "persistentvolumes"],
                 "verbs": ["list", "watch"],
             },
             readers,

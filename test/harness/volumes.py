@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from .api import ApiError, Json
 from .cluster import Cluster
+from .nodes import ZONE
 from .process import wait_until
 
 _CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
@@ -21,17 +22,22 @@ _COMMON: Json = {"accessModes": ["ReadWriteOnce"], "storageClassName": "slow"}
 
 
 class Claim:
-    """A PersistentVolumeClaim. `spec` is for the pod that uses it."""
+    """A PersistentVolumeClaim, for any zone or the given ones. `spec` is for its pod."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, zones: list[str] | None = None) -> None:
         self._api = cluster.api
         self._name = f"claim-{uuid.uuid4().hex[:8]}"
         self._path = f"{_CLAIMS}/{self._name}"
         source = {"persistentVolumeClaim": {"claimName": self._name}}
         self.spec: Json = {"volumes": [{"name": "data", **source}]}
+        storage: Json = dict(_CLASS)
+        if zones:
+            term = {"matchLabelExpressions": [{"key": ZONE, "values": zones}]}
+            storage.update(metadata={"name": self._name}, allowedTopologies=[term])
         with suppress(ApiError):  # An earlier claim has made it.
-            self._api.post("/apis/storage.k8s.io/v1/storageclasses", _CLASS)
+            self._api.post("/apis/storage.k8s.io/v1/storageclasses", storage)
         spec = {**_COMMON, "resources": {"requests": _SIZE}}
+        spec["storageClassName"] = storage["metadata"]["name"]
         self._api.post(_CLAIMS, {"metadata": {"name": self._name}, "spec": spec})
 
     def wait_selected(self) -> str:
