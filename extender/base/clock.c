@@ -30,6 +30,16 @@ struct timestamp clock_timestamp(void)
     return stamp;
 }
 
+struct timestamp clock_format(int64_t seconds)
+{
+    const time_t time = (time_t)seconds;
+    struct timestamp stamp;
+    struct tm utc;
+
+    strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S.000000Z", gmtime_r(&time, &utc));
+    return stamp;
+}
+
 bool clock_parse_rfc3339(const char *text, int64_t *seconds)
 {
     struct tm time = {0};

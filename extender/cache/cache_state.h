@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "cache/cache.h"
+#include "holds.h"
 #include "store_state.h"
 #include "unschedulable_pods.h"
 
@@ -48,6 +49,7 @@ struct cache {
     struct wait_budget kubelet_budget;
     int64_t no_guesses_until_ms;
 
+    struct callers callers;
     struct unschedulable_pods unschedulable;
     struct {
         atomic_uint_fast64_t woken;

@@ -29,6 +29,7 @@ struct requeuer {
     int64_t resume_ms;
     int64_t reservations_resume_ms;
     struct deletion_costs deletion_costs;
+    struct hold_keeper holds;
     uint64_t watch_failures; /* when the pods were last seen to be watched */
     bool has_reported_forbidden;
     bool has_reported_fault; /* since the last success */
@@ -138,6 +139,7 @@ static void tick(void *context)
     struct wake due[MOST_WAKES];
 
     tend_reservations(requeuer);
+    holds_tick(&requeuer->holds, requeuer->cache, requeuer->client);
     if (clock_monotonic_ms() < requeuer->resume_ms) {
         return;
     }

@@ -135,6 +135,7 @@ void cache_filter(struct cache *cache, struct decision *decision)
     int64_t started_ms = clock_monotonic_ms();
     struct store *store = lock_and_note_watch(cache);
 
+    callers_note(&cache->callers, decision->pod);
     do {
         decision->forbids_guess = started_ms < cache->no_guesses_until_ms;
         decide_filter(store, decision, clock_monotonic_ms());

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/intern.h"
+#include "decode/hold.h"
 #include "decoder.h"
 #include "policy/model/memory.h"
 #include "policy/model/quantity.h"
@@ -105,6 +106,7 @@ static void destroy(void *object)
     }
     intern_release(node->name);
     labels_release(&node->labels);
+    counted_release(node->hold);
     free(node->resources);
     free(node->taints);
     free(node->images.items);
@@ -124,6 +126,7 @@ const struct node *node_decode(const cJSON *json, struct error *error)
 
     node->name = keep_text(name);
     node->labels = labels_decode(json_object(metadata, "labels"));
+    node->hold = hold_decode(json_string(json_object(metadata, "annotations"), ANNOTATION_HOLD));
     decode_spec(json_object(json, "spec"), node);
     decode_status(&decoder, json_object(json, "status"), node);
     if (decoder.failed) {
@@ -149,7 +152,7 @@ bool node_equal(const struct node *a, const struct node *b)
     return a->name == b->name && a->cpu_milli == b->cpu_milli &&
            a->memory_bytes == b->memory_bytes && a->pod_limit == b->pod_limit &&
            a->ephemeral_bytes == b->ephemeral_bytes && a->cordoned == b->cordoned &&
-           labels_equal(&a->labels, &b->labels) &&
+           labels_equal(&a->labels, &b->labels) && hold_equal(a->hold, b->hold) &&
            arrays_equal(a->taints, a->taint_count, b->taints, b->taint_count, sizeof *a->taints) &&
            arrays_equal(a->resources, a->resource_count, b->resources, b->resource_count,
                         sizeof *a->resources) &&

@@ -36,6 +36,13 @@ static void put_pods_path(struct buffer *path, const struct pod *pod)
     buffer_puts(path, "/pods");
 }
 
+void kube_put_pod_path(struct buffer *path, const struct pod *pod)
+{
+    put_pods_path(path, pod);
+    buffer_putc(path, '/');
+    kube_url_escape(path, pod->name);
+}
+
 int kube_patch_pod(struct kube_client *client, const struct pod *pod, const struct pod_patch *patch,
                    struct error *error)
 {
@@ -43,9 +50,7 @@ int kube_patch_pod(struct kube_client *client, const struct pod *pod, const stru
     struct buffer body = {0};
     struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
 
-    put_pods_path(&path, pod);
-    buffer_putc(&path, '/');
-    kube_url_escape(&path, pod->name);
+    kube_put_pod_path(&path, pod);
     buffer_puts(&path, "/status?fieldManager=slicewise");
     put_patch(&body, pod, patch);
 

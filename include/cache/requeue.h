@@ -1,6 +1,6 @@
 /* A thread that makes kube-scheduler try a pod again, once filter would pass a node that it
- * refused. It also records slow reservations and gives services their deletion costs, and so makes
- * every write of slicewise to a cluster. */
+ * refused. It also records slow reservations, confirms holds and gives services their deletion
+ * costs, and so makes every write of a server to a cluster. */
 #ifndef SLICEWISE_CACHE_REQUEUE_H
 #define SLICEWISE_CACHE_REQUEUE_H
 

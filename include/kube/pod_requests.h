@@ -5,6 +5,8 @@
 #include "kube/client.h"
 #include "policy/model/objects.h"
 
+void kube_put_pod_path(struct buffer *path, const struct pod *pod);
+
 struct pod_patch {
     const char *key; /* of an annotation; it must need no escaping */
     const char *value;

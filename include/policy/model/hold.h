@@ -5,8 +5,7 @@
 
 #define ANNOTATION_HOLD "rebalance.slicewise/hold"
 
-/* On the hold's witness: its id, and then the schedulers that have called us, with commas between.
- */
+/* On a pod that is about to be evicted: the id of a check that a server has answered. */
 #define ANNOTATION_HOLD_SEEN "rebalance.slicewise/hold-seen"
 
 enum {
@@ -15,13 +14,16 @@ enum {
 };
 
 struct node_hold {
-    const char *id;     /* of the plan */
     const char *reason; /* for people: NAMESPACE/POD, or "consolidation" */
     int64_t until;      /* seconds since the epoch */
     int32_t priority;   /* it does not keep out a pod with a higher one */
     struct names uids;  /* of the pods that may enter */
     uint64_t workload;  /* whose pods may enter too; 0 for none */
-    struct pod witness; /* only its names and UID: where a server says that it has seen the hold */
+
+    /* Asks a server that this pod's scheduler calls to say, on the pod, that it has seen the hold.
+     * The id is NULL if nothing is asked. Only the pod's names, UID and scheduler are set. */
+    const char *check_id;
+    struct pod next_victim;
 };
 
 /* NULL unless it has one that is in force. */

@@ -38,6 +38,7 @@ enum stay_reason {
 
 /* What a wider search shows about a pod that no proposal helps. */
 struct outlook {
+    bool is_too_recent;  /* it has not waited long enough for rebalance */
     bool lacks_gpus;     /* too few are free on all nodes together */
     bool is_passed_over; /* rebalance cannot be sure that it would start in the freed room */
     size_t moves_needed; /* more than were allowed; 0 if no number is known to do */
