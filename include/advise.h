@@ -6,6 +6,7 @@
 #include "policy/plan/advice.h"
 
 #define ADVISE_DUMP_COMMAND "kubectl get nodes,pods,pdb,jobs -A -o json"
+#define NO_BUDGETS_IN_DUMP "the snapshot has none; save it with " ADVISE_DUMP_COMMAND
 
 struct advice_report {
     const struct advice *advice;
@@ -16,10 +17,11 @@ struct advice_report {
 void advice_write_text(const struct advice_report *report, bool colour, struct buffer *output);
 void advice_write_json(const struct advice_report *report, struct buffer *output);
 
-/* Parts of those, for rebalance: which pods still wait and what is in their way, and the members
- * "serves" and "disrupts". */
+/* Parts of those, for rebalance: which pods still wait and what is in their way, and which pods are
+ * evicted and served. */
 void advice_write_obstacles_text(const struct advice *advice, struct buffer *output);
 void advice_write_obstacles_json(const struct advice *advice, struct json_writer *json);
+void plan_write_pods_text(const struct plan *plan, bool colour, struct buffer *output);
 void proposal_write_pods_json(const struct proposal *proposal, struct json_writer *json);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "admission.h"
 #include "cache/cache.h"
+#include "rebalance.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
@@ -42,6 +43,9 @@ void metrics_count_denied_client(struct metrics *metrics);
 
 /* `listener` must outlive the metrics. `expiry` is in seconds since the epoch. */
 void metrics_set_certificate_expiry(struct metrics *metrics, const char *listener, int64_t expiry);
+
+/* From then on the process is a rebalancer, and shows these in place of a server's. */
+void metrics_set_rebalance(struct metrics *metrics, const struct rebalance_counts *counts);
 
 /* Appends every metric. */
 void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text);

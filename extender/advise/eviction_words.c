@@ -128,7 +128,9 @@ void put_outlook(struct buffer *text, const struct placement *pod)
 {
     const struct outlook *outlook = &pod->outlook;
 
-    if (outlook->is_passed_over) {
+    if (outlook->is_too_recent) {
+        buffer_puts(text, "it has not waited for --min-wait yet");
+    } else if (outlook->is_passed_over) {
         buffer_puts(text, "its scheduler, volumes, resource claims or rules may keep it out of any "
                           "room that is freed");
     } else if (outlook->moves_needed > 0) {

@@ -81,6 +81,11 @@ static void put_cards(struct buffer *output, const struct mig_change *mig, bool 
     buffer_putc(output, '\n');
 }
 
+static void put_pod_heading(struct table *table)
+{
+    put_heading(table, (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON"}, 4);
+}
+
 static void put_pod_rows(struct table *table, const struct placements *placements,
                          enum table_style style, const char *effect)
 {
@@ -113,7 +118,7 @@ static void put_effects(struct buffer *output, const struct proposal *proposal, 
                       sharing->crowded_before, sharing->crowded_after);
     }
     if (proposal->served.count + proposal->evicted.count > 0) {
-        put_heading(&table, (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON"}, 4);
+        put_pod_heading(&table);
         put_pod_rows(&table, &proposal->served, STYLE_GOOD, "serves");
         put_pod_rows(&table, &proposal->evicted, STYLE_WARNING, "disrupts");
         table_finish(&table, output);
@@ -150,6 +155,22 @@ static void put_pod_costs(struct buffer *output, const struct proposal *proposal
         }
     }
     buffer_puts(output, proposal_is_costly(proposal) ? "\n" : "");
+}
+
+void plan_write_pods_text(const struct plan *plan, bool colour, struct buffer *output)
+{
+    struct table table = {.colour = colour};
+
+    put_pod_heading(&table);
+    for (size_t i = 0; i < plan->count; i++) {
+        put_pod_rows(&table, &plan->proposals[i].evicted, STYLE_WARNING, "evicts");
+        put_pod_rows(&table, &plan->proposals[i].served, STYLE_GOOD, "serves");
+    }
+    table_finish(&table, output);
+    buffer_putc(output, '\n');
+    for (size_t i = 0; i < plan->count; i++) {
+        put_pod_costs(output, &plan->proposals[i]);
+    }
 }
 
 static void put_proposal(struct buffer *output, const struct advice_report *report, size_t index,

@@ -95,5 +95,6 @@ extern const struct command status_command;
 extern const struct command explain_command;
 extern const struct command simulate_command;
 extern const struct command advise_command;
+extern const struct command rebalance_command;
 
 #endif

@@ -4,9 +4,19 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-    &serve_command,      &check_config_command, &scheduler_config_command, &status_command,
-    &explain_command,    &doctor_command,       &advise_command,           &simulate_command,
-    &completion_command, &complete_command,     &man_page_command,         NULL,
+    &serve_command,
+    &check_config_command,
+    &scheduler_config_command,
+    &status_command,
+    &explain_command,
+    &doctor_command,
+    &advise_command,
+    &rebalance_command,
+    &simulate_command,
+    &completion_command,
+    &complete_command,
+    &man_page_command,
+    NULL,
 };
 
 static enum exit_code print_overview(const struct invocation *invocation)

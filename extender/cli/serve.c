@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/signals.h"
 #include "cache/requeue.h"
 #include "listeners.h"
 #include "reload.h"
@@ -25,7 +26,6 @@ struct service {
     struct metrics *metrics;
     struct listeners listeners;
     struct requeuer *requeuer; /* NULL for a snapshot */
-    sigset_t signals;
 };
 
 static enum exit_code configure_log(const struct invocation *invocation,
@@ -50,30 +50,6 @@ static void return_large_blocks(void)
 {
     mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
     mallopt(M_TRIM_THRESHOLD, TRIM_THRESHOLD_BYTES);
-}
-
-/* Threads inherit the mask, so only the main thread, which asks for them, sees these signals. */
-static void block_signals(struct service *service)
-{
-    sigemptyset(&service->signals);
-    sigaddset(&service->signals, SIGHUP);
-    sigaddset(&service->signals, SIGINT);
-    sigaddset(&service->signals, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &service->signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
-}
-
-/* Returns the signal, or -1 if none came in time. */
-static int wait_for_signal(const struct service *service, int64_t milliseconds)
-{
-    const struct timespec timeout = {milliseconds / 1000, milliseconds % 1000 * 1000000};
-
-    return sigtimedwait(&service->signals, NULL, &timeout);
-}
-
-static bool is_stop_signal(int number)
-{
-    return number == SIGTERM || number == SIGINT;
 }
 
 static void log_synced(struct cache *cache)
@@ -106,7 +82,7 @@ static void run_until_stopped(struct service *service)
         reloader_check(&service->reloader, cache, service->metrics, received == SIGHUP);
         listeners_reload_certificates(&service->listeners);
         cache_expire(cache);
-        received = wait_for_signal(service, synced ? TICK_MS : QUICK_TICK_MS);
+        received = signal_wait(synced ? TICK_MS : QUICK_TICK_MS);
     }
 }
 
@@ -120,7 +96,7 @@ static void drain(struct service *service)
     listeners_begin_drain(&service->listeners);
     LOG(LOG_INFO, "draining");
     while (!listeners_are_idle(&service->listeners) && clock_monotonic_ms() < deadline_ms &&
-           !is_stop_signal(wait_for_signal(service, QUICK_TICK_MS))) {
+           !is_stop_signal(signal_wait(QUICK_TICK_MS))) {
     }
 }
 
@@ -154,11 +130,11 @@ static enum exit_code open_and_serve(const struct invocation *invocation, struct
     service->metrics = metrics_new();
     /* A snapshot starts no thread, and Ctrl-C should end a wait for standard input. */
     if (service->source.snapshots.count == 0) {
-        block_signals(service);
+        signals_block();
     }
     enum exit_code status = source_open(&service->source, invocation, config, SOURCE_WATCH);
     config_release(config);
-    block_signals(service);
+    signals_block();
     return status == EXIT_OK ? serve(service) : status;
 }
 

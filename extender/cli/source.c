@@ -12,8 +12,8 @@ static bool fill_cache(struct source *source, enum source_use use, struct error 
     if (!source->client) {
         return false;
     }
-    return use == SOURCE_WATCH ? cache_watch(source->cache, source->client, error)
-                               : cache_list(source->cache, source->client, error);
+    return use != SOURCE_READ_ONCE ? cache_watch(source->cache, source->client, error)
+                                   : cache_list(source->cache, source->client, error);
 }
 
 enum exit_code source_open(struct source *source, const struct invocation *invocation,

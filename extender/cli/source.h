@@ -31,7 +31,8 @@ struct source {
 /* clang-format on */
 
 enum source_use {
-    SOURCE_WATCH,     /* keep up with the cluster, holding only what placement needs */
+    SOURCE_WATCH, /* keep up with the cluster, holding only what placement needs */
+    SOURCE_WATCH_IN_FULL,
     SOURCE_READ_ONCE, /* return with the whole cluster, in full detail */
 };
 

@@ -44,6 +44,8 @@ struct certificate_expiry {
 struct counts {
     struct request_counts verbs[VERB_COUNT];
     uint64_t refusals[REFUSAL_COUNT];
+    bool is_rebalancer;
+    struct rebalance_counts rebalance;
     uint64_t mutations[MUTATION_COUNT][OUTCOME_COUNT];
     struct reload_counts reloads[RELOADABLE_COUNT];
     uint64_t denied_clients;
@@ -223,6 +225,34 @@ static void write_tls(struct buffer *text, const struct counts *counts)
     }
 }
 
+void metrics_set_rebalance(struct metrics *metrics, const struct rebalance_counts *counts)
+{
+    pthread_mutex_lock(&metrics->lock);
+    metrics->counts.is_rebalancer = true;
+    metrics->counts.rebalance = *counts;
+    pthread_mutex_unlock(&metrics->lock);
+}
+
+static void write_rebalance(struct buffer *text, const struct rebalance_counts *counts)
+{
+    static const char *const outcomes[REBALANCE_OUTCOME_COUNT] = {
+        [REBALANCE_DONE] = "done",
+        [REBALANCE_STOPPED] = "stopped",
+        [REBALANCE_FAILED] = "failed",
+    };
+    const struct family plans =
+        begin_counter(text, "rebalance_plans_total", "Plans that were begun, by how they ended.");
+
+    for (enum rebalance_outcome outcome = 0; outcome < REBALANCE_OUTCOME_COUNT; outcome++) {
+        put_labelled(plans, "outcome", outcomes[outcome], (double)counts->plans[outcome]);
+    }
+    put_value(begin_counter(text, "rebalance_moves_total", "Pods that were evicted."),
+              (double)counts->moves);
+    put_value(begin_gauge(text, "rebalance_last_round_timestamp_seconds",
+                          "When the last round with --apply ended."),
+              (double)counts->last_round);
+}
+
 void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text)
 {
     pthread_mutex_lock(&metrics->lock);
@@ -232,6 +262,10 @@ void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *
     put_labelled(begin_gauge(text, "build_info", "Always 1."), "version", SLICEWISE_VERSION, 1);
     put_value(begin_gauge(text, "start_time_seconds", "When the server started."),
               (double)metrics->started);
+    if (counts.is_rebalancer) {
+        write_rebalance(text, &counts.rebalance);
+        return;
+    }
     write_requests(text, &counts);
     write_admissions(text, &counts);
     write_config_reloads(text, &counts.reloads[RELOAD_CONFIG]);

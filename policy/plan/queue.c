@@ -106,7 +106,11 @@ static void go_through_queue(struct planner *planner, int64_t most_evictions, bo
     for (size_t i = 0; i < planner->queue.count && planner_goes_on(planner); i++) {
         struct planned_pod *pod = planner->queue.items[i];
 
-        if (pod->tried_in == planner->stage || !is_due(planner, pod)) {
+        if (pod->tried_in == planner->stage) {
+            continue;
+        }
+        if (!is_due(planner, pod)) {
+            pod->outlook.is_too_recent = pod->outlook.peers == 0;
             continue;
         }
         if (hopeless && are_twins(hopeless, pod)) {

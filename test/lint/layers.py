@@ -20,7 +20,7 @@ POLICY = {"policy/model", "policy/gpu", "policy/schedule", "policy/plan"}
 BELOW_CACHE = POLICY | {"base", "config", "decode", "kube"}
 BELOW_REPORTS = BELOW_CACHE | {"cache"}
 REPORTS = {"explain", "advise", "status", "simulate", "doctor", "admission", "metrics"}
-BELOW_WIRING = BELOW_REPORTS | REPORTS | {"schedconfig"}
+BELOW_WIRING = BELOW_REPORTS | REPORTS | {"rebalance", "schedconfig"}
 
 # What each folder may use besides itself, and only through the headers under include/.
 MAY_USE: dict[str, set[str]] = {
@@ -39,7 +39,8 @@ MAY_USE: dict[str, set[str]] = {
     "explain": BELOW_REPORTS,
     "simulate": BELOW_REPORTS,
     "doctor": BELOW_REPORTS | {"schedconfig"},
-    "metrics": BELOW_REPORTS | {"admission"},
+    "rebalance": BELOW_REPORTS | {"advise"},
+    "metrics": BELOW_REPORTS | {"admission", "rebalance"},
     "status": BELOW_REPORTS | {"explain"},
     "http": BELOW_WIRING,
     "cli": BELOW_WIRING | {"http"},

@@ -1,0 +1,56 @@
+/* Gives the planner the cluster as it is now. */
+#include <time.h>
+
+#include "kube/budgets.h"
+#include "policy/model/memory.h"
+#include "rebalancer.h"
+
+/* From malloc. */
+static struct recent_move *list_recent_moves(const struct rebalancer *rebalancer,
+                                             struct rebalance_options *options)
+{
+    const struct lease *lease = &rebalancer->lease;
+    struct recent_move *recent = NEW(struct recent_move, lease->move_count + 1);
+
+    for (size_t i = 0; i < lease->move_count; i++) {
+        if (options->advice.now - lease->moves[i].time < rebalancer->settings.cooldown) {
+            recent[options->recent_count++] = lease->moves[i].move;
+        }
+    }
+    recent[options->recent_count++] =
+        (struct recent_move){rebalancer->refused_workload, rebalancer->refused_uid};
+    options->recent = recent;
+    return recent;
+}
+
+void make_report(struct rebalancer *rebalancer, const struct plan *only, bool explains,
+                 struct rebalance_report *report)
+{
+    const struct rebalancer_wiring *wiring = &rebalancer->wiring;
+    struct rebalance_options options = rebalancer->settings.planning;
+    struct budgets listed = {0};
+    struct budgets *budgets = wiring->client ? &listed : wiring->dumped_budgets;
+
+    error_set(&report->budget_problem, NO_BUDGETS_IN_DUMP);
+    if (wiring->client) {
+        budgets_list(budgets, wiring->client, &report->budget_problem);
+    }
+    options.advice.now = time(NULL);
+    options.explains = explains;
+    options.only = only;
+    options.consolidates = only ? !only->pod : options.consolidates;
+
+    /* A plan under way has been through these, and its own moves would cool its other pods. */
+    struct recent_move *recent = only ? NULL : list_recent_moves(rebalancer, &options);
+    report->knows_budgets = budgets->known;
+    report->snapshot = cache_snapshot(wiring->cache);
+    plan_rebalance(report->snapshot, budgets, &options, &report->advice);
+    free(recent);
+    budgets_free(&listed);
+}
+
+void rebalance_report_free(struct rebalance_report *report)
+{
+    advice_free(&report->advice);
+    snapshot_release(report->snapshot);
+}

@@ -1,0 +1,65 @@
+#include "rebalancer.h"
+
+static const struct pod_info *find_pod(struct pod_list pods, const char *uid)
+{
+    FOR_EACH_POD(info, pods) {
+        if (same_text(info->pod->uid, uid)) {
+            return info;
+        }
+    }
+    return NULL;
+}
+
+bool are_served(const struct snapshot *snapshot, const struct plan *plan, size_t *bound)
+{
+    struct pod_list pods = snapshot_pods(snapshot);
+    bool are_all = true;
+
+    *bound = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct placements *served = &plan->proposals[i].served;
+
+        for (size_t member = 0; member < served->count; member++) {
+            const struct pod *planned = served->items[member].pod;
+            const struct pod_info *info = planned->node_name ? NULL : find_pod(pods, planned->uid);
+
+            *bound += info && info->pod->node_name;
+            are_all = are_all && (!info || info->pod->node_name || info->pod->terminating);
+        }
+    }
+    pod_list_free(&pods);
+    return are_all;
+}
+
+/* The caller frees the list. */
+static struct pod_list pods_of_workload(const struct snapshot *snapshot, uint64_t workload)
+{
+    struct pod_list pods = snapshot_pods(snapshot);
+    size_t count = 0;
+
+    FOR_EACH_POD(info, pods) {
+        if (info->request->workload == workload) {
+            pods.items[count++] = info;
+        }
+    }
+    pods.count = count;
+    return pods;
+}
+
+struct replacement find_replacement(const struct snapshot *snapshot, const struct snapshot *before,
+                                    const struct pod *victim)
+{
+    struct pod_list old = pods_of_workload(before, victim->traits->workload.id);
+    struct pod_list pods = pods_of_workload(snapshot, victim->traits->workload.id);
+    struct replacement found = {.is_victim_gone = !find_pod(pods, victim->uid)};
+
+    FOR_EACH_POD(info, pods) {
+        if (!find_pod(old, info->pod->uid) && !info->pod->terminating) {
+            found.new_pods++;
+            found.pod = info->pod->eviction.is_ready ? info->pod : found.pod;
+        }
+    }
+    pod_list_free(&old);
+    pod_list_free(&pods);
+    return found;
+}

@@ -1,0 +1,159 @@
+/* One round: plan, take the lease if there is work, and carry plans out one by one. */
+#include "rebalancer.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "policy/model/memory.h"
+
+enum {
+    HOUR = 3600,
+    WATCH_LAG_MS = 500,
+};
+
+struct rebalancer *rebalancer_new(const struct rebalance_settings *settings,
+                                  struct rebalancer_wiring wiring)
+{
+    struct rebalancer *rebalancer = NEW(struct rebalancer, 1);
+    char host[IDENTITY_BYTES / 2] = "";
+
+    *rebalancer = (struct rebalancer){*settings, .wiring = wiring};
+    gethostname(host, sizeof host - 1);
+    snprintf(rebalancer->identity, sizeof rebalancer->identity, "%s_%d_%lld", host, getpid(),
+             (long long)time(NULL));
+    return rebalancer;
+}
+
+void rebalancer_free(struct rebalancer *rebalancer)
+{
+    lease_free(&rebalancer->lease);
+    free(rebalancer);
+}
+
+const struct rebalance_counts *rebalancer_counts(const struct rebalancer *rebalancer)
+{
+    return &rebalancer->counts;
+}
+
+void rebalancer_report(struct rebalancer *rebalancer, struct rebalance_report *report)
+{
+    if (rebalancer->wiring.client && !lease_read(rebalancer)) {
+        LOG(LOG_WARN, "going on without the recent moves",
+            LOG_TEXT("error", rebalancer->error.text));
+    }
+    make_report(rebalancer, NULL, true, report);
+}
+
+static size_t moves_left(const struct rebalancer *rebalancer)
+{
+    const struct lease *lease = &rebalancer->lease;
+    const int64_t now = time(NULL);
+    int64_t left = rebalancer->settings.moves_per_hour;
+
+    for (size_t i = 0; i < lease->move_count; i++) {
+        left -= now - lease->moves[i].time < HOUR;
+    }
+    return (size_t)max64(left, 0);
+}
+
+/* Sets `plan` to the first that the limit allows, or to NULL if there is none at all. */
+static bool choose_plan(struct rebalancer *rebalancer, const struct rebalance_report *report,
+                        const struct plan **plan)
+{
+    const struct advice *advice = &report->advice;
+
+    *plan = NULL;
+    if (!report->knows_budgets) {
+        rebalancer->outcome = REBALANCE_FAILED;
+        return FAIL(&rebalancer->error, "cannot read the disruption budgets: %s",
+                    report->budget_problem.text);
+    }
+    for (size_t i = 0; i < advice->plan_count && !*plan; i++) {
+        *plan = advice->plans[i].evictions <= moves_left(rebalancer) ? &advice->plans[i] : NULL;
+    }
+    rebalancer->is_at_limit = !*plan && advice->plan_count > 0;
+    return !rebalancer->is_at_limit ||
+           STOP(rebalancer, "the next plan would pass --max-moves-per-hour, which is %d",
+                rebalancer->settings.moves_per_hour);
+}
+
+static size_t count_holds(const struct snapshot *snapshot)
+{
+    size_t count = 0;
+
+    FOR_EACH_NODE(node, snapshot) {
+        count += node->has_hold;
+    }
+    return count;
+}
+
+/* Whoever wrote them has lost the lease. */
+static bool remove_old_holds(struct rebalancer *rebalancer)
+{
+    const struct snapshot *snapshot = cache_snapshot(rebalancer->wiring.cache);
+    bool is_done = true;
+
+    FOR_EACH_NODE(node, snapshot) {
+        if (node->has_hold && is_done) {
+            is_done = write_hold(rebalancer, node->object->name, NULL);
+        }
+    }
+    snapshot_release(snapshot);
+    return is_done;
+}
+
+static bool carry_out_plans(struct rebalancer *rebalancer)
+{
+    const struct plan *plan = NULL;
+    bool goes_on = remove_old_holds(rebalancer);
+
+    do {
+        struct rebalance_report report;
+
+        if (!goes_on || !rebalancer_rest(rebalancer, WATCH_LAG_MS)) {
+            return false;
+        }
+        make_report(rebalancer, NULL, false, &report);
+        goes_on = choose_plan(rebalancer, &report, &plan) && (!plan || carry_out(rebalancer, plan));
+        rebalancer->counts.plans[REBALANCE_DONE] += goes_on && plan;
+        rebalance_report_free(&report);
+    } while (goes_on && plan);
+    return goes_on;
+}
+
+/* Most rounds find nothing, and write nothing. */
+static bool look_for_work(struct rebalancer *rebalancer, bool *has_work)
+{
+    struct rebalance_report report;
+    const struct plan *plan = NULL;
+
+    if (!lease_read(rebalancer)) {
+        return false;
+    }
+    make_report(rebalancer, NULL, false, &report);
+    bool may_go_on = choose_plan(rebalancer, &report, &plan);
+    *has_work = plan || count_holds(report.snapshot) > 0;
+    rebalance_report_free(&report);
+    return may_go_on;
+}
+
+enum rebalance_outcome rebalancer_run(struct rebalancer *rebalancer)
+{
+    bool has_work = false;
+
+    rebalancer->is_at_limit = false;
+    bool is_done = look_for_work(rebalancer, &has_work) &&
+                   (!has_work || (lease_acquire(rebalancer) && carry_out_plans(rebalancer)));
+    const enum rebalance_outcome outcome = is_done ? REBALANCE_DONE : rebalancer->outcome;
+
+    rebalancer->counts.last_round = time(NULL);
+    if (!is_done) {
+        rebalancer->counts.plans[outcome] += !rebalancer->is_at_limit;
+        tell_step(rebalancer, outcome == REBALANCE_FAILED ? "failed" : "stopped", "Stopped: %s.",
+                  rebalancer->error.text);
+    }
+    lease_release(rebalancer);
+    return outcome;
+}
