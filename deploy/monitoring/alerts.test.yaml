@@ -291,3 +291,24 @@ tests:
             exp_annotations:
               summary: The kubelet of lost keeps rejecting pods.
               description: "Lost: Xid 79"
+
+  - name: SlicewiseRebalanceFailing, where one plan that stops is no fault
+    interval: 1m
+    input_series:
+      - series: slicewise_rebalance_plans_total{instance="a",outcome="stopped"}
+        values: 0 1 2x20
+      - series: slicewise_rebalance_plans_total{instance="a",outcome="failed"}
+        values: 0 1x21
+      - series: slicewise_rebalance_plans_total{instance="b",outcome="stopped"}
+        values: 0 1x21
+      - series: slicewise_rebalance_plans_total{instance="b",outcome="done"}
+        values: 0+1x22
+    alert_rule_test:
+      - alertname: SlicewiseRebalanceFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a keeps stopping before its plans are done.
+              description: >-
+                Pods may be evicted for nothing, or not be helped. Its log says why it stopped.

@@ -130,3 +130,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps turning a client away."
           description: If it is kube-scheduler, pods get no help. Look for "client denied" in the log.
+
+      - alert: SlicewiseRebalanceFailing
+        expr: >-
+          sum without (outcome) (increase(slicewise_rebalance_plans_total{outcome!="done"}[1h])) > 2.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps stopping before its plans are done."
+          description: Pods may be evicted for nothing, or not be helped. Its log says why it stopped.

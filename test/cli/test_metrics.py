@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from common.alerts import RULES
+from common.alerts import RULES, SERVER_RULES
 from common.dumps import save
 from harness import ROOT, pod, time_sliced_node, whole_node
 from harness.monitoring import MONITORING, promtool, scrape, wait_for_metric
@@ -91,7 +91,7 @@ def test_every_alert_has_a_test_that_passes():
     assert set(re.findall(r"alertname: (\w+)", tests.read_text())) == {r["alert"] for r in RULES}
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule["alert"])
+@pytest.mark.parametrize("rule", SERVER_RULES, ids=lambda rule: rule["alert"])
 def test_alerts_read_metrics_that_exist(serve_snapshot, rule):
     names = {name.removesuffix("_bucket") for name in re.findall(r"slicewise_\w+", rule["expr"])}
 

@@ -86,6 +86,18 @@ admission:
   # If empty, replicas prefer different nodes.
   affinity: {}
 
+# Runs `slicewise rebalance --apply --watch`, under an account of its own that may evict pods and
+# patch nodes. Its pod takes the image, config, log format, security contexts, pod labels and
+# annotations, node selector and tolerations of the scheduler's.
+rebalance:
+  enabled: false
+  # When no pod waits, empty lightly used GPU nodes for an autoscaler to remove.
+  consolidate: false
+  # Such as [--min-wait=10m, --max-moves-per-hour=5].
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 256Mi}
+
 serviceAccount:
   create: true
   # The release's full name if empty.

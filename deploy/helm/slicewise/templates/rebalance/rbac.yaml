@@ -1,0 +1,52 @@
+{{- if .Values.rebalance.enabled }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "slicewise.rebalance.metadata" . }}
+{{- end }}
+{{- if .Values.rbac.create }}
+{{- $role := printf "%s:rebalance" (include "slicewise.clusterName" .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $role }}
+  labels:
+    {{- include "slicewise.rebalance.labels" . | nindent 4 }}
+rules:
+  {{- include "slicewise.readRules" . | nindent 2 }}
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  # For a hold, and to read the server's answer to it.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events, pods/eviction]
+    verbs: [create]
+  # By name, and not in a Role: the chart puts nothing into kube-system.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [slicewise-rebalance]
+    verbs: [create, get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $role }}
+  labels:
+    {{- include "slicewise.rebalance.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "slicewise.rebalance.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+{{- end }}
