@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 #include "cache/journal.h"
+#include "decode/manifest.h"
+#include "decode/namespace_limits.h"
 #include "policy/model/arena.h"
 #include "policy/model/obstacles.h"
 #include "policy/schedule/overlay.h"
@@ -12,7 +14,7 @@
 enum {
     EXPLAIN_BEST_NODES = 5,
     EXPLAIN_MAX_SUGGESTIONS = 4,
-    EXPLAIN_MAX_UNEVALUATED = 16,
+    EXPLAIN_MAX_UNEVALUATED = 24,
 
     /* Nodes of each group that the short form of the JSON lists. */
     EXPLAIN_BRIEF_NODES = 10,
@@ -75,6 +77,33 @@ struct rejecting_node {
     int32_t pods;
 };
 
+enum cause_kind {
+    CAUSE_NONE,
+    CAUSE_KUBELET_REJECTED,
+    CAUSE_MISSING_CLAIM,
+    CAUSE_ROLLOUT_STUCK,
+    CAUSE_NO_SCHEDULER,
+    CAUSE_UNSCHEDULABLE, /* by kube-scheduler's word alone */
+    CAUSE_FORBIDDEN,     /* by a LimitRange or a ResourceQuota */
+    CAUSE_NOT_CREATED,
+    CAUSE_COUNT,
+};
+
+/* What keeps the pod from running that no node's verdict shows. */
+struct cause {
+    enum cause_kind kind;
+    const char *text;
+};
+
+/* A workload's pods, and how many have a node or could have one at the same time. */
+struct pod_counts {
+    size_t pods; /* 0 if only one pod was looked at */
+    size_t fitting;
+    size_t groups; /* as a manifest's */
+    size_t fitting_groups;
+    bool start_together;
+};
+
 /* Start from a zeroed one. It owns all that it points to. */
 struct explanation {
     struct arena arena;
@@ -82,14 +111,20 @@ struct explanation {
     const char *uid;
     const char *node;    /* NULL unless it is bound */
     const char *needs;   /* its requests and preferences, in words */
-    const char *summary; /* one sentence */
+    const char *summary; /* for people */
     bool gated;
     const char *recreate_as; /* for a right-sized pod that waits: a resource with room, or NULL */
 
-    /* For a manifest: the pods that it makes, and how many of them fit together. The rest of the
-     * explanation is of the first that does not, or else of the very first. */
-    size_t replicas;
-    size_t replicas_fitting;
+    const char *gates;             /* their names, or NULL */
+    const char *scheduler_message; /* of a waiting pod, or NULL */
+    struct cause cause;
+
+    /* For a manifest or a named workload, the rest of the explanation is of the first pod that does
+     * not fit, if there is one. */
+    struct pod_counts counts;
+    const char *workload; /* what to call the counted pods, unless they are a manifest's */
+    bool is_manifest;
+    const char *admission; /* how it changes a manifest's pods; NULL or "" if not at all */
 
     size_t node_count;
     size_t fitting;
@@ -117,24 +152,55 @@ void explain_pod(struct explanation *explanation, const struct snapshot *snapsho
 /* The cluster with the replicas of the manifests so far. */
 struct new_pods {
     struct overlay overlay;
-    struct pod_list templates; /* one for each manifest */
+    struct pod_list templates;
+    const struct selector *nodes;
+    struct namespace_limits *limits; /* charged with the replicas */
+    bool adds_tolerations;
+    bool right_sizes;
 };
 
-void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot);
+void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
+                   const struct selector *nodes, struct namespace_limits *limits);
 void new_pods_free(struct new_pods *pods);
 
-/* Adds replicas of a new pod, each on its best node, until one does not fit. With 0 replicas it
- * explains whether one could start, and adds none. */
-void explain_replicas(struct explanation *explanation, struct new_pods *pods, const struct pod *pod,
-                      const struct selector *nodes, size_t replicas);
+/* Adds the pods of a manifest that has some pod set, each on its best node. With 0 replicas it
+ * explains whether one could start, and adds none. Fails if a template is no valid pod. */
+bool explain_manifest(struct explanation *explanation, struct new_pods *pods,
+                      const struct manifest *manifest, struct error *error);
+
+struct workload_name {
+    const char *namespace_name;
+    const char *kind; /* as Kubernetes spells it, if it is a well-known one */
+    const char *name;
+    const char *label; /* of its pods, with its name as the value; or NULL */
+};
+
+/* `text` is KIND/NAME as kubectl takes it, and has the slash. */
+struct workload_name workload_name_of(struct arena *arena, const char *namespace_name,
+                                      const char *text);
+
+/* Those that run or wait. The caller frees the list. */
+struct pod_list find_workload_pods(const struct snapshot *snapshot,
+                                   const struct workload_name *name);
+
+/* Of such a list; NULL if all have nodes. */
+const struct pod_info *first_unbound(struct pod_list pods);
+
+/* There must be at least one pod. */
+void explain_workload(struct explanation *explanation, const struct snapshot *snapshot,
+                      const char *name, struct pod_list pods, const struct selector *nodes);
+
+/* For the manifest of the pods that a controller has yet to make, beside those that `exist`. */
+void explanation_note_uncreated(struct explanation *explanation, size_t exist);
 
 void explanation_free(struct explanation *explanation);
 
 /* The pod has a node, or it and all its replicas could have one. */
 bool explanation_is_fine(const struct explanation *explanation);
 
-/* NULL if there is no pod of that NAMESPACE/NAME. */
-const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path);
+/* NULL if there is no pod of that NAMESPACE/NAME. One that a kubelet rejected is put in `spare`. */
+const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path,
+                                        struct pod_info *spare);
 
 /* Each appends one object, as docs/commands.md describes it. */
 void explanation_put_json(struct buffer *json, const struct explanation *explanation,

@@ -4,9 +4,9 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/table.h"
-#include "decode/manifest.h"
 #include "decode/selector.h"
 #include "fetch.h"
+#include "kube/namespace_limits.h"
 #include "source.h"
 
 struct request {
@@ -21,6 +21,7 @@ struct request {
     bool as_json;
     struct explain_style style;
 
+    struct namespace_limits limits;
     struct new_pods new_pods;
     struct buffer output;
     struct json_writer json; /* to the output */
@@ -40,44 +41,31 @@ static void put_explanation(struct request *request, const struct explanation *e
     request->found_problem |= !explanation_is_fine(explanation);
 }
 
-static bool explain_manifest(struct request *request, const struct manifest *manifest,
-                             struct error *error)
+static bool take_limits(void *limits, const struct dump_item *item, struct error *error)
 {
-    struct explanation explanation = {0};
-    const struct pod *pod = pod_decode(manifest->pod, DETAIL_FULL, error);
-
-    if (!pod) {
-        return false;
-    }
-    explain_replicas(&explanation, &request->new_pods, pod, &request->nodes, manifest->replicas);
-    put_explanation(request, &explanation);
-    explanation_free(&explanation);
-    pod_release(pod);
+    (void)error;
+    namespace_limits_add(limits, item);
     return true;
-}
-
-/* Such as a CronJob or a DaemonSet, which must not pass for fitting. */
-static void note_if_passed_over(const struct dump_item *item)
-{
-    const cJSON *spec = json_object(item->object, "spec");
-
-    if (!kind_makes_pods(item->kind) &&
-        (json_object(spec, "template") || json_object(spec, "jobTemplate"))) {
-        report_note("%s:%zu: a %s is not explained; give its template as a Pod", item->path,
-                    item->line, item->kind);
-    }
 }
 
 static bool explain_item(void *context, const struct dump_item *item, struct error *error)
 {
     struct request *request = context;
+    struct explanation explanation = {0};
     struct arena arena = {0};
     struct manifest manifest;
-    bool done = !kind_makes_pods(item->kind) ||
-                (manifest_read(&manifest, &arena, item, request->namespace_name, error) &&
-                 explain_manifest(request, &manifest, error));
+    bool done = manifest_read(&manifest, &arena, item, request->namespace_name, error);
 
-    note_if_passed_over(item);
+    if (done && manifest.set_count > 0) {
+        done = explain_manifest(&explanation, &request->new_pods, &manifest, error);
+        if (done) {
+            put_explanation(request, &explanation);
+        }
+    } else if (done && may_make_pods(item)) {
+        report_note("%s:%zu: this %s is not explained; if it makes pods, give one as a Pod",
+                    item->path, item->line, item->kind);
+    }
+    explanation_free(&explanation);
     arena_free(&arena);
     return done || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
@@ -87,6 +75,9 @@ static bool explain_files(struct request *request, struct error *error)
     const struct names *paths = &request->manifests;
     size_t limit = (size_t)snapshot_config(request->source.snapshot)->limits.snapshot_bytes;
 
+    if (request->source.client) {
+        namespace_limits_list(&request->limits, request->source.client);
+    }
     if (request->as_json) {
         json_begin_object(&request->json, NULL);
         json_begin_array(&request->json, "items");
@@ -101,7 +92,7 @@ static bool explain_files(struct request *request, struct error *error)
         json_end_object(&request->json);
         buffer_putc(&request->output, '\n');
     }
-    return request->explained > 0 || FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job found",
+    return request->explained > 0 || FAIL(error, "%s: no Pod, Deployment or other workload found",
                                           paths->count == 1 ? dump_name(paths->items[0]) : "-f");
 }
 
@@ -128,7 +119,7 @@ static const char *hint_for(const struct request *request, const struct explanat
         return "\nThat server has no record of the pod. Only the one beside the leading\n"
                "kube-scheduler is asked, and it keeps the latest decisions until it restarts.\n";
     }
-    if (!request->server && explanation->node) {
+    if (!request->server && explanation->node && explanation_is_fine(explanation)) {
         return "\nFor the decision as it was made, reach the slicewise beside kube-scheduler:\n"
                "  kubectl port-forward -n NAMESPACE POD 10288\n"
                "and add --server http://127.0.0.1:10288\n";
@@ -142,33 +133,112 @@ static const char *hint_for(const struct request *request, const struct explanat
 }
 
 /* Takes NAMESPACE/NAME, NAME, or pod/NAME as kubectl prints it. */
-static const struct pod_info *find_pod(const struct request *request, struct arena *arena,
-                                       const char *operand, struct error *error)
+static const char *pod_path_of(const struct request *request, struct arena *arena,
+                               const char *operand)
 {
-    const struct pod_info *pod = find_pod_by_path(request->source.snapshot, operand);
     const char *name = text_starts_with(operand, "pod/") ? operand + strlen("pod/") : operand;
-    const char *path =
-        strchr(name, '/') ? name : arena_printf(arena, "%s/%s", request->namespace_name, name);
 
-    pod = pod ? pod : find_pod_by_path(request->source.snapshot, path);
-    if (!pod) {
-        error_set(error, "no running or waiting pod %s", path);
+    return strchr(name, '/') ? name : arena_printf(arena, "%s/%s", request->namespace_name, name);
+}
+
+/* NULL unless the API server gives it, and it is of a kind whose pods can be counted. */
+static const cJSON *fetch_controller(struct kube_client *client, struct arena *arena,
+                                     const struct workload_name *name)
+{
+    bool is_job = same_text(name->kind, "Job");
+    bool is_deployment = same_text(name->kind, "Deployment");
+    struct buffer path = {0};
+    struct buffer reply = {0};
+    struct error ignored;
+
+    if (!client || !(is_job || is_deployment || same_text(name->kind, "StatefulSet"))) {
+        return NULL;
     }
-    return pod;
+    buffer_printf(&path, "/apis/%s/v1/namespaces/", is_job ? "batch" : "apps");
+    kube_url_escape(&path, name->namespace_name);
+    buffer_puts(&path, is_job ? "/jobs/" : is_deployment ? "/deployments/" : "/statefulsets/");
+    kube_url_escape(&path, name->name);
+    int status = kube_send(client, &(struct kube_request){.path = path.data}, &reply, &ignored);
+    const cJSON *object =
+        status == HTTP_OK ? json_parse(arena, buffer_span(&reply), &ignored) : NULL;
+    buffer_free(&path);
+    buffer_free(&reply);
+    return object;
+}
+
+/* A quota or a suspension leaves no waiting pod to explain. False if no pod is known to be missing.
+ * A Job with pods that have ended may need no more. */
+static bool explain_uncreated(struct request *request, struct explanation *explanation,
+                              struct arena *arena, const struct workload_name *name, size_t exist)
+{
+    const cJSON *object = fetch_controller(request->source.client, arena, name);
+    const cJSON *status = json_object(object, "status");
+    const struct dump_item item = {name->kind, .object = object};
+    struct manifest manifest;
+    struct error ignored;
+
+    if (!object || json_get(status, "succeeded") || json_get(status, "failed") ||
+        !manifest_read(&manifest, arena, &item, NULL, &ignored) ||
+        manifest.sets[0].replicas <= exist) {
+        return false;
+    }
+    manifest.sets[0].replicas -= exist;
+    namespace_limits_list(&request->limits, request->source.client);
+    if (!explain_manifest(explanation, &request->new_pods, &manifest, &ignored)) {
+        return false;
+    }
+    explanation_note_uncreated(explanation, exist);
+    return true;
+}
+
+/* False if KIND/NAME has no pods. */
+static bool explain_kind_and_name(struct request *request, struct explanation *explanation,
+                                  struct arena *arena, const char *operand)
+{
+    const struct snapshot *snapshot = request->source.snapshot;
+    const struct workload_name name = workload_name_of(arena, request->namespace_name, operand);
+    struct pod_list pods = find_workload_pods(snapshot, &name);
+    bool found =
+        !first_unbound(pods) && explain_uncreated(request, explanation, arena, &name, pods.count);
+
+    if (!found && pods.count > 0) {
+        explain_workload(explanation, snapshot, operand, pods, &request->nodes);
+        found = true;
+    }
+    pod_list_free(&pods);
+    return found;
+}
+
+/* A namespace that is named like a kind comes first. */
+static bool explain_operand(struct request *request, struct explanation *explanation,
+                            const struct invocation *invocation, struct error *error)
+{
+    const struct snapshot *snapshot = request->source.snapshot;
+    const char *operand = invocation->operands.items[0];
+    const char *path = pod_path_of(request, invocation->arena, operand);
+    struct pod_info spare;
+    const struct pod_info *pod = find_pod_by_path(snapshot, operand, &spare);
+
+    pod = pod ? pod : find_pod_by_path(snapshot, path, &spare);
+    if (pod) {
+        explain_pod(explanation, snapshot, pod, &request->nodes);
+        return true;
+    }
+    if (path != operand) {
+        return FAIL(error, "no running or waiting pod %s", path);
+    }
+    return explain_kind_and_name(request, explanation, invocation->arena, operand) ||
+           FAIL(error, "no running or waiting pod %s, nor any of such a workload in namespace %s",
+                path, request->namespace_name);
 }
 
 static bool explain_named(struct request *request, const struct invocation *invocation,
                           struct error *error)
 {
     struct explanation explanation = {0};
-    const struct pod_info *pod =
-        find_pod(request, invocation->arena, invocation->operands.items[0], error);
+    bool done = explain_operand(request, &explanation, invocation, error) &&
+                (!request->server || fetch_decision(request->server, &explanation, error));
 
-    if (!pod) {
-        return false;
-    }
-    explain_pod(&explanation, request->source.snapshot, pod, &request->nodes);
-    bool done = !request->server || fetch_decision(request->server, &explanation, error);
     if (done) {
         put_explanation(request, &explanation);
         buffer_puts(&request->output, hint_for(request, &explanation));
@@ -188,7 +258,7 @@ static enum exit_code explain(struct request *request, const struct invocation *
     request->style.colour = stream_takes_colour(stdout);
     source_note_missing_pods(&request->source);
     request->json.output = &request->output;
-    new_pods_init(&request->new_pods, request->source.snapshot);
+    new_pods_init(&request->new_pods, request->source.snapshot, &request->nodes, &request->limits);
     bool done = request->manifests.count > 0 ? explain_files(request, &error)
                                              : explain_named(request, invocation, &error);
     new_pods_free(&request->new_pods);
@@ -204,7 +274,7 @@ static enum exit_code explain(struct request *request, const struct invocation *
 static const char *find_misuse(const struct request *request, const struct names *operands)
 {
     if ((operands->count > 0) == (request->manifests.count > 0)) {
-        return "expected either NAMESPACE/POD or -f FILE";
+        return "expected one of KIND/NAME, NAMESPACE/POD or -f FILE";
     }
     if (request->server && request->manifests.count > 0) {
         return "--server has no record of a pod that is not created yet";
@@ -223,9 +293,9 @@ static enum exit_code run(struct invocation *invocation)
     struct request request = {.selector = ""};
     struct error error;
     const struct flag flags[] = {
-        {"filename", "FILE", "explain its Pods, Deployments, StatefulSets and Jobs; repeatable",
-         'f', .list = &request.manifests},
-        {"namespace", "NAME", "for a pod that names none; else the context's", 'n',
+        {"filename", "FILE", "explain the pods that its objects would make; repeatable", 'f',
+         .list = &request.manifests},
+        {"namespace", "NAME", "for a pod or workload that names none; else the context's", 'n',
          .text = &request.namespace_name},
         {"selector", "LABELS", "only the nodes that match, such as pool=a100", 'l',
          .text = &request.selector},
@@ -256,25 +326,28 @@ static enum exit_code run(struct invocation *invocation)
     if (!config) {
         return EXIT_FAILED;
     }
+    request.source.other_kinds = (struct dump_hook){take_limits, &request.limits};
     enum exit_code status = source_open(&request.source, invocation, config, SOURCE_READ_ONCE);
     if (status == EXIT_OK) {
         status = source_check_selector(&request.source, &request.nodes, request.selector);
     }
     status = status == EXIT_OK ? explain(&request, invocation) : status;
     source_close(&request.source);
+    arena_free(&request.limits.arena);
     config_release(config);
     return status;
 }
 
 const struct command explain_command = {
     .name = "explain",
-    .operands = "[NAMESPACE/POD]",
+    .operands = "[NAMESPACE/POD | KIND/NAME]",
     .most_operands = 1,
     .summary = "Say where a pod fits, why not elsewhere, and what would place it",
     .details = "Exits with 0 if the pod has a node or fits one, 1 if the command could not run,\n"
-               "2 for bad usage, and 3 if the pod or one of its replicas fits no node.\n\n"
+               "2 for bad usage, and 3 if the pod or one of its replicas cannot start.\n\n"
                "Examples:\n"
                "  slicewise explain research/train-0\n"
+               "  slicewise explain -n research job/train\n"
                "  slicewise explain -f deployment.yaml --snapshot cluster.json\n"
                "  slicewise explain research/notebook --server http://127.0.0.1:10288\n",
     .run = run,

@@ -29,6 +29,9 @@ const char *scalar_text(const cJSON *value, char spare[SCALAR_TEXT_BYTES]);
 /* "default" if it names none. */
 const char *namespace_of(const cJSON *metadata);
 
+/* Borrows from the object. The name is "" if there is none. */
+struct object_meta namespaced_meta_of(const cJSON *object);
+
 /* Seconds since the epoch; 0 if unknown. */
 int64_t time_decode(const cJSON *object, const char *key);
 

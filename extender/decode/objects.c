@@ -73,11 +73,9 @@ static const struct {
 
 struct object_meta object_meta_of(enum object_kind kind, const cJSON *json)
 {
-    const cJSON *metadata = json_object(json, "metadata");
-    const char *name = json_string(metadata, "name");
+    const struct object_meta meta = namespaced_meta_of(json);
 
-    return (struct object_meta){kinds[kind].is_namespaced ? namespace_of(metadata) : "",
-                                name ? name : ""};
+    return kinds[kind].is_namespaced ? meta : (struct object_meta){"", meta.name};
 }
 
 const struct object_meta *object_decode(enum object_kind kind, const cJSON *json,

@@ -8,6 +8,7 @@
 
 enum {
     NAME_BYTES = 256, /* Kubernetes allows 253 characters */
+    MESSAGE_BYTES = 768,
     MAX_ANNOTATION_BYTES = 256,
     MAX_UNKNOWN_ANNOTATIONS = 16, /* with our prefix; kept to catch misspellings */
 };
@@ -46,14 +47,12 @@ static const cJSON *find_controller(const cJSON *metadata)
     return NULL;
 }
 
-/* The API server sets no bound on what a pod says of its owner, or a kubelet of a pod. Takes NULL.
- */
-static const char *keep_cut(const char *text)
+/* At most `length` bytes. */
+static const char *keep_start(const char *text, int length)
 {
-    char cut[NAME_BYTES];
-    int length = NAME_BYTES - 1;
+    char cut[MESSAGE_BYTES];
 
-    if (!text || strnlen(text, sizeof cut) < sizeof cut) {
+    if (strnlen(text, (size_t)length + 1) <= (size_t)length) {
         return keep_text(text);
     }
     /* Not inside a UTF-8 sequence. */
@@ -62,6 +61,13 @@ static const char *keep_cut(const char *text)
     }
     snprintf(cut, sizeof cut, "%.*s", length, text);
     return keep_text(cut);
+}
+
+/* The API server sets no bound on what a pod says of its owner, or a kubelet of a pod. Takes NULL.
+ */
+static const char *keep_cut(const char *text)
+{
+    return text ? keep_start(text, NAME_BYTES - 1) : NULL;
 }
 
 static void decode_owner(const cJSON *metadata, struct pod *pod)
@@ -189,6 +195,22 @@ static void decode_metadata(const cJSON *metadata, struct pod *pod)
     decode_owner(metadata, pod);
 }
 
+static const char *keep_gates(const cJSON *spec)
+{
+    const cJSON *gates = json_array(spec, "schedulingGates");
+    const cJSON *gate = NULL;
+    struct buffer names = {0};
+
+    cJSON_ArrayForEach(gate, gates) {
+        const char *name = json_string(gate, "name");
+
+        buffer_printf(&names, "%s%s", names.length > 0 ? ", " : "", name ? name : "");
+    }
+    const char *kept = keep_cut(buffer_text(&names));
+    buffer_free(&names);
+    return kept;
+}
+
 static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *pod)
 {
     int64_t priority = json_integer(spec, "priority", 0);
@@ -201,6 +223,7 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     pod->priority_class = keep_text(json_string(spec, "priorityClassName"));
     pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
     pod->is_gated = has_items(spec, "schedulingGates");
+    pod->wait_reason = pod->is_gated && !pod->node_name ? keep_gates(spec) : NULL;
     pod->has_resource_claims = has_items(spec, "resourceClaims");
     pod->has_volume_claims = has_volume_claims(spec);
     pod->has_pod_group = json_object(spec, "workloadRef") || json_object(spec, "schedulingGroup");
@@ -219,6 +242,18 @@ static bool is_rejection(const cJSON *status)
             !names_contain(&(struct names){stops, sizeof stops / sizeof *stops}, reason));
 }
 
+/* Without the part on preemption, which only counts the same nodes again. */
+static const char *keep_scheduler_message(const char *message)
+{
+    const char *end = strstr(message, " preemption: ");
+    int64_t length = end ? end - message : (int64_t)strlen(message);
+
+    while (length > 0 && strchr(". ,", message[length - 1])) {
+        length--;
+    }
+    return keep_start(message, (int)min64(length, MESSAGE_BYTES - 1));
+}
+
 /* The message quotes filter's refusals. When preempt vetoes every node, it says only that there is
  * no candidate. */
 static void decode_failure(const cJSON *status, struct pod *pod)
@@ -233,6 +268,9 @@ static void decode_failure(const cJSON *status, struct pod *pod)
             pod->failure = (uint32_t)fold_text(FOLD_SEED, message) | 1;
             pod->is_refused =
                 strstr(message, REFUSAL_PREFIX) || strstr(message, "no candidate node");
+            if (!pod->wait_reason && !json_is_true(condition, "status")) {
+                pod->wait_reason = keep_scheduler_message(message);
+            }
         }
     }
 }

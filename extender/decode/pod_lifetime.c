@@ -85,7 +85,7 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->node_name = NULL;
     pod->nominated_node = NULL;
     pod->rejection_reason = NULL;
-    pod->rejection_message = NULL;
+    pod->wait_reason = pod->is_gated ? pod->wait_reason : NULL;
     pod->failure = 0;
     pod->is_refused = false;
     pod->is_admitted = false;
@@ -122,7 +122,7 @@ void pod_release(const struct pod *pod)
     counted_release(pod);
 }
 
-static bool claims_equal(const struct pod *a, const struct pod *b)
+bool pod_claims_equal(const struct pod *a, const struct pod *b)
 {
     return a->has_resource_claims == b->has_resource_claims &&
            a->has_volume_claims == b->has_volume_claims &&
@@ -131,7 +131,7 @@ static bool claims_equal(const struct pod *a, const struct pod *b)
                         sizeof *a->volume_claims.items);
 }
 
-static bool requests_equal(const struct pod *a, const struct pod *b)
+bool pod_requests_equal(const struct pod *a, const struct pod *b)
 {
     return a->cpu_milli == b->cpu_milli && a->memory_bytes == b->memory_bytes &&
            a->ephemeral_bytes == b->ephemeral_bytes &&
@@ -154,10 +154,11 @@ bool pod_equal(const struct pod *a, const struct pod *b)
     return same_text(a->uid, b->uid) && same_text(a->name, b->name) &&
            memcmp(fields[0].items, fields[1].items, sizeof fields->items) == 0 &&
            a->created == b->created && a->priority == b->priority && a->is_gated == b->is_gated &&
-           claims_equal(a, b) && a->finished == b->finished && a->terminating == b->terminating &&
-           a->constraints == b->constraints && requests_equal(a, b) && a->traits == b->traits &&
-           a->started == b->started && a->is_admitted == b->is_admitted &&
-           a->failure == b->failure && a->has_pod_group == b->has_pod_group &&
+           pod_claims_equal(a, b) && a->finished == b->finished &&
+           a->terminating == b->terminating && a->constraints == b->constraints &&
+           pod_requests_equal(a, b) && a->traits == b->traits && a->started == b->started &&
+           a->is_admitted == b->is_admitted && a->failure == b->failure &&
+           a->has_pod_group == b->has_pod_group &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
            eviction_facts_equal(&a->eviction, &b->eviction) &&

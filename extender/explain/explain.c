@@ -1,20 +1,21 @@
 /* The steps of an explanation, in order. */
-#include "inquiry.h"
 #include "policy/model/memory.h"
 #include "policy/plan/right_size.h"
+#include "policy/plan/waiting.h"
 #include "policy/schedule/rejections.h"
 #include "policy/schedule/unevaluated.h"
+#include "state.h"
 
 void note_unevaluated(struct explanation *result, const char *what)
 {
     result->unevaluated[result->unevaluated_count++] = what;
 }
 
-static void list_unevaluated(struct inquiry *inquiry, const struct selector *nodes)
+static void list_unevaluated(struct explain_state *state, const struct selector *nodes)
 {
-    struct explanation *result = inquiry->result;
-    const struct pod *pod = inquiry->pod;
-    unsigned bits = unevaluated_for(inquiry->snapshot, pod);
+    struct explanation *result = state->result;
+    const struct pod *pod = state->pod;
+    unsigned bits = unevaluated_for(state->snapshot, pod);
 
     for (enum unevaluated what = 0; what < UNEVALUATED_FOREIGN_SCHEDULER; what++) {
         if (bits & BIT(what)) {
@@ -25,7 +26,7 @@ static void list_unevaluated(struct inquiry *inquiry, const struct selector *nod
         note_unevaluated(result, arena_printf(&result->arena, "the rules of its scheduler %s",
                                               pod->scheduler_name));
     }
-    if (fit_doubts_other_pods(&inquiry->fit)) {
+    if (fit_doubts_other_pods(&state->fit)) {
         note_unevaluated(result, "other pods' anti-affinity that is too long, or needs labels of "
                                  "namespaces that were not read");
     }
@@ -40,13 +41,13 @@ static void list_unevaluated(struct inquiry *inquiry, const struct selector *nod
 }
 
 /* A pod's resource name cannot change, but a new pod gets a new choice. */
-static void consider_recreating(const struct inquiry *inquiry)
+static void consider_recreating(const struct explain_state *state)
 {
-    if (labels_get(&inquiry->pod->annotations, ANNOTATION_ADMISSION_ID)) {
-        const struct sizing sizing = right_size(inquiry->snapshot, inquiry->pod);
+    if (labels_get(&state->pod->annotations, ANNOTATION_ADMISSION_ID)) {
+        const struct sizing sizing = right_size(state->snapshot, state->pod);
 
         if (sizing.reason == SIZING_CHEAPEST) {
-            inquiry->result->recreate_as = arena_strdup(&inquiry->result->arena, sizing.resource);
+            state->result->recreate_as = arena_strdup(&state->result->arena, sizing.resource);
         }
     }
 }
@@ -127,40 +128,83 @@ static void group_verdicts(struct explanation *result, struct node_verdict *verd
     qsort(result->groups, result->group_count, sizeof *result->groups, compare_groups);
 }
 
-static void judge_nodes(struct inquiry *inquiry, const struct scheduler *scheduler)
+static void judge_nodes(struct explain_state *state, const struct scheduler *scheduler)
 {
-    struct explanation *result = inquiry->result;
-    const struct node_info *const *nodes = inquiry->snapshot->nodes;
+    struct explanation *result = state->result;
+    const struct node_info *const *nodes = state->snapshot->nodes;
     struct node_verdict *verdicts =
         ARENA_NEW(&result->arena, struct node_verdict, scheduler->position_count);
 
     result->node_count = scheduler->position_count;
     for (size_t i = 0; i < result->node_count; i++) {
-        verdicts[i] = judge_node(inquiry, nodes[scheduler->positions[i]]);
+        verdicts[i] = judge_node(state, nodes[scheduler->positions[i]]);
         result->fitting += verdicts[i].obstacles == 0;
-        arena_reset(&inquiry->scratch);
+        arena_reset(&state->scratch);
     }
-    if (result->fitting == 0 && !inquiry->pod->node_name) {
+    if (result->fitting == 0 && !state->pod->node_name) {
         for (size_t i = 0; i < result->node_count; i++) {
-            find_remedies(inquiry, nodes[scheduler->positions[i]], &verdicts[i]);
-            arena_reset(&inquiry->scratch);
+            find_remedies(state, nodes[scheduler->positions[i]], &verdicts[i]);
+            arena_reset(&state->scratch);
         }
-        consider_recreating(inquiry);
+        consider_recreating(state);
     }
     group_verdicts(result, verdicts);
 }
 
-static void describe(const struct inquiry *inquiry)
+static struct cause find_cause(struct explain_state *state, const struct pod_info *info)
 {
-    struct explanation *result = inquiry->result;
+    struct explanation *result = state->result;
     struct arena *arena = &result->arena;
-    const struct pod *pod = inquiry->pod;
+    const struct pod *pod = state->pod;
+
+    if (pod->rejection_reason) {
+        return (struct cause){CAUSE_KUBELET_REJECTED,
+                              joined(arena, pod->rejection_message ? pod->rejection_message : "",
+                                     "; reason ", arena_strdup(arena, pod->rejection_reason))};
+    }
+    if (info->state != BINDING_WAITING || pod->created == NOT_YET_CREATED) {
+        return (struct cause){0};
+    }
+    const char *claim = find_missing_claim(state->snapshot, pod);
+    if (claim) {
+        return (struct cause){
+            CAUSE_MISSING_CLAIM,
+            arena_printf(arena, "its PersistentVolumeClaim %s does not exist", claim)};
+    }
+    if (lacks_scheduler(state->snapshot, pod)) {
+        return (struct cause){
+            CAUSE_NO_SCHEDULER,
+            arena_printf(arena, "no scheduler has tried it: check that one runs as %s",
+                         pod->scheduler_name ? pod->scheduler_name : "default-scheduler")};
+    }
+    if (result->fitting == 0 && is_rollout_stuck(&state->fit)) {
+        return (struct cause){CAUSE_ROLLOUT_STUCK,
+                              "the rollout is stuck, as the old pods keep their room until it is "
+                              "ready: raise maxUnavailable, or use the strategy Recreate"};
+    }
+    if (result->fitting > 0 && result->scheduler_message) {
+        return (struct cause){CAUSE_UNSCHEDULABLE, arena_printf(arena, "its scheduler says: %s",
+                                                                result->scheduler_message)};
+    }
+    return (struct cause){0};
+}
+
+static void describe(struct explain_state *state, const struct pod_info *info)
+{
+    struct explanation *result = state->result;
+    struct arena *arena = &result->arena;
+    const struct pod *pod = state->pod;
 
     result->pod = arena_printf(arena, "%s/%s", pod->namespace_name, pod->name);
     result->uid = arena_strdup(arena, pod->uid);
     result->node = pod->node_name ? arena_strdup(arena, pod->node_name) : NULL;
-    result->needs = needs_words(arena, pod, inquiry->request);
+    result->needs = needs_words(arena, pod, state->request);
     result->gated = pod->is_gated;
+    if (!pod->node_name && pod->wait_reason) {
+        *(pod->is_gated ? &result->gates : &result->scheduler_message) =
+            arena_strdup(arena, pod->wait_reason);
+    }
+    result->cause = find_cause(state, info);
     for (size_t i = 0; i < result->suggestion_count; i++) {
         result->suggestions[i].text = suggestion_words(arena, &result->suggestions[i]);
     }
@@ -191,8 +235,8 @@ static void take_off_its_node(struct overlay *overlay, const struct pod_info *in
     }
 }
 
-void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
-                 const struct pod_info *info, const struct selector *nodes)
+void explain_alone(struct explanation *explanation, const struct snapshot *snapshot,
+                   const struct pod_info *info, const struct selector *nodes)
 {
     struct overlay overlay;
 
@@ -200,17 +244,17 @@ void explain_pod(struct explanation *explanation, const struct snapshot *snapsho
     take_off_its_node(&overlay, info);
 
     struct scheduler scheduler = scheduler_among(&overlay, nodes);
-    struct inquiry inquiry = {explanation, info->pod, info->request, &overlay.snapshot,
-                              .fit = fit_begin(&overlay.snapshot, info)};
+    struct explain_state state = {explanation, info->pod, info->request, &overlay.snapshot,
+                                  .fit = fit_begin(&overlay.snapshot, info)};
 
-    judge_nodes(&inquiry, &scheduler);
+    judge_nodes(&state, &scheduler);
     if (explanation->fitting > 0 && !request_has_only_claims(info->request)) {
         rank_fitting(explanation, &scheduler, info);
     }
-    list_unevaluated(&inquiry, nodes);
-    describe(&inquiry);
-    arena_free(&inquiry.scratch);
-    fit_end(&inquiry.fit);
+    list_unevaluated(&state, nodes);
+    describe(&state, info);
+    arena_free(&state.scratch);
+    fit_end(&state.fit);
     free((void *)scheduler.positions);
     overlay_free(&overlay);
 }
@@ -224,7 +268,24 @@ static bool has_path(const struct pod_info *info, const char *path)
            same_text(path + length + 1, info->name);
 }
 
-const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path)
+static const struct pod_info *find_rejected(const struct snapshot *snapshot, const char *path,
+                                            struct pod_info *spare)
+{
+    FOR_EACH_NODE(node, snapshot) {
+        for (size_t i = 0; node->rejections && i < node->rejections->count; i++) {
+            const struct rejection *item = &node->rejections->items[i];
+
+            *spare = (struct pod_info){&item->request, item->pod, item->pod->name, BINDING_WAITING};
+            if (has_path(spare, path)) {
+                return spare;
+            }
+        }
+    }
+    return NULL;
+}
+
+const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path,
+                                        struct pod_info *spare)
 {
     struct pod_list pods = snapshot_pods(snapshot);
     const struct pod_info *found = NULL;
@@ -233,12 +294,25 @@ const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const c
         found = has_path(pods.items[i], path) ? pods.items[i] : NULL;
     }
     pod_list_free(&pods);
-    return found;
+    return found ? found : find_rejected(snapshot, path, spare);
+}
+
+void explanation_note_uncreated(struct explanation *explanation, size_t exist)
+{
+    if (explanation->cause.kind == CAUSE_NONE) {
+        explanation->cause = (struct cause){
+            CAUSE_NOT_CREATED, "its controller has not made all its pods, or it is suspended"};
+    }
+    explanation->counts.pods += exist;
+    explanation->counts.fitting += exist;
+    explanation->summary = summary_words(explanation);
 }
 
 bool explanation_is_fine(const struct explanation *explanation)
 {
-    return explanation->node || (explanation->fitting > 0 && !explanation->gated);
+    return explanation->cause.kind == CAUSE_NONE &&
+           explanation->counts.fitting == explanation->counts.pods &&
+           (explanation->node || (explanation->fitting > 0 && !explanation->gated));
 }
 
 void explanation_free(struct explanation *explanation)

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "inquiry.h"
 #include "policy/model/quantity.h"
+#include "state.h"
 
 static void read_name(char *name, size_t size, const cJSON *object, const char *key)
 {

@@ -1,7 +1,7 @@
 /* The smallest changes that would place a pod: on each node, try each way, and keep the best of
  * each kind. */
 #include "policy/gpu/mig.h"
-#include "trial.h"
+#include "what_if.h"
 
 static int compare_suggestions(const struct suggestion *a, const struct suggestion *b)
 {
@@ -71,58 +71,66 @@ static void keep(struct explanation *result, struct suggestion suggestion)
     result->suggestion_count = count;
 }
 
-static void keep_if_it_helps(struct trial *trial)
+static void keep_if_it_helps(struct what_if *what_if)
 {
-    struct inquiry *inquiry = trial->inquiry;
-    const struct snapshot *snapshot = inquiry->snapshot;
+    struct explain_state *state = what_if->state;
+    const struct snapshot *snapshot = state->snapshot;
 
-    if (!trial->suggestion.kinds) {
+    if (!what_if->suggestion.kinds) {
         return;
     }
-    trial->suggestion.cost =
-        cost_of(snapshot->settings, snapshot->mix, trial->node, &trial->request, false).total;
-    if (is_worth_keeping(inquiry->result, &trial->suggestion) && trial_fits(trial)) {
-        keep(inquiry->result, trial->suggestion);
+    what_if->suggestion.cost =
+        cost_of(snapshot->settings, snapshot->mix, what_if->node, &what_if->request, false).total;
+    if (is_worth_keeping(state->result, &what_if->suggestion) && what_if_fits(what_if)) {
+        keep(state->result, what_if->suggestion);
     }
 }
 
 /* `other_pool` is NULL to keep the pod's own resource. */
-static void try_both_ways(struct inquiry *inquiry, const struct node_info *node,
+static void try_both_ways(struct explain_state *state, const struct node_info *node,
                           const struct node_verdict *verdict, const struct pool *other_pool)
 {
-    static void (*const ways[])(struct trial *) = {trial_shrink, trial_wait};
+    static void (*const ways[])(struct what_if *) = {what_if_shrink, what_if_wait};
 
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
-        struct trial trial;
+        struct what_if what_if;
 
-        trial_begin(&trial, inquiry, node);
-        trial.suggestion.node = verdict->node;
+        what_if_begin(&what_if, state, node);
+        what_if.suggestion.node = verdict->node;
         if (other_pool) {
-            trial_switch_resource(&trial, other_pool);
+            what_if_switch_resource(&what_if, other_pool);
         }
-        trial_suit_node(&trial, verdict->refusal);
-        ways[i](&trial);
-        keep_if_it_helps(&trial);
-        trial_end(&trial);
+        what_if_suit_node(&what_if, verdict->refusal);
+        ways[i](&what_if);
+        keep_if_it_helps(&what_if);
+        what_if_end(&what_if);
     }
+}
+
+/* Several slices or replicas do not do the work of several cards. */
+static bool keeps_count_meaningful(const struct pool *pool, const struct gpu_request *wanted)
+{
+    return wanted->units == 1 || pool->mode == MODE_WHOLE ||
+           (pool->mode == MODE_MIG && text_starts_with(wanted->resource, NVIDIA_MIG_PREFIX));
 }
 
 static bool could_stand_in(const struct pool *pool, const struct pod_request *request)
 {
     return request->gpu_count == 1 && pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
            is_nvidia_resource(request->gpus[0].resource) &&
-           !same_text(pool->resource, request->gpus[0].resource);
+           !same_text(pool->resource, request->gpus[0].resource) &&
+           keeps_count_meaningful(pool, &request->gpus[0]);
 }
 
-void find_remedies(struct inquiry *inquiry, const struct node_info *node,
+void find_remedies(struct explain_state *state, const struct node_info *node,
                    const struct node_verdict *verdict)
 {
     if (!(verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {
-        try_both_ways(inquiry, node, verdict, NULL);
+        try_both_ways(state, node, verdict, NULL);
     }
     for (size_t i = 0; i < node->pool_count; i++) {
-        if (could_stand_in(&node->pools[i], inquiry->request)) {
-            try_both_ways(inquiry, node, verdict, &node->pools[i]);
+        if (could_stand_in(&node->pools[i], state->request)) {
+            try_both_ways(state, node, verdict, &node->pools[i]);
         }
     }
 }

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
-#include "inquiry.h"
 #include "policy/model/memory.h"
+#include "state.h"
 
 enum {
     COST_DECIMALS = 6,
@@ -152,9 +152,14 @@ static void put_heading(struct json_writer *json, const struct explanation *expl
     json_put_bool(json, "gated", explanation->gated);
     json_put_unsigned(json, "nodeCount", explanation->node_count);
     json_put_unsigned(json, "fittingNodes", explanation->fitting);
-    if (explanation->replicas > 0) {
-        json_put_unsigned(json, "replicas", explanation->replicas);
-        json_put_unsigned(json, "fittingReplicas", explanation->replicas_fitting);
+    json_put_nonempty(json, "gates", explanation->gates);
+    json_put_nonempty(json, "cause", cause_code(explanation->cause.kind));
+    json_put_nonempty(json, "schedulerMessage", explanation->scheduler_message);
+    json_put_nonempty(json, "admission", explanation->admission);
+    if (explanation->counts.pods > 0) {
+        json_put_unsigned(json, "replicas", explanation->counts.pods);
+        json_put_unsigned(json, "fittingReplicas", explanation->counts.fitting);
+        json_put_bool(json, "startTogether", explanation->counts.start_together);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/table.h"
-#include "inquiry.h"
+#include "state.h"
 
 enum {
     MOST_NODE_ROWS = 12,
@@ -231,7 +231,8 @@ static void put_suggestions(struct buffer *text, const struct explanation *expla
     if (explanation->suggestion_count > 0) {
         buffer_puts(text, explanation->suggestion_count > 1 ? "\nAny one of these would place it:\n"
                                                             : "\nThis would place it:\n");
-    } else if (explanation->fitting == 0 && !explanation->node) {
+    } else if (explanation->fitting == 0 && !explanation->node &&
+               explanation->cause.kind != CAUSE_ROLLOUT_STUCK) {
         buffer_puts(text, "\nNo small change would place it.\n");
     }
     for (size_t i = 0; i < explanation->suggestion_count; i++) {
@@ -244,10 +245,18 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
 {
     put_line(text, "", explanation->summary);
     put_line(text, "Needs: ", explanation->needs);
+    if (explanation->admission && *explanation->admission) {
+        put_line(text, "Admission ", explanation->admission);
+    }
+    if (explanation->scheduler_message && explanation->cause.kind != CAUSE_UNSCHEDULABLE) {
+        put_line(text, "Its scheduler says: ", explanation->scheduler_message);
+    }
     if (explanation->has_decision) {
         put_decision(text, &explanation->decision, style.colour);
     }
-    buffer_puts(text, explanation->node ? "\nNow, with the pod taken off its node:\n" : "\n");
+    buffer_puts(text, explanation->node && !explanation->cause.text
+                          ? "\nNow, with the pod taken off its node:\n"
+                          : "\n");
     if (style.every_node || explanation->node_count <= MOST_NODE_ROWS) {
         put_nodes(text, explanation, style.colour);
     } else {

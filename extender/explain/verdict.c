@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "inquiry.h"
 #include "policy/gpu/mig.h"
+#include "state.h"
 
 /* No waiting or trimming mends these, so such a node is further off than any that is merely full.
  */
@@ -45,6 +45,16 @@ static double share_missing(int64_t wanted, int64_t spare)
     return (double)(wanted - spare) / (double)wanted;
 }
 
+/* It has cards, by its labels or its state, whatever it advertises. */
+static bool has_cards(const struct node_info *node)
+{
+    const struct labels *labels = &node->object->labels;
+
+    return node->hold != REFUSAL_NONE || labels_get(labels, "nvidia.com/gpu.product") ||
+           labels_get(labels, "cloud.google.com/gke-accelerator") ||
+           same_text(labels_get(labels, "nvidia.com/gpu.present"), "true");
+}
+
 static const char *offer_words(const struct wording *wording)
 {
     const char *offers = "";
@@ -56,7 +66,11 @@ static const char *offer_words(const struct wording *wording)
             offers = joined(wording->arena, offers, ", ", pool->resource);
         }
     }
-    return *offers ? arena_printf(wording->arena, "has %s", offers) : "has no GPUs";
+    if (*offers) {
+        return arena_printf(wording->arena, "has %s", offers);
+    }
+    return has_cards(wording->node) ? "has GPUs, but its device plugin advertises none"
+                                    : "has no GPUs";
 }
 
 /* Of the nodes without the resource, one with other MIG profiles is the nearest to offering a
@@ -65,7 +79,7 @@ static double gap_to_offering(const struct node_info *node, const char *resource
 {
     struct mig_profile profile;
     bool wants_mig = mig_resource_parse(resource, &profile);
-    double gap = 4 * barred_gap;
+    double gap = (has_cards(node) ? 3 : 4) * barred_gap;
 
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
@@ -90,6 +104,9 @@ static void add_gpus(struct wording *wording, const struct gpu_request *wanted)
     const char *state =
         arena_printf(arena, "%d of %d %s %s free", pool_free(pool), pool->allocatable,
                      mode_name(pool->mode), pool->is_vgpu ? "vGPUs" : "GPUs");
+    if (pool->capacity > pool->allocatable) {
+        state = arena_printf(arena, "%s, %d unhealthy", state, pool->capacity - pool->allocatable);
+    }
     if (wording->request->gpu_memory > 0 && pool->device_memory > 0) {
         state =
             arena_printf(arena, "%s, %s a %s", state, bytes_words(arena, pool_usable_memory(pool)),
@@ -185,19 +202,19 @@ static void add_shortfall(struct wording *wording, const struct shortfall *short
     }
 }
 
-struct node_verdict judge_node(struct inquiry *inquiry, const struct node_info *node)
+struct node_verdict judge_node(struct explain_state *state, const struct node_info *node)
 {
-    const struct fit_result result = fit_check(&inquiry->fit, node);
-    struct node_info *view = node->has_nominated_pods ? fit_view_of(&inquiry->fit, node) : NULL;
+    const struct fit_result result = fit_check(&state->fit, node);
+    struct node_info *view = node->has_nominated_pods ? fit_view_of(&state->fit, node) : NULL;
     struct wording wording = {
-        &inquiry->scratch,
+        &state->scratch,
         view ? view : node,
-        inquiry->request,
+        state->request,
         {.obstacles = result.obstacles, .refusal = result.refusal, .detail = ""}};
 
     add_constraints(&wording);
-    for (size_t i = 0; i < inquiry->request->gpu_count; i++) {
-        add_gpus(&wording, &inquiry->request->gpus[i]);
+    for (size_t i = 0; i < state->request->gpu_count; i++) {
+        add_gpus(&wording, &state->request->gpus[i]);
     }
     add_totals(&wording);
     for (size_t i = 0; i < result.shortfall_count; i++) {
@@ -206,8 +223,13 @@ struct node_verdict judge_node(struct inquiry *inquiry, const struct node_info *
     if (result.refusal != REFUSAL_NONE) {
         wording.verdict.gap += refusal_is_load(result.refusal) ? 1 : 2;
     }
-    wording.verdict.node = arena_strdup(&inquiry->result->arena, node->object->name);
-    wording.verdict.detail = arena_strdup(&inquiry->result->arena, wording.verdict.detail);
+    /* The fit looks no further than a missing resource, of which the hold is the cause. */
+    if (has(&wording, OBSTACLE_NO_SUCH_GPU) && node->hold != REFUSAL_NONE && !result.refusal) {
+        wording.verdict.obstacles |= BIT(OBSTACLE_REFUSAL);
+        wording.verdict.refusal = node->hold;
+    }
+    wording.verdict.node = arena_strdup(&state->result->arena, node->object->name);
+    wording.verdict.detail = arena_strdup(&state->result->arena, wording.verdict.detail);
     node_free(view);
     return wording.verdict;
 }

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "inquiry.h"
 #include "policy/model/quantity.h"
+#include "state.h"
 
 enum {
     MILLI = 1000,
@@ -163,6 +163,18 @@ void put_verdict_words(struct buffer *text, const struct node_verdict *verdict)
     }
 }
 
+const char *cause_code(enum cause_kind kind)
+{
+    static const char *const codes[CAUSE_COUNT] = {
+        [CAUSE_KUBELET_REJECTED] = "kubelet_rejected", [CAUSE_MISSING_CLAIM] = "missing_claim",
+        [CAUSE_ROLLOUT_STUCK] = "rollout_stuck",       [CAUSE_NO_SCHEDULER] = "no_scheduler",
+        [CAUSE_UNSCHEDULABLE] = "unschedulable",       [CAUSE_FORBIDDEN] = "forbidden",
+        [CAUSE_NOT_CREATED] = "not_created",
+    };
+
+    return codes[kind];
+}
+
 const char *change_code(enum change_kind kind)
 {
     static const char *const codes[CHANGE_COUNT] = {
@@ -256,28 +268,64 @@ static const char *fit_words(struct explanation *explanation)
     return fit;
 }
 
+/* What is said of the one pod, without its name. */
+static const char *pod_words(struct explanation *explanation)
+{
+    struct arena *arena = &explanation->arena;
+    const struct cause *cause = &explanation->cause;
+    const char *text = fit_words(explanation);
+
+    if (cause->kind == CAUSE_KUBELET_REJECTED) {
+        return arena_printf(arena, "was rejected by the kubelet of %s (%s); a new pod like it %s",
+                            explanation->node, cause->text, text);
+    }
+    if (explanation->node) {
+        text = arena_printf(arena, "is on %s; placed anew, it %s", explanation->node, text);
+    } else if (explanation->recreate_as) {
+        text =
+            arena_printf(arena, "%s; recreate it, and it will be right-sized to %s, which has room",
+                         text, explanation->recreate_as);
+    } else if (explanation->gated) {
+        text = arena_printf(arena, "is held by scheduling gates (%s); without them it %s",
+                            explanation->gates ? explanation->gates : "unnamed", text);
+    }
+    return cause->text
+               ? joined(arena, text, explanation->fitting > 0 ? ", but " : "; ", cause->text)
+               : text;
+}
+
+static const char *count_words(struct explanation *explanation, const char *subject)
+{
+    struct arena *arena = &explanation->arena;
+    const struct pod_counts *counts = &explanation->counts;
+
+    if (!counts->start_together || counts->fitting == counts->pods) {
+        return arena_printf(
+            arena, "%s has room for %zu of %zu %s", subject, counts->fitting, counts->pods,
+            explanation->is_manifest && !counts->start_together ? "replicas" : "pods");
+    }
+    const char *outcome = counts->groups > 1 && counts->fitting_groups > 0
+                              ? arena_printf(arena, "only %zu of its %zu groups can",
+                                             counts->fitting_groups, counts->groups)
+                              : "it cannot";
+    return arena_printf(arena, "%s: %zu of its %zu pods fit%s, so %s start", subject,
+                        counts->fitting, counts->pods, counts->fitting == 1 ? "s" : "", outcome);
+}
+
 const char *summary_words(struct explanation *explanation)
 {
     struct arena *arena = &explanation->arena;
+    const struct pod_counts *counts = &explanation->counts;
     const char *pod = explanation->pod;
-    const char *fit = fit_words(explanation);
 
-    if (explanation->node) {
-        return arena_printf(arena, "%s is on %s; placed anew, it %s.", pod, explanation->node, fit);
+    if (counts->pods <= 1) {
+        return arena_printf(arena, "%s %s.", pod, pod_words(explanation));
     }
-    if (explanation->recreate_as) {
-        return arena_printf(arena,
-                            "%s %s; recreate it, and it will be right-sized to %s, which has room.",
-                            pod, fit, explanation->recreate_as);
+    if (!explanation->is_manifest) {
+        return arena_printf(arena, "%s; %s %s.", count_words(explanation, explanation->workload),
+                            pod, pod_words(explanation));
     }
-    if (explanation->gated) {
-        return arena_printf(arena, "%s is held by scheduling gates; without them it %s.", pod, fit);
-    }
-    if (explanation->replicas > 1) {
-        return arena_printf(
-            arena, "%s has room for %zu of %zu replicas; the %s %s.", pod,
-            explanation->replicas_fitting, explanation->replicas,
-            explanation->fitting > 0 || explanation->replicas_fitting == 0 ? "first" : "next", fit);
-    }
-    return arena_printf(arena, "%s %s.", pod, fit);
+    return arena_printf(arena, "%s; the %s %s.", count_words(explanation, pod),
+                        counts->fitting == counts->pods || counts->fitting == 0 ? "first" : "next",
+                        pod_words(explanation));
 }

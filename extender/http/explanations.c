@@ -10,7 +10,8 @@ enum {
 
 static void explain(struct exchange *exchange, const struct snapshot *snapshot, const char *path)
 {
-    const struct pod_info *info = find_pod_by_path(snapshot, path);
+    struct pod_info spare;
+    const struct pod_info *info = find_pod_by_path(snapshot, path, &spare);
     struct explanation explanation = {0};
 
     if (!info) {

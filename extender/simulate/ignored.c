@@ -51,7 +51,6 @@ size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED]
     note(&findings, "preferences, in best-fit and fgd", "pod",
          has_policy_without_preferences(study) ? preferring : 0);
     note(&findings, "DaemonSet and static pods in the workload", "pod", source->skipped_pods);
-    note(&findings, "kinds other than Pod, Deployment, StatefulSet and Job", "object",
-         source->skipped_objects);
+    note(&findings, "objects without pods to place", "object", source->skipped_objects);
     return findings.count;
 }

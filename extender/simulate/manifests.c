@@ -63,27 +63,19 @@ static bool add_pods(struct reading *reading, const cJSON *json, const cJSON *co
     return added;
 }
 
-static bool add_manifest(struct reading *reading, const struct dump_item *item, struct error *error)
-{
-    struct arena arena = {0};
-    struct manifest manifest;
-    bool added = manifest_read(&manifest, &arena, item, NULL, error) &&
-                 add_pods(reading, manifest.pod, item->object, manifest.replicas, error);
-
-    arena_free(&arena);
-    return added;
-}
-
 static bool take_item(void *context, const struct dump_item *item, struct error *error)
 {
     struct reading *reading = context;
-    bool taken = true;
+    struct arena arena = {0};
+    struct manifest manifest;
+    bool taken = manifest_read(&manifest, &arena, item, NULL, error);
 
-    if (kind_makes_pods(item->kind)) {
-        taken = add_manifest(reading, item, error);
-    } else {
-        reading->workload->skipped_objects++;
+    reading->workload->skipped_objects += manifest.set_count == 0;
+    for (size_t i = 0; taken && i < manifest.set_count; i++) {
+        taken =
+            add_pods(reading, manifest.sets[i].pod, item->object, manifest.sets[i].replicas, error);
     }
+    arena_free(&arena);
     return taken || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
 

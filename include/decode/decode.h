@@ -33,6 +33,8 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
 const struct pod *pod_retain(const struct pod *pod);
 void pod_release(const struct pod *pod);
 bool pod_equal(const struct pod *a, const struct pod *b);
+bool pod_requests_equal(const struct pod *a, const struct pod *b);
+bool pod_claims_equal(const struct pod *a, const struct pod *b);
 
 /* A pod's phase is Succeeded or Failed. */
 bool status_is_finished(const cJSON *status);

@@ -292,7 +292,7 @@ def test_what_a_manifest_leaves_unexplained_is_named(explain):
     service = {"kind": "Service", "metadata": {"name": "s"}, "spec": {}}
     manifests = json.dumps({"kind": "List", "items": [nightly, service, pod("p", 1, node="x")]})
     done = explain(busy(whole_node("n", 1)), "-f", "-", stdin=manifests)
-    assert "a CronJob is not explained" in done.stderr and "Service" not in done.stderr
+    assert "this CronJob is not explained" in done.stderr and "Service" not in done.stderr
     assert "its nodeName x" in done.stdout
 
 
@@ -300,5 +300,5 @@ def test_what_a_manifest_leaves_unexplained_is_named(explain):
 def test_a_pod_that_fits_and_yet_waits(explain, scheduler, is_foreign):
     waiting = pod("p", 1, spec={"schedulerName": scheduler})
     text = explain([whole_node("n", 1), waiting], "p").stdout
-    assert "It has no node yet" in text
+    assert ("no scheduler has tried it" if is_foreign else "It has no node yet") in text
     assert ("the rules of its scheduler" in text) == is_foreign

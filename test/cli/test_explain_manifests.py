@@ -59,11 +59,3 @@ def test_a_fraction_of_a_gpu_is_refused(explain, amount):
 
     assert done.returncode == 1
     assert "0.json:1: nvidia.com/gpu: expected a whole number" in done.stderr
-
-
-@pytest.mark.parametrize("opts_in", [True, False])
-def test_right_sizing_is_named_as_not_evaluated(explain, opts_in):
-    manifest = pod("p", 1, gpu_memory="8Gi", accept="mig,whole")
-    manifest["metadata"]["annotations"]["slicewise/right-size"] = str(opts_in).lower()
-
-    assert ("right-sizing" in explain(manifest).stdout) == opts_in

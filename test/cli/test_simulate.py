@@ -194,7 +194,7 @@ def test_it_lists_what_it_ignored(inputs):
 
     assert report_of(*command)["ignored"] == [
         {"what": "preferences, in best-fit and fgd", "pods": 2},
-        {"what": "kinds other than Pod, Deployment, StatefulSet and Job", "objects": 1},
+        {"what": "objects without pods to place", "objects": 1},
     ]
     assert "preferences, in best-fit and fgd (2 pods)" in output_of(*command)
 

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from common.suggestions import apply
-from harness import pod, reference, run_slicewise, wait_until
+from harness import pod, reference, run_slicewise, wait_until, whole_node
+from harness.api import ApiError, collection_path, object_path
+from harness.controllers import deployment, roll, run, settle
 
 
 def test_kube_scheduler_agrees_with_the_suggestions(cluster, control_plane, schedule_on):
@@ -42,3 +46,116 @@ def test_the_server_remembers_why(cluster, control_plane, schedule_on):
     assert "slicewise chose qcs05" in run_slicewise(*command, slicewise.url).stdout
     slicewise.stop()
     assert "cannot fetch" in run_slicewise(*command, slicewise.url).stderr
+
+
+@pytest.fixture
+def explain(control_plane):
+    def start(*arguments, manifest=None):
+        command = ["explain", "--kubeconfig", control_plane.admin_kubeconfig, "-ojson"]
+        done = run_slicewise(*command, *arguments, stdin=json.dumps(manifest))
+        found = json.loads(done.stdout)
+        return {**(found["items"][0] if manifest else found), "status": done.returncode}
+
+    return start
+
+
+def namespaced(kind, namespace, **spec):
+    metadata = {"name": "team", "namespace": namespace}
+    return {"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def is_admitted(cluster, manifest):
+    try:
+        cluster.create(manifest)
+    except ApiError as error:
+        assert error.status in (403, 422)
+        return False
+    return True
+
+
+def set_quota(cluster, namespace, hard):
+    """Also plays the quota controller, which first fills in the status."""
+    quota = namespaced("ResourceQuota", namespace, hard=hard)
+    cluster.create(quota)
+    status = {"hard": hard, "used": dict.fromkeys(hard, "0")}
+    cluster.api.patch(f"{object_path(quota)}/status", {"status": status})
+    wait_until(lambda: is_limited(cluster, namespace), "admission to see the quota")
+
+
+def is_limited(cluster, namespace):
+    probe = pod("probe", 99, cpu=99, namespace=namespace)
+    try:
+        cluster.api.post(f"{collection_path(probe)}?dryRun=All", probe)
+    except ApiError as error:
+        return "status unknown" not in str(error)
+    return False
+
+
+@pytest.mark.parametrize(
+    "key, hard, allowed",
+    [("requests.nvidia.com/gpu", "2", 2), ("cpu", "3500m", 3), ("limits.cpu", "9", 0)],
+)
+def test_a_quota_allows_what_the_api_server_does(cluster, explain, key, hard, allowed):
+    namespace = f"quota-{allowed}"
+    cluster.create(whole_node("n", 8))
+    set_quota(cluster, namespace, {key: hard})
+
+    found = explain("-f-", manifest=deployment(pod("web", 1, namespace=namespace), 4))
+
+    admitted = [is_admitted(cluster, pod(f"p{i}", 1, namespace=namespace)) for i in range(4)]
+    assert found["fittingReplicas"] == sum(admitted) == allowed
+    assert (found["cause"], found["status"]) == ("forbidden", 3)
+
+
+def test_a_limit_range_does_what_the_api_server_does(cluster, explain):
+    item = {"type": "Container", "default": {"cpu": "2"}, "max": {"memory": "8Gi"}}
+    cluster.create(whole_node("n", 8), namespaced("LimitRange", "ranged", limits=[item]))
+    cases = [{}, {"limits": {"cpu": 3}}, {"requests": {"cpu": 3}}, {"limits": {"memory": "9Gi"}}]
+    outcomes = []
+
+    for index, resources in enumerate(cases):
+        manifest = pod(f"p{index}", namespace="ranged")
+        manifest["spec"]["containers"][0]["resources"] = resources
+        found = explain("-f-", manifest=manifest)
+        outcomes.append(is_admitted(cluster, manifest))
+        assert found["cause"] == (None if outcomes[-1] else "forbidden")
+        if outcomes[-1]:
+            assert found["needs"] == explain(f"ranged/p{index}")["needs"]
+    assert outcomes == [True, True, False, False]
+
+
+def test_a_stuck_rollout_moves_once_the_advice_is_taken(cluster, schedule_on, controllers, explain):
+    schedule_on(whole_node("n", 1))
+    chat = deployment(pod("chat", 1), 1)
+    assert run(cluster, chat) == ["n"]
+    roll(cluster, chat)
+
+    wait_until(lambda: explain("deploy/chat")["cause"] == "rollout_stuck", "the new pod to wait")
+
+    strategy = {"rollingUpdate": {"maxUnavailable": 1}}
+    cluster.api.patch(object_path(chat), {"spec": {"strategy": strategy}})
+    wait_until(lambda: explain("deploy/chat")["status"] == 0, "the rollout")
+    assert settle(cluster, chat) == ["n"]
+
+
+def test_pods_that_a_quota_holds_back_are_counted(cluster, schedule_on, controllers, explain):
+    schedule_on(whole_node("n", 8))
+    set_quota(cluster, "held", {"requests.nvidia.com/gpu": "2"})
+    cluster.create(deployment(pod("chat", 1, namespace="held"), 4))
+
+    wait_until(lambda: list(cluster.placements().values()) == ["n", "n"], "two pods")
+
+    found = explain("deploy/chat", "-n", "held")
+    assert (found["replicas"], found["fittingReplicas"], found["cause"]) == (4, 2, "forbidden")
+
+
+def test_a_missing_claim_is_told_by_kube_schedulers_message(cluster, schedule_on, explain):
+    slicewise = schedule_on(whole_node("n", 1))
+    volumes = [{"name": "home", "persistentVolumeClaim": {"claimName": "absent"}}]
+    cluster.refuse(pod("p", 1, spec={"volumes": volumes}))
+
+    found = explain("p")
+
+    assert (found["cause"], found["status"]) == ("missing_claim", 3)
+    path = "/api/explain?pod=default/p"
+    wait_until(lambda: found["summary"] == slicewise.get(path).json().get("summary"), "the watch")

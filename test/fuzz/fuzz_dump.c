@@ -8,14 +8,13 @@ static bool read_manifest(void *context, const struct dump_item *item, struct er
     struct manifest manifest;
     struct error problem;
 
-    if (!kind_makes_pods(item->kind)) {
-        return true;
-    }
     if (!manifest_read(&manifest, context, item, NULL, error)) {
         return FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
     }
-    REQUIRE(manifest.replicas <= MANIFEST_MAX_REPLICAS);
-    pod_release(pod_decode(manifest.pod, DETAIL_FULL, &problem));
+    for (size_t i = 0; i < manifest.set_count; i++) {
+        REQUIRE(manifest.sets[i].replicas <= MANIFEST_MAX_REPLICAS);
+        pod_release(pod_decode(manifest.sets[i].pod, DETAIL_FULL, &problem));
+    }
     return true;
 }
 

@@ -179,10 +179,15 @@ struct pod {
     const char *priority_class;
     const char *owner_kind; /* the controller; a Deployment stands in for its ReplicaSets */
     const char *owner_name;
-    const char *rejection_reason;  /* NULL unless its kubelet would not admit it */
-    const char *rejection_message; /* may be NULL even then */
-    int64_t created;               /* seconds since the epoch; 0 if unknown */
-    int64_t started;               /* when its kubelet admitted or rejected it, else `created` */
+    const char *rejection_reason; /* NULL unless its kubelet would not admit it */
+    union {
+        const char *rejection_message; /* may be NULL even then */
+
+        /* Without a node: the names of its gates, else kube-scheduler's last message, or NULL. */
+        const char *wait_reason;
+    };
+    int64_t created; /* seconds since the epoch; 0 if unknown */
+    int64_t started; /* when its kubelet admitted or rejected it, else `created` */
     int64_t cpu_milli;
     int64_t memory_bytes;
     int64_t ephemeral_bytes;

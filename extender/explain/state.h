@@ -1,21 +1,25 @@
 /* What the parts of an explanation share while it is being worked out. */
-#ifndef SLICEWISE_EXPLAIN_INQUIRY_H
-#define SLICEWISE_EXPLAIN_INQUIRY_H
+#ifndef SLICEWISE_EXPLAIN_STATE_H
+#define SLICEWISE_EXPLAIN_STATE_H
 
 #include "explain.h"
 #include "policy/schedule/scheduler.h"
 
-struct inquiry {
+struct explain_state {
     struct explanation *result;
     const struct pod *pod;
     const struct pod_request *request;
     const struct snapshot *snapshot; /* with the pod on no node */
     struct fit fit;
     struct arena scratch; /* emptied after each node */
-    size_t recounts;      /* see trial_fits */
+    size_t recounts;      /* see what_if_fits */
 };
 
 /* explain.c */
+
+/* As explain_pod, without regard to the rest of its job. */
+void explain_alone(struct explanation *explanation, const struct snapshot *snapshot,
+                   const struct pod_info *info, const struct selector *nodes);
 
 void note_unevaluated(struct explanation *result, const char *what);
 
@@ -23,15 +27,11 @@ void note_unevaluated(struct explanation *result, const char *what);
 struct scheduler scheduler_among(struct overlay *overlay, const struct selector *nodes);
 
 /* verdict.c: what stands in the way on one node, with the figures in words. */
-struct node_verdict judge_node(struct inquiry *inquiry, const struct node_info *node);
+struct node_verdict judge_node(struct explain_state *state, const struct node_info *node);
 
 /* remedy.c: adds the suggestions that this node gives, if they are among the best. */
-void find_remedies(struct inquiry *inquiry, const struct node_info *node,
+void find_remedies(struct explain_state *state, const struct node_info *node,
                    const struct node_verdict *verdict);
-
-/* departures.c: the few pods whose leaving would let the fit's pod onto the node, which is replaced
- * by a copy without them. None if no departures would do. The caller frees the list. */
-struct pod_list clear_room(struct fit *fit, struct node_info **node);
 
 /* words.c. Texts are in the arena. */
 
@@ -53,6 +53,7 @@ const char *preference_code(enum preference preference);
 const char *concentration_code(enum concentration concentration);
 const char *locality_code(enum locality locality);
 
+const char *cause_code(enum cause_kind kind);
 const char *obstacle_code(enum obstacle obstacle);
 const char *change_code(enum change_kind kind);
 void put_verdict_words(struct buffer *text, const struct node_verdict *verdict);

@@ -1,9 +1,11 @@
 /* Which pods would have to finish. As in preemption, all leave and then as many as possible come
  * back, the least helpful first: no pod in the answer could stay. */
+#include "policy/plan/departures.h"
+
 #include <math.h>
 
-#include "inquiry.h"
 #include "policy/model/memory.h"
+#include "policy/model/workload.h"
 
 struct resident {
     const struct pod_info *info;
@@ -52,22 +54,30 @@ static int compare_residents(const void *left, const void *right)
     return order ? order : strcmp(second->namespace_name, first->namespace_name);
 }
 
-/* A daemon never finishes, and it is no use to wait for a pod that has yet to start. */
+/* A daemon never finishes, and it is no use to wait for a pod that has yet to start. Nor do the
+ * pod's own replicas or peers make way for it. */
 static bool may_finish(const struct pod_info *info, const void *context)
 {
-    (void)context;
-    return !info->request->is_daemon && !(info->pod && info->pod->created == NOT_YET_CREATED);
+    const struct fit *fit = context;
+    const struct pod_traits *traits = info->request->traits;
+    const struct workload_identity *own = &fit->pod->traits->workload;
+    bool takes_turns = own->kind == WORKLOAD_JOB &&
+                       !pod_starts_with_peers(fit->pod, snapshot_job_of(fit->snapshot, fit->pod));
+
+    return !info->request->is_daemon && info->state != BINDING_WAITING &&
+           (!own->id || traits->workload.id != own->id || traits->terminating || takes_turns);
 }
 
 /* The caller frees them. */
-static struct resident *list_residents(const struct node_info *node,
-                                       const struct pod_request *request, size_t *count)
+static struct resident *list_residents(const struct node_info *node, const struct fit *fit,
+                                       size_t *count)
 {
     struct resident *residents = NEW(struct resident, node->pods.count);
 
     FOR_EACH_POD(info, node->pods) {
-        if (may_finish(info, NULL)) {
-            residents[(*count)++] = (struct resident){info, help_of(node, request, info->request)};
+        if (may_finish(info, fit)) {
+            residents[(*count)++] =
+                (struct resident){info, help_of(node, fit->request, info->request)};
         }
     }
     qsort(residents, *count, sizeof *residents, compare_residents);
@@ -92,18 +102,18 @@ static bool take_back(struct fit *fit, struct node_info **node, const struct pod
     return fits;
 }
 
-struct pod_list clear_room(struct fit *fit, struct node_info **node)
+struct pod_list find_departures(struct fit *fit, struct node_info **node)
 {
     struct node_info *cleared = node_copy(*node);
     struct pod_list leaving = {0};
     size_t count = 0;
 
-    node_remove_pods(cleared, may_finish, NULL);
+    node_remove_pods(cleared, may_finish, fit);
     if (!fits_but_for_affinity(fit, cleared)) {
         node_free(cleared);
         return leaving;
     }
-    struct resident *residents = list_residents(*node, fit->request, &count);
+    struct resident *residents = list_residents(*node, fit, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (!take_back(fit, &cleared, residents[i].info)) {

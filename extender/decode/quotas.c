@@ -1,0 +1,201 @@
+/* ResourceQuotas, as they limit new pods. */
+#include "decode/namespace_limits.h"
+#include "decoder.h"
+#include "json_edit.h"
+#include "policy/model/quantity.h"
+
+#define LIMITS_PREFIX "limits."
+#define REQUESTS_PREFIX "requests."
+
+/* One hard limit of a ResourceQuota. */
+struct quota {
+    struct quota *next;
+    const char *namespace_name;
+    const char *name;
+    const char *key;
+    const char *hard_text;
+    int64_t hard;
+    int64_t used;
+    bool is_scoped;
+};
+
+static const char *resource_of(const char *key)
+{
+    if (text_starts_with(key, LIMITS_PREFIX)) {
+        return key + strlen(LIMITS_PREFIX);
+    }
+    return text_starts_with(key, REQUESTS_PREFIX) ? key + strlen(REQUESTS_PREFIX) : key;
+}
+
+static int64_t read_amount(const cJSON *list, const char *key, int64_t fallback)
+{
+    char spare[SCALAR_TEXT_BYTES];
+    const char *text = json_get(list, key) ? scalar_text(json_get(list, key), spare) : "";
+    int64_t amount = 0;
+    bool parsed = same_text(resource_of(key), "cpu") ? quantity_parse_milli(text, &amount)
+                                                     : quantity_parse(text, &amount);
+
+    return parsed && amount >= 0 ? amount : fallback;
+}
+
+void quota_add(struct namespace_limits *limits, const cJSON *object)
+{
+    const struct object_meta meta = namespaced_meta_of(object);
+    const cJSON *spec = json_object(object, "spec");
+    const cJSON *hard = json_object(spec, "hard");
+    const cJSON *used = json_object(json_object(object, "status"), "used");
+    const cJSON *member = NULL;
+    struct arena *arena = &limits->arena;
+
+    cJSON_ArrayForEach(member, hard) {
+        struct quota *quota = ARENA_NEW(arena, struct quota, 1);
+        char spare[SCALAR_TEXT_BYTES];
+
+        *quota = (struct quota){
+            .next = limits->quotas,
+            .namespace_name = arena_strdup(arena, meta.namespace_name),
+            .name = arena_strdup(arena, meta.name),
+            .key = arena_strdup(arena, member->string),
+            .hard_text = arena_strdup(arena, scalar_text(member, spare)),
+            .hard = read_amount(hard, member->string, INT64_MAX),
+            .used = read_amount(used, member->string, 0),
+            .is_scoped = json_size(json_array(spec, "scopes")) || json_get(spec, "scopeSelector"),
+        };
+        limits->quotas = quota;
+    }
+}
+
+static const cJSON *without_requests(struct arena *arena, const cJSON *spec, const char *key)
+{
+    const cJSON *containers = json_array(spec, key);
+    const cJSON *container = NULL;
+    const cJSON *changed = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        const cJSON *resources =
+            json_with(arena, json_object(container, "resources"), "requests", NULL);
+
+        changed =
+            json_appended(arena, changed, json_with(arena, container, "resources", resources));
+    }
+    return json_with(arena, spec, key, changed);
+}
+
+static int64_t amount_of(const struct pod *pod, const char *resource)
+{
+    if (same_text(resource, "cpu")) {
+        return pod->cpu_milli;
+    }
+    if (same_text(resource, "memory")) {
+        return pod->memory_bytes;
+    }
+    return same_text(resource, "ephemeral-storage") ? pod->ephemeral_bytes
+                                                    : pod_units_of(pod, resource);
+}
+
+/* Limits add up as requests do, and stand in for them. */
+static int64_t limit_of(const struct new_pod *new_pod, const char *resource)
+{
+    struct arena *arena = new_pod->arena;
+    const cJSON *spec = without_requests(arena, json_object(new_pod->json, "spec"), "containers");
+    struct error ignored;
+
+    spec = without_requests(arena, spec, "initContainers");
+    const struct pod *pod =
+        pod_decode(json_with(arena, new_pod->json, "spec", spec), DETAIL_PLACEMENT, &ignored);
+    int64_t limit = pod ? amount_of(pod, resource) : 0;
+
+    pod_release(pod);
+    return limit;
+}
+
+/* Kubernetes counts an extended resource only under "requests.". */
+static int64_t usage_of(const struct quota *quota, const struct new_pod *new_pod,
+                        const struct pod *pod)
+{
+    const char *resource = resource_of(quota->key);
+
+    if (same_text(quota->key, "pods") || same_text(quota->key, "count/pods")) {
+        return 1;
+    }
+    if (is_extended_resource(resource) && !text_starts_with(quota->key, REQUESTS_PREFIX)) {
+        return 0;
+    }
+    return text_starts_with(quota->key, LIMITS_PREFIX) ? limit_of(new_pod, resource)
+                                                       : amount_of(pod, resource);
+}
+
+static bool all_state(const cJSON *containers, const char *key)
+{
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        const cJSON *resources = json_object(container, "resources");
+
+        if (!json_get(json_object(resources, "limits"), resource_of(key)) &&
+            (text_starts_with(key, LIMITS_PREFIX) ||
+             !json_get(json_object(resources, "requests"), resource_of(key)))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Under a quota on CPU or memory, every container must say how much it takes. */
+static bool lacks_amount(const struct quota *quota, const struct new_pod *new_pod)
+{
+    const cJSON *spec = json_object(new_pod->json, "spec");
+    const char *resource = resource_of(quota->key);
+
+    return (same_text(resource, "cpu") || same_text(resource, "memory")) &&
+           !json_object(spec, "resources") &&
+           !(all_state(json_array(spec, "containers"), quota->key) &&
+             all_state(json_array(spec, "initContainers"), quota->key));
+}
+
+static bool applies(const struct quota *quota, const struct pod *pod)
+{
+    return !quota->is_scoped && same_text(quota->namespace_name, pod->namespace_name);
+}
+
+size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod *new_pod,
+                    const struct pod *pod, size_t wanted, const char **refusal)
+{
+    for (const struct quota *quota = limits->quotas; quota; quota = quota->next) {
+        if (!applies(quota, pod)) {
+            continue;
+        }
+        if (lacks_amount(quota, new_pod)) {
+            *refusal = arena_printf(new_pod->arena, "ResourceQuota %s needs %s in every container",
+                                    quota->name, quota->key);
+            return 0;
+        }
+        int64_t usage = usage_of(quota, new_pod, pod);
+        size_t room = usage > 0 ? (size_t)(max64(quota->hard - quota->used, 0) / usage) : SIZE_MAX;
+
+        if (room < wanted) {
+            wanted = room;
+            *refusal = arena_printf(new_pod->arena, "ResourceQuota %s limits %s to %s", quota->name,
+                                    quota->key, quota->hard_text);
+        }
+    }
+    return wanted;
+}
+
+void quotas_charge(struct namespace_limits *limits, const struct new_pod *new_pod,
+                   const struct pod *pod, size_t count)
+{
+    for (struct quota *quota = limits->quotas; quota; quota = quota->next) {
+        quota->used += applies(quota, pod) ? usage_of(quota, new_pod, pod) * (int64_t)count : 0;
+    }
+}
+
+bool has_scoped_quota(const struct namespace_limits *limits, const char *namespace_name)
+{
+    for (const struct quota *quota = limits->quotas; quota; quota = quota->next) {
+        if (quota->is_scoped && same_text(quota->namespace_name, namespace_name)) {
+            return true;
+        }
+    }
+    return false;
+}

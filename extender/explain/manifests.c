@@ -1,0 +1,290 @@
+/* The pods of manifests, which do not exist yet, as admission would leave them. */
+#include "cache/store.h"
+#include "config.h"
+#include "policy/gpu/read.h"
+#include "policy/model/memory.h"
+#include "policy/model/workload.h"
+#include "policy/plan/right_size.h"
+#include "state.h"
+
+enum {
+    /* Each of the first replicas gets a ranking of its own. Later ones share one with others, up to
+     * this part of those before them, so that the work grows little faster than the cluster. */
+    REPLICAS_PER_SHARED_RANKING = 4,
+};
+
+struct pod_template {
+    struct pod_info info; /* first, so that a pointer to it is one to the whole */
+    struct pod_request request;
+};
+
+/* One manifest, while its pods are added. */
+struct progress {
+    struct explanation *result;
+    struct new_pods *pods;
+    struct arena arena;
+    const struct pod_info *explained;
+    bool has_failed; /* the explanation is of a pod that cannot start */
+    const char *refusal;
+    const char *admission;
+    struct pod_counts counts;
+};
+
+/* Their API servers run the ExtendedResourceToleration plugin, which a cluster does not reveal. */
+static bool is_managed_cluster(const struct snapshot *snapshot)
+{
+    static const char *const prefixes[] = {"cloud.google.com/gke-", "eks.amazonaws.com/",
+                                           "alpha.eksctl.io/", "kubernetes.azure.com/"};
+
+    FOR_EACH_NODE(node, snapshot) {
+        for (size_t i = 0; i < node->object->labels.count; i++) {
+            for (size_t k = 0; k < sizeof prefixes / sizeof *prefixes; k++) {
+                if (text_starts_with(node->object->labels.items[i].key, prefixes[k])) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
+                   const struct selector *nodes, struct namespace_limits *limits)
+{
+    *pods = (struct new_pods){
+        .nodes = nodes,
+        .limits = limits,
+        .adds_tolerations = is_managed_cluster(snapshot),
+        .right_sizes = snapshot_config(snapshot)->admission.right_size,
+    };
+    overlay_init(&pods->overlay, snapshot);
+}
+
+void new_pods_free(struct new_pods *pods)
+{
+    overlay_free(&pods->overlay);
+    FOR_EACH_POD(info, pods->templates) {
+        pod_release(info->pod);
+        free((void *)info);
+    }
+    pod_list_free(&pods->templates);
+}
+
+static void note_admission(struct progress *progress, const char *verb, const char *what)
+{
+    const char *text = arena_printf(&progress->arena, "%s %s", verb, what);
+
+    if (!strstr(progress->admission, text)) {
+        progress->admission = joined(&progress->arena, progress->admission, "; ", text);
+    }
+}
+
+/* NULL if the pod cannot be decoded. */
+static const struct pod *admit(struct progress *progress, struct new_pod *new_pod,
+                               struct error *error)
+{
+    limit_ranges_apply(progress->pods->limits, new_pod);
+    if (new_pod->defaulted_by) {
+        note_admission(progress, "adds the defaults of LimitRange", new_pod->defaulted_by);
+    }
+    const struct pod *pod = pod_decode(new_pod->json, DETAIL_FULL, error);
+
+    if (!pod || !progress->pods->adds_tolerations) {
+        return pod;
+    }
+    for (size_t i = 0; i < pod->request_count; i++) {
+        const struct taint taint = {pod->requests[i].resource, .effect = "NoSchedule"};
+
+        if (strchr(taint.key, '/') && !constraints_tolerate(pod->constraints, &taint)) {
+            tolerate_resource(new_pod, taint.key);
+            note_admission(progress, "adds a toleration for", taint.key);
+        }
+    }
+    pod_release(pod);
+    return pod_decode(new_pod->json, DETAIL_FULL, error);
+}
+
+/* It stands for replicas under one resource name. No pod of the cluster has its UID. */
+static const struct pod_info *add_template(struct progress *progress, const struct pod *pod)
+{
+    const struct snapshot *snapshot = &progress->pods->overlay.snapshot;
+    struct pod_template *template = NEW(struct pod_template, 1);
+    struct pod draft = *pod;
+    const char *own = pod_request_of(snapshot->settings, pod).gpus[0].resource;
+    const char *chosen = progress->pods->right_sizes ? right_size(snapshot, pod).resource : own;
+
+    if (!same_text(own, chosen)) {
+        note_admission(progress, "right-sizes it to", chosen);
+    }
+    draft.created = NOT_YET_CREATED;
+    pod = pod_replicate_renamed(&draft, "new pod", own, chosen);
+    template->request = pod_request_of(snapshot->settings, pod);
+    template->info = (struct pod_info){&template->request, pod, pod->name, BINDING_WAITING};
+    pod_list_add(&progress->pods->templates, &template->info);
+    return &template->info;
+}
+
+/* Returns how many found a node. */
+static size_t place_replicas(struct new_pods *pods, const struct pod_info *info, size_t replicas)
+{
+    struct scheduler scheduler = scheduler_among(&pods->overlay, pods->nodes);
+    struct pod_list batch = {0};
+    size_t placed = 0;
+
+    for (bool has_room = true; has_room && placed < replicas;) {
+        size_t size = (size_t)min64(max64((int64_t)placed / REPLICAS_PER_SHARED_RANKING, 1),
+                                    (int64_t)(replicas - placed));
+
+        do {
+            pod_list_add(&batch, info);
+        } while (batch.count < size);
+        size_t lately = scheduler_place(&scheduler, batch.items, size);
+        placed += lately;
+        has_room = lately == size;
+    }
+    pod_list_free(&batch);
+    free((void *)scheduler.positions);
+    return placed;
+}
+
+/* The pod worth explaining is the first that cannot start, else the first with GPUs. */
+static void consider_explaining(struct progress *progress, const struct pod_info *info, bool fails)
+{
+    const struct pod_info *before = progress->explained;
+
+    if (!progress->has_failed &&
+        (fails || !before || (before->request->gpu_count == 0 && info->request->gpu_count > 0))) {
+        explanation_free(progress->result);
+        *progress->result = (struct explanation){0};
+        explain_alone(progress->result, &progress->pods->overlay.snapshot, info,
+                      progress->pods->nodes);
+        progress->explained = info;
+        progress->has_failed = fails;
+    }
+}
+
+/* Returns how many could start. Once one resource is used up, right-sizing may choose another. */
+static size_t add_replicas(struct progress *progress, const struct new_pod *new_pod,
+                           const struct pod *pod, size_t replicas)
+{
+    struct new_pods *pods = progress->pods;
+    size_t started = 0;
+    size_t placed = 0;
+
+    do {
+        const struct pod_info *info = add_template(progress, pod);
+        const char *refusal = new_pod->refusal;
+        size_t wanted = replicas > 0 ? replicas - started : 1;
+        size_t allowed =
+            refusal ? 0 : quotas_allow(pods->limits, new_pod, info->pod, wanted, &refusal);
+
+        consider_explaining(progress, info, false);
+        placed = replicas > 0 ? place_replicas(pods, info, allowed)
+                              : allowed > 0 && progress->result->fitting > 0;
+        quotas_charge(pods->limits, new_pod, info->pod, replicas > 0 ? placed : 0);
+        started += placed;
+        if (placed == 0) {
+            consider_explaining(progress, info, true);
+            progress->refusal = progress->refusal ? progress->refusal : refusal;
+        }
+    } while (placed > 0 && started < replicas);
+    return started;
+}
+
+static void note_unread_parts(struct progress *progress, const struct manifest *manifest)
+{
+    struct explanation *result = progress->result;
+    const struct namespace_limits *limits = progress->pods->limits;
+    const struct pod_info *info = progress->explained;
+
+    if (!progress->pods->right_sizes && may_right_size(info->pod, info->request)) {
+        note_unevaluated(result, "right-sizing, which is off in this config");
+    }
+    if (!limits->known) {
+        note_unevaluated(result, "LimitRanges and ResourceQuotas that were not read");
+    }
+    if (has_scoped_quota(limits, info->pod->namespace_name)) {
+        note_unevaluated(result, "ResourceQuotas with scopes");
+    }
+    if (manifest->has_claim_templates) {
+        note_unevaluated(result, "its volumeClaimTemplates");
+    }
+    if (manifest->has_runtime) {
+        note_unevaluated(result, "the pods, requests and rules that its runtime adds");
+    }
+    if (manifest->queue) {
+        note_unevaluated(result, arena_printf(&result->arena, "Kueue's admission to the queue %s",
+                                              manifest->queue));
+    }
+}
+
+static void finish(struct progress *progress, const struct manifest *manifest)
+{
+    struct explanation *result = progress->result;
+    struct arena *arena = &result->arena;
+    const cJSON *first = manifest->sets[0].pod;
+    const char *node_name = json_string(json_object(first, "spec"), "nodeName");
+    const struct job_object job = {.runs_in_turns = manifest->runs_in_turns};
+
+    if (node_name && *node_name) {
+        note_unevaluated(
+            result,
+            arena_printf(arena, "its nodeName %s, which bypasses the scheduler", node_name));
+    }
+    note_unread_parts(progress, manifest);
+    if (progress->refusal) {
+        result->cause = (struct cause){CAUSE_FORBIDDEN, arena_strdup(arena, progress->refusal)};
+    }
+    result->admission = arena_strdup(arena, progress->admission);
+    result->counts = progress->counts;
+    result->counts.start_together = pod_starts_with_peers(progress->explained->pod, &job);
+    result->is_manifest = true;
+    result->pod = arena_printf(arena, "%s/%s", progress->explained->pod->namespace_name,
+                               json_string(json_object(first, "metadata"), "name"));
+    result->summary = summary_words(result);
+}
+
+static bool add_set(struct progress *progress, const struct pod_set *set, struct error *error)
+{
+    struct pod_counts *counts = &progress->counts;
+    struct new_pod new_pod = {&progress->arena, .json = set->pod};
+    const struct pod *pod = admit(progress, &new_pod, error);
+
+    if (!pod) {
+        return false;
+    }
+    size_t started = add_replicas(progress, &new_pod, pod, set->replicas);
+    size_t wanted = set->replicas > 0 ? set->replicas : 1;
+    size_t groups = started * counts->groups / wanted;
+
+    counts->pods += wanted;
+    counts->fitting += started;
+    counts->fitting_groups = groups < counts->fitting_groups ? groups : counts->fitting_groups;
+    pod_release(pod);
+    return true;
+}
+
+bool explain_manifest(struct explanation *explanation, struct new_pods *pods,
+                      const struct manifest *manifest, struct error *error)
+{
+    struct progress progress = {
+        explanation, pods, .admission = "",
+        .counts = {.groups = manifest->groups, .fitting_groups = manifest->groups}};
+    bool has_replicas = false;
+    bool done = true;
+
+    for (size_t i = 0; i < manifest->set_count; i++) {
+        has_replicas |= manifest->sets[i].replicas > 0;
+    }
+    for (size_t i = 0; done && i < manifest->set_count; i++) {
+        if (manifest->sets[i].replicas > 0 || !has_replicas) {
+            progress.explained = has_replicas || progress.has_failed ? progress.explained : NULL;
+            done = add_set(&progress, &manifest->sets[i], error);
+        }
+    }
+    if (done && progress.explained) {
+        finish(&progress, manifest);
+    }
+    arena_free(&progress.arena);
+    return done;
+}
