@@ -94,10 +94,10 @@ struct cache_counts cache_counts(struct cache *cache)
     return counts;
 }
 
-size_t cache_read_decisions(struct cache *cache, const char *pod, struct journal_record *records,
-                            size_t limit)
+size_t cache_read_decisions(struct cache *cache, const char *pod, enum journal_pods kind,
+                            struct journal_record *records, size_t limit)
 {
-    size_t count = journal_read(cache_lock(cache), pod, records, limit);
+    size_t count = journal_read(cache_lock(cache), pod, kind, records, limit);
 
     cache_unlock(cache);
     return count;

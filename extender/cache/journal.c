@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "pod_summaries.h"
 
 struct journal {
     uint64_t serial;
@@ -58,9 +59,11 @@ static struct journal_record *replace_oldest(struct journal *journal, const stru
 }
 
 /* A pod has one record however often it is tried. NULL if there is nothing to record. */
-static struct journal_record *open_record(struct journal *journal, const struct pod_entry *entry,
+static struct journal_record *open_record(struct store *store, const struct pod_entry *entry,
                                           const struct decision *decision, int64_t now_ms)
 {
+    struct journal *journal = store->journal;
+
     if (!journal || entry->info->state == BINDING_BOUND) {
         return NULL;
     }
@@ -70,13 +73,17 @@ static struct journal_record *open_record(struct journal *journal, const struct 
     record->at_ms = now_ms;
     record->best_count = 0;
     set_name(record->chosen, decision->favourite ? decision->favourite->name : "");
+
+    /* kube-scheduler waits only briefly for a pod without GPUs, so its binding may come first. */
+    const char *bound = summary_node_name(store, entry->pod->uid);
+    set_name(record->bound, bound ? bound : "");
     return record;
 }
 
 void journal_note_filter(struct store *store, const struct pod_entry *entry,
                          const struct decision *decision, int64_t now_ms)
 {
-    struct journal_record *record = open_record(store->journal, entry, decision, now_ms);
+    struct journal_record *record = open_record(store, entry, decision, now_ms);
 
     if (!record) {
         return;
@@ -92,7 +99,7 @@ void journal_note_scores(struct store *store, const struct pod_entry *entry,
                          const struct decision *decision, const struct ranking *ranking,
                          int64_t now_ms)
 {
-    struct journal_record *record = open_record(store->journal, entry, decision, now_ms);
+    struct journal_record *record = open_record(store, entry, decision, now_ms);
 
     if (!record) {
         return;
@@ -131,14 +138,16 @@ static int compare_newest_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-size_t journal_read(const struct store *store, const char *pod, struct journal_record *records,
-                    size_t limit)
+size_t journal_read(const struct store *store, const char *pod, enum journal_pods kind,
+                    struct journal_record *records, size_t limit)
 {
     const struct journal *journal = store->journal;
     const struct journal_record *found[JOURNAL_RECORDS];
+    size_t first = kind == JOURNAL_OTHER_PODS ? JOURNAL_GPU_RECORDS : 0;
+    size_t end = kind == JOURNAL_GPU_PODS ? JOURNAL_GPU_RECORDS : JOURNAL_RECORDS;
     size_t count = 0;
 
-    for (size_t i = 0; journal && i < JOURNAL_RECORDS; i++) {
+    for (size_t i = first; journal && i < end; i++) {
         if (journal->keys[i] && (!pod || same_text(journal->records[i].pod, pod))) {
             found[count++] = &journal->records[i];
         }

@@ -19,8 +19,8 @@ void journal_note_binding(struct store *store, const struct pod *pod);
 
 /* Copies the latest records, newest first, and returns how many. `pod` is NAMESPACE/NAME, or NULL
  * for all. */
-size_t journal_read(const struct store *store, const char *pod, struct journal_record *records,
-                    size_t limit);
+size_t journal_read(const struct store *store, const char *pod, enum journal_pods kind,
+                    struct journal_record *records, size_t limit);
 
 /* Copies the record of the pod with this UID, if there is one. */
 bool journal_find(const struct store *store, const char *uid, struct journal_record *record);

@@ -122,6 +122,13 @@ void summary_remove(struct store *store, const char *uid)
     }
 }
 
+const char *summary_node_name(const struct store *store, const char *uid)
+{
+    struct pod_summary **link = find(store, uid);
+
+    return link ? (*link)->home->name : NULL;
+}
+
 void summary_put(struct store *store, const struct pod *pod)
 {
     if (find_unchanged(store, pod)) {

@@ -107,7 +107,6 @@ static void note_binding(struct store *store, struct pod_entry *entry, const str
         store_note_new_replica(store, pod);
     }
     assumption_settle(store, entry, pod->node_name);
-    journal_note_binding(store, pod);
 }
 
 static void put_in_full(struct store *store, struct pod_entry *entry, const struct pod *pod)
@@ -135,6 +134,9 @@ void store_put_pod(struct store *store, const struct pod *pod)
     uint64_t bound_serial = entry ? entry->bound_serial : 0;
 
     store->view.now = max64(store->view.now, pod->started);
+    if (pod->node_name) {
+        journal_note_binding(store, pod);
+    }
     if (pod->finished) {
         store_remove_pod(store, pod->uid);
     } else if (needs_only_summary(store, pod)) {

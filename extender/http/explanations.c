@@ -51,17 +51,24 @@ static size_t read_decisions(const struct exchange *exchange, struct journal_rec
                              size_t limit)
 {
     const char *uid = exchange_query(exchange, "uid");
+    const char *gpus = exchange_query(exchange, "gpus");
+    enum journal_pods kind = same_text(gpus, "true") ? JOURNAL_GPU_PODS : JOURNAL_OTHER_PODS;
 
     return uid ? cache_find_decision(exchange->cache, uid, records)
-               : cache_read_decisions(exchange->cache, exchange_query(exchange, "pod"), records,
-                                      limit);
+               : cache_read_decisions(exchange->cache, exchange_query(exchange, "pod"),
+                                      gpus ? kind : JOURNAL_ALL_PODS, records, limit);
 }
 
 void handle_decisions(struct exchange *exchange)
 {
     const char *asked = exchange_query(exchange, "limit");
+    const char *gpus = exchange_query(exchange, "gpus");
     int32_t limit = DEFAULT_DECISIONS;
 
+    if (gpus && !same_text(gpus, "true") && !same_text(gpus, "false")) {
+        exchange_fail(exchange, HTTP_BAD_REQUEST, "gpus: expected true or false");
+        return;
+    }
     if (asked && (!count_parse(asked, &limit) || limit < 1 || limit > JOURNAL_RECORDS)) {
         exchange_fail(exchange, HTTP_BAD_REQUEST, "limit: expected a number from 1 to %d",
                       JOURNAL_RECORDS);

@@ -60,8 +60,8 @@ struct cache_counts cache_counts(struct cache *cache);
 
 /* Copies the latest decisions, newest first, and returns how many. `pod` is NAMESPACE/NAME, or NULL
  * for all. */
-size_t cache_read_decisions(struct cache *cache, const char *pod, struct journal_record *records,
-                            size_t limit);
+size_t cache_read_decisions(struct cache *cache, const char *pod, enum journal_pods kind,
+                            struct journal_record *records, size_t limit);
 
 /* Copies the decision on the pod with this UID, if there is one. */
 bool cache_find_decision(struct cache *cache, const char *uid, struct journal_record *record);

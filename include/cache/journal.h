@@ -16,6 +16,12 @@ enum {
     POD_PATH_BYTES = 64 + 254,
 };
 
+enum journal_pods {
+    JOURNAL_ALL_PODS,
+    JOURNAL_GPU_PODS,
+    JOURNAL_OTHER_PODS,
+};
+
 struct ranked_node {
     char name[NODE_NAME_BYTES];
     int score;
