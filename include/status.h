@@ -9,7 +9,9 @@
 #include "policy/schedule/rejections.h"
 
 enum {
-    STATUS_PAGE_PODS = 100, /* the most that the page lists as waiting, and as in breach */
+    STATUS_PAGE_PODS = 100, /* the most in each of the page's lists */
+    STATUS_SEARCH_BYTES = 1024,
+    STATUS_POD_SIZES = 4, /* of 1, 2, 4 and 8 GPUs */
 };
 
 /* A zeroed query takes every GPU node, and lists no pods. */
@@ -17,8 +19,11 @@ struct status_query {
     const char *node;           /* only this one, even if it has no GPUs */
     struct selector labels;     /* only the nodes that match */
     const char *namespace_name; /* only its pods; the nodes' totals still count every pod */
-    bool lists_pods;
-    size_t most_listed; /* of waiting pods, and of pods in breach */
+    const char *pod;            /* likewise, only NAMESPACE/NAME */
+    const char *search;         /* likewise, only the pods that match each of its words */
+    bool lists_pods;            /* on each node */
+    bool lists_running;         /* in one list */
+    size_t most_listed;         /* of running pods, of waiting pods, and of pods in breach */
 };
 
 struct status_pod {
@@ -39,19 +44,22 @@ struct status_pods {
 struct status_pool {
     struct pool pool;
     struct stranded stranded;
-    bool takes_pods; /* a pod that asks for one unit and nothing else could start on it now */
+    bool takes_pods; /* a small pod that asks for one unit could start on it now */
 };
 
 struct status_node {
     const struct node *object;
     const char *model; /* "" if unknown */
     const char *state; /* "ready", or a code for why it takes no GPU pods */
+    const char *fault; /* why it advertises none of its GPUs; else NULL */
     int32_t cards;
+    int64_t pod_slots;
     int64_t cpu_free; /* thousandths */
     int64_t memory_free;
     struct status_pool *pools;
     size_t pool_count;
     struct status_pods pods; /* by namespace, owner and name */
+    bool has_found_pods;     /* for the list of running pods, even if they were left out */
 };
 
 /* A node, with GPUs or without, that comes last since its kubelet rejects pods. */
@@ -68,6 +76,24 @@ struct status_fit {
     struct status_fit *next;
 };
 
+/* The whole GPUs of one model, on nodes that are ready. Index i is for pods of 2^i GPUs. */
+struct status_model {
+    const char *name; /* "" if unknown */
+    int64_t free;
+    int64_t fit_now[STATUS_POD_SIZES];
+    int64_t fit_if_empty[STATUS_POD_SIZES];
+    struct status_model *next;
+};
+
+/* Of GPU pods. */
+struct status_namespace {
+    const char *name;
+    double held; /* in physical cards, like the next */
+    double held_by_mode[MODE_COUNT];
+    size_t waiting;
+    int64_t longest_wait; /* seconds; -1 if no waiting pod has a creation time */
+};
+
 struct status {
     const struct snapshot *snapshot; /* its own; all else borrows from it */
     struct status_node *nodes;       /* by name */
@@ -79,10 +105,15 @@ struct status {
     int64_t cards;
     double used;
     double free;
+    double free_unavailable; /* the part of `free` that is on nodes which are not "ready" */
     struct stranded stranded;
 
+    struct status_model *models;         /* by name */
+    struct status_namespace *namespaces; /* those that hold the most first */
+    size_t namespace_count;
     struct status_fit *fits;            /* by resource and mode */
     struct status_rejection *rejecting; /* by node */
+    struct status_pods running;         /* by namespace, owner and name */
     struct status_pods waiting;         /* the oldest first */
     struct status_pods breaches;        /* likewise */
     int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
@@ -93,13 +124,28 @@ struct status {
 void status_gather(struct status *status, struct cache *cache, const struct status_query *query);
 void status_free(struct status *status);
 
+/* How many pods of 2^size GPUs would fit if the model's free cards were on the fewest nodes. */
+int64_t status_fit_together(const struct status_model *model, size_t size);
+
 void status_write_json(const struct status *status, struct buffer *json);
+
+/* Only the lists of pods, and the nodes on which the query found any. */
+void status_write_pods_json(const struct status *status, struct buffer *json);
+
 void status_write_text(const struct status *status, bool colour, struct buffer *text);
 
 /* The page that asks its server for the data, and the Content-Security-Policy to send with it. */
 void status_write_live_page(struct buffer *html, struct buffer *policy);
 
+/* What a saved page says of itself. */
+struct status_origin {
+    const char *cluster;
+    const char *selector; /* as it was typed; may be "" */
+    const struct status_query *query;
+};
+
 /* The same page with the data inside. */
-void status_write_saved_page(const struct status *status, struct buffer *html);
+void status_write_saved_page(const struct status *status, const struct status_origin *origin,
+                             struct buffer *html);
 
 #endif

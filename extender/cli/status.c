@@ -19,6 +19,29 @@ struct request {
     bool all_namespaces;
 };
 
+static void write_page(const struct request *request, const struct status *status,
+                       struct buffer *html)
+{
+    const struct source *source = &request->source;
+    struct buffer cluster = {0};
+
+    if (source->client) {
+        buffer_puts(&cluster, kube_client_server(source->client));
+    }
+    if (source->context) {
+        buffer_printf(&cluster, " (context %s)", source->context);
+    }
+    for (size_t i = 0; i < source->snapshots.count; i++) {
+        const char *path = source->snapshots.items[i];
+
+        buffer_printf(&cluster, "%s%s", i == 0 ? "the snapshot " : ", ",
+                      same_text(path, "-") ? "on standard input" : path);
+    }
+    const struct status_origin origin = {buffer_text(&cluster), request->selector, &request->query};
+    status_write_saved_page(status, &origin, html);
+    buffer_free(&cluster);
+}
+
 static enum exit_code print_status(const struct request *request, const struct status *status)
 {
     struct buffer output = {0};
@@ -27,7 +50,7 @@ static enum exit_code print_status(const struct request *request, const struct s
         return report_failure("no node is named %s", request->query.node);
     }
     if (request->as_html) {
-        status_write_saved_page(status, &output);
+        write_page(request, status, &output);
     } else if (request->as_json) {
         status_write_json(status, &output);
     } else {
@@ -98,12 +121,9 @@ static enum exit_code run(struct invocation *invocation)
         return report_usage(invocation, "a node's name cannot be used with --selector");
     }
     query->lists_pods = query->node || request.as_html;
-    query->most_listed = request.as_html ? STATUS_PAGE_PODS : PODS_ON_A_SCREEN;
+    query->most_listed = request.as_html || request.as_json ? SIZE_MAX : PODS_ON_A_SCREEN;
     if (request.all_namespaces) {
         query->namespace_name = NULL;
-    }
-    if (request.as_json) {
-        query->most_listed = SIZE_MAX;
     }
     return report(&request, invocation);
 }

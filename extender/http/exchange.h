@@ -60,5 +60,6 @@ route_handler handle_readyz;
 route_handler handle_metrics;
 route_handler handle_page;
 route_handler handle_status;
+route_handler handle_pods;
 
 #endif

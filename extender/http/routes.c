@@ -16,6 +16,7 @@ static const struct route routes[] = {
     {"GET", "/metrics", handle_metrics, ROUTES_MONITORING, VERB_OTHER, false},
     {"GET", "/", handle_page, ROUTES_SCHEDULER, VERB_OTHER, false},
     {"GET", "/api/status", handle_status, ROUTES_SCHEDULER, VERB_OTHER, false},
+    {"GET", "/api/pods", handle_pods, ROUTES_SCHEDULER, VERB_OTHER, false},
 };
 
 const struct route *route_find(unsigned groups, const char *path)

@@ -12,6 +12,16 @@ void handle_page(struct exchange *exchange)
     buffer_free(&policy);
 }
 
+static bool is_synced(struct exchange *exchange)
+{
+    bool synced = cache_is_synced(exchange->cache);
+
+    if (!synced) {
+        exchange_fail(exchange, HTTP_UNAVAILABLE, "waiting for the first list of nodes and pods");
+    }
+    return synced;
+}
+
 void handle_status(struct exchange *exchange)
 {
     const char *node = exchange_query(exchange, "node");
@@ -22,8 +32,7 @@ void handle_status(struct exchange *exchange)
     };
     struct status status;
 
-    if (!cache_is_synced(exchange->cache)) {
-        exchange_fail(exchange, HTTP_UNAVAILABLE, "waiting for the first list of nodes and pods");
+    if (!is_synced(exchange)) {
         return;
     }
     status_gather(&status, exchange->cache, &query);
@@ -33,4 +42,24 @@ void handle_status(struct exchange *exchange)
         status_write_json(&status, &exchange->reply);
     }
     status_free(&status);
+}
+
+void handle_pods(struct exchange *exchange)
+{
+    const struct status_query query = {
+        .search = exchange_query(exchange, "search"),
+        .pod = exchange_query(exchange, "pod"),
+        .lists_running = true,
+        .most_listed = STATUS_PAGE_PODS,
+    };
+    struct status status;
+
+    if (query.search && strlen(query.search) > STATUS_SEARCH_BYTES) {
+        exchange_fail(exchange, HTTP_BAD_REQUEST, "search: expected at most %d bytes",
+                      STATUS_SEARCH_BYTES);
+    } else if (is_synced(exchange)) {
+        status_gather(&status, exchange->cache, &query);
+        status_write_pods_json(&status, &exchange->reply);
+        status_free(&status);
+    }
 }

@@ -118,8 +118,9 @@ static void write_capacity(struct buffer *text, const struct mode_totals *modes)
     for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
         put_labelled(family, "mode", mode_name(mode), modes[mode].used);
     }
-    family = begin_gauge(text, "gpus_stranded",
-                         "Idle capacity that the usual pods cannot use, in physical cards.");
+    family =
+        begin_gauge(text, "gpus_stranded",
+                    "Idle capacity that the waiting or usual pods cannot use, in physical cards.");
     for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
         for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
             put_sample(family, modes[mode].stranded.by_cause[cause], "{mode=\"%s\",cause=\"%s\"}",

@@ -32,7 +32,7 @@ static void add_pool(struct mode_totals *totals, const struct pool *pool)
 }
 
 static void add_node(struct survey *survey, const struct snapshot *snapshot,
-                     const struct node_info *node, const struct weighted_shapes *shapes)
+                     const struct node_info *node, const struct gpu_demand *demand)
 {
     const struct rejection_streak streak = rejections_of_any_pods(node, snapshot->now);
 
@@ -45,7 +45,7 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
 
         if (!pool->phantom) {
             add_pool(&survey->modes[pool->mode], pool);
-            stranded_add_pool(&survey->modes[pool->mode].stranded, node, pool, shapes);
+            stranded_add_pool(&survey->modes[pool->mode].stranded, node, pool, demand);
         }
     }
     FOR_EACH_POD(info, node_gpu_pods(node)) {
@@ -55,11 +55,11 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
 
 void survey_cluster(struct survey *survey, const struct snapshot *snapshot)
 {
-    struct weighted_shape items[MIX_SLOTS];
-    const struct weighted_shapes shapes = shapes_seen(snapshot->mix, items);
+    struct gpu_demand demand;
 
+    gpu_demand_read(&demand, snapshot);
     *survey = (struct survey){0};
     FOR_EACH_NODE(node, snapshot) {
-        add_node(survey, snapshot, node, &shapes);
+        add_node(survey, snapshot, node, &demand);
     }
 }

@@ -239,13 +239,23 @@ static void depart_before(struct run *run, struct timeline *timeline, size_t arr
     }
 }
 
-static void measure(const struct run *run, double weight, struct outcome *outcome)
+/* Where no pod ever ends, those that were refused are still waiting. Else they have left. */
+static void measure(const struct run *run, const struct timeline *timeline, double weight,
+                    struct outcome *outcome)
 {
+    struct gpu_demand demand = {.usual = run->testbed->shapes};
+
     if (run->pooled) {
         measure_sharers(pooled_sharers(run), weight, outcome);
-    } else {
-        measure_cluster(store_view(run->store), &run->testbed->shapes, weight, outcome);
+        return;
     }
+    for (size_t i = 0; timeline->departure_count == 0 && i < timeline->workload->count; i++) {
+        if (!timeline->stays[i].placed) {
+            gpu_demand_add_waiting(&demand, &timeline->workload->jobs[i].request);
+        }
+    }
+    gpu_demand_keep_blocked(&demand, store_view(run->store));
+    measure_cluster(store_view(run->store), &demand, weight, outcome);
 }
 
 static double percent(double part, double whole)
@@ -301,7 +311,7 @@ static void play(struct run *run, struct timeline *timeline, struct outcome *out
         depart_before(run, timeline, i);
         arrive(run, &workload->jobs[i], &timeline->stays[i]);
         if (i >= first && (workload->count - 1 - i) % stride == 0) {
-            measure(run, 1 / (double)measurements, outcome);
+            measure(run, timeline, 1 / (double)measurements, outcome);
         }
     }
     count_pods(timeline, first, outcome->metrics);

@@ -51,8 +51,8 @@ void measure_sharers(double sharers, double weight, struct outcome *outcome)
     }
 }
 
-void measure_cluster(const struct snapshot *cluster, const struct weighted_shapes *shapes,
-                     double weight, struct outcome *outcome)
+void measure_cluster(const struct snapshot *cluster, const struct gpu_demand *demand, double weight,
+                     struct outcome *outcome)
 {
     struct stranded stranded = {0};
     struct crowding crowding = {0};
@@ -63,7 +63,7 @@ void measure_cluster(const struct snapshot *cluster, const struct weighted_shape
 
         for (size_t i = 0; i < node->pool_count; i++) {
             crowding_add_pool(&crowding, &node->pools[i]);
-            stranded_add_pool(&stranded, node, &node->pools[i], shapes);
+            stranded_add_pool(&stranded, node, &node->pools[i], demand);
             is_idle &= node->pools[i].used == 0;
         }
         idle_nodes += is_idle;
@@ -79,8 +79,10 @@ void measure_cluster(const struct snapshot *cluster, const struct weighted_shape
 struct outcome testbed_as_placed(const struct testbed *testbed)
 {
     struct outcome outcome = {0};
+    struct gpu_demand demand;
 
-    measure_cluster(testbed->cluster, &testbed->shapes, 1, &outcome);
+    gpu_demand_read(&demand, testbed->cluster);
+    measure_cluster(testbed->cluster, &demand, 1, &outcome);
     FOR_EACH_NODE(node, testbed->cluster) {
         FOR_EACH_POD(info, node_gpu_pods(node)) {
             outcome.metrics[METRIC_WRONG_MODE] +=

@@ -83,8 +83,8 @@ double crowding_mean(const struct crowding *crowding);
 void measure_sharers(double sharers, double weight, struct outcome *outcome);
 
 /* Adds the metrics of the cluster to the outcome, each times `weight`. */
-void measure_cluster(const struct snapshot *cluster, const struct weighted_shapes *shapes,
-                     double weight, struct outcome *outcome);
+void measure_cluster(const struct snapshot *cluster, const struct gpu_demand *demand, double weight,
+                     struct outcome *outcome);
 
 /* The pod is on its node before a replay starts. */
 bool testbed_keeps(const struct testbed *testbed, const struct pod *pod);

@@ -1,15 +1,23 @@
+#include <stdio.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "policy/gpu/mig.h"
 #include "policy/schedule/fit.h"
-#include "status.h"
+#include "totals.h"
+
+/* What kube-scheduler's scores assume of a pod that requests nothing. */
+static const struct load least_load = {100, 200 * MEBIBYTE};
 
 struct gathering {
     struct status *status;
     const struct status_query *query;
-    struct weighted_shapes shapes;
-    struct buffer breaches; /* of struct status_pod */
+    struct gpu_demand demand;
+    struct namespace_entry *namespaces;
+    struct buffer running; /* of struct status_pod, like the next */
+    struct buffer breaches;
+    size_t running_total;
 };
 
 static int compare_text(const char *a, const char *b)
@@ -42,13 +50,6 @@ static int by_name(const void *first, const void *second)
                   ((const struct status_node *)second)->object->name);
 }
 
-static int by_resource(const struct status_fit *a, const struct status_fit *b)
-{
-    int order = strcmp(a->pool->resource, b->pool->resource);
-
-    return order ? order : (int)a->pool->mode - (int)b->pool->mode;
-}
-
 static struct status_pod status_pod_of(const struct pod_info *info, const struct node_info *node)
 {
     return (struct status_pod){info,           info->pod,   node->object->name,
@@ -71,9 +72,64 @@ static struct status_pods sorted_pods(struct status *status, struct buffer *all,
     return pods;
 }
 
-static bool wants_pod(const struct status_query *query, const struct pod *pod)
+/* A saved page searches the same text: see podText in page/data.js. */
+static bool matches_search(const char *search, const struct status_pod *item)
 {
-    return !query->namespace_name || same_text(query->namespace_name, pod->namespace_name);
+    const struct pod *pod = item->pod;
+    struct buffer text = {0};
+    char words[STATUS_SEARCH_BYTES + 1];
+    char *rest = NULL;
+
+    buffer_printf(&text, "%s/%s %s", pod->namespace_name, pod->name, item->node ? item->node : "");
+    if (pod->owner_kind && pod->owner_name) {
+        buffer_printf(&text, " %s/%s", pod->owner_kind, pod->owner_name);
+    }
+    for (size_t i = 0; i < item->request.gpu_count; i++) {
+        buffer_printf(&text, " %s", item->request.gpus[i].resource);
+    }
+    snprintf(words, sizeof words, "%s", search);
+    const char *word = strtok_r(words, " ", &rest);
+    while (word && strcasestr(buffer_text(&text), word)) {
+        word = strtok_r(NULL, " ", &rest);
+    }
+    buffer_free(&text);
+    return !word;
+}
+
+static bool has_path(const struct pod *pod, const char *path)
+{
+    size_t length = strlen(pod->namespace_name);
+
+    return text_starts_with(path, pod->namespace_name) && path[length] == '/' &&
+           same_text(path + length + 1, pod->name);
+}
+
+static bool wants_pod(const struct status_query *query, const struct status_pod *item)
+{
+    const struct pod *pod = item->pod;
+
+    return (!query->namespace_name || same_text(query->namespace_name, pod->namespace_name)) &&
+           (!query->pod || has_path(pod, query->pod)) &&
+           (!query->search || matches_search(query->search, item));
+}
+
+/* By its labels it has GPUs, and it advertises none. */
+static bool has_gpus_down(const struct node_info *node)
+{
+    const struct labels *labels = &node->object->labels;
+
+    return node->pool_count == 0 &&
+           (node->hold != REFUSAL_NONE || labels_get(labels, NVIDIA_GPU ".count") ||
+            same_text(labels_get(labels, NVIDIA_GPU ".present"), "true"));
+}
+
+static const char *fault_of(const struct node_info *node)
+{
+    if (!has_gpus_down(node)) {
+        return NULL;
+    }
+    return node->hold != REFUSAL_NONE ? refusal_words(node->hold)
+                                      : "the labels show GPUs, but none is advertised";
 }
 
 /* Other taints are taken to be tolerated, as the usual one on GPU nodes is. */
@@ -85,7 +141,10 @@ static const char *obstacle_on(const struct node_info *node)
     if (!node_is_ready(node->object)) {
         return "not_ready";
     }
-    return node->hold == REFUSAL_NONE ? NULL : refusal_code(node->hold);
+    if (node->hold != REFUSAL_NONE) {
+        return refusal_code(node->hold);
+    }
+    return has_gpus_down(node) ? "no_capacity" : NULL;
 }
 
 /* The least pod that tolerates the node's taints, and that no other pod's rules mention. */
@@ -100,11 +159,27 @@ static bool takes_pods(const struct snapshot *snapshot, const struct node_info *
         shape_request(&(struct shape){pool->resource, &tolerant, .units = 1, .accept = MODES_ALL});
 
     least.traits = &traits;
+    least.cpu_milli = least_load.cpu_milli;
+    least.memory_bytes = least_load.memory_bytes;
     struct fit fit = fit_begin(snapshot, &(struct pod_info){&least, .pod = &pod});
     fit.skips_other_pods = true;
     bool takes = !obstacle_on(node) && fit_accepts(&fit, node);
     fit_end(&fit);
     return takes;
+}
+
+/* Drops the later ones as it goes, since a search may match every pod of the cluster. */
+static void add_running(struct gathering *gathering, const struct status_pod *item)
+{
+    struct buffer *running = &gathering->running;
+    size_t most = gathering->query->most_listed;
+
+    gathering->running_total++;
+    buffer_append(running, item, sizeof *item);
+    if (running->length / sizeof *item / 2 > most) {
+        qsort(running->data, running->length / sizeof *item, sizeof *item, by_owner);
+        running->length = most * sizeof *item;
+    }
 }
 
 static void add_node_pods(struct gathering *gathering, struct status_node *report,
@@ -115,10 +190,20 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
     FOR_EACH_POD(info, node_gpu_pods(node)) {
         const struct status_pod item = status_pod_of(info, node);
 
-        if (wants_pod(gathering->query, info->pod) && gathering->query->lists_pods) {
+        if (!wants_pod(gathering->query, &item)) {
+            continue;
+        }
+        if (info->state == BINDING_BOUND) {
+            namespaces_add_pod(&gathering->namespaces, gathering->status, info, node);
+        }
+        if (info->state == BINDING_BOUND && gathering->query->lists_running) {
+            add_running(gathering, &item);
+            report->has_found_pods = true;
+        }
+        if (gathering->query->lists_pods) {
             buffer_append(&pods, &item, sizeof item);
         }
-        if (wants_pod(gathering->query, info->pod) && item.breach != BREACH_NONE) {
+        if (item.breach != BREACH_NONE) {
             buffer_append(&gathering->breaches, &item, sizeof item);
         }
     }
@@ -134,13 +219,15 @@ static struct status_node report_on(const struct gathering *gathering, const str
     for (size_t i = 0; i < node->pool_count; i++) {
         pools[i].pool = node->pools[i];
         pools[i].takes_pods = takes_pods(status->snapshot, node, &node->pools[i]);
-        stranded_add_pool(&pools[i].stranded, node, &node->pools[i], &gathering->shapes);
+        stranded_add_pool(&pools[i].stranded, node, &node->pools[i], &gathering->demand);
     }
     return (struct status_node){
         .object = node->object,
         .model = node->model,
         .state = obstacle ? obstacle : "ready",
+        .fault = fault_of(node),
         .cards = node->cards,
+        .pod_slots = node->pod_slots,
         .cpu_free = node_free_load(node).cpu_milli,
         .memory_free = node_free_load(node).memory_bytes,
         .pools = pools,
@@ -176,7 +263,7 @@ static void add_node(struct gathering *gathering, const struct node_info *node)
         return;
     }
     note_rejections(status, node);
-    if (node->pool_count == 0 && !query->node) {
+    if (node->pool_count == 0 && !has_gpus_down(node) && !query->node) {
         status->other_nodes++;
         return;
     }
@@ -184,78 +271,33 @@ static void add_node(struct gathering *gathering, const struct node_info *node)
     add_node_pods(gathering, &status->nodes[status->node_count++], node);
 }
 
-static void add_waiting(const struct status_query *query, struct buffer *waiting,
-                        struct pod_list pods)
+static void add_waiting(struct gathering *gathering, struct buffer *waiting, struct pod_list pods)
 {
     FOR_EACH_POD(info, pods) {
-        if (info->state != BINDING_BOUND && info->request->gpu_count > 0 &&
-            !info->pod->terminating && wants_pod(query, info->pod)) {
-            const struct status_pod item = {info, info->pod, .request = *info->request};
+        if (info->state == BINDING_BOUND || info->request->gpu_count == 0 ||
+            info->pod->terminating) {
+            continue;
+        }
+        const struct status_pod item = {info, info->pod, .request = *info->request};
 
+        if (wants_pod(gathering->query, &item)) {
+            namespaces_add_pod(&gathering->namespaces, gathering->status, info, NULL);
             buffer_append(waiting, &item, sizeof item);
         }
     }
 }
 
 /* The GPU pods that the API server has on no node. */
-static struct status_pods list_waiting(struct status *status, const struct status_query *query)
+static struct status_pods list_waiting(struct gathering *gathering)
 {
-    const struct snapshot *snapshot = status->snapshot;
+    const struct snapshot *snapshot = gathering->status->snapshot;
     struct buffer waiting = {0};
 
-    add_waiting(query, &waiting, snapshot->waiting);
+    add_waiting(gathering, &waiting, snapshot->waiting);
     for (size_t i = 0; i < snapshot->positions; i++) {
-        add_waiting(query, &waiting, node_gpu_pods(snapshot->nodes[i]));
+        add_waiting(gathering, &waiting, node_gpu_pods(snapshot->nodes[i]));
     }
-    return sorted_pods(status, &waiting, query->most_listed, by_age);
-}
-
-static bool is_larger(const struct status_fit *a, const struct status_fit *b)
-{
-    if (a->units != b->units) {
-        return a->units > b->units;
-    }
-    if (a->node->cpu_free != b->node->cpu_free) {
-        return a->node->cpu_free > b->node->cpu_free;
-    }
-    return a->node->memory_free > b->node->memory_free;
-}
-
-static void offer_fit(struct status *status, const struct status_node *node,
-                      const struct pool *pool)
-{
-    /* A second replica may be the same card again, so it makes no pod larger. */
-    struct status_fit offer = {node, pool, pool_is_shared(pool) ? 1 : pool_free(pool), NULL};
-    struct status_fit *best = NULL;
-
-    LL_SEARCH(status->fits, best, &offer, by_resource);
-    if (best && is_larger(&offer, best)) {
-        offer.next = best->next;
-        *best = offer;
-    } else if (!best) {
-        best = ARENA_NEW(&status->arena, struct status_fit, 1);
-        *best = offer;
-        LL_INSERT_INORDER(status->fits, best, by_resource);
-    }
-}
-
-static void add_to_totals(struct status *status, const struct status_node *node)
-{
-    status->cards += node->cards;
-    for (size_t i = 0; i < node->pool_count; i++) {
-        const struct status_pool *report = &node->pools[i];
-        const struct pool *pool = &report->pool;
-
-        if (pool->phantom) {
-            continue;
-        }
-        status->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
-        status->free += pool_free(pool) * pool->unit_share;
-        stranded_add(&status->stranded, &report->stranded);
-        if (report->takes_pods) {
-            offer_fit(status, node, pool);
-        }
-    }
+    return sorted_pods(gathering->status, &waiting, gathering->query->most_listed, by_age);
 }
 
 static int64_t stale_seconds(struct cache *cache, enum cache_feed feed)
@@ -268,9 +310,9 @@ static int64_t stale_seconds(struct cache *cache, enum cache_feed feed)
 void status_gather(struct status *status, struct cache *cache, const struct status_query *query)
 {
     const struct snapshot *snapshot = cache_snapshot(cache);
-    struct weighted_shape shapes[MIX_SLOTS];
-    struct gathering gathering = {status, query, .shapes = shapes_seen(snapshot->mix, shapes)};
+    struct gathering gathering = {.status = status, .query = query};
 
+    gpu_demand_read(&gathering.demand, snapshot);
     *status = (struct status){
         .snapshot = snapshot,
         .lists_pods = query->lists_pods,
@@ -280,13 +322,16 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
     FOR_EACH_NODE(node, snapshot) {
         add_node(&gathering, node);
     }
+    status->running = sorted_pods(status, &gathering.running, query->most_listed, by_owner);
+    status->running.total = gathering.running_total;
     status->breaches = sorted_pods(status, &gathering.breaches, query->most_listed, by_age);
-    status->waiting = query->node ? (struct status_pods){0} : list_waiting(status, query);
+    status->waiting = query->node ? (struct status_pods){0} : list_waiting(&gathering);
+    namespaces_finish(&gathering.namespaces, status);
 
     /* Summed in order of name, so that rounding and ties do not depend on the order of a dump. */
     qsort(status->nodes, status->node_count, sizeof *status->nodes, by_name);
     for (size_t i = 0; i < status->node_count; i++) {
-        add_to_totals(status, &status->nodes[i]);
+        totals_add_node(status, &status->nodes[i]);
     }
 }
 

@@ -2,6 +2,7 @@
 #include <gnutls/crypto.h>
 #include <gnutls/gnutls.h>
 
+#include "base/clock.h"
 #include "base/embed.h"
 #include "base/json_writer.h"
 #include "explain.h"
@@ -11,6 +12,9 @@
 EMBED(page_body, "extender/status/page/body.html");
 EMBED(page_style, "extender/status/page/style.css");
 EMBED(page_elements, "extender/status/page/elements.js");
+EMBED(page_address, "extender/status/page/address.js");
+EMBED(page_data, "extender/status/page/data.js");
+EMBED(page_totals, "extender/status/page/totals.js");
 EMBED(page_map, "extender/status/page/map.js");
 EMBED(page_pods, "extender/status/page/pods.js");
 EMBED(page_main, "extender/status/page/main.js");
@@ -20,7 +24,8 @@ enum {
     MOST_VERDICTS = 50000,
 };
 
-static const char *const scripts[] = {page_elements, page_map, page_pods, page_main};
+static const char *const scripts[] = {page_elements, page_address, page_data, page_totals,
+                                      page_map,      page_pods,    page_main};
 
 static void put_hash(struct buffer *policy, const char *text)
 {
@@ -100,7 +105,8 @@ static void put_explanations(struct json_writer *json, const struct status *stat
     size_t nodes = snapshot_node_count(status->snapshot);
 
     json_begin_array(json, "explanations");
-    for (size_t i = 0; i < waiting->count && i * nodes < MOST_VERDICTS; i++) {
+    for (size_t i = 0; i < waiting->count && i < STATUS_PAGE_PODS && i * nodes < MOST_VERDICTS;
+         i++) {
         struct explanation explanation = {0};
 
         explain_pod(&explanation, status->snapshot, waiting->items[i].info, NULL);
@@ -110,7 +116,19 @@ static void put_explanations(struct json_writer *json, const struct status *stat
     json_end_array(json);
 }
 
-void status_write_saved_page(const struct status *status, struct buffer *html)
+static void put_origin(struct json_writer *json, const struct status_origin *origin)
+{
+    const struct timestamp now = clock_timestamp();
+
+    json_put_string(json, "time", now.text);
+    json_put_string(json, "cluster", origin->cluster);
+    json_put_nonempty(json, "selector", origin->selector);
+    json_put_string(json, "namespace", origin->query->namespace_name);
+    json_put_string(json, "node", origin->query->node);
+}
+
+void status_write_saved_page(const struct status *status, const struct status_origin *origin,
+                             struct buffer *html)
 {
     struct buffer policy = {0};
     struct buffer json = {0};
@@ -118,6 +136,7 @@ void status_write_saved_page(const struct status *status, struct buffer *html)
 
     put_policy(&policy, false);
     json_begin_object(&writer, NULL);
+    put_origin(&writer, origin);
     status_write_json(status, json_begin_value(&writer, "status"));
     put_explanations(&writer, status);
     json_end_object(&writer);

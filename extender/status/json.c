@@ -76,9 +76,21 @@ static void put_pods(struct json_writer *json, const char *key, const struct sta
     json_end_array(json);
 }
 
+/* A device is dead once all its replicas are unhealthy. */
+static struct device_loads healthy_loads(const struct pool *pool)
+{
+    struct pool healthy = *pool;
+
+    healthy.devices -= (int32_t)max64(pool->capacity - pool->allocatable, 0) / pool->replicas;
+    if (healthy.devices < pool->devices) {
+        healthy.used = (int32_t)min64(pool->used, pool->allocatable);
+    }
+    return pool->allocatable > 0 ? pool_device_loads(&healthy) : (struct device_loads){0};
+}
+
 static void put_loads(struct json_writer *json, const struct pool *pool)
 {
-    const struct device_loads loads = pool_device_loads(pool);
+    const struct device_loads loads = healthy_loads(pool);
 
     json_begin_array(json, "perDevice");
     for (size_t i = 0; i < loads.count; i++) {
@@ -119,6 +131,7 @@ static void put_node(struct json_writer *json, const struct status_node *node, b
     json_put_optional(json, "name", node->object->name);
     json_put_optional(json, "model", node->model);
     json_put_optional(json, "state", node->state);
+    json_put_optional(json, "fault", node->fault);
     json_put_integer(json, "cards", node->cards);
     json_put_integer(json, "freeCpuMilli", node->cpu_free);
     json_put_integer(json, "freeMemoryBytes", node->memory_free);
@@ -141,9 +154,50 @@ static void put_summary(struct json_writer *json, const struct status *status)
     json_put_integer(json, "cards", status->cards);
     put_cards(json, "used", status->used);
     put_cards(json, "free", status->free);
+    put_cards(json, "freeUnavailable", status->free_unavailable);
     put_stranded(json, &status->stranded, true);
     json_put_unsigned(json, "waitingPods", status->waiting.total);
     json_put_unsigned(json, "podsInBreach", status->breaches.total);
+    json_end_object(json);
+}
+
+static void put_models(struct json_writer *json, const struct status_model *models)
+{
+    json_begin_array(json, "models");
+    for (const struct status_model *model = models; model; model = model->next) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "model", model->name);
+        json_put_integer(json, "free", model->free);
+        json_begin_array(json, "fits");
+        for (size_t size = 0; size < STATUS_POD_SIZES && model->fit_if_empty[size] > 0; size++) {
+            json_begin_object(json, NULL);
+            json_put_integer(json, "gpus", INT64_C(1) << size);
+            json_put_integer(json, "now", model->fit_now[size]);
+            json_put_integer(json, "together", status_fit_together(model, size));
+            json_end_object(json);
+        }
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_namespace(struct json_writer *json, const struct status_namespace *use)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", use->name);
+    put_cards(json, "cards", use->held);
+    json_begin_object(json, "cardsByMode");
+    for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
+        if (use->held_by_mode[mode] > 0) {
+            put_cards(json, mode_name(mode), use->held_by_mode[mode]);
+        }
+    }
+    json_end_object(json);
+    json_put_unsigned(json, "waitingPods", use->waiting);
+    if (use->longest_wait >= 0) {
+        json_put_integer(json, "longestWaitSeconds", use->longest_wait);
+    }
     json_end_object(json);
 }
 
@@ -189,13 +243,46 @@ void status_write_json(const struct status *status, struct buffer *json)
     if (status->stale_seconds > 0) {
         json_put_integer(&writer, "staleSeconds", status->stale_seconds);
     }
+    put_models(&writer, status->models);
     put_fits(&writer, status->fits);
+    json_begin_array(&writer, "namespaces");
+    for (size_t i = 0; i < status->namespace_count; i++) {
+        put_namespace(&writer, &status->namespaces[i]);
+    }
+    json_end_array(&writer);
     put_pods(&writer, "waiting", &status->waiting);
     put_pods(&writer, "breaches", &status->breaches);
     put_rejecting(&writer, status->rejecting);
     json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {
         put_node(&writer, &status->nodes[i], status->lists_pods);
+    }
+    json_end_array(&writer);
+    json_end_object(&writer);
+    buffer_putc(json, '\n');
+}
+
+static void put_found(struct json_writer *json, const char *key, const struct status_pods *pods)
+{
+    json_begin_object(json, key);
+    json_put_unsigned(json, "total", pods->total);
+    put_pods(json, "pods", pods);
+    json_end_object(json);
+}
+
+void status_write_pods_json(const struct status *status, struct buffer *json)
+{
+    struct json_writer writer = {.output = json};
+
+    json_begin_object(&writer, NULL);
+    put_found(&writer, "running", &status->running);
+    put_found(&writer, "waiting", &status->waiting);
+    put_found(&writer, "breaches", &status->breaches);
+    json_begin_array(&writer, "nodes");
+    for (size_t i = 0; i < status->node_count; i++) {
+        if (status->nodes[i].has_found_pods) {
+            json_put_string(&writer, NULL, status->nodes[i].object->name);
+        }
     }
     json_end_array(&writer);
     json_end_object(&writer);

@@ -23,6 +23,11 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
+static const char *model_text(const char *model)
+{
+    return *model ? model : "<unknown>";
+}
+
 /* Starts a table under a row of headings, which ends with NULL. */
 static struct table headed_table(bool colour, const char *const *headings)
 {
@@ -79,8 +84,7 @@ static void put_pool_row(struct table *table, const struct status_node *node,
                pool->phantom ? 0 : pool_free(pool));
     put_load_cell(table, pool);
     table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
-    table_cell(table, STYLE_PLAIN, "%s%s", *node->model ? node->model : "<unknown>",
-               pool->is_vgpu ? " (vGPU)" : "");
+    table_cell(table, STYLE_PLAIN, "%s%s", model_text(node->model), pool->is_vgpu ? " (vGPU)" : "");
     table_end_row(table);
 }
 
@@ -106,21 +110,94 @@ static void put_pools(const struct status *status, bool colour, struct buffer *t
     }
 }
 
-/* In physical cards. */
-static double free_on_closed_nodes(const struct status *status)
+static void put_faults(const struct status *status, bool colour, struct buffer *text)
 {
-    double cards = 0;
+    struct table table =
+        headed_table(colour, (const char *[]){"NODE", "STATE", "CAUSE", "MODEL", NULL});
 
     for (size_t i = 0; i < status->node_count; i++) {
         const struct status_node *node = &status->nodes[i];
 
-        for (size_t k = 0; k < node->pool_count && !same_text(node->state, "ready"); k++) {
-            const struct pool *pool = &node->pools[k].pool;
-
-            cards += pool->phantom ? 0 : pool_free(pool) * pool->unit_share;
+        if (node->fault) {
+            table_cell(&table, STYLE_PLAIN, "%s", node->object->name);
+            table_cell(&table, STYLE_BAD, "%s", node->state);
+            table_cell(&table, STYLE_PLAIN, "%s", node->fault);
+            table_cell(&table, STYLE_PLAIN, "%s", model_text(node->model));
+            table_end_row(&table);
         }
     }
-    return cards;
+    buffer_printf(text, "%sThe GPUs of these nodes are down:\n", text->length ? "\n" : "");
+    table_finish(&table, text);
+}
+
+static void put_models(const struct status_model *models, bool colour, struct buffer *text)
+{
+    struct table table = headed_table(
+        colour, (const char *[]){"MODEL", "FREE", "1 GPU", "2 GPUS", "4 GPUS", "8 GPUS", NULL});
+
+    for (const struct status_model *model = models; model; model = model->next) {
+        table_cell(&table, STYLE_PLAIN, "%s", model_text(model->name));
+        table_cell(&table, STYLE_PLAIN, "%" PRId64, model->free);
+        for (size_t size = 0; size < STATUS_POD_SIZES; size++) {
+            int64_t now = model->fit_now[size];
+            int64_t together = status_fit_together(model, size);
+
+            if (model->fit_if_empty[size] == 0) {
+                table_cell(&table, STYLE_DIM, "-");
+            } else {
+                table_cell(&table, now < together ? STYLE_WARNING : STYLE_PLAIN,
+                           "%" PRId64 " of %" PRId64, now, together);
+            }
+        }
+        table_end_row(&table);
+    }
+    buffer_puts(text, "Pods of whole GPUs that fit now, of those that would if the free cards "
+                      "were together:\n");
+    table_finish(&table, text);
+    buffer_putc(text, '\n');
+}
+
+static void put_wait_cell(struct table *table, int64_t seconds)
+{
+    const int64_t minute = 60;
+    const int64_t hour = 60 * minute;
+
+    if (seconds < 0) {
+        table_cell(table, STYLE_DIM, "-");
+    } else if (seconds < 2 * minute) {
+        table_cell(table, STYLE_PLAIN, "%" PRId64 "s", seconds);
+    } else if (seconds < 2 * hour) {
+        table_cell(table, STYLE_PLAIN, "%" PRId64 "m", seconds / minute);
+    } else {
+        table_cell(table, STYLE_PLAIN, "%" PRId64 "h", seconds / hour);
+    }
+}
+
+static void put_namespaces(const struct status *status, bool colour, struct buffer *text)
+{
+    struct table table = headed_table(
+        colour, (const char *[]){"NAMESPACE", "CARDS", "WAITING", "LONGEST WAIT", "BY MODE", NULL});
+
+    for (size_t i = 0; i < status->namespace_count; i++) {
+        const struct status_namespace *use = &status->namespaces[i];
+        struct buffer modes = {0};
+
+        for (enum gpu_mode mode = 0; mode < MODE_COUNT; mode++) {
+            if (use->held_by_mode[mode] > 0) {
+                buffer_printf(&modes, "%s%.12g %s", modes.length ? ", " : "",
+                              hundredths(use->held_by_mode[mode]), mode_name(mode));
+            }
+        }
+        table_cell(&table, STYLE_PLAIN, "%s", use->name);
+        table_cell(&table, STYLE_PLAIN, "%.12g", hundredths(use->held));
+        table_cell(&table, STYLE_PLAIN, "%zu", use->waiting);
+        put_wait_cell(&table, use->longest_wait);
+        table_cell(&table, STYLE_PLAIN, "%s", modes.length ? buffer_text(&modes) : "-");
+        table_end_row(&table);
+        buffer_free(&modes);
+    }
+    buffer_puts(text, "\nUse by namespace:\n");
+    table_finish(&table, text);
 }
 
 static void put_totals(const struct status *status, struct buffer *text)
@@ -137,7 +214,7 @@ static void put_totals(const struct status *status, struct buffer *text)
             buffer_printf(text, "  %.12g %s\n", cards, cause_names[cause]);
         }
     }
-    double closed = hundredths(free_on_closed_nodes(status));
+    double closed = hundredths(status->free_unavailable);
     if (closed > 0) {
         buffer_printf(
             text, "The free cards include %.12g on nodes that take no GPU pods now (see STATE).\n",
@@ -267,14 +344,35 @@ static void put_rejecting(const struct status_rejection *rejecting, bool colour,
     table_finish(&table, text);
 }
 
-void status_write_text(const struct status *status, bool colour, struct buffer *text)
+static void put_nodes(const struct status *status, bool colour, struct buffer *text)
 {
-    if (status->node_count == 0 || status->nodes[0].pool_count == 0) {
-        buffer_puts(text, status->node_count ? "The node has no GPUs.\n" : "No GPU nodes found.\n");
-    } else {
+    bool has_pools = false;
+    bool has_faults = false;
+
+    for (size_t i = 0; i < status->node_count; i++) {
+        has_pools |= status->nodes[i].pool_count > 0;
+        has_faults |= status->nodes[i].fault != NULL;
+    }
+    if (has_pools) {
         put_pools(status, colour, text);
         put_totals(status, text);
         put_fits(status->fits, colour, text);
+    } else if (!has_faults) {
+        buffer_puts(text, status->node_count ? "The node has no GPUs.\n" : "No GPU nodes found.\n");
+    }
+    if (has_faults) {
+        put_faults(status, colour, text);
+    }
+}
+
+void status_write_text(const struct status *status, bool colour, struct buffer *text)
+{
+    if (status->models && !status->lists_pods) {
+        put_models(status->models, colour, text);
+    }
+    put_nodes(status, colour, text);
+    if (status->namespace_count > 0 && !status->lists_pods) {
+        put_namespaces(status, colour, text);
     }
     for (size_t i = 0; i < status->node_count; i++) {
         if (status->nodes[i].pods.count > 0) {

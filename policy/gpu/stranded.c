@@ -51,36 +51,48 @@ static bool wants_pool(const struct shape *shape, const struct pool *pool)
            filter_pool(pool, (mode_set)shape->accept, shape->gpu_memory) == REFUSAL_NONE;
 }
 
-static void add_free_units(struct stranded *stranded, const struct node_info *node,
-                           const struct pool *pool, const struct weighted_shapes *shapes)
+/* The shapes that want one pool. */
+struct tally {
+    double by_shortage[STRANDING_COUNT + 1];
+    double suited; /* the weight of those that the empty node could hold */
+    bool is_wanted;
+};
+
+static void tally_shapes(struct tally *tally, const struct node_info *node, const struct pool *pool,
+                         const struct weighted_shape *items, size_t count)
 {
-    double cards = pool_free(pool) * pool->unit_share;
-    double weights[STRANDING_COUNT + 1] = {0};
-    double suited = 0;
-    bool wanted = false;
-
-    for (size_t i = 0; i < shapes->count; i++) {
-        const struct weighted_shape *item = &shapes->items[i];
-
+    for (const struct weighted_shape *item = items; count > 0; item++, count--) {
         if (!wants_pool(&item->shape, pool)) {
             continue;
         }
-        wanted = true;
+        tally->is_wanted = true;
         if (shape_suits_node(&item->shape, node)) {
-            weights[shortage(&item->shape, node)] += item->weight;
-            suited += item->weight;
+            tally->by_shortage[shortage(&item->shape, node)] += item->weight;
+            tally->suited += item->weight;
         }
     }
-    if (!wanted && pool->partitioned && shapes->count > 0) {
+}
+
+static void add_free_units(struct stranded *stranded, const struct node_info *node,
+                           const struct pool *pool, const struct gpu_demand *demand)
+{
+    double cards = pool_free(pool) * pool->unit_share;
+    struct tally tally = {0};
+
+    tally_shapes(&tally, node, pool, demand->blocked, demand->blocked_count);
+    if (tally.suited == 0) {
+        tally_shapes(&tally, node, pool, demand->usual.items, demand->usual.count);
+    }
+    if (!tally.is_wanted && pool->partitioned && demand->usual.count > 0) {
         add(stranded, STRANDING_MIG_PROFILE, cards);
     }
-    for (enum stranding cause = 0; suited > 0 && cause < STRANDING_COUNT; cause++) {
-        add(stranded, cause, cards * weights[cause] / suited);
+    for (enum stranding cause = 0; tally.suited > 0 && cause < STRANDING_COUNT; cause++) {
+        add(stranded, cause, cards * tally.by_shortage[cause] / tally.suited);
     }
 }
 
 void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
-                       const struct pool *pool, const struct weighted_shapes *shapes)
+                       const struct pool *pool, const struct gpu_demand *demand)
 {
     int64_t unhealthy = max64(pool->capacity - pool->allocatable, 0);
 
@@ -89,20 +101,74 @@ void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
     }
     add(stranded, STRANDING_UNHEALTHY, (double)unhealthy * pool->unit_share);
     if (pool_free(pool) > 0) {
-        add_free_units(stranded, node, pool, shapes);
+        add_free_units(stranded, node, pool, demand);
     }
 }
 
-struct weighted_shapes shapes_seen(const struct mix *mix, struct weighted_shape items[MIX_SLOTS])
+void gpu_demand_add_waiting(struct gpu_demand *demand, const struct pod_request *request)
 {
-    struct weighted_shapes shapes = {items, 0};
+    if (request->gpu_count == 0 || request->fault != REFUSAL_NONE) {
+        return;
+    }
+    const struct weighted_shape added = {shape_of(request), request->gpus[0].units};
+    struct weighted_shape *smallest = demand->blocked;
 
-    for (uint64_t slots = mix->occupied; slots;) {
-        const struct mix_slot *slot = &mix->slots[take_slot(&slots)];
+    for (size_t i = 0; i < demand->blocked_count; i++) {
+        struct weighted_shape *item = &demand->blocked[i];
 
-        if (slot->seen > 0) {
-            items[shapes.count++] = (struct weighted_shape){slot->shape, (double)slot->seen};
+        if (shape_compare(&item->shape, &added.shape) == 0) {
+            item->weight += added.weight;
+            return;
+        }
+        smallest = shape_compare(&item->shape, &smallest->shape) < 0 ? item : smallest;
+    }
+    if (demand->blocked_count < MIX_SLOTS) {
+        demand->blocked[demand->blocked_count++] = added;
+    } else if (shape_compare(&added.shape, &smallest->shape) > 0) {
+        *smallest = added;
+    }
+}
+
+static bool has_room(const struct shape *shape, const struct snapshot *snapshot)
+{
+    FOR_EACH_NODE(node, snapshot) {
+        if (node->hold == REFUSAL_NONE && shortage(shape, node) == STRANDING_COUNT &&
+            shape_suits_node(shape, node)) {
+            return true;
         }
     }
-    return shapes;
+    return false;
+}
+
+void gpu_demand_keep_blocked(struct gpu_demand *demand, const struct snapshot *snapshot)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < demand->blocked_count; i++) {
+        if (!has_room(&demand->blocked[i].shape, snapshot)) {
+            demand->blocked[kept++] = demand->blocked[i];
+        }
+    }
+    demand->blocked_count = kept;
+}
+
+void gpu_demand_read(struct gpu_demand *demand, const struct snapshot *snapshot)
+{
+    *demand = (struct gpu_demand){.usual.items = demand->seen};
+
+    /* Shapes that are merely expected strand nothing. */
+    for (uint64_t slots = snapshot->mix->occupied; slots;) {
+        const struct mix_slot *slot = &snapshot->mix->slots[take_slot(&slots)];
+
+        if (slot->seen > 0) {
+            demand->seen[demand->usual.count++] =
+                (struct weighted_shape){slot->shape, (double)slot->seen * slot->shape.units};
+        }
+    }
+    FOR_EACH_POD(info, snapshot->waiting) {
+        if (!info->pod->is_gated && !info->pod->terminating) {
+            gpu_demand_add_waiting(demand, info->request);
+        }
+    }
+    gpu_demand_keep_blocked(demand, snapshot);
 }

@@ -56,7 +56,7 @@ def test_the_table_shows_each_policy_and_a_gain(inputs):
     text = output_of(*inputs(TWO_NODES, SMALL_THEN_LARGE), "--policy", "stock,slicewise")
 
     rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
-    assert rows["stock"] == ["80.00%", "2.0", "1.0", "11.2", "0.0", "-", "0.0"]
+    assert rows["stock"] == ["80.00%", "2.0", "1.0", "14.0", "0.0", "-", "0.0"]
     assert "slicewise would refuse less GPU demand than stock: 0.00% refused against 80.00%" in text
     assert "\033" not in text
 

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from common.dumps import save
-from common.status_cluster import SMALL_SLICE, objects
+from common.status_cluster import SMALL_SLICE, mig_invalid_node, objects
 from harness import cpu_node, pod, run_slicewise, time_sliced_node, whole_node
+from harness.monitoring import scrape
 
 GIB = 2**30
 
@@ -44,10 +45,99 @@ def test_stranded_cards_are_counted_by_cause(report):
     assert (summary["nodes"], summary["nodesWithoutGpus"], summary["cards"]) == (7, 1, 18)
     assert summary["used"] == pytest.approx(2 + 3 / 4 + 1 / 7, abs=0.001)
     assert summary["free"] == pytest.approx(18 - 1 - summary["used"], abs=0.001)
-    # Five pods could use big once it is empty, and only huge does not fit its six free cards.
-    assert stranded["scattered"] == 6 / 5
+    # huge waits, and big could hold it if it were empty.
+    assert stranded["scattered"] == 6
     assert (stranded["shortOfCpu"], stranded["shortOfMemory"], stranded["unhealthy"]) == (2, 2, 1)
     assert stranded["unwantedMigProfile"] == pytest.approx(4 / 7, abs=0.001)
+
+
+def scattered_cluster():
+    """47 cards are free on 7 of 20 nodes, and one-GPU pods hold the other 113."""
+    used = [1] * 5 + [2] * 2 + [8] * 13
+    items = [whole_node(f"n{index}", 8) for index in range(len(used))]
+    for index, count in enumerate(used):
+        items += [pod(f"p{index}-{each}", 1, node=f"n{index}") for each in range(count)]
+    return items
+
+
+def test_every_command_strands_the_cards_that_a_waiting_pod_cannot_use(serve, tmp_path):
+    dump = save(tmp_path, [*scattered_cluster(), pod("large", 8)])
+    printed, simulated = (
+        json.loads(run_slicewise(command, "--snapshot", dump, "-o", "json").stdout)
+        for command in ("status", "simulate")
+    )
+    metrics = scrape(serve("--snapshot", dump))
+
+    assert printed["summary"]["free"] == printed["summary"]["stranded"]["total"] == 47
+    assert simulated["asPlaced"]["strandedGPUs"] == 47
+    assert metrics['gpus_stranded{mode="whole",cause="scattered"}'] == 47
+
+
+@pytest.mark.parametrize("others", [
+    [whole_node("full", 8), pod("large", 8, node="full")],
+    [whole_node("empty", 8), pod("large", 8)],
+], ids=["running", "with room"])
+def test_other_pods_strand_cards_by_their_share_of_the_gpus(report, others):
+    stranded = report(items=scattered_cluster() + others)["summary"]["stranded"]
+
+    assert stranded["total"] == pytest.approx(47 * 8 / (113 + 8), abs=0.001)
+
+
+def test_a_gated_pod_strands_nothing(report):
+    gated = pod("large", 8, spec={"schedulingGates": [{"name": "example.com/quota"}]})
+
+    assert report(items=[*scattered_cluster(), gated])["summary"]["stranded"]["total"] == 0
+
+
+def test_the_first_table_gives_the_pods_that_fit_each_model(status, report):
+    closed = {**whole_node("closed", 8), "spec": {"unschedulable": True}}
+    small = whole_node("small", 2, labels={"nvidia.com/gpu.product": "Tesla-T4"})
+    items = [*scattered_cluster(), closed, small]
+
+    h100, t4 = rows(status(items=items))[2:4]
+
+    assert " ".join(h100[1:]) == "47 47 of 47 21 of 23 7 of 11 0 of 5"
+    assert " ".join(t4) == "Tesla-T4 2 2 of 2 1 of 1 - -"
+    assert report(items=items)["models"][0]["fits"][3] == {"gpus": 8, "now": 0, "together": 5}
+
+
+def test_use_is_given_by_namespace(status, report):
+    items = objects()
+    for name, hour in [("early", 9), ("late", 12)]:
+        items.append(pod(name, 16, namespace="team"))
+        items[-1]["metadata"]["creationTimestamp"] = f"2026-01-01T{hour:02}:00:00Z"
+
+    default, team = report(items=items)["namespaces"]
+
+    assert default["cardsByMode"] == {"whole": 2, "mig": 0.143, "time-sliced": 0.5}
+    assert (team["cards"], team["waitingPods"], team["longestWaitSeconds"]) == (0.25, 2, 3 * 3600)
+    assert "team 0.25 2 3h 0.25 time-sliced".split() in rows(status(items=items))
+    assert names(report("-n", "team")["namespaces"]) == ["team"]
+
+
+@pytest.mark.parametrize("node, state, cause", [
+    (mig_invalid_node("a"), "mig_invalid", "MIG"),
+    (cpu_node("a", labels={"nvidia.com/gpu.count": "8"}), "no_capacity", "none is advertised"),
+])
+def test_a_node_whose_gpus_are_down_is_listed_with_the_cause(status, report, node, state, cause):
+    (listed,) = report(items=[node])["nodes"]
+
+    assert listed["state"] == state and cause in listed["fault"]
+    for done in status(items=[node]), status("a", items=[node]), status(items=[node, *objects()]):
+        assert re.search(rf"^a +{state} .*{cause}", done.stdout, re.MULTILINE)
+
+
+def test_the_largest_pod_has_some_cpu(report):
+    items = [whole_node("a", 8, cpu=4), pod("hog", cpu=4, node="a"), whole_node("b", 2)]
+
+    assert [fit["node"] for fit in report(items=items)["largestFits"]] == ["b"]
+
+
+def test_a_search_of_any_length_is_answered(serve, tmp_path):
+    slicewise = serve("--snapshot", save(tmp_path, objects()))
+
+    assert slicewise.get("/api/pods?search=" + "a" * 1024).json()["running"]["total"] == 0
+    assert slicewise.get("/api/pods?search=" + "a" * 1025).status == 400
 
 
 def test_the_largest_pod_is_given_for_each_resource_and_mode(report):

@@ -1,12 +1,15 @@
 """The status page, served and saved, in headless Chromium.
 
-Each test leaves a screenshot in its temporary folder.
+Each test leaves a wide and a narrow screenshot in its temporary folder.
 """
 
+import re
+
 import pytest
+from selenium.webdriver.common.keys import Keys
 
 from common.dumps import save
-from common.status_cluster import objects
+from common.status_cluster import mig_invalid_node, objects
 from harness import pod, run_slicewise, time_sliced_node, whole_node
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;#?%"
@@ -31,29 +34,92 @@ def show(request, page, serve, tmp_path):
 def test_the_page_says_in_words_what_it_shows_in_colour(show, page):
     show(objects())
 
-    assert "1.2 scattered, 2 short of CPU" in page.texts("#summary")[0]
+    assert "6 scattered, 2 short of CPU" in page.texts("#summary")[0]
+    assert page.texts("#models td")[1:] == ["11", "7 of 11", "3 of 5", "1 of 2", "0 of 1"]
+    assert page.texts("#namespaces td")[5:8] == ["team", "0.25", "0.25 time-sliced"]
     assert "whole: 2 used, 6 free" in page.texts("[data-node=big]")[0]
     assert page.texts("[data-node=sliced] .device") == ["~2/4", "~1/4"]
     assert page.texts("[data-node=broken] .device") == ["W", "×"]
     assert "team/strict" in page.texts("#breaches")[0]
 
     page.click("[data-node=sliced]")
-    page.wait_for("#node", "ReplicaSet/web")
-    assert "estimate" in page.texts("#node")[0]
-    page.click("#node .close")
-    page.click("summary")
-    page.wait_for("details", "default/train")
+    page.wait_for("#detail", "ReplicaSet/web")
+    assert "estimate" in page.texts("#detail")[0]
+    page.click("#detail .close")
+    page.expect("#detail:not([hidden])", [])
+    page.click("#waiting a")
+    page.wait_for("#detail", "default/train")
     assert page.errors() == []
 
 
-def test_search_narrows_nodes_and_pods(show, page):
+def test_small_amounts_and_dead_cards_are_shown_as_they_are(show, page):
+    dead = time_sliced_node("dead", cards=2, replicas=4)
+    dead["status"]["allocatable"]["nvidia.com/gpu"] = "4"
+    show([
+        dead,
+        mig_invalid_node("invalid"),
+        {**whole_node("closed", 8), "spec": {"unschedulable": True}},
+        *(pod(f"web-{index}", 1, node="dead") for index in range(3)),
+        pod("small", 9, memory="64Mi"),
+    ])
+
+    assert page.texts("[data-node=dead] .device") == ["~3/4", "×"]
+    assert "mig invalid" in page.texts("[data-node=invalid]")[0]
+    assert "1 CPU, 64Mi" in page.texts("#waiting")[0]
+    assert re.search(r"0\.25\s*free\s+and 8 on nodes that are cordoned", page.texts("#summary")[0])
+
+
+def test_search_finds_nodes_pods_namespaces_and_owners(show, page):
     show(objects())
 
-    page.search("WHOLE memory")
-    assert page.texts(".tile b") == ["no-memory"]
-    assert page.texts("summary") == []
-    page.search("huge")
-    assert (len(page.texts(".tile")), len(page.texts("summary"))) == (0, 1)
+    for words, nodes, running, waiting in [
+        ("WHOLE memory", ["no-memory"], [], []),
+        ("huge", [], [], ["default/huge"]),
+        ("team/", ["sliced"], ["team/strict"], []),
+        ("replicaset/TRAINER default", ["big"], ["default/train"], []),
+    ]:
+        page.search(words)
+        page.expect(".tile b", nodes)
+        page.expect("#running td:first-child", running)
+        page.expect("#waiting td:first-child", waiting)
+
+
+def test_each_view_has_an_address_that_survives_reload_and_back(show, page):
+    show(objects())
+    page.search("web")
+    page.expect(".tile b", ["sliced"])
+    page.click("#running a")
+    page.expect("#detail h2", ["default/web-1"])
+    page.click("#detail p a")
+    page.expect("#detail h2", ["sliced"])
+
+    assert page.browser.current_url.endswith("#search=web&node=sliced")
+    page.browser.refresh()
+    page.wait_for("#detail", "team/strict")
+    page.expect(".tile b", ["sliced"])
+    page.browser.back()
+    page.expect("#detail h2", ["default/web-1"])
+    page.browser.back()
+    page.expect("#detail:not([hidden])", [])
+    page.browser.back()
+    page.expect("#node-count", ["7"])
+    assert page.errors() == []
+
+
+def test_a_saved_copy_gives_its_time_cluster_and_filter(page, tmp_path):
+    dump = save(tmp_path, objects())
+    saved = tmp_path / "status.html"
+    done = run_slicewise("status", "--html", "--snapshot", dump, "-n", "team", "-l", "pool")
+    saved.write_text(done.stdout)
+    page.open(saved.as_uri() + "#node=big")
+
+    assert re.fullmatch(
+        rf"Saved on [\d-]+ at [\d:]+ UTC from the snapshot {re.escape(str(dump))}; "
+        "only nodes with pool; only pods of the namespace team",
+        page.texts("#freshness")[0],
+    )
+    page.wait_for("#detail", "lists only the pods of the namespace team")
+    assert "No GPU pods" not in page.texts("#detail")[0]
 
 
 def test_hostile_text_stays_text(show, page):
@@ -63,10 +129,13 @@ def test_hostile_text_stays_text(show, page):
         pod(f"waiting{HOSTILE}", 1, accept=HOSTILE, spec={"nodeSelector": {"a": HOSTILE}}),
     ])
     page.click(".tile")
-    page.click("summary")
-
-    for place in [".tile b", ".tile small", "#node td", "#breaches", "#fits", "details div"]:
+    for place in [".tile b", ".tile small", "#detail td", "#breaches", "#fits", "#models"]:
         page.wait_for(place, HOSTILE)
+    page.click("#waiting a")
+    page.wait_for("#detail h2", f"waiting{HOSTILE}")
+    page.wait_for("#detail table", HOSTILE)
+    page.search(HOSTILE)
+    page.wait_for("#running", HOSTILE)
     assert page.texts("img") == []
     assert page.errors() == []
 
@@ -86,13 +155,59 @@ def test_five_thousand_nodes_stay_usable(show, page):
         name = f"node-{index:04}"
         items.append(whole_node(name, 8) if index % 700 < 500 else time_sliced_node(name, 2, 4))
         items.append(pod(f"on-{name}", index * index % 9, node=name))
-    show([*items, *(pod(f"waiting-{index:02}", 9) for index in range(11))])
+    show([*items, *(pod(f"waiting-{index:03}", 9) for index in range(150))])
 
     assert len(page.texts("#map .cell")) == 5000
     page.click("[data-node=node-0001]")
-    page.wait_for("#node", "on-node-0001")
-    page.click("details:last-child summary")
-    page.wait_for("details:last-child div", "default/waiting-10")
-    page.search("node-4999")
-    assert page.texts(".tile b") == ["node-4999"]
+    page.wait_for("#detail", "on-node-0001")
+    page.search("on-node-4999")
+    page.expect(".tile b", ["node-4999"])
+    page.expect("#running td:first-child", ["default/on-node-4999"])
+    page.search("waiting-149")
+    page.expect("#waiting a", ["default/waiting-149"])
+    page.click("#waiting a")
+    page.wait_for("#detail", "9 × gpu")
+    page.search("default/")
+    page.wait_for("#running h2", "100 of 3,333")
+    assert page.texts("#running a")[0] == "default/on-node-0001"
     assert page.errors() == []
+
+
+def uneven_cluster():
+    """A pod waits for 8 GPUs. Most nodes have none free or one, and node-150 has seven."""
+    items = [pod("large", 8)]
+    for index in range(200):
+        name = f"node-{index:03}"
+        used = 1 if index == 150 else 7 + index % 2
+        items += [whole_node(name, 8), pod(f"on-{name}", used, node=name)]
+    return items
+
+
+def test_the_nodes_that_strand_most_stand_out(show, page):
+    show(uneven_cluster())
+    cells = [f"[data-node=node-{index}]" for index in (150, 152, 151)]
+
+    assert [page.texts(cell)[0] for cell in cells] == ["7", "1", "W"]
+    assert len({page.style(cell, "box-shadow") for cell in cells}) == 3
+
+    page.click("#views a")
+    page.expect("#table tr:nth-child(2) a", ["node-150"])
+    page.click("#table th:first-child a")
+    page.expect("#table tr:nth-child(2) a", ["node-000"])
+    page.click("#table .pages a")
+    page.browser.refresh()
+    page.expect("#table tr:nth-child(2) a", ["node-100"])
+
+
+def test_the_keyboard_reaches_every_node(show, page):
+    show(uneven_cluster())
+
+    page.press("/")
+    page.expect_focus("#search")
+    page.press(Keys.TAB, Keys.TAB, Keys.TAB, Keys.END, Keys.ARROW_LEFT, Keys.ENTER)
+    page.expect_focus("#detail")
+    page.wait_for("#detail", "on-node-198")
+    page.press(Keys.ESCAPE)
+    page.expect_focus("[data-node=node-198]")
+    page.press(Keys.TAB)
+    page.expect_focus("aside *")

@@ -1,4 +1,4 @@
-"""The status page in headless Chromium. A test leaves a screenshot in its temporary folder."""
+"""The status page in headless Chromium. A test leaves screenshots in its temporary folder."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 from harness import PATIENCE, wait_until
 
@@ -31,8 +32,22 @@ class Page:
 
     def search(self, text):
         box = self.browser.find_element(By.ID, "search")
-        box.clear()
+        box.send_keys(Keys.CONTROL, "a")
         box.send_keys(text)
+
+    def expect(self, selector, texts):
+        wait_until(lambda: self.texts(selector) == texts, f"{texts} as {selector}")
+
+    def press(self, *keys):
+        for key in keys:
+            self.browser.switch_to.active_element.send_keys(key)
+
+    def expect_focus(self, selector):
+        script = "return document.activeElement.matches(arguments[0])"
+        wait_until(lambda: self.browser.execute_script(script, selector), f"focus on {selector}")
+
+    def style(self, selector, name):
+        return self.browser.find_element(By.CSS_SELECTOR, selector).value_of_css_property(name)
 
     def errors(self):
         """Script errors, failed loads and breaches of the Content-Security-Policy."""
@@ -72,4 +87,7 @@ def page(browser, tmp_path):
     page.errors()
     yield page
     browser.save_screenshot(str(tmp_path / "page.png"))
+    browser.set_window_size(420, 900)
+    browser.save_screenshot(str(tmp_path / "narrow.png"))
+    browser.set_window_size(1280, 900)
     browser.get("about:blank")

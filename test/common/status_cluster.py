@@ -5,6 +5,15 @@ from harness import cpu_node, mig_mixed_node, mps_node, pod, time_sliced_node, w
 SMALL_SLICE = "nvidia.com/mig-1g.10gb"
 
 
+def mig_invalid_node(name):
+    """Its cards have several profiles under the single strategy, so it advertises none."""
+    return cpu_node(name, labels={
+        "nvidia.com/gpu.count": "0",
+        "nvidia.com/gpu.product": "NVIDIA-A100-SXM4-80GB-MIG-INVALID",
+        "nvidia.com/mig.strategy": "single",
+    })
+
+
 def objects():
     """One pod waits for 8 GPUs, and `strict` is on a mode that it does not accept."""
     broken = whole_node("broken", 2)

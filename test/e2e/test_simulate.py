@@ -1,7 +1,5 @@
 """`slicewise simulate` on a live cluster."""
 
-import pytest
-
 from common.simulation import POLICIES, TWO_NODES, means, report_of
 from harness import pod
 
@@ -16,4 +14,4 @@ def test_a_live_cluster_and_its_snapshot_give_one_answer(cluster, control_plane,
 
     assert live == report_of("simulate", "--snapshot", snapshot)
     assert means(live) == {**dict.fromkeys(POLICIES, 0), "stock": 80}
-    assert live["asPlaced"]["strandedGPUs"] == pytest.approx(14 * 0.8)
+    assert live["asPlaced"]["strandedGPUs"] == 14

@@ -17,7 +17,12 @@ def test_a_cluster_its_dump_and_the_server_agree(cluster, control_plane, start_s
     slicewise = start_slicewise()
     live = run_slicewise("status", "-o", "json", "--kubeconfig", control_plane.reader_kubeconfig)
 
-    assert json.loads(live.stdout) == report() == slicewise.get("/api/status").json()
+    reports = [json.loads(live.stdout), slicewise.get("/api/status").json()]
+    for each in reports:
+        # The dump's pods have no creation time.
+        assert each["namespaces"][0].pop("longestWaitSeconds") >= 0
+
+    assert reports == [report(), report()]
     assert slicewise.get("/api/status?node=sliced").json() == report("sliced")
     assert slicewise.get("/api/status?node=absent").status == 404
 

@@ -100,7 +100,7 @@ TEST_LOOP(only_stock_scatters_small_pods_in_the_way_of_a_large_one, POLICY_COUNT
     ck_assert_metric(outcome, REFUSED, scatters ? 80 : 0);
     ck_assert_metric(outcome, LARGE_PODS_REFUSED, scatters);
     if (scatters) {
-        ck_assert_metric(outcome, STRANDED, 14 * 0.8);
+        ck_assert_metric(outcome, STRANDED, 14);
     }
 }
 

@@ -36,7 +36,7 @@ static struct stranded stranded_on(const struct node_info *node, struct shape sh
 
     items[0].shape.accept = MODES_ALL;
     stranded_add_pool(&stranded, node, node->pools,
-                      &(struct weighted_shapes){items, LENGTH(items)});
+                      &(struct gpu_demand){.usual = {items, LENGTH(items)}});
     return stranded;
 }
 
@@ -72,7 +72,7 @@ TEST(no_profile_is_unwanted_before_any_pod_is_known)
 
     add_node(store, "a", MIG_7);
     const struct node_info *node = store_find_node(store, "a")->node;
-    stranded_add_pool(&stranded, node, node->pools, &(struct weighted_shapes){0});
+    stranded_add_pool(&stranded, node, node->pools, &(struct gpu_demand){0});
 
     ck_assert_double_eq(stranded.total, 0);
 }

@@ -1,6 +1,8 @@
 // Builds elements. Text enters the page only as text nodes, never as markup.
 "use strict";
 
+const MOST_ROWS = 100; // as STATUS_PAGE_PODS
+
 /** @typedef {Node | string | false} Content False stands for nothing. */
 
 /** @param {Content[]} contents */
@@ -27,13 +29,23 @@ function byId(id) {
 
 /**
  * Replaces an element's contents, unless they are the same: that would lose the user's selection.
+ * A link that had the focus passes it to the one that stands in for it.
  * @param {HTMLElement} parent
  * @param {Content[]} contents
  */
 function fill(parent, ...contents) {
   const fresh = element("div", "", ...contents);
   if (fresh.innerHTML !== parent.innerHTML) {
+    const links = [...parent.querySelectorAll("a")];
+    const index = links.findIndex((each) => each === document.activeElement);
     parent.replaceChildren(...fresh.childNodes);
+    if (index >= 0) {
+      const after = [...parent.querySelectorAll("a")];
+      const heir = after.find((each) => each.href === links[index].href) || after[index];
+      if (heir) {
+        heir.focus({ preventScroll: true });
+      }
+    }
   }
 }
 
@@ -56,7 +68,7 @@ function arrange(parent, children) {
 }
 
 /**
- * @param {string[]} headings
+ * @param {Content[]} headings
  * @param {Content[][]} rows
  */
 function table(headings, rows) {
@@ -95,7 +107,29 @@ function counted(count, noun) {
  */
 function sizeText(cpuMilli, memoryBytes) {
   const gibibytes = Math.floor((memoryBytes / 2 ** 30) * 10) / 10;
-  return `${cpuMilli / 1000} CPU, ${gibibytes}Gi`;
+  const memory = gibibytes >= 1 ? `${gibibytes}Gi` : `${Math.floor(memoryBytes / 2 ** 20)}Mi`;
+  return `${cpuMilli / 1000} CPU, ${memory}`;
+}
+
+/** @param {number} seconds */
+function ageText(seconds) {
+  if (seconds < 120) {
+    return `${seconds}s`;
+  }
+  return seconds < 7200 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
+}
+
+/**
+ * @param {number} shown
+ * @param {number} total
+ */
+function shareText(shown, total) {
+  return shown === total ? figure(total) : `${figure(shown)} of ${figure(total)}`;
+}
+
+/** @param {unknown} error */
+function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
 }
 
 /** @param {string} code such as "not_ready" */

@@ -1,34 +1,30 @@
-// The panels about pods: on one node, in breach, waiting, and lately placed.
+// The panels about pods: one pod, those on one node, found, in breach, waiting, and lately placed.
 "use strict";
 
 const MOST_DECISIONS = 20;
-
-/** @type {Map<string, HTMLDetailsElement>} The waiting pods' entries, which stay open or shut. */
-let waitingEntries = new Map();
-
-/** @param {Pod} pod */
-function podName(pod) {
-  return `${pod.namespace}/${pod.name}`;
-}
 
 /** @param {Pod} pod */
 function gpusText(pod) {
   return pod.gpus.map((gpu) => `${gpu.units} × ${shortResource(gpu.resource)}`).join(", ");
 }
 
-/**
- * @param {number} shown
- * @param {number} total
- */
-function shareText(shown, total) {
-  return shown === total ? figure(total) : `${figure(shown)} of ${figure(total)}`;
+/** @param {Pod} pod */
+function needsText(pod) {
+  return `${gpusText(pod)}, ${sizeText(pod.cpuMilli, pod.memoryBytes)}`;
 }
 
-/** @param {GpuNode} node */
-function describeSharing(node) {
+/** @param {Pod} pod */
+function ownerLink(pod) {
+  const owner = ownerText(pod);
+  return owner ? link({ search: `${pod.namespace}/ ${owner}` }, owner) : "none";
+}
+
+/** @param {string} name */
+async function describeNodeNamed(name) {
+  const node = await findNode(name);
   const rows = (node.tenants || []).map((pod) => [
-    pod.ownerName ? `${pod.ownerKind}/${pod.ownerName}` : "none",
-    podName(pod) + (pod.arriving ? " (arriving)" : ""),
+    ownerLink(pod),
+    element("span", "", podLink(podName(pod)), pod.arriving ? " (arriving)" : ""),
     gpusText(pod),
   ]);
   const room = sizeText(node.freeCpuMilli, node.freeMemoryBytes);
@@ -36,42 +32,15 @@ function describeSharing(node) {
   if (node.pools.some((pool) => pool.perDeviceEstimated)) {
     lines.push("~ is an estimate: the kubelet picks the device, and does not say which.");
   }
+  if (saved && saved.namespace) {
+    lines.push(`This copy lists only the pods of the namespace ${saved.namespace}.`);
+  } else if (rows.length === 0) {
+    lines.push("No GPU pods.");
+  }
   return [
     ...lines.map((line) => element("p", "", line)),
-    rows.length > 0 ? table(["Owner", "Pod", "GPUs"], rows) : element("p", "", "No GPU pods."),
+    rows.length > 0 && table(["Owner", "Pod", "GPUs"], rows),
   ];
-}
-
-/**
- * @param {Status} status
- * @param {string[]} words
- */
-function showBreaches({ breaches, summary }, words) {
-  const rows = breaches
-    .map((pod) => [podName(pod), pod.node || "", pod.breachText || ""])
-    .filter((row) => matches(words, row.join(" ")));
-  byId("breaches").hidden = summary.podsInBreach === 0;
-  fill(
-    byId("breaches"),
-    heading("In breach", shareText(rows.length, summary.podsInBreach)),
-    rows.length > 0 && table(["Pod", "Node", "Problem"], rows)
-  );
-}
-
-/**
- * @param {RejectingNode[]} nodes
- * @param {string[]} words
- */
-function showRejecting(nodes, words) {
-  const rows = nodes
-    .map(({ node, pods, reason, message }) => [node, figure(pods), message || reason])
-    .filter((row) => matches(words, row.join(" ")));
-  byId("rejecting").hidden = nodes.length === 0;
-  fill(
-    byId("rejecting"),
-    heading("Kubelets that reject pods", shareText(rows.length, nodes.length)),
-    rows.length > 0 && table(["Node", "Pods", "Message"], rows)
-  );
 }
 
 /** @param {Explanation} explanation */
@@ -79,7 +48,7 @@ function describeExplanation({ summary, suggestions, groups, notEvaluated }) {
   const rows = groups.map(({ count, verdict, nodes: [nearest] }) => [
     figure(count),
     verdict,
-    nearest.detail ? `${nearest.node}: ${nearest.detail}` : nearest.node,
+    element("span", "", nodeLink(nearest.node), nearest.detail ? `: ${nearest.detail}` : ""),
   ]);
   return [
     element("p", "", summary),
@@ -89,64 +58,86 @@ function describeExplanation({ summary, suggestions, groups, notEvaluated }) {
   ];
 }
 
+/** @param {unknown} error */
+function describeError(error) {
+  return [element("p", "alarm", messageOf(error))];
+}
+
+/** @param {string} name */
+async function describePodNamed(name) {
+  const pod = await findPod(name);
+  const [made] = await findDecisions({ pod: name, limit: "1" });
+  const decision =
+    made !== undefined &&
+    element("p", "", "Last decision: ", outcome(made), `; ${groundsText(made)}`);
+  if (!pod) {
+    const where = saved ? "in this copy" : "running or waiting";
+    return [element("p", "", `No GPU pod of this name is ${where}.`), decision];
+  }
+  return [
+    element("p", "", ...(pod.node ? ["On ", nodeLink(pod.node)] : ["Waiting"])),
+    element("p", "", needsText(pod)),
+    element("p", "", "Owner: ", ownerLink(pod)),
+    pod.breachText !== undefined && element("p", "alarm", `It ${pod.breachText}`),
+    decision,
+    ...(pod.node ? [] : await explain(name).then(describeExplanation, describeError)),
+  ];
+}
+
 /**
- * @param {string} name
- * @param {HTMLDetailsElement} entry
- * @param {Explainer} explainer
+ * @param {string} id
+ * @param {string} title
+ * @param {PodList} list
+ * @param {string[]} headings after the pod's
+ * @param {(pod: Pod) => Content[]} cells
  */
-async function showExplanation(name, entry, explainer) {
-  if (!entry.open) {
-    return;
-  }
-  const body = /** @type {HTMLElement} */ (entry.lastElementChild);
-  try {
-    fill(body, ...describeExplanation(await explainer(name)));
-  } catch (error) {
-    fill(body, element("p", "alarm", messageOf(error)));
-  }
+function showPods(id, title, { pods, total }, headings, cells) {
+  const rows = pods.map((pod) => [podLink(podName(pod)), ...cells(pod)]);
+  const note = shareText(rows.length, total) + (rows.length < total ? ": search for more" : "");
+  byId(id).hidden = total === 0;
+  fill(byId(id), heading(title, note), table(["Pod", ...headings], rows));
 }
 
-/** @param {Explainer} explainer */
-async function refreshExplanations(explainer) {
-  for (const [name, entry] of waitingEntries) {
-    await showExplanation(name, entry, explainer);
-  }
-}
-
-/**
- * @param {Pod} pod
- * @param {Explainer} explainer
- */
-function drawWaiting(pod, explainer) {
-  const needs = `${gpusText(pod)}, ${sizeText(pod.cpuMilli, pod.memoryBytes)}`;
-  const title = element("summary", "", `${podName(pod)} `, element("small", "", needs));
-  const entry = document.createElement("details");
-  entry.append(title, element("div", ""));
-  entry.addEventListener("toggle", () => showExplanation(podName(pod), entry, explainer));
-  return entry;
+/** @param {Found} found */
+function showFound({ running, waiting, breaches }) {
+  showPods("running", "Running GPU pods", running, ["Owner", "Node", "GPUs"], (pod) => [
+    ownerLink(pod),
+    nodeLink(pod.node || ""),
+    gpusText(pod),
+  ]);
+  showPods("waiting", "Waiting, oldest first", waiting, ["Requests"], (pod) => [needsText(pod)]);
+  showPods("breaches", "In breach", breaches, ["Node", "Problem"], (pod) => [
+    nodeLink(pod.node || ""),
+    pod.breachText || "",
+  ]);
 }
 
 /**
- * @param {Status} status
+ * @param {RejectingNode[]} nodes
  * @param {string[]} words
- * @param {Explainer} explainer
  */
-function showWaiting({ waiting, summary }, words, explainer) {
-  const found = waiting.filter((pod) => matches(words, `${podName(pod)} ${gpusText(pod)}`));
-  const before = waitingEntries;
-  waitingEntries = new Map(
-    found.map((pod) => [podName(pod), before.get(podName(pod)) || drawWaiting(pod, explainer)])
+function showRejecting(nodes, words) {
+  const rows = nodes
+    .filter(({ node, reason, message }) => matches(words, `${node} ${message || reason}`))
+    .map(({ node, pods, reason, message }) => [nodeLink(node), figure(pods), message || reason]);
+  byId("rejecting").hidden = rows.length === 0;
+  fill(
+    byId("rejecting"),
+    heading("Kubelets that reject pods", shareText(rows.length, nodes.length)),
+    table(["Node", "Pods", "Message"], rows)
   );
-  fill(byId("waiting-count"), shareText(found.length, summary.waitingPods));
-  arrange(byId("waiting-pods"), [...waitingEntries.values()]);
 }
 
 /** @param {Decision} decision */
-function outcomeText({ chosen, bound }) {
+function outcome({ chosen, bound, passed }) {
   if (bound) {
-    return chosen && chosen !== bound ? `${bound} (we chose ${chosen})` : bound;
+    const dissent = chosen && chosen !== bound ? ` (we chose ${chosen})` : "";
+    return element("span", "", nodeLink(bound), dissent);
   }
-  return chosen ? `${chosen} (not bound)` : "none";
+  if (chosen) {
+    return element("span", "", nodeLink(chosen), " (not bound)");
+  }
+  return passed > 0 ? "left to kube-scheduler" : "none";
 }
 
 /** @param {Decision} decision */
@@ -158,26 +149,23 @@ function groundsText({ passed, offered, refusals, best }) {
   return [`${passed} of ${offered} passed`, ...refused, ...costs].join(", ");
 }
 
-/** @param {number} seconds */
-function ageText(seconds) {
-  if (seconds < 120) {
-    return `${seconds}s`;
-  }
-  return seconds < 7200 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
-}
-
 /**
- * @param {Decision[] | null} decisions null on a saved page
+ * @param {string} id
+ * @param {string} title
+ * @param {Decision[]} decisions
  * @param {string[]} words
  */
-function showDecisions(decisions, words) {
-  const rows = (decisions || [])
-    .map((made) => [ageText(made.ageSeconds), made.pod, outcomeText(made), groundsText(made)])
-    .filter((row) => matches(words, row.join(" ")));
-  const absence = decisions ? "None." : "Only a running server keeps them.";
+function showDecisions(id, title, decisions, words) {
+  const found = decisions.filter((made) =>
+    matches(words, [made.pod, made.bound, made.chosen, groundsText(made)].join(" "))
+  );
+  const rows = found
+    .slice(0, MOST_ROWS)
+    .map((made) => [ageText(made.ageSeconds), podLink(made.pod), outcome(made), groundsText(made)]);
+  byId(id).hidden = rows.length === 0;
   fill(
-    byId("decisions"),
-    heading("Recent decisions", ""),
-    rows.length > 0 ? table(["Age", "Pod", "Node", "Why"], rows.slice(0, MOST_DECISIONS)) : absence
+    byId(id),
+    heading(title, words.length > 0 ? shareText(rows.length, found.length) : "the latest"),
+    table(["Age", "Pod", "Node", "Why"], rows)
   );
 }

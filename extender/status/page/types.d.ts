@@ -7,6 +7,7 @@ interface Summary {
   cards: number;
   used: number;
   free: number;
+  freeUnavailable: number;
   stranded: Stranded;
   waitingPods: number;
   podsInBreach: number;
@@ -43,6 +44,7 @@ interface GpuNode {
   name: string;
   model: string;
   state: string;
+  fault?: string;
   cards: number;
   freeCpuMilli: number;
   freeMemoryBytes: number;
@@ -66,9 +68,37 @@ interface RejectingNode {
   message?: string;
 }
 
+interface Model {
+  model: string;
+  free: number;
+  fits: { gpus: number; now: number; together: number }[];
+}
+
+interface NamespaceUse {
+  name: string;
+  cards: number;
+  cardsByMode: Record<string, number>;
+  waitingPods: number;
+  longestWaitSeconds?: number;
+}
+
+interface PodList {
+  total: number;
+  pods: Pod[];
+}
+
+interface Found {
+  running: PodList;
+  waiting: PodList;
+  breaches: PodList;
+  nodes: string[];
+}
+
 interface Status {
   summary: Summary;
   staleSeconds?: number;
+  models: Model[];
+  namespaces: NamespaceUse[];
   largestFits: Fit[];
   waiting: Pod[];
   breaches: Pod[];
@@ -77,11 +107,14 @@ interface Status {
 }
 
 interface Saved {
+  time: string;
+  cluster: string;
+  selector: string | null;
+  namespace: string | null;
+  node: string | null;
   status: Status;
   explanations: Explanation[];
 }
-
-type Explainer = (pod: string) => Promise<Explanation>;
 
 interface RankedNode {
   node: string;

@@ -3,6 +3,7 @@
 #define SLICEWISE_POLICY_GPU_STRANDED_H
 
 #include "policy/gpu/mix.h"
+#include "policy/model/snapshot.h"
 
 enum stranding {
     STRANDING_SCATTERED, /* too few free devices on one node */
@@ -14,7 +15,7 @@ enum stranding {
     STRANDING_COUNT,
 };
 
-/* Only the ratios between weights matter. */
+/* The weight is the GPUs that its pods ask for. Only ratios within one resource matter. */
 struct weighted_shape {
     struct shape shape;
     double weight;
@@ -31,14 +32,27 @@ struct stranded {
     double total;
 };
 
-/* The mix's shapes, in `items`, but for those that are merely expected: they strand nothing. */
-struct weighted_shapes shapes_seen(const struct mix *mix, struct weighted_shape items[MIX_SLOTS]);
+/* The pods for which cards are stranded. It borrows from them, and must not be copied. */
+struct gpu_demand {
+    struct weighted_shapes usual;             /* running and waiting */
+    struct weighted_shape blocked[MIX_SLOTS]; /* waiting, with room on no node; the largest */
+    size_t blocked_count;
+    struct weighted_shape seen[MIX_SLOTS]; /* `usual` may point here */
+};
 
-/* Adds one pool's share. Its free units are stranded for a shape that the empty node could
- * hold and that does not fit now; the result is the weighted mean over such shapes. So an empty
- * node strands nothing but unhealthy devices and unwanted MIG instances. */
+/* Of the cluster's own pods. */
+void gpu_demand_read(struct gpu_demand *demand, const struct snapshot *snapshot);
+
+/* For other pods: set `usual`, add each pod that waits, and then drop those that have room. */
+void gpu_demand_add_waiting(struct gpu_demand *demand, const struct pod_request *request);
+void gpu_demand_keep_blocked(struct gpu_demand *demand, const struct snapshot *snapshot);
+
+/* Adds one pool's share. Its free units are stranded for a shape that the empty node could hold
+ * and that does not fit now. The result is the weighted mean over the blocked shapes that the node
+ * could hold, or without any, over the usual ones. So an empty node strands nothing but unhealthy
+ * devices and unwanted MIG instances. */
 void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
-                       const struct pool *pool, const struct weighted_shapes *shapes);
+                       const struct pool *pool, const struct gpu_demand *demand);
 
 void stranded_add(struct stranded *sum, const struct stranded *part);
 

@@ -1,0 +1,17 @@
+/* The sums in a status: of cards, by model and by namespace. */
+#ifndef SLICEWISE_STATUS_TOTALS_H
+#define SLICEWISE_STATUS_TOTALS_H
+
+#include "status.h"
+
+void totals_add_node(struct status *status, const struct status_node *node);
+
+/* A table of namespaces starts as NULL. `node` is NULL for a pod that waits. */
+struct namespace_entry;
+void namespaces_add_pod(struct namespace_entry **table, struct status *status,
+                        const struct pod_info *info, const struct node_info *node);
+
+/* Moves the table into the status. */
+void namespaces_finish(struct namespace_entry **table, struct status *status);
+
+#endif
