@@ -23,6 +23,7 @@ bool lacks(struct check *check, const struct facts *facts, enum topic topic);
 typedef void check_function(struct check *check, const struct facts *facts);
 
 check_function check_rights;
+check_function check_running;
 check_function check_config;
 check_function check_nodes;
 check_function check_plugin_config;

@@ -6,6 +6,7 @@ static const struct {
     check_function *run;
 } all_checks[] = {
     {"rights", check_rights},
+    {"running", check_running},
     {"config", check_config},
     {"nodes", check_nodes},
     {"device-plugin", check_plugin_config},

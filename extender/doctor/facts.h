@@ -19,6 +19,7 @@ enum topic {
     TOPIC_DEPLOYMENTS,
     TOPIC_RESOURCE_SLICES,
     TOPIC_AUTOSCALER_STATUS,
+    TOPIC_LEASES,
     TOPIC_COUNT,
 };
 
@@ -40,6 +41,7 @@ struct sighting {
 struct setup {
     struct yaml_file file;
     const char *fault; /* why it cannot be read, in which case it has only a name */
+    const char *lease; /* namespace/name; NULL if it names none */
     bool is_installed;
     struct setup *next;
 };
@@ -64,6 +66,11 @@ struct facts {
     struct sighting *admission_accounts; /* likewise for the admission webhook, if it runs apart */
     struct sighting *gpu_slices;         /* node or ResourceSlice, and the DRA driver */
     struct sighting *refused_pods;       /* pod, and kube-scheduler's message that quotes ours */
+    struct sighting *unanswered_pods;    /* pod, and the error of kube-scheduler's call to us */
+    struct sighting *scaled_to_zero;     /* Deployment */
+    struct sighting *unready;            /* Deployment or DaemonSet pod, and what is wrong */
+    struct sighting *held_leases;        /* lease, and its holder */
+    size_t ready_pods;                   /* of the extender */
     const char *autoscaler;              /* its name; NULL if none was seen */
 };
 

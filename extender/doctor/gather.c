@@ -4,8 +4,8 @@
 #include "base/http_status.h"
 #include "decode/decode.h"
 #include "decode/dump.h"
-#include "facts.h"
 #include "kube/informer.h"
+#include "setup.h"
 
 enum {
     REPLY_LIMIT_BYTES = 64 * 1024 * 1024,
@@ -25,6 +25,7 @@ static const struct {
                            " in slicewise's namespace, and name that with -n"},
     [TOPIC_RESOURCE_SLICES] = {"ResourceSlice", "resourceslices", ""},
     [TOPIC_AUTOSCALER_STATUS] = {"ConfigMap", "configmaps", " in kube-system"},
+    [TOPIC_LEASES] = {"Lease", "leases", " in slicewise's namespace"},
 };
 
 /* Configs */
@@ -297,6 +298,27 @@ static bool read_cluster(struct facts *facts, struct error *error)
     return true;
 }
 
+static void read_lease(struct facts *facts, struct setup *setup)
+{
+    const struct yaml_node *election = yaml_member(setup->file.root, "leaderElection");
+    const char *name = text_or(election, "resourceName", NULL);
+    const char *namespace_name = text_or(election, "resourceNamespace", "kube-system");
+
+    if (!name || !is_set(election, "leaderElect")) {
+        return;
+    }
+    setup->lease = arena_printf(facts->arena, "%s/%s", namespace_name, name);
+    if (facts->request->client) {
+        list(facts, TOPIC_LEASES,
+             collection_path(facts, "/apis/coordination.k8s.io/v1", namespace_name, "leases"),
+             arena_printf(facts->arena, "metadata.name=%s", name));
+    } else {
+        facts->gaps[TOPIC_LEASES] =
+            (struct gap){"a snapshot does not show whether kube-scheduler renews its lease",
+                         "run on the cluster"};
+    }
+}
+
 static void list_pods(struct facts *facts)
 {
     struct pod_list all = snapshot_pods(facts->cluster);
@@ -321,6 +343,10 @@ bool facts_gather(struct facts *facts, struct error *error)
     adopt_plugin_config(facts);
     list_pods(facts);
     read_setups(facts);
+    facts->gaps[TOPIC_LEASES] = (struct gap){0};
+    for (struct setup *setup = facts->setups; setup; setup = setup->next) {
+        read_lease(facts, setup);
+    }
     return true;
 }
 

@@ -62,6 +62,8 @@ static void review_ignored_resources(struct check *check, const struct facts *fa
 
 void check_managed_resources(struct check *check, const struct facts *facts)
 {
+    size_t reviewed = 0;
+
     if (lacks_setup(check, facts) || lacks(check, facts, TOPIC_NODES)) {
         return;
     }
@@ -70,8 +72,13 @@ void check_managed_resources(struct check *check, const struct facts *facts)
         FOR_EACH_NODE(node, facts->cluster) {
             for (size_t i = 0; i < node->pool_count; i++) {
                 review_resource(check, facts, setup, node->pools[i].resource);
+                reviewed++;
             }
         }
     }
-    pass(check, "pods reach slicewise for every GPU resource of the nodes");
+    if (reviewed == 0) {
+        skip(check, "no node advertises a GPU resource", "run again once one does");
+    } else {
+        pass(check, "the config sends slicewise the pods of every GPU resource of the nodes");
+    }
 }

@@ -48,8 +48,12 @@ void check_other_schedulers(struct check *check, const struct facts *facts)
             report_stray_pod(check, facts, info);
         }
     }
-    pass(check, say(check, "of %zu GPU pod%s, none names another scheduler", count,
-                    count == 1 ? "" : "s"));
+    if (count == 0) {
+        skip(check, "there is no GPU pod", "run again once there is one");
+    } else {
+        pass(check, say(check, "of %zu GPU pod%s, none names another scheduler", count,
+                        count == 1 ? "" : "s"));
+    }
 }
 
 void check_dra(struct check *check, const struct facts *facts)

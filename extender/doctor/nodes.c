@@ -137,9 +137,36 @@ static void examine_rejections(struct check *check, const struct facts *facts,
     }
 }
 
+static bool has_count_labels(struct check *check, const struct node_info *node)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (same_text(pool_label(check, node, &node->pools[i], "count"), "none")) {
+            return false;
+        }
+    }
+    return node->pool_count > 0;
+}
+
+static void conclude_nodes(struct check *check, size_t gpu_nodes, size_t labelled)
+{
+    const char *agree = say(check, "labels and capacity agree on %zu GPU node%s", labelled,
+                            labelled == 1 ? "" : "s");
+
+    if (labelled == 0) {
+        skip(check, "no GPU node has a count label to compare its capacity with",
+             "run GPU Feature Discovery on NVIDIA's nodes");
+    } else if (labelled < gpu_nodes) {
+        pass(check,
+             say(check, "%s; no count label to compare on %zu more", agree, gpu_nodes - labelled));
+    } else {
+        pass(check, agree);
+    }
+}
+
 void check_nodes(struct check *check, const struct facts *facts)
 {
     size_t gpu_nodes = 0;
+    size_t labelled = 0;
 
     if (lacks(check, facts, TOPIC_NODES)) {
         return;
@@ -151,14 +178,14 @@ void check_nodes(struct check *check, const struct facts *facts)
             examine_pool(check, facts, node, &node->pools[i]);
         }
         gpu_nodes += node->pool_count > 0;
+        labelled += has_count_labels(check, node);
     }
     if (gpu_nodes == 0 && !check->findings) {
         add_warning(
             check, "no_gpus", NULL, "no node advertises a GPU that slicewise knows",
             "install NVIDIA's GPU Operator, or name another vendor's resource in nodeRules");
     }
-    pass(check, say(check, "labels and capacity agree on %zu GPU node%s", gpu_nodes,
-                    gpu_nodes == 1 ? "" : "s"));
+    conclude_nodes(check, gpu_nodes, labelled);
 }
 
 static const struct plugin_config *find_key(const struct plugin_configs *plugins, const char *key)
@@ -260,14 +287,14 @@ void check_plugin_config(struct check *check, const struct facts *facts)
 
         if (key) {
             compare_node(check, facts, node, key);
-            compared++;
+            compared += node->pool_count > 0 && is_nvidia_resource(node->pools[0].resource);
         }
     }
     if (compared > 0) {
         pass(check, say(check, "the ConfigMap agrees with %zu node%s", compared,
                         compared == 1 ? "" : "s"));
     } else if (facts->cluster->plugins) {
-        skip(check, "no node selects a key of the ConfigMap",
+        skip(check, "no node with NVIDIA's GPUs selects a key of the ConfigMap",
              "set devicePlugin.defaultKey to the ClusterPolicy's devicePlugin.config.default");
     } else {
         pass(check, "there is no ConfigMap, and no node selects one");

@@ -1,8 +1,14 @@
 /* What each kind of object has to tell. */
+#include "base/clock.h"
 #include "base/log.h"
 #include "decode/decode.h"
 #include "facts.h"
 #include "policy/model/memory.h"
+
+enum {
+    /* Allowed between the clock of a lease's holder and ours. */
+    CLOCK_SKEW_SECONDS = 30,
+};
 
 static void note(struct facts *facts, struct sighting **list, const char *where, const char *what)
 {
@@ -111,8 +117,27 @@ static void take_refusal(struct facts *facts, const cJSON *pod)
         if (json_string_is(condition, "reason", "Unschedulable") && message &&
             strstr(message, " slicewise: ")) {
             note(facts, &facts->refused_pods, full_name(facts, pod), message);
+        } else if (json_string_is(condition, "reason", "SchedulerError") && message &&
+                   strstr(message, ":10288/")) {
+            note(facts, &facts->unanswered_pods, full_name(facts, pod), message);
         }
     }
+}
+
+static void take_daemon(struct facts *facts, const cJSON *pod)
+{
+    const cJSON *conditions = json_array(json_object(pod, "status"), "conditions");
+    const cJSON *condition = NULL;
+
+    note_account(facts, &facts->extender_accounts, pod, json_object(pod, "spec"));
+    cJSON_ArrayForEach(condition, conditions) {
+        if (json_string_is(condition, "type", "Ready") &&
+            json_string_is(condition, "status", "True")) {
+            facts->ready_pods++;
+            return;
+        }
+    }
+    note(facts, &facts->unready, full_name(facts, pod), "the DaemonSet's pod is not ready");
 }
 
 static void take_pod(struct facts *facts, const cJSON *json)
@@ -129,7 +154,7 @@ static void take_pod(struct facts *facts, const cJSON *json)
     }
     /* Beside the default scheduler there is no Deployment. */
     if (!pod->finished && same_text(pod->owner_kind, "DaemonSet") && is_installed(facts, json)) {
-        note_account(facts, &facts->extender_accounts, json, json_object(json, "spec"));
+        take_daemon(facts, json);
     }
     if (!pod->finished && !pod->node_name) {
         take_refusal(facts, json);
@@ -170,6 +195,19 @@ static void take_resource_slice(struct facts *facts, const cJSON *json)
     }
 }
 
+static size_t count_ready(struct facts *facts, const cJSON *deployment)
+{
+    int64_t ready = json_integer(json_object(deployment, "status"), "readyReplicas", 0);
+
+    if (json_integer(json_object(deployment, "spec"), "replicas", 1) == 0) {
+        note(facts, &facts->scaled_to_zero, full_name(facts, deployment), "");
+    } else if (ready <= 0) {
+        note(facts, &facts->unready, full_name(facts, deployment),
+             "no pod of the Deployment is ready");
+    }
+    return ready > 0 ? (size_t)ready : 0;
+}
+
 static void take_deployment(struct facts *facts, const cJSON *json)
 {
     const cJSON *pod_spec = json_object(json_object(json_object(json, "spec"), "template"), "spec");
@@ -177,8 +215,24 @@ static void take_deployment(struct facts *facts, const cJSON *json)
     if (is_installed(facts, json)) {
         take_images(facts, json, pod_spec);
         note_account(facts, &facts->extender_accounts, json, pod_spec);
+        facts->ready_pods += count_ready(facts, json);
     } else if (is_part(facts, json, "slicewise-admission")) {
         note_account(facts, &facts->admission_accounts, json, pod_spec);
+        count_ready(facts, json);
+    }
+}
+
+static void take_lease(struct facts *facts, const cJSON *json)
+{
+    const cJSON *spec = json_object(json, "spec");
+    const char *holder = json_string(spec, "holderIdentity");
+    const char *renew_time = json_string(spec, "renewTime");
+    int64_t renewed = 0;
+
+    if (holder && *holder && renew_time && clock_parse_rfc3339(renew_time, &renewed) &&
+        facts->now - renewed - CLOCK_SKEW_SECONDS <=
+            json_integer(spec, "leaseDurationSeconds", 0)) {
+        note(facts, &facts->held_leases, full_name(facts, json), holder);
     }
 }
 
@@ -194,5 +248,7 @@ void facts_take(struct facts *facts, const char *kind, const cJSON *object)
         take_resource_slice(facts, object);
     } else if (same_text(kind, "Deployment")) {
         take_deployment(facts, object);
+    } else if (same_text(kind, "Lease") && facts->request->client) {
+        take_lease(facts, object);
     }
 }

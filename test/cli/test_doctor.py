@@ -5,7 +5,7 @@ import yaml
 
 from common.diagnosis import Diagnosis
 from common.dumps import dump
-from harness import ROOT, pod, reference, run_slicewise, whole_node
+from harness import ROOT, cpu_node, pod, reference, run_slicewise, whole_node
 
 RECOMMENDED = ROOT / "config/kube-scheduler.yaml"
 GPU = "nvidia.com/gpu"
@@ -14,6 +14,29 @@ GPU = "nvidia.com/gpu"
 def test_a_snapshot_passes_only_what_it_shows():
     diagnosis = Diagnosis("--snapshot", "-", stdin=dump(*reference.nodes()))
     assert diagnosis.named("skipped") == set(diagnosis.checks) - {"nodes"}
+
+
+def test_nothing_passes_for_want_of_anything_to_compare():
+    given = ["--snapshot", "-", "--scheduler-config", RECOMMENDED]
+    unlabelled = cpu_node("bare", resources={GPU: 8})
+    assert "nodes" not in Diagnosis(*given, stdin=dump(unlabelled)).named("passed")
+    without_gpus = Diagnosis(*given, stdin=dump(cpu_node("cpu"), pod("web", node="cpu")))
+    assert without_gpus.named("passed") == {"scheduler-config"}
+
+
+def test_pods_that_wait_for_a_dead_scheduler_or_extender():
+    old, new, failed = pod("old", 1), pod("new", 1), pod("failed", 1)
+    old["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z"
+    new["metadata"]["creationTimestamp"] = "2026-01-01T00:05:00Z"
+    condition = {"type": "PodScheduled", "status": "False", "reason": "SchedulerError"}
+    condition["message"] = 'Post "http://127.0.0.1:10288/filter": connection refused'
+    failed["status"] = {"conditions": [condition]}
+    given = ["--snapshot", "-", "--scheduler-config", RECOMMENDED]
+    diagnosis = Diagnosis(*given, stdin=dump(*reference.nodes(), old, new, failed))
+    assert diagnosis.subjects("running") == {
+        "pods_untried": ["default/old"],
+        "pods_unanswered": ["default/failed"],
+    }
 
 
 @pytest.fixture

@@ -1,10 +1,49 @@
 """`slicewise doctor` on a cluster where the chart or the manifests are installed."""
 
+import json
+
 from common.diagnosis import Diagnosis
 from harness import ROOT, Cluster, ControlPlane, cpu_node, pod, rbac, reference, wait_until
 from harness.control_plane import find_tool
 from harness.helm import Helm
 from harness.replica import Replica
+
+
+def report_ready(plane, count):
+    """Do what the Deployment's controller would."""
+    status = json.dumps({"status": {"replicas": count, "readyReplicas": count}})
+    patch = ["--subresource=status", "--type=merge", "-p", status]
+    plane.kubectl("patch", "deployment/slicewise", "-n", "slicewise", *patch)
+
+
+def test_a_dead_installation(running, tmp_path):
+    plane = running(ControlPlane(tmp_path))
+    cluster = Cluster(plane.api)
+    cluster.create(*reference.nodes())
+    plane.kubectl("create", "namespace", "slicewise")
+    Helm(find_tool("helm"), tmp_path, plane.admin_kubeconfig).install()
+    admin = ["--kubeconfig", plane.admin_kubeconfig]
+    ours = ["slicewise/slicewise"]
+    assert Diagnosis(*admin).subjects("running") == {"not_ready": ours, "no_leader": ours}
+
+    plane.kubectl("scale", "deployment/slicewise", "-n", "slicewise", "--replicas=0")
+    cluster.create(pod("waits", 1, spec={"schedulerName": "slicewise"}), pod("not-ours"))
+    assert Diagnosis(*admin).subjects("running") == {
+        "scaled_to_zero": ours,
+        "no_leader": ours,
+        "pods_untried": ["default/waits"],
+    }
+
+    plane.kubectl("scale", "deployment/slicewise", "-n", "slicewise", "--replicas=1")
+    report_ready(plane, 1)
+    spec = {"holderIdentity": "gone", "leaseDurationSeconds": 15}
+    spec["renewTime"] = "2020-01-01T00:00:00.000000Z"
+    lease = {"metadata": {"name": "slicewise"}, "spec": spec}
+    plane.api.post("/apis/coordination.k8s.io/v1/namespaces/slicewise/leases", lease)
+    assert Diagnosis(*admin).codes("running") == {"no_leader", "pods_untried"}
+
+    plane.kubectl("delete", "deployment/slicewise", "-n", "slicewise")
+    assert "nothing_runs" in Diagnosis(*admin).codes("running")
 
 
 def test_the_installed_chart(running, tmp_path):
@@ -19,6 +58,7 @@ def test_the_installed_chart(running, tmp_path):
     cluster.place(pod("train", 1, accept="whole", spec={"schedulerName": "slicewise"}))
     admin = ["--kubeconfig", plane.admin_kubeconfig]
 
+    report_ready(plane, 1)
     healthy = Diagnosis(*admin, "--server", f"http://127.0.0.1:{replica.ports[10288]}")
     assert healthy.named("passed") == set(healthy.checks)
     assert "rights" in Diagnosis("--kubeconfig", replica.kubeconfig).named("passed")
@@ -37,7 +77,7 @@ def test_the_installed_chart(running, tmp_path):
     assert sick.subjects("scheduler-version") == {"scheduler_skew": ["slicewise/slicewise"]}
     assert sick.subjects("other-schedulers") == {"other_scheduler": ["default/stray"]}
     assert sick.codes("config") == {"observe_only"}
-    assert "4 GPU nodes" in sick.checks["nodes"]["summary"]
+    assert "3 GPU nodes; no count label to compare on 1 more" in sick.checks["nodes"]["summary"]
 
     saved = plane.kubectl("get", "nodes,pods,configmaps,deployments", "-A", "-o", "yaml")
     offline = Diagnosis("--snapshot", "-", stdin=saved)
@@ -70,8 +110,11 @@ def test_the_rights_of_slicewises_own_accounts(running, tmp_path):
 
     plane.kubectl("delete", "clusterrolebinding", "slicewise:slicewise:admission")
     wait_until(lambda: Diagnosis(*admin).codes("rights"), "the loss of the webhook's rights")
-    finding, lesser = Diagnosis(*admin).checks["rights"]["findings"]
-    assert lesser["code"] == "account_cannot_read_plugin_config"
+    finding, *lesser = Diagnosis(*admin).checks["rights"]["findings"]
+    assert {each["code"] for each in lesser} == {
+        "account_cannot_read_plugin_config",
+        "account_cannot_read_optional",
+    }
     assert "slicewise/slicewise-admission" in finding["message"]
     assert finding["subjects"] == ["list nodes", "list pods", "watch nodes", "watch pods"]
 
@@ -84,6 +127,7 @@ def test_the_rights_of_slicewises_own_accounts(running, tmp_path):
     plane.api.post("/api/v1/namespaces/kube-system/pods", daemon)
     beside = [*admin, "-n", "kube-system"]
     assert {"rights", "config"} <= Diagnosis(*beside).named("passed")
+    assert Diagnosis(*beside).subjects("running")["not_ready"] == ["kube-system/extender"]
     plane.kubectl("delete", "clusterrolebinding", "slicewise-extender")
     wait_until(lambda: Diagnosis(*beside).codes("rights"), "the loss of the daemon's rights")
     assert Diagnosis(*beside).codes("rights") >= {"account_cannot_read", "account_cannot_wake"}
