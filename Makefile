@@ -5,7 +5,7 @@
 # make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
 # make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender
-# make bench-placement [TRACE=folder] [OPTIONS=--help]   GPUs wasted, beside other schedulers
+# make bench-placement [TRACE=folder] [ITP=folder] [OPTIONS=--help]   GPUs wasted, and waits
 
 VERSION := 0.2.0
 BUILD   ?= build
@@ -162,7 +162,8 @@ bench-scrape:
 bench-placement:
 	@test/setup/packages.sh build demo >&2
 	@$(MAKE) -j$(JOBS) all >&2
-	@$(PYTHON) -m bench.placement $(if $(TRACE),--trace '$(TRACE)') $(OPTIONS)
+	@$(PYTHON) -m bench.placement $(if $(TRACE),--trace '$(TRACE)') \
+	    $(if $(ITP),--itp '$(ITP)') $(OPTIONS)
 
 .PHONY: test-versions manifests
 

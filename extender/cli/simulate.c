@@ -188,6 +188,7 @@ const struct command simulate_command = {
                "  slicewise simulate\n"
                "  kubectl get nodes,pods -A -o json | slicewise simulate --snapshot - --churn\n"
                "  slicewise simulate --workload jobs.yaml --load 100 --plot refused.svg\n"
+               "  slicewise simulate --queue --churn\n"
                "  slicewise simulate --right-size --churn\n"
                "  slicewise simulate --config a.yaml --config b.yaml --seeds 20 -o json\n",
     .run = run,

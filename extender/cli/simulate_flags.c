@@ -144,6 +144,14 @@ static bool check_combinations(struct invocation *invocation, const struct argum
                                           2 * CHURN_WARM_UP_SECONDS);
         return false;
     }
+    if (request->study.testbed.queues && !churns &&
+        (request->workload_paths.count == 0 || arguments->load.text)) {
+        return refuse(invocation,
+                      "waiting needs pods that end: add --churn, or --workload without --load");
+    }
+    if (request->study.testbed.queues && request->plot_path) {
+        return refuse(invocation, "--plot draws refusals, so pods cannot wait");
+    }
     if (names_contain(&request->workload_paths, "-") &&
         names_contain(&request->source.snapshots, "-")) {
         return refuse(invocation, "only one of --snapshot and --workload can be standard input");
@@ -199,6 +207,8 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
          .text = &arguments.load.text},
         {"churn", NULL, "drawn pods come and go, at --load or else 95%",
          .enabled = &request->study.churns},
+        {"queue", NULL, "a pod that finds no node waits; compare the waits",
+         .enabled = &request->study.testbed.queues},
         {"warm-up", "SECONDS", "count only pods that arrive from then on",
          .text = &arguments.warm_up.text},
         {"keep-pods", NULL, "start from the nodes as they are loaded now",

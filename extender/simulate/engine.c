@@ -1,10 +1,9 @@
 /* The loop that every policy shares: find nodes with room, score them, take the best. */
 #include <stdlib.h>
 
-#include "decode/decode.h"
 #include "policy/schedule/fit.h"
 #include "policy/schedule/sampling.h"
-#include "run.h"
+#include "timeline.h"
 
 enum {
     /* How often the cluster is measured during a run in which pods leave. */
@@ -22,30 +21,6 @@ static const struct {
     [POLICY_FGD] = {"fgd", fgd_start, fgd_score},
     [POLICY_POOLED] = {"pooled", pooled_start, NULL},
     [POLICY_SLICEWISE] = {"slicewise", NULL, extender_score},
-};
-
-/* What became of one job. */
-struct stay {
-    bool placed;
-    bool held_back; /* nodes had room, and filter refused them all */
-    bool wrong_mode;
-    bool too_small;
-    bool renamed;
-    struct sim_node *target;
-    struct pooled_claim claim;
-};
-
-struct departure {
-    double time;
-    size_t job;
-};
-
-struct timeline {
-    const struct workload *workload;
-    struct stay *stays;
-    struct departure *departures; /* by time */
-    size_t departure_count;
-    size_t departed;
 };
 
 const char *policy_kind_name(enum policy_kind kind)
@@ -152,91 +127,33 @@ static struct sim_node *best_choice(struct run *run)
     return tied_count > 0 ? tied[random_below(&run->random, tied_count)].target : NULL;
 }
 
-static void schedule(struct run *run, const struct job *job, struct stay *stay)
+bool schedule(struct run *run, struct stay *stay)
 {
+    const struct job *job = &stay->job;
+
     find_choices(run, job);
     bool has_room = run->choice_count > 0;
 
     if (run->pooled) {
-        stay->placed = has_room && pooled_take(run, &job->request, &stay->claim);
-        stay->wrong_mode = stay->placed && stay->claim.wrong_mode;
-        return;
+        bool is_taken = has_room && pooled_take(run, &job->request, &stay->claim);
+
+        stay->wrong_mode = is_taken && stay->claim.wrong_mode;
+        return is_taken;
     }
     if (has_room) {
         store_put_pod_on(run->store, job->pod, NULL);
         policies[run->policy->kind].score(run, job);
     }
     stay->target = best_choice(run);
+    stay->held_back = has_room && !stay->target;
     if (!stay->target) {
-        stay->held_back = has_room;
-        store_remove_pod(run->store, job->pod->uid);
-        return;
+        return false;
     }
     store_put_pod_on(run->store, job->pod, stay->target->node->object->name);
     stay->target->version++;
-    stay->placed = true;
     stay->wrong_mode = is_wrong_mode(stay->target->node, &job->request);
     stay->too_small = is_too_small(stay->target->node, &job->request);
-}
-
-static void arrive(struct run *run, const struct job *job, struct stay *stay)
-{
-    const struct job admitted = job_admitted(run, job);
-
-    schedule(run, &admitted, stay);
-    stay->renamed = admitted.pod != job->pod;
-    pod_release(admitted.pod);
-}
-
-static void depart(struct run *run, const struct job *job, const struct stay *stay)
-{
-    if (stay->target) {
-        store_remove_pod(run->store, job->pod->uid);
-        stay->target->version++;
-    } else if (stay->placed) {
-        pooled_give_back(run, &job->request, &stay->claim);
-    }
-}
-
-static int by_time(const void *left, const void *right)
-{
-    const struct departure *a = left;
-    const struct departure *b = right;
-
-    if (a->time != b->time) {
-        return a->time < b->time ? -1 : 1;
-    }
-    return (a->job > b->job) - (a->job < b->job);
-}
-
-static void plan_timeline(struct arena *arena, struct timeline *timeline)
-{
-    const struct workload *workload = timeline->workload;
-
-    timeline->stays = ARENA_NEW(arena, struct stay, workload->count);
-    timeline->departures = ARENA_NEW(arena, struct departure, workload->count);
-    for (size_t i = 0; i < workload->count; i++) {
-        if (isfinite(workload->jobs[i].end)) {
-            timeline->departures[timeline->departure_count++] =
-                (struct departure){workload->jobs[i].end, i};
-        }
-    }
-    qsort(timeline->departures, timeline->departure_count, sizeof *timeline->departures, by_time);
-}
-
-/* A pod that ends just as another arrives makes room for it. */
-static void depart_before(struct run *run, struct timeline *timeline, size_t arriving)
-{
-    const struct job *jobs = timeline->workload->jobs;
-
-    for (; timeline->departed < timeline->departure_count; timeline->departed++) {
-        const struct departure *next = &timeline->departures[timeline->departed];
-
-        if (next->time > jobs[arriving].arrival || next->job >= arriving) {
-            break;
-        }
-        depart(run, &jobs[next->job], &timeline->stays[next->job]);
-    }
+    return true;
 }
 
 /* Where no pod ever ends, those that were refused are still waiting. Else they have left. */
@@ -304,15 +221,19 @@ static void play(struct run *run, struct timeline *timeline, struct outcome *out
     }
     /* Measured after every `stride` counted arrivals, ending with the last. */
     size_t counted = workload->count - first;
-    size_t stride = timeline->departure_count > 0 ? counted / MEASUREMENTS + 1 : counted + 1;
+    size_t stride = workload_has_ends(workload) ? counted / MEASUREMENTS + 1 : counted + 1;
     size_t measurements = (counted + stride - 1) / stride;
 
     for (size_t i = 0; i < workload->count; i++) {
-        depart_before(run, timeline, i);
-        arrive(run, &workload->jobs[i], &timeline->stays[i]);
+        timeline_advance(run, timeline, workload->jobs[i].arrival);
+        timeline_arrive(run, timeline, i);
         if (i >= first && (workload->count - 1 - i) % stride == 0) {
             measure(run, timeline, 1 / (double)measurements, outcome);
         }
+    }
+    if (run->testbed->queues) {
+        timeline_advance(run, timeline, INFINITY);
+        count_waits(timeline, first, outcome->metrics);
     }
     count_pods(timeline, first, outcome->metrics);
 }
@@ -321,15 +242,16 @@ struct outcome replay(const struct testbed *testbed, const struct workload *work
                       const struct policy *policy, uint64_t seed)
 {
     struct run run = {testbed, policy, .random = random_from(seed, STREAM_TIES)};
-    struct timeline timeline = {.workload = workload};
     struct outcome outcome = {0};
 
     copy_cluster(&run);
     if (policies[policy->kind].start) {
         policies[policy->kind].start(&run);
     }
-    plan_timeline(&run.arena, &timeline);
+    struct timeline timeline = timeline_begin(&run, workload);
+
     play(&run, &timeline, &outcome);
+    timeline_end(&timeline);
     store_free(run.store);
     arena_free(&run.arena);
     return outcome;

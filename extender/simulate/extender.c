@@ -58,7 +58,7 @@ static void drop_refused_choices(struct run *run)
 void extender_score(struct run *run, const struct job *job)
 {
     double worth = (double)run->policy->extender_weight * POINTS_PER_EXTENDER_SCORE;
-    int64_t now_ms = llround(job->arrival * 1000);
+    int64_t now_ms = llround(run->now * 1000);
     struct decision filter = ask_about_choices(run, job);
 
     decide_filter(run->store, &filter, now_ms);

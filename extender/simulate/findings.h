@@ -6,6 +6,7 @@
 
 enum {
     MAX_IGNORED = 16,
+    MINUTE = 60,
 };
 
 /* Something in the input that a replay does not honour. */

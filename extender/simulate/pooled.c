@@ -93,17 +93,24 @@ static void charge(struct pooled *pooled, const struct pod_request *request,
     }
 }
 
+bool pooled_has_room(const struct run *run, const struct pod_request *request)
+{
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        if (!choose_pool(run, request, &request->gpus[i])) {
+            return false;
+        }
+    }
+    return request->cpu_milli <= run->pooled->cpu_milli &&
+           request->memory_bytes <= run->pooled->memory_bytes;
+}
+
 bool pooled_take(struct run *run, const struct pod_request *request, struct pooled_claim *claim)
 {
-    if (request->cpu_milli > run->pooled->cpu_milli ||
-        request->memory_bytes > run->pooled->memory_bytes) {
+    if (!pooled_has_room(run, request)) {
         return false;
     }
     for (size_t i = 0; i < request->gpu_count; i++) {
         claim->pools[i] = choose_pool(run, request, &request->gpus[i]);
-        if (!claim->pools[i]) {
-            return false;
-        }
         claim->wrong_mode |= !accepts(request, claim->pools[i]);
     }
     charge(run->pooled, request, claim, +1);

@@ -15,6 +15,10 @@ static const char *const metric_keys[METRIC_STRANDED_BY_CAUSE] = {
     [METRIC_HELD_BACK] = "heldBack",
     [METRIC_PODS_SERVED] = "podsServed",
     [METRIC_PODS_RENAMED] = "podsRenamed",
+    [METRIC_WAIT] = "waitSeconds",
+    [METRIC_LARGE_WAIT] = "largeWaitSeconds",
+    [METRIC_MOVES] = "moves",
+    [METRIC_WORK_LOST] = "workLost",
     [METRIC_WRONG_MODE] = "wrongMode",
     [METRIC_SHARERS] = "sharers",
     [METRIC_IDLE_NODES] = "idleNodes",
@@ -118,6 +122,7 @@ static void put_study(struct json_writer *json, const struct study *study)
     json_put_unsigned(json, "firstSeed", study->first_seed);
     json_put_unsigned(json, "seeds", study->seeds);
     json_put_bool(json, "churn", study->churns);
+    json_put_bool(json, "queue", study->testbed.queues);
 }
 
 void report_write_json(const struct report *report, struct buffer *output)

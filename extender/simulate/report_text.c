@@ -3,12 +3,14 @@
 #include "base/table.h"
 #include "findings.h"
 
-static const struct column {
+struct column {
     enum metric metric;
     int decimals;
     const char *heading[2];
-    const char *unit;
-} columns[] = {
+    const char *unit; /* NULL ends a list */
+};
+
+static const struct column refusal_columns[] = {
     {METRIC_REFUSED, 2, {"GPU DEMAND", "REFUSED"}, "%"},
     {METRIC_PODS_SERVED, 1, {"GPU PODS", "SERVED"}, ""},
     {METRIC_LARGE_PODS_REFUSED, 1, {"LARGE PODS", "REFUSED"}, ""},
@@ -16,10 +18,17 @@ static const struct column {
     {METRIC_IDLE_NODES, 1, {"IDLE GPU", "NODES"}, ""},
     {METRIC_SHARERS, 2, {"PODS PER", "SHARED CARD"}, ""},
     {METRIC_WRONG_MODE, 1, {"PODS ON", "WRONG MODE"}, ""},
+    {0},
 };
 
-enum {
-    COLUMN_COUNT = sizeof columns / sizeof *columns,
+static const struct column wait_columns[] = {
+    {METRIC_LARGE_WAIT, 1, {"LARGEST PODS", "WAIT, MINUTES"}, ""},
+    {METRIC_WAIT, 1, {"ALL PODS", "WAIT, MINUTES"}, ""},
+    {METRIC_REFUSED, 2, {"GPU DEMAND", "NEVER STARTED"}, "%"},
+    {METRIC_MOVES, 1, {"", "MOVES"}, ""},
+    {METRIC_WORK_LOST, 2, {"WORK", "LOST"}, "%"},
+    {METRIC_WRONG_MODE, 1, {"PODS ON", "WRONG MODE"}, ""},
+    {0},
 };
 
 static const char *plural(size_t count)
@@ -27,11 +36,11 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-static void put_headings(struct table *table)
+static void put_headings(struct table *table, const struct column *columns)
 {
     for (size_t line = 0; line < 2; line++) {
         table_cell(table, STYLE_DIM, "%s", line == 0 ? "" : "POLICY");
-        for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        for (size_t i = 0; columns[i].unit; i++) {
             table_cell(table, STYLE_DIM, "%s", columns[i].heading[line]);
         }
         table_end_row(table);
@@ -41,23 +50,26 @@ static void put_headings(struct table *table)
 static void put_figure(struct table *table, enum table_style style, const struct column *column,
                        const struct spread *spread)
 {
-    if (column->metric == METRIC_SHARERS && spread->max == 0) {
+    bool is_wait = column->metric == METRIC_WAIT || column->metric == METRIC_LARGE_WAIT;
+    double scale = is_wait ? MINUTE : 1;
+
+    if (spread->count == 0 || (column->metric == METRIC_SHARERS && spread->max == 0)) {
         table_cell(table, style, "-");
     } else if (spread->min == spread->max) {
-        table_cell(table, style, "%.*f%s", column->decimals, spread->mean, column->unit);
+        table_cell(table, style, "%.*f%s", column->decimals, spread->mean / scale, column->unit);
     } else {
-        table_cell(table, style, "%.*f%s ±%.*f", column->decimals, spread->mean, column->unit,
-                   column->decimals, spread->stddev);
+        table_cell(table, style, "%.*f%s ±%.*f", column->decimals, spread->mean / scale,
+                   column->unit, column->decimals, spread->stddev / scale);
     }
 }
 
-static void put_policy(struct table *table, const struct policy *policy,
-                       const struct spread *metrics)
+static void put_policy(struct table *table, const struct column *columns,
+                       const struct policy *policy, const struct spread *metrics)
 {
     enum table_style style = policy->kind == POLICY_SLICEWISE ? STYLE_BOLD : STYLE_PLAIN;
 
     table_cell(table, style, "%s", policy->name);
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+    for (size_t i = 0; columns[i].unit; i++) {
         enum metric metric = columns[i].metric;
 
         if (policy->kind == POLICY_POOLED && metric >= METRIC_IDLE_NODES) {
@@ -69,12 +81,13 @@ static void put_policy(struct table *table, const struct policy *policy,
     table_end_row(table);
 }
 
-static void put_as_placed(struct table *table, const struct testbed *testbed)
+static void put_as_placed(struct table *table, const struct column *columns,
+                          const struct testbed *testbed)
 {
     struct outcome outcome = testbed_as_placed(testbed);
 
     table_cell(table, STYLE_PLAIN, "as placed");
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+    for (size_t i = 0; columns[i].unit; i++) {
         double value = outcome.metrics[columns[i].metric];
 
         if (columns[i].metric < METRIC_WRONG_MODE) {
@@ -91,14 +104,15 @@ static void put_comparison(const struct report *report, const struct comparison 
                            bool colour, struct buffer *output)
 {
     const struct study *study = report->study;
+    const struct column *columns = study->testbed.queues ? wait_columns : refusal_columns;
     struct table table = {.colour = colour};
 
-    put_headings(&table);
+    put_headings(&table, columns);
     if (report->replays_own_pods && comparison->load == 0) {
-        put_as_placed(&table, &study->testbed);
+        put_as_placed(&table, columns, &study->testbed);
     }
     for (size_t i = 0; i < study->policy_count; i++) {
-        put_policy(&table, &study->policies[i], comparison->metrics[i]);
+        put_policy(&table, columns, &study->policies[i], comparison->metrics[i]);
     }
     buffer_putc(output, '\n');
     table_finish(&table, output);
@@ -142,6 +156,7 @@ static void put_scenario(const struct report *report, struct buffer *output)
         buffer_printf(output, "Run:      drawn at random to %.15g%% load%s", report->asked.load,
                       study->churns ? ", with churn" : "");
     }
+    buffer_puts(output, study->testbed.queues ? "; pods wait for room" : "");
     if (study->seeds == 1) {
         buffer_printf(output, "; seed %" PRIu64 "\n", study->first_seed);
     } else {

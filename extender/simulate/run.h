@@ -25,6 +25,7 @@ struct run {
     struct arena arena; /* lasts for the run */
     struct store *store;
     struct random random;
+    double now; /* seconds */
 
     struct sim_node *nodes; /* by name */
     size_t node_count;
@@ -66,6 +67,7 @@ struct pooled_claim {
     struct pool *pools[MAX_GPU_REQUESTS];
     bool wrong_mode;
 };
+bool pooled_has_room(const struct run *run, const struct pod_request *request);
 bool pooled_take(struct run *run, const struct pod_request *request, struct pooled_claim *claim);
 void pooled_give_back(struct run *run, const struct pod_request *request,
                       const struct pooled_claim *claim);

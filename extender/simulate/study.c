@@ -39,13 +39,17 @@ static void record(struct comparison *comparison, const struct outcome *outcomes
 
         for (size_t metric = 0; metric < METRIC_COUNT; metric++) {
             /* A run that shares no card has no figure for how crowded they are. */
-            if (metric != METRIC_SHARERS || metrics[metric] > 0) {
+            if (metric == METRIC_SHARERS ? metrics[metric] > 0 : !isnan(metrics[metric])) {
                 spread_add(&comparison->metrics[i][metric], metrics[metric]);
             }
         }
         for (size_t other = 0; other < count; other++) {
             spread_add(&comparison->refused_more[i][other],
                        metrics[METRIC_REFUSED] - outcomes[other].metrics[METRIC_REFUSED]);
+            double longer = metrics[METRIC_LARGE_WAIT] - outcomes[other].metrics[METRIC_LARGE_WAIT];
+            if (!isnan(longer)) {
+                spread_add(&comparison->waits_longer[i][other], longer);
+            }
         }
     }
 }

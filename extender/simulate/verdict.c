@@ -7,6 +7,7 @@
 static const double least_refused_gain = 0.5; /* percentage points */
 static const double least_sharers_gain = 0.25;
 static const double least_pods = 0.5;
+static const double least_wait_gain = 0.05; /* of the longer wait, and at least a minute */
 
 struct contest {
     const char *name;
@@ -14,7 +15,10 @@ struct contest {
     const struct spread *ours; /* by metric, like the next */
     const struct spread *theirs;
     const struct spread *refused_more; /* than the rival */
+    const struct spread *waits_longer;
     size_t seeds;
+    bool queues;
+    double most_gpus;
 };
 
 /* How much lower our mean is; 0 if that is within `least` or within two standard errors. */
@@ -53,6 +57,31 @@ static void write_headline(const struct contest *contest, bool gains_otherwise,
     buffer_printf(output, ": %.2f%% refused against %.2f%%.\n", ours, theirs);
 }
 
+static void write_waits(const struct contest *contest, struct buffer *output)
+{
+    const struct spread *longer = contest->waits_longer;
+    double ours = contest->ours[METRIC_LARGE_WAIT].mean;
+    double theirs = contest->theirs[METRIC_LARGE_WAIT].mean;
+    const char *how = longer->mean < 0 ? "less than" : "LONGER than";
+
+    if (fabs(longer->mean) < fmax(MINUTE, least_wait_gain * fmax(ours, theirs))) {
+        how = "about as long as";
+    } else if (fabs(longer->mean) < 2 * longer->stddev / sqrt((double)longer->count)) {
+        how = "a time that needs more --seeds to tell from that";
+    }
+    buffer_puts(output, "Under ");
+    buffer_put_printable(output, contest->name);
+    buffer_printf(output, ", %.6g-GPU pods would wait %s under %s: %.1f minutes against %.1f.\n",
+                  contest->most_gpus, how, contest->rival_name, ours / MINUTE, theirs / MINUTE);
+    buffer_printf(output, "All pods would wait %.1f minutes against %.1f.\n",
+                  contest->ours[METRIC_WAIT].mean / MINUTE,
+                  contest->theirs[METRIC_WAIT].mean / MINUTE);
+    if (contest->ours[METRIC_MOVES].max > 0) {
+        buffer_printf(output, "That takes %.1f moves, which lose %.2f%% of the work.\n",
+                      contest->ours[METRIC_MOVES].mean, contest->ours[METRIC_WORK_LOST].mean);
+    }
+}
+
 static void write_contest(const struct contest *contest, struct buffer *output)
 {
     double wrong_mode = lead(contest, METRIC_WRONG_MODE, least_pods);
@@ -61,7 +90,15 @@ static void write_contest(const struct contest *contest, struct buffer *output)
         contest->ours[METRIC_SHARERS].mean > 0 && contest->theirs[METRIC_SHARERS].mean > 0;
     double sharers = both_share ? lead(contest, METRIC_SHARERS, least_sharers_gain) : 0;
 
-    write_headline(contest, wrong_mode > 0 || sharers > 0, output);
+    bool has_waits = contest->queues && contest->waits_longer->count > 0;
+
+    if (has_waits) {
+        write_waits(contest, output);
+    }
+    /* The waits leave out the pods that never start. */
+    if (!has_waits || contest->ours[METRIC_REFUSED].max + contest->theirs[METRIC_REFUSED].max > 0) {
+        write_headline(contest, has_waits || wrong_mode > 0 || sharers > 0, output);
+    }
     if (wrong_mode > 0) {
         buffer_printf(output,
                       "Pods that %s puts on a mode they do not accept count as placed: %.1f. "
@@ -81,18 +118,23 @@ static void write_contest(const struct contest *contest, struct buffer *output)
     }
 }
 
-/* The index of whichever of stock and tuned refuses less, stock if they tie; else policy_count. */
+/* The index of whichever of stock and tuned refuses less, then has large pods wait less, and stock
+ * if they tie; else policy_count. */
 static size_t find_rival(const struct study *study, const struct comparison *comparison)
 {
     size_t rival = study->policy_count;
     double least = INFINITY;
+    double shortest = INFINITY;
 
     for (size_t i = 0; i < study->policy_count; i++) {
         enum policy_kind kind = study->policies[i].kind;
         double refused = comparison->metrics[i][METRIC_REFUSED].mean;
+        double wait = comparison->metrics[i][METRIC_LARGE_WAIT].mean;
+        bool wins_tie = wait < shortest || (wait == shortest && kind == POLICY_STOCK);
 
-        if ((kind == POLICY_STOCK && refused <= least) ||
-            (kind == POLICY_TUNED && refused < least)) {
+        if ((kind == POLICY_STOCK || kind == POLICY_TUNED) &&
+            (refused < least || (refused == least && wins_tie))) {
+            shortest = wait;
             rival = i;
             least = refused;
         }
@@ -133,7 +175,10 @@ void write_verdict(const struct study *study, const struct comparison *compariso
             .ours = comparison->metrics[i],
             .theirs = comparison->metrics[rival],
             .refused_more = &comparison->refused_more[i][rival],
+            .waits_longer = &comparison->waits_longer[i][rival],
             .seeds = study->seeds,
+            .queues = study->testbed.queues,
+            .most_gpus = workload_most_gpus(study->source),
         };
 
         if (study->policies[i].kind == POLICY_SLICEWISE) {

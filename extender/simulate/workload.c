@@ -86,6 +86,26 @@ void workload_sort(struct workload *workload)
     }
 }
 
+bool workload_has_ends(const struct workload *workload)
+{
+    for (size_t i = 0; i < workload->count; i++) {
+        if (isfinite(workload->jobs[i].end)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+double workload_most_gpus(const struct workload *workload)
+{
+    double most = 0;
+
+    for (size_t i = 0; i < workload->count; i++) {
+        most = fmax(most, workload->jobs[i].gpus);
+    }
+    return most;
+}
+
 void workload_free(struct workload *workload)
 {
     for (size_t i = 0; i < workload->count; i++) {

@@ -44,6 +44,7 @@ struct testbed {
     struct weighted_shapes shapes;  /* the true mix: for FGD, and to judge what is stranded */
     struct weighted_shapes sizable; /* those that right-sizing may give another name */
     bool keeps_pods;                /* all bound pods stay, not only those that belong to a node */
+    bool queues;                    /* a pod that finds no node waits */
     double warm_up;                 /* seconds; pods that arrive earlier are not counted */
 };
 
@@ -58,6 +59,10 @@ enum metric {
     METRIC_HELD_BACK,
     METRIC_PODS_SERVED,
     METRIC_PODS_RENAMED,
+    METRIC_WAIT, /* NAN if no such pod started, like the next */
+    METRIC_LARGE_WAIT,
+    METRIC_MOVES,
+    METRIC_WORK_LOST,
     METRIC_WRONG_MODE,
 
     /* Of the cluster: at the end, or a mean over the run if pods leave. */

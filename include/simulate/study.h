@@ -37,6 +37,7 @@ struct comparison {
     /* The first policy's refused request less the second's, seed by seed. Both placed the same
      * pods, so this varies much less than either. */
     struct spread refused_more[STUDY_MAX_POLICIES][STUDY_MAX_POLICIES];
+    struct spread waits_longer[STUDY_MAX_POLICIES][STUDY_MAX_POLICIES]; /* likewise: large pods */
 };
 
 /* Draws pods from the source to `load` percent of testbed_capacity, or with 0 replays it. */

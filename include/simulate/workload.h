@@ -43,6 +43,11 @@ bool workload_add(struct workload *workload, const struct pod *pod, double arriv
 void workload_sort(struct workload *workload);
 void workload_free(struct workload *workload);
 
+bool workload_has_ends(const struct workload *workload);
+
+/* That one job asks for. */
+double workload_most_gpus(const struct workload *workload);
+
 /* Adds the pods of files of manifests, as if those were one, and sorts. */
 bool workload_read(struct workload *workload, const struct names *paths, struct error *error);
 

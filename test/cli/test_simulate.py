@@ -343,6 +343,8 @@ def test_a_bad_workload_is_an_error_that_names_the_place(inputs, manifest, messa
         (["--policy", "stock,best"], 2, 'not "best"'),
         (["-o", "xml"], 2, "expected text or json"),
         (["--load", "90", "--warm-up", "1"], 2, "needs --churn"),
+        (["--queue", "--load", "90"], 2, "waiting needs pods that end"),
+        (["--queue", "--plot", "a.svg"], 2, "--plot draws refusals"),
         (["--warm-up", "1"], 1, "no pod arrives after the warm-up"),
         (["--load", "90"], 1, "no node has room"),
     ],

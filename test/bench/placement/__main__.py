@@ -17,11 +17,12 @@ from pathlib import Path
 from harness import ROOT, HarnessError
 
 from . import real, simulator, sizing
-from .report import day_report, report, sizing_report
-from .results import REFUSED, SECONDS, Results
+from .report import day_report, report, sizing_report, waiting_report
+from .results import REFUSED, SECONDS, Figures, Results
 from .scenarios import SCENARIOS
 from .sizing import SIZING_SCENARIOS
 from .trace import Trace, generate, read_openb
+from .waiting import QUEUES
 from .working_day import DAYS
 
 
@@ -54,7 +55,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench.placement", description=__doc__)
     add = parser.add_argument
     add("--trace", type=Path, metavar="FOLDER", help="the openb trace (default: a generated one)")
-    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS)
+    add("--itp", type=Path, metavar="FOLDER", help="the ITP trace, for the waiting scenarios")
+    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS, *QUEUES)
     for option, known in ("--scenarios", scenarios), ("--policies", simulator.POLICIES):
         summary = f"names or patterns, with commas between (default: {', '.join(known)})"
         add(option, type=names_among(known), default="*", metavar="LIST", help=summary)
@@ -70,12 +72,18 @@ def parse_options() -> argparse.Namespace:
     if options.only == "real" and not set(options.policies) & set(real.POLICIES):
         parser.error(f"a real kube-scheduler runs only {', '.join(real.POLICIES)}")
     options.sizing = [name for name in options.scenarios if name in SIZING_SCENARIOS]
+    options.queues = [name for name in options.scenarios if name in QUEUES]
+    if options.queues and not options.itp:
+        if options.queues == options.scenarios:
+            parser.error("the waiting scenarios need --itp")
+        print("left out for want of --itp:", *options.queues, file=sys.stderr)
+        options.queues = []
     options.days = [name for name in options.scenarios if name in DAYS]
     options.scenarios = [name for name in options.scenarios if name in SCENARIOS]
     if options.only == "real" and not options.scenarios + options.days:
-        parser.error("the sizing scenarios run only in the simulator")
+        parser.error("the sizing and waiting scenarios run only in the simulator")
     options.simulated_days = [name for name in options.days if not DAYS[name].changes]
-    simulated = options.scenarios + options.sizing + options.simulated_days
+    simulated = options.scenarios + options.sizing + options.simulated_days + options.queues
     if options.only == "simulator" and not simulated:
         parser.error("a working day with churn runs only through a real kube-scheduler")
     return options
@@ -103,6 +111,22 @@ def simulate_days(trace: Trace, options: argparse.Namespace) -> Results:
     for name, seed in product(options.simulated_days, options.day_seeds):
         for policy, figures in runner.run_day(DAYS[name], seed, options.policies).items():
             results.add(name, policy, seed, figures)
+    return results
+
+
+def simulate_queues(trace: Trace, options: argparse.Namespace) -> Results:
+    results = Results()
+    runner = simulator.Simulator(trace, options.cache, options.config)
+    runs = list(product(options.queues, options.policies))
+
+    def run(name: str, policy: str) -> dict[int, Figures]:
+        print(f"simulator: {name}, {policy}", file=sys.stderr)
+        return runner.run_queue(QUEUES[name].workload(options.itp), options.seeds, policy)
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for (name, policy), by_seed in zip(runs, pool.map(run, *zip(*runs))):
+            for seed, figures in by_seed.items():
+                results.add(name, policy, seed, figures)
     return results
 
 
@@ -142,6 +166,7 @@ def main() -> None:
         simulated = simulate(trace, options, options.scenarios)
         sized = simulate(trace, options, options.sizing)
         simulated_days = Results() if options.only == "real" else simulate_days(trace, options)
+        waits = Results() if options.only == "real" else simulate_queues(trace, options)
         observed = Results() if options.only == "simulator" else schedule(trace, options)
         days = Results() if options.only == "simulator" else work(options)
     except (HarnessError, OSError) as error:
@@ -149,7 +174,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit("bench-placement: interrupted")
     traced = report(trace.name, simulated, observed) if options.scenarios or options.sizing else ""
-    parts = [day_report(simulated_days, days), traced + sizing_report(sized)]
+    parts = [day_report(simulated_days, days), traced + sizing_report(sized), waiting_report(waits)]
     print("\n".join(filter(None, parts)), end="")
 
 

@@ -9,7 +9,9 @@ from statistics import fmean, stdev
 from .results import (
     FOLLOWED,
     IN_ONE_ZONE,
+    LARGE_WAIT,
     LARGE_WAITING,
+    MOVES,
     ON_PARTS,
     OTHERS_WAITING,
     PODS_SERVED,
@@ -17,7 +19,9 @@ from .results import (
     SCORED,
     SHARERS,
     SMALL_PODS_REFUSED,
+    WAIT,
     WHOLE_REFUSED,
+    WORK_LOST,
     Results,
 )
 from .scenarios import SCENARIOS
@@ -65,6 +69,16 @@ def day_report(simulated: Results, real: Results) -> str:
         _reservation_table(real),
     ]
     return "\n".join(section for section in sections if section)
+
+
+def waiting_report(results: Results) -> str:
+    header = ["Scenario", "Policy", "8-GPU jobs wait", "All wait", "Moves per 100", "Work lost"]
+    figures = LARGE_WAIT, WAIT, MOVES, WORK_LOST
+    rows = [
+        [*run, *(_summary(results.values(*run, figure), figure) for figure in figures)]
+        for run in results.runs
+    ]
+    return _table(f"Waiting, in minutes, {_seeds(results.seeds())}", header, rows)
 
 
 def sizing_report(results: Results) -> str:
@@ -167,7 +181,7 @@ def _spread(values: Sequence[float]) -> float:
 
 
 def _amount(value: float, figure: str) -> str:
-    return f"{value:.2f}%" if figure in (REFUSED, WHOLE_REFUSED) else f"{value:.2f}"
+    return f"{value:.2f}%" if figure in (REFUSED, WHOLE_REFUSED, WORK_LOST) else f"{value:.2f}"
 
 
 def _summary(values: Sequence[float], figure: str) -> str:

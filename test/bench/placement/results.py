@@ -11,6 +11,11 @@ WHOLE_REFUSED = "wholeRefused"
 SMALL_PODS_REFUSED = "smallPodsRefused"
 SHARERS = "sharers"
 PODS_SERVED = "podsServed"
+# Of the simulator with a queue. Waits are in minutes, and moves for 100 pods.
+LARGE_WAIT = "largeWait"
+WAIT = "wait"
+MOVES = "moves"
+WORK_LOST = "workLost"
 # Only real runs have these.
 SCORED = "scored"  # Pods for which slicewise chose among several nodes.
 FOLLOWED = "followed"  # Those of them that were bound to its choice.

@@ -8,17 +8,22 @@ import subprocess
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness import ROOT, HarnessError, Json, slicewise_binary
 
 from .results import (
+    LARGE_WAIT,
     LARGE_WAITING,
+    MOVES,
     OTHERS_WAITING,
     PODS_SERVED,
     REFUSED,
     SHARERS,
     SMALL_PODS_REFUSED,
+    WAIT,
     WHOLE_REFUSED,
+    WORK_LOST,
     Figures,
 )
 from .scenarios import Scenario
@@ -76,6 +81,20 @@ class Simulator:
         report = self._simulate(nodes, pods, policies, "--seeds", "1", "--seed", str(seed))
         return {policy["name"]: _day_figures(policy, workloads) for policy in report["policies"]}
 
+    def run_queue(
+        self, workload: tuple[list[Json], list[Json]], seeds: range, policy: str, *flags: str
+    ) -> dict[int, Figures]:
+        """Replay nodes and pods with a queue. The seeds only break ties."""
+        with TemporaryDirectory() as folder:
+            nodes, pods = Path(folder, "nodes.json"), Path(folder, "pods.json")
+            _write_list(nodes, workload[0])
+            _write_list(pods, workload[1])
+            flags += ("--queue", "--seeds", "1", "--seed")
+            return {
+                seed: _wait_figures(self._simulate(nodes, pods, [policy], *flags, str(seed)))
+                for seed in seeds
+            }
+
     def _simulate(self, nodes: Path, pods: Path, policies: Sequence[str], *flags: str) -> Json:
         command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json", *flags]
         command += ["--snapshot", nodes, "--workload", pods, "--policy", ",".join(policies)]
@@ -120,6 +139,16 @@ def _write_list(path: Path, items: list[Json]) -> None:
 def _figures(policy: Json) -> Figures:
     names = (REFUSED, WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS, PODS_SERVED)
     return {name: policy[name]["mean"] for name in names}
+
+
+def _wait_figures(report: Json) -> Figures:
+    (policy,) = report["policies"]
+    return {
+        LARGE_WAIT: policy["largeWaitSeconds"]["mean"] / 60,
+        WAIT: policy["waitSeconds"]["mean"] / 60,
+        MOVES: 100 * policy["moves"]["mean"] / report["workload"]["pods"],
+        WORK_LOST: policy["workLost"]["mean"],
+    }
 
 
 def _day_figures(policy: Json, workloads: list[Json]) -> Figures:

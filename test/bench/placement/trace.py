@@ -42,6 +42,13 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Submission:
+    time: int  # In seconds, like the next.
+    duration: int
+    gpus: int
+
+
+@dataclass(frozen=True)
 class Trace:
     name: str
     machines: list[Machine]
@@ -58,6 +65,11 @@ def read_openb(folder: Path, stride: int = 4) -> Trace:
         _read(folder / "openb_pod_list_default.csv", _request),
         _read(folder / "openb_pod_list_multigpu50.csv", _request),
     )
+
+
+def read_itp(path: Path) -> list[Submission]:
+    """Read one cluster of Microsoft's training trace, in order of submission."""
+    return sorted(_read(path, _submission), key=lambda submission: submission.time)
 
 
 def generate() -> Trace:
@@ -96,6 +108,10 @@ def _machine(row: Mapping[str, str]) -> Machine:
 def _request(row: Mapping[str, str]) -> Request:
     columns = ("cpu_milli", "memory_mib", "num_gpu", "gpu_milli")
     return Request(*(int(row[column]) for column in columns))
+
+
+def _submission(row: Mapping[str, str]) -> Submission:
+    return Submission(*(int(row[column]) for column in ("submission_time", "duration", "num_gpu")))
 
 
 def _read(path: Path, convert: Callable[[Mapping[str, str]], T]) -> list[T]:

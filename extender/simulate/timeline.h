@@ -1,0 +1,61 @@
+/* The pods of one replay over time: which run, which wait, and when each ends. */
+#ifndef SLICEWISE_SIMULATE_TIMELINE_H
+#define SLICEWISE_SIMULATE_TIMELINE_H
+
+#include "run.h"
+
+/* What became of one job. Times are in seconds. */
+struct stay {
+    struct job job; /* as admitted; it holds a reference to its pod */
+    bool placed;    /* ever */
+    bool is_running;
+    bool held_back; /* nodes had room, and filter refused them all */
+    bool wrong_mode;
+    bool too_small;
+    bool renamed;
+    struct sim_node *target;
+    struct pooled_claim claim;
+
+    double since;  /* when it began to wait, or to run */
+    double waited; /* in all */
+    double lost;   /* to moves, in all */
+    unsigned moves;
+};
+
+struct departure {
+    double time;
+    struct stay *stay;
+};
+
+struct timeline {
+    const struct workload *workload;
+    struct stay *stays; /* one for each job */
+
+    struct departure *departures; /* a heap, with the next first */
+    size_t departure_count;
+    size_t departure_capacity;
+
+    struct stay **waiting; /* in kube-scheduler's order */
+    size_t waiting_count;
+    size_t waiting_on_peers; /* of those, how many have a rule about other pods */
+
+    /* Since the waiting pods were last tried. */
+    struct sim_node **freed;
+    size_t freed_count;
+    bool frees_any_node; /* a pod has left that kept others off more than its own */
+};
+
+struct timeline timeline_begin(struct run *run, const struct workload *workload);
+void timeline_end(struct timeline *timeline);
+
+/* Plays all that happens until then. A pod that ends just as another arrives makes room for it. */
+void timeline_advance(struct run *run, struct timeline *timeline, double until);
+void timeline_arrive(struct run *run, struct timeline *timeline, size_t job);
+
+/* Puts the pod on the node that the policy chooses, if there is one. */
+bool schedule(struct run *run, struct stay *stay);
+
+/* Sets the metrics of waits and moves, for the jobs from `first` on. */
+void count_waits(const struct timeline *timeline, size_t first, double *metrics);
+
+#endif
