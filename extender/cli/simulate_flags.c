@@ -25,6 +25,7 @@ struct arguments {
     const char *policies;
     const char *output;
     bool pins_modes;
+    bool rebalances;
 };
 
 static bool refuse(struct invocation *invocation, const char *message)
@@ -69,6 +70,7 @@ static void add_policies(struct invocation *invocation, const struct arguments *
             .pins_modes = arguments->pins_modes,
             .sample_percent = (int32_t)arguments->sample.value,
             .extender_weight = (int32_t)arguments->weight.value,
+            .rebalances = arguments->rebalances && kind == POLICY_SLICEWISE,
         };
     }
 }
@@ -114,8 +116,10 @@ static bool read_policies(struct invocation *invocation, const struct arguments 
         seen[kind] = true;
         at += name.length;
         if (!*at) {
-            return !request->right_sizes || seen[POLICY_SLICEWISE] ||
-                   refuse(invocation, "--right-size needs slicewise in --policy");
+            return seen[POLICY_SLICEWISE] || !(request->right_sizes || arguments->rebalances) ||
+                   refuse(invocation, request->right_sizes
+                                          ? "--right-size needs slicewise in --policy"
+                                          : "--rebalance needs slicewise in --policy");
         }
     }
 }
@@ -149,6 +153,9 @@ static bool check_combinations(struct invocation *invocation, const struct argum
         return refuse(invocation,
                       "waiting needs pods that end: add --churn, or --workload without --load");
     }
+    if (arguments->rebalances && request->study.testbed.keeps_pods) {
+        return refuse(invocation, "--rebalance cannot be used with --keep-pods");
+    }
     if (request->study.testbed.queues && request->plot_path) {
         return refuse(invocation, "--plot draws refusals, so pods cannot wait");
     }
@@ -164,6 +171,7 @@ static bool read_arguments(struct invocation *invocation, struct arguments *argu
 {
     struct study *study = &request->study;
 
+    study->testbed.queues |= arguments->rebalances;
     if (study->churns) {
         arguments->load.value = DEFAULT_CHURN_LOAD;
         arguments->warm_up.value = CHURN_WARM_UP_SECONDS;
@@ -209,6 +217,8 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
          .enabled = &request->study.churns},
         {"queue", NULL, "a pod that finds no node waits; compare the waits",
          .enabled = &request->study.testbed.queues},
+        {"rebalance", NULL, "as --queue, and slicewise moves pods for those that wait",
+         .enabled = &arguments.rebalances},
         {"warm-up", "SECONDS", "count only pods that arrive from then on",
          .text = &arguments.warm_up.text},
         {"keep-pods", NULL, "start from the nodes as they are loaded now",

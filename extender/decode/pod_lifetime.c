@@ -112,6 +112,18 @@ const struct pod *pod_replicate_renamed(const struct pod *original, const char *
     return pod;
 }
 
+const struct pod *pod_replicate_since(const struct pod *original, const char *node_name,
+                                      int64_t since)
+{
+    struct pod *pod = (struct pod *)pod_replicate(original, original->uid);
+
+    pod->node_name = node_name ? intern(node_name) : NULL;
+    pod->eviction.is_ready = node_name != NULL;
+    pod->created = since;
+    pod->started = since;
+    return pod;
+}
+
 const struct pod *pod_retain(const struct pod *pod)
 {
     return counted_retain(pod);

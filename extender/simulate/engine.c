@@ -89,7 +89,7 @@ static size_t choices_wanted(const struct run *run)
 }
 
 /* As in kube-scheduler, each search starts where the last one stopped. */
-static void find_choices(struct run *run, const struct job *job)
+static void find_choices(struct run *run, const struct job *job, const struct sim_node *held)
 {
     struct fit fit =
         fit_begin(store_view(run->store), &(struct pod_info){&job->request, .pod = job->pod});
@@ -102,7 +102,7 @@ static void find_choices(struct run *run, const struct job *job)
         struct sim_node *target = &run->nodes[run->next_node];
 
         run->next_node = run->next_node + 1 < run->node_count ? run->next_node + 1 : 0;
-        if (fit_accepts(&fit, target->node) &&
+        if ((!target->is_held || target == held) && fit_accepts(&fit, target->node) &&
             !(pins_modes && is_wrong_mode(target->node, &job->request))) {
             run->choices[run->choice_count++] = (struct choice){.target = target};
         }
@@ -131,7 +131,7 @@ bool schedule(struct run *run, struct stay *stay)
 {
     const struct job *job = &stay->job;
 
-    find_choices(run, job);
+    find_choices(run, job, stay->held_node);
     bool has_room = run->choice_count > 0;
 
     if (run->pooled) {
@@ -247,6 +247,9 @@ struct outcome replay(const struct testbed *testbed, const struct workload *work
     copy_cluster(&run);
     if (policies[policy->kind].start) {
         policies[policy->kind].start(&run);
+    }
+    if (policy->rebalances) {
+        rebalancer_start(&run, workload);
     }
     struct timeline timeline = timeline_begin(&run, workload);
 

@@ -7,10 +7,11 @@
 #include "random.h"
 #include "simulate/engine.h"
 
-/* A node of the run's store. Nobody takes a snapshot of that, so the node never moves. */
+/* A node of the run's store. No snapshot of that outlasts a change, so the node never moves. */
 struct sim_node {
     const struct node_info *node;
     uint32_t version; /* rises with each change of its pods, from 1 */
+    bool is_held;     /* for the pods that a plan serves */
 };
 
 /* A node with room for the pod at hand. */
@@ -38,6 +39,7 @@ struct run {
     struct node_scale *largest;
     struct fgd *fgd;
     struct pooled *pooled;
+    struct rebalancer *rebalancer;
 };
 
 /* Set up a policy's own state, and score the run's choices, dropping any that it refuses. */

@@ -85,6 +85,10 @@ static bool start(struct run *run, struct timeline *timeline, struct stay *stay)
     stay->is_running = true;
     stay->waited += run->now - stay->since;
     stay->since = run->now;
+    stay->held_node = NULL;
+    if (run->rebalancer) {
+        rebalancer_show_pod(run, stay);
+    }
     if (isfinite(stay->job.end)) {
         push_departure(timeline, (struct departure){end_of(stay), stay});
     }
@@ -138,7 +142,9 @@ static void enqueue(struct run *run, struct timeline *timeline, struct stay *sta
     }
     timeline->waiting[at] = stay;
     timeline->waiting_on_peers += depends_on_peers(stay);
-    if (!run->pooled) {
+    if (run->rebalancer) {
+        rebalancer_show_pod(run, stay);
+    } else if (!run->pooled) {
         store_put_pod_on(run->store, stay->job.pod, NULL);
     }
 }
@@ -200,13 +206,52 @@ void timeline_arrive(struct run *run, struct timeline *timeline, size_t job)
     }
 }
 
+void timeline_replace(struct run *run, struct timeline *timeline, struct stay *stay)
+{
+    stop(run, timeline, stay);
+    stay->since = run->now;
+    if (!start(run, timeline, stay)) {
+        enqueue(run, timeline, stay);
+    }
+}
+
+void timeline_end_holds(struct run *run, struct timeline *timeline)
+{
+    timeline->frees_any_node = true;
+    retry_waiting(run, timeline);
+    for (size_t i = 0; i < timeline->waiting_count; i++) {
+        timeline->waiting[i]->held_node = NULL;
+    }
+    for (size_t i = 0; i < run->node_count; i++) {
+        if (run->nodes[i].is_held) {
+            run->nodes[i].is_held = false;
+            note_freed(timeline, &run->nodes[i]);
+        }
+    }
+    retry_waiting(run, timeline);
+}
+
+static double next_event(struct run *run, const struct timeline *timeline)
+{
+    return fmin(next_departure(timeline),
+                run->rebalancer ? rebalancer_next_due(run, timeline) : INFINITY);
+}
+
 void timeline_advance(struct run *run, struct timeline *timeline, double until)
 {
-    while (timeline->departure_count > 0 && next_departure(timeline) <= until) {
-        run->now = next_departure(timeline);
+    for (double next = 0; isfinite(next = next_event(run, timeline)) && next <= until;) {
+        run->now = next;
         while (next_departure(timeline) <= run->now) {
-            stop(run, timeline, pop_departure(timeline));
+            struct stay *stay = pop_departure(timeline);
+
+            /* A pod that was moved has left its earlier end in the heap. */
+            if (stay->is_running && end_of(stay) <= run->now) {
+                stop(run, timeline, stay);
+            }
         }
         retry_waiting(run, timeline);
+        if (run->rebalancer) {
+            rebalance(run, timeline);
+        }
     }
 }

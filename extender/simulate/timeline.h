@@ -14,6 +14,7 @@ struct stay {
     bool too_small;
     bool renamed;
     struct sim_node *target;
+    struct sim_node *held_node; /* for it, while a plan is carried out */
     struct pooled_claim claim;
 
     double since;  /* when it began to wait, or to run */
@@ -51,6 +52,22 @@ void timeline_end(struct timeline *timeline);
 /* Plays all that happens until then. A pod that ends just as another arrives makes room for it. */
 void timeline_advance(struct run *run, struct timeline *timeline, double until);
 void timeline_arrive(struct run *run, struct timeline *timeline, size_t job);
+
+/* Evicts a pod. Its replacement starts if it can, and else waits. */
+void timeline_replace(struct run *run, struct timeline *timeline, struct stay *stay);
+
+/* Starts the pods that nodes are held for, and then opens those to the rest. */
+void timeline_end_holds(struct run *run, struct timeline *timeline);
+
+void rebalancer_start(struct run *run, const struct workload *workload);
+
+/* Gives the pod the node and the age that the planner reads. Call when it starts or begins to wait.
+ */
+void rebalancer_show_pod(struct run *run, struct stay *stay);
+
+/* When the next pod will have waited long enough for moves; INFINITY if none will. */
+double rebalancer_next_due(struct run *run, const struct timeline *timeline);
+void rebalance(struct run *run, struct timeline *timeline);
 
 /* Puts the pod on the node that the policy chooses, if there is one. */
 bool schedule(struct run *run, struct stay *stay);

@@ -56,6 +56,11 @@ const struct pod *pod_replicate(const struct pod *original, const char *name);
 const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
                                         const char *from, const char *to);
 
+/* A copy with the same UID that has been ready on that node since then. With NULL for the node, it
+ * was created then and waits. */
+const struct pod *pod_replicate_since(const struct pod *original, const char *node_name,
+                                      int64_t since);
+
 const struct node *node_decode(const cJSON *json, struct error *error);
 const struct node *node_retain(const struct node *node);
 void node_release(const struct node *node);

@@ -36,6 +36,7 @@ struct policy {
     int32_t sample_percent; /* percentageOfNodesToScore; 0 is kube-scheduler's own choice */
     int32_t extender_weight;
     enum sized_pods sized_pods;
+    bool rebalances; /* needs a testbed that queues, and keeps no pods */
 };
 
 /* What all the replays of a comparison share. */

@@ -345,6 +345,8 @@ def test_a_bad_workload_is_an_error_that_names_the_place(inputs, manifest, messa
         (["--load", "90", "--warm-up", "1"], 2, "needs --churn"),
         (["--queue", "--load", "90"], 2, "waiting needs pods that end"),
         (["--queue", "--plot", "a.svg"], 2, "--plot draws refusals"),
+        (["--rebalance", "--policy", "stock"], 2, "--rebalance needs slicewise"),
+        (["--rebalance", "--keep-pods"], 2, "cannot be used with --keep-pods"),
         (["--warm-up", "1"], 1, "no pod arrives after the warm-up"),
         (["--load", "90"], 1, "no node has room"),
     ],

@@ -76,3 +76,58 @@ def test_the_table_and_the_verdict_are_in_minutes(command):
     rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
     assert rows["stock"] == ["60.0", "20.0", "0.00%", "0.0", "0.00%", "0.0"]
     assert "8-GPU pods would wait less than under stock: 0.0 minutes against 60.0." in text
+
+
+def job(manifest, movable):
+    annotations = manifest["metadata"]["annotations"]
+    annotations.update({"slicewise/movable": movable} if movable else {})
+    template = {"metadata": {"annotations": annotations}, "spec": manifest["spec"]}
+    name = manifest["metadata"]["name"]
+    return {"kind": "Job", "metadata": {"name": name}, "spec": {"template": template}}
+
+
+def one_small_pod_on_each_node(movable, wrap=job):
+    """From the first hour to the tenth, 14 GPUs are free and "large" has no node."""
+    pods = [timed("short-a", 7, 0, HOUR), timed("long-a", 1, 0, 10 * HOUR)]
+    pods += [timed("short-b", 7, 0, HOUR), timed("long-b", 1, 0, 10 * HOUR)]
+    return [*(wrap(each, movable) for each in pods), timed("large", 8, HOUR, 2 * HOUR)]
+
+
+@pytest.mark.parametrize(
+    "movable, wait, moves, lost",
+    [
+        ("true", 300, 1, 300),
+        ("2h", 300, 1, 300 + HOUR + 300),
+        ("1h", 9 * HOUR, 0, 0),
+        ("false", 9 * HOUR, 0, 0),
+        (None, 9 * HOUR, 0, 0),
+    ],
+)
+def test_only_safe_pods_move_and_each_move_has_its_cost(command, movable, wait, moves, lost):
+    arguments = command(TWO_NODES, *one_small_pod_on_each_node(movable))
+    report = report_of(*arguments, "--rebalance", "--policy", "tuned,slicewise")
+
+    assert means(report, "largeWaitSeconds") == {"tuned": 9 * HOUR, "slicewise": wait}
+    assert means(report, "moves") == {"tuned": 0, "slicewise": moves}
+    work = (2 * 7 + 2 * 10 + 8) * HOUR
+    assert means(report, "workLost")["slicewise"] == pytest.approx(100 * lost / work, abs=1e-4)
+
+
+def test_a_pod_without_a_controller_stays(command):
+    def bare(manifest, movable):
+        manifest["metadata"]["annotations"]["slicewise/movable"] = movable
+        return manifest
+
+    arguments = command(TWO_NODES, *one_small_pod_on_each_node("true", bare))
+
+    assert means(report_of(*arguments, "--rebalance"), "moves") == for_all(0)
+
+
+def test_a_moved_pod_ends_later(command):
+    pods = [*one_small_pod_on_each_node("true"), timed("next", 8, 9 * HOUR, 20 * HOUR)]
+    pods.append(timed("last", 8, 10 * HOUR, 11 * HOUR))
+    text = output_of(*command(TWO_NODES, *pods), "--rebalance")
+
+    # "large" and "last" each wait 5 minutes, and "next" not at all.
+    assert "8-GPU pods would wait less than under stock: 3.3 minutes" in text
+    assert "That takes 1.0 moves" in text

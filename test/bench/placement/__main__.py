@@ -22,7 +22,7 @@ from .results import REFUSED, SECONDS, Figures, Results
 from .scenarios import SCENARIOS
 from .sizing import SIZING_SCENARIOS
 from .trace import Trace, generate, read_openb
-from .waiting import QUEUES
+from .waiting import QUEUES, REBALANCED
 from .working_day import DAYS
 
 
@@ -117,11 +117,15 @@ def simulate_days(trace: Trace, options: argparse.Namespace) -> Results:
 def simulate_queues(trace: Trace, options: argparse.Namespace) -> Results:
     results = Results()
     runner = simulator.Simulator(trace, options.cache, options.config)
-    runs = list(product(options.queues, options.policies))
+    rebalanced = list(REBALANCED) if "slicewise" in options.policies else []
+    runs = list(product(options.queues, options.policies + rebalanced))
 
     def run(name: str, policy: str) -> dict[int, Figures]:
         print(f"simulator: {name}, {policy}", file=sys.stderr)
-        return runner.run_queue(QUEUES[name].workload(options.itp), options.seeds, policy)
+        workload = QUEUES[name].workload(options.itp, REBALANCED.get(policy))
+        if policy in REBALANCED:
+            return runner.run_queue(workload, options.seeds, "slicewise", "--rebalance")
+        return runner.run_queue(workload, options.seeds, policy)
 
     with ThreadPoolExecutor(options.jobs) as pool:
         for (name, policy), by_seed in zip(runs, pool.map(run, *zip(*runs))):
