@@ -270,6 +270,19 @@ static bool would_swap_siblings(const struct search *search, const struct planne
     return search->depth > 0 && pod->request->workload == search->waiting->request->workload;
 }
 
+/* Any room that a chain made for the pod would do for the waiting one, with fewer moves. */
+static bool is_no_easier_to_place(const struct search *search, const struct planned_pod *pod)
+{
+    const struct pod_request *ours = search->waiting->request;
+    const struct pod_request *its = pod->request;
+
+    return held_by(search, pod).of[MEASURE_UNITS] >= ours->gpus[0].units &&
+           its->cpu_milli >= ours->cpu_milli && its->memory_bytes >= ours->memory_bytes &&
+           its->gpu_memory == ours->gpu_memory && its->accept == ours->accept &&
+           its->constraints == ours->constraints &&
+           needs_only_its_shape(search->planner, search->waiting);
+}
+
 /* Those that this stage may evict. Returns what would be lacking without them all. */
 static struct amounts list_movable(struct search *search, struct planned_pods pods,
                                    struct amounts lacking)
@@ -284,7 +297,8 @@ static struct amounts list_movable(struct search *search, struct planned_pods po
 
         if (eviction_class(&eviction) > search->planner->worst_allowed ||
             reason_to_stay(search, pods.items[i], &eviction) != STAY_NONE ||
-            would_swap_siblings(search, pods.items[i])) {
+            would_swap_siblings(search, pods.items[i]) ||
+            (search->makes_chains && is_no_easier_to_place(search, pods.items[i]))) {
             continue;
         }
         search->losses[search->movable.count] = eviction_loss(&eviction);

@@ -28,6 +28,17 @@ struct planned_node *best_node(struct planner *planner, const struct planned_pod
     return best ? &planner->by_position[best->position] : NULL;
 }
 
+bool needs_only_its_shape(const struct planner *planner, const struct planned_pod *planned)
+{
+    const struct pod *pod = planned->pod;
+    const struct pod_request *request = planned->request;
+
+    return pod->request_count == 1 && request->gpus[0].container_units == request->gpus[0].units &&
+           request->ephemeral_bytes == 0 && request->max_sharers == 0 &&
+           request->fault == REFUSAL_NONE && !pod->has_volume_claims && !pod->traits->affinity &&
+           !pod->traits->host_ports && planner->overlay.snapshot.anti_affinity_nodes == 0;
+}
+
 bool is_settled(const struct planned_pod *pod)
 {
     return pod->home && same_text(pod->home->name, pod->pod->node_name) && !pod->pod->terminating;

@@ -125,6 +125,7 @@ void count_eviction(struct planner *planner, const struct pod *pod);
 /* The pod, and the GPU pods without a node in the snapshot that start together with it. The list is
  * from malloc. */
 struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod);
+size_t gang_size(const struct planner *planner, const struct planned_pod *pod); /* at most */
 bool gang_is_placed(struct planner *planner, struct planned_pod *pod);
 
 /* drain_costs.c: nodes for the changes that evict all GPU pods. */
@@ -150,6 +151,9 @@ bool pod_fits(struct planner *planner, const struct planned_pod *pod, const stru
 
 /* The node that slicewise would choose, of those that the draft leaves open. NULL if none fits. */
 struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod);
+
+/* Its shape alone decides which nodes it fits. */
+bool needs_only_its_shape(const struct planner *planner, const struct planned_pod *pod);
 
 /* It really runs on its node, and is not leaving. */
 bool is_settled(const struct planned_pod *pod);

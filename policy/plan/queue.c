@@ -2,6 +2,10 @@
 #include "planner.h"
 #include "policy/schedule/unevaluated.h"
 
+enum {
+    REMEMBERED_FAILURES = 16,
+};
+
 static bool is_due(const struct planner *planner, const struct planned_pod *pod)
 {
     const struct rebalance_options *rebalance = planner->rebalance;
@@ -91,17 +95,48 @@ static struct outlook try_gang(struct planner *planner, struct planned_pod *pod,
     return outlook;
 }
 
-static bool are_twins(const struct planned_pod *a, const struct planned_pod *b)
+/* Its shape, priority and scheduler alone decide which moves would place it. */
+static bool is_plain_and_alone(const struct planner *planner, const struct planned_pod *pod)
+{
+    return needs_only_its_shape(planner, pod) && !is_passed_over(planner, pod) &&
+           gang_size(planner, pod) == 1;
+}
+
+static bool are_twins(const struct planner *planner, const struct planned_pod *a,
+                      const struct planned_pod *b)
 {
     struct shape shapes[] = {shape_of(a->request), shape_of(b->request)};
 
-    return a->request->workload != 0 && a->request->workload == b->request->workload &&
-           shape_compare(&shapes[0], &shapes[1]) == 0;
+    if (shape_compare(&shapes[0], &shapes[1]) != 0) {
+        return false;
+    }
+    return (a->request->workload != 0 && a->request->workload == b->request->workload) ||
+           (a->pod->priority == b->pod->priority &&
+            same_text(pod_scheduler(a->pod), pod_scheduler(b->pod)) &&
+            is_plain_and_alone(planner, a) && is_plain_and_alone(planner, b));
+}
+
+/* The pods for which a search has failed since the last plan. Only the latest are kept. */
+struct failures {
+    const struct planned_pod *pods[REMEMBERED_FAILURES];
+    size_t count;
+};
+
+static const struct planned_pod *failed_twin(const struct planner *planner,
+                                             const struct failures *failures,
+                                             const struct planned_pod *pod)
+{
+    for (size_t i = 0; i < failures->count && i < REMEMBERED_FAILURES; i++) {
+        if (are_twins(planner, failures->pods[i], pod)) {
+            return failures->pods[i];
+        }
+    }
+    return NULL;
 }
 
 static void go_through_queue(struct planner *planner, int64_t most_evictions, bool keeps)
 {
-    const struct planned_pod *hopeless = NULL;
+    struct failures failures = {0};
 
     for (size_t i = 0; i < planner->queue.count && planner_goes_on(planner); i++) {
         struct planned_pod *pod = planner->queue.items[i];
@@ -113,13 +148,16 @@ static void go_through_queue(struct planner *planner, int64_t most_evictions, bo
             pod->outlook.is_too_recent = pod->outlook.peers == 0;
             continue;
         }
-        if (hopeless && are_twins(hopeless, pod)) {
+        const struct planned_pod *hopeless = failed_twin(planner, &failures, pod);
+
+        if (hopeless) {
             pod->tried_in = planner->stage;
             pod->outlook = keeps ? pod->outlook : hopeless->outlook;
         } else if (try_gang(planner, pod, most_evictions, keeps).moves_needed > 0 && keeps) {
+            failures.count = 0;
             i = SIZE_MAX; /* pods have left the queue, so it begins again */
         } else {
-            hopeless = pod;
+            failures.pods[failures.count++ % REMEMBERED_FAILURES] = pod;
         }
     }
 }

@@ -83,12 +83,17 @@ void count_eviction(struct planner *planner, const struct pod *pod)
     put_count(planner, &workload->ready, workload->ready - is_ready(pod));
 }
 
+size_t gang_size(const struct planner *planner, const struct planned_pod *pod)
+{
+    return pod_starts_with_peers(pod->pod, snapshot_job_of(&planner->overlay.snapshot, pod->pod))
+               ? workload_with(planner, pod->pod)->waiting
+               : 1;
+}
+
 struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod)
 {
     const struct snapshot *snapshot = &planner->overlay.snapshot;
-    size_t most = pod_starts_with_peers(pod->pod, snapshot_job_of(snapshot, pod->pod))
-                      ? workload_with(planner, pod->pod)->waiting
-                      : 1;
+    size_t most = gang_size(planner, pod);
     struct planned_pods gang = {NEW(struct planned_pod *, most + 1), .count = 1};
 
     gang.items[0] = pod;
