@@ -74,6 +74,22 @@ def test_right_sizing_gains_only_where_slices_have_names_of_their_own(tmp_path):
     assert float(gains["sizing-mixed", PLAIN]) > 0 >= float(gains["sizing-single", PLAIN])
 
 
+def test_the_waiting_scenarios_read_their_trace(tmp_path):
+    """Each of the 14 nodes keeps one small job, so only a move lets the large one in early."""
+    rows = ["0,600,7", "0,7200,1"] * 14 + ["600,60,8", "600,60,16"]
+    (tmp_path / "cluster02.csv").write_text("\n".join(["submission_time,duration,num_gpu", *rows]))
+    options = "--scenarios waiting-cluster02 --policies tuned,slicewise --seeds 1".split()
+    assert "need --itp" in bench(tmp_path, *options).stderr
+    done = bench(tmp_path, *options, "--itp", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert {row[1]: row[2] for row in table(done.stdout, "Waiting")} == {
+        "tuned": "110.00",
+        "slicewise": "110.00",
+        "slicewise, movable: true": "5.00",
+        "slicewise, movable: 2h": "5.00",
+    }
+
+
 def test_the_report_shows_gaps_that_cancel_out_over_the_seeds():
     simulated, real = Results(), Results()
     for seed, (predicted, observed) in enumerate([(10, 10), (10, 23), (23, 11)]):
