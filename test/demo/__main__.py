@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import ControlPlane, HarnessError, slicewise_binary
 
-from . import live, offline, ordinary, report
+from . import live, offline, ordinary, rebalance, report
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -35,6 +35,8 @@ def run(directory: Path) -> None:
             say("Running a service, notebooks and two jobs under three schedulers ...")
             homes = {each: ordinary.place(directory, plane, each) for each in ordinary.SCHEDULERS}
             say(ordinary.render(homes, style))
+            say("Making room for a large pod ...")
+            say(rebalance.run(directory, plane))
             say("Sending pods with annotations through a stock kube-scheduler ...")
             columns = {report.STOCK: live.place_with_stock(directory, plane)}
             say("Sending the same pods through kube-scheduler with slicewise ...")

@@ -100,6 +100,7 @@ def test_the_demo_compares_both_schedulers(start_demo):
 
     assert re.search(r"\ntraining (.* [12] of 2 waiting){2} +. h100-\d+,\d+\n", output)
     assert re.search(r"\nchat .* h100-00,01\n", output)
+    assert "default/pretrain has a node." in output
     stock = column(output, 0)
     assert "qcs05" in (stock["train-1"], stock["train-2"])
     assert stock["finetune"] == "qcs05"
