@@ -6,6 +6,7 @@
 #include "policy/gpu/breach.h"
 #include "policy/gpu/stranded.h"
 #include "policy/model/arena.h"
+#include "policy/model/hold.h"
 #include "policy/schedule/rejections.h"
 
 enum {
@@ -49,9 +50,10 @@ struct status_pool {
 
 struct status_node {
     const struct node *object;
-    const char *model; /* "" if unknown */
-    const char *state; /* "ready", or a code for why it takes no GPU pods */
-    const char *fault; /* why it advertises none of its GPUs; else NULL */
+    const char *model;            /* "" if unknown */
+    const char *state;            /* "ready", or a code for why it takes no GPU pods */
+    const char *fault;            /* why it advertises none of its GPUs; else NULL */
+    const struct node_hold *hold; /* NULL unless rebalance holds it now */
     int32_t cards;
     int64_t pod_slots;
     int64_t cpu_free; /* thousandths */

@@ -36,7 +36,7 @@ struct timestamp clock_format(int64_t seconds)
     struct timestamp stamp;
     struct tm utc;
 
-    strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S.000000Z", gmtime_r(&time, &utc));
+    strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&time, &utc));
     return stamp;
 }
 

@@ -36,7 +36,7 @@ static void print_step(void *context, const struct rebalance_step *step,
     if (options->prints_json) {
         rebalance_write_step_json(step, &(struct json_writer){.output = &line});
     } else {
-        buffer_printf(&line, "%.19sZ  ", clock_format(step->time).text);
+        buffer_printf(&line, "%s  ", clock_format(step->time).text);
         buffer_put_printable(&line, step->text);
     }
     buffer_putc(&line, '\n');

@@ -93,6 +93,9 @@ struct columns {
 
 static const char *note_on(const struct precedence *precedence)
 {
+    if (precedence->is_held) {
+        return "held for another pod";
+    }
     if (precedence->rejections > 0) {
         return "its kubelet rejects such pods";
     }

@@ -2,7 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "policy/gpu/mig.h"
+#include "policy/gpu/read.h"
+#include "policy/model/hold.h"
 #include "state.h"
 
 /* No waiting or trimming mends these, so such a node is further off than any that is merely full.
@@ -45,16 +48,6 @@ static double share_missing(int64_t wanted, int64_t spare)
     return (double)(wanted - spare) / (double)wanted;
 }
 
-/* It has cards, by its labels or its state, whatever it advertises. */
-static bool has_cards(const struct node_info *node)
-{
-    const struct labels *labels = &node->object->labels;
-
-    return node->hold != REFUSAL_NONE || labels_get(labels, "nvidia.com/gpu.product") ||
-           labels_get(labels, "cloud.google.com/gke-accelerator") ||
-           same_text(labels_get(labels, "nvidia.com/gpu.present"), "true");
-}
-
 static const char *offer_words(const struct wording *wording)
 {
     const char *offers = "";
@@ -69,8 +62,8 @@ static const char *offer_words(const struct wording *wording)
     if (*offers) {
         return arena_printf(wording->arena, "has %s", offers);
     }
-    return has_cards(wording->node) ? "has GPUs, but its device plugin advertises none"
-                                    : "has no GPUs";
+    return node_shows_cards(wording->node) ? "has GPUs, but its device plugin advertises none"
+                                           : "has no GPUs";
 }
 
 /* Of the nodes without the resource, one with other MIG profiles is the nearest to offering a
@@ -79,7 +72,7 @@ static double gap_to_offering(const struct node_info *node, const char *resource
 {
     struct mig_profile profile;
     bool wants_mig = mig_resource_parse(resource, &profile);
-    double gap = (has_cards(node) ? 3 : 4) * barred_gap;
+    double gap = (node_shows_cards(node) ? 3 : 4) * barred_gap;
 
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
@@ -222,6 +215,13 @@ struct node_verdict judge_node(struct explain_state *state, const struct node_in
     }
     if (result.refusal != REFUSAL_NONE) {
         wording.verdict.gap += refusal_is_load(result.refusal) ? 1 : 2;
+    }
+    if (result.refusal == REFUSAL_HELD) {
+        const struct node_hold *hold = node->object->hold;
+
+        add(&wording, 0,
+            arena_printf(wording.arena, "held for %s until %s", hold->reason,
+                         clock_format(hold->until).text));
     }
     /* The fit looks no further than a missing resource, of which the hold is the cause. */
     if (has(&wording, OBSTACLE_NO_SUCH_GPU) && node->hold != REFUSAL_NONE && !result.refusal) {

@@ -117,7 +117,7 @@ static void put_lease(struct json_writer *json, const struct rebalancer *rebalan
     json_begin_object(json, "spec");
     json_put_optional(json, "holderIdentity", holder);
     json_put_integer(json, "leaseDurationSeconds", rebalancer->settings.hold);
-    json_put_string(json, "renewTime", clock_format(now).text);
+    buffer_printf(json_begin_value(json, "renewTime"), "\"%.19s.000000Z\"", clock_format(now).text);
     json_end_object(json);
     json_end_object(json);
     buffer_free(&moves);

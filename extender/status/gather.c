@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "policy/gpu/mig.h"
+#include "policy/gpu/read.h"
 #include "policy/schedule/fit.h"
 #include "totals.h"
 
@@ -113,14 +114,9 @@ static bool wants_pod(const struct status_query *query, const struct status_pod 
            (!query->search || matches_search(query->search, item));
 }
 
-/* By its labels it has GPUs, and it advertises none. */
 static bool has_gpus_down(const struct node_info *node)
 {
-    const struct labels *labels = &node->object->labels;
-
-    return node->pool_count == 0 &&
-           (node->hold != REFUSAL_NONE || labels_get(labels, NVIDIA_GPU ".count") ||
-            same_text(labels_get(labels, NVIDIA_GPU ".present"), "true"));
+    return node->pool_count == 0 && node_shows_cards(node);
 }
 
 static const char *fault_of(const struct node_info *node)
@@ -214,6 +210,7 @@ static struct status_node report_on(const struct gathering *gathering, const str
 {
     struct status *status = gathering->status;
     const char *obstacle = obstacle_on(node);
+    const struct node_hold *hold = node_hold_at(node, status->snapshot->now);
     struct status_pool *pools = ARENA_NEW(&status->arena, struct status_pool, node->pool_count);
 
     for (size_t i = 0; i < node->pool_count; i++) {
@@ -224,7 +221,10 @@ static struct status_node report_on(const struct gathering *gathering, const str
     return (struct status_node){
         .object = node->object,
         .model = node->model,
-        .state = obstacle ? obstacle : "ready",
+        .state = obstacle ? obstacle
+                 : hold   ? refusal_code(REFUSAL_HELD)
+                          : "ready",
+        .hold = hold,
         .fault = fault_of(node),
         .cards = node->cards,
         .pod_slots = node->pod_slots,

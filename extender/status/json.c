@@ -1,6 +1,7 @@
 /* The keys are a promise to scripts: docs/commands.md lists them. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/json_writer.h"
 #include "policy/gpu/device_loads.h"
 #include "status.h"
@@ -132,6 +133,12 @@ static void put_node(struct json_writer *json, const struct status_node *node, b
     json_put_optional(json, "model", node->model);
     json_put_optional(json, "state", node->state);
     json_put_optional(json, "fault", node->fault);
+    if (node->hold) {
+        json_begin_object(json, "hold");
+        json_put_string(json, "for", node->hold->reason);
+        json_put_string(json, "until", clock_format(node->hold->until).text);
+        json_end_object(json);
+    }
     json_put_integer(json, "cards", node->cards);
     json_put_integer(json, "freeCpuMilli", node->cpu_free);
     json_put_integer(json, "freeMemoryBytes", node->memory_free);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/table.h"
 #include "policy/gpu/device_loads.h"
 #include "policy/model/quantity.h"
@@ -344,6 +345,20 @@ static void put_rejecting(const struct status_rejection *rejecting, bool colour,
     table_finish(&table, text);
 }
 
+static void put_holds(const struct status *status, struct buffer *text)
+{
+    for (const struct status_node *node = status->nodes; node < status->nodes + status->node_count;
+         node++) {
+        if (node->hold) {
+            buffer_puts(text, "Rebalance holds ");
+            buffer_put_printable(text, node->object->name);
+            buffer_puts(text, " for ");
+            buffer_put_printable(text, node->hold->reason);
+            buffer_printf(text, " until %s.\n", clock_format(node->hold->until).text);
+        }
+    }
+}
+
 static void put_nodes(const struct status *status, bool colour, struct buffer *text)
 {
     bool has_pools = false;
@@ -355,6 +370,7 @@ static void put_nodes(const struct status *status, bool colour, struct buffer *t
     }
     if (has_pools) {
         put_pools(status, colour, text);
+        put_holds(status, text);
         put_totals(status, text);
         put_fits(status->fits, colour, text);
     } else if (!has_faults) {

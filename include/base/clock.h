@@ -15,7 +15,7 @@ struct timestamp {
 /* The wall clock in RFC 3339, with milliseconds. */
 struct timestamp clock_timestamp(void);
 
-/* Seconds since the epoch, in RFC 3339. With six zeros, as a Lease wants its times. */
+/* Seconds since the epoch, in RFC 3339. */
 struct timestamp clock_format(int64_t seconds);
 
 /* Reads an RFC 3339 time, such as 2026-01-31T12:00:00Z, as whole seconds since the epoch. */

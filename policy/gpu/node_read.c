@@ -308,3 +308,13 @@ struct node_info *node_read(const struct node *object, const struct settings *se
     read_pools(node, settings, plugins);
     return node;
 }
+
+bool node_shows_cards(const struct node_info *node)
+{
+    const struct labels *labels = &node->object->labels;
+
+    return node->hold != REFUSAL_NONE || labels_get(labels, NVIDIA_GPU ".count") ||
+           labels_get(labels, NVIDIA_GPU ".product") ||
+           labels_get(labels, "cloud.google.com/gke-accelerator") ||
+           same_text(labels_get(labels, NVIDIA_GPU ".present"), "true");
+}

@@ -96,6 +96,9 @@ function shaded(drawn, node) {
 /** @param {GpuNode} node */
 function warningsOf(node) {
   const warnings = node.state === "ready" ? [] : [spaced(node.state)];
+  if (node.hold) {
+    warnings.push(`for ${node.hold.for}`);
+  }
   if (node.fault) {
     warnings.push(node.fault);
   }

@@ -45,6 +45,7 @@ interface GpuNode {
   model: string;
   state: string;
   fault?: string;
+  hold?: { for: string; until: string };
   cards: number;
   freeCpuMilli: number;
   freeMemoryBytes: number;

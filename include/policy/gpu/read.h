@@ -8,6 +8,9 @@
 struct node_info *node_read(const struct node *object, const struct settings *settings,
                             const struct plugin_configs *plugins);
 
+/* It has cards, by its labels or its state, whatever it advertises. */
+bool node_shows_cards(const struct node_info *node);
+
 /* The key of the device plugin's ConfigMap for a node with these labels, or NULL. */
 const char *selected_plugin_key(const struct labels *labels, const struct settings *settings);
 
