@@ -180,10 +180,12 @@ static struct sim_node *node_named(const struct run *run, const char *name)
     return node;
 }
 
-/* Holds the plan's nodes, and lists its victims in order. */
-static void take_plan(struct run *run, struct timeline *timeline, const struct plan *plan,
-                      struct stay **victims)
+/* Holds the plan's nodes, and lists its victims in order. Returns how many. */
+static size_t take_plan(struct run *run, struct timeline *timeline, const struct plan *plan,
+                        struct stay **victims)
 {
+    size_t count = 0;
+
     for (size_t i = 0; i < plan->count; i++) {
         const struct proposal *proposal = &plan->proposals[i];
         struct sim_node *node = node_named(run, proposal->node);
@@ -193,9 +195,10 @@ static void take_plan(struct run *run, struct timeline *timeline, const struct p
             stay_of(timeline, proposal->served.items[k].pod)->held_node = node;
         }
         for (size_t k = 0; k < proposal->evicted.count; k++) {
-            *victims++ = stay_of(timeline, proposal->evicted.items[k].pod);
+            victims[count++] = stay_of(timeline, proposal->evicted.items[k].pod);
         }
     }
+    return count;
 }
 
 /* Only the first plan is taken, since the policy may place replacements otherwise than the later
@@ -214,8 +217,7 @@ static size_t plan_moves(struct run *run, struct timeline *timeline, struct stay
 
     plan_rebalance(snapshot, &(struct budgets){0}, &options, &advice);
     if (advice.plan_count > 0 && !advice.plans[0].is_costly) {
-        take_plan(run, timeline, &advice.plans[0], victims);
-        count = advice.plans[0].evictions;
+        count = take_plan(run, timeline, &advice.plans[0], victims);
     }
     advice_free(&advice);
     snapshot_release(snapshot);
