@@ -1,32 +1,12 @@
-/* The loop that every policy shares: find nodes with room, score them, take the best. */
+/* One replay: copies the cluster, plays the workload onto it, and measures. */
 #include <stdlib.h>
 
-#include "policy/schedule/fit.h"
-#include "policy/schedule/sampling.h"
 #include "timeline.h"
 
 enum {
     /* How often the cluster is measured during a run in which pods leave. */
     MEASUREMENTS = 25,
 };
-
-static const struct {
-    const char *name;
-    policy_start *start;
-    policy_score *score;
-} policies[POLICY_COUNT] = {
-    [POLICY_STOCK] = {"stock", NULL, add_stock_scores},
-    [POLICY_TUNED] = {"tuned", NULL, tuned_score},
-    [POLICY_BEST_FIT] = {"best-fit", best_fit_start, best_fit_score},
-    [POLICY_FGD] = {"fgd", fgd_start, fgd_score},
-    [POLICY_POOLED] = {"pooled", pooled_start, NULL},
-    [POLICY_SLICEWISE] = {"slicewise", NULL, extender_score},
-};
-
-const char *policy_kind_name(enum policy_kind kind)
-{
-    return policies[kind].name;
-}
 
 static int by_name(const void *left, const void *right)
 {
@@ -74,89 +54,7 @@ static void copy_cluster(struct run *run)
     pod_list_free(&pods);
 }
 
-static size_t choices_wanted(const struct run *run)
-{
-    switch (run->policy->kind) {
-    case POLICY_STOCK:
-        return nodes_to_find(run->node_count, 0);
-    case POLICY_SLICEWISE:
-        return nodes_to_find(run->node_count, run->policy->sample_percent);
-    case POLICY_POOLED:
-        return 1; /* its nodes stay empty: this only asks whether the pod could ever run */
-    default:
-        return run->node_count;
-    }
-}
-
-/* As in kube-scheduler, each search starts where the last one stopped. */
-static void find_choices(struct run *run, const struct job *job, const struct sim_node *held)
-{
-    struct fit fit =
-        fit_begin(store_view(run->store), &(struct pod_info){&job->request, .pod = job->pod});
-    size_t wanted = choices_wanted(run);
-    bool pins_modes = run->policy->pins_modes && run->policy->kind != POLICY_SLICEWISE;
-
-    fit.skips_refusals = true;
-    run->choice_count = 0;
-    for (size_t seen = 0; seen < run->node_count && run->choice_count < wanted; seen++) {
-        struct sim_node *target = &run->nodes[run->next_node];
-
-        run->next_node = run->next_node + 1 < run->node_count ? run->next_node + 1 : 0;
-        if ((!target->is_held || target == held) && fit_accepts(&fit, target->node) &&
-            !(pins_modes && is_wrong_mode(target->node, &job->request))) {
-            run->choices[run->choice_count++] = (struct choice){.target = target};
-        }
-    }
-    fit_end(&fit);
-}
-
-/* Ties are broken at random. NULL if there is no choice. */
-static struct sim_node *best_choice(struct run *run)
-{
-    struct choice *tied = run->choices;
-    size_t tied_count = 0;
-
-    for (size_t i = 0; i < run->choice_count; i++) {
-        if (run->choices[i].score > tied[0].score) {
-            tied_count = 0;
-        }
-        if (run->choices[i].score >= tied[0].score) {
-            tied[tied_count++] = run->choices[i];
-        }
-    }
-    return tied_count > 0 ? tied[random_below(&run->random, tied_count)].target : NULL;
-}
-
-bool schedule(struct run *run, struct stay *stay)
-{
-    const struct job *job = &stay->job;
-
-    find_choices(run, job, stay->held_node);
-    bool has_room = run->choice_count > 0;
-
-    if (run->pooled) {
-        bool is_taken = has_room && pooled_take(run, &job->request, &stay->claim);
-
-        stay->wrong_mode = is_taken && stay->claim.wrong_mode;
-        return is_taken;
-    }
-    if (has_room) {
-        store_put_pod_on(run->store, job->pod, NULL);
-        policies[run->policy->kind].score(run, job);
-    }
-    stay->target = best_choice(run);
-    stay->held_back = has_room && !stay->target;
-    if (!stay->target) {
-        return false;
-    }
-    store_put_pod_on(run->store, job->pod, stay->target->node->object->name);
-    stay->target->version++;
-    stay->wrong_mode = is_wrong_mode(stay->target->node, &job->request);
-    stay->too_small = is_too_small(stay->target->node, &job->request);
-    return true;
-}
-
-/* Where no pod ever ends, those that were refused are still waiting. Else they have left. */
+/* Where no pod ever ends, those that were refused are still waiting. Else only the queue is. */
 static void measure(const struct run *run, const struct timeline *timeline, double weight,
                     struct outcome *outcome)
 {
@@ -166,7 +64,12 @@ static void measure(const struct run *run, const struct timeline *timeline, doub
         measure_sharers(pooled_sharers(run), weight, outcome);
         return;
     }
-    for (size_t i = 0; timeline->departure_count == 0 && i < timeline->workload->count; i++) {
+    bool has_ends = workload_has_ends(timeline->workload);
+
+    for (size_t i = 0; has_ends && i < timeline->waiting_count; i++) {
+        gpu_demand_add_waiting(&demand, &timeline->waiting[i]->job.request);
+    }
+    for (size_t i = 0; !has_ends && i < timeline->workload->count; i++) {
         if (!timeline->stays[i].placed) {
             gpu_demand_add_waiting(&demand, &timeline->workload->jobs[i].request);
         }
@@ -211,6 +114,27 @@ static void count_pods(const struct timeline *timeline, size_t first, double *me
     metrics[METRIC_WHOLE_REFUSED] = percent(refused_whole, asked_whole);
 }
 
+static double next_event(struct run *run, const struct timeline *timeline)
+{
+    return fmin(timeline_next_departure(timeline),
+                run->rebalancer ? rebalancer_next_due(run, timeline) : INFINITY);
+}
+
+/* Plays all that happens until then. A pod that ends just as another arrives makes room for it. */
+static void advance(struct run *run, struct timeline *timeline, double until)
+{
+    double next = next_event(run, timeline);
+
+    while (isfinite(next) && next <= until) {
+        run->now = next;
+        timeline_depart(run, timeline);
+        if (run->rebalancer) {
+            rebalance(run, timeline);
+        }
+        next = next_event(run, timeline);
+    }
+}
+
 static void play(struct run *run, struct timeline *timeline, struct outcome *outcome)
 {
     const struct workload *workload = timeline->workload;
@@ -225,14 +149,14 @@ static void play(struct run *run, struct timeline *timeline, struct outcome *out
     size_t measurements = (counted + stride - 1) / stride;
 
     for (size_t i = 0; i < workload->count; i++) {
-        timeline_advance(run, timeline, workload->jobs[i].arrival);
+        advance(run, timeline, workload->jobs[i].arrival);
         timeline_arrive(run, timeline, i);
         if (i >= first && (workload->count - 1 - i) % stride == 0) {
             measure(run, timeline, 1 / (double)measurements, outcome);
         }
     }
     if (run->testbed->queues) {
-        timeline_advance(run, timeline, INFINITY);
+        advance(run, timeline, INFINITY);
         count_waits(timeline, first, outcome->metrics);
     }
     count_pods(timeline, first, outcome->metrics);
@@ -245,9 +169,7 @@ struct outcome replay(const struct testbed *testbed, const struct workload *work
     struct outcome outcome = {0};
 
     copy_cluster(&run);
-    if (policies[policy->kind].start) {
-        policies[policy->kind].start(&run);
-    }
+    schedule_start(&run);
     if (policy->rebalances) {
         rebalancer_start(&run, workload);
     }

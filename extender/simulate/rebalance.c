@@ -65,23 +65,6 @@ void rebalancer_start(struct run *run, const struct workload *workload)
     }
 }
 
-/* A replay begins just after the cluster was read. */
-static int64_t epoch_seconds(const struct run *run)
-{
-    return run->testbed->cluster->now + 1 + (int64_t)run->now;
-}
-
-void rebalancer_show_pod(struct run *run, struct stay *stay)
-{
-    const char *node = stay->is_running ? stay->target->node->object->name : NULL;
-    const struct pod *before = stay->job.pod;
-
-    stay->job.pod = pod_replicate_since(before, node, epoch_seconds(run));
-    stay->job.request = pod_request_of(run->testbed->cluster->settings, stay->job.pod);
-    store_put_pod_on(run->store, stay->job.pod, node);
-    pod_release(before);
-}
-
 double rebalancer_next_due(struct run *run, const struct timeline *timeline)
 {
     size_t *next = &run->rebalancer->next_due;

@@ -42,6 +42,12 @@ struct run {
     struct rebalancer *rebalancer;
 };
 
+/* A replay begins just after the cluster was read. */
+static inline int64_t epoch_seconds(const struct run *run)
+{
+    return run->testbed->cluster->now + 1 + (int64_t)run->now;
+}
+
 /* Set up a policy's own state, and score the run's choices, dropping any that it refuses. */
 typedef void policy_start(struct run *run);
 typedef void policy_score(struct run *run, const struct job *job);

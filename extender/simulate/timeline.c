@@ -1,6 +1,7 @@
 #include "timeline.h"
 
 #include "decode/decode.h"
+#include "policy/gpu/read.h"
 #include "policy/model/affinity.h"
 #include "policy/model/memory.h"
 #include "policy/model/obstacles.h"
@@ -64,7 +65,7 @@ static struct stay *pop_departure(struct timeline *timeline)
     return first;
 }
 
-static double next_departure(const struct timeline *timeline)
+double timeline_next_departure(const struct timeline *timeline)
 {
     return timeline->departure_count > 0 ? timeline->departures[0].time : INFINITY;
 }
@@ -74,6 +75,18 @@ static double next_departure(const struct timeline *timeline)
 static double end_of(const struct stay *stay)
 {
     return stay->job.end + stay->waited + stay->lost;
+}
+
+/* Gives the pod the node and the age that the planner reads. */
+static void show_to_planner(struct run *run, struct stay *stay)
+{
+    const char *node = stay->is_running ? stay->target->node->object->name : NULL;
+    const struct pod *before = stay->job.pod;
+
+    stay->job.pod = pod_replicate_since(before, node, epoch_seconds(run));
+    stay->job.request = pod_request_of(run->testbed->cluster->settings, stay->job.pod);
+    store_put_pod_on(run->store, stay->job.pod, node);
+    pod_release(before);
 }
 
 static bool start(struct run *run, struct timeline *timeline, struct stay *stay)
@@ -87,7 +100,7 @@ static bool start(struct run *run, struct timeline *timeline, struct stay *stay)
     stay->since = run->now;
     stay->held_node = NULL;
     if (run->rebalancer) {
-        rebalancer_show_pod(run, stay);
+        show_to_planner(run, stay);
     }
     if (isfinite(stay->job.end)) {
         push_departure(timeline, (struct departure){end_of(stay), stay});
@@ -143,7 +156,7 @@ static void enqueue(struct run *run, struct timeline *timeline, struct stay *sta
     timeline->waiting[at] = stay;
     timeline->waiting_on_peers += depends_on_peers(stay);
     if (run->rebalancer) {
-        rebalancer_show_pod(run, stay);
+        show_to_planner(run, stay);
     } else if (!run->pooled) {
         store_put_pod_on(run->store, stay->job.pod, NULL);
     }
@@ -231,27 +244,15 @@ void timeline_end_holds(struct run *run, struct timeline *timeline)
     retry_waiting(run, timeline);
 }
 
-static double next_event(struct run *run, const struct timeline *timeline)
+void timeline_depart(struct run *run, struct timeline *timeline)
 {
-    return fmin(next_departure(timeline),
-                run->rebalancer ? rebalancer_next_due(run, timeline) : INFINITY);
-}
+    while (timeline_next_departure(timeline) <= run->now) {
+        struct stay *stay = pop_departure(timeline);
 
-void timeline_advance(struct run *run, struct timeline *timeline, double until)
-{
-    for (double next = 0; isfinite(next = next_event(run, timeline)) && next <= until;) {
-        run->now = next;
-        while (next_departure(timeline) <= run->now) {
-            struct stay *stay = pop_departure(timeline);
-
-            /* A pod that was moved has left its earlier end in the heap. */
-            if (stay->is_running && end_of(stay) <= run->now) {
-                stop(run, timeline, stay);
-            }
-        }
-        retry_waiting(run, timeline);
-        if (run->rebalancer) {
-            rebalance(run, timeline);
+        /* A pod that was moved has left its earlier end in the heap. */
+        if (stay->is_running && end_of(stay) <= run->now) {
+            stop(run, timeline, stay);
         }
     }
+    retry_waiting(run, timeline);
 }

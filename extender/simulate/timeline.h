@@ -49,8 +49,11 @@ struct timeline {
 struct timeline timeline_begin(struct run *run, const struct workload *workload);
 void timeline_end(struct timeline *timeline);
 
-/* Plays all that happens until then. A pod that ends just as another arrives makes room for it. */
-void timeline_advance(struct run *run, struct timeline *timeline, double until);
+/* INFINITY if no pod will end. */
+double timeline_next_departure(const struct timeline *timeline);
+
+/* Ends the pods whose time has come, and starts those that then fit. */
+void timeline_depart(struct run *run, struct timeline *timeline);
 void timeline_arrive(struct run *run, struct timeline *timeline, size_t job);
 
 /* Evicts a pod. Its replacement starts if it can, and else waits. */
@@ -61,13 +64,11 @@ void timeline_end_holds(struct run *run, struct timeline *timeline);
 
 void rebalancer_start(struct run *run, const struct workload *workload);
 
-/* Gives the pod the node and the age that the planner reads. Call when it starts or begins to wait.
- */
-void rebalancer_show_pod(struct run *run, struct stay *stay);
-
 /* When the next pod will have waited long enough for moves; INFINITY if none will. */
 double rebalancer_next_due(struct run *run, const struct timeline *timeline);
 void rebalance(struct run *run, struct timeline *timeline);
+
+void schedule_start(struct run *run);
 
 /* Puts the pod on the node that the policy chooses, if there is one. */
 bool schedule(struct run *run, struct stay *stay);
