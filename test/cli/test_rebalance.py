@@ -1,0 +1,205 @@
+"""`slicewise rebalance` on snapshots, and the moves that `advise` finds with the same search."""
+
+import json
+
+import pytest
+
+from common.advice import advise
+from common.dumps import dump
+from harness import pod, run_slicewise
+from harness.nodes import ZONE, mig_mixed_node, time_sliced_node, whole_node
+
+
+def running(name, gpus, node, movable="true", owner="ReplicaSet", **options):
+    manifest = pod(name, gpus, node=node, workload=options.pop("workload", name), **options)
+    manifest["metadata"]["ownerReferences"][0]["kind"] = owner
+    if movable:
+        manifest["metadata"].setdefault("annotations", {})["slicewise/movable"] = movable
+    manifest["status"] = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    return manifest
+
+
+def waiting(name, gpus, created="2020-01-01T00:00:00Z", **options):
+    manifest = pod(name, gpus, **options)
+    manifest["metadata"]["creationTimestamp"] = created
+    return manifest
+
+
+def gang(*sizes):
+    pods = [waiting(f"train-{i}", gpus, workload="train") for i, gpus in enumerate(sizes)]
+    for each in pods:
+        each["metadata"]["ownerReferences"][0].update(apiVersion="batch/v1", kind="Job")
+    return pods
+
+
+def one_pod_on_each(nodes, **options):
+    """Nodes of four GPUs."""
+    return [x for n in nodes for x in (whole_node(n, 4), running(f"on-{n}", 1, n, **options))]
+
+
+def text_of(objects, *flags):
+    done = run_slicewise("rebalance", "--snapshot", "-", *flags, stdin=dump(*objects))
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def report_of(objects, *flags):
+    return json.loads(text_of(objects, "-o", "json", *flags))
+
+
+def moves_of(objects, *flags, key="plans"):
+    """For each plan, the pods that it evicts, in order."""
+    return [
+        [each["name"] for node in plan["nodes"] for each in node["disrupts"]]
+        for plan in report_of(objects, *flags)[key]
+    ]
+
+
+def test_a_plan_as_text_and_as_json():
+    objects = [*one_pod_on_each("ab"), waiting("large", 4)]
+
+    text = text_of(objects)
+    assert text.startswith("Plan 1: move 1 pod for default/large\n")
+    assert "default/on-a" in text
+    assert text.endswith("Nothing was changed. Add --apply to carry it out.\n")
+
+    report = report_of(objects)
+    (plan,) = report["plans"]
+    assert (plan["for"], plan["moves"], plan["nodes"][0]["node"]) == ("default/large", 1, "a")
+    assert (report["costlyPlans"], report["steps"], report["budgetsKnown"]) == ([], [], False)
+
+
+@pytest.mark.parametrize(
+    "flags, expected",
+    [
+        (["-l", "kubernetes.io/hostname=b"], [["on-b"]]),
+        (["-n", "default"], [["on-a"]]),
+        (["-n", "other"], []),
+        (["--max-moves", "0"], []),
+    ],
+)
+def test_flags_narrow_the_plans(flags, expected):
+    assert moves_of([*one_pod_on_each("ab"), waiting("large", 4)], *flags) == expected
+
+
+def test_a_pod_that_has_not_waited_is_not_helped():
+    text = text_of([*one_pod_on_each("ab"), waiting("large", 4, "2999-01-01T00:00:00Z")])
+    assert "No safe move would help now." in text and "--min-wait" in text
+
+
+def test_a_replica_with_another_ready_needs_no_mark():
+    objects = [*one_pod_on_each("ab", movable=None, workload="chat"), waiting("large", 4)]
+    assert moves_of(objects) == [["on-a"]]
+
+
+@pytest.mark.parametrize("owner", ["ReplicaSet", "StatefulSet"])
+def test_a_costly_move_is_listed_until_the_pod_is_marked(owner):
+    objects = [*one_pod_on_each("ab", movable=None, owner=owner), waiting("large", 4)]
+
+    assert (moves_of(objects), moves_of(objects, key="costlyPlans")) == ([], [["on-a"]])
+    text = text_of(objects)
+    assert "(costly, not carried out)" in text and "slicewise/movable" in text
+    assert "--apply" not in text
+    assert moves_of([*one_pod_on_each("ab", owner=owner), waiting("large", 4)]) == [["on-a"]]
+
+
+def test_a_protected_pod_is_in_no_plan():
+    report = report_of([*one_pod_on_each("ab", movable="false"), waiting("large", 4)])
+    assert (report["plans"], report["costlyPlans"]) == ([], [])
+    assert [each["name"] for each in report["podsInTheWay"]] == ["on-a", "on-b"]
+
+
+def test_a_chain_begins_at_its_far_end():
+    nodes = [whole_node("a", 8), whole_node("b", 4), whole_node("c", 2)]
+    objects = [*nodes, running("four", 4, "a"), running("two", 2, "b"), waiting("large", 8)]
+
+    assert moves_of(objects) == [["two", "four"]]
+    assert moves_of(objects, "--max-moves", "1") == []
+
+
+@pytest.mark.parametrize(
+    "sizes, moves", [((4, 4), [2]), ((4, 4, 4), []), ((4, 2), [1]), ((2, 4), [1]), ((3, 4, 3), [])]
+)
+def test_a_gang_is_helped_wholly_or_not_at_all(sizes, moves):
+    assert list(map(len, moves_of([*one_pod_on_each("abc"), *gang(*sizes)]))) == moves
+
+
+def test_the_room_of_a_member_that_fits_is_part_of_the_plan():
+    (plan,) = report_of([*one_pod_on_each("ab"), whole_node("c", 4), *gang(4, 4)])["plans"]
+    assert [(n["node"], len(n["disrupts"])) for n in plan["nodes"]] == [("a", 1), ("c", 0)]
+
+
+def test_a_higher_priority_goes_first():
+    urgent = waiting("urgent", 4, "2021-01-01T00:00:00Z", spec={"priority": 10})
+    report = report_of([*one_pod_on_each("ab"), waiting("old", 4), urgent])
+    assert [plan["for"] for plan in report["plans"]] == ["default/urgent"]
+
+
+def test_mig_slices_are_gathered():
+    mig = {"resource": "nvidia.com/mig-3g.40gb"}
+    nodes = [mig_mixed_node(name, 1, {"3g.40gb": 2}) for name in "ab"]
+    pods = [running(f"on-{name}", 1, name, **mig) for name in "ab"]
+    assert moves_of([*nodes, *pods, waiting("pair", 2, **mig)]) == [["on-a"]]
+
+
+@pytest.mark.parametrize("their_limit, expected", [(None, [["on-a"]]), (1, [])])
+def test_a_shared_card_is_freed_within_the_limits_of_its_pods(their_limit, expected):
+    shared = {"accept": "time-sliced"}
+    nodes = [time_sliced_node(name, 1, 4) for name in "ab"]
+    pods = [running(f"on-{n}", 1, n, max_sharers=their_limit, **shared) for n in "ab"]
+    assert moves_of([*nodes, *pods, waiting("alone", 1, max_sharers=1, **shared)]) == expected
+
+
+def test_consolidation_needs_its_flag_and_no_waiting_pod():
+    objects = one_pod_on_each("ab")
+
+    assert moves_of(objects, "--consolidate") == [["on-a"]]
+    assert moves_of(objects) == []
+    assert moves_of([*objects, waiting("hopeless", 16)], "--consolidate") == []
+
+
+@pytest.mark.parametrize(
+    "flags, expected",
+    [
+        (["--apply"], "need a cluster"),
+        (["--watch"], "need a cluster"),
+        (["--metrics-listen", "127.0.0.1:1"], "needs --watch"),
+        (["--min-wait", "soon"], "--min-wait"),
+        (["--hold", "1s"], "--hold"),
+        (["--timeout", "0"], "--timeout"),
+        (["--cooldown", "-1h"], "--cooldown"),
+        (["--max-moves", "99"], "--max-moves"),
+        (["--max-moves-per-hour", "-1"], "--max-moves-per-hour"),
+        (["-o", "xml"], "xml"),
+    ],
+)
+def test_a_bad_flag_is_a_usage_error(flags, expected):
+    done = run_slicewise("rebalance", "--snapshot", "-", *flags)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert expected in done.stderr
+
+
+def test_advise_moves_nobody_for_part_of_a_job():
+    text = advise("--snapshot", "-", stdin=dump(*one_pod_on_each("ab"), *gang(4, 4, 4, 4)))
+    assert "only 1 of the 4 waiting pods of its Job" in text and "Move 1 pod" not in text
+
+
+def test_advise_moves_a_pod_with_a_soft_spread():
+    rule = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway"}
+    spec = {"topologySpreadConstraints": [{**rule, "labelSelector": {"matchLabels": {"app": "a"}}}]}
+    nodes = [whole_node(name, 4, labels={ZONE: name}) for name in "ab"]
+    pods = [running("a", 1, "a", None, labels={"app": "a"}, spec=spec), pod("anchor", 2, node="b")]
+
+    text = advise("--snapshot", "-", stdin=dump(*nodes, *pods, waiting("large", 4)))
+
+    assert "Move 1 pod off a" in text
+
+
+@pytest.mark.parametrize("command", ["advise", "rebalance"])
+def test_it_says_how_many_moves_would_do(command):
+    pods = [running(f"{node}-{i}", 1, node) for node in "ab" for i in range(2)]
+    objects = dump(whole_node("a", 4), whole_node("b", 4), *pods, waiting("large", 4))
+
+    done = run_slicewise(command, "--snapshot", "-", "--max-moves", "1", stdin=objects)
+
+    assert "--max-moves 2 would do" in done.stdout
