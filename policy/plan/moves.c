@@ -9,6 +9,9 @@ enum {
     /* For finding a better choice, once there is one. It does not count against the stage. */
     IMPROVING_EFFORT = 500 * 1000,
 
+    /* For one pod's chains, so that a hopeless pod leaves effort for those behind it. */
+    CHAIN_EFFORT = 1000 * 1000,
+
     LONGEST_CHAIN = 3, /* nodes */
 };
 
@@ -366,19 +369,53 @@ static struct amounts lacking_on(const struct search *search, const struct node_
     return lacking;
 }
 
-/* False if no larger number of moves would help on this node. */
-static bool search_node(struct search *search, struct planned_node *node, size_t moves)
+/* The least that any choice of so many pods on the node would take. */
+static struct choice least_choice(const struct search *search, struct planned_node *node,
+                                  size_t moves)
+{
+    const struct draft *draft = &search->planner->draft;
+    const struct gpu_request *gpu = &search->waiting->request->gpus[0];
+    const struct pool *pool = node_pool(node->node, gpu->resource);
+
+    return (struct choice){node, .count = moves, .units = pool ? gpu->units - pool_free(pool) : 0,
+                           .loss = draft->loss, .evictions = draft->evictions + (int64_t)moves};
+}
+
+static bool has_too_few_pods(const struct search *search, const struct choice *least)
+{
+    const char *resource = search->waiting->request->gpus[0].resource;
+    int64_t largest = 0;
+
+    FOR_EACH_POD(info, node_gpu_pods(least->node->node)) {
+        largest = max64(largest, amounts_of(info->request, resource).of[MEASURE_UNITS]);
+    }
+    return largest * (int64_t)least->count < least->units && !least->node->node->has_nominated_pods;
+}
+
+/* False if no larger number of moves would help on this node. The last visit notes why. */
+static bool search_node(struct search *search, struct planned_node *node, size_t moves,
+                        bool is_last)
 {
     struct planner *planner = search->planner;
-    const struct fit_result result = fit_check(&search->fit, node->node);
+    const struct choice least = least_choice(search, node, moves);
+    const bool notes_obstacles =
+        planner->worst_allowed == EVICTION_COSTLY && search->depth == 0 && !search->makes_chains;
 
     planner->effort--;
+    if (!node->node->has_nominated_pods && !is_better(search, &least)) {
+        return false;
+    }
+    if (!(is_last && notes_obstacles) && has_too_few_pods(search, &least)) {
+        return true;
+    }
+    const struct fit_result result = fit_check(&search->fit, node->node);
+
     if (!could_help(search, node->node, result) || !planner_may_change(planner, node) ||
         (search->depth > 0 && is_closed(planner, node))) {
         return false;
     }
-    search->chosen = (struct choice){node, .count = moves, .loss = planner->draft.loss,
-                                     .evictions = planner->draft.evictions + (int64_t)moves};
+    search->chosen = least;
+    search->chosen.units = 0;
     struct amounts lacking = lacking_on(search, node->node);
     struct planned_pods pods = list_candidates(search, result.obstacles);
     struct amounts remaining = list_movable(search, pods, lacking);
@@ -387,7 +424,7 @@ static bool search_node(struct search *search, struct planned_node *node, size_t
         choose(search, 0, 0, lacking);
         return search->movable.count > moves;
     }
-    if (planner->worst_allowed == EVICTION_COSTLY && search->depth == 0 && !search->makes_chains) {
+    if (notes_obstacles) {
         note_obstacles(search, pods, remaining);
     }
     return false;
@@ -406,7 +443,7 @@ static void search_nodes(struct search *search, int64_t most)
 
         search->chosen.count = moves;
         for (size_t i = 0; i < count && goes_on(search); i++) {
-            if (search_node(search, nodes[i], moves)) {
+            if (search_node(search, nodes[i], moves, (int64_t)moves == most)) {
                 nodes[left++] = nodes[i];
             }
             arena_reset(&search->arena);
@@ -435,13 +472,17 @@ static void search_chains(struct search *search)
     const int64_t before = search->planner->draft.evictions;
     const int64_t most = search->best.node ? search->best.evictions - 1 : search->most_evictions;
     const struct choice direct = search->best;
+    const bool is_bounded = search->depth == 0 && !direct.node;
+    const int64_t reserved = is_bounded ? max64(search->planner->effort - CHAIN_EFFORT, 0) : 0;
 
+    search->planner->effort -= reserved;
     search->makes_chains = true;
     for (int64_t limit = before + 2; limit <= most && search->best.evictions == direct.evictions;
          limit++) {
         search->most_evictions = limit;
         search_nodes(search, limit - before - 1);
     }
+    *(search->best.node ? &search->effort_left : &search->planner->effort) += reserved;
 }
 
 /* Finding its chains again takes no more than the `effort` with which the search began. */

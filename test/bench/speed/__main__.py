@@ -28,6 +28,7 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "soak": footprint.soak,
     "stalls": stalls.stalls,
     "scaling": scaling.scaling,
+    "rebalance": scaling.rebalance,
     "inputs": inputs.inputs,
     "growth": footprint.growth,
     "scheduler": throughput.scheduler,

@@ -7,7 +7,7 @@ import resource
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import Json, clean_environment, slicewise_binary
+from harness import Json, clean_environment, pod, slicewise_binary, whole_node
 from harness.fleet import CHAT, EMBEDDING, NOTEBOOK, SWEEP, TRAINING, TUNING, Fleet
 from harness.reports import write_dump
 
@@ -16,6 +16,7 @@ from .session import Session
 
 _STEP = 10
 _SMALL_SHARE = 0.04  # Of --nodes: 200 of 5,000.
+_WAITING_SHARE = 0.06  # Pods that wait for a whole node: 300 at 5,000 nodes.
 _POOL_SHARES = {"h100": 0.5, "l4": 0.25, "t4": 0.1, "a100": 0.05, "cpu": 0.1}
 _SMALL_RUNS = 3  # The fastest counts: a run this short is easily disturbed.
 
@@ -47,7 +48,10 @@ def _children_seconds() -> float:
 
 def _cpu_seconds(directory: Path, command: Command, nodes: int) -> float:
     dump = write_dump(directory / "nodes.json", _nodes(nodes))
-    arguments = [*command(directory, nodes), "--snapshot", dump]
+    return _timed(directory, *command(directory, nodes), "--snapshot", dump)
+
+
+def _timed(directory: Path, *arguments: str | Path) -> float:
     before = _children_seconds()
     output_of(slicewise_binary(), *arguments, env=clean_environment(directory))
     return _children_seconds() - before
@@ -62,3 +66,29 @@ def scaling(session: Session) -> None:
         now = _cpu_seconds(session.directory, command, _STEP * small)
         measure = f"CPU time of {name} at {_STEP * small:,} nodes"
         session.report.compare(measure, f"{now:.2f} s", f"at {small:,}: {was:.3f} s", now / was)
+
+
+def _fragmented(nodes: int, gpus: int, movable: str | None) -> list[Json]:
+    """Nodes of eight GPUs, each with three pods of one GPU or with one larger pod."""
+    objects = [pod(f"large-{i}", 8) for i in range(math.ceil(_WAITING_SHARE * nodes))]
+    for i in range(nodes):
+        objects.append(whole_node(f"n{i}", 8))
+        for name in (f"p{i}-{k}" for k in range(3 if gpus == 1 else 1)):
+            objects.append(pod(name, gpus, node=f"n{i}", workload=name))
+            if movable:
+                objects[-1]["metadata"]["annotations"] = {"slicewise/movable": movable}
+    return objects
+
+
+def rebalance(session: Session) -> None:
+    session.clear_stage()
+    folder = session.directory
+    cases = {"safe": (1, "true"), "costly": (1, None), "impossible": (5, "true")}
+    for name, case in cases.items():
+        dump = write_dump(folder / "fragmented.json", _fragmented(session.nodes, *case))
+        status, plan = (
+            min(_timed(folder, command, "--snapshot", dump) for _ in range(_SMALL_RUNS))
+            for command in ("status", "rebalance")
+        )
+        measure = f"CPU time of a `rebalance` plan where every move is {name}"
+        session.report.compare(measure, f"{plan:.2f} s", f"`status`: {status:.2f} s", plan / status)
