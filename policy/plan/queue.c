@@ -4,6 +4,7 @@
 
 enum {
     REMEMBERED_FAILURES = 16,
+    MOST_AVOIDED_NODES = 3,
 };
 
 static bool is_due(const struct planner *planner, const struct planned_pod *pod)
@@ -64,6 +65,56 @@ static size_t place_gang(struct planner *planner, struct planned_pods gang, int6
     return placed;
 }
 
+static bool has_movable_gpu_pod(struct planner *planner, const struct planned_node *node)
+{
+    FOR_EACH_POD(info, node_gpu_pods(node->node)) {
+        const struct eviction_context context =
+            context_for(planner, info->pod, planner->draft.pod->pod->priority);
+        const struct eviction eviction = eviction_of(&context, info->pod);
+
+        if (eviction_class(&eviction) <= planner->worst_allowed &&
+            why_it_stays(planner, planned_pod_of(planner, info), &eviction) == STAY_NONE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One that moves might have freed, had the draft not sent a replacement there. NULL if none. */
+static struct planned_node *node_taken_by_replacement(struct planner *planner)
+{
+    for (size_t i = 0; i < planner->node_count; i++, planner->effort--) {
+        struct planned_node *node = planner->nodes[i];
+
+        if (node->entered_in == planner->draft.serial && has_movable_gpu_pod(planner, node)) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+/* The pods moved for one member may go to a node that the next needs. Then it begins again, and
+ * keeps them off that node. Returns the most members that had room. */
+static size_t place_gang_with_retries(struct planner *planner, struct planned_pods gang,
+                                      int64_t most_evictions)
+{
+    struct checkpoint before = draft_checkpoint(planner);
+    size_t most = place_gang(planner, gang, most_evictions);
+
+    for (size_t i = 0; i < MOST_AVOIDED_NODES && most > 0 && most < gang.count; i++) {
+        struct planned_node *avoided = node_taken_by_replacement(planner);
+
+        if (!avoided) {
+            break;
+        }
+        draft_roll_back(planner, before);
+        put_count(planner, &avoided->closed_in, planner->draft.serial);
+        before = draft_checkpoint(planner);
+        most = (size_t)max64((int64_t)most, (int64_t)place_gang(planner, gang, most_evictions));
+    }
+    return most;
+}
+
 /* Tries the pod's gang, and keeps the plan if it is whole and `keeps`. */
 static struct outlook try_gang(struct planner *planner, struct planned_pod *pod,
                                int64_t most_evictions, bool keeps)
@@ -78,7 +129,7 @@ static struct outlook try_gang(struct planner *planner, struct planned_pod *pod,
     };
 
     planner->draft.pod = pod;
-    outlook.peers_placed = place_gang(planner, gang, most_evictions);
+    outlook.peers_placed = place_gang_with_retries(planner, gang, most_evictions);
     outlook.moves_needed =
         outlook.peers_placed == gang.count ? (size_t)planner->draft.evictions : 0;
     if (keeps && outlook.moves_needed > 0) {

@@ -124,6 +124,28 @@ def test_a_gang_is_helped_wholly_or_not_at_all(sizes, moves):
     assert list(map(len, moves_of([*one_pod_on_each("abc"), *gang(*sizes)]))) == moves
 
 
+def test_no_pod_is_moved_to_a_node_that_the_gang_needs():
+    """The pod from a would fit b best."""
+    nodes = [whole_node("a", 4), whole_node("b", 4), whole_node("c", 6)]
+    pods = [running("on-a", 1, "a"), running("on-b", 3, "b"), pod("anchor", 2, node="c")]
+    members = gang(4, 4)
+    for each in members:
+        each["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "8"
+    pods[2]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "60"
+
+    assert moves_of([*nodes, *pods, *members]) == [["on-a", "on-b"]]
+
+
+def test_a_hopeless_pod_leaves_effort_for_the_next():
+    """No chain moves a pod of five GPUs, and there are very many to try."""
+    full = [x for n in map(str, range(3000)) for x in (whole_node(n, 8), running(f"p{n}", 5, n))]
+    later = waiting("later", 4, "2021-01-01T00:00:00Z")
+
+    report = report_of([*full, *one_pod_on_each("ab"), waiting("hopeless", 8), later])
+
+    assert [plan["for"] for plan in report["plans"]] == ["default/later"]
+
+
 def test_the_room_of_a_member_that_fits_is_part_of_the_plan():
     (plan,) = report_of([*one_pod_on_each("ab"), whole_node("c", 4), *gang(4, 4)])["plans"]
     assert [(n["node"], len(n["disrupts"])) for n in plan["nodes"]] == [("a", 1), ("c", 0)]
