@@ -1,6 +1,7 @@
 #include "holds.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -117,6 +118,8 @@ bool holds_confirm(struct holds *holds, const struct pod *victim)
             return true;
         }
     }
+    snprintf(rebalancer->unheld_scheduler, sizeof rebalancer->unheld_scheduler, "%s",
+             pod_scheduler(victim));
     return STOP(rebalancer,
                 "no server confirmed the hold on %s. That takes a `slicewise serve` that scheduler "
                 "%s has called since it started, that is not in observeOnly, and that has wakePods "

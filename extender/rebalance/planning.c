@@ -38,6 +38,7 @@ void make_report(struct rebalancer *rebalancer, const struct plan *only, bool ex
     options.advice.now = time(NULL);
     options.explains = explains;
     options.only = only;
+    options.unheld_scheduler = rebalancer->unheld_scheduler;
     options.consolidates = only ? !only->pod : options.consolidates;
 
     /* A plan under way has been through these, and its own moves would cool its other pods. */

@@ -139,7 +139,7 @@ static bool look_for_work(struct rebalancer *rebalancer, bool *has_work)
     return may_go_on;
 }
 
-enum rebalance_outcome rebalancer_run(struct rebalancer *rebalancer)
+static enum rebalance_outcome run_once(struct rebalancer *rebalancer)
 {
     bool has_work = false;
 
@@ -155,5 +155,17 @@ enum rebalance_outcome rebalancer_run(struct rebalancer *rebalancer)
                   rebalancer->error.text);
     }
     lease_release(rebalancer);
+    return outcome;
+}
+
+/* Beside a second scheduler, one pod of the first would otherwise block every later plan. */
+enum rebalance_outcome rebalancer_run(struct rebalancer *rebalancer)
+{
+    enum rebalance_outcome outcome = run_once(rebalancer);
+
+    if (*rebalancer->unheld_scheduler && run_once(rebalancer) == REBALANCE_FAILED) {
+        outcome = REBALANCE_FAILED;
+    }
+    *rebalancer->unheld_scheduler = '\0';
     return outcome;
 }

@@ -34,6 +34,9 @@ struct rebalancer {
     bool is_interrupted;
     bool is_at_limit; /* of moves in an hour */
 
+    /* For which no server confirmed a hold in this round, or "". */
+    char unheld_scheduler[POD_KEY_BYTES];
+
     /* Why the work in hand has ended, once it has. */
     enum rebalance_outcome outcome;
     struct error error;

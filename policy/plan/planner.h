@@ -241,6 +241,9 @@ struct placements placements_of(struct planner *planner, struct planned_pods pod
 
 /* victims.c */
 
+/* As far as rebalance knows, a hold would not keep the pod out. */
+bool ignores_holds(const struct planner *planner, const struct pod *pod);
+
 /* STAY_NONE if moves may evict the pod, as far as the pod itself shows. */
 enum stay_reason why_it_stays(const struct planner *planner, const struct planned_pod *pod,
                               const struct eviction *eviction);

@@ -14,13 +14,19 @@ static bool was_moved_recently(const struct rebalance_options *options, const st
     return false;
 }
 
+bool ignores_holds(const struct planner *planner, const struct pod *pod)
+{
+    return pod_has_foreign_scheduler(pod) ||
+           same_text(planner->rebalance->unheld_scheduler, pod_scheduler(pod));
+}
+
 /* A hold keeps out only the pods whose scheduler calls us, as that of the waiting pod must. */
 static bool may_pass_the_hold(const struct planner *planner, const struct pod *pod)
 {
     const struct planned_pod *served = planner->draft.pod;
 
     return served ? !same_text(pod_scheduler(served->pod), pod_scheduler(pod))
-                  : pod_has_foreign_scheduler(pod);
+                  : ignores_holds(planner, pod);
 }
 
 enum stay_reason why_it_stays(const struct planner *planner, const struct planned_pod *pod,

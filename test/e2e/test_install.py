@@ -18,6 +18,7 @@ from harness import (
     HarnessError,
     Scheduler,
     clean_environment,
+    controllers,
     mig_single_node,
     mps_node,
     node_of,
@@ -26,10 +27,12 @@ from harness import (
     reference,
     time_sliced_node,
     wait_until,
+    whole_node,
 )
 from harness.admission import dry_run, resource_of, sized, terms_of
 from harness.control_plane import find_tool
 from harness.helm import Helm
+from harness.kubelet import Kubelet
 from harness.nodes import GPU
 from harness.replica import Replica
 from harness.users import status_as_another_user
@@ -386,3 +389,29 @@ def test_kubeadm_gives_kube_scheduler_the_config_and_its_credentials(tmp_path):
         "/etc/kubernetes/slicewise",
         recommended["clientConnection"]["kubeconfig"],
     }
+
+
+def test_the_chart_rebalances_under_an_account_of_its_own(
+    plane, cluster, helm, start_replica, running, tmp_path
+):
+    """A pod of default-scheduler, which does not call slicewise, is first in the queue."""
+    cluster.create(*(whole_node(name, 4, labels={"pool": name[0]}) for name in ("a1", "a2", "b1", "b2")))
+    helm.install(rebalance={"enabled": True, "extraArgs": ["--min-wait=0", "--interval=1s"]})
+    start_replica()
+    running(Scheduler(tmp_path, plane, None))
+    running(controllers.ControllerManager(tmp_path, plane))
+    running(Kubelet(plane.api))
+    for pool, scheduler in ("a", {}), ("b", SECOND_SCHEDULER):
+        spec = {"nodeSelector": {"pool": pool}, **scheduler}
+        service = controllers.deployment(pod(f"chat-{pool}", 1, spec=spec), 2)
+        assert len(set(controllers.run(cluster, service))) == 2
+        cluster.refuse(large := pod(f"large-{pool}", 4, spec=spec))
+
+    rebalancer = start_replica(f"{DEPLOYMENT}-rebalance").processes["slicewise"]
+
+    rebalancer.wait_until(lambda: "Its replacement" in rebalancer.output(), "a move")
+    assert cluster.wait_bound([large]) == ["b1"]
+    assert rebalancer.output().count("Evicted") == 1
+    assert "Could not" not in rebalancer.output()
+    for right in ("create", "pods/eviction"), ("patch", "nodes"):
+        assert not may(plane, "slicewise:slicewise", *right, "default")

@@ -17,6 +17,7 @@ struct rebalance_options {
     bool explains; /* also look for costly plans, and for why pods still wait */
 
     /* These pods are not moved again. */
+    const char *unheld_scheduler; /* was found not to honour holds; may be NULL */
     const struct recent_move *recent;
     size_t recent_count;
 
