@@ -246,3 +246,20 @@ def test_cert_manager_fills_the_secret_that_the_webhook_mounts(helm, issuer):
         assert "ca" in named["Issuer", certificate["issuerRef"]["name"]]["spec"]
     assert "caBundle" not in registration["webhooks"][0]["clientConfig"]
     assert "Secret" not in {item["kind"] for item in objects}
+
+
+@pytest.mark.parametrize(
+    "values", [{"schedulerName": "gpu"}, {"wakePods": False}, {"config": {"observeOnly": True}}]
+)
+def test_a_rebalancer_that_could_move_nothing_is_refused(helm, values):
+    with pytest.raises(HarnessError, match=r"rebalance\.enabled needs"):
+        helm.render(rebalance={"enabled": True}, **values)
+
+
+def test_only_the_rebalancer_may_evict(helm):
+    def evictors(**values):
+        roles = [item for item in helm.render(**values) if "pods/eviction" in str(item.get("rules"))]
+        return [role["metadata"]["name"] for role in roles]
+
+    assert evictors() == []
+    assert evictors(rebalance={"enabled": True}) == ["slicewise:slicewise:rebalance"]
