@@ -23,6 +23,15 @@ struct execution {
     const struct placement *victim; /* of that check; NULL if no eviction is left */
 };
 
+static void note_refusal(struct rebalancer *rebalancer, const struct pod *pod)
+{
+    struct refused_pod *refused =
+        &rebalancer->refused[rebalancer->refusal_count++ % REMEMBERED_REFUSALS];
+
+    *refused = (struct refused_pod){time(NULL), .workload = pod->traits->workload.id};
+    snprintf(refused->uid, sizeof refused->uid, "%s", pod->uid);
+}
+
 static bool passes_dry_runs(struct rebalancer *rebalancer, const struct plan *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
@@ -32,8 +41,7 @@ static bool passes_dry_runs(struct rebalancer *rebalancer, const struct plan *pl
             const struct pod *pod = evicted->items[victim].pod;
 
             if (!evict(rebalancer, pod, true)) {
-                snprintf(rebalancer->refused_uid, sizeof rebalancer->refused_uid, "%s", pod->uid);
-                rebalancer->refused_workload = pod->traits->workload.id;
+                note_refusal(rebalancer, pod);
                 return false;
             }
         }

@@ -5,20 +5,30 @@
 #include "policy/model/memory.h"
 #include "rebalancer.h"
 
+enum {
+    LONGEST_REFUSAL_SECONDS = 15 * 60,
+};
+
 /* From malloc. */
 static struct recent_move *list_recent_moves(const struct rebalancer *rebalancer,
                                              struct rebalance_options *options)
 {
     const struct lease *lease = &rebalancer->lease;
-    struct recent_move *recent = NEW(struct recent_move, lease->move_count + 1);
+    struct recent_move *recent = NEW(struct recent_move, lease->move_count + REMEMBERED_REFUSALS);
 
     for (size_t i = 0; i < lease->move_count; i++) {
         if (options->advice.now - lease->moves[i].time < rebalancer->settings.cooldown) {
             recent[options->recent_count++] = lease->moves[i].move;
         }
     }
-    recent[options->recent_count++] =
-        (struct recent_move){rebalancer->refused_workload, rebalancer->refused_uid};
+    for (size_t i = 0; i < REMEMBERED_REFUSALS; i++) {
+        const struct refused_pod *refused = &rebalancer->refused[i];
+
+        if (options->advice.now - refused->time <
+            min64(rebalancer->settings.cooldown, LONGEST_REFUSAL_SECONDS)) {
+            recent[options->recent_count++] = (struct recent_move){refused->workload, refused->uid};
+        }
+    }
     options->recent = recent;
     return recent;
 }

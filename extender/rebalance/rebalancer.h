@@ -7,6 +7,7 @@
 enum {
     POLL_MS = 100,
     IDENTITY_BYTES = 128,
+    REMEMBERED_REFUSALS = 32,
 };
 
 struct past_move {
@@ -25,6 +26,13 @@ struct lease {
     struct arena arena;
 };
 
+/* A pod whose eviction failed as a dry run. Plans do without it for a while. */
+struct refused_pod {
+    int64_t time;
+    uint64_t workload;
+    char uid[POD_KEY_BYTES];
+};
+
 struct rebalancer {
     struct rebalance_settings settings;
     struct rebalancer_wiring wiring;
@@ -41,9 +49,8 @@ struct rebalancer {
     enum rebalance_outcome outcome;
     struct error error;
 
-    /* The last pod whose eviction the API server refused, or "". The next plan does without it. */
-    char refused_uid[POD_KEY_BYTES];
-    uint64_t refused_workload;
+    struct refused_pod refused[REMEMBERED_REFUSALS]; /* the latest */
+    size_t refusal_count;
 };
 
 /* For `return STOP(rebalancer, "...")`, and the same for a request that has set the error. */

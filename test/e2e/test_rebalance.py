@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from common.alerts import RULES, SERVER_RULES
-from harness import ROOT, ApiError, node_of, pod, priority_class, run_slicewise, wait_until
+from harness import ROOT, ApiError, node_of, pod, priority_class, rbac, run_slicewise, wait_until
 from harness.controllers import deployment, job, pods_of, remove, run
 from harness.fault_proxy import FaultProxy
 from harness.monitoring import http_get
@@ -364,6 +364,33 @@ def test_cut_off_from_the_api_server_it_stops(
 
     assert process.output().count("Evicted") == 1
     assert "Stopped:" in process.output()
+
+
+def test_a_pod_whose_eviction_was_refused_is_tried_again(
+    cluster, control_plane, scattered, start_rebalance
+):
+    """The account gets the right to evict only after the one pod that would help was refused."""
+    roles = "/apis/rbac.authorization.k8s.io/v1"
+    rule = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "patch", "update"]}
+    metadata = {"name": "rebalancer"}
+    binding = {
+        "metadata": metadata,
+        "roleRef": {"kind": "ClusterRole", **metadata},
+        "subjects": [{"kind": "ServiceAccount", "name": rbac.READER, "namespace": rbac.NAMESPACE}],
+    }
+    lease = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["create"]}
+    cluster.api.post(f"{roles}/clusterroles", {"metadata": metadata, "rules": [rule, lease]})
+    cluster.api.post(f"{roles}/clusterrolebindings", binding)
+    try:
+        flags = ("--watch", "--interval=1s", "--cooldown=2s", "-l", "kubernetes.io/hostname=a")
+        process = start_rebalance(*flags, kubeconfig=control_plane.reader_kubeconfig)
+        wait_for_step(process, "eviction?dryRun")
+        rule["verbs"].append("create")
+        cluster.api.patch(f"{roles}/clusterroles/rebalancer", {"rules": [rule]})
+        wait_for_step(process, "Its replacement")
+    finally:
+        for kind in "clusterrolebindings", "clusterroles":
+            cluster.api.delete(f"{roles}/{kind}/rebalancer")
 
 
 def test_a_signal_releases_the_hold(cluster, controllers, scattered, start_rebalance):
