@@ -369,27 +369,23 @@ static struct amounts lacking_on(const struct search *search, const struct node_
     return lacking;
 }
 
-/* The least that any choice of so many pods on the node would take. */
-static struct choice least_choice(const struct search *search, struct planned_node *node,
-                                  size_t moves)
+/* The least that would have to go from the node for its GPUs alone. Nominations may not count. */
+static struct choice least_choice(const struct search *search, struct planned_node *node)
 {
-    const struct draft *draft = &search->planner->draft;
     const struct gpu_request *gpu = &search->waiting->request->gpus[0];
     const struct pool *pool = node_pool(node->node, gpu->resource);
+    struct choice least = {node, .loss = search->planner->draft.loss};
+    int64_t largest = 1;
 
-    return (struct choice){node, .count = moves, .units = pool ? gpu->units - pool_free(pool) : 0,
-                           .loss = draft->loss, .evictions = draft->evictions + (int64_t)moves};
-}
-
-static bool has_too_few_pods(const struct search *search, const struct choice *least)
-{
-    const char *resource = search->waiting->request->gpus[0].resource;
-    int64_t largest = 0;
-
-    FOR_EACH_POD(info, node_gpu_pods(least->node->node)) {
-        largest = max64(largest, amounts_of(info->request, resource).of[MEASURE_UNITS]);
+    if (pool && !node->node->has_nominated_pods) {
+        FOR_EACH_POD(info, node_gpu_pods(node->node)) {
+            largest = max64(largest, amounts_of(info->request, gpu->resource).of[MEASURE_UNITS]);
+        }
+        least.units = max64(gpu->units - pool_free(pool), 0);
+        least.count = (size_t)((least.units + largest - 1) / largest);
+        least.loss += (int64_t)least.count * node->least_loss;
     }
-    return largest * (int64_t)least->count < least->units && !least->node->node->has_nominated_pods;
+    return least;
 }
 
 /* False if no larger number of moves would help on this node. The last visit notes why. */
@@ -397,15 +393,17 @@ static bool search_node(struct search *search, struct planned_node *node, size_t
                         bool is_last)
 {
     struct planner *planner = search->planner;
-    const struct choice least = least_choice(search, node, moves);
+    struct choice least = least_choice(search, node);
     const bool notes_obstacles =
         planner->worst_allowed == EVICTION_COSTLY && search->depth == 0 && !search->makes_chains;
 
     planner->effort--;
-    if (!node->node->has_nominated_pods && !is_better(search, &least)) {
+    least.evictions = planner->draft.evictions + (int64_t)moves;
+    if (!is_better(search, &least) ||
+        (planner->worst_allowed == EVICTION_SAFE && least.loss > planner->draft.loss)) {
         return false;
     }
-    if (!(is_last && notes_obstacles) && has_too_few_pods(search, &least)) {
+    if (moves < least.count && !(is_last && notes_obstacles)) {
         return true;
     }
     const struct fit_result result = fit_check(&search->fit, node->node);
@@ -414,8 +412,8 @@ static bool search_node(struct search *search, struct planned_node *node, size_t
         (search->depth > 0 && is_closed(planner, node))) {
         return false;
     }
-    search->chosen = least;
-    search->chosen.units = 0;
+    search->chosen = (struct choice){node, .count = moves, .loss = planner->draft.loss,
+                                     .evictions = least.evictions};
     struct amounts lacking = lacking_on(search, node->node);
     struct planned_pods pods = list_candidates(search, result.obstacles);
     struct amounts remaining = list_movable(search, pods, lacking);

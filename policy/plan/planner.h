@@ -15,6 +15,8 @@ struct planned_node {
     int64_t closed_in;
     int64_t entered_in;
 
+    int64_t least_loss; /* evicting one of its GPU pods loses no less */
+
     /* Why it was passed over. */
     unsigned skipped; /* a bit for each reason */
     struct staying_pod *in_the_way;
@@ -247,6 +249,9 @@ bool ignores_holds(const struct planner *planner, const struct pod *pod);
 /* STAY_NONE if moves may evict the pod, as far as the pod itself shows. */
 enum stay_reason why_it_stays(const struct planner *planner, const struct planned_pod *pod,
                               const struct eviction *eviction);
+
+/* Sets each node's least_loss, while the draft is empty. Evictions only ever raise a loss. */
+void find_least_losses(struct planner *planner);
 
 /* Large pods first, as they are the hardest to place again. */
 void sort_victims(struct planned_pods pods);

@@ -215,6 +215,9 @@ static void go_through_queue(struct planner *planner, int64_t most_evictions, bo
 
 void propose_moves(struct planner *planner)
 {
+    if (planner->queue.count > 0) {
+        find_least_losses(planner);
+    }
     go_through_queue(planner, planner->options->most_moves, true);
 }
 

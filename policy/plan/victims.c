@@ -53,6 +53,24 @@ enum stay_reason why_it_stays(const struct planner *planner, const struct planne
     return was_moved_recently(rebalance, pod->pod) ? STAY_MOVED_RECENTLY : STAY_NONE;
 }
 
+void find_least_losses(struct planner *planner)
+{
+    for (size_t i = 0; i < planner->node_count; i++) {
+        struct planned_node *node = planner->nodes[i];
+        int64_t least = INT32_MAX;
+
+        FOR_EACH_POD(info, node_gpu_pods(node->node)) {
+            const struct eviction_context context = context_for(planner, info->pod, INT32_MAX);
+            const struct eviction eviction = eviction_of(&context, info->pod);
+
+            if (eviction_class(&eviction) != EVICTION_PROTECTED) {
+                least = min64(least, eviction_loss(&eviction));
+            }
+        }
+        node->least_loss = least;
+    }
+}
+
 static int compare_victims(const void *left, const void *right)
 {
     const struct planned_pod *a = *(struct planned_pod *const *)left;
