@@ -258,7 +258,7 @@ def test_a_rebalancer_that_could_move_nothing_is_refused(helm, values):
 
 def test_only_the_rebalancer_may_evict(helm):
     def evictors(**values):
-        roles = [item for item in helm.render(**values) if "pods/eviction" in str(item.get("rules"))]
+        roles = [x for x in helm.render(**values) if "pods/eviction" in str(x.get("rules"))]
         return [role["metadata"]["name"] for role in roles]
 
     assert evictors() == []

@@ -395,7 +395,7 @@ def test_the_chart_rebalances_under_an_account_of_its_own(
     plane, cluster, helm, start_replica, running, tmp_path
 ):
     """A pod of default-scheduler, which does not call slicewise, is first in the queue."""
-    cluster.create(*(whole_node(name, 4, labels={"pool": name[0]}) for name in ("a1", "a2", "b1", "b2")))
+    cluster.create(*(whole_node(p + n, 4, labels={"pool": p}) for p, n in product("ab", "12")))
     helm.install(rebalance={"enabled": True, "extraArgs": ["--min-wait=0", "--interval=1s"]})
     start_replica()
     running(Scheduler(tmp_path, plane, None))

@@ -207,10 +207,13 @@ def test_a_service_never_drops_below_its_budget(
     assert {each["reason"] for each in report["podsInTheWay"]} == {"disruption_budget"}
 
     cluster.api.patch(f"{BUDGETS}/chat", {"spec": {"minAvailable": 3}})
-    allowed = lambda: cluster.api.get(f"{BUDGETS}/chat")["status"]["disruptionsAllowed"]
-    wait_until(lambda: allowed() == 1, "a budget of one")
+    budget = f"{BUDGETS}/chat"
+    wait_until(lambda: cluster.api.get(budget)["status"]["disruptionsAllowed"] == 1, "a budget")
     running = []
-    ready = lambda: sum(each["status"]["phase"] == "Running" for each in pods_of(cluster, service))
+
+    def ready():
+        return sum(each["status"]["phase"] == "Running" for each in pods_of(cluster, service))
+
     with repeating(lambda: running.append(ready()), 0.01):
         assert rebalance("--apply")[0] == 0
     assert node_of(cluster.get(large))
@@ -330,7 +333,10 @@ def test_killed_at_any_step_it_leaves_no_lasting_hold(
     for name in "xyz":
         put_on(deployment(movable(gpu_pod(name)), 1), "a")
     cluster.refuse(gpu_pod("large", 4))
-    specs = lambda: [node["spec"] for node in cluster.api.get("/api/v1/nodes")["items"]]
+
+    def specs():
+        return [node["spec"] for node in cluster.api.get("/api/v1/nodes")["items"]]
+
     before = specs()
 
     for step in "Plan 1", "Holding a", "Evicted", "Its replacement":
