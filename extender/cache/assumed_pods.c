@@ -77,7 +77,9 @@ void assumption_follow_pod(struct store *store, struct pod_entry *entry, const s
     assumption_note_watched(entry, pod);
     if (is_of_earlier_attempt) {
         store_refresh(store, entry, pod);
-    } else if (has_failed && age_ms(store, assumed) < LATE_REPORT_MS) {
+        return;
+    }
+    if (has_failed && age_ms(store, assumed) < LATE_REPORT_MS) {
         assumed->may_have_failed = true;
         store_refresh(store, entry, pod);
     } else if (has_failed) {

@@ -36,7 +36,8 @@ def snapshot(tmp_path):
 
 def test_status_and_explain_say_for_whom(snapshot):
     words = "for default/large until 2026-12-01T00:00:30Z"
-    node = json.loads(run_slicewise("status", "--snapshot", snapshot, "-o", "json").stdout)["nodes"][0]
+    report = json.loads(run_slicewise("status", "--snapshot", snapshot, "-o", "json").stdout)
+    node = report["nodes"][0]
 
     assert (node["state"], node["hold"]["for"]) == ("held", "default/large")
     assert f"holds a {words}" in run_slicewise("status", "--snapshot", snapshot).stdout

@@ -17,7 +17,7 @@ from harness import (
     wait_until,
     whole_node,
 )
-from harness.admission import REQUIRED, annotated, resource_of, sized
+from harness.admission import annotated, resource_of, sized
 from harness.api import object_path
 from harness.monitoring import scrape, wait_for_metric
 from harness.nodes import GPU

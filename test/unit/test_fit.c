@@ -69,17 +69,20 @@ TEST_LOOP(a_batch_places_as_many_as_pods_placed_one_by_one, 2 * LENGTH(batches))
     const struct snapshot *snapshot = given_snapshot(given_zones());
     const struct pod_info *info =
         given_info(snapshot, POD(.gpus = 1, .labels = "app: web", .spec = batches[_i / 2].spec));
-    const struct pod_info *pods[20];
+    enum {
+        REPLICAS = 20
+    };
+    const struct pod_info *pods[REPLICAS];
     struct overlay overlay;
     struct scheduler scheduler = {&overlay, (uint32_t[]){0, 1, 2}, .position_count = 3};
     size_t placed = 0;
 
     overlay_init(&overlay, snapshot);
-    for (size_t i = 0; i < LENGTH(pods); i++) {
+    for (size_t i = 0; i < REPLICAS; i++) {
         pods[i] = info;
         placed += _i % 2 ? scheduler_place(&scheduler, pods, 1) : 0;
     }
-    placed += _i % 2 ? 0 : scheduler_place(&scheduler, pods, LENGTH(pods));
+    placed += _i % 2 ? 0 : scheduler_place(&scheduler, pods, REPLICAS);
     ck_assert_uint_eq(placed, batches[_i / 2].placed);
     overlay_free(&overlay);
 }
