@@ -23,6 +23,10 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch]
+  # Optional, to count the GPUs that pods claim through DRA.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
   # Optional, for wakePods. Without it a refused pod may wait five minutes after room frees up.
   - apiGroups: [""]
     resources: [pods/status]

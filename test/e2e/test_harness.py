@@ -2,7 +2,21 @@
 
 import pytest
 
-from harness import Api, ApiError, HarnessError, pod, rbac, reference, run_slicewise
+from harness import (
+    Api,
+    ApiError,
+    Cluster,
+    ControlPlane,
+    HarnessError,
+    Scheduler,
+    cpu_node,
+    dra,
+    pod,
+    rbac,
+    reference,
+    run_slicewise,
+)
+from harness.controllers import ControllerManager
 
 CONFIG_MAPS = "/api/v1/namespaces/gpu-operator/configmaps"
 
@@ -42,6 +56,24 @@ def test_stock_kube_scheduler_gives_a_two_gpu_pod_one_card_twice(cluster, start_
 
     assert sorted(nodes) == ["qcs05", "qcs06"]
     assert "Insufficient nvidia.com/gpu" in cluster.refuse(pod("large", gpus=4))
+
+
+def test_claims_are_made_and_allocated_behind_a_gate_and_then_reset(running, tmp_path):
+    plane = running(ControlPlane(tmp_path, feature_gates=["DRAConsumableCapacity"]))
+    cluster, reader = Cluster(plane.api), api_as(plane, rbac.READER)
+    share = dra.template("share", dra.request())
+    offered = dra.resource_slice("a", [dra.shareable(dra.card("a", 0), 2)])
+    cluster.create(cpu_node("a"), *dra.device_classes(), offered, share)
+    with ControllerManager(tmp_path, plane), Scheduler(tmp_path, plane):
+        assert cluster.place_all([dra.claiming(pod(name), share) for name in "xy"]) == ["a", "a"]
+
+    def counts():
+        paths = [f"/apis/{dra.API_VERSION}/{resource}" for resource in dra.RESOURCES]
+        return [len(reader.get(path)["items"]) for path in paths]
+
+    assert counts() == [2, 2, 1, 1]
+    cluster.reset()
+    assert counts() == [0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from . import dra
 from .api import Api, ApiError, Json, object_path
 from .process import PATIENCE, HarnessError
 from .reference import PLUGIN_NAMESPACE
@@ -102,7 +103,7 @@ class Cluster:
         return [latest[_key(pod)] for pod in pods]
 
     def reset(self) -> None:
-        """Delete all pods, nodes and priority classes, and the device plugin's ConfigMap."""
+        """Delete all pods, nodes, priority classes and DRA objects, and the plugin's ConfigMap."""
         for namespace in {_key(pod)[0] for pod in self.api.get(_PODS)["items"]}:
             self.api.delete(f"/api/v1/namespaces/{namespace}/pods")
         self.api.delete("/api/v1/nodes")
@@ -111,6 +112,7 @@ class Cluster:
         for item in self.api.get(classes)["items"]:
             if not item["metadata"]["name"].startswith("system-"):
                 self.api.delete(f"{classes}/{item['metadata']['name']}")
+        self._delete_dra_objects()
 
     def delete_workloads(self) -> None:
         """Delete what controllers act on, once they have stopped, and let go of their pods."""
@@ -123,6 +125,26 @@ class Cluster:
             if pod["metadata"].get("finalizers"):
                 path = object_path({"apiVersion": "v1", "kind": "Pod", **pod})
                 self.api.patch(path, {"metadata": {"finalizers": None}})
+
+    def _delete_dra_objects(self) -> None:
+        for group in self.api.get("/apis")["groups"]:
+            if group["name"] == dra.GROUP:
+                for resource in dra.RESOURCES:
+                    self._delete_all(f"/apis/{group['preferredVersion']['groupVersion']}", resource)
+
+    def _delete_all(self, root: str, resource: str) -> None:
+        """An allocated claim has a finalizer, which only a controller would remove."""
+        for item in self.api.get(f"{root}/{resource}")["items"]:
+            metadata = item["metadata"]
+            scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+            path = f"{root}{scope}/{resource}/{metadata['name']}"
+            try:
+                if metadata.get("finalizers"):
+                    self.api.patch(path, {"metadata": {"finalizers": None}})
+                self.api.delete(path)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
 
     def _ensure_namespace(self, name: str) -> None:
         if name in self._namespaces:

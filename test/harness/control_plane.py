@@ -53,9 +53,19 @@ def find_programs() -> Path:
 
 
 class ControlPlane(Service):
-    """Keeps its files in a new folder under `directory`. `api` has an administrator's rights."""
+    """Keeps its files in a new folder under `directory`. `api` has an administrator's rights.
 
-    def __init__(self, directory: Path, apiserver_flags: Sequence[str] = ()) -> None:
+    `feature_gates` names those to turn on, here and in each Scheduler and ControllerManager.
+    """
+
+    def __init__(
+        self,
+        directory: Path,
+        apiserver_flags: Sequence[str] = (),
+        *,
+        feature_gates: Sequence[str] = (),
+    ) -> None:
+        self._feature_gates = feature_gates
         self.programs = find_programs()
         self.directory = new_directory(directory, "control-plane")
         self.port = free_port()
@@ -100,6 +110,9 @@ class ControlPlane(Service):
         """Kill the API server. etcd keeps the cluster for the next start_apiserver()."""
         if self._apiserver:
             self._apiserver.kill()
+
+    def gate_flags(self, more: Sequence[str] = ()) -> list[str]:
+        return [f"--feature-gates={name}=true" for name in (*self._feature_gates, *more)]
 
     def token(self, account: str = rbac.READER) -> str:
         """Issue a new token for one of the service accounts in rbac.py."""
@@ -174,6 +187,7 @@ class ControlPlane(Service):
             "--authorization-mode=RBAC",
             # Both wait for controllers that do not run here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            *self.gate_flags(),
             *self._extra_flags,
         ]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .api import Json, object_path
@@ -13,13 +13,16 @@ from .pods import pod
 from .process import PATIENCE, Process, Service, new_directory, wait_until
 
 # Not the node lifecycle controller, which would give up on nodes that send no heartbeats.
-_CONTROLLERS = "deployment,replicaset,statefulset,job,daemonset,disruption"
+_CONTROLLERS = "deployment,replicaset,statefulset,job,daemonset,disruption,resourceclaim-controller"
 _VERSION = "example.com/version"
 
 
 class ControllerManager(Service):
-    def __init__(self, directory: Path, plane: ControlPlane) -> None:
+    def __init__(
+        self, directory: Path, plane: ControlPlane, *, feature_gates: Sequence[str] = ()
+    ) -> None:
         self._plane = plane
+        self._gate_flags = plane.gate_flags(feature_gates)
         self._directory = new_directory(directory, "kube-controller-manager")
         self._process: Process | None = None
 
@@ -33,6 +36,7 @@ class ControllerManager(Service):
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
+            *self._gate_flags,
         ]
         process = self._process = Process(command, self._directory / "kube-controller-manager.log")
         cluster = Cluster(self._plane.api)

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from .api import Json
 
 API_VERSION = "resource.k8s.io/v1"
+GROUP = "resource.k8s.io"
+RESOURCES = ("deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices")
 DRIVER = "gpu.nvidia.com"
 GPU_CLASS = "gpu.nvidia.com"
 MIG_CLASS = "mig.nvidia.com"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from . import dra
 from .api import Json
 from .reference import PLUGIN_CONFIG_MAP, PLUGIN_NAMESPACE
 
@@ -60,6 +61,12 @@ def manifests() -> list[Json]:
                 "resources": ["namespaces", "jobs", "persistentvolumeclaims", "persistentvolumes"],
                 "verbs": ["list", "watch"],
             },
+            readers,
+        ),
+        *_grant(
+            "ClusterRole",
+            {"name": "slicewise-dra"},
+            {"apiGroups": [dra.GROUP], "resources": dra.RESOURCES, "verbs": ["list", "watch"]},
             readers,
         ),
         *_grant(

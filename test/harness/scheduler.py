@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import yaml
@@ -30,6 +30,7 @@ class Scheduler(Service):
         *,
         name: str = "default-scheduler",
         qps: int | None = None,
+        feature_gates: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.config = _recommended(extender_url) if extender_url else _stock()
@@ -42,6 +43,7 @@ class Scheduler(Service):
         self.flags: list[str] = []
         self.process: Process | None = None
         self._plane = plane
+        self._gate_flags = plane.gate_flags(feature_gates)
         self._directory = new_directory(directory, "kube-scheduler")
 
     def tune(self, gpu_resources: Iterable[str] = (GPU,)) -> None:
@@ -58,7 +60,8 @@ class Scheduler(Service):
         config_file = self._directory / "config.yaml"
         config_file.write_text(yaml.safe_dump(self.config))
         program = self._plane.programs / "kube-scheduler"
-        command = [str(program), f"--config={config_file}", "--secure-port=0", *self.flags]
+        command = [str(program), f"--config={config_file}", "--secure-port=0"]
+        command += [*self._gate_flags, *self.flags]
         self.process = Process(command, self._directory / "kube-scheduler.log")
         self._await_first_verdict(self.process)
 

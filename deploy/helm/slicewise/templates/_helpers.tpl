@@ -89,6 +89,9 @@ livenessProbe:
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  verbs: [list, watch]
 {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
 # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
 - apiGroups: [""]
