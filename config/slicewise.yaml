@@ -114,6 +114,10 @@ podRules: []
 #     failRequestsGreaterThanOne: false
 nodeRules: []
 
+# DRA drivers whose devices are GPUs, beside gpu.nvidia.com, such as gpu.amd.com. Each device counts
+# as a whole card, in a pool with the driver's name.
+draDrivers: []
+
 limits:
   # The body of one webhook request.
   requestBytes: 256Mi

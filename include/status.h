@@ -48,6 +48,14 @@ struct status_pool {
     bool takes_pods; /* a small pod that asks for one unit could start on it now */
 };
 
+/* A device that DRA offers. A partition of dynamic MIG is listed only while it is in use. */
+struct status_device {
+    const struct device *device;
+    enum gpu_mode mode;
+    struct names holders; /* NAMESPACE/POD */
+    bool is_taken;        /* by any pod, even one that the query leaves out */
+};
+
 struct status_node {
     const struct node *object;
     const char *model;            /* "" if unknown */
@@ -60,6 +68,8 @@ struct status_node {
     int64_t memory_free;
     struct status_pool *pools;
     size_t pool_count;
+    struct status_device *devices; /* if pods are listed */
+    size_t device_count;
     struct status_pods pods; /* by namespace, owner and name */
     bool has_found_pods;     /* for the list of running pods, even if they were left out */
 };

@@ -4,7 +4,9 @@
 #include <strings.h>
 
 #include "base/log.h"
+#include "policy/gpu/dra.h"
 #include "policy/gpu/read.h"
+#include "policy/model/memory.h"
 #include "review.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
@@ -77,6 +79,19 @@ static void log_review(const struct review *review, const enum mutation_outcome 
         LOG_TEXT("dry_run", review->is_dry_run ? "true" : NULL));
 }
 
+/* A claim is another object, so all that such a pod can get from us is our scheduler. */
+static bool claims_gpus(struct review *review)
+{
+    const struct snapshot *snapshot = cache_snapshot(review->cache);
+    struct pod_claims *claims = pod_claims_new(snapshot, review->pod, NULL);
+    const struct pod_request request = pod_request_with(snapshot->settings, review->pod, claims);
+
+    review->request.route = request.route;
+    free(claims);
+    snapshot_release(snapshot);
+    return request.gpu_count > 0;
+}
+
 static void mutate_pod(struct review *review, const cJSON *object, enum mutation_outcome *outcomes)
 {
     const struct place root = {"", object};
@@ -95,6 +110,10 @@ static void mutate_pod(struct review *review, const cJSON *object, enum mutation
         outcomes[MUTATION_RIGHT_SIZE] = mutate_size(review);
         outcomes[MUTATION_ROUTE] = mutate_scheduler(review);
         outcomes[MUTATION_PIN_MODE] = mutate_affinity(review);
+        log_review(review, outcomes);
+    } else if (review->pod->resource_claim_count > 0 && claims_gpus(review)) {
+        review->spec = place_member(&review->patch, root, "spec");
+        outcomes[MUTATION_ROUTE] = mutate_scheduler(review);
         log_review(review, outcomes);
     }
     pod_release(review->pod);

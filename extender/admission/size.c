@@ -73,8 +73,9 @@ static void warn_of_doubts(struct review *review, const struct snapshot *snapsho
                            const char *chosen)
 {
     const struct pod *pod = review->pod;
-    unsigned unevaluated =
-        same_text(chosen, review->request.gpus[0].resource) ? 0 : unevaluated_for(snapshot, pod);
+    unsigned unevaluated = same_text(chosen, review->request.gpus[0].resource)
+                               ? 0
+                               : unevaluated_for(snapshot, pod, &review->request);
 
     if (unevaluated & BIT(UNEVALUATED_VOLUME_CLAIMS)) {
         review_warn(review,

@@ -41,14 +41,6 @@ static void put_block(struct buffer *output, const char *lines)
     }
 }
 
-static void put_heading(struct table *table, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        table_cell(table, STYLE_DIM, "%s", names[i]);
-    }
-    table_end_row(table);
-}
-
 static void put_devices_cell(struct table *table, enum table_style style,
                              const struct gpu_card *card, const struct mig_devices *devices)
 {
@@ -61,9 +53,9 @@ static void put_devices_cell(struct table *table, enum table_style style,
 
 static void put_cards(struct buffer *output, const struct mig_change *mig, bool colour)
 {
-    struct table table = {.colour = colour};
+    struct table table = headed_table(
+        colour, (const char *const[]){"  CARD", "MODEL", "NOW (PRESUMED)", "PROPOSED", NULL});
 
-    put_heading(&table, (const char *const[]){"  CARD", "MODEL", "NOW (PRESUMED)", "PROPOSED"}, 4);
     for (int32_t i = 0; i < mig->after.card_count; i++) {
         bool stays = mig_devices_equal(&mig->before.cards[i], &mig->after.cards[i]);
 
@@ -81,9 +73,10 @@ static void put_cards(struct buffer *output, const struct mig_change *mig, bool 
     buffer_putc(output, '\n');
 }
 
-static void put_pod_heading(struct table *table)
+static struct table pod_table(bool colour)
 {
-    put_heading(table, (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON"}, 4);
+    return headed_table(colour,
+                        (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON", NULL});
 }
 
 static void put_pod_rows(struct table *table, const struct placements *placements,
@@ -109,7 +102,6 @@ static void put_pod_rows(struct table *table, const struct placements *placement
 static void put_effects(struct buffer *output, const struct proposal *proposal, bool colour)
 {
     const struct sharing_change *sharing = &proposal->sharing;
-    struct table table = {.colour = colour};
 
     if (sharing->crowded_before > 0) {
         buffer_printf(output,
@@ -118,7 +110,8 @@ static void put_effects(struct buffer *output, const struct proposal *proposal, 
                       sharing->crowded_before, sharing->crowded_after);
     }
     if (proposal->served.count + proposal->evicted.count > 0) {
-        put_pod_heading(&table);
+        struct table table = pod_table(colour);
+
         put_pod_rows(&table, &proposal->served, STYLE_GOOD, "serves");
         put_pod_rows(&table, &proposal->evicted, STYLE_WARNING, "disrupts");
         table_finish(&table, output);
@@ -159,9 +152,8 @@ static void put_pod_costs(struct buffer *output, const struct proposal *proposal
 
 void plan_write_pods_text(const struct plan *plan, bool colour, struct buffer *output)
 {
-    struct table table = {.colour = colour};
+    struct table table = pod_table(colour);
 
-    put_pod_heading(&table);
     for (size_t i = 0; i < plan->count; i++) {
         put_pod_rows(&table, &plan->proposals[i].evicted, STYLE_WARNING, "evicts");
         put_pod_rows(&table, &plan->proposals[i].served, STYLE_GOOD, "serves");

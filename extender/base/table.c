@@ -113,3 +113,14 @@ void table_finish(struct table *table, struct buffer *output)
     buffer_free(&table->text);
     buffer_free(&table->cells);
 }
+
+struct table headed_table(bool colour, const char *const *headings)
+{
+    struct table table = {.colour = colour};
+
+    for (; *headings; headings++) {
+        table_cell(&table, STYLE_BOLD, "%s", *headings);
+    }
+    table_end_row(&table);
+    return table;
+}

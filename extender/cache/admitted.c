@@ -1,7 +1,7 @@
 #include "admitted.h"
 
 #include "base/counted.h"
-#include "pod_info.h"
+#include "cache/pod_info.h"
 
 struct admitted_pod {
     UT_hash_handle hh; /* oldest first */
@@ -32,7 +32,7 @@ void admitted_add(struct store *store, const struct pod *pod, int64_t now_ms)
 {
     struct admitted_pod *admitted = NEW(struct admitted_pod, 1);
 
-    admitted->info = pod_info_new(store->view.settings, pod, BINDING_WAITING);
+    admitted->info = pod_info_new(&store->view, pod, NULL, BINDING_WAITING);
     admitted->since_ms = now_ms;
     admitted_remove(store, pod->uid);
     HASH_ADD_KEYPTR(hh, store->admitted, pod->uid, strlen(pod->uid), admitted);

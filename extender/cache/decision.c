@@ -5,6 +5,7 @@
 #include "judge.h"
 #include "node_index.h"
 #include "policy/gpu/read.h"
+#include "policy/model/allocator.h"
 #include "policy/model/workload.h"
 #include "rejections.h"
 #include "store_nodes.h"
@@ -250,7 +251,7 @@ void decide_prioritize(struct store *store, struct decision *decision, enum bind
 
     store_update_mix(store);
     look_up_nodes(store, decision);
-    decision->no_opinion = request_has_only_claims(ranking.request);
+    decision->no_opinion = request_has_only_unread_claims(ranking.request);
     decision->newest_guess_ms = INT64_MIN;
     if (!decision->no_opinion) {
         rank(store, decision, entry, &ranking);

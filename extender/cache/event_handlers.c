@@ -17,7 +17,7 @@ struct handler_type {
     /* The rest are called with the lock held. */
 
     /* Marks the store's copy as listed, if it equals the object. May be NULL. */
-    bool (*confirm)(struct store *store, const void *object, uint32_t listing);
+    bool (*confirm)(const struct event_handler *handler, const void *object, uint32_t listing);
     void (*put)(const struct event_handler *handler, const void *object, uint32_t listing);
     void (*remove)(const struct event_handler *handler, const cJSON *json);
     void (*remove_unlisted)(const struct event_handler *handler);
@@ -37,10 +37,10 @@ static const void *decode_node(const struct event_handler *handler, const cJSON 
     return node_decode(json, error);
 }
 
-static bool confirm_node(struct store *store, const void *object, uint32_t listing)
+static bool confirm_node(const struct event_handler *handler, const void *object, uint32_t listing)
 {
     const struct node *node = object;
-    struct node_entry *entry = store_find_node(store, node->name);
+    struct node_entry *entry = store_find_node(store_of(handler), node->name);
     bool is_same = entry && node_equal(entry->node->object, node);
 
     if (is_same) {
@@ -103,8 +103,9 @@ static const void *decode_pod(const struct event_handler *handler, const cJSON *
     return pod_decode(json, handler->cache->detail, error);
 }
 
-static bool confirm_pod(struct store *store, const void *object, uint32_t listing)
+static bool confirm_pod(const struct event_handler *handler, const void *object, uint32_t listing)
 {
+    struct store *store = store_of(handler);
     const struct pod *pod = object;
     const struct pod_entry *entry = store_find_pod(store, pod->uid);
     bool is_only_offered = entry && !entry->watched;
@@ -133,7 +134,7 @@ static void remove_unlisted_pods(const struct event_handler *handler)
     store_remove_unlisted_pods(store_of(handler), handler->listing, handler->list_began_ms);
 }
 
-/* Namespaces, Jobs, claims and volumes */
+/* The kinds in tables */
 
 static enum object_kind kind_of(const struct event_handler *handler)
 {
@@ -144,6 +145,12 @@ static const void *decode_object(const struct event_handler *handler, const cJSO
                                  struct error *error)
 {
     return object_decode(kind_of(handler), json, error);
+}
+
+static bool confirm_object(const struct event_handler *handler, const void *object,
+                           uint32_t listing)
+{
+    return store_confirm_object(store_of(handler), kind_of(handler), object, listing);
 }
 
 static void put_object(const struct event_handler *handler, const void *object, uint32_t listing)
@@ -199,8 +206,8 @@ static const struct handler_type *type_of(const struct event_handler *handler)
                                               remove_unlisted_nodes};
     static const struct handler_type pods = {decode_pod, confirm_pod, put_pod, remove_pod,
                                              remove_unlisted_pods};
-    static const struct handler_type objects = {decode_object, NULL, put_object, remove_object,
-                                                remove_unlisted_objects};
+    static const struct handler_type objects = {decode_object, confirm_object, put_object,
+                                                remove_object, remove_unlisted_objects};
     static const struct handler_type plugins = {decode_plugins, NULL, put_plugins, remove_plugins,
                                                 remove_unlisted_plugins};
 
@@ -236,8 +243,10 @@ static const void *decode(struct event_handler *handler, const cJSON *json)
 
 static void finish_change(const struct event_handler *handler)
 {
+    bool rereads = handler->feed != FEED_PODS && store_is_outdated(store_of(handler));
+
     cache_unlock(handler->cache);
-    if (handler->feed == FEED_PLUGIN_CONFIG) {
+    if (rereads) {
         cache_reread(handler->cache);
     }
 }
@@ -258,8 +267,8 @@ static void on_list_item(void *context, const cJSON *json)
     if (!object) {
         return;
     }
-    struct store *store = cache_lock(handler->cache);
-    bool is_done = type->confirm && type->confirm(store, object, handler->listing);
+    cache_lock(handler->cache);
+    bool is_done = type->confirm && type->confirm(handler, object, handler->listing);
 
     /* Nobody reads the store before the first list ends, and staging all of it would double it. */
     if (!is_done && !handler->has_listed) {

@@ -206,7 +206,7 @@ struct nomination nomination_for(struct store *store, const struct pod_entry *po
     store_update_mix(store);
     struct search search = {begin_fit(store, pod), .failed = failed};
 
-    if (fit_is_in_doubt(&store->view, pod->pod)) {
+    if (fit_is_in_doubt(&store->view, pod->pod, pod->info->request)) {
         list_zones(&search, sample);
     }
     for (enum prospect prospect = 0; !nomination.node_name && prospect < PROSPECT_NONE;

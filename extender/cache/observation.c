@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "judge.h"
 #include "offer.h"
+#include "policy/model/allocator.h"
 #include "policy/model/arena.h"
 #include "store_nodes.h"
 #include "store_pods.h"
@@ -118,7 +119,7 @@ void observe_binding(struct store *store, const struct pod *pod)
     struct arena arena = {0};
     struct decision decision = {.pod = pod};
 
-    if (bound && !request_has_only_claims(entry->info->request)) {
+    if (bound && !request_has_only_unread_claims(entry->info->request)) {
         struct offer *offer = entry->assumed->observed;
 
         /* Offering it again takes it off its nominated node, where it would count against itself.

@@ -22,7 +22,7 @@ struct pod_summary {
 
 bool needs_only_summary(const struct store *store, const struct pod *pod)
 {
-    return store->keeps_summaries && pod->node_name && pod->request_count == 0;
+    return store->keeps_summaries && pod->node_name && !pod_asks_for_devices(pod);
 }
 
 /* Field by field, so that the padding stays zero. No setting bears on such a pod. */

@@ -265,7 +265,8 @@ static uint64_t fill_slots(struct shape_counts *counts, enum shape_reason reason
 
 static bool are_similar(const struct shape *a, const struct shape *b)
 {
-    return a->units == b->units && a->constraints == b->constraints && a->resource == b->resource &&
+    return a->units == b->units && a->is_claimed == b->is_claimed &&
+           a->constraints == b->constraints && a->resource == b->resource &&
            a->accept == b->accept && a->gpu_memory == b->gpu_memory;
 }
 

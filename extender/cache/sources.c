@@ -7,6 +7,8 @@
 #include "decode/dump.h"
 #include "versions.h"
 
+#define DRA_GROUP "/apis/resource.k8s.io"
+
 struct collections {
     struct kube_collection items[FEED_COUNT];
     enum cache_feed count;
@@ -26,7 +28,13 @@ static const struct {
     [FEED_VOLUME_CLAIMS] = {"PersistentVolumeClaim", "persistentvolumeclaims",
                             "/api/v1/persistentvolumeclaims"},
     [FEED_VOLUMES] = {"PersistentVolume", "persistentvolumes", "/api/v1/persistentvolumes"},
+    [FEED_RESOURCE_SLICES] = {"ResourceSlice", "resourceslices", DRA_GROUP},
+    [FEED_DEVICE_CLASSES] = {"DeviceClass", "deviceclasses", DRA_GROUP},
+    [FEED_RESOURCE_CLAIMS] = {"ResourceClaim", "resourceclaims", DRA_GROUP},
+    [FEED_CLAIM_TEMPLATES] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_GROUP},
 };
+
+static const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
 
 static void describe_collections(struct collections *all, const struct config *config)
 {
@@ -41,9 +49,13 @@ static void describe_collections(struct collections *all, const struct config *c
     buffer_printf(&all->plugin_selector, "metadata.name=%s", config->plugin_config_map);
 
     for (enum cache_feed feed = 0; feed < FEED_PLUGIN_CONFIG; feed++) {
-        all->items[feed] =
-            (struct kube_collection){feeds[feed].name, feeds[feed].path, .object_limit = limit,
-                                     .optional = feed > FEED_PODS, .unread = unread_in_objects};
+        all->items[feed] = (struct kube_collection){
+            feeds[feed].name,
+            feeds[feed].path,
+            .object_limit = limit,
+            .optional = feed > FEED_PODS,
+            .unread = unread_in_objects,
+            .versions = feed >= FEED_RESOURCE_SLICES ? dra_versions : NULL};
     }
     all->items[FEED_NODES].unread = unread_in_nodes;
     all->items[FEED_PODS].unread = unread_in_pods;
@@ -84,6 +96,8 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
 /* No webhook is waiting, so the mix can take all the time that it needs. */
 static void finish_reading(struct cache *cache)
 {
+    while (store_reread_some(cache->store)) {
+    }
     do {
         store_update_mix(cache->store);
     } while (cache->store->shapes.changed);

@@ -5,6 +5,7 @@
 #include "decode/decode.h"
 #include "journal_notes.h"
 #include "pod_summaries.h"
+#include "policy/model/devices.h"
 #include "rejections.h"
 #include "store_nodes.h"
 #include "store_pods.h"
@@ -55,6 +56,33 @@ const struct snapshot *store_view(const struct store *store)
     return &store->view;
 }
 
+static void reread_pod(struct store *store, const struct pod_info *info)
+{
+    if (info->pod) {
+        store_refresh(store, store_find_pod(store, info->pod->uid), info->pod);
+    }
+}
+
+static void reread_pods(struct store *store, const struct node_info *node)
+{
+    struct pod_list pods = pod_list_copy(&node->pods);
+
+    FOR_EACH_POD(info, pods) {
+        reread_pod(store, info);
+    }
+    pod_list_free(&pods);
+}
+
+static void reread_node(struct store *store, const struct node_info *node)
+{
+    const uint32_t position = node->position;
+
+    if (node->object) {
+        store_set_node_object(store, store_find_node(store, node->object->name), node->object);
+    }
+    reread_pods(store, store->view.nodes[position]);
+}
+
 /* Nodes */
 
 uint32_t store_put_node(struct store *store, const struct node *object)
@@ -67,6 +95,10 @@ uint32_t store_put_node(struct store *store, const struct node *object)
     }
     if (!before) {
         store_recount_shapes(store, entry->node);
+    }
+    if (!before && entry->node->has_devices) {
+        reread_pods(store, entry->node);
+        store->outdated_waiting = store->view.waiting.count;
     }
     return entry->node->position;
 }
@@ -233,24 +265,9 @@ void store_swap_plugins(struct store *store, const struct plugin_configs *plugin
     counted_release(previous);
 }
 
-static void reread_pod(struct store *store, const struct pod_info *info)
+bool store_is_outdated(const struct store *store)
 {
-    if (info->pod) {
-        store_refresh(store, store_find_pod(store, info->pod->uid), info->pod);
-    }
-}
-
-static void reread_node(struct store *store, const struct node_info *node)
-{
-    struct pod_list pods = pod_list_copy(&node->pods);
-
-    if (node->object) {
-        store_set_node_object(store, store_find_node(store, node->object->name), node->object);
-    }
-    FOR_EACH_POD(info, pods) {
-        reread_pod(store, info);
-    }
-    pod_list_free(&pods);
+    return store->outdated_nodes > 0 || store->outdated_waiting > 0;
 }
 
 /* From the last waiting pod to the first, as a pod that leaves that list gives its place to the
@@ -267,7 +284,7 @@ bool store_reread_some(struct store *store)
             reread_pod(store, view->waiting.items[store->outdated_waiting]);
         }
     }
-    return store->outdated_nodes > 0 || store->outdated_waiting > 0;
+    return store_is_outdated(store);
 }
 
 void store_set_config(struct store *store, const struct config *config)
@@ -281,5 +298,58 @@ void store_set_plugins(struct store *store, const struct plugin_configs *plugins
 {
     store_swap_plugins(store, plugins);
     while (store_reread_some(store)) {
+    }
+}
+
+/* Other objects. Those of DRA change what nodes offer, and what pods ask for. */
+
+static void follow_change(struct store *store, enum object_kind kind,
+                          const struct object_meta *meta)
+{
+    const struct node_entry *node =
+        kind == KIND_RESOURCE_SLICE ? store_find_node(store, meta->namespace_name) : NULL;
+
+    if (node) {
+        reread_node(store, node->node);
+    }
+    if (kind == KIND_DEVICE_CLASS) {
+        mark_outdated(store);
+    } else if (kind >= KIND_RESOURCE_SLICE) {
+        store->outdated_waiting = store->view.waiting.count;
+    }
+}
+
+void store_put_object(struct store *store, enum object_kind kind, const struct object_meta *object,
+                      uint32_t listing)
+{
+    const struct resource_claim *claim =
+        kind == KIND_RESOURCE_CLAIM ? (const struct resource_claim *)object : NULL;
+
+    table_put(&store->view, kind, object, listing);
+    for (size_t i = 0; claim && i < claim->pods.count; i++) {
+        const struct pod_entry *user = store_find_pod(store, claim->pods.items[i]);
+
+        if (user) {
+            reread_pod(store, user->info);
+        }
+    }
+    if (!claim || !claim->is_generated) {
+        follow_change(store, kind, object);
+    }
+}
+
+/* A claim outlasts its pods. */
+void store_remove_object(struct store *store, enum object_kind kind, struct object_meta meta)
+{
+    if (table_remove(&store->view, kind, meta) && kind != KIND_RESOURCE_CLAIM) {
+        follow_change(store, kind, &meta);
+    }
+}
+
+void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing)
+{
+    if (table_remove_unlisted(&store->view, kind, listing) &&
+        (kind == KIND_RESOURCE_SLICE || kind == KIND_DEVICE_CLASS)) {
+        mark_outdated(store);
     }
 }

@@ -5,6 +5,7 @@
 #include "node_index.h"
 #include "policy/gpu/read.h"
 #include "policy/schedule/rejections.h"
+#include "store_devices.h"
 
 /* For a node that node_copy or node_inherit has made. */
 static struct node_info *own_parts(struct node_info *node)
@@ -172,8 +173,10 @@ static struct shape_count **match_shapes(struct store *store, struct node_info *
     return expected;
 }
 
-void store_set_node_object(struct store *store, struct node_entry *entry, const struct node *object)
+void store_set_node_object(struct store *store, struct node_entry *entry,
+                           const struct node *decoded)
 {
+    const struct node *object = decoded ? node_with_devices(store, decoded) : NULL;
     struct node_info *node =
         object ? node_read(object, store->view.settings, store->view.plugins) : node_new(0);
 
@@ -190,6 +193,7 @@ void store_set_node_object(struct store *store, struct node_entry *entry, const 
     replace_node(store, entry, node);
     count_node(store, node, +1);
     store->capacity_generation++;
+    node_release(object);
 }
 
 static void change_pods(struct store *store, struct node_entry *entry, const struct pod_info *info,

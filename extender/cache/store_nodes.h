@@ -21,7 +21,7 @@ struct node_info *store_edit_node(struct store *store, struct node_entry *entry)
 
 /* Reads the node from the object, which may be NULL or the one that it has. */
 void store_set_node_object(struct store *store, struct node_entry *entry,
-                           const struct node *object);
+                           const struct node *decoded);
 
 /* The node takes a reference to the counted info. */
 void store_add_to_node(struct store *store, struct node_entry *entry, const struct pod_info *info);

@@ -1,4 +1,4 @@
-/* The store's namespaces, Jobs, claims and volumes. Like a node, a table that a snapshot shares is
+/* The store's tables of objects. Like a node, a table that a snapshot shares is
  * copied before it changes. */
 #include "base/counted.h"
 #include "store_state.h"
@@ -18,9 +18,9 @@ const struct object_table *object_table_new(void)
     return counted_new(sizeof(struct object_table), destroy);
 }
 
-static struct object_table *edit(struct store *store, enum object_kind kind)
+static struct object_table *edit(struct snapshot *snapshot, enum object_kind kind)
 {
-    const struct object_table *table = store->view.objects[kind];
+    const struct object_table *table = snapshot->objects[kind];
 
     if (counted_is_alone(table)) {
         return (struct object_table *)table;
@@ -33,14 +33,14 @@ static struct object_table *edit(struct store *store, enum object_kind kind)
         counted_retain(table->slots[copy->count].object);
     }
     counted_release(table);
-    store->view.objects[kind] = copy;
+    snapshot->objects[kind] = copy;
     return copy;
 }
 
-void store_put_object(struct store *store, enum object_kind kind, const struct object_meta *object,
-                      uint32_t listing)
+void table_put(struct snapshot *snapshot, enum object_kind kind, const struct object_meta *object,
+               uint32_t listing)
 {
-    struct object_table *table = edit(store, kind);
+    struct object_table *table = edit(snapshot, kind);
     const struct object_meta *known = object_table_find(table, *object);
     size_t index = object_table_index(table, *object);
 
@@ -53,29 +53,46 @@ void store_put_object(struct store *store, enum object_kind kind, const struct o
     counted_release(known);
 }
 
-void store_remove_object(struct store *store, enum object_kind kind, struct object_meta meta)
+bool table_remove(struct snapshot *snapshot, enum object_kind kind, struct object_meta meta)
 {
-    if (object_table_find(store->view.objects[kind], meta)) {
-        struct object_table *table = edit(store, kind);
-        size_t index = object_table_index(table, meta);
-
-        counted_release(table->slots[index].object);
-        memmove(&table->slots[index], &table->slots[index + 1],
-                (--table->count - index) * sizeof *table->slots);
+    if (!object_table_find(snapshot->objects[kind], meta)) {
+        return false;
     }
+    struct object_table *table = edit(snapshot, kind);
+    size_t index = object_table_index(table, meta);
+
+    counted_release(table->slots[index].object);
+    memmove(&table->slots[index], &table->slots[index + 1],
+            (--table->count - index) * sizeof *table->slots);
+    return true;
 }
 
-void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing)
+/* Only the store reads `listing`, so a shared table need not be copied for it. */
+bool store_confirm_object(struct store *store, enum object_kind kind,
+                          const struct object_meta *object, uint32_t listing)
 {
-    struct object_table *table = edit(store, kind);
-    size_t kept = 0;
+    const struct object_table *table = store->view.objects[kind];
+    const struct object_meta *known = object_table_find(table, *object);
+    bool is_same = known && known->version != 0 && known->version == object->version;
 
-    for (size_t i = 0; i < table->count; i++) {
+    if (is_same) {
+        table->slots[object_table_index(table, *object)].listing = listing;
+    }
+    return is_same;
+}
+
+bool table_remove_unlisted(struct snapshot *snapshot, enum object_kind kind, uint32_t listing)
+{
+    struct object_table *table = edit(snapshot, kind);
+    const size_t before = table->count;
+
+    table->count = 0;
+    for (size_t i = 0; i < before; i++) {
         if (table->slots[i].listing == listing) {
-            table->slots[kept++] = table->slots[i];
+            table->slots[table->count++] = table->slots[i];
         } else {
             counted_release(table->slots[i].object);
         }
     }
-    table->count = kept;
+    return table->count < before;
 }

@@ -2,7 +2,7 @@
 
 #include "admitted.h"
 #include "base/counted.h"
-#include "pod_info.h"
+#include "cache/pod_info.h"
 #include "store_nodes.h"
 
 struct pod_entry *store_find_pod(const struct store *store, const char *uid)
@@ -76,10 +76,11 @@ void store_move(struct store *store, struct pod_entry *entry, const struct pod *
     if (entry->waiting_place) {
         stop_waiting(store, entry);
     }
-    entry->info = pod_info_new(store->view.settings, pod, node_name ? state : BINDING_WAITING);
+    entry->home = node_name ? store_ensure_node_entry(store, node_name) : NULL;
+    entry->info = pod_info_new(&store->view, pod, entry->home ? entry->home->node : NULL,
+                               node_name ? state : BINDING_WAITING);
     entry->pod = pod;
     entry->hh.key = pod->uid; /* the same text in every version */
-    entry->home = node_name ? store_ensure_node_entry(store, node_name) : NULL;
     if (entry->home) {
         store_add_to_node(store, entry->home, entry->info);
     } else {
@@ -107,8 +108,9 @@ void store_refresh(struct store *store, struct pod_entry *entry, const struct po
 struct pod_entry *store_add_entry(struct store *store, const struct pod *pod)
 {
     struct pod_entry *entry = NEW(struct pod_entry, 1);
+    const struct node_entry *home = pod->node_name ? store_find_node(store, pod->node_name) : NULL;
 
-    entry->info = pod_info_new(store->view.settings, pod, BINDING_WAITING);
+    entry->info = pod_info_new(&store->view, pod, home ? home->node : NULL, BINDING_WAITING);
     entry->pod = pod;
     HASH_ADD_KEYPTR(hh, store->pods, pod->uid, strlen(pod->uid), entry);
     admitted_remove(store, labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID));

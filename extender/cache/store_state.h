@@ -122,6 +122,12 @@ void store_swap_config(struct store *store, const struct config *config);
 void store_swap_plugins(struct store *store, const struct plugin_configs *plugins);
 bool store_reread_some(struct store *store);
 
+bool store_is_outdated(const struct store *store);
+
+/* As store_put_object, they may leave reading to store_reread_some. */
+void store_remove_object(struct store *store, enum object_kind kind, struct object_meta meta);
+void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing);
+
 /* Summaries too. */
 size_t store_pod_count(const struct store *store);
 
@@ -133,8 +139,16 @@ void store_remove_unlisted_pods(struct store *store, uint32_t listing, int64_t b
 /* store_objects.c */
 
 const struct object_table *object_table_new(void);
-void store_remove_object(struct store *store, enum object_kind kind, struct object_meta meta);
-void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing);
+void table_put(struct snapshot *snapshot, enum object_kind kind, const struct object_meta *object,
+               uint32_t listing);
+
+/* Both return whether they removed anything. */
+bool table_remove(struct snapshot *snapshot, enum object_kind kind, struct object_meta meta);
+bool table_remove_unlisted(struct snapshot *snapshot, enum object_kind kind, uint32_t listing);
+
+/* As store_confirm_pod. */
+bool store_confirm_object(struct store *store, enum object_kind kind,
+                          const struct object_meta *object, uint32_t listing);
 
 /* store_new_replicas.c */
 

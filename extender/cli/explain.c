@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/table.h"
+#include "cache/manifest_files.h"
 #include "decode/selector.h"
 #include "fetch.h"
 #include "kube/namespace_limits.h"
@@ -70,10 +71,10 @@ static bool explain_item(void *context, const struct dump_item *item, struct err
     return done || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
 
-static bool explain_files(struct request *request, struct error *error)
+static bool explain_files(struct request *request, const struct manifest_files *files,
+                          struct error *error)
 {
     const struct names *paths = &request->manifests;
-    size_t limit = (size_t)snapshot_config(request->source.snapshot)->limits.snapshot_bytes;
 
     if (request->source.client) {
         namespace_limits_list(&request->limits, request->source.client);
@@ -82,10 +83,8 @@ static bool explain_files(struct request *request, struct error *error)
         json_begin_object(&request->json, NULL);
         json_begin_array(&request->json, "items");
     }
-    for (size_t i = 0; i < paths->count; i++) {
-        if (!dump_read(paths->items[i], limit, explain_item, request, error)) {
-            return false;
-        }
+    if (!manifest_files_visit(files, (struct dump_hook){explain_item, request}, error)) {
+        return false;
     }
     if (request->as_json) {
         json_end_array(&request->json);
@@ -258,9 +257,14 @@ static enum exit_code explain(struct request *request, const struct invocation *
     request->style.colour = stream_takes_colour(stdout);
     source_note_missing_pods(&request->source);
     request->json.output = &request->output;
+    struct manifest_files files;
+    bool done = manifest_files_read(&files, &request->manifests, request->source.snapshot,
+                                    request->namespace_name, &error);
+
     new_pods_init(&request->new_pods, request->source.snapshot, &request->nodes, &request->limits);
-    bool done = request->manifests.count > 0 ? explain_files(request, &error)
-                                             : explain_named(request, invocation, &error);
+    done = done && (request->manifests.count > 0 ? explain_files(request, &files, &error)
+                                                 : explain_named(request, invocation, &error));
+    manifest_files_free(&files);
     new_pods_free(&request->new_pods);
     if (!done) {
         buffer_free(&request->output);

@@ -230,6 +230,14 @@ static const struct field timeouts[] = {
     {0},
 };
 
+static void read_drivers(struct reader *reader, const struct yaml_node *node,
+                         const struct field *field, void *target)
+{
+    if (node->kind != YAML_LIST || node->first) {
+        read_names(reader, node, field, target);
+    }
+}
+
 static const struct field top_level[] = {
     {"apiVersion", .read = read_version},
     {"observeOnly", read_bool, IN_CONFIG(observe_only)},
@@ -244,6 +252,7 @@ static const struct field top_level[] = {
     {"admission", read_map, .members = admission},
     {"podRules", read_pod_rules, IN_CONFIG(settings.pod_rules), .members = pod_rule},
     {"nodeRules", read_node_rules, IN_CONFIG(settings.node_rules), .members = node_rule},
+    {"draDrivers", read_drivers, IN_CONFIG(settings.dra_drivers)},
     {"limits", read_map, .members = limits},
     {"timeouts", read_map, .members = timeouts},
     {0},

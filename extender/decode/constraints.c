@@ -113,14 +113,24 @@ struct selector label_selector_decode(struct arena *arena, const cJSON *json)
     return all;
 }
 
-static struct toleration build_toleration(struct arena *arena, const cJSON *json)
+struct taint taint_decode(struct arena *arena, const cJSON *json)
 {
-    return (struct toleration){
-        .taint.key = copy_text(arena, json_string(json, "key")),
-        .taint.value = copy_text(arena, json_string(json, "value")),
-        .taint.effect = copy_text(arena, json_string(json, "effect")),
-        .any_value = json_string_is(json, "operator", "Exists"),
+    return (struct taint){
+        .key = copy_text(arena, json_string(json, "key")),
+        .value = copy_text(arena, json_string(json, "value")),
+        .effect = copy_text(arena, json_string(json, "effect")),
     };
+}
+
+void tolerations_decode(struct arena *arena, const cJSON *array, struct constraints *constraints)
+{
+    const cJSON *item = NULL;
+
+    constraints->tolerations = ARENA_NEW(arena, struct toleration, json_size(array));
+    cJSON_ArrayForEach(item, array) {
+        constraints->tolerations[constraints->toleration_count++] = (struct toleration){
+            taint_decode(arena, item), json_string_is(item, "operator", "Exists")};
+    }
 }
 
 static void build(void *object, struct arena *arena, const cJSON *const *sources, const char *text)
@@ -133,19 +143,15 @@ static void build(void *object, struct arena *arena, const cJSON *const *sources
         return;
     }
     const cJSON *terms = json_array(sources[SOURCE_AFFINITY], "nodeSelectorTerms");
-    const cJSON *tolerations = sources[SOURCE_TOLERATIONS];
     const cJSON *item = NULL;
 
     built->node_selector = build_node_selector(arena, sources[SOURCE_NODE_SELECTOR]);
     built->has_affinity = sources[SOURCE_AFFINITY] != NULL;
     built->affinity_terms = ARENA_NEW(arena, struct selector, json_size(terms));
-    built->tolerations = ARENA_NEW(arena, struct toleration, json_size(tolerations));
     cJSON_ArrayForEach(item, terms) {
         built->affinity_terms[built->affinity_term_count++] = node_term_decode(arena, item);
     }
-    cJSON_ArrayForEach(item, tolerations) {
-        built->tolerations[built->toleration_count++] = build_toleration(arena, item);
-    }
+    tolerations_decode(arena, sources[SOURCE_TOLERATIONS], built);
 }
 
 static const struct shared_type type = {SOURCE_COUNT, sizeof(struct constraints), build,

@@ -132,7 +132,7 @@ struct object_meta namespaced_meta_of(const cJSON *object)
     const cJSON *metadata = json_object(object, "metadata");
     const char *name = json_string(metadata, "name");
 
-    return (struct object_meta){namespace_of(metadata), name ? name : ""};
+    return (struct object_meta){namespace_of(metadata), .name = name ? name : ""};
 }
 
 int64_t time_decode(const cJSON *object, const char *key)

@@ -70,6 +70,16 @@ bool has_volume_claims(const cJSON *spec);
 /* A PersistentVolume's, counted as shared.h says; NULL if it has none. */
 const struct constraints *volume_affinity_decode(const cJSON *spec);
 
+/* Sets a pod's resource claims, with interned names, in an array from calloc. */
+void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod *pod);
+
+/* Both in the arena. The second sets only the tolerations. */
+struct taint taint_decode(struct arena *arena, const cJSON *json);
+void tolerations_decode(struct arena *arena, const cJSON *array, struct constraints *constraints);
+
+/* The destructor of an object that has nothing but its meta to release. */
+void object_meta_release(void *object);
+
 /* Sets all but the name. */
 void job_decode(const cJSON *json, struct job_object *job);
 

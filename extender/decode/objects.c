@@ -1,8 +1,9 @@
-/* Namespaces, Jobs, PersistentVolumeClaims and PersistentVolumes. */
+/* The kinds that the store keeps in tables. */
 #include "base/intern.h"
+#include "dra.h"
 #include "shared.h"
 
-static void destroy_meta(void *object)
+void object_meta_release(void *object)
 {
     const struct object_meta *meta = object;
 
@@ -13,19 +14,19 @@ static void destroy_meta(void *object)
 static void destroy_namespace(void *object)
 {
     labels_release(&((struct namespace_object *)object)->labels);
-    destroy_meta(object);
+    object_meta_release(object);
 }
 
 static void destroy_claim(void *object)
 {
     intern_release(((struct volume_claim *)object)->volume_name);
-    destroy_meta(object);
+    object_meta_release(object);
 }
 
 static void destroy_volume(void *object)
 {
     shared_release(((struct volume *)object)->node_affinity);
-    destroy_meta(object);
+    object_meta_release(object);
 }
 
 static struct object_meta *read_namespace(const cJSON *json)
@@ -38,7 +39,7 @@ static struct object_meta *read_namespace(const cJSON *json)
 
 static struct object_meta *read_job(const cJSON *json)
 {
-    struct job_object *job = counted_new(sizeof *job, destroy_meta);
+    struct job_object *job = counted_new(sizeof *job, object_meta_release);
 
     job_decode(json, job);
     return &job->meta;
@@ -69,13 +70,24 @@ static const struct {
     [KIND_JOB] = {"Job", true, read_job},
     [KIND_VOLUME_CLAIM] = {"PersistentVolumeClaim", true, read_claim},
     [KIND_VOLUME] = {"PersistentVolume", false, read_volume},
+    [KIND_RESOURCE_SLICE] = {"ResourceSlice", false, resource_slice_decode},
+    [KIND_DEVICE_CLASS] = {"DeviceClass", false, device_class_decode},
+    [KIND_RESOURCE_CLAIM] = {"ResourceClaim", true, resource_claim_decode},
+    [KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", true, claim_template_decode},
 };
 
 struct object_meta object_meta_of(enum object_kind kind, const cJSON *json)
 {
-    const struct object_meta meta = namespaced_meta_of(json);
+    struct object_meta meta = namespaced_meta_of(json);
+    const char *version = json_string(json_object(json, "metadata"), "resourceVersion");
+    const char *node =
+        kind == KIND_RESOURCE_SLICE ? json_string(json_object(json, "spec"), "nodeName") : NULL;
 
-    return kinds[kind].is_namespaced ? meta : (struct object_meta){"", meta.name};
+    meta.version = version ? fold_text(FOLD_SEED, version) : 0;
+    if (!kinds[kind].is_namespaced) {
+        meta.namespace_name = node ? node : "";
+    }
+    return meta;
 }
 
 const struct object_meta *object_decode(enum object_kind kind, const cJSON *json,
@@ -89,6 +101,6 @@ const struct object_meta *object_decode(enum object_kind kind, const cJSON *json
     }
     struct object_meta *object = kinds[kind].read(json);
 
-    *object = (struct object_meta){intern(meta.namespace_name), intern(meta.name)};
+    *object = (struct object_meta){intern(meta.namespace_name), intern(meta.name), meta.version};
     return object;
 }

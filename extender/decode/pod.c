@@ -224,7 +224,6 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
     pod->is_gated = has_items(spec, "schedulingGates");
     pod->wait_reason = pod->is_gated && !pod->node_name ? keep_gates(spec) : NULL;
-    pod->has_resource_claims = has_items(spec, "resourceClaims");
     pod->has_volume_claims = has_volume_claims(spec);
     pod->has_pod_group = json_object(spec, "workloadRef") || json_object(spec, "schedulingGroup");
 }
@@ -314,11 +313,12 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
     decode_spec(&decoder, spec, pod);
     decode_requests(&decoder, spec, json_object(json, "status"), pod);
     decode_status(json_object(json, "status"), pod);
+    claim_references_decode(spec, json_object(json, "status"), pod);
     decode_traits(json, detail, pod);
-    if (pod->request_count > 0 && (detail == DETAIL_FULL || !pod->node_name)) {
+    if (pod_asks_for_devices(pod) && (detail == DETAIL_FULL || !pod->node_name)) {
         pod->images = pod_images_decode(spec);
     }
-    if (detail == DETAIL_FULL || pod->request_count > 0 || !pod->node_name) {
+    if (detail == DETAIL_FULL || pod_asks_for_devices(pod) || !pod->node_name) {
         pod->annotations = decode_annotations(metadata);
         pod->constraints = constraints_decode(spec, detail);
         pod->volume_claims = volume_claims_decode(spec, pod->name);

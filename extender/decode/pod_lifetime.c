@@ -34,6 +34,11 @@ static void destroy(void *object)
     for (size_t i = 0; i < pod->volume_claims.count; i++) {
         intern_release(pod->volume_claims.items[i]);
     }
+    for (size_t i = 0; i < pod->resource_claim_count; i++) {
+        intern_release(pod->resource_claims[i].claim);
+        intern_release(pod->resource_claims[i].template);
+    }
+    free(pod->resource_claims);
     free(pod->requests);
     free((void *)pod->volume_claims.items);
     free(pod->images.items);
@@ -70,6 +75,12 @@ static void retain_parts(struct pod *pod)
     for (size_t i = 0; i < claims->count; i++) {
         intern_retain(claims->items[i]);
     }
+    for (size_t i = 0; i < pod->resource_claim_count; i++) {
+        intern_retain(pod->resource_claims[i].claim);
+        intern_retain(pod->resource_claims[i].template);
+    }
+    pod->resource_claims =
+        copy_items(pod->resource_claims, pod->resource_claim_count, sizeof *pod->resource_claims);
     shared_retain(pod->constraints);
     pod->traits = traits_of(pod, pod->traits);
     pod->annotations = labels_copy(&pod->annotations);
@@ -88,6 +99,7 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->wait_reason = pod->is_gated ? pod->wait_reason : NULL;
     pod->failure = 0;
     pod->is_refused = false;
+    pod->is_copy = true;
     pod->is_admitted = false;
     pod->eviction.is_ready = false;
     pod->finished = false;
@@ -136,8 +148,13 @@ void pod_release(const struct pod *pod)
 
 bool pod_claims_equal(const struct pod *a, const struct pod *b)
 {
-    return a->has_resource_claims == b->has_resource_claims &&
-           a->has_volume_claims == b->has_volume_claims &&
+    bool are_same = a->resource_claim_count == b->resource_claim_count;
+
+    for (size_t i = 0; are_same && i < a->resource_claim_count; i++) {
+        are_same = a->resource_claims[i].claim == b->resource_claims[i].claim &&
+                   a->resource_claims[i].template == b->resource_claims[i].template;
+    }
+    return are_same && a->has_volume_claims == b->has_volume_claims &&
            arrays_equal((const void *)a->volume_claims.items, a->volume_claims.count,
                         (const void *)b->volume_claims.items, b->volume_claims.count,
                         sizeof *a->volume_claims.items);

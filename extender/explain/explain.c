@@ -1,4 +1,5 @@
 /* The steps of an explanation, in order. */
+#include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 #include "policy/plan/right_size.h"
 #include "policy/plan/waiting.h"
@@ -15,7 +16,8 @@ static void list_unevaluated(struct explain_state *state, const struct selector 
 {
     struct explanation *result = state->result;
     const struct pod *pod = state->pod;
-    unsigned bits = unevaluated_for(state->snapshot, pod);
+    unsigned bits = unevaluated_for(state->snapshot, pod, state->request) |
+                    (state->fit.has_met_unknown_devices ? BIT(UNEVALUATED_RESOURCE_CLAIMS) : 0);
 
     for (enum unevaluated what = 0; what < UNEVALUATED_FOREIGN_SCHEDULER; what++) {
         if (bits & BIT(what)) {
@@ -248,7 +250,7 @@ void explain_alone(struct explanation *explanation, const struct snapshot *snaps
                                   .fit = fit_begin(&overlay.snapshot, info)};
 
     judge_nodes(&state, &scheduler);
-    if (explanation->fitting > 0 && !request_has_only_claims(info->request)) {
+    if (explanation->fitting > 0 && !request_has_only_unread_claims(info->request)) {
         rank_fitting(explanation, &scheduler, info);
     }
     list_unevaluated(&state, nodes);

@@ -1,4 +1,5 @@
 /* The pods of manifests, which do not exist yet, as admission would leave them. */
+#include "cache/pod_info.h"
 #include "cache/store.h"
 #include "config.h"
 #include "policy/gpu/read.h"
@@ -11,11 +12,6 @@ enum {
     /* Each of the first replicas gets a ranking of its own. Later ones share one with others, up to
      * this part of those before them, so that the work grows little faster than the cluster. */
     REPLICAS_PER_SHARED_RANKING = 4,
-};
-
-struct pod_template {
-    struct pod_info info; /* first, so that a pointer to it is one to the whole */
-    struct pod_request request;
 };
 
 /* One manifest, while its pods are added. */
@@ -64,8 +60,7 @@ void new_pods_free(struct new_pods *pods)
 {
     overlay_free(&pods->overlay);
     FOR_EACH_POD(info, pods->templates) {
-        pod_release(info->pod);
-        free((void *)info);
+        counted_release(info);
     }
     pod_list_free(&pods->templates);
 }
@@ -108,7 +103,6 @@ static const struct pod *admit(struct progress *progress, struct new_pod *new_po
 static const struct pod_info *add_template(struct progress *progress, const struct pod *pod)
 {
     const struct snapshot *snapshot = &progress->pods->overlay.snapshot;
-    struct pod_template *template = NEW(struct pod_template, 1);
     struct pod draft = *pod;
     const char *own = pod_request_of(snapshot->settings, pod).gpus[0].resource;
     const char *chosen = progress->pods->right_sizes ? right_size(snapshot, pod).resource : own;
@@ -118,10 +112,11 @@ static const struct pod_info *add_template(struct progress *progress, const stru
     }
     draft.created = NOT_YET_CREATED;
     pod = pod_replicate_renamed(&draft, "new pod", own, chosen);
-    template->request = pod_request_of(snapshot->settings, pod);
-    template->info = (struct pod_info){&template->request, pod, pod->name, BINDING_WAITING};
-    pod_list_add(&progress->pods->templates, &template->info);
-    return &template->info;
+
+    const struct pod_info *info = pod_info_new(snapshot, pod, NULL, BINDING_WAITING);
+    pod_list_add(&progress->pods->templates, info);
+    pod_release(pod);
+    return info;
 }
 
 /* Returns how many found a node. */

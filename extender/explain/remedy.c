@@ -116,7 +116,8 @@ static bool keeps_count_meaningful(const struct pool *pool, const struct gpu_req
 
 static bool could_stand_in(const struct pool *pool, const struct pod_request *request)
 {
-    return request->gpu_count == 1 && pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
+    return request->gpu_count == 1 && !request->gpus[0].is_claimed && !pool->takes_only_claims &&
+           pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
            is_nvidia_resource(request->gpus[0].resource) &&
            !same_text(pool->resource, request->gpus[0].resource) &&
            keeps_count_meaningful(pool, &request->gpus[0]);

@@ -99,6 +99,9 @@ static const char *note_on(const struct precedence *precedence)
     if (precedence->rejections > 0) {
         return "its kubelet rejects such pods";
     }
+    if (precedence->fallbacks > 0) {
+        return "not its claim's first choice";
+    }
     if (precedence->concentration != CONCENTRATION_NONE) {
         return precedence->concentration == CONCENTRATION_NODE ? "all replicas on one node"
                                                                : "all replicas in one zone";

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "policy/gpu/mig.h"
 #include "policy/gpu/read.h"
+#include "policy/model/allocator.h"
 #include "policy/model/hold.h"
 #include "state.h"
 
@@ -48,6 +49,15 @@ static double share_missing(int64_t wanted, int64_t spare)
     return (double)(wanted - spare) / (double)wanted;
 }
 
+/* Worth saying where the pod asks in one way and the node offers in the other. */
+static const char *supply_words(const struct wording *wording)
+{
+    if (wording->node->has_devices) {
+        return " through DRA";
+    }
+    return request_claims_gpus(wording->request) ? " through a device plugin" : "";
+}
+
 static const char *offer_words(const struct wording *wording)
 {
     const char *offers = "";
@@ -60,7 +70,7 @@ static const char *offer_words(const struct wording *wording)
         }
     }
     if (*offers) {
-        return arena_printf(wording->arena, "has %s", offers);
+        return arena_printf(wording->arena, "has %s%s", offers, supply_words(wording));
     }
     return node_shows_cards(wording->node) ? "has GPUs, but its device plugin advertises none"
                                            : "has no GPUs";
@@ -87,9 +97,18 @@ static double gap_to_offering(const struct node_info *node, const char *resource
 /* The state of the pool is worth telling whether or not it is the obstacle. */
 static void add_gpus(struct wording *wording, const struct gpu_request *wanted)
 {
-    const struct pool *pool = node_pool(wording->node, wanted->resource);
+    const struct pool *pool = node_pool_for(wording->node, wanted);
     struct arena *arena = wording->arena;
 
+    if (wanted->is_claimed && has(wording, OBSTACLE_NO_SUCH_GPU) && wording->node->has_devices) {
+        add(wording, 2 * barred_gap,
+            arena_printf(arena, "%s, which cannot serve its claims", offer_words(wording)));
+        return;
+    }
+    if (!pool && wanted->is_claimed && !has(wording, OBSTACLE_NO_SUCH_GPU)) {
+        add(wording, has(wording, OBSTACLE_GPUS), offer_words(wording));
+        return;
+    }
     if (!pool) {
         add(wording, gap_to_offering(wording->node, wanted->resource), offer_words(wording));
         return;

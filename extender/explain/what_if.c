@@ -63,7 +63,8 @@ static void note(struct what_if *what_if, struct change change, double size)
     suggestion->kinds |= BIT(change.kind);
     suggestion->size += size;
     if (change.kind != CHANGE_FINISH) {
-        what_if->request = pod_request_of(settings_of(what_if), &what_if->pod);
+        what_if->request =
+            pod_request_with(settings_of(what_if), &what_if->pod, what_if->request.claims);
     }
 }
 
@@ -105,7 +106,8 @@ static void drop_bad_annotations(struct what_if *what_if)
         struct pod probe = what_if->pod;
 
         probe.annotations = (struct labels){&annotations.items[i], 1};
-        if (pod_request_of(settings_of(what_if), &probe).fault != REFUSAL_NONE) {
+        if (pod_request_with(settings_of(what_if), &probe, what_if->request.claims).fault !=
+            REFUSAL_NONE) {
             annotate(what_if, (struct change){CHANGE_ANNOTATION, annotations.items[i].key, ""}, 0);
         }
     }
@@ -207,8 +209,12 @@ void what_if_switch_resource(struct what_if *what_if, const struct pool *pool)
     note(what_if, (struct change){CHANGE_RESOURCE, old, pool->resource}, size_of_switch(old, pool));
 }
 
+/* A claim is another object, and not the pod's to change. */
 static void limit_units(struct what_if *what_if, const char *resource, int64_t units)
 {
+    if (gpu_request_for(&what_if->request, resource)->is_claimed) {
+        return;
+    }
     struct resource_request *wanted = request_for(what_if, resource);
     int64_t before = wanted->units;
 

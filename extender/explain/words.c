@@ -60,8 +60,9 @@ const char *needs_words(struct arena *arena, const struct pod *pod,
     const char *text = "";
 
     for (size_t i = 0; i < request->gpu_count; i++) {
-        text = arena_printf(arena, "%s%d %s, ", text, request->gpus[i].units,
-                            request->gpus[i].resource);
+        text =
+            arena_printf(arena, "%s%d %s%s, ", text, request->gpus[i].units,
+                         request->gpus[i].resource, request->gpus[i].is_claimed ? " by claim" : "");
     }
     for (size_t i = 0; i < pod->request_count; i++) {
         const struct resource_request *wanted = &pod->requests[i];

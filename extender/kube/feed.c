@@ -35,7 +35,13 @@ void feed_close(struct feed *feed)
 
 void feed_put_path(const struct feed *feed, struct buffer *path)
 {
-    buffer_printf(path, "%s?", feed->collection.path);
+    const struct kube_collection *collection = &feed->collection;
+
+    buffer_puts(path, collection->path);
+    if (collection->versions) {
+        buffer_printf(path, "/%s/%s", collection->versions[feed->api_version], collection->name);
+    }
+    buffer_putc(path, '?');
     if (feed->collection.field_selector) {
         buffer_puts(path, "fieldSelector=");
         kube_url_escape(path, feed->collection.field_selector);

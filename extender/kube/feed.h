@@ -20,6 +20,7 @@ struct feed {
     struct transport *transport;
     struct arena arena;              /* for one object at a time */
     struct resource_version version; /* what the sink has reached */
+    size_t api_version;              /* an index into the collection's, if it has any */
     bool lost_event;                 /* the sink may be wrong until the next list */
 
     _Atomic int64_t contact_ms;

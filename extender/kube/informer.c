@@ -150,6 +150,7 @@ static void judge_watch_failure(struct informer *informer, const struct failure 
     bool overloaded = failure->code == HTTP_TOO_MANY_REQUESTS;
 
     if (failure->kind == FAILURE_STALE || (failure->kind == FAILURE_EVENT && !overloaded) ||
+        (informer->feed.collection.versions && failure_is_http(failure, HTTP_NOT_FOUND)) ||
         failure_is_http(failure, HTTP_BAD_REQUEST)) {
         informer->feed.version = (struct resource_version){0};
     } else if (informer->outage.failures > 0 && !overloaded) {
@@ -206,8 +207,10 @@ static bool is_denied_option(const struct informer *informer, const struct failu
 static void note_failure(struct informer *informer, const struct failure *failure)
 {
     struct log_field cause = LOG_TEXT("cause", failure->error.text);
+    bool is_not_served =
+        informer->feed.collection.versions && failure_is_http(failure, HTTP_NOT_FOUND);
 
-    informer->feed.failures++;
+    informer->feed.failures += !is_not_served;
     /* Every long-lived watch expires now and then. Only a run of expiries is trouble. */
     if (failure->kind == FAILURE_STALE && failure->code == HTTP_GONE &&
         informer->backoff.step_ms == 0) {
@@ -215,7 +218,7 @@ static void note_failure(struct informer *informer, const struct failure *failur
         return;
     }
     bool is_new = outage_add(&informer->outage, failure);
-    enum log_level level = is_new ? LOG_WARN : LOG_DEBUG;
+    enum log_level level = is_new && !is_not_served ? LOG_WARN : LOG_DEBUG;
 
     if (is_new) {
         informer->cause_since_ms = clock_monotonic_ms();

@@ -192,7 +192,7 @@ static bool list_once(struct feed *feed, bool patient, int page_items, struct fa
     return complete;
 }
 
-bool feed_list(struct feed *feed, bool patient, struct failure *failure)
+static bool list_version(struct feed *feed, bool patient, struct failure *failure)
 {
     int page_items = PAGE_ITEMS;
 
@@ -204,6 +204,19 @@ bool feed_list(struct feed *feed, bool patient, struct failure *failure)
             LOG_TEXT("resource", feed->collection.name));
         feed->failures++;
         page_items *= RESTART_GROWTH;
+    }
+    return true;
+}
+
+bool feed_list(struct feed *feed, bool patient, struct failure *failure)
+{
+    const char *const *versions = feed->collection.versions;
+
+    for (feed->api_version = 0; !list_version(feed, patient, failure); feed->api_version++) {
+        if (!versions || !versions[feed->api_version + 1] ||
+            !failure_is_http(failure, HTTP_NOT_FOUND)) {
+            return false;
+        }
     }
     return true;
 }

@@ -12,6 +12,10 @@ static const char *const feed_names[FEED_COUNT] = {
     [FEED_JOBS] = "jobs",
     [FEED_VOLUME_CLAIMS] = "persistentvolumeclaims",
     [FEED_VOLUMES] = "persistentvolumes",
+    [FEED_RESOURCE_SLICES] = "resourceslices",
+    [FEED_DEVICE_CLASSES] = "deviceclasses",
+    [FEED_RESOURCE_CLAIMS] = "resourceclaims",
+    [FEED_CLAIM_TEMPLATES] = "resourceclaimtemplates",
     [FEED_PLUGIN_CONFIG] = "configmaps",
 };
 

@@ -29,8 +29,9 @@ void best_fit_score(struct run *run, const struct job *job)
         double cards = node_free_cards(node);
 
         for (size_t k = 0; k < request->gpu_count; k++) {
-            cards -=
-                request->gpus[k].units * node_pool(node, request->gpus[k].resource)->unit_share;
+            const struct pool *pool = node_pool(node, request->gpus[k].resource);
+
+            cards -= pool ? request->gpus[k].units * pool->unit_share : 0;
         }
         run->choices[i].score = -(cpu / run->largest->cpu_milli + cards / run->largest->cards);
     }

@@ -40,15 +40,15 @@ static void copy_cluster(struct run *run)
     run->store =
         store_new(run->policy->config ? run->policy->config : snapshot_config(cluster), false);
     store_set_plugins(run->store, cluster->plugins);
+    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
+        for (size_t i = 0; i < cluster->objects[kind]->count; i++) {
+            store_put_object(run->store, kind, cluster->objects[kind]->slots[i].object, 0);
+        }
+    }
     copy_nodes(run);
     FOR_EACH_POD(info, pods) {
         if (testbed_keeps(run->testbed, info->pod)) {
             store_put_pod(run->store, info->pod);
-        }
-    }
-    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
-        for (size_t i = 0; i < cluster->objects[kind]->count; i++) {
-            store_put_object(run->store, kind, cluster->objects[kind]->slots[i].object, 0);
         }
     }
     pod_list_free(&pods);

@@ -35,7 +35,7 @@ size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED]
 
     for (size_t i = 0; i < source->count; i++) {
         const struct pod *pod = source->jobs[i].pod;
-        unsigned bits = unevaluated_for(study->testbed.cluster, pod);
+        unsigned bits = unevaluated_for(study->testbed.cluster, pod, &source->jobs[i].request);
 
         for (enum unevaluated what = 0; what < UNEVALUATED_COUNT; what++) {
             unevaluated[what] += (bits & BIT(what)) != 0;

@@ -40,7 +40,9 @@ void add_stock_scores(struct run *run, const struct job *job)
 static int points_for_parts(const struct node_info *node, const struct pod_request *request)
 {
     for (size_t i = 0; i < request->gpu_count; i++) {
-        if (node_pool(node, request->gpus[i].resource)->mode != MODE_WHOLE) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+
+        if (pool && pool->mode != MODE_WHOLE) {
             return preference_weight(PREFERENCE_NODE_AFFINITY) * PLUGIN_TOP_SCORE;
         }
     }

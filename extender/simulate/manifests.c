@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "cache/manifest_files.h"
 #include "decode/decode.h"
 #include "decode/manifest.h"
 #include "simulate/workload.h"
@@ -82,13 +83,11 @@ static bool take_item(void *context, const struct dump_item *item, struct error 
 bool workload_read(struct workload *workload, const struct names *paths, struct error *error)
 {
     struct reading reading = {.workload = workload};
-    size_t limit = (size_t)snapshot_config(workload->cluster)->limits.snapshot_bytes;
+    struct manifest_files files;
+    bool read = manifest_files_read(&files, paths, workload->cluster, NULL, error) &&
+                manifest_files_visit(&files, (struct dump_hook){take_item, &reading}, error);
 
-    for (size_t i = 0; i < paths->count; i++) {
-        if (!dump_read(paths->items[i], limit, take_item, &reading, error)) {
-            return false;
-        }
-    }
+    manifest_files_free(&files);
     workload_sort(workload);
-    return true;
+    return read;
 }

@@ -84,7 +84,8 @@ static void show_to_planner(struct run *run, struct stay *stay)
     const struct pod *before = stay->job.pod;
 
     stay->job.pod = pod_replicate_since(before, node, epoch_seconds(run));
-    stay->job.request = pod_request_of(run->testbed->cluster->settings, stay->job.pod);
+    stay->job.request =
+        pod_request_with(run->testbed->cluster->settings, stay->job.pod, stay->job.request.claims);
     store_put_pod_on(run->store, stay->job.pod, node);
     pod_release(before);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "decode/decode.h"
+#include "policy/gpu/dra.h"
 #include "policy/gpu/mig.h"
 #include "policy/gpu/read.h"
 #include "policy/model/memory.h"
@@ -20,6 +21,9 @@ double request_gpus(const struct snapshot *cluster, const char *resource, int32_
 {
     struct mig_profile profile;
 
+    if (same_text(resource, DYNAMIC_MIG_RESOURCE)) {
+        return (double)units / mig_card_slices(NULL, &(struct mig_profile){0});
+    }
     if (!mig_resource_parse(resource, &profile)) {
         return units;
     }
@@ -58,7 +62,8 @@ bool workload_add(struct workload *workload, const struct pod *pod, double arriv
     snprintf(uid, sizeof uid, "simulated pod %zu", job.serial);
     make_room(workload);
     job.pod = pod_replicate(pod, uid);
-    job.request = pod_request_of(workload->cluster->settings, job.pod);
+    job.request = pod_request_with(workload->cluster->settings, job.pod,
+                                   pod_claims_new(workload->cluster, job.pod, NULL));
     for (size_t i = 0; i < job.request.gpu_count; i++) {
         const struct gpu_request *gpu = &job.request.gpus[i];
         job.gpus += request_gpus(workload->cluster, gpu->resource, gpu->units);
@@ -110,6 +115,7 @@ void workload_free(struct workload *workload)
 {
     for (size_t i = 0; i < workload->count; i++) {
         pod_release(workload->jobs[i].pod);
+        free((void *)workload->jobs[i].request.claims);
     }
     free(workload->jobs);
     *workload = (struct workload){.cluster = workload->cluster};

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "devices.h"
 #include "policy/gpu/mig.h"
 #include "policy/gpu/read.h"
 #include "policy/schedule/fit.h"
@@ -152,7 +153,8 @@ static bool takes_pods(const struct snapshot *snapshot, const struct node_info *
     static const struct pod_traits traits = {.namespace_name = ""};
     const struct pod pod = {.uid = "", .traits = &traits};
     struct pod_request least =
-        shape_request(&(struct shape){pool->resource, &tolerant, .units = 1, .accept = MODES_ALL});
+        shape_request(&(struct shape){pool->resource, &tolerant, .units = 1, .accept = MODES_ALL,
+                                      .is_claimed = pool->takes_only_claims});
 
     least.traits = &traits;
     least.cpu_milli = least_load.cpu_milli;
@@ -268,6 +270,9 @@ static void add_node(struct gathering *gathering, const struct node_info *node)
         return;
     }
     status->nodes[status->node_count] = report_on(gathering, node);
+    if (node->has_devices && query->lists_pods) {
+        devices_gather(status, &status->nodes[status->node_count], node, query->namespace_name);
+    }
     add_node_pods(gathering, &status->nodes[status->node_count++], node);
 }
 

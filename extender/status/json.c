@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/json_writer.h"
+#include "devices.h"
 #include "policy/gpu/device_loads.h"
 #include "status.h"
 
@@ -147,6 +148,9 @@ static void put_node(struct json_writer *json, const struct status_node *node, b
         put_pool(json, &node->pools[i]);
     }
     json_end_array(json);
+    if (node->devices) {
+        devices_write_json(node, json);
+    }
     if (with_pods) {
         put_pods(json, "tenants", &node->pods);
     }

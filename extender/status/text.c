@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/table.h"
+#include "devices.h"
 #include "policy/gpu/device_loads.h"
 #include "policy/model/quantity.h"
 #include "status.h"
@@ -27,18 +28,6 @@ static const char *plural(size_t count)
 static const char *model_text(const char *model)
 {
     return *model ? model : "<unknown>";
-}
-
-/* Starts a table under a row of headings, which ends with NULL. */
-static struct table headed_table(bool colour, const char *const *headings)
-{
-    struct table table = {.colour = colour};
-
-    for (; *headings; headings++) {
-        table_cell(&table, STYLE_BOLD, "%s", *headings);
-    }
-    table_end_row(&table);
-    return table;
 }
 
 /* Both round down, so that a pod which asks for what is shown does fit. */
@@ -391,6 +380,9 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
         put_namespaces(status, colour, text);
     }
     for (size_t i = 0; i < status->node_count; i++) {
+        if (status->nodes[i].devices) {
+            devices_write_text(&status->nodes[i], colour, text);
+        }
         if (status->nodes[i].pods.count > 0) {
             put_node_pods(&status->nodes[i].pods, colour, text);
         }

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "base/keyed_hash.h"
+#include "policy/gpu/dra.h"
 
 struct namespace_entry {
     UT_hash_handle hh;
@@ -116,6 +117,26 @@ static struct status_namespace *namespace_named(struct namespace_entry **table,
     return &entry->use;
 }
 
+/* Pods that share a claim hold its devices between them. */
+static void add_held_cards(struct status_namespace *use, const struct pod_request *request,
+                           const struct node_info *node)
+{
+    enum gpu_mode shared_mode = MODE_COUNT;
+    struct pod_list sharers = claim_sharers(node, request, &shared_mode);
+
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+
+        if (pool && !pool->phantom) {
+            double cards = request->gpus[i].units * pool->unit_share / (double)(sharers.count + 1);
+
+            use->held += cards;
+            use->held_by_mode[shared_mode != MODE_COUNT ? shared_mode : pool->mode] += cards;
+        }
+    }
+    pod_list_free(&sharers);
+}
+
 void namespaces_add_pod(struct namespace_entry **table, struct status *status,
                         const struct pod_info *info, const struct node_info *node)
 {
@@ -128,13 +149,8 @@ void namespaces_add_pod(struct namespace_entry **table, struct status *status,
 
         use->longest_wait = max64(use->longest_wait, wait);
     }
-    for (size_t i = 0; node && i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
-
-        if (pool && !pool->phantom) {
-            use->held += request->gpus[i].units * pool->unit_share;
-            use->held_by_mode[pool->mode] += request->gpus[i].units * pool->unit_share;
-        }
+    if (node) {
+        add_held_cards(use, request, node);
     }
 }
 

@@ -44,4 +44,7 @@ void table_end_row(struct table *table);
 /* Appends the table to `output` and frees it. */
 void table_finish(struct table *table, struct buffer *output);
 
+/* A table with one row of headings, which end with NULL. */
+struct table headed_table(bool colour, const char *const *headings);
+
 #endif

@@ -20,10 +20,14 @@ enum {
 enum cache_feed {
     FEED_NODES,
     FEED_PODS,
-    FEED_NAMESPACES, /* this and the next three are in the order of enum object_kind */
+    FEED_NAMESPACES, /* this and the next seven are in the order of enum object_kind */
     FEED_JOBS,
     FEED_VOLUME_CLAIMS,
     FEED_VOLUMES,
+    FEED_RESOURCE_SLICES,
+    FEED_DEVICE_CLASSES,
+    FEED_RESOURCE_CLAIMS,
+    FEED_CLAIM_TEMPLATES,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
     FEED_COUNT,
 };

@@ -31,6 +31,10 @@ struct kube_collection {
     const char *field_selector; /* not escaped; may be NULL */
     size_t object_limit;        /* bytes in one object or watch line; 0 for 16 MiB */
 
+    /* NULL, or static and ending with NULL. Then the path is the API group's and the name is the
+     * resource's, and the first version that is served is read. It is no fault if none is. */
+    const char *const *versions;
+
     /* slicewise works without it: a 403 or 404 gets one warning and only occasional retries. */
     bool optional;
 

@@ -1,5 +1,6 @@
 #include "policy/gpu/breach.h"
 
+#include "policy/gpu/dra.h"
 #include "policy/gpu/filter.h"
 #include "policy/model/quantity.h"
 
@@ -81,10 +82,18 @@ static enum breach breach_on(const struct node_info *node, const struct pool *po
     if (pool->mode == MODE_UNKNOWN || pool->phantom || pool->inconsistent) {
         return BREACH_NONE;
     }
-    if (!(request->accept & MODE_BIT(pool->mode))) {
+    enum gpu_mode mode = pool->mode;
+    struct pod_list sharers = claim_sharers(node, request, &mode);
+    bool is_crowded = request->max_sharers > 0 && sharers.count >= (size_t)request->max_sharers;
+
+    pod_list_free(&sharers);
+    if (is_crowded) {
+        return BREACH_SHARERS;
+    }
+    if (!(request->accept & MODE_BIT(mode))) {
         return BREACH_MODE;
     }
-    if (filter_pool(pool, request->accept, pool_memory_needed(pool, request)) ==
+    if (filter_pool(pool, MODES_ALL, pool_memory_needed(pool, request)) ==
         REFUSAL_DEVICE_TOO_SMALL) {
         return BREACH_DEVICE_TOO_SMALL;
     }

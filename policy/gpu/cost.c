@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "policy/model/devices.h"
 #include "policy/model/quantity.h"
 
 const char *term_name(enum term term)
@@ -99,6 +100,22 @@ static void add_request(double *terms, const struct settings *settings,
     }
 }
 
+/* A partition of a card that was whole takes that card from the whole ones, and leaves the rest of
+ * it to other partitions alone. The first term is never below minus the cards, so such a node comes
+ * after any with room on a card that is partitioned already. */
+static double fragmentation(const struct mix *mix, const struct node_info *node,
+                            const struct pod_request *request)
+{
+    if (request->opened_cards == 0) {
+        return mix_fragmentation(mix, node, request);
+    }
+    struct pod_request whole = *request;
+
+    request_set_claimed(
+        &whole, &(struct gpu_request){WHOLE_CARD_RESOURCE, request->opened_cards, 1, true}, 1);
+    return mix_fragmentation(mix, node, &whole) + 2 * request->opened_cards;
+}
+
 struct cost cost_of(const struct settings *settings, const struct mix *mix,
                     const struct node_info *node, const struct pod_request *request,
                     bool is_contended)
@@ -106,7 +123,7 @@ struct cost cost_of(const struct settings *settings, const struct mix *mix,
     struct cost cost = {0};
     int64_t siblings = count_siblings(node, request);
 
-    cost.terms[TERM_FRAGMENTATION] = mix_fragmentation(mix, node, request);
+    cost.terms[TERM_FRAGMENTATION] = fragmentation(mix, node, request);
     for (size_t i = 0; i < request->gpu_count; i++) {
         add_request(cost.terms, settings, node, request, &request->gpus[i], siblings);
     }

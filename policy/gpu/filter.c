@@ -1,5 +1,6 @@
 #include "policy/gpu/filter.h"
 
+#include "policy/gpu/dra.h"
 #include "policy/model/hold.h"
 #include "policy/model/quantity.h"
 
@@ -140,7 +141,7 @@ static enum refusal check_request(const struct filter_context *context,
     const struct gpu_request *gpu = &request->gpus[index];
     const struct pool *pool = node ? node_pool(node, gpu->resource) : NULL;
 
-    /* A node or pool that we lack is newer than our watch, or is served through DRA. */
+    /* A node or pool that we lack is newer than our watch, or is in slices that we cannot read. */
     if (!pool || (pool->mode == MODE_UNKNOWN && !pool->phantom)) {
         bool has_needs = request->accept != MODES_ALL || request_has_limits(request);
         return has_needs ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
@@ -155,6 +156,64 @@ static enum refusal check_request(const struct filter_context *context,
     return check_limits(context, node, pool, request, gpu->units);
 }
 
+/* Pods that name one claim all get its device, as if that were a pool of its own. */
+static enum refusal check_shared_claim(const struct pool *pool, enum gpu_mode mode,
+                                       struct pod_list others, const struct pod_request *request)
+{
+    struct pool device = *pool;
+    struct sharers sharers = {0};
+
+    device.mode = mode;
+    device.devices = 1;
+    device.replicas = device.capacity = device.allocatable = MAX_UNITS;
+    FOR_EACH_POD(info, others) {
+        join(&sharers, &device, info->request, request);
+    }
+    enum refusal refusal = filter_pool(&device, request->accept, 0);
+    if (refusal == REFUSAL_NONE) {
+        refusal = filter_pool(pool, MODES_ALL, request->gpu_memory);
+    }
+    return refusal != REFUSAL_NONE ? refusal : check_sharers(&sharers, &device, request, 1);
+}
+
+static enum refusal check_requests(const struct filter_context *context,
+                                   const struct node_info *node, const struct pod_request *request)
+{
+    enum refusal refusal = REFUSAL_NONE;
+
+    for (size_t i = 0; refusal == REFUSAL_NONE && i < request->gpu_count; i++) {
+        refusal = check_request(context, node, request, i);
+    }
+    return refusal;
+}
+
+/* What we cannot evaluate is no reason to refuse. If the devices seem taken, our watch is behind.
+ */
+static enum refusal check_claims(const struct filter_context *context, const struct node_info *node,
+                                 const struct pod_request *request)
+{
+    struct pod_request resolved;
+    enum gpu_mode mode = MODE_UNKNOWN;
+
+    if (request_on_node(request, node, &resolved) == ALLOCATION_UNKNOWN) {
+        return REFUSAL_NONE;
+    }
+    struct pod_list others = claim_sharers(node, request, &mode);
+    const struct pool *pool = node_pool(node, resolved.gpus[0].resource);
+    enum refusal refusal = mode != MODE_UNKNOWN && pool
+                               ? check_shared_claim(pool, mode, others, &resolved)
+                               : check_requests(context, node, &resolved);
+    pod_list_free(&others);
+    return refusal;
+}
+
+/* Nothing can refuse a claim that states no need, on a node whose devices nobody shares. */
+static bool needs_no_check(const struct node_info *node, const struct pod_request *request)
+{
+    return node->only_kind && request->claims->is_simple && request->gpus[0].is_claimed &&
+           request->accept == MODES_ALL && request->gpu_memory == 0;
+}
+
 enum refusal filter_node(const struct filter_context *context, const struct node_info *node,
                          const struct pod_request *request)
 {
@@ -163,8 +222,11 @@ enum refusal filter_node(const struct filter_context *context, const struct node
     if (refusal == REFUSAL_NONE && request->gpu_count > 0 && node) {
         refusal = node->hold;
     }
-    for (size_t i = 0; refusal == REFUSAL_NONE && i < request->gpu_count; i++) {
-        refusal = check_request(context, node, request, i);
+    if (refusal == REFUSAL_NONE && node && request->gpu_count > 0 && request_claims_gpus(request)) {
+        refusal =
+            needs_no_check(node, request) ? REFUSAL_NONE : check_claims(context, node, request);
+    } else if (refusal == REFUSAL_NONE) {
+        refusal = check_requests(context, node, request);
     }
     if (refusal == REFUSAL_NONE && request->gpu_count > 0 && node && context->pod &&
         node_is_held_against(node, context->pod, context->now)) {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "dra_pools.h"
 #include "evidence.h"
 #include "policy/model/quantity.h"
 
@@ -285,7 +286,7 @@ struct node_info *node_read(const struct node *object, const struct settings *se
                             const struct plugin_configs *plugins)
 {
     const struct labels *labels = &object->labels;
-    struct node_info *node = node_new(count_pools(object, settings));
+    struct node_info *node = node_new(count_pools(object, settings) + count_device_pools(object));
 
     *node = (struct node_info){
         .object = object,
@@ -306,6 +307,9 @@ struct node_info *node_read(const struct node *object, const struct settings *se
     }
     read_model(node, labels);
     read_pools(node, settings, plugins);
+    if (object->devices) {
+        read_device_pools(node);
+    }
     return node;
 }
 

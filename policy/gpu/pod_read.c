@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "policy/gpu/mig.h"
+#include "policy/model/allocator.h"
 #include "policy/model/quantity.h"
 
 bool is_gpu_resource(const struct settings *settings, const char *resource)
@@ -50,7 +51,7 @@ static void read_requests(const struct settings *settings, const struct pod *pod
         request->gpus[request->gpu_count++] = (struct gpu_request){
             .resource = wanted->resource,
             .units = (int32_t)min64(wanted->units, MAX_UNITS),
-            .container_units = (int32_t)min64(wanted->container_units, MAX_UNITS),
+            .container_units = (int16_t)min64(wanted->container_units, INT16_MAX),
         };
     }
 }
@@ -264,7 +265,8 @@ static void read_preferences(const struct settings *settings, const struct pod *
     request->wants_part = !may_be_large && (request->accept & ~MODE_BIT(MODE_WHOLE));
 }
 
-struct pod_request pod_request_of(const struct settings *settings, const struct pod *pod)
+struct pod_request pod_request_with(const struct settings *settings, const struct pod *pod,
+                                    const struct pod_claims *claims)
 {
     struct pod_request request = {
         .cpu_milli = pod->cpu_milli,
@@ -276,10 +278,13 @@ struct pod_request pod_request_of(const struct settings *settings, const struct 
         .priority = pod->priority,
         .accept = MODES_ALL,
         .is_daemon = pod_is_daemon(pod),
-        .has_claims = pod->has_resource_claims,
+        .claims = claims,
     };
 
     read_requests(settings, pod, &request);
+    if (claims) {
+        request_set_claimed(&request, claims->gpus, claims->gpu_count);
+    }
     if (request.gpu_count > 0) {
         read_preferences(settings, pod, &request);
     } else {

@@ -11,6 +11,14 @@ static const size_t longest_constraints = 4096;
  * for. But they cannot use a node that is out of service. */
 static const struct constraints any_working_node = {.text = "expected"};
 
+static struct gpu_request gpu_request_of(const struct shape *shape)
+{
+    const int64_t in_container = shape->is_claimed ? 1 : min64(shape->units, INT16_MAX);
+
+    return (struct gpu_request){shape->resource, shape->units, (int16_t)in_container,
+                                shape->is_claimed};
+}
+
 struct pod_request shape_request(const struct shape *shape)
 {
     return (struct pod_request){
@@ -20,7 +28,7 @@ struct pod_request shape_request(const struct shape *shape)
         .constraints = shape->constraints,
         .accept = (mode_set)shape->accept,
         .gpu_count = 1,
-        .gpus = {{shape->resource, shape->units, shape->units}},
+        .gpus = {gpu_request_of(shape)},
     };
 }
 
@@ -34,6 +42,7 @@ struct shape shape_of(const struct pod_request *request)
         .gpu_memory = request->gpu_memory,
         .units = request->gpus[0].units,
         .accept = request->accept,
+        .is_claimed = request->gpus[0].is_claimed,
     };
 }
 
@@ -42,7 +51,7 @@ int shape_compare(const struct shape *a, const struct shape *b)
     const int64_t numbers[][2] = {
         {a->units, b->units},           {a->cpu_milli, b->cpu_milli},
         {a->accept, b->accept},         {a->memory_bytes, b->memory_bytes},
-        {a->gpu_memory, b->gpu_memory},
+        {a->gpu_memory, b->gpu_memory}, {a->is_claimed, b->is_claimed},
     };
 
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
@@ -84,12 +93,13 @@ static bool is_admissible(const struct shape *shape, const struct node_info *nod
 
 bool shape_suits_node(const struct shape *shape, const struct node_info *node)
 {
-    const struct pool *pool = node_pool(node, shape->resource);
+    const struct gpu_request gpu = gpu_request_of(shape);
+    const struct pool *pool = node_pool_for(node, &gpu);
     const struct load usable = node_usable(node);
 
     return pool && shape->units <= pool->allocatable && shape->cpu_milli <= usable.cpu_milli &&
            shape->memory_bytes <= usable.memory_bytes &&
-           (shape->units == 1 || !pool_is_shared(pool)) &&
+           (gpu.container_units == 1 || !pool_is_shared(pool)) &&
            filter_pool(pool, (mode_set)shape->accept, shape->gpu_memory) == REFUSAL_NONE &&
            is_admissible(shape, node);
 }
@@ -114,7 +124,8 @@ size_t shapes_expected(const struct node_info *node, const struct pool *pool,
     const int32_t largest_usual_size = 8;
     struct shape shape = {.resource = pool->resource,
                           .constraints = &any_working_node,
-                          .accept = MODE_BIT(pool->mode)};
+                          .accept = MODE_BIT(pool->mode),
+                          .is_claimed = pool->takes_only_claims};
     size_t count = 0;
 
     if (pool->phantom || pool->allocatable == 0 ||

@@ -2,6 +2,7 @@
 #include "policy/model/node_info.h"
 
 #include "policy/model/affinity.h"
+#include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 
 void pod_list_add(struct pod_list *list, const struct pod_info *info)
@@ -77,7 +78,8 @@ static void add_to_pool(struct pool *pool, const struct pod_request *request)
 
     pool->plugin_packs |= request->traits->packs_replicas;
     if (gpu) {
-        pool->used = (int32_t)min64((int64_t)pool->used + gpu->units, MAX_UNITS);
+        pool->used =
+            (int32_t)min64((int64_t)pool->used + (gpu->is_claimed ? 0 : gpu->units), MAX_UNITS);
         pool->pods++;
         shared_usage_add(&pool->usage, pool, request, gpu->units, true);
     }
@@ -120,6 +122,9 @@ static void sum_totals(struct node_info *node)
     FOR_EACH_POD(info, node->pods) {
         add_to_totals(node, info);
     }
+    if (node->has_devices) {
+        count_claimed_devices(node);
+    }
 }
 
 struct node_info *node_new(size_t pools)
@@ -156,7 +161,11 @@ void node_add_pod(struct node_info *node, const struct pod_info *info)
         pods->items[pods->count - 1] = pods->items[node->gpu_pod_count];
         pods->items[node->gpu_pod_count] = info;
     }
-    add_to_totals(node, info);
+    if (info->request->claims && node->has_devices) {
+        sum_totals(node);
+    } else {
+        add_to_totals(node, info);
+    }
 }
 
 void node_remove_pods(struct node_info *node, pod_test *leaves, const void *context)

@@ -69,7 +69,7 @@ static const void *find(const struct snapshot *snapshot, enum object_kind kind,
                         const char *namespace_name, const char *name)
 {
     return name ? object_table_find(snapshot->objects[kind],
-                                    (struct object_meta){namespace_name, name})
+                                    (struct object_meta){namespace_name, .name = name})
                 : NULL;
 }
 

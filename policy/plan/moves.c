@@ -2,6 +2,7 @@
  * on every node, then every set of two, and so on. If an evicted pod finds no room, the same search
  * can make some for it: that is a chain. */
 #include "planner.h"
+#include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 
@@ -66,12 +67,22 @@ static struct amounts amounts_of(const struct pod_request *request, const char *
     return (struct amounts){{gpu ? gpu->units : 0, request->cpu_milli, request->memory_bytes}};
 }
 
+/* NULL where counts do not show what a claim needs, and only the allocator can say. */
+static const struct pool *counted_pool(const struct node_info *node,
+                                       const struct pod_request *request)
+{
+    bool is_counted =
+        !request_claims_gpus(request) || (node->only_kind && !request->claims->has_choices);
+
+    return is_counted ? node_pool(node, request->gpus[0].resource) : NULL;
+}
+
 static struct amounts shortfall(const struct node_info *node, const struct pod_request *request)
 {
-    const struct pool *pool = node_pool(node, request->gpus[0].resource);
-    struct amounts wanted = amounts_of(request, pool->resource);
-    struct amounts used = {{pool->used, node->cpu_used, node->memory_used}};
-    struct amounts total = {{pool->allocatable, node->cpu_milli, node->memory_bytes}};
+    const struct pool *pool = counted_pool(node, request);
+    struct amounts wanted = amounts_of(request, pool ? pool->resource : "");
+    struct amounts used = {{pool ? pool->used : 0, node->cpu_used, node->memory_used}};
+    struct amounts total = {{pool ? pool->allocatable : 0, node->cpu_milli, node->memory_bytes}};
     struct amounts lacking = {{0}};
 
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
@@ -353,9 +364,10 @@ static bool could_help(const struct search *search, const struct node_info *node
                              BIT(OBSTACLE_NO_SUCH_GPU) | BIT(OBSTACLE_POD_AFFINITY) |
                              BIT(OBSTACLE_VOLUME);
     const struct pod_request *request = search->waiting->request;
+    const struct pool *pool = counted_pool(node, request);
 
     return !(result.obstacles & lasting) && (!result.refusal || refusal_is_load(result.refusal)) &&
-           request->gpus[0].units <= node_pool(node, request->gpus[0].resource)->allocatable &&
+           (!pool || request->gpus[0].units <= pool->allocatable) &&
            request->cpu_milli <= node->cpu_milli && request->memory_bytes <= node->memory_bytes;
 }
 

@@ -64,7 +64,7 @@ bool is_hard_to_follow(const struct planner *planner, const struct planned_pod *
             }
         }
     }
-    return fit_is_in_doubt(&planner->overlay.snapshot, pod->pod);
+    return fit_is_in_doubt(&planner->overlay.snapshot, pod->pod, pod->request);
 }
 
 enum stay_reason why_irreplaceable(const struct planner *planner, const struct planned_pod *pod)

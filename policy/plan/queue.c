@@ -21,8 +21,9 @@ static bool is_due(const struct planner *planner, const struct planned_pod *pod)
 /* Nobody is evicted unattended for a pod that might wait on all the same. */
 static bool is_passed_over(const struct planner *planner, const struct planned_pod *pod)
 {
-    return planner->rebalance && (ignores_holds(planner, pod->pod) ||
-                                  fit_is_in_doubt(&planner->overlay.snapshot, pod->pod));
+    return planner->rebalance &&
+           (ignores_holds(planner, pod->pod) ||
+            fit_is_in_doubt(&planner->overlay.snapshot, pod->pod, pod->request));
 }
 
 /* A member that has room already needs it held, until the rest have theirs. */

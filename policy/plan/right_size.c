@@ -72,7 +72,7 @@ static enum sizing_reason obstacle_in(const struct pod *pod, const struct pod_re
     if (request->fault != REFUSAL_NONE) {
         return SIZING_FAULTY_POD;
     }
-    if (request->gpu_count != 1 || request->has_claims ||
+    if (request->gpu_count != 1 || pod->resource_claim_count > 0 ||
         !is_nvidia_resource(request->gpus[0].resource)) {
         return SIZING_OTHER_RESOURCES;
     }

@@ -28,8 +28,8 @@ static const struct pool *switchable_pool(const struct node_info *node)
     const struct labels *labels = &node->object->labels;
     const struct pool *pool = &node->pools[0];
 
-    if (node->pool_count != 1 || pool->partitioned || pool->is_vgpu || pool->phantom ||
-        pool->inconsistent || pool->allocatable < pool->capacity ||
+    if (node->pool_count != 1 || node->has_devices || pool->partitioned || pool->is_vgpu ||
+        pool->phantom || pool->inconsistent || pool->allocatable < pool->capacity ||
         !text_starts_with(pool->resource, NVIDIA_GPU) ||
         (!labels_get(labels, NVIDIA_GPU ".count") && !labels_get(labels, PLUGIN_CONFIG_LABEL))) {
         return NULL;

@@ -12,7 +12,7 @@ static bool is_missing(const struct snapshot *snapshot, const struct pod *pod, c
 {
     const struct object_table *claims = snapshot->objects[KIND_VOLUME_CLAIM];
 
-    if (object_table_find(claims, (struct object_meta){pod->namespace_name, claim})) {
+    if (object_table_find(claims, (struct object_meta){pod->namespace_name, .name = claim})) {
         return false;
     }
     if (pod->is_gated || !pod->wait_reason) {

@@ -1,9 +1,11 @@
 #include "policy/schedule/fit.h"
 
 #include "peers.h"
+#include "policy/model/allocator.h"
 
 enum {
     CONSTRAINT_BYTES_PER_WORK = 256,
+    WORK_PER_ALLOCATION = 30,
 };
 
 struct fit fit_begin(const struct snapshot *snapshot, const struct pod_info *info)
@@ -39,12 +41,39 @@ static int64_t units_free(const struct node_info *node, const char *resource)
     return units;
 }
 
+/* DynamicResources. The allocator knows each device, but only the pools' counts show the plain
+ * requests that have no claim yet. */
+static unsigned shortages_with_claims(struct fit *fit, const struct node_info *node)
+{
+    struct pod_request resolved;
+    struct allocation if_empty;
+    enum allocation_result result = request_on_node(fit->request, node, &resolved);
+    const struct pool *pool =
+        resolved.gpu_count > 0 ? node_pool(node, resolved.gpus[0].resource) : NULL;
+
+    fit->work += node->only_kind ? 1 : WORK_PER_ALLOCATION;
+    fit->has_met_unknown_devices |= result == ALLOCATION_UNKNOWN;
+    if (result != ALLOCATED || !pool || pool->takes_only_claims) {
+        request_set_claimed(&resolved, NULL, 0);
+    }
+    unsigned bits = node_shortages(node, &resolved);
+
+    if (result == NOT_ALLOCATED) {
+        bool is_taken = allocate_if_empty(fit->request->claims, node, &if_empty) == ALLOCATED;
+
+        bits |= BIT(is_taken ? OBSTACLE_GPUS : OBSTACLE_NO_SUCH_GPU);
+    }
+    return bits;
+}
+
 static void check_resources(struct fit *fit, const struct node_info *node,
                             struct fit_result *result)
 {
-    result->obstacles |= node_shortages(node, fit->request);
-    for (size_t i = 0;
-         fit->pod->request_count > fit->request->gpu_count && i < fit->pod->request_count; i++) {
+    result->obstacles |= request_claims_gpus(fit->request) ? shortages_with_claims(fit, node)
+                                                           : node_shortages(node, fit->request);
+    bool has_others = fit->pod->request_count > fit->request->gpu_count || fit->request->claims;
+
+    for (size_t i = 0; has_others && i < fit->pod->request_count; i++) {
         const struct resource_request *wanted = &fit->pod->requests[i];
         int64_t available = gpu_request_for(fit->request, wanted->resource)
                                 ? INT64_MAX
@@ -188,7 +217,7 @@ bool fit_accepts(struct fit *fit, const struct node_info *node)
     fit->work++;
 
     /* In a busy cluster, most nodes end here. */
-    if (!node->has_nominated_pods && !node_has_room(node, fit->request)) {
+    if (!node->has_nominated_pods && !fit->request->claims && !node_has_room(node, fit->request)) {
         return false;
     }
     run_checks(fit, node, false, &result);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "policy/model/allocator.h"
 #include "policy/model/hold.h"
 #include "policy/model/obstacles.h"
 #include "policy/schedule/rejections.h"
@@ -12,6 +13,14 @@ static const double cost_resolution = 1e-6;
  * the watch is behind, and the cost means little: such a node comes last among its equals. */
 static const double no_room_cost = 1e6;
 
+static uint8_t count_fallbacks(const struct node_info *node, const struct pod_request *request)
+{
+    struct allocation allocation;
+
+    return allocate(request->claims, node, &allocation) == ALLOCATED ? allocation.fallbacks
+                                                                     : UINT8_MAX;
+}
+
 static void find_trouble(struct ranking *ranking)
 {
     for (size_t i = 0; i < ranking->count; i++) {
@@ -21,6 +30,9 @@ static void find_trouble(struct ranking *ranking)
         prefetch_ahead(ranking->candidates, i, ranking->count);
         candidate->precedence = (struct precedence){
             .is_held = node && node_is_held_against(node, ranking->pod, ranking->snapshot->now)};
+        if (node && ranking->request->claims && ranking->request->claims->has_choices) {
+            candidate->precedence.fallbacks = count_fallbacks(node, ranking->request);
+        }
         if (node && node->rejections) {
             candidate->precedence.rejections =
                 (uint8_t)rejections_of_like_pods(node, ranking->request, ranking->snapshot->now)
@@ -56,16 +68,36 @@ static bool is_described(const struct node_info *node, const struct pod_request 
     return node != NULL;
 }
 
-struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)
+/* Also says whether the node has room, by our cache. */
+static struct cost cost_on(const struct ranking *ranking, const struct candidate *candidate,
+                           bool *has_room)
 {
-    if (!is_described(candidate->node, ranking->request)) {
+    const struct pod_request *request = ranking->request;
+    const struct node_info *node = candidate->node;
+    enum allocation_result result = ALLOCATED;
+    struct pod_request resolved;
+
+    if (node && request_claims_gpus(request)) {
+        result = request_on_node(request, node, &resolved);
+        request = &resolved;
+    }
+    *has_room = !node || (result != NOT_ALLOCATED &&
+                          (request->opened_cards > 0 || node_has_room(node, request)));
+    if (result == ALLOCATION_UNKNOWN || !is_described(node, request)) {
         return (struct cost){.total = NAN};
     }
-    if (is_plain_node_for_plain_pod(candidate->node, ranking->request)) {
+    if (is_plain_node_for_plain_pod(node, request)) {
         return (struct cost){0};
     }
-    return cost_of(ranking->snapshot->settings, ranking->snapshot->mix, candidate->node,
-                   ranking->request, candidate->is_contended);
+    return cost_of(ranking->snapshot->settings, ranking->snapshot->mix, node, request,
+                   candidate->is_contended);
+}
+
+struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)
+{
+    bool has_room = false;
+
+    return cost_on(ranking, candidate, &has_room);
 }
 
 /* A pod that has not said what it needs could be given part of a card here. */
@@ -96,11 +128,11 @@ static bool has_choice_of_a_part(const struct ranking *ranking, const struct pre
 
 void update_cost(const struct ranking *ranking, struct candidate *candidate)
 {
+    bool has_room = false;
+    const double cost = cost_on(ranking, candidate, &has_room).total;
+
     candidate->cost =
-        rint(candidate_cost(ranking, candidate).total / cost_resolution) * cost_resolution;
-    if (candidate->node && !node_has_room(candidate->node, ranking->request)) {
-        candidate->cost += no_room_cost;
-    }
+        rint(cost / cost_resolution) * cost_resolution + (has_room ? 0 : no_room_cost);
 }
 
 /* For a pod without GPUs, every node without them comes before every node with. */
@@ -121,6 +153,16 @@ static bool has_enough_plain_nodes(const struct ranking *ranking, const struct p
     return count == ranking->wanted;
 }
 
+static bool may_have_room(const struct node_info *node, const struct pod_request *request)
+{
+    struct allocation allocation;
+
+    if (!request_claims_gpus(request)) {
+        return node_has_room(node, request);
+    }
+    return !node->only_kind || allocate(request->claims, node, &allocation) != NOT_ALLOCATED;
+}
+
 /* The sum is most of the work, so it is spared for the nodes that are sure to come last. */
 static void set_costs(struct ranking *ranking, const struct precedence *first)
 {
@@ -134,7 +176,7 @@ static void set_costs(struct ranking *ranking, const struct precedence *first)
         const struct node_info *node = candidate->node;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
-        bool has_room = node && node_has_room(node, request);
+        bool has_room = node && may_have_room(node, request);
         if (ranking->wanted > 0 && node &&
             ((spares_gpu_nodes && node->cards > 0) || (has_seen_room && !has_room))) {
             candidate->cost = 2 * no_room_cost;
@@ -143,7 +185,7 @@ static void set_costs(struct ranking *ranking, const struct precedence *first)
         candidate->is_contended =
             has_choice && node && mix_is_contended(ranking->snapshot->mix, node, request);
         update_cost(ranking, candidate);
-        has_seen_room |= has_room && !isnan(candidate->cost) &&
+        has_seen_room |= candidate->cost < no_room_cost / 2 &&
                          precedence_compare(&candidate->precedence, first) == 0;
     }
 }

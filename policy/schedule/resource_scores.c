@@ -76,7 +76,7 @@ int64_t least_allocated_score(const struct node_info *node, const struct pod_req
     return mean_score(&mean) + balance_score(node, request);
 }
 
-/* An extended resource counts only for a pod that requests it. */
+/* An extended resource counts only for a pod that requests it, and a DRA device never. */
 int64_t most_allocated_score(const struct node_info *node, const struct pod_request *request)
 {
     struct mean mean = mean_of(node, request, true);
@@ -84,7 +84,9 @@ int64_t most_allocated_score(const struct node_info *node, const struct pod_requ
     for (size_t i = 0; i < request->gpu_count; i++) {
         const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
-        add_resource(&mean, pool->used, request->gpus[i].units, pool->allocatable, GPU_WEIGHT);
+        if (pool && !pool->takes_claims) {
+            add_resource(&mean, pool->used, request->gpus[i].units, pool->allocatable, GPU_WEIGHT);
+        }
     }
     return mean_score(&mean) + balance_score(node, request);
 }

@@ -12,7 +12,8 @@ enum {
 /* What puts a node behind all others, whatever a pod prefers. */
 static inline int trouble_of(const struct precedence *precedence)
 {
-    return precedence->is_held * (UINT8_MAX + 1) + precedence->rejections;
+    return (precedence->is_held * (UINT8_MAX + 1) + precedence->rejections) * (UINT8_MAX + 1) +
+           precedence->fallbacks;
 }
 
 /* Sets the candidates' preferences. */

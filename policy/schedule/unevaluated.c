@@ -1,5 +1,6 @@
 #include "policy/schedule/unevaluated.h"
 
+#include "policy/model/allocator.h"
 #include "steps.h"
 
 const char *unevaluated_text(enum unevaluated what)
@@ -12,7 +13,8 @@ const char *unevaluated_text(enum unevaluated what)
         [UNEVALUATED_NAMESPACE_LABELS] =
             "pod affinity by the labels of namespaces that were not read",
         [UNEVALUATED_VOLUME_CLAIMS] = "volume claims that are unbound or were not read",
-        [UNEVALUATED_RESOURCE_CLAIMS] = "DRA claims",
+        [UNEVALUATED_RESOURCE_CLAIMS] = "DRA claims that are missing, are not for GPUs, or have "
+                                        "selectors that fail or are not understood",
         [UNEVALUATED_VOLUME_LIMITS] = "volumes' access modes and limits on their number",
         [UNEVALUATED_PREEMPTION] = "preemption",
         [UNEVALUATED_FOREIGN_SCHEDULER] = "the rules of another scheduler",
@@ -41,7 +43,8 @@ static bool lacks_volumes(const struct snapshot *snapshot, const struct pod *pod
     return pod->has_volume_claims && pod->volume_claims.count == 0;
 }
 
-unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod)
+unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod,
+                         const struct pod_request *request)
 {
     const struct affinity *affinity = pod->traits->affinity;
     const bool has_unread_claims = lacks_volumes(snapshot, pod);
@@ -50,7 +53,7 @@ unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod)
         [UNEVALUATED_LONG_AFFINITY] = affinity && affinity->is_unread,
         [UNEVALUATED_NAMESPACE_LABELS] = lacks_namespaces(snapshot, affinity),
         [UNEVALUATED_VOLUME_CLAIMS] = has_unread_claims,
-        [UNEVALUATED_RESOURCE_CLAIMS] = pod->has_resource_claims,
+        [UNEVALUATED_RESOURCE_CLAIMS] = request->claims && request->claims->is_in_doubt,
         [UNEVALUATED_VOLUME_LIMITS] = pod->has_volume_claims && !has_unread_claims,
         [UNEVALUATED_PREEMPTION] = pod->priority > 0 || pod->priority_class,
         [UNEVALUATED_FOREIGN_SCHEDULER] = pod_has_foreign_scheduler(pod),

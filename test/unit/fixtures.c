@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "../../extender/cache/pod_info.h"
 #include "base/yaml.h"
+#include "cache/pod_info.h"
 
 enum kept_kind {
     KEPT_CONFIG,
@@ -210,7 +210,7 @@ void add_object(struct store *store, enum object_kind kind, const cJSON *json)
 
 const struct pod_info *given_info(const struct snapshot *snapshot, const struct pod *pod)
 {
-    return keep(KEPT_COUNTED, pod_info_new(snapshot->settings, pod, BINDING_WAITING));
+    return keep(KEPT_COUNTED, pod_info_new(snapshot, pod, NULL, BINDING_WAITING));
 }
 
 struct fit_result fit_on(struct store *store, const struct pod *pod, const char *node)

@@ -87,6 +87,11 @@ TEST_LOOP(a_batch_places_as_many_as_pods_placed_one_by_one, 2 * LENGTH(batches))
     overlay_free(&overlay);
 }
 
+static bool is_in_doubt(const struct store *store, const struct pod *pod)
+{
+    return fit_is_in_doubt(store_view(store), pod, &(struct pod_request){0});
+}
+
 TEST(a_claim_is_unevaluated_until_its_volume_is_known)
 {
     struct store *store = given_zones();
@@ -94,15 +99,15 @@ TEST(a_claim_is_unevaluated_until_its_volume_is_known)
 
     add_object(store, KIND_VOLUME_CLAIM,
                given_json("{metadata: {name: data}, spec: {volumeName: pv}}"));
-    ck_assert(fit_is_in_doubt(store_view(store), pod));
+    ck_assert(is_in_doubt(store, pod));
     ck_assert_uint_eq(fit_on(store, pod, "a").obstacles, 0);
 
     add_object(store, KIND_VOLUME,
                given_json("{metadata: {name: pv}, spec: {nodeAffinity: {required: "
                           "{nodeSelectorTerms: [{matchExpressions: [{key: " ZONE_LABEL
                           ", operator: In, values: ['2']}]}]}}}}"));
-    ck_assert(!fit_is_in_doubt(store_view(store), pod));
+    ck_assert(!is_in_doubt(store, pod));
     ck_assert_uint_eq(fit_on(store, pod, "a").obstacles, BIT(OBSTACLE_VOLUME));
     ck_assert_uint_eq(fit_on(store, pod, "c").obstacles, 0);
-    ck_assert(fit_is_in_doubt(store_view(store), POD(.namespace_name = "other", .spec = CLAIM)));
+    ck_assert(is_in_doubt(store, POD(.namespace_name = "other", .spec = CLAIM)));
 }

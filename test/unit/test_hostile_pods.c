@@ -205,7 +205,8 @@ TEST(a_pod_with_constraints_too_long_to_keep_is_said_not_to_be_evaluated)
 
     add_node(store, "a", "taint:gpu:NoSchedule " WHOLE(8));
     ck_assert_uint_eq(fit_on(store, huge, "a").obstacles, 0);
-    ck_assert_uint_eq(unevaluated_for(store_view(store), huge), BIT(UNEVALUATED_LONG_CONSTRAINTS));
+    ck_assert_uint_eq(unevaluated_for(store_view(store), huge, &(struct pod_request){0}),
+                      BIT(UNEVALUATED_LONG_CONSTRAINTS));
     pod_release(huge);
 }
 

@@ -19,6 +19,14 @@ function ownerLink(pod) {
   return owner ? link({ search: `${pod.namespace}/ ${owner}` }, owner) : "none";
 }
 
+/** @param {Device} device */
+function deviceRow({ name, mode, tainted, taken, holders }) {
+  const links = holders.map((holder) => element("div", "", podLink(holder)));
+  const others = taken ? "another namespace" : "nobody";
+  const heldBy = links.length > 0 ? element("div", "", ...links) : others;
+  return [tainted ? `${name} (tainted)` : name, mode, heldBy];
+}
+
 /** @param {string} name */
 async function describeNodeNamed(name) {
   const node = await findNode(name);
@@ -39,6 +47,7 @@ async function describeNodeNamed(name) {
   }
   return [
     ...lines.map((line) => element("p", "", line)),
+    node.devices && table(["Device", "Mode", "Held by"], node.devices.map(deviceRow)),
     rows.length > 0 && table(["Owner", "Pod", "GPUs"], rows),
   ];
 }

@@ -40,6 +40,14 @@ interface Pod {
   breachText?: string;
 }
 
+interface Device {
+  name: string;
+  mode: string;
+  tainted: boolean;
+  taken: boolean;
+  holders: string[];
+}
+
 interface GpuNode {
   name: string;
   model: string;
@@ -50,6 +58,7 @@ interface GpuNode {
   freeCpuMilli: number;
   freeMemoryBytes: number;
   pools: Pool[];
+  devices?: Device[];
   tenants?: Pod[];
 }
 

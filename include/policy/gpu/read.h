@@ -14,7 +14,15 @@ bool node_shows_cards(const struct node_info *node);
 /* The key of the device plugin's ConfigMap for a node with these labels, or NULL. */
 const char *selected_plugin_key(const struct labels *labels, const struct settings *settings);
 
-struct pod_request pod_request_of(const struct settings *settings, const struct pod *pod);
+/* `claims` are the pod's, or NULL. The second leaves out what it claims through DRA. */
+struct pod_request pod_request_with(const struct settings *settings, const struct pod *pod,
+                                    const struct pod_claims *claims);
+
+static inline struct pod_request pod_request_of(const struct settings *settings,
+                                                const struct pod *pod)
+{
+    return pod_request_with(settings, pod, NULL);
+}
 
 /* MOVABLE_INVALID unless the text is one of MOVABLE_VALUES. */
 int64_t movable_parse(const char *text);

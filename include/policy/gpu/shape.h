@@ -16,7 +16,10 @@ struct shape {
     int64_t memory_bytes;
     int64_t gpu_memory;
     int32_t units;
-    int32_t accept; /* a mode_set, widened so that the struct has no padding to hash */
+
+    /* A mode_set and a bool, widened so that the struct has no padding to hash. */
+    int16_t accept;
+    int16_t is_claimed;
 };
 
 /* The shape of a pod with GPU requests, by the first of them. */

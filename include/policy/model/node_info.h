@@ -42,8 +42,10 @@ struct pool {
     bool is_vgpu;        /* its devices take turns on their cards with other machines */
     bool memory_adds_up; /* MPS gives a container the memory of all its replicas, as on GKE */
     bool fails_several_replicas;
-    bool phantom;      /* advertised, but the hardware cannot be there */
-    bool inconsistent; /* labels and capacity disagree; capacity was believed */
+    bool takes_claims;      /* DRA offers its devices */
+    bool takes_only_claims; /* and neither a device plugin nor an extended resource does */
+    bool phantom;           /* advertised, but the hardware cannot be there */
+    bool inconsistent;      /* labels and capacity disagree; capacity was believed */
 
     /* Of its node's pods. */
     bool plugin_packs; /* by the environment of the node's device plugin */
@@ -137,6 +139,7 @@ struct node_info {
 
     struct workload_filter other_workloads;
     struct workload_filter gpu_workloads;
+    const struct device_kind *only_kind; /* of its one pool, if counts say all about that */
     const char *zone;                    /* NULL if it has no such label */
     const struct node *object;           /* NULL if only pods name the node */
     const struct rejections *rejections; /* NULL if there were none */
@@ -152,6 +155,7 @@ struct node_info {
 
     bool is_in_service; /* neither cordoned nor failed */
     bool has_hold;
+    bool has_devices; /* through DRA */
     bool has_soft_taints;
     bool has_large_images;
     bool mig_failed; /* its last repartitioning failed, though it may still work */
@@ -214,6 +218,15 @@ static inline const struct pool *node_pool(const struct node_info *node, const c
         }
     }
     return NULL;
+}
+
+/* The same, if the pool can serve the request in the way that it is made. */
+static inline const struct pool *node_pool_for(const struct node_info *node,
+                                               const struct gpu_request *gpu)
+{
+    const struct pool *pool = node_pool(node, gpu->resource);
+
+    return pool && (gpu->is_claimed ? pool->takes_claims : !pool->takes_only_claims) ? pool : NULL;
 }
 
 static inline struct load node_free_load(const struct node_info *node)

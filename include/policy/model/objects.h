@@ -166,6 +166,14 @@ struct eviction_facts {
     bool has_group_name : 1; /* that Volcano did not make up for a lone pod */
 };
 
+/* One of a pod's spec.resourceClaims, or the claim that kube-scheduler made for its plain requests.
+ */
+struct claim_reference {
+    const char *claim;    /* NULL until a template's has been made */
+    const char *template; /* NULL if the pod names the claim itself */
+    bool is_for_request;
+};
+
 /* The creation time of a pod that exists only in a manifest. */
 #define NOT_YET_CREATED INT64_MAX
 
@@ -196,13 +204,15 @@ struct pod {
     bool finished;    /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
     bool is_gated;
-    bool has_resource_claims; /* for DRA */
+    bool is_copy; /* of another pod, whose generated claims it names */
     bool has_volume_claims;
     bool is_admitted;   /* by its kubelet */
     bool has_pod_group; /* its spec names one, for kube-scheduler's gang scheduling */
     bool is_refused;    /* an answer of ours is among the reasons for `failure` */
     struct resource_request *requests;
     size_t request_count;
+    struct claim_reference *resource_claims;
+    size_t resource_claim_count;
     const struct pod_traits *traits;
     struct names volume_claims; /* like the constraints, unread for most bound pods of a server */
     struct images images;
@@ -230,8 +240,9 @@ struct node {
     struct taint *taints;
     size_t taint_count;
     struct labels labels;
-    struct images images;         /* the large ones, if it has extended resources */
-    const struct node_hold *hold; /* NULL if it has none; it may have lapsed */
+    struct images images;               /* the large ones, if it has extended resources */
+    const struct node_hold *hold;       /* NULL if it has none; it may have lapsed */
+    const struct node_devices *devices; /* NULL unless DRA offers GPUs on it */
 };
 
 /* The kinds that placement only looks up by name. Each begins with an object_meta. */
@@ -240,12 +251,17 @@ enum object_kind {
     KIND_JOB,
     KIND_VOLUME_CLAIM,
     KIND_VOLUME,
+    KIND_RESOURCE_SLICE,
+    KIND_DEVICE_CLASS,
+    KIND_RESOURCE_CLAIM,
+    KIND_CLAIM_TEMPLATE,
     KIND_COUNT,
 };
 
 struct object_meta {
     const char *namespace_name; /* "" if its kind has none */
     const char *name;
+    uint64_t version; /* a hash of its resourceVersion; 0 if it has none */
 };
 
 /* What a Job does about a failed pod, from the mildest. */
@@ -306,6 +322,11 @@ struct plugin_configs {
 static inline bool same_text(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static inline bool pod_asks_for_devices(const struct pod *pod)
+{
+    return pod->request_count > 0 || pod->resource_claim_count > 0;
 }
 
 /* It belongs to a DaemonSet or is a static pod, so it stays as long as its node does. */

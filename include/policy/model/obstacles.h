@@ -42,7 +42,7 @@ static inline unsigned node_shortages(const struct node_info *node,
     unsigned bits = node->pod_slots > 0 ? 0 : BIT(OBSTACLE_POD_COUNT);
 
     for (size_t i = 0; i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+        const struct pool *pool = node_pool_for(node, &request->gpus[i]);
 
         if (!pool || pool_free(pool) < request->gpus[i].units) {
             bits |= BIT(pool ? OBSTACLE_GPUS : OBSTACLE_NO_SUCH_GPU);

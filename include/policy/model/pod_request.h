@@ -36,7 +36,8 @@ enum {
 struct gpu_request {
     const char *resource;
     int32_t units;
-    int32_t container_units;
+    int16_t container_units; /* the most that one container asks for, up to INT16_MAX */
+    bool is_claimed;         /* through DRA */
 };
 
 /* Borrows from the pod. A pod that slicewise has no GPU request for states nothing but `packs`. */
@@ -48,17 +49,19 @@ struct pod_request {
     uint64_t workload;  /* its id; 0 if there is none */
     const struct pod_traits *traits;
     const struct constraints *constraints;
+    const struct pod_claims *claims; /* NULL if it has none, or they were not looked up */
     int32_t priority;
     int32_t max_sharers; /* 0 if not stated */
     enum refusal fault;  /* what is wrong with the pod itself, on any node */
     mode_set accept;
     bool wants_part; /* it names a partial mode, so it is known to be small */
     bool packs;      /* sharing-policy: pack */
-    bool has_claims; /* its devices come through DRA, which we do not see */
     bool is_daemon;  /* it stays as long as its node does */
     bool right_size; /* admission may do this to it, and the next two */
     bool route;
     bool pin_mode;
+    uint8_t fallbacks; /* this and the next are set by request_on_node */
+    uint8_t opened_cards;
     uint8_t gpu_count;
     struct gpu_request gpus[MAX_GPU_REQUESTS];
 };
@@ -80,10 +83,16 @@ static inline bool request_has_limits(const struct pod_request *request)
     return request->gpu_memory > 0 || request->max_sharers > 0;
 }
 
-/* Its devices all come through DRA, so slicewise has no opinion of it. */
-static inline bool request_has_only_claims(const struct pod_request *request)
+/* Replaces the GPUs that it claims, and keeps those that it requests. */
+static inline void request_set_claimed(struct pod_request *request, const struct gpu_request *gpus,
+                                       size_t count)
 {
-    return request->has_claims && request->gpu_count == 0;
+    while (request->gpu_count > 0 && request->gpus[request->gpu_count - 1].is_claimed) {
+        request->gpu_count--;
+    }
+    for (size_t i = 0; i < count && request->gpu_count < MAX_GPU_REQUESTS; i++) {
+        request->gpus[request->gpu_count++] = gpus[i];
+    }
 }
 
 #endif

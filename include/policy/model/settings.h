@@ -144,6 +144,7 @@ struct settings {
     const char *default_plugin_key; /* for nodes that select no device plugin config; may be "" */
     struct pod_rules pod_rules;
     struct node_rules node_rules;
+    struct names dra_drivers; /* whose devices are GPUs, beside NVIDIA's */
 };
 
 #endif

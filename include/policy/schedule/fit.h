@@ -38,7 +38,8 @@ struct fit {
     bool skips_refusals;
     bool skips_other_pods;
 
-    int64_t work; /* so far, in about the time that a plain pod takes on one node */
+    bool has_met_unknown_devices; /* on some node, its claims could not be evaluated */
+    int64_t work;                 /* so far, in about the time that a plain pod takes on one node */
 
     /* The fit's own. Each is worked out when a node first gets that far. */
     struct peer_counts *peers;

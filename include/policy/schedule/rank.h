@@ -46,6 +46,7 @@ enum locality {
 struct precedence {
     bool is_held;       /* for another pod; filter refuses only pods with GPUs for that */
     uint8_t rejections; /* of pods like this one, while they count */
+    uint8_t fallbacks;  /* choices of its claims that the node cannot give */
     uint8_t preferences[PREFERENCE_COUNT]; /* 0 to 100; 0 throughout if the plugin has no say */
     uint8_t concentration;
     uint8_t locality; /* set only among the nodes that tie for first, like the next */

@@ -20,12 +20,14 @@ enum unevaluated {
 };
 
 /* A bit for each that applies to the pod. */
-unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod);
+unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod,
+                         const struct pod_request *request);
 
 /* One of the first kind applies. */
-static inline bool fit_is_in_doubt(const struct snapshot *snapshot, const struct pod *pod)
+static inline bool fit_is_in_doubt(const struct snapshot *snapshot, const struct pod *pod,
+                                   const struct pod_request *request)
 {
-    return (unevaluated_for(snapshot, pod) & (BIT(UNEVALUATED_VOLUME_LIMITS) - 1)) != 0;
+    return (unevaluated_for(snapshot, pod, request) & (BIT(UNEVALUATED_VOLUME_LIMITS) - 1)) != 0;
 }
 
 /* To follow "Not evaluated:". */

@@ -1,0 +1,184 @@
+/* A pod's claims for GPUs, from the objects that it names. */
+#include "policy/gpu/dra.h"
+#include "policy/model/memory.h"
+
+static const struct resource_claim *find_object(const struct snapshot *snapshot,
+                                                enum object_kind kind, const struct pod *pod,
+                                                const char *name)
+{
+    return name ? (const struct resource_claim *)object_table_find(
+                      snapshot->objects[kind],
+                      (struct object_meta){pod->namespace_name, .name = name})
+                : NULL;
+}
+
+static bool allows_driver(const struct device_class *class, const struct device_choice *choice,
+                          const char *driver)
+{
+    return selectors_allow_driver(&class->selectors, driver) &&
+           selectors_allow_driver(&choice->selectors, driver);
+}
+
+/* False for a class that is not known, too. */
+static bool may_get_gpus(const struct snapshot *snapshot, const struct device_choice *choice)
+{
+    const struct names *others = &snapshot->settings->dra_drivers;
+    const struct device_class *class = (const struct device_class *)object_table_find(
+        snapshot->objects[KIND_DEVICE_CLASS], (struct object_meta){"", .name = choice->class_name});
+    bool may = class && allows_driver(class, choice, NVIDIA_DRIVER);
+
+    for (size_t i = 0; class && !may && i < others->count; i++) {
+        may = allows_driver(class, choice, others->items[i]);
+    }
+    return may;
+}
+
+/* One with adminAccess takes nothing, and is left out without a doubt. */
+static uint32_t find_gpu_requests(const struct snapshot *snapshot, const struct claim_spec *spec,
+                                  struct pod_claims *claims)
+{
+    uint32_t bits = 0;
+
+    for (size_t i = 0; i < spec->request_count; i++) {
+        const struct device_request *request = &spec->requests[i];
+        bool is_for_gpus = !request->has_admin_access;
+
+        for (size_t choice = 0; is_for_gpus && choice < request->choice_count; choice++) {
+            is_for_gpus = may_get_gpus(snapshot, &request->choices[choice]);
+        }
+        bits |= (uint32_t)is_for_gpus << i;
+        claims->is_in_doubt |= !is_for_gpus && !request->has_admin_access;
+        claims->has_choices |= is_for_gpus && request->choice_count > 1;
+    }
+    return bits;
+}
+
+static bool has_other_users(const struct resource_claim *claim, const struct pod *pod)
+{
+    return claim->pods.count > (size_t)names_contain(&claim->pods, pod->uid) || !pod->node_name;
+}
+
+/* Until its own claim is in the watch, a pod's template says what that will be. */
+static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot,
+                      const struct pod *pod, const struct claim_reference *named)
+{
+    const struct resource_claim *own =
+        find_object(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim);
+    const struct resource_claim *source =
+        own ? own : find_object(snapshot, KIND_CLAIM_TEMPLATE, pod, named->template);
+    const bool is_named = !named->template && !named->is_for_request;
+    const bool is_allocated = own && own->is_allocated && (is_named || !pod->is_copy);
+
+    if (!source || source->spec->is_unread) {
+        claims->is_in_doubt |= !named->is_for_request;
+        return;
+    }
+    const struct pod_claim claim = {
+        .key = is_named ? fold_text(fold_text(FOLD_SEED, pod->namespace_name), named->claim) : 0,
+        .source = source,
+        .spec = source->spec,
+        .is_allocated = is_allocated,
+        .gpu_requests = find_gpu_requests(snapshot, source->spec, claims),
+        .is_named = is_named,
+        .is_pinned = is_allocated && (is_named ? has_other_users(own, pod) : !pod->node_name),
+        .is_for_request = named->is_for_request,
+    };
+    if (claim.gpu_requests != 0) {
+        claims->items[claims->count++] = claim;
+    }
+}
+
+static bool is_simple(const struct pod_claims *claims)
+{
+    const struct pod_claim *only = claims->items;
+
+    return claims->count == 1 && !only->is_named && !only->is_allocated &&
+           only->spec->request_count == 1 && only->spec->constraint_count == 0;
+}
+
+/* Its first choice, if any node could give that. */
+static enum allocation_result allocate_anywhere(const struct snapshot *snapshot,
+                                                const struct pod_claims *claims,
+                                                struct allocation *best)
+{
+    enum allocation_result found = NOT_ALLOCATED;
+
+    FOR_EACH_NODE(node, snapshot) {
+        struct allocation here;
+        enum allocation_result result = allocate_if_empty(claims, node, &here);
+
+        if (result == ALLOCATED && (found != ALLOCATED || here.fallbacks < best->fallbacks)) {
+            *best = here;
+            found = ALLOCATED;
+        }
+        if (result == ALLOCATION_UNKNOWN || (found == ALLOCATED && best->fallbacks == 0)) {
+            return found == ALLOCATED ? found : result;
+        }
+    }
+    return found;
+}
+
+/* A pod that no node could serve still waits for GPUs, under the name of its class. */
+static void sum_up(struct pod_claims *claims, const struct snapshot *snapshot,
+                   const struct pod *pod, const struct node_info *node)
+{
+    struct allocation allocation = {0};
+    enum allocation_result result =
+        node ? allocate_if_empty(claims, node, &allocation) : NOT_ALLOCATED;
+
+    if (result == NOT_ALLOCATED && !pod->node_name) {
+        result = allocate_anywhere(snapshot, claims, &allocation);
+    }
+    claims->is_in_doubt |= result == ALLOCATION_UNKNOWN;
+    if (result == NOT_ALLOCATED) {
+        const struct pod_claim *first = claims->items;
+        const struct device_choice *choice =
+            first->spec->requests[__builtin_ctz(first->gpu_requests)].choices;
+
+        claims->gpus[claims->gpu_count++] =
+            (struct gpu_request){choice->class_name, (int32_t)max64(choice->count, 1), 1, true};
+    }
+    for (size_t i = 0; result == ALLOCATED && i < allocation.gpu_count; i++) {
+        claims->gpus[claims->gpu_count++] = allocation.gpus[i];
+    }
+}
+
+struct pod_claims *pod_claims_new(const struct snapshot *snapshot, const struct pod *pod,
+                                  const struct node_info *node)
+{
+    if (pod->resource_claim_count == 0) {
+        return NULL;
+    }
+    struct pod_claims *claims =
+        xcalloc(1, sizeof *claims + pod->resource_claim_count * sizeof *claims->items);
+
+    for (size_t i = 0; i < pod->resource_claim_count; i++) {
+        add_claim(claims, snapshot, pod, &pod->resource_claims[i]);
+    }
+    if (claims->count > 0 && !claims->items[0].is_for_request) {
+        claims->is_simple = is_simple(claims);
+        sum_up(claims, snapshot, pod, node);
+    }
+    return claims;
+}
+
+struct pod_list claim_sharers(const struct node_info *node, const struct pod_request *request,
+                              enum gpu_mode *mode)
+{
+    const struct pod_claims *claims = request->claims;
+    struct pod_list sharers = {0};
+
+    for (size_t i = 0; claims && i < claims->count && sharers.count == 0; i++) {
+        const struct pod_claim *claim = &claims->items[i];
+
+        FOR_EACH_POD(info, claim->is_named ? node_gpu_pods(node) : (struct pod_list){0}) {
+            if (info->request->claims != claims && find_claim(info->request->claims, claim->key)) {
+                pod_list_add(&sharers, info);
+            }
+        }
+        if (sharers.count > 0 || (claim->is_named && claim->spec->is_shared)) {
+            *mode = claim->spec->sharing;
+        }
+    }
+    return sharers;
+}

@@ -1,0 +1,129 @@
+/* A node's GPUs, from its ResourceSlices. */
+#include "dra_pools.h"
+#include "policy/gpu/dra.h"
+#include "policy/model/memory.h"
+
+bool is_gpu_driver(const struct settings *settings, const char *driver)
+{
+    return same_text(driver, NVIDIA_DRIVER) || names_contain(&settings->dra_drivers, driver);
+}
+
+struct object_table node_slices(const struct snapshot *snapshot, const char *node_name)
+{
+    const struct object_table *all = snapshot->objects[KIND_RESOURCE_SLICE];
+    size_t first = object_table_index(all, (struct object_meta){node_name, .name = ""});
+    size_t end = first;
+
+    while (end < all->count && same_text(all->slots[end].object->namespace_name, node_name)) {
+        end++;
+    }
+    return (struct object_table){end > first ? &all->slots[first] : NULL, end - first};
+}
+
+static const struct resource_slice *slice_at(const struct object_table *slices, size_t index)
+{
+    return (const struct resource_slice *)slices->slots[index].object;
+}
+
+static bool is_outdated(const struct object_table *slices, const struct resource_slice *slice)
+{
+    for (size_t i = 0; i < slices->count; i++) {
+        const struct resource_slice *other = slice_at(slices, i);
+
+        if (other->generation > slice->generation && same_text(other->pool, slice->pool) &&
+            same_text(other->driver, slice->driver)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_counter(struct counters *counters, struct counter counter)
+{
+    counters->items = xreallocarray(counters->items, counters->count + 1, sizeof counter);
+    counters->items[counters->count++] = counter;
+}
+
+static struct partitionable_card *find_card(const struct node_devices *devices,
+                                            uint64_t counter_set)
+{
+    for (size_t i = 0; i < devices->card_count; i++) {
+        if (devices->cards[i].counter_set == counter_set) {
+            return &devices->cards[i];
+        }
+    }
+    return NULL;
+}
+
+static void add_device(struct node_devices *devices, const struct device *device)
+{
+    const struct device_kind *kind = device->kind;
+
+    devices->items = xreallocarray((void *)devices->items, devices->count + 1, sizeof(void *));
+    devices->items[devices->count++] = device;
+    for (size_t i = 0; kind->is_shareable && i < kind->capacity_count; i++) {
+        const struct capacity *capacity = &kind->capacities[i];
+
+        add_counter(&devices->counters,
+                    (struct counter){share_key(device, capacity->key), capacity->value});
+    }
+    if (device_is_partition(device) && !find_card(devices, device->counter_set)) {
+        devices->cards =
+            xreallocarray(devices->cards, devices->card_count + 1, sizeof *devices->cards);
+        devices->cards[devices->card_count++] =
+            (struct partitionable_card){device->counter_set, .slices = card_slices_of(device)};
+    }
+}
+
+static void add_slice(struct node_devices *devices, const struct resource_slice *slice)
+{
+    for (size_t i = 0; i < slice->device_count; i++) {
+        add_device(devices, &slice->devices[i]);
+    }
+    for (size_t i = 0; i < slice->counters.count; i++) {
+        add_counter(&devices->counters, slice->counters.items[i]);
+    }
+}
+
+static void find_whole_cards(struct node_devices *devices)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        struct partitionable_card *card = find_card(devices, devices->items[i]->counter_set);
+
+        if (card && same_text(devices->items[i]->resource, WHOLE_CARD_RESOURCE)) {
+            card->is_offered_whole = true;
+        }
+    }
+}
+
+bool node_devices_read(struct node_devices *devices, const struct snapshot *snapshot,
+                       const char *node_name)
+{
+    const struct object_table slices = node_slices(snapshot, node_name);
+
+    *devices = (struct node_devices){.classes = snapshot->objects[KIND_DEVICE_CLASS]};
+    for (size_t i = 0; i < slices.count; i++) {
+        const struct resource_slice *slice = slice_at(&slices, i);
+
+        if (is_gpu_driver(snapshot->settings, slice->driver) && !is_outdated(&slices, slice)) {
+            add_slice(devices, slice);
+        }
+    }
+    if (devices->count == 0) {
+        node_devices_free(devices);
+        return false;
+    }
+    if (devices->counters.count > 0) {
+        qsort(devices->counters.items, devices->counters.count, sizeof(struct counter),
+              compare_counters);
+    }
+    find_whole_cards(devices);
+    return true;
+}
+
+void node_devices_free(struct node_devices *devices)
+{
+    free((void *)devices->items);
+    free(devices->counters.items);
+    free(devices->cards);
+}

@@ -1,0 +1,199 @@
+/* Devices are counted under the names that NVIDIA's device plugin would give them, so that the
+ * cost, the mix and every report treat both alike. */
+#include "dra_pools.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "policy/gpu/dra.h"
+#include "policy/gpu/mig.h"
+
+static bool read_profile(const struct device *device, struct mig_profile *profile)
+{
+    const char *name = device_text(device, "profile");
+
+    return same_text(device_text(device, "type"), "mig") && name &&
+           mig_profile_parse(name, profile);
+}
+
+/* A vfio device is a card that is also listed as a GPU. */
+void classify_device(struct device *device, char resource[POOL_NAME_BYTES])
+{
+    const struct device_kind *kind = device->kind;
+    const char *suffix = kind->is_shareable ? SHARED_SUFFIX : "";
+    struct mig_profile profile;
+
+    device->units =
+        kind->measure ? (int32_t)min64(max64(kind->measure->value / kind->unit, 1), INT16_MAX) : 1;
+    if (!same_text(kind->driver, NVIDIA_DRIVER)) {
+        snprintf(resource, POOL_NAME_BYTES, "%s%s", kind->driver, suffix);
+    } else if (same_text(device_text(device, "type"), "vfio")) {
+        *resource = '\0';
+    } else if (!read_profile(device, &profile)) {
+        snprintf(resource, POOL_NAME_BYTES, NVIDIA_GPU "%s", suffix);
+    } else if (device->counter_set != 0 && !kind->is_shareable) {
+        snprintf(resource, POOL_NAME_BYTES, DYNAMIC_MIG_RESOURCE);
+        device->units = profile.compute_slices;
+    } else {
+        snprintf(resource, POOL_NAME_BYTES, NVIDIA_MIG_PREFIX "%s%s",
+                 device_text(device, "profile"), suffix);
+    }
+}
+
+int32_t card_slices_of(const struct device *device)
+{
+    struct mig_profile profile;
+
+    return read_profile(device, &profile)
+               ? mig_card_slices(device_text(device, "productName"), &profile)
+               : 0;
+}
+
+/* The fraction of a card that one unit is. */
+static double unit_share_of(const struct device *device)
+{
+    struct mig_profile profile;
+    double share = read_profile(device, &profile)
+                       ? (double)profile.compute_slices / card_slices_of(device)
+                       : 1;
+
+    return share / device->units;
+}
+
+static bool has_extended_resource(const struct node *object, const char *resource)
+{
+    const struct object_table *classes = object->devices->classes;
+
+    /* A name that a device plugin has left behind keeps kube-scheduler from turning to DRA. */
+    for (size_t i = 0; i < object->resource_count; i++) {
+        if (same_text(object->resources[i].resource, resource)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < classes->count; i++) {
+        if (same_text(((const struct device_class *)classes->slots[i].object)->extended_resource,
+                      resource)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct pool pool_of(const struct node *object, const struct device *device)
+{
+    bool is_instance = card_slices_of(device) > 0;
+    enum gpu_mode own_mode = is_instance ? MODE_MIG : MODE_WHOLE;
+
+    return (struct pool){
+        .resource = device->resource,
+        .mode = device->kind->is_shareable ? MODE_TIME_SLICED : own_mode,
+        .allocation = ALLOCATION_PACKED, /* kube-scheduler takes the first device that fits */
+        .replicas = device->kind->is_shareable ? device->units : 1,
+        .device_memory = device_memory(device),
+        .unit_share = unit_share_of(device),
+        .partitioned = is_instance,
+        .takes_claims = true,
+        .takes_only_claims = !has_extended_resource(object, device->resource),
+    };
+}
+
+/* The partitions' capacity follows from their use: see count_claimed_devices. */
+static void add_device(struct pool *pool, const struct device *device)
+{
+    if (device_is_partition(device)) {
+        pool->devices = 1;
+        return;
+    }
+    pool->devices++;
+    pool->capacity += device->units;
+    pool->allocatable += device->taint_count == 0 ? device->units : 0;
+    pool->device_memory = min64(pool->device_memory, device_memory(device));
+}
+
+size_t count_device_pools(const struct node *object)
+{
+    const struct node_devices *devices = object->devices;
+    const char *seen[MAX_POOLS];
+    struct names resources = {.items = seen};
+
+    for (size_t i = 0; devices && i < devices->count && resources.count < MAX_POOLS; i++) {
+        const char *resource = devices->items[i]->resource;
+
+        if (resource && !names_contain(&resources, resource)) {
+            seen[resources.count++] = resource;
+        }
+    }
+    return resources.count;
+}
+
+static const struct device_kind *find_only_kind(const struct node_info *node)
+{
+    const struct node_devices *devices = node->object->devices;
+    const struct device_kind *kind = devices->items[0]->kind;
+
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *device = devices->items[i];
+
+        if (device->kind != kind || device->taint_count > 0 || device->consumes.count > 0) {
+            return NULL;
+        }
+    }
+    return node->pool_count == 1 && !kind->is_shareable ? kind : NULL;
+}
+
+static int32_t count_cards(const struct node_info *node)
+{
+    const struct node_devices *devices = node->object->devices;
+    const double tolerance = 0.01;
+    double cards = 0;
+
+    for (size_t i = 0; i < node->pool_count; i++) {
+        cards += node->pools[i].capacity * node->pools[i].unit_share;
+    }
+    for (size_t i = 0; i < devices->card_count; i++) {
+        cards += !devices->cards[i].is_offered_whole;
+    }
+    return (int32_t)ceil(cards - tolerance);
+}
+
+/* As GPU Feature Discovery writes it, so that one model has one name. */
+static void read_model(struct node_info *node, const struct device *device)
+{
+    const char *product = device_text(device, "productName");
+
+    if (!*node->model && product) {
+        snprintf(node->model, sizeof node->model, "%s", product);
+        for (char *space = strchr(node->model, ' '); space; space = strchr(space, ' ')) {
+            *space = '-';
+        }
+    }
+}
+
+/* Where a device plugin offers the cards too, they are counted once, as its pools. */
+void read_device_pools(struct node_info *node)
+{
+    const struct node_devices *devices = node->object->devices;
+    const bool has_plugin = node->pool_count > 0;
+
+    node->has_devices = true;
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *device = devices->items[i];
+        struct pool *pool =
+            device->resource ? (struct pool *)node_pool(node, device->resource) : NULL;
+
+        if (!pool && device->resource && !has_plugin && node->pool_count < MAX_POOLS) {
+            pool = &node->pools[node->pool_count++];
+            *pool = pool_of(node->object, device);
+        }
+        if (pool && has_plugin) {
+            pool->takes_claims = true;
+        } else if (pool) {
+            add_device(pool, device);
+        }
+    }
+    read_model(node, devices->items[0]);
+    if (!has_plugin) {
+        node->only_kind = find_only_kind(node);
+        node->cards = count_cards(node);
+    }
+}

@@ -1,0 +1,88 @@
+/* What claims come to in the counts of a node's pools. */
+#include "device_use.h"
+
+static struct pool *pool_named(struct node_info *node, const char *resource)
+{
+    return resource ? (struct pool *)node_pool(node, resource) : NULL;
+}
+
+/* A card that is partitioned leaves the whole ones, and its slices join the partitions. */
+static void count_partitioned_cards(struct node_info *node, const struct device_use *use)
+{
+    const struct node_devices *devices = use->devices;
+    struct pool *whole = pool_named(node, WHOLE_CARD_RESOURCE);
+    struct pool *slices = pool_named(node, DYNAMIC_MIG_RESOURCE);
+    int32_t cards = 0;
+
+    if (!slices) {
+        return;
+    }
+    slices->capacity = 0;
+    for (size_t i = 0; i < devices->card_count; i++) {
+        const struct partitionable_card *card = &devices->cards[i];
+        bool is_split = is_partitioned(use, card->counter_set, use->pick_count);
+
+        slices->capacity += is_split || !card->is_offered_whole ? card->slices : 0;
+        cards += is_split && card->is_offered_whole;
+    }
+    slices->allocatable = slices->capacity;
+    if (whole) {
+        int32_t tainted = whole->capacity - whole->allocatable;
+
+        whole->capacity = (int32_t)max64(whole->devices - cards, tainted);
+        whole->allocatable = whole->capacity - tainted;
+    }
+}
+
+/* A tainted device is not among the allocatable ones, so its use takes none of them. */
+void count_claimed_devices(struct node_info *node)
+{
+    struct device_use use = device_use_begin(node->object->devices);
+
+    take_for_pods(&use, node);
+    for (size_t i = 0; i < use.pick_count; i++) {
+        const struct device *device = use.devices->items[use.picks[i].index];
+        struct pool *pool = pool_named(node, device->resource);
+
+        if (pool && device->taint_count == 0 && !use.picks[i].claim->is_for_request) {
+            pool->used =
+                (int32_t)min64((int64_t)pool->used + pick_units(&use, &use.picks[i]), MAX_UNITS);
+        }
+    }
+    count_partitioned_cards(node, &use);
+    device_use_end(&use);
+}
+
+void visit_holders(const struct node_info *node, holder_visitor *visit, void *context)
+{
+    struct device_use use = device_use_begin(node->object->devices);
+
+    take_for_pods(&use, node);
+    for (size_t i = 0; i < use.pick_count; i++) {
+        const struct pick *pick = &use.picks[i];
+
+        for (size_t pod = 0; pod < node->pods.count; pod++) {
+            const struct pod_info *info = node->pods.items[pod];
+
+            if (pod == pick->pod || find_claim(info->request->claims, pick->claim->key)) {
+                visit(context, pick->index, info);
+            }
+        }
+    }
+    device_use_end(&use);
+}
+
+enum allocation_result request_on_node(const struct pod_request *request,
+                                       const struct node_info *node, struct pod_request *resolved)
+{
+    struct allocation allocation;
+    enum allocation_result result = allocate(request->claims, node, &allocation);
+
+    *resolved = *request;
+    if (result == ALLOCATED) {
+        request_set_claimed(resolved, allocation.gpus, allocation.gpu_count);
+        resolved->fallbacks = allocation.fallbacks;
+        resolved->opened_cards = allocation.opened_cards;
+    }
+    return result;
+}

@@ -1,0 +1,127 @@
+#include "policy/model/devices.h"
+
+enum {
+    VERDICT_BITS = 2,
+};
+
+bool is_identifying(const char *name)
+{
+    const char *names[] = {"index",      "minor",   "numaNode", "parentIndex", "parentMinor",
+                           "parentUUID", "pciAddr", "pciBusID", "pcieRoot",    "uuid"};
+
+    return names_contain(&(struct names){names, sizeof names / sizeof *names}, name);
+}
+
+const struct property *device_property(const struct device *device, bool is_capacity,
+                                       const char *domain, const char *name)
+{
+    const struct properties *all =
+        !is_capacity && is_identifying(name) ? &device->identity : &device->kind->properties;
+
+    for (const struct property *item = all->items; item && item < all->items + all->count; item++) {
+        if ((item->type == PROPERTY_CAPACITY) == is_capacity && same_text(item->name, name) &&
+            same_text(item->domain, domain)) {
+            return item;
+        }
+    }
+    return NULL;
+}
+
+const char *device_text(const struct device *device, const char *name)
+{
+    const struct property *found = device_property(device, false, device->kind->driver, name);
+
+    return found && found->type == PROPERTY_STRING ? found->text : NULL;
+}
+
+const struct capacity *device_capacity(const struct device_kind *kind, uint64_t key)
+{
+    for (size_t i = 0; i < kind->capacity_count; i++) {
+        if (kind->capacities[i].key == key) {
+            return &kind->capacities[i];
+        }
+    }
+    return NULL;
+}
+
+int64_t device_memory(const struct device *device)
+{
+    const struct capacity *memory = device_capacity(device->kind, fold_text(FOLD_SEED, "memory"));
+
+    return memory ? memory->value : 0;
+}
+
+bool device_is_partition(const struct device *device)
+{
+    return same_text(device->resource, DYNAMIC_MIG_RESOURCE);
+}
+
+struct reading {
+    const struct device *device;
+    bool has_read_identity;
+};
+
+static const struct property *find(void *context, bool is_capacity, const char *domain,
+                                   const char *name)
+{
+    struct reading *reading = context;
+
+    reading->has_read_identity |= !is_capacity && is_identifying(name);
+    return device_property(reading->device, is_capacity, domain, name);
+}
+
+/* As in kube-scheduler, the first that does not hold decides. */
+static enum cel_result evaluate(const struct device_selectors *selectors, struct reading *reading)
+{
+    const struct device_kind *kind = reading->device->kind;
+    const struct cel_device device = {kind->driver, kind->is_shareable, find, reading};
+    enum cel_result result = CEL_TRUE;
+
+    for (size_t i = 0; i < selectors->count && result == CEL_TRUE; i++) {
+        result = cel_evaluate(selectors->programs[i], &device);
+    }
+    return result;
+}
+
+/* Threads may race to write a slot, but each writes a true verdict. */
+enum cel_result selectors_match_kind(const struct device_selectors *selectors,
+                                     const struct device_kind *kind)
+{
+    _Atomic uint32_t *slot = &selectors->memo[kind->serial % SELECTOR_MEMO_SLOTS];
+    uint32_t known = atomic_load_explicit(slot, memory_order_relaxed);
+
+    if (known >> VERDICT_BITS != kind->serial) {
+        struct reading reading = {.device = &(struct device){.kind = kind}};
+        enum cel_result result = evaluate(selectors, &reading);
+
+        known = kind->serial << VERDICT_BITS | (reading.has_read_identity ? CEL_UNKNOWN : result);
+        atomic_store_explicit(slot, known, memory_order_relaxed);
+    }
+    return (enum cel_result)(known % (1U << VERDICT_BITS));
+}
+
+enum cel_result selectors_match(const struct device_selectors *selectors,
+                                const struct device *device)
+{
+    enum cel_result result = selectors_match_kind(selectors, device->kind);
+
+    return result != CEL_UNKNOWN ? result
+                                 : evaluate(selectors, &(struct reading){.device = device});
+}
+
+/* A device without attributes fails on the first that is read, unless its driver has ruled it out.
+ */
+bool selectors_allow_driver(const struct device_selectors *selectors, const char *driver)
+{
+    const struct device bare = {.kind = &(struct device_kind){.driver = driver}};
+
+    return evaluate(selectors, &(struct reading){.device = &bare}) != CEL_FALSE;
+}
+
+int compare_counters(const void *left, const void *right)
+{
+    const struct counter *a = left;
+    const struct counter *b = right;
+
+    return (a->key > b->key) - (a->key < b->key);
+}

@@ -1,0 +1,255 @@
+"""Devices and claims of DRA in dumps, through the commands and the webhooks."""
+
+import copy
+import json
+
+import pytest
+
+from common.dumps import save
+from harness import dra, pod, run_slicewise, whole_node
+from harness.controllers import deployment
+from harness.dra import DRIVER, cards, claim, claiming, request, resource_slice, template
+
+ONE, FOUR = template("one", request(1)), template("four", request(4))
+
+
+def bare_node(name):
+    node = whole_node(name, 0)
+    node["metadata"]["labels"] = {"kubernetes.io/hostname": name, **dra.NODE_LABELS}
+    for amounts in node["status"]["capacity"], node["status"]["allocatable"]:
+        amounts.pop("nvidia.com/gpu", None)
+    return node
+
+
+def dra_node(name, devices=None, **spec):
+    return [bare_node(name), resource_slice(name, devices or cards(name, 4), **spec)]
+
+
+def allocated(source, node, devices, *users, **fields):
+    results = [{"driver": DRIVER, "pool": node, "device": each, **fields} for each in devices]
+    reserved = [{"resource": "pods", "uid": user["metadata"]["uid"]} for user in users]
+    status = {"allocation": {"devices": {"results": results}}, "reservedFor": reserved}
+    return {**source, "status": status}
+
+
+def running(name, node, *devices, asks=None, **fields):
+    """A pod and its claim."""
+    source = claim(name, asks or request(len(devices)))
+    user = claiming(pod(name, node=node), source)
+    return [user, allocated(source, node, devices, user, **fields)]
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run_it(objects, *arguments):
+        snapshot = save(tmp_path, [*objects, *dra.device_classes(), ONE, FOUR])
+        done = run_slicewise(*arguments, "--snapshot", snapshot, "-o", "json")
+        assert done.returncode in (0, 3), done.stderr
+        return json.loads(done.stdout)
+
+    return run_it
+
+
+@pytest.fixture
+def fits(run):
+    """The nodes that a new pod with these claims fits, best first."""
+
+    def nodes_for(objects, *sources, **options):
+        waiting = claiming(pod("new", **options), *sources)
+        found = run([*objects, *sources, waiting], "explain", "default/new")
+        return [each["node"] for each in found["best"]]
+
+    return nodes_for
+
+
+def pools(report):
+    return {
+        (node["name"], pool["resource"]): (pool["used"], pool["free"])
+        for node in report["nodes"]
+        for pool in node["pools"]
+    }
+
+
+def holders(run, objects, node):
+    devices = run(objects, "status", node)["nodes"][0]["devices"]
+    return {each["name"]: each["holders"] for each in devices}
+
+
+def test_cards_are_counted_by_claim_and_admin_access_takes_none(run):
+    admin = running("dcgm", "a", "gpu-0", "gpu-1", asks=request(None, adminAccess=True), adminAccess=True)
+    objects = [*dra_node("a"), *running("x", "a", "gpu-1", "gpu-3"), *admin]
+
+    report = run(objects, "status")
+
+    assert pools(report) == {("a", "nvidia.com/gpu"): (2, 2)}
+    assert (report["summary"]["cards"], report["models"][0]["model"]) == (4, "NVIDIA-H100-80GB-HBM3")
+    assert holders(run, objects, "a") == {
+        "gpu-0": [], "gpu-1": ["default/x"], "gpu-2": [], "gpu-3": ["default/x"],
+    }
+
+
+def test_claims_pack_and_keep_apart_from_the_device_plugin(run, fits):
+    objects = [*dra_node("a"), *dra_node("b"), *running("x", "b", "gpu-0"), whole_node("c", 4)]
+
+    assert fits(objects, ONE) == ["b", "a"]
+    assert fits(objects, FOUR) == fits(objects, template("all", request(None))) == ["a"]
+    plain = run([*objects, pod("plain", 1)], "explain", "default/plain")
+    assert [each["node"] for each in plain["best"]] == ["c"]
+
+
+def test_only_the_newest_generation_and_untainted_devices_count(run, fits):
+    newer = cards("a", 2)
+    newer[0]["taints"] = [{"key": "xid", "effect": "NoSchedule"}]
+    objects = [*dra_node("a"), resource_slice("a", newer, generation=2, suffix="-new")]
+    tolerant = request(2, tolerations=[{"key": "xid", "operator": "Exists"}])
+
+    assert pools(run(objects, "status")) == {("a", "nvidia.com/gpu"): (0, 1)}
+    assert fits(objects, template("two", request(2))) == []
+    assert fits(objects, template("two", tolerant)) == ["a"]
+
+
+def test_the_first_choice_wins_over_packing(fits):
+    small = cards("small", 4, "NVIDIA A100-SXM4-40GB", "40Gi")
+    objects = [*dra_node("large"), *dra_node("small", small), *running("x", "small", "gpu-0")]
+    large = f"device.capacity['{DRIVER}'].memory.compareTo(quantity('80Gi')) >= 0"
+
+    choices = dra.first_available(request(1, large), request(1))
+    assert fits(objects, template("either", choices)) == ["large", "small"]
+    assert fits(objects, ONE, gpu_memory="60Gi") == ["large"]
+
+
+def test_instances_that_must_share_a_card(fits):
+    def node(name, *card_indices):
+        return dra_node(name, [dra.instance(name, c, "3g.40gb", 4 * n) for n, c in enumerate(card_indices)])
+
+    objects = [*node("apart", 0, 1), *node("together", 0, 0)]
+    same = [{"matchAttribute": f"{DRIVER}/parentUUID"}]
+
+    assert len(fits(objects, template("pair", dra.mig_request("3g.40gb", 2)))) == 2
+    assert fits(objects, template("pair", dra.mig_request("3g.40gb", 2), constraints=same)) == ["together"]
+
+
+def test_a_partition_blocks_its_card_and_the_next_joins_it(run, fits):
+    part = running("x", "b", "gpu-1-mig-3g40gb-0", asks=dra.mig_request("3g.40gb"))
+    nodes = [each for name in "ab" for each in (bare_node(name), dra.dynamic_mig_slice(name, 2))]
+    objects = [*nodes, *part]
+
+    report = run(objects, "status")
+    assert report["summary"]["cards"] == 4
+    assert pools(report)[("b", "nvidia.com/gpu")] == (0, 1)
+    assert pools(report)[("b", "nvidia.com/mig-dynamic")] == (3, 4)
+    assert holders(run, objects, "b") == {"gpu-0": [], "gpu-1-mig-3g40gb-0": ["default/x"]}
+    assert fits(objects, template("two", request(2))) == ["a"]
+    assert fits(objects, template("small", dra.mig_request("1g.10gb"))) == ["b", "a"]
+    assert fits(objects, template("halves", dra.mig_request("3g.40gb", 4))) == ["a"]
+
+
+def test_pods_that_share_a_claim_share_its_card(run, fits):
+    source = claim("shared", request(1), config=dra.sharing("MPS"))
+    users = [claiming(pod(name, node="b"), source) for name in "xy"]
+    source = allocated(source, "b", ["gpu-2"], *users)
+    objects = [*dra_node("a"), *dra_node("b"), *users, source]
+
+    report = run(objects, "status")
+    assert pools(report)[("b", "nvidia.com/gpu")] == (1, 3)
+    assert (report["namespaces"][0]["cards"], report["namespaces"][0]["cardsByMode"]["mps"]) == (1, 1)
+    assert holders(run, objects, "b")["gpu-2"] == ["default/x", "default/y"]
+    assert fits(objects, source) == fits(objects, source, max_sharers=3) == ["b"]
+    assert fits(objects, source, max_sharers=2) == fits(objects, source, accept="whole") == []
+
+
+def test_consumable_shares(run, fits):
+    node = dra_node("a", [dra.shareable(each, 4) for each in cards("a", 1)])
+    objects = [*node, *running("x", "a", "gpu-0", consumedCapacity={"shares": "3", "memory": "0"})]
+
+    assert pools(run(objects, "status")) == {("a", "nvidia.com/gpu.shared"): (3, 1)}
+    assert fits(objects, ONE) == ["a"]
+    assert fits(objects, template("two", request(1, capacity={"requests": {"shares": "2"}}))) == []
+
+
+def test_a_card_that_is_offered_twice_is_counted_once(run):
+    both = [whole_node("a", 4), resource_slice("a", cards("a", 4))]
+    report = run([*both, pod("plain", 1, node="a"), *running("x", "a", "gpu-0")], "status")
+
+    assert (report["summary"]["cards"], pools(report)) == (4, {("a", "nvidia.com/gpu"): (2, 2)})
+
+
+def test_a_request_that_dra_serves_is_counted_once(tmp_path):
+    user = pod("plain", 1, node="a")
+    user["status"] = {"extendedResourceClaimStatus": {"resourceClaimName": "made"}}
+    made = allocated(claim("made", request(1)), "a", ["gpu-0"], user)
+    classes = dra.device_classes("nvidia.com/gpu")
+    snapshot = save(tmp_path, [*dra_node("a"), *classes, user, made, pod("new", 3)])
+
+    status = json.loads(run_slicewise("status", "a", "--snapshot", snapshot, "-o", "json").stdout)
+
+    assert pools(status) == {("a", "nvidia.com/gpu"): (1, 3)}
+    assert status["nodes"][0]["devices"][0]["holders"] == ["default/plain"]
+    assert run_slicewise("explain", "default/new", "--snapshot", snapshot).returncode == 0
+
+
+def test_other_drivers_count_only_by_the_config(run, tmp_path):
+    devices = [{"name": f"gpu-{index}"} for index in range(2)]
+    objects = [bare_node("a"), resource_slice("a", devices, "gpu.amd.com")]
+    config = tmp_path / "config.yaml"
+    config.write_text("apiVersion: slicewise/v1\ndraDrivers: [gpu.amd.com]\n")
+
+    assert pools(run(objects, "status")) == {}
+    assert pools(run(objects, "status", "--config", config)) == {("a", "gpu.amd.com"): (0, 2)}
+
+
+def test_v1beta1_reads_like_v1(run, fits):
+    node, listed = copy.deepcopy(dra_node("a"))
+    devices = listed["spec"]["devices"]
+    listed["spec"]["devices"] = [{"name": each.pop("name"), "basic": each} for each in devices]
+    old = template("old", {"name": "gpu", **request(4)["exactly"]})
+
+    assert fits([node, listed], old) == ["a"]
+    assert fits([node, listed, *running("x", "a", "gpu-0")], old) == []
+
+
+def test_an_unknown_selector_is_noted_and_never_refused(run, serve, tmp_path):
+    odd = template("odd", request(1, "[1, 2].map(x, x * 2).size() == 2"))
+    waiting = claiming(pod("new", accept="whole"), odd)
+    objects = [*dra_node("a"), *dra_node("b"), odd, waiting]
+
+    found = run(objects, "explain", "default/new")
+    slicewise = serve("--snapshot", save(tmp_path, [*objects, *dra.device_classes()]))
+
+    assert found["fittingNodes"] == 2
+    assert any("DRA claims" in each for each in found["notEvaluated"])
+    assert slicewise.passing(waiting, ["a", "b"]) == ["a", "b"]
+    assert len(set(slicewise.prioritize(waiting, ["a", "b"]).values())) == 1
+
+
+def test_a_burst_is_reserved_before_any_claim_exists(serve, tmp_path):
+    objects = [*dra_node("a"), *dra_node("b"), *dra.device_classes(), ONE]
+    slicewise = serve("--snapshot", save(tmp_path, objects))
+
+    def place(name):
+        scores = slicewise.prioritize(claiming(pod(name), ONE), ["a", "b"])
+        return max(scores, key=scores.get)
+
+    assert [place(f"p{index}") for index in range(5)] == list("aaaab")
+
+
+def test_a_manifest_may_bring_its_template_last(run, tmp_path):
+    own = template("three", request(3))
+    manifest = tmp_path / "manifest.json"
+    workload = deployment(claiming(pod("train"), own), 3)
+    manifest.write_text(json.dumps({"kind": "List", "items": [workload, own]}))
+
+    (found,) = run([*dra_node("a"), *dra_node("b")], "explain", "-f", manifest)["items"]
+
+    assert (found["replicas"], found["fittingReplicas"]) == (3, 2)
+
+
+def test_advise_and_simulate_take_claims_like_requests(run):
+    small = [claiming(pod(f"on-{n}", node=n, workload=n), ONE) for n in "ab"]
+    objects = [*dra_node("a"), *dra_node("b"), *small, claiming(pod("z-large"), FOUR)]
+
+    (proposal,) = run(objects, "advise")["proposals"]
+    assert (proposal["serves"][0]["name"], proposal["disrupts"][0]["node"]) == ("z-large", "b")
+    refused = run(objects, "simulate")["policies"]
+    means = {each["name"]: each["refusedPercent"]["mean"] for each in refused}
+    assert (means["slicewise"], means["stock"] > 60) == (0, True)
