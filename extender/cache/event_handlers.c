@@ -241,9 +241,11 @@ static const void *decode(struct event_handler *handler, const cJSON *json)
     return object;
 }
 
+/* Without a watch, what is outdated is read again once, at the end. */
 static void finish_change(const struct event_handler *handler)
 {
-    bool rereads = handler->feed != FEED_PODS && store_is_outdated(store_of(handler));
+    bool rereads = handler->cache->is_live && handler->feed != FEED_PODS &&
+                   store_is_outdated(store_of(handler));
 
     cache_unlock(handler->cache);
     if (rereads) {

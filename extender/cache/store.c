@@ -312,7 +312,8 @@ static void follow_change(struct store *store, enum object_kind kind,
     if (node) {
         reread_node(store, node->node);
     }
-    if (kind == KIND_DEVICE_CLASS) {
+    /* On a cluster, a pod that has a node has its claims. A dump may have only their templates. */
+    if (kind == KIND_DEVICE_CLASS || (kind == KIND_CLAIM_TEMPLATE && !store->has_watch)) {
         mark_outdated(store);
     } else if (kind >= KIND_RESOURCE_SLICE) {
         store->outdated_waiting = store->view.waiting.count;
