@@ -122,13 +122,19 @@ static struct cel_value device_field(const struct cel_device *device, const char
 {
     bool is_capacity = strcmp(name, "capacity") == 0;
 
+    if (strcmp(name, "driver") == 0) {
+        return cel_string(device->driver);
+    }
+    if (!device->find) {
+        return UNKNOWN_VALUE;
+    }
     if (is_capacity || strcmp(name, "attributes") == 0) {
         return (struct cel_value){.type = VALUE_DOMAINS, .number = is_capacity};
     }
     if (strcmp(name, "allowMultipleAllocations") == 0) {
         return cel_bool(device->allows_multiple_allocations);
     }
-    return strcmp(name, "driver") == 0 ? cel_string(device->driver) : UNKNOWN_VALUE;
+    return UNKNOWN_VALUE;
 }
 
 static struct cel_value member(const struct call *call)

@@ -109,13 +109,16 @@ enum cel_result selectors_match(const struct device_selectors *selectors,
                                  : evaluate(selectors, &(struct reading){.device = device});
 }
 
-/* A device without attributes fails on the first that is read, unless its driver has ruled it out.
- */
 bool selectors_allow_driver(const struct device_selectors *selectors, const char *driver)
 {
-    const struct device bare = {.kind = &(struct device_kind){.driver = driver}};
+    const struct cel_device any = {.driver = driver};
 
-    return evaluate(selectors, &(struct reading){.device = &bare}) != CEL_FALSE;
+    for (size_t i = 0; i < selectors->count; i++) {
+        if (cel_evaluate(selectors->programs[i], &any) == CEL_FALSE) {
+            return false;
+        }
+    }
+    return true;
 }
 
 int compare_counters(const void *left, const void *right)

@@ -144,6 +144,16 @@ TEST(a_deciding_operand_outweighs_unknown_which_outweighs_an_error)
     arena_free(&arena);
 }
 
+TEST(of_a_device_without_find_only_the_driver_is_known)
+{
+    const struct cel_device any = {.driver = "d"};
+    struct arena arena = {0};
+
+    ck_assert_int_eq(cel_evaluate(cel_compile(&arena, "has(" A ".index)"), &any), CEL_UNKNOWN);
+    ck_assert_int_eq(cel_evaluate(cel_compile(&arena, "device.driver == 'e'"), &any), CEL_FALSE);
+    arena_free(&arena);
+}
+
 static const struct {
     const char *pattern;
     const char *matched; /* both NULL for a pattern that is not evaluated */

@@ -31,7 +31,8 @@ struct cel_device {
     const char *driver;
     bool allows_multiple_allocations;
 
-    /* Among the capacities, or else the attributes. NULL if the device has none of that name. */
+    /* Among the capacities, or else the attributes. NULL if the device has none of that name.
+     * Without this function, all but the driver is unknown. */
     const struct property *(*find)(void *context, bool is_capacity, const char *domain,
                                    const char *name);
     void *context;
