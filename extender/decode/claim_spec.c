@@ -9,6 +9,26 @@ enum {
     MOST_CONSTRAINTS = 32,
 };
 
+int64_t amount_decode(const cJSON *json, int64_t fallback)
+{
+    char spare[SCALAR_TEXT_BYTES];
+    const cJSON *value = cJSON_IsObject(json) ? json_get(json, "value") : json;
+    int64_t amount = 0;
+
+    return value && quantity_parse(scalar_text(value, spare), &amount) && amount >= 0 ? amount
+                                                                                      : fallback;
+}
+
+const char *without_domain(const char *name)
+{
+    return strchr(name, '/') ? strchr(name, '/') + 1 : name;
+}
+
+uint64_t capacity_key(const char *name)
+{
+    return fold_text(FOLD_SEED, without_domain(name));
+}
+
 struct device_selectors selectors_decode(struct arena *arena, const cJSON *array)
 {
     struct device_selectors selectors = {

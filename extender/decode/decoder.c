@@ -142,3 +142,11 @@ int64_t time_decode(const cJSON *object, const char *key)
 
     return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
 }
+
+void object_meta_release(void *object)
+{
+    const struct object_meta *meta = object;
+
+    intern_release(meta->namespace_name);
+    intern_release(meta->name);
+}

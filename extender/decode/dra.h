@@ -17,6 +17,8 @@ struct device_selectors selectors_decode(struct arena *arena, const cJSON *array
 /* A quantity, or an object with one as its `value`; `fallback` if it is neither. */
 int64_t amount_decode(const cJSON *json, int64_t fallback);
 
+const char *without_domain(const char *name);
+
 /* Of a capacity, whether or not its name has a domain. */
 uint64_t capacity_key(const char *name);
 

@@ -3,14 +3,6 @@
 #include "dra.h"
 #include "shared.h"
 
-void object_meta_release(void *object)
-{
-    const struct object_meta *meta = object;
-
-    intern_release(meta->namespace_name);
-    intern_release(meta->name);
-}
-
 static void destroy_namespace(void *object)
 {
     labels_release(&((struct namespace_object *)object)->labels);

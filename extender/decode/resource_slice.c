@@ -22,26 +22,6 @@ struct decoded_slice {
     struct arena arena;
 };
 
-int64_t amount_decode(const cJSON *json, int64_t fallback)
-{
-    char spare[SCALAR_TEXT_BYTES];
-    const cJSON *value = cJSON_IsObject(json) ? json_get(json, "value") : json;
-    int64_t amount = 0;
-
-    return value && quantity_parse(scalar_text(value, spare), &amount) && amount >= 0 ? amount
-                                                                                      : fallback;
-}
-
-static const char *without_domain(const char *name)
-{
-    return strchr(name, '/') ? strchr(name, '/') + 1 : name;
-}
-
-uint64_t capacity_key(const char *name)
-{
-    return fold_text(FOLD_SEED, without_domain(name));
-}
-
 static struct property property_of(struct arena *arena, const char *driver, const cJSON *member)
 {
     const char *name = without_domain(member->string);

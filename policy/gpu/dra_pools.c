@@ -7,6 +7,7 @@
 
 #include "policy/gpu/dra.h"
 #include "policy/gpu/mig.h"
+#include "policy/model/object_table.h"
 
 static bool read_profile(const struct device *device, struct mig_profile *profile)
 {

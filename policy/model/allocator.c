@@ -1,7 +1,7 @@
 /* A search by backtracking, over claims, their requests, each one's choices and then the devices in
  * their order. The first allocation that it finds is the one that kube-scheduler would make. */
 #include "device_use.h"
-#include "policy/model/snapshot.h"
+#include "policy/model/object_table.h"
 
 enum {
     MOST_STEPS = 20000,

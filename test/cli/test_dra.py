@@ -6,6 +6,7 @@ import json
 import pytest
 
 from common.dumps import save
+from common.simulation import means
 from harness import dra, pod, run_slicewise, whole_node
 from harness.controllers import deployment
 from harness.dra import DRIVER, cards, claim, claiming, request, resource_slice, template
@@ -76,13 +77,15 @@ def holders(run, objects, node):
 
 
 def test_cards_are_counted_by_claim_and_admin_access_takes_none(run):
-    admin = running("dcgm", "a", "gpu-0", "gpu-1", asks=request(None, adminAccess=True), adminAccess=True)
+    everything = request(None, adminAccess=True)
+    admin = running("dcgm", "a", "gpu-0", "gpu-1", asks=everything, adminAccess=True)
     objects = [*dra_node("a"), *running("x", "a", "gpu-1", "gpu-3"), *admin]
 
     report = run(objects, "status")
 
     assert pools(report) == {("a", "nvidia.com/gpu"): (2, 2)}
-    assert (report["summary"]["cards"], report["models"][0]["model"]) == (4, "NVIDIA-H100-80GB-HBM3")
+    assert report["summary"]["cards"] == 4
+    assert report["models"][0]["model"] == "NVIDIA-H100-80GB-HBM3"
     assert holders(run, objects, "a") == {
         "gpu-0": [], "gpu-1": ["default/x"], "gpu-2": [], "gpu-3": ["default/x"],
     }
@@ -120,13 +123,15 @@ def test_the_first_choice_wins_over_packing(fits):
 
 def test_instances_that_must_share_a_card(fits):
     def node(name, *card_indices):
-        return dra_node(name, [dra.instance(name, c, "3g.40gb", 4 * n) for n, c in enumerate(card_indices)])
+        halves = [dra.instance(name, c, "3g.40gb", 4 * n) for n, c in enumerate(card_indices)]
+        return dra_node(name, halves)
 
     objects = [*node("apart", 0, 1), *node("together", 0, 0)]
     same = [{"matchAttribute": f"{DRIVER}/parentUUID"}]
 
-    assert len(fits(objects, template("pair", dra.mig_request("3g.40gb", 2)))) == 2
-    assert fits(objects, template("pair", dra.mig_request("3g.40gb", 2), constraints=same)) == ["together"]
+    pair = dra.mig_request("3g.40gb", 2)
+    assert len(fits(objects, template("pair", pair))) == 2
+    assert fits(objects, template("pair", pair, constraints=same)) == ["together"]
 
 
 def test_a_partition_blocks_its_card_and_the_next_joins_it(run, fits):
@@ -152,7 +157,7 @@ def test_pods_that_share_a_claim_share_its_card(run, fits):
 
     report = run(objects, "status")
     assert pools(report)[("b", "nvidia.com/gpu")] == (1, 3)
-    assert (report["namespaces"][0]["cards"], report["namespaces"][0]["cardsByMode"]["mps"]) == (1, 1)
+    assert report["namespaces"][0]["cardsByMode"] == {"mps": 1}
     assert holders(run, objects, "b")["gpu-2"] == ["default/x", "default/y"]
     assert fits(objects, source) == fits(objects, source, max_sharers=3) == ["b"]
     assert fits(objects, source, max_sharers=2) == fits(objects, source, accept="whole") == []
@@ -250,6 +255,5 @@ def test_advise_and_simulate_take_claims_like_requests(run):
 
     (proposal,) = run(objects, "advise")["proposals"]
     assert (proposal["serves"][0]["name"], proposal["disrupts"][0]["node"]) == ("z-large", "b")
-    refused = run(objects, "simulate")["policies"]
-    means = {each["name"]: each["refusedPercent"]["mean"] for each in refused}
-    assert (means["slicewise"], means["stock"] > 60) == (0, True)
+    refused = means(run(objects, "simulate"))
+    assert (refused["slicewise"], round(refused["stock"])) == (0, 67)

@@ -3,16 +3,7 @@
 #define SLICEWISE_POLICY_MODEL_SNAPSHOT_H
 
 #include "policy/model/node_info.h"
-
-struct object_slot {
-    const struct object_meta *object;
-    uint32_t listing; /* the store's: the last list that had it */
-};
-
-struct object_table {
-    struct object_slot *slots; /* by namespace and name */
-    size_t count;
-};
+#include "policy/model/object_table.h"
 
 struct snapshot {
     const struct settings *settings;
@@ -60,12 +51,7 @@ const struct node_info *snapshot_find_node(const struct snapshot *snapshot, cons
 /* Every pod, on a node or not. The caller frees the list. */
 struct pod_list snapshot_pods(const struct snapshot *snapshot);
 
-/* Where the object is, or would be inserted. */
-size_t object_table_index(const struct object_table *table, struct object_meta wanted);
-
 /* Each is NULL if the object is not known. */
-const struct object_meta *object_table_find(const struct object_table *table,
-                                            struct object_meta wanted);
 const struct namespace_object *snapshot_namespace(const struct snapshot *snapshot,
                                                   const char *name);
 const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod);
