@@ -42,6 +42,20 @@ def test_a_working_day_leaves_room_that_stock_does_not(tmp_path):
     assert by_seed["working-day: 8-GPU pods left waiting", "slicewise"] == "0 / 0"
 
 
+def test_a_working_day_through_dra_leaves_room_too(tmp_path):
+    options = "--scenarios working-day-dra --policies slicewise --day-seeds 1"
+    done = bench(tmp_path, *options.split())
+    assert done.returncode == 0, done.stderr
+    assert [row[1] for row in table(done.stdout, "Working days, seed 1")[:3]] == ["0.00"] * 3
+
+
+def test_a_real_run_through_dra_gives_out_each_card_once():
+    jobs = [Job(1000, 1024, gpus) for gpus in (2, 4, 0, 2, 1)]
+    workload = Workload([whole_node("only", 4)], jobs, through_dra=True)
+    figures = RealScheduler(config=None, burst=1).run(workload, "stock", warm_up=0)
+    assert figures["refused"] == 100 * (4 + 1) / 9
+
+
 def test_a_real_run_keeps_the_order_of_events_and_drops_refused_pods():
     jobs = [
         Job(1000, 1024, 4, arrival=0, end=20),

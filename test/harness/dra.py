@@ -43,6 +43,11 @@ def device_classes(extended_resource: str | None = None) -> list[Json]:
     return [of_type(GPU_CLASS, "gpu", **extended), of_type(MIG_CLASS, "mig")]
 
 
+def driver_class(name: str) -> Json:
+    """A class of all the driver's devices, whatever their type."""
+    return _object("DeviceClass", name, {"selectors": _selectors(f"device.driver == '{DRIVER}'")})
+
+
 def _uuid(prefix: str, *parts: object) -> str:
     return f"{prefix}-{uuid.uuid5(uuid.NAMESPACE_URL, '/'.join(map(str, parts)))}"
 

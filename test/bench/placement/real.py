@@ -6,7 +6,7 @@ import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from harness.controllers import ControllerManager
 from harness.kubelet import Kubelet
 from harness.nodes import GPU
 
+from . import claims
 from .replay import Placements, replay
 from .results import (
     FOLLOWED,
@@ -46,29 +47,36 @@ class RealScheduler:
     plane: ControlPlane | None = None  # To empty and reuse, in place of a new one for each run.
 
     def run(self, workload: Workload, policy: str, warm_up: float) -> Figures:
-        pods = [_manifest(job, index, policy) for index, job in enumerate(workload.jobs)]
-        resources = {job.resource for job in workload.jobs}
-        with self._scheduling(workload.nodes, policy, resources) as (plane, slicewise):
-            started = time.monotonic()
-            placements = replay(plane.api, workload.jobs, pods, self.burst)
-            seconds = time.monotonic() - started
+        jobs = workload.jobs
+        pods = [workload.asking(_manifest(job, index, policy)) for index, job in enumerate(jobs)]
+        resources = {job.resource for job in jobs}
+        with self._scheduling(workload.cluster(), policy, resources) as (plane, slicewise):
+            with ExitStack() as stack:
+                if workload.through_dra:  # It makes each pod's claim.
+                    stack.enter_context(ControllerManager(plane.directory, plane))
+                started = time.monotonic()
+                placements = replay(plane.api, jobs, pods, self.burst)
+                seconds = time.monotonic() - started
             choices = _choices(slicewise)
         return {**measure(workload, placements, warm_up), **choices, SECONDS: seconds}
 
     def run_day(self, day: Day, seed: int, policy: str) -> Figures:
-        with self._scheduling(day.nodes(seed), policy, {GPU}) as (plane, slicewise):
+        gates = claims.FEATURE_GATES if day.through_dra else ()
+        with self._scheduling(day.cluster(seed), policy, {GPU}, gates) as (plane, slicewise):
             with ControllerManager(plane.directory, plane), Kubelet(plane.api):
                 return {**day.play(Cluster(plane.api), seed), **_choices(slicewise)}
 
     @contextmanager
     def _scheduling(
-        self, nodes: list[Json], policy: str, gpu_resources: set[str]
+        self, objects: list[Json], policy: str, gpu_resources: set[str], gates: Sequence[str] = ()
     ) -> Iterator[tuple[ControlPlane, Slicewise | None]]:
         with ExitStack() as stack:
             directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-            plane = self.plane or stack.enter_context(ControlPlane(directory, _APISERVER_FLAGS))
+            plane = self.plane or stack.enter_context(
+                ControlPlane(directory, _APISERVER_FLAGS, feature_gates=gates)
+            )
             Cluster(plane.api).reset()
-            Cluster(plane.api).create(*nodes)
+            Cluster(plane.api).create(*objects)
 
             slicewise = None
             if policy == "slicewise":

@@ -82,6 +82,10 @@ def fill_multigpu50(trace: Trace, rng: Random) -> Workload:
     return _filled(trace.machines, _jobs(trace.multigpu50), rng)
 
 
+def fill_multigpu50_dra(trace: Trace, rng: Random) -> Workload:
+    return replace(fill_multigpu50(trace, rng), through_dra=True)
+
+
 def churn_default(trace: Trace, rng: Random) -> Workload:
     return _churned(trace.machines, _jobs(trace.default), rng)
 
@@ -207,6 +211,7 @@ SCENARIOS = {
     for scenario in (
         Scenario("fill-default", fill_default),
         Scenario("fill-multigpu50", fill_multigpu50),
+        Scenario("fill-multigpu50-dra", fill_multigpu50_dra),
         Scenario("churn-default", churn_default, WARM_UP),
         Scenario("churn-multigpu50", churn_multigpu50, WARM_UP),
         Scenario("mixed", mixed, has_modes=True),

@@ -35,10 +35,12 @@ POLICIES = ("stock", "tuned", "best-fit", "fgd", "pooled", "slicewise")
 
 _PATIENCE = 900  # seconds
 _GENERATORS = (
+    "bench/placement/claims.py",
     "bench/placement/scenarios.py",
     "bench/placement/simulator.py",
     "bench/placement/sizing.py",
     "bench/placement/workload.py",
+    "harness/dra.py",
     "harness/nodes.py",
     "harness/pods.py",
 )
@@ -76,7 +78,7 @@ class Simulator:
         """A workload file cannot express a day's changes, so the day must have none."""
         nodes, pods = self._files(f"{day.name}-{seed}")
         workloads = day.workloads(seed)
-        _write_list(nodes, day.nodes(seed))
+        _write_list(nodes, day.cluster(seed))
         _write_list(pods, workloads)
         report = self._simulate(nodes, pods, policies, "--seeds", "1", "--seed", str(seed))
         return {policy["name"]: _day_figures(policy, workloads) for policy in report["policies"]}
@@ -114,8 +116,9 @@ class Simulator:
         nodes, pods = self._files(f"{scenario.name}-{seed}")
         if not pods.exists():
             workload = scenario.workload(self._trace, seed)
-            _write_list(nodes, workload.nodes)
-            _write_list(pods, [_timed(job, index) for index, job in enumerate(workload.jobs)])
+            _write_list(nodes, workload.cluster())
+            timed = (_timed(job, index) for index, job in enumerate(workload.jobs))
+            _write_list(pods, list(map(workload.asking, timed)))
         return nodes, pods
 
 

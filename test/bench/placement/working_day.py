@@ -11,6 +11,7 @@ from harness import Cluster, Json, controllers, node_of
 from harness.fleet import CHAT, EMBEDDING, NOTEBOOK, POOL, SWEEP, TRAINING, TUNING, WEB, Fleet, Kind
 from harness.nodes import GPU, ZONE
 
+from . import claims
 from .results import IN_ONE_ZONE, LARGE_WAITING, ON_PARTS, OTHERS_WAITING, Figures
 
 CHANGES = 40  # In a day with churn.
@@ -62,15 +63,24 @@ class Day:
     name: str
     fleet: Callable[[Random], Fleet]
     changes: int = 0
+    through_dra: bool = False
 
-    def nodes(self, seed: int) -> list[Json]:
-        return list(self.fleet(Random(seed)).nodes())
+    def cluster(self, seed: int) -> list[Json]:
+        """Return all that exists before the first workload."""
+        nodes = self.fleet(Random(seed)).nodes()
+        return claims.offering(nodes) if self.through_dra else list(nodes)
+
+    def _asking(self, workload: Json) -> Json:
+        if self.through_dra:
+            claims.claiming(workload["spec"]["template"])
+        return workload
 
     def workloads(self, seed: int) -> list[Json]:
         """Return those of a day without changes, in order."""
         rng = Random(seed)
         fleet = self.fleet(rng)
-        return [*(workload for _, workload in _Draws(rng).morning()), _last(fleet)]
+        morning = [workload for _, workload in _Draws(rng).morning()]
+        return [self._asking(workload) for workload in (*morning, _last(fleet))]
 
     def play(self, cluster: Cluster, seed: int) -> Figures:
         """Each step waits until the one before is decided. No draw depends on an outcome."""
@@ -79,26 +89,27 @@ class Day:
         draws = _Draws(rng)
         workloads = draws.morning()
         for _, workload in workloads:
-            controllers.run(cluster, workload)
+            controllers.run(cluster, self._asking(workload))
         for _ in range(self.changes):
             index = rng.randrange(len(workloads))
             kind, workload = workloads[index]
             if workload["kind"] != "Deployment":
                 controllers.remove(cluster, workload)
                 workloads[index] = kind, draws.workload(kind)
-                controllers.run(cluster, workloads[index][1])
+                controllers.run(cluster, self._asking(workloads[index][1]))
             else:
                 controllers.roll(cluster, workload)
                 controllers.scale(cluster, workload, rng.randint(2, max(_DAY[kind][1])))
-        last = _last(fleet)
+        last = self._asking(_last(fleet))
         controllers.run(cluster, last)
         return _measure(cluster, [last, *(workload for _, workload in workloads)])
 
 
 def gpus_of(workload: Json) -> int:
     """Return what each of its pods asks for."""
-    (container,) = workload["spec"]["template"]["spec"]["containers"]
-    return int(container["resources"]["limits"].get(GPU, 0))
+    template = workload["spec"]["template"]
+    (container,) = template["spec"]["containers"]
+    return int(container["resources"]["limits"].get(GPU, 0)) + claims.gpus_claimed(template)
 
 
 def _measure(cluster: Cluster, workloads: list[Json]) -> Figures:
@@ -123,5 +134,6 @@ DAYS = {
         Day("working-day", _usual_fleet),
         Day("working-day-churn", _usual_fleet, CHANGES),
         Day("working-day-fleets", _drawn_fleet),
+        Day("working-day-dra", _usual_fleet, through_dra=True),
     )
 }

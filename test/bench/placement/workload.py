@@ -11,6 +11,8 @@ from harness import Json, pod
 from harness.nodes import GPU, tainted
 from harness.pods import tolerating
 
+from . import claims
+
 MODEL_LABEL = "nvidia.com/gpu.product"
 ONLY_WHOLE = "whole"
 ANY_MODE = "whole,mig,time-sliced"
@@ -48,12 +50,20 @@ class Job:
 class Workload:
     nodes: list[Json]
     jobs: list[Job]  # In order of arrival.
+    through_dra: bool = False
 
     def __post_init__(self) -> None:
         """As in most clusters, the nodes have the GPU taint. Every job tolerates it."""
         for node in self.nodes:
             if "spec" not in node:
                 tainted(node)
+
+    def cluster(self) -> list[Json]:
+        """Return all that exists before the first pod."""
+        return claims.offering(self.nodes) if self.through_dra else self.nodes
+
+    def asking(self, pod: Json) -> Json:
+        return claims.claiming(pod) if self.through_dra else pod
 
 
 def fill(
