@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import HarnessError
 
-from . import footprint, inputs, latency, sampling, scaling, stalls, throughput
+from . import dra, footprint, inputs, latency, sampling, scaling, stalls, throughput
 from .session import Session
 from .stage import say
 
@@ -31,6 +31,7 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "rebalance": scaling.rebalance,
     "inputs": inputs.inputs,
     "growth": footprint.growth,
+    "dra": dra.dra,
     "scheduler": throughput.scheduler,
     "sampling": sampling.sampling,
 }

@@ -22,7 +22,7 @@ def sync(session: Session) -> None:
     session.report.compare("first sync", figure, beside, stage.sync_seconds / seconds)
 
 
-def _mib_after_readers(stage: Stage) -> float:
+def mib_after_readers(stage: Stage) -> float:
     """Readers share a snapshot of the cache, which stays in memory."""
     (waiting,) = stage.add_waiting([pod("explained", 1)])
     stage.read("/metrics", f"/api/explain?pod={waiting}")
@@ -34,7 +34,7 @@ def memory(session: Session) -> None:
     table = session.report.table(f"Memory with {PODS_PER_NODE * stage.nodes:,} pods", "When", "MiB")
     for when, mib in (
         ("Peak in the first list", stage.sync_peak_mib),
-        ("Resident after a scrape and an explain", _mib_after_readers(stage)),
+        ("Resident after a scrape and an explain", mib_after_readers(stage)),
         ("Peak in a relist", stage.relist_peak_mib()),
     ):
         table.rows.append([when, f"{mib:.1f}"])
@@ -62,7 +62,7 @@ def _measure_size(session: Session, nodes: int) -> _Size:
     rounds, events = math.ceil(session.rounds / 5), math.ceil(session.events / 50)
     with ExitStack() as stack:
         stage = Stage(stack, session.directory, nodes)
-        resident_mib = _mib_after_readers(stage)
+        resident_mib = mib_after_readers(stage)
         median_ms = percentile_ms(stage.load(rounds, alone=True), 50)
         pod_cpu_ms = stage.cpu_ms_a_pod(rounds)
         before = stage.cpu_seconds()

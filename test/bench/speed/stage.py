@@ -53,8 +53,11 @@ class Sample:
 
 
 class FakeApiServer:
-    def __init__(self, directory: Path, nodes: int) -> None:
+    """`cluster` is "mixed", or "plugin" or "dra" for nodes that all have eight whole cards."""
+
+    def __init__(self, directory: Path, nodes: int, cluster: str = "mixed") -> None:
         self.nodes = nodes
+        self.cluster_flags = [f"-nodes={nodes}", f"-cluster={cluster}"]
         self.port, self.control_port = free_port(), free_port()
         self.kubeconfig = directory / f"kubeconfig-{self.port}"
         self._directory = directory
@@ -72,7 +75,7 @@ class FakeApiServer:
         }
         self.kubeconfig.write_text(json.dumps(kubeconfig))
         pair = self._authority.server()
-        flags = [f"-port={self.port}", f"-control={self.control_port}", f"-nodes={self.nodes}"]
+        flags = [f"-port={self.port}", f"-control={self.control_port}", *self.cluster_flags]
         flags += [f"-certificate={pair.certificate}", f"-key={pair.key}"]
         with serving(self._directory, [rig(), "apiserver", *flags], self.port, self.control_port):
             yield self
@@ -127,10 +130,17 @@ class FakeApiServer:
 class Stage:
     """Starts everything, to be stopped by `stack`, and returns once slicewise is synced."""
 
-    def __init__(self, stack: ExitStack, directory: Path, nodes: int, *flags: str | Path) -> None:
+    def __init__(
+        self,
+        stack: ExitStack,
+        directory: Path,
+        nodes: int,
+        *flags: str | Path,
+        cluster: str = "mixed",
+    ) -> None:
         self.nodes = nodes
         self.directory = directory
-        self.api = stack.enter_context(FakeApiServer(directory, nodes).running())
+        self.api = stack.enter_context(FakeApiServer(directory, nodes, cluster).running())
         self._empty_port = stack.enter_context(empty_extender(directory))
         self._echo_port = stack.enter_context(echo(directory))
         self._pods_offered = 0
@@ -229,7 +239,7 @@ class Stage:
 
     def _load_command(self, rounds: int, warm_up: int, objects: int = 0) -> list[str | Path]:
         flags = [f"-slicewise={self.slicewise.port}", f"-control={self.api.control_port}"]
-        flags += [f"-nodes={self.nodes}", f"-offered={objects or self.nodes}"]
+        flags += [*self.api.cluster_flags, f"-offered={objects or self.nodes}"]
         flags += [f"-objects={objects > 0}", f"-first={self._pods_offered}"]
         return [rig(), "load", *flags, f"-warm-up={warm_up}", f"-rounds={rounds}"]
 

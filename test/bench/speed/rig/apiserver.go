@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -65,11 +66,21 @@ func (s *apiServer) list(w http.ResponseWriter, r *http.Request, kind string) {
 	case "Pod":
 		pods, total = s.page(start, limit)
 		count = len(pods)
+	case "ResourceClaim":
+		if throughDRA { // Its pages are those of the pods, and so are not full.
+			pods, total = s.page(start, limit)
+			pods = slices.DeleteFunc(pods, func(p pod) bool { return !p.hasClaim() })
+			count = len(pods)
+		}
 	case "Node":
 		count, total = min(limit, s.nodes-start), s.nodes
+	default:
+		total = draCount(kind, s.nodes)
+		count = min(limit, total-start)
 	}
 	text := make([]byte, 0, 2*writeBytes)
-	text = fmt.Appendf(text, `{"kind":"%sList","apiVersion":"v1","metadata":{"resourceVersion":"%d"`, kind, version)
+	text = fmt.Appendf(text, `{"kind":"%sList","apiVersion":"%s",`, kind, apiVersionOf(kind))
+	text = fmt.Appendf(text, `"metadata":{"resourceVersion":"%d"`, version)
 	if next := start + limit; next < total {
 		text = fmt.Appendf(text, `,"continue":"%d-%d"`, version, next)
 	}
@@ -78,10 +89,15 @@ func (s *apiServer) list(w http.ResponseWriter, r *http.Request, kind string) {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		if kind == "Pod" {
+		switch kind {
+		case "Pod":
 			text = appendPod(text, pods[i], withoutKind, version)
-		} else {
+		case "ResourceClaim":
+			text = appendClaim(text, pods[i], withoutKind, version)
+		case "Node":
 			text = appendNode(text, start+i, withoutKind, version)
+		default:
+			text = appendDRAItem(text, kind, start+i, version)
 		}
 		text = writeIfFull(w, text)
 	}
@@ -100,7 +116,9 @@ func appendEvent(text []byte, e event, version int) []byte {
 	text = append(append(append(text, `{"type":"`...), e.change...), `","object":`...)
 	if e.text != nil {
 		text = append(text, bytes.Replace(e.text, []byte("@version@"), []byte(strconv.Itoa(version)), 1)...)
-	} else if e.isNode {
+	} else if e.kind == "ResourceClaim" {
+		text = appendClaim(text, e.pod, withKind, version)
+	} else if e.kind == "Node" {
 		text = appendNode(text, e.pod.node, withKind, version)
 	} else {
 		text = appendPod(text, e.pod, withKind, version)
@@ -126,7 +144,7 @@ func (s *apiServer) watch(w http.ResponseWriter, r *http.Request, kind string) {
 			events, more = events[:eventsAtOnce], backlog
 		}
 		for _, e := range events {
-			if version++; kind == "Node" && e.isNode || kind == "Pod" && !e.isNode {
+			if version++; kind == e.kind {
 				text = writeIfFull(w, appendEvent(text, e, version))
 			}
 		}
@@ -193,6 +211,9 @@ func (s *apiServer) controls() http.Handler {
 		must(0, json.NewDecoder(r.Body).Decode(&pods))
 		s.add(pods)
 	})
+	mux.HandleFunc("POST /claim", func(w http.ResponseWriter, r *http.Request) {
+		s.claim(arrival(intParameter(r, "arrival", 0)))
+	})
 	mux.HandleFunc("POST /bind", func(w http.ResponseWriter, r *http.Request) {
 		s.bind(arrival(intParameter(r, "arrival", 0)), intParameter(r, "node", unbound))
 	})
@@ -205,6 +226,7 @@ func runAPIServer(flags *flag.FlagSet, arguments []string) error {
 	nodes := flags.Int("nodes", 0, "the cluster's size")
 	certificate := flags.String("certificate", "", "a PEM file")
 	key := flags.String("key", "", "a PEM file")
+	addClusterFlag(flags)
 	flags.Parse(arguments)
 
 	s := &apiServer{history: newHistory(*nodes)}
@@ -219,6 +241,12 @@ func runAPIServer(flags *flag.FlagSet, arguments []string) error {
 	http.Handle("GET /api/v1/persistentvolumes", s.serveCollection("PersistentVolume"))
 	http.Handle("GET /api/v1/persistentvolumeclaims", s.serveCollection("PersistentVolumeClaim"))
 	http.Handle("GET /apis/batch/v1/jobs", s.serveCollection("Job"))
+	for resource, kind := range map[string]string{
+		"deviceclasses": "DeviceClass", "resourceclaims": "ResourceClaim",
+		"resourceclaimtemplates": "ResourceClaimTemplate", "resourceslices": "ResourceSlice",
+	} {
+		http.Handle("GET /apis/"+draVersion+"/"+resource, s.serveCollection(kind))
+	}
 	failed := make(chan error)
 	go func() { failed <- http.ListenAndServeTLS(loopback(*port), *certificate, *key, nil) }()
 	go func() { failed <- http.ListenAndServe(loopback(*control), s.controls()) }()

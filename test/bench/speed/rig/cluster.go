@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"math/rand"
+	"strings"
 	"sync"
 )
 
@@ -77,6 +78,9 @@ var nodeTypes = []nodeType{
 }
 
 func typeOfNode(index int) int {
+	if uniform {
+		return 0
+	}
 	draw := int(scramble(index) % 100)
 	for kind := 0; ; kind++ {
 		if draw -= nodeTypes[kind].percent; draw < 0 {
@@ -140,6 +144,7 @@ var shapes, shapesFor = func() (all []shape, byRole [roleCount][]int) {
 
 type pod struct {
 	id, shape, node int
+	cards           uint8 // Only a pod with a claim has any.
 }
 
 // populate gives each node its daemons, GPU pods up to a random load, and CPU-only pods.
@@ -159,7 +164,7 @@ func populate(nodes int) []pod {
 			chosen = append(chosen, pick(random, shapesFor[cpuOnly]...))
 		}
 		for _, number := range chosen {
-			pods = append(pods, pod{len(pods), number, node})
+			pods = append(pods, pod{id: len(pods), shape: number, node: node})
 		}
 	}
 	// A list is in the order of names, which has nothing to do with nodes.
@@ -172,17 +177,20 @@ func successor(random *rand.Rand, old pod, id int) pod {
 	was := &shapes[old.shape]
 	for was.role != daemon {
 		if number := pick(random, shapesFor[was.role]...); shapes[number].Units == was.Units {
-			return pod{id, number, old.node}
+			return pod{id, number, old.node, old.cards}
 		}
 	}
-	return pod{id, old.shape, old.node}
+	return pod{id, old.shape, old.node, old.cards}
 }
 
 // arrival is a pod to schedule, of any shape but a daemon's.
 func arrival(number int) pod {
 	daemons := shapesOfRole[daemon]
 	shape := daemons + int(scramble(number)%uint64(len(shapes)-daemons))
-	return pod{firstArrival + number, shape, unbound}
+	if whole := shapesFor[wholeGPUs]; uniform {
+		shape = whole[shape%len(whole)]
+	}
+	return pod{id: firstArrival + number, shape: shape, node: unbound}
 }
 
 type stencilSet struct {
@@ -206,7 +214,15 @@ func appendOpening(text []byte, kind string, hasKind bool) []byte {
 	if !hasKind {
 		return append(text, '{')
 	}
-	return append(append(append(text, `{"kind":"`...), kind...), `","apiVersion":"v1",`...)
+	text = append(append(append(text, `{"kind":"`...), kind...), `","apiVersion":"`...)
+	return append(append(text, apiVersionOf(kind)...), `",`...)
+}
+
+func apiVersionOf(kind string) string {
+	if strings.HasPrefix(kind, "Resource") || kind == "DeviceClass" {
+		return draVersion
+	}
+	return "v1"
 }
 
 func appendNode(text []byte, index int, hasKind bool, version int) []byte {
@@ -214,14 +230,18 @@ func appendNode(text []byte, index int, hasKind bool, version int) []byte {
 	return stencils().nodes[typeOfNode(index)].appendTo(appendOpening(text, "Node", hasKind), who)
 }
 
-func appendPod(text []byte, p pod, hasKind bool, version int) []byte {
-	who := identity{id: p.id, node: p.node, owner: 1 + p.shape*ownersPerType, version: version}
+func (p pod) identity(version int) identity {
+	who := identity{p.id, p.node, 1 + p.shape*ownersPerType, version, p.cards}
 	if shapes[p.shape].role != daemon {
 		who.owner += p.id % ownersPerType
 	}
+	return who
+}
+
+func appendPod(text []byte, p pod, hasKind bool, version int) []byte {
 	set := stencils().running
 	if p.node == unbound {
 		set = stencils().pending
 	}
-	return set[p.shape].appendTo(appendOpening(text, "Pod", hasKind), who)
+	return set[p.shape].appendTo(appendOpening(text, "Pod", hasKind), p.identity(version))
 }

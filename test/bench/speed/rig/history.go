@@ -13,7 +13,7 @@ const arrivalsKept = 50
 
 type event struct {
 	change string
-	isNode bool // Then only pod.node counts.
+	kind   string // Of a Node, only pod.node counts. A ResourceClaim is the pod's.
 	pod    pod
 	text   []byte // A pod that the benchmark wrote, with @version@ to fill in.
 }
@@ -24,6 +24,7 @@ type history struct {
 	nodes    int
 	pods     []pod
 	arrivals []pod
+	used     []uint8 // the cards that claims hold on each node
 	events   []event
 	nextID   int
 	random   *rand.Rand
@@ -31,9 +32,14 @@ type history struct {
 }
 
 func newHistory(nodes int) *history {
-	pods := populate(nodes)
+	pods, used := populate(nodes), make([]uint8, nodes)
+	for i, p := range pods {
+		if p.hasClaim() {
+			pods[i].cards = takeCards(&used[p.node], shapes[p.shape].Units)
+		}
+	}
 	return &history{
-		nodes: nodes, pods: pods, nextID: len(pods),
+		nodes: nodes, pods: pods, used: used, nextID: len(pods),
 		random: rand.New(rand.NewSource(3)), grown: make(chan struct{}),
 	}
 }
@@ -63,6 +69,17 @@ func (h *history) page(start, limit int) ([]pod, int) {
 	return page, len(h.pods)
 }
 
+func (h *history) record(change, kind string, p pod) {
+	if kind != "ResourceClaim" || p.hasClaim() {
+		h.events = append(h.events, event{change: change, kind: kind, pod: p})
+	}
+}
+
+func (h *history) remove(p pod) {
+	h.record("DELETED", "Pod", p)
+	h.record("DELETED", "ResourceClaim", p)
+}
+
 func (h *history) announce() {
 	close(h.grown)
 	h.grown = make(chan struct{})
@@ -76,14 +93,16 @@ func (h *history) churn(count int) {
 		p := &h.pods[h.random.Intn(len(h.pods))]
 		switch draw := h.random.Intn(100); {
 		case draw < 3:
-			h.events = append(h.events, event{change: "MODIFIED", isNode: true, pod: *p})
+			h.record("MODIFIED", "Node", *p)
 		case draw < 36 && len(h.events)+2 <= end:
 			old := *p
 			*p = successor(h.random, old, h.nextID)
 			h.nextID++
-			h.events = append(h.events, event{change: "DELETED", pod: old}, event{change: "ADDED", pod: *p})
+			h.remove(old)
+			h.record("ADDED", "ResourceClaim", *p)
+			h.record("ADDED", "Pod", *p)
 		default:
-			h.events = append(h.events, event{change: "MODIFIED", pod: *p})
+			h.record("MODIFIED", "Pod", *p)
 		}
 	}
 	h.announce()
@@ -94,8 +113,16 @@ func (h *history) add(pods []json.RawMessage) {
 	h.Lock()
 	defer h.Unlock()
 	for _, text := range pods {
-		h.events = append(h.events, event{change: "ADDED", text: text})
+		h.events = append(h.events, event{change: "ADDED", kind: "Pod", text: text})
 	}
+	h.announce()
+}
+
+// claim shows the claim of a pod that is about to be scheduled, if it has one.
+func (h *history) claim(p pod) {
+	h.Lock()
+	defer h.Unlock()
+	h.record("ADDED", "ResourceClaim", p)
 	h.announce()
 }
 
@@ -103,15 +130,23 @@ func (h *history) add(pods []json.RawMessage) {
 func (h *history) bind(p pod, node int) {
 	h.Lock()
 	defer h.Unlock()
-	h.events = append(h.events, event{change: "ADDED", pod: p})
+	h.record("ADDED", "Pod", p)
+	if node != unbound && p.hasClaim() {
+		if p.cards = takeCards(&h.used[node], shapes[p.shape].Units); p.cards == 0 {
+			panic("slicewise chose a node with too few free cards")
+		}
+	}
 	if p.node = node; node == unbound {
-		h.events = append(h.events, event{change: "DELETED", pod: p})
+		h.remove(p)
 	} else {
-		h.events = append(h.events, event{change: "MODIFIED", pod: p})
+		h.record("MODIFIED", "ResourceClaim", p)
+		h.record("MODIFIED", "Pod", p)
 		h.arrivals = append(h.arrivals, p)
 	}
 	if len(h.arrivals) > arrivalsKept {
-		h.events = append(h.events, event{change: "DELETED", pod: h.arrivals[0]})
+		oldest := h.arrivals[0]
+		h.remove(oldest)
+		h.used[oldest.node] &^= oldest.cards
 		h.arrivals = h.arrivals[1:]
 	}
 	h.announce()

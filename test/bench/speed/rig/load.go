@@ -23,7 +23,7 @@ import (
 const (
 	checkEvery = 50 // Decoding every reply would take longer than all the calls.
 	patience   = time.Minute
-	bindTime   = time.Millisecond // left for slicewise to take in a binding, at nobody's cost
+	eventTime  = time.Millisecond // left for slicewise to take in a claim or a binding, at nobody's cost
 )
 
 type server struct {
@@ -128,6 +128,11 @@ type load struct {
 }
 
 func (l *load) offer(number int, checks bool) error {
+	if uniform { // Without DRA too, so that both pause alike.
+		if err := l.order(fmt.Sprintf("/claim?arrival=%d", number)); err != nil {
+			return err
+		}
+	}
 	random := rand.New(rand.NewSource(int64(number)))
 	l.body = appendRequest(l.body[:0], arrival(number), random.Perm(l.nodes)[:l.offered], l.asObjects)
 
@@ -154,8 +159,12 @@ func (l *load) bind(number int) error {
 	if node != unbound {
 		l.placed++
 	}
-	defer time.Sleep(bindTime)
-	return l.control.post(fmt.Sprintf("/bind?arrival=%d&node=%d", number, node), nil, &l.control.verdict)
+	return l.order(fmt.Sprintf("/bind?arrival=%d&node=%d", number, node))
+}
+
+func (l *load) order(path string) error {
+	defer time.Sleep(eventTime)
+	return l.control.post(path, nil, &l.control.verdict)
 }
 
 func attend(stopped *atomic.Bool) {
@@ -177,6 +186,7 @@ func runLoad(flags *flag.FlagSet, arguments []string) error {
 	flags.IntVar(&l.nodes, "nodes", 0, "the cluster's size")
 	flags.IntVar(&l.offered, "offered", 0, "nodes in each request")
 	flags.BoolVar(&l.asObjects, "objects", false, "send Node objects, not names")
+	addClusterFlag(flags)
 	flags.Parse(arguments)
 
 	l.slicewise, l.control = dial("slicewise", *slicewise), dial("control", *control)

@@ -8,6 +8,7 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,6 +22,8 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"list":   func(items ...string) []string { return items },
 	"times":  func(count int) []struct{} { return make([]struct{}, count) },
 	"digest": func(seed any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, seed))) },
+
+	"throughDRA": func() bool { return throughDRA },
 }).ParseFS(templateFiles, "*.tmpl"))
 
 var blankPattern = regexp.MustCompile(`@[a-z]+@`)
@@ -34,6 +37,7 @@ type stencil struct {
 // What sets one object apart from the others of its stencil.
 type identity struct {
 	id, node, owner, version int
+	cards                    uint8
 }
 
 func must[T any](value T, err error) T {
@@ -63,6 +67,11 @@ func (s *stencil) appendTo(text []byte, who identity) []byte {
 			text = strconv.AppendInt(text, int64(who.id), 36)
 		case "@uid@":
 			text = appendUID(text, who.id)
+		case "@claim@":
+			text = appendUID(text, claimIDs+who.id)
+		case "@card@":
+			text = strconv.AppendInt(text, int64(bits.TrailingZeros8(who.cards)), 10)
+			who.cards &= who.cards - 1
 		case "@owner@":
 			text = appendUID(text, -who.owner)
 		case "@group@":
