@@ -7,8 +7,6 @@
 #include "decode/dump.h"
 #include "versions.h"
 
-#define DRA_GROUP "/apis/resource.k8s.io"
-
 struct collections {
     struct kube_collection items[FEED_COUNT];
     enum cache_feed count;
@@ -34,7 +32,7 @@ static const struct {
     [FEED_CLAIM_TEMPLATES] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_GROUP},
 };
 
-static const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
+const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
 
 static void describe_collections(struct collections *all, const struct config *config)
 {

@@ -20,6 +20,13 @@ void skip(struct check *check, const char *reason, const char *enable);
 /* Skips the check, and returns true, if the topic is not known. */
 bool lacks(struct check *check, const struct facts *facts, enum topic topic);
 
+/* DRA offers GPUs on it, and no device plugin does. */
+bool has_only_dra_gpus(const struct node_info *node);
+
+/* Of slicewise's service accounts, or of the caller if none was seen. `rights` says if the API
+ * server cannot be asked. */
+void review_dra_rights(struct check *check, const struct facts *facts);
+
 typedef void check_function(struct check *check, const struct facts *facts);
 
 check_function check_rights;

@@ -18,6 +18,8 @@ enum topic {
     TOPIC_INSTALLED_CONFIGS,
     TOPIC_DEPLOYMENTS,
     TOPIC_RESOURCE_SLICES,
+    TOPIC_DEVICE_CLASSES,
+    TOPIC_RESOURCE_CLAIMS,
     TOPIC_AUTOSCALER_STATUS,
     TOPIC_LEASES,
     TOPIC_COUNT,
@@ -57,6 +59,7 @@ struct facts {
     int64_t now;                    /* seconds since the epoch */
     struct setup *setups;
     const char *api_version; /* NULL if unknown */
+    bool serves_dra;         /* false for a snapshot */
 
     struct sighting *config_maps;        /* namespace/name, and JSON; any might be the plugin's */
     struct sighting *installed_configs;  /* ConfigMap, and the text of slicewise.yaml */

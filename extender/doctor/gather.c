@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/http_status.h"
+#include "cache/cache.h"
 #include "decode/decode.h"
 #include "decode/dump.h"
 #include "kube/informer.h"
@@ -24,6 +25,8 @@ static const struct {
     [TOPIC_DEPLOYMENTS] = {"Deployment", "deployments",
                            " in slicewise's namespace, and name that with -n"},
     [TOPIC_RESOURCE_SLICES] = {"ResourceSlice", "resourceslices", ""},
+    [TOPIC_DEVICE_CLASSES] = {"DeviceClass", "deviceclasses", ""},
+    [TOPIC_RESOURCE_CLAIMS] = {"ResourceClaim", "resourceclaims", " in all namespaces"},
     [TOPIC_AUTOSCALER_STATUS] = {"ConfigMap", "configmaps", " in kube-system"},
     [TOPIC_LEASES] = {"Lease", "leases", " in slicewise's namespace"},
 };
@@ -197,8 +200,9 @@ static bool list(struct facts *facts, enum topic topic, const char *path, const 
                                              (size_t)facts->config->limits.object_bytes};
     struct error error;
 
+    collection.versions = same_text(path, DRA_GROUP) ? dra_versions : NULL;
     int status = kube_list(facts->request->client, &collection, &sink, &error);
-    bool is_absent = status == HTTP_NOT_FOUND && topic == TOPIC_RESOURCE_SLICES;
+    bool is_absent = status == HTTP_NOT_FOUND && collection.versions;
     if (status != HTTP_OK && !is_absent) {
         leave_gap(facts, topic, status, &error);
     }
@@ -248,17 +252,20 @@ static void list_config_map(struct facts *facts, enum topic topic, const char *n
          arena_printf(facts->arena, "metadata.name=%s", name));
 }
 
-static void list_resource_slices(struct facts *facts)
+/* Only discovery tells: a list is forbidden to those without the right, whether served or not. */
+static void list_dra_objects(struct facts *facts)
 {
-    static const char *const versions[] = {"v1", "v1beta2", "v1beta1", "v1alpha3", NULL};
+    struct kube_request request = {.path = DRA_GROUP};
+    struct buffer reply = {.limit = REPLY_LIMIT_BYTES};
+    struct error error;
 
-    for (const char *const *version = versions; *version; version++) {
-        const char *path =
-            arena_printf(facts->arena, "/apis/resource.k8s.io/%s/resourceslices", *version);
-
-        if (list(facts, TOPIC_RESOURCE_SLICES, path, NULL)) {
-            return;
-        }
+    facts->serves_dra =
+        kube_send(facts->request->client, &request, &reply, &error) != HTTP_NOT_FOUND &&
+        list(facts, TOPIC_RESOURCE_SLICES, DRA_GROUP, NULL);
+    buffer_free(&reply);
+    if (facts->serves_dra) {
+        list(facts, TOPIC_DEVICE_CLASSES, DRA_GROUP, NULL);
+        list(facts, TOPIC_RESOURCE_CLAIMS, DRA_GROUP, NULL);
     }
 }
 
@@ -292,9 +299,9 @@ static bool read_cluster(struct facts *facts, struct error *error)
                         config->plugin_config_map);
     }
     list_config_map(facts, TOPIC_AUTOSCALER_STATUS, "kube-system", "cluster-autoscaler-status");
+    list_dra_objects(facts);
     list(facts, TOPIC_NODES, "/api/v1/nodes", NULL);
     list(facts, TOPIC_PODS, "/api/v1/pods", POD_FIELD_SELECTOR);
-    list_resource_slices(facts);
     return true;
 }
 
@@ -340,6 +347,7 @@ bool facts_gather(struct facts *facts, struct error *error)
         return false;
     }
     facts->now = facts->request->client ? time(NULL) : facts->cluster->now;
+    store_set_config(facts->store, facts->config); /* A snapshot may have claims after pods. */
     adopt_plugin_config(facts);
     list_pods(facts);
     read_setups(facts);

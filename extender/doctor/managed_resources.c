@@ -71,8 +71,10 @@ void check_managed_resources(struct check *check, const struct facts *facts)
         review_ignored_resources(check, facts, setup);
         FOR_EACH_NODE(node, facts->cluster) {
             for (size_t i = 0; i < node->pool_count; i++) {
-                review_resource(check, facts, setup, node->pools[i].resource);
-                reviewed++;
+                if (!node->pools[i].takes_only_claims) {
+                    review_resource(check, facts, setup, node->pools[i].resource);
+                    reviewed++;
+                }
             }
         }
     }

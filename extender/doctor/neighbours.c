@@ -56,34 +56,6 @@ void check_other_schedulers(struct check *check, const struct facts *facts)
     }
 }
 
-void check_dra(struct check *check, const struct facts *facts)
-{
-    if (lacks(check, facts, TOPIC_RESOURCE_SLICES)) {
-        return;
-    }
-    for (const struct sighting *slice = facts->gpu_slices; slice; slice = slice->next) {
-        const struct node_info *node = snapshot_find_node(facts->cluster, slice->where);
-
-        if (node && node->pool_count > 0) {
-            add_error(check, "dra_and_plugin", slice->where,
-                      say(check,
-                          "both the DRA driver %s and a device plugin offer GPUs, so one card may "
-                          "be given twice",
-                          slice->what),
-                      "run only one on each node; the label "
-                      "nvidia.com/gpu.deploy.device-plugin=false stops the plugin");
-        } else {
-            add_warning(
-                check, "dra_devices", slice->where,
-                say(check, "the DRA driver %s offers GPUs that slicewise does not count",
-                    slice->what),
-                "taint these nodes, as they look free of GPUs and draw CPU-only pods; or move them "
-                "to the device plugin");
-        }
-    }
-    pass(check, "no DRA driver offers GPUs");
-}
-
 void check_autoscaler(struct check *check, const struct facts *facts)
 {
     const char *fix =

@@ -166,6 +166,7 @@ static void conclude_nodes(struct check *check, size_t gpu_nodes, size_t labelle
 void check_nodes(struct check *check, const struct facts *facts)
 {
     size_t gpu_nodes = 0;
+    size_t dra_nodes = 0;
     size_t labelled = 0;
 
     if (lacks(check, facts, TOPIC_NODES)) {
@@ -174,11 +175,19 @@ void check_nodes(struct check *check, const struct facts *facts)
     FOR_EACH_NODE(node, facts->cluster) {
         examine_state(check, facts, node);
         examine_rejections(check, facts, node);
+        if (has_only_dra_gpus(node)) {
+            dra_nodes++;
+            continue;
+        }
         for (size_t i = 0; i < node->pool_count; i++) {
             examine_pool(check, facts, node, &node->pools[i]);
         }
         gpu_nodes += node->pool_count > 0;
         labelled += has_count_labels(check, node);
+    }
+    if (gpu_nodes == 0 && dra_nodes > 0) {
+        pass(check, "all GPUs come through DRA, which needs no labels");
+        return;
     }
     if (gpu_nodes == 0 && !check->findings) {
         add_warning(
@@ -285,7 +294,7 @@ void check_plugin_config(struct check *check, const struct facts *facts)
     FOR_EACH_NODE(node, facts->cluster) {
         const char *key = selected_plugin_key(&node->object->labels, &facts->config->settings);
 
-        if (key) {
+        if (key && !has_only_dra_gpus(node)) {
             compare_node(check, facts, node, key);
             compared += node->pool_count > 0 && is_nvidia_resource(node->pools[0].resource);
         }

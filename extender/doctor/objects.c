@@ -183,6 +183,19 @@ static void take_config_map(struct facts *facts, const cJSON *json)
     cJSON_free(text);
 }
 
+static void take_object(struct facts *facts, enum object_kind kind, const cJSON *json)
+{
+    struct error error;
+    const struct object_meta *object = object_decode(kind, json, &error);
+
+    if (!object) {
+        skip(&error);
+        return;
+    }
+    store_put_object(facts->store, kind, object, 0);
+    counted_release(object);
+}
+
 /* GPU drivers are named as gpu.nvidia.com and gpu.amd.com are. Others publish NICs and the like. */
 static void take_resource_slice(struct facts *facts, const cJSON *json)
 {
@@ -246,6 +259,11 @@ void facts_take(struct facts *facts, const char *kind, const cJSON *object)
         take_config_map(facts, object);
     } else if (same_text(kind, "ResourceSlice")) {
         take_resource_slice(facts, object);
+        take_object(facts, KIND_RESOURCE_SLICE, object);
+    } else if (same_text(kind, "DeviceClass")) {
+        take_object(facts, KIND_DEVICE_CLASS, object);
+    } else if (same_text(kind, "ResourceClaim")) {
+        take_object(facts, KIND_RESOURCE_CLAIM, object);
     } else if (same_text(kind, "Deployment")) {
         take_deployment(facts, object);
     } else if (same_text(kind, "Lease") && facts->request->client) {

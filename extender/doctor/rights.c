@@ -199,6 +199,54 @@ static bool review_accounts(struct check *check, const struct facts *facts,
     return true;
 }
 
+static void review_dra_holder(struct check *check, const struct facts *facts,
+                              const struct sighting *account)
+{
+    static const char *const resources[] = {"deviceclasses", "resourceclaims",
+                                            "resourceclaimtemplates", "resourceslices", NULL};
+    static const char *const verbs[] = {"list", "watch", NULL};
+    const char *who =
+        account ? say(check, "the service account %s/%s lacks", account->where, account->what)
+                : "you lack";
+    struct error error;
+
+    for (const char *const *resource = resources; *resource; resource++) {
+        for (const char *const *verb = verbs; *verb; verb++) {
+            struct right right = {*verb, *resource, "", "", .group = "resource.k8s.io"};
+            const cJSON *status = review(check, facts, account, &right, &error);
+
+            if (!status) {
+                return;
+            }
+            if (!json_is_true(status, "allowed")) {
+                add_warning(
+                    check, "no_dra_right", say(check, "%s %s", *verb, *resource),
+                    say(check, "%s these rights, without which slicewise cannot count DRA's GPUs",
+                        who),
+                    "grant them in the API group resource.k8s.io, as the chart and the manifests "
+                    "do");
+            }
+        }
+    }
+}
+
+void review_dra_rights(struct check *check, const struct facts *facts)
+{
+    const struct sighting *account = NULL;
+
+    if (!facts->extender_accounts) {
+        review_dra_holder(check, facts, NULL);
+    }
+    LL_FOREACH(facts->extender_accounts, account)
+    {
+        review_dra_holder(check, facts, account);
+    }
+    LL_FOREACH(facts->admission_accounts, account)
+    {
+        review_dra_holder(check, facts, account);
+    }
+}
+
 void check_rights(struct check *check, const struct facts *facts)
 {
     /* Where no installation is seen, the caller may be the one to run serve. */

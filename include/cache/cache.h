@@ -32,6 +32,10 @@ enum cache_feed {
     FEED_COUNT,
 };
 
+/* The path and the versions of a kube_collection of DRA's. */
+#define DRA_GROUP "/apis/resource.k8s.io"
+extern const char *const dra_versions[];
+
 struct cache *cache_new(const struct config *config, enum pod_detail detail);
 
 /* Stops the watches first. Takes NULL. */

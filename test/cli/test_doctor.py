@@ -5,7 +5,7 @@ import yaml
 
 from common.diagnosis import Diagnosis
 from common.dumps import dump
-from harness import ROOT, cpu_node, pod, reference, run_slicewise, whole_node
+from harness import ROOT, cpu_node, dra, pod, reference, run_slicewise, whole_node
 
 RECOMMENDED = ROOT / "config/kube-scheduler.yaml"
 GPU = "nvidia.com/gpu"
@@ -22,6 +22,50 @@ def test_nothing_passes_for_want_of_anything_to_compare():
     assert "nodes" not in Diagnosis(*given, stdin=dump(unlabelled)).named("passed")
     without_gpus = Diagnosis(*given, stdin=dump(cpu_node("cpu"), pod("web", node="cpu")))
     assert without_gpus.named("passed") == {"scheduler-config"}
+
+
+def on_dra(*objects, flags=(), scheduler_config=RECOMMENDED):
+    """Diagnose a node whose one card is partitioned on demand, and these objects."""
+    usual = [cpu_node("a", labels=dra.NODE_LABELS), dra.dynamic_mig_slice("a", 1)]
+    usual += [*dra.device_classes(), dra.claim("idle", dra.request())]
+    given = ["--snapshot", "-", "--scheduler-config", scheduler_config, *flags]
+    return Diagnosis(*given, stdin=dump(*usual, *objects))
+
+
+def test_a_dra_cluster_needs_no_labels_and_no_managed_resources():
+    diagnosis = on_dra()
+    assert diagnosis.findings == [] and diagnosis.named("passed") >= {"dra", "nodes"}
+
+
+def test_another_gpu_driver_must_be_in_the_config(tmp_path):
+    drivers = "gpu.amd.com", "nic.example.com", "compute-domain.nvidia.com"
+    others = [cpu_node("b"), *(dra.resource_slice("b", [{"name": "d"}], each) for each in drivers)]
+    (finding,) = on_dra(*others).findings
+    assert (finding["code"], finding["subjects"]) == ("dra_devices", ["b"])
+    assert "gpu.amd.com to draDrivers" in finding["fix"]
+    config = tmp_path / "slicewise.yaml"
+    config.write_text("apiVersion: slicewise/v1\ndraDrivers: [gpu.amd.com]")
+    assert "on 2 nodes" in on_dra(*others, flags=["--config", config]).checks["dra"]["summary"]
+
+
+def test_cards_offered_twice_but_not_a_resource_that_the_plugin_left_behind():
+    nodes = [whole_node("both", 2), cpu_node("moved", resources={GPU: 0})]
+    slices = [dra.resource_slice(name, dra.cards(name, 2)) for name in ("both", "moved")]
+    assert on_dra(*slices, *nodes).subjects("dra") == {"dra_and_plugin": ["both"]}
+
+
+def test_claims_need_an_entry_without_managed_resources(tmp_path):
+    config, path = yaml.safe_load(RECOMMENDED.read_text()), tmp_path / "scheduler.yaml"
+    path.write_text(yaml.safe_dump({**config, "extenders": config["extenders"][:1]}))
+    assert on_dra(scheduler_config=path).subjects("dra") == {"claims_unmanaged": [str(path)]}
+
+
+def test_a_pod_that_claims_a_gpu_under_another_scheduler():
+    claim = dra.claim("gpu", dra.request())
+    stray = dra.claiming(pod("stray", spec={"schedulerName": "other"}), claim)
+    assert on_dra(stray, claim).subjects("other-schedulers") == {
+        "other_scheduler": ["default/stray"]
+    }
 
 
 def test_pods_that_wait_for_a_dead_scheduler_or_extender():

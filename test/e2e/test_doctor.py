@@ -11,7 +11,9 @@ from common.diagnosis import Diagnosis
 from common.dumps import dump
 from harness import (
     ROOT,
+    ControlPlane,
     cpu_node,
+    dra,
     free_port,
     mig_mixed_node,
     pod,
@@ -96,7 +98,8 @@ def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor
     limited = doctor(kubeconfig=minimal)
     assert limited.codes("rights") == {"no_plugin_config_right", "no_wake_right"}
     assert limited.named("passed") == {"nodes", "kubernetes-version"}
-    assert limited.checks["dra"]["summary"] == "you may not list resourceslices"
+    missing = [f"{verb} {resource}" for resource in dra.RESOURCES for verb in ("list", "watch")]
+    assert limited.subjects("dra") == {"no_dra_right": missing}
 
     control_plane.kubectl("create", "serviceaccount", "doctor-nobody", "-n", rbac.NAMESPACE)
     nobody = control_plane.kubeconfig({"token": control_plane.token("doctor-nobody")})
@@ -229,23 +232,20 @@ def test_pods_of_another_scheduler(cluster, doctor):
     }
 
 
-def resource_slice(node, driver):
-    pool = {"name": node, "generation": 1, "resourceSliceCount": 1}
-    return {
-        "apiVersion": "resource.k8s.io/v1",
-        "kind": "ResourceSlice",
-        "metadata": {"name": f"{node}-{driver}"},
-        "spec": {"driver": driver, "nodeName": node, "pool": pool, "devices": [{"name": "d0"}]},
-    }
+def test_dra_is_read_from_the_cluster(cluster, doctor):
+    cluster.create(*reference.nodes(), *dra.device_classes())
+    assert doctor().checks["dra"]["summary"] == "no DRA driver offers GPUs"
+    cluster.create(dra.resource_slice("qcs04", dra.cards("qcs04", 2)))
+    counted = doctor("--scheduler-config", RECOMMENDED)
+    assert "dra" in counted.named("passed") and "on 1 node" in counted.checks["dra"]["summary"]
+    cluster.create(dra.resource_slice("qcs06", dra.cards("qcs06", 2)))
+    assert doctor().subjects("dra") == {"dra_and_plugin": ["qcs06"]}
 
 
-def test_dra_devices(cluster, doctor, temporary):
-    cluster.create(*reference.nodes())
-    temporary(resource_slice("qcs04", "nic.example.com"))
-    assert "dra" in doctor().named("passed")
-    temporary(resource_slice("qcs04", "gpu.nvidia.com"))
-    temporary(resource_slice("qcs06", "gpu.nvidia.com"))
-    assert doctor().subjects("dra") == {"dra_devices": ["qcs04"], "dra_and_plugin": ["qcs06"]}
+def test_no_right_to_dra_is_missed_where_it_is_not_served(running, tmp_path):
+    plane = running(ControlPlane(tmp_path, ["--runtime-config=resource.k8s.io/v1=false"]))
+    minimal = plane.kubeconfig({"token": plane.token(rbac.MINIMAL_READER)})
+    assert "dra" in Diagnosis("--kubeconfig", minimal).named("passed")
 
 
 def test_an_autoscaler(cluster, doctor, schedule_on, temporary):

@@ -117,6 +117,8 @@ def test_the_rights_of_slicewises_own_accounts(running, tmp_path):
     }
     assert "slicewise/slicewise-admission" in finding["message"]
     assert finding["subjects"] == ["list nodes", "list pods", "watch nodes", "watch pods"]
+    (on_dra,) = Diagnosis(*admin).checks["dra"]["findings"]
+    assert on_dra["code"] == "no_dra_right" and "slicewise/slicewise-admission" in on_dra["message"]
 
     plane.kubectl("apply", f"--kustomize={ROOT}/deploy/kubeadm")
     daemons = plane.api.get("/apis/apps/v1/namespaces/kube-system/daemonsets/slicewise-extender")
