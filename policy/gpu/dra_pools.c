@@ -93,6 +93,7 @@ static struct pool pool_of(const struct node *object, const struct device *devic
         .device_memory = device_memory(device),
         .unit_share = unit_share_of(device),
         .partitioned = is_instance,
+        .falls_short = device->kind->is_shareable, /* a claim says if it means an instance */
         .takes_claims = true,
         .takes_only_claims = !has_extended_resource(object, device->resource),
     };

@@ -100,6 +100,16 @@ struct cost candidate_cost(const struct ranking *ranking, const struct candidate
     return cost_on(ranking, candidate, &has_room);
 }
 
+/* Returns `request` itself unless its claims are allocated there. */
+static const struct pod_request *
+as_on(const struct node_info *node, const struct pod_request *request, struct pod_request *resolved)
+{
+    return node && request_claims_gpus(request) &&
+                   request_on_node(request, node, resolved) == ALLOCATED
+               ? resolved
+               : request;
+}
+
 /* A pod that has not said what it needs could be given part of a card here. */
 static bool offers_a_part(const struct node_info *node, const struct pod_request *request)
 {
@@ -117,8 +127,9 @@ static bool has_choice_of_a_part(const struct ranking *ranking, const struct pre
     }
     for (size_t i = 0; ranking->snapshot->mix->needing_whole && i < ranking->count; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
+        struct pod_request resolved;
 
-        if (offers_a_part(candidate->node, request) &&
+        if (offers_a_part(candidate->node, as_on(candidate->node, request, &resolved)) &&
             precedence_compare(&candidate->precedence, first) == 0) {
             return true;
         }
@@ -176,6 +187,7 @@ static void set_costs(struct ranking *ranking, const struct precedence *first)
         const struct node_info *node = candidate->node;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
+        struct pod_request resolved;
         bool has_room = node && may_have_room(node, request);
         if (ranking->wanted > 0 && node &&
             ((spares_gpu_nodes && node->cards > 0) || (has_seen_room && !has_room))) {
@@ -183,7 +195,8 @@ static void set_costs(struct ranking *ranking, const struct precedence *first)
             continue;
         }
         candidate->is_contended =
-            has_choice && node && mix_is_contended(ranking->snapshot->mix, node, request);
+            has_choice && node &&
+            mix_is_contended(ranking->snapshot->mix, node, as_on(node, request, &resolved));
         update_cost(ranking, candidate);
         has_seen_room |= candidate->cost < no_room_cost / 2 &&
                          precedence_compare(&candidate->precedence, first) == 0;

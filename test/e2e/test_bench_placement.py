@@ -46,7 +46,7 @@ def test_a_working_day_through_dra_leaves_room_too(tmp_path):
     options = "--scenarios working-day-dra --policies slicewise --day-seeds 1"
     done = bench(tmp_path, *options.split())
     assert done.returncode == 0, done.stderr
-    assert [row[1] for row in table(done.stdout, "Working days, seed 1")[:3]] == ["0.00"] * 3
+    assert [row[1] for row in table(done.stdout, "Working days, seed 1")] == ["0.00"] * 4
 
 
 def test_a_real_run_through_dra_gives_out_each_card_once():

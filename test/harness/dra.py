@@ -52,7 +52,9 @@ def _uuid(prefix: str, *parts: object) -> str:
     return f"{prefix}-{uuid.uuid5(uuid.NAMESPACE_URL, '/'.join(map(str, parts)))}"
 
 
-def card(node: str, index: int, product: str = H100, memory: str = "80Gi", **fields: object) -> Json:
+def card(
+    node: str, index: int, product: str = H100, memory: str = "80Gi", **fields: object
+) -> Json:
     attributes = {
         "type": {"string": "gpu"},
         "uuid": {"string": _uuid("GPU", node, index)},
@@ -158,16 +160,18 @@ def first_available(*choices: Json, name: str = "gpu") -> Json:
 def sharing(strategy: str) -> list[Json]:
     """A claim's `config`, for TimeSlicing or MPS."""
     kind = {"apiVersion": "resource.nvidia.com/v1beta1", "kind": "GpuConfig"}
-    return [{"opaque": {"driver": DRIVER, "parameters": {**kind, "sharing": {"strategy": strategy}}}}]
+    parameters = {**kind, "sharing": {"strategy": strategy}}
+    return [{"opaque": {"driver": DRIVER, "parameters": parameters}}]
 
 
 def claim(name: str, *requests: Json, namespace: str = "default", **devices: object) -> Json:
-    spec = {"devices": {"requests": list(requests), **devices}}
+    wanted: Json = {"requests": list(requests), **devices}
+    spec = {"devices": wanted}
     return _object("ResourceClaim", name, spec, namespace)
 
 
 def template(name: str, *requests: Json, namespace: str = "default", **devices: object) -> Json:
-    spec = claim(name, *requests, **devices)["spec"]
+    spec = claim(name, *requests, namespace=namespace, **devices)["spec"]
     return _object("ResourceClaimTemplate", name, {"spec": spec}, namespace)
 
 
@@ -175,7 +179,7 @@ def claiming(manifest: Json, *sources: Json) -> Json:
     """Have a pod use these claims or templates."""
     for source in sources:
         name = source["metadata"]["name"]
-        key = "resourceClaimName" if source["kind"] == "ResourceClaim" else "resourceClaimTemplateName"
+        key = "resourceClaim" + source["kind"].removeprefix("ResourceClaim") + "Name"
         manifest["spec"].setdefault("resourceClaims", []).append({"name": name, key: name})
         resources = manifest["spec"]["containers"][0]["resources"]
         resources.setdefault("claims", []).append({"name": name})
