@@ -116,6 +116,7 @@ const struct node *node_decode(const cJSON *json, struct error *error)
 {
     struct decoder decoder = {.error = error};
     const cJSON *metadata = json_object(json, "metadata");
+    const cJSON *annotations = json_object(metadata, "annotations");
     const char *name = json_string(metadata, "name");
 
     if (!name || !*name) {
@@ -126,7 +127,10 @@ const struct node *node_decode(const cJSON *json, struct error *error)
 
     node->name = keep_text(name);
     node->labels = labels_decode(json_object(metadata, "labels"));
-    node->hold = hold_decode(json_string(json_object(metadata, "annotations"), ANNOTATION_HOLD));
+    node->hold = hold_decode(json_string(annotations, ANNOTATION_HOLD));
+    node->is_kept =
+        json_is_true(annotations, "cluster-autoscaler.kubernetes.io/scale-down-disabled") ||
+        json_is_true(annotations, opt_out_key(OPT_OUT_DO_NOT_DISRUPT));
     decode_spec(json_object(json, "spec"), node);
     decode_status(&decoder, json_object(json, "status"), node);
     if (decoder.failed) {
@@ -152,7 +156,8 @@ bool node_equal(const struct node *a, const struct node *b)
     return a->name == b->name && a->cpu_milli == b->cpu_milli &&
            a->memory_bytes == b->memory_bytes && a->pod_limit == b->pod_limit &&
            a->ephemeral_bytes == b->ephemeral_bytes && a->cordoned == b->cordoned &&
-           labels_equal(&a->labels, &b->labels) && hold_equal(a->hold, b->hold) &&
+           a->is_kept == b->is_kept && labels_equal(&a->labels, &b->labels) &&
+           hold_equal(a->hold, b->hold) &&
            arrays_equal(a->taints, a->taint_count, b->taints, b->taint_count, sizeof *a->taints) &&
            arrays_equal(a->resources, a->resource_count, b->resources, b->resource_count,
                         sizeof *a->resources) &&

@@ -56,7 +56,8 @@ static bool is_to_be_emptied(const struct planner *planner, const struct planned
 {
     const struct plan *only = planner->rebalance->only;
 
-    return only ? same_text(only->proposals[0].node, node->name) : is_lightly_used(node->node);
+    return only ? same_text(only->proposals[0].node, node->name)
+                : is_lightly_used(node->node) && !node->node->object->is_kept;
 }
 
 static void try_to_empty(struct planner *planner, struct planned_node *node)

@@ -178,6 +178,9 @@ def test_consolidation_needs_its_flag_and_no_waiting_pod():
     assert moves_of(objects, "--consolidate") == [["on-a"]]
     assert moves_of(objects) == []
     assert moves_of([*objects, waiting("hopeless", 16)], "--consolidate") == []
+    keep = {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}
+    next(each for each in objects if each["kind"] == "Node")["metadata"]["annotations"] = keep
+    assert moves_of(objects, "--consolidate") == [["on-b"]]
 
 
 @pytest.mark.parametrize(

@@ -235,6 +235,7 @@ struct node {
     int64_t ephemeral_bytes;
     int64_t pod_limit;
     bool cordoned;
+    bool is_kept;                      /* an annotation tells autoscalers not to remove it */
     struct resource_supply *resources; /* sorted by name */
     size_t resource_count;
     struct taint *taints;
