@@ -1,8 +1,8 @@
 /* The evictions that let one pod in with the least loss, and then the fewest: every set of one pod
  * on every node, then every set of two, and so on. If an evicted pod finds no room, the same search
  * can make some for it: that is a chain. */
+#include "amounts.h"
 #include "planner.h"
-#include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 #include "policy/model/quantity.h"
 
@@ -14,18 +14,6 @@ enum {
     CHAIN_EFFORT = 1000 * 1000,
 
     LONGEST_CHAIN = 3, /* nodes */
-};
-
-/* What a pod holds of the things that the waiting pod needs. */
-enum measure {
-    MEASURE_UNITS,
-    MEASURE_CPU,
-    MEASURE_MEMORY,
-    MEASURE_COUNT,
-};
-
-struct amounts {
-    int64_t of[MEASURE_COUNT];
 };
 
 /* Pods to evict from one node. The rest is what the draft would have with them and their chains. */
@@ -59,39 +47,6 @@ struct search {
 
 static bool search_for(struct planner *planner, struct planned_pod *pod, int64_t most_evictions,
                        int depth);
-
-static struct amounts amounts_of(const struct pod_request *request, const char *resource)
-{
-    const struct gpu_request *gpu = gpu_request_for(request, resource);
-
-    return (struct amounts){{gpu ? gpu->units : 0, request->cpu_milli, request->memory_bytes}};
-}
-
-/* NULL where counts do not show what a claim needs, and only the allocator can say. */
-static const struct pool *counted_pool(const struct node_info *node,
-                                       const struct pod_request *request)
-{
-    bool is_counted =
-        !request_claims_gpus(request) || (node->only_kind && !request->claims->has_choices);
-
-    return is_counted ? node_pool(node, request->gpus[0].resource) : NULL;
-}
-
-static struct amounts shortfall(const struct node_info *node, const struct pod_request *request)
-{
-    const struct pool *pool = counted_pool(node, request);
-    struct amounts wanted = amounts_of(request, pool ? pool->resource : "");
-    struct amounts used = {{pool ? pool->used : 0, node->cpu_used, node->memory_used}};
-    struct amounts total = {{pool ? pool->allocatable : 0, node->cpu_milli, node->memory_bytes}};
-    struct amounts lacking = {{0}};
-
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
-        if (wanted.of[i] > 0) {
-            lacking.of[i] = max64(saturating_add(wanted.of[i], used.of[i]) - total.of[i], 0);
-        }
-    }
-    return lacking;
-}
 
 static bool is_among(const struct pod_info *info, const void *context)
 {
@@ -212,14 +167,6 @@ static struct amounts held_by(const struct search *search, const struct planned_
     return amounts_of(pod->request, search->waiting->request->gpus[0].resource);
 }
 
-static struct amounts still_lacking(struct amounts lacking, struct amounts freed)
-{
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
-        lacking.of[i] = max64(lacking.of[i] - freed.of[i], 0);
-    }
-    return lacking;
-}
-
 /* Completes the `count` pods chosen with movable ones from `first` on. The chosen loss is the sum
  * for each pod alone, and together they never lose less. */
 static void choose(struct search *search, size_t count, size_t first, struct amounts lacking)
@@ -325,20 +272,6 @@ static struct amounts list_movable(struct search *search, struct planned_pods po
     return lacking;
 }
 
-/* If no amount is lacking, the obstacle is a limit, a port or a rule about other pods. */
-static bool is_in_the_way(struct amounts held, struct amounts lacking)
-{
-    bool lacks = false;
-
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
-        if (lacking.of[i] > 0 && held.of[i] > 0) {
-            return true;
-        }
-        lacks = lacks || lacking.of[i] > 0;
-    }
-    return !lacks;
-}
-
 static void note_obstacles(struct search *search, struct planned_pods pods, struct amounts lacking)
 {
     if (!fits_without(search, pods)) {
@@ -356,36 +289,11 @@ static void note_obstacles(struct search *search, struct planned_pods pods, stru
     }
 }
 
-/* No eviction mends the rest. */
-static bool could_help(const struct search *search, const struct node_info *node,
-                       struct fit_result result)
-{
-    const unsigned lasting = BIT(OBSTACLE_CORDON) | BIT(OBSTACLE_TAINT) | BIT(OBSTACLE_SELECTOR) |
-                             BIT(OBSTACLE_NO_SUCH_GPU) | BIT(OBSTACLE_POD_AFFINITY) |
-                             BIT(OBSTACLE_VOLUME);
-    const struct pod_request *request = search->waiting->request;
-    const struct pool *pool = counted_pool(node, request);
-
-    return !(result.obstacles & lasting) && (!result.refusal || refusal_is_load(result.refusal)) &&
-           (!pool || request->gpus[0].units <= pool->allocatable) &&
-           request->cpu_milli <= node->cpu_milli && request->memory_bytes <= node->memory_bytes;
-}
-
-/* The nominations that the waiting pod outranks are not in its way. */
-static struct amounts lacking_on(const struct search *search, const struct node_info *node)
-{
-    struct node_info *view = node->has_nominated_pods ? fit_view_of(&search->fit, node) : NULL;
-    const struct amounts lacking = shortfall(view ? view : node, search->waiting->request);
-
-    node_free(view);
-    return lacking;
-}
-
 /* The least that would have to go from the node for its GPUs alone. Nominations may not count. */
 static struct choice least_choice(const struct search *search, struct planned_node *node)
 {
     const struct gpu_request *gpu = &search->waiting->request->gpus[0];
-    const struct pool *pool = node_pool(node->node, gpu->resource);
+    const struct pool *pool = counted_pool(node->node, search->waiting->request);
     struct choice least = {node, .loss = search->planner->draft.loss};
     int64_t largest = 1;
 
@@ -420,13 +328,13 @@ static bool search_node(struct search *search, struct planned_node *node, size_t
     }
     const struct fit_result result = fit_check(&search->fit, node->node);
 
-    if (!could_help(search, node->node, result) || !planner_may_change(planner, node) ||
-        (search->depth > 0 && is_closed(planner, node))) {
+    if (!evictions_could_help(search->waiting->request, node->node, result) ||
+        !planner_may_change(planner, node) || (search->depth > 0 && is_closed(planner, node))) {
         return false;
     }
     search->chosen = (struct choice){node, .count = moves, .loss = planner->draft.loss,
                                      .evictions = least.evictions};
-    struct amounts lacking = lacking_on(search, node->node);
+    struct amounts lacking = lacking_on(&search->fit, node->node);
     struct planned_pods pods = list_candidates(search, result.obstacles);
     struct amounts remaining = list_movable(search, pods, lacking);
 
