@@ -263,3 +263,10 @@ def test_only_the_rebalancer_may_evict(helm):
 
     assert evictors() == []
     assert evictors(rebalance={"enabled": True}) == ["slicewise:slicewise:rebalance"]
+
+
+def test_values_kept_from_a_release_without_rebalance_still_render(helm):
+    """`helm upgrade --reuse-values` leaves out the defaults that the old chart lacked."""
+    monitored = {"podMonitor": {"enabled": True}}
+
+    assert helm.render(rebalance=None, **monitored) == helm.render(**monitored)

@@ -1,4 +1,4 @@
-{{- if .Values.rebalance.enabled }}
+{{- if (.Values.rebalance).enabled }}
 {{- if or .Values.config.observeOnly (not (dig "wakePods" .Values.wakePods .Values.config)) }}
 {{- fail "rebalance.enabled needs wakePods, and cannot work with config.observeOnly: no hold would be confirmed" }}
 {{- end }}

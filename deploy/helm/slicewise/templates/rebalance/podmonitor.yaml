@@ -1,4 +1,4 @@
-{{- if and .Values.rebalance.enabled .Values.podMonitor.enabled }}
+{{- if and (.Values.rebalance).enabled .Values.podMonitor.enabled }}
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 {{ include "slicewise.rebalance.metadata" . }}

@@ -1,4 +1,4 @@
-{{- if .Values.rebalance.enabled }}
+{{- if (.Values.rebalance).enabled }}
 {{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
