@@ -58,9 +58,24 @@ static bool has_other_users(const struct resource_claim *claim, const struct pod
     return claim->pods.count > (size_t)names_contain(&claim->pods, pod->uid) || !pod->node_name;
 }
 
+static bool holds_gpus_of(const struct resource_claim *claim, const struct node_info *node)
+{
+    const struct node_devices *devices = node && node->has_devices ? node->object->devices : NULL;
+
+    for (size_t i = 0; devices && i < devices->count; i++) {
+        for (size_t held = 0; held < claim->device_count; held++) {
+            if (claim->devices[held].key == devices->items[i]->key) {
+                return claim->spec->request_count > 0;
+            }
+        }
+    }
+    return false;
+}
+
 /* Until its own claim is in the watch, a pod's template says what that will be. */
 static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot,
-                      const struct pod *pod, const struct claim_reference *named)
+                      const struct pod *pod, const struct node_info *node,
+                      const struct claim_reference *named)
 {
     const struct resource_claim *own =
         find_object(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim);
@@ -73,7 +88,7 @@ static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot
         claims->is_in_doubt |= !named->is_for_request;
         return;
     }
-    const struct pod_claim claim = {
+    struct pod_claim claim = {
         .key = is_named ? fold_text(fold_text(FOLD_SEED, pod->namespace_name), named->claim) : 0,
         .source = source,
         .spec = source->spec,
@@ -83,6 +98,10 @@ static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot
         .is_pinned = is_allocated && (is_named ? has_other_users(own, pod) : !pod->node_name),
         .is_for_request = named->is_for_request,
     };
+    /* Its class may be gone, or a GPU may have been one choice among other devices. */
+    if (claim.gpu_requests == 0 && is_allocated && holds_gpus_of(own, node)) {
+        claim.gpu_requests = UINT32_MAX;
+    }
     if (claim.gpu_requests != 0) {
         claims->items[claims->count++] = claim;
     }
@@ -153,7 +172,7 @@ struct pod_claims *pod_claims_new(const struct snapshot *snapshot, const struct 
         xcalloc(1, sizeof *claims + pod->resource_claim_count * sizeof *claims->items);
 
     for (size_t i = 0; i < pod->resource_claim_count; i++) {
-        add_claim(claims, snapshot, pod, &pod->resource_claims[i]);
+        add_claim(claims, snapshot, pod, node, &pod->resource_claims[i]);
     }
     if (claims->count > 0 && !claims->items[0].is_for_request) {
         claims->is_simple = is_simple(claims);

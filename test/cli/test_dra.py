@@ -91,6 +91,15 @@ def test_cards_are_counted_by_claim_and_admin_access_takes_none(run):
     }
 
 
+def test_a_held_card_counts_whatever_its_claim_asked_for(run):
+    gone = request(1, device_class="deleted")
+    either = dra.first_available(request(1), gone)
+    held = [*running("x", "a", "gpu-0", asks=gone), *running("y", "a", "gpu-1", asks=either)]
+
+    for objects in [*dra_node("a"), *held], [*held, *dra_node("a")]:
+        assert pools(run(objects, "status")) == {("a", "nvidia.com/gpu"): (2, 2)}
+
+
 def test_claims_pack_and_keep_apart_from_the_device_plugin(run, fits):
     objects = [*dra_node("a"), *dra_node("b"), *running("x", "b", "gpu-0"), whole_node("c", 4)]
 
