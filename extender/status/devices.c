@@ -23,6 +23,10 @@ static void add_holder(void *context, size_t index, const struct pod_info *holde
         return;
     }
     const char *path = arena_printf(listing->arena, "%s/%s", pod->namespace_name, pod->name);
+
+    if (names_contain(&report->holders, path)) {
+        return;
+    }
     const char **items = ARENA_NEW(listing->arena, const char *, report->holders.count + 1);
 
     for (size_t i = 0; i < report->holders.count; i++) {

@@ -181,6 +181,14 @@ def test_consumable_shares(run, fits):
     assert fits(objects, template("two", request(1, capacity={"requests": {"shares": "2"}}))) == []
 
 
+def test_a_pod_with_two_shares_of_a_card_is_listed_once(run):
+    node = dra_node("a", [dra.shareable(dra.card("a", 0), 4)])
+
+    assert holders(run, [*node, *running("x", "a", "gpu-0", "gpu-0")], "a") == {
+        "gpu-0": ["default/x"]
+    }
+
+
 def test_a_card_that_is_offered_twice_is_counted_once(run):
     both = [whole_node("a", 4), resource_slice("a", cards("a", 4))]
     report = run([*both, pod("plain", 1, node="a"), *running("x", "a", "gpu-0")], "status")
