@@ -1,6 +1,10 @@
 """The admission webhook, called directly."""
 
-from harness import pod, run_slicewise
+import base64
+import json
+
+from common.dumps import save
+from harness import dra, pod, run_slicewise, whole_node
 from harness.admission import annotated, sized
 
 
@@ -18,6 +22,21 @@ def test_observe_only_and_the_switch_each_stop_right_sizing(serve_snapshot, tmp_
         config.write_text(f"apiVersion: slicewise/v1\n{setting}\n")
         slicewise = serve_snapshot("--config", config)
         assert review(slicewise, sized("model")) == {"allowed": True, "uid": "1"}
+
+
+def test_a_pod_that_claims_a_gpu_is_only_routed(serve, tmp_path):
+    gpu = dra.template("gpu", dra.request())
+    network = dra.template("network", dra.request(device_class="network"))
+    config = tmp_path / "config.yaml"
+    config.write_text("apiVersion: slicewise/v1\nadmission: {route: true, pinMode: true}\n")
+    dump = save(tmp_path, [whole_node("a", 1), *dra.device_classes(), gpu, network])
+    slicewise = serve("--snapshot", dump, "--config", config)
+
+    response = review(slicewise, dra.claiming(pod("train", accept="whole"), gpu))
+
+    (change,) = json.loads(base64.b64decode(response["patch"]))
+    assert (change["path"], change["value"]) == ("/spec/schedulerName", "slicewise")
+    assert "patch" not in review(slicewise, dra.claiming(pod("web"), network))
 
 
 def test_only_the_creation_of_a_pod_is_changed(serve_snapshot):

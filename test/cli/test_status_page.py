@@ -10,7 +10,7 @@ from selenium.webdriver.common.keys import Keys
 
 from common.dumps import save
 from common.status_cluster import mig_invalid_node, objects
-from harness import pod, run_slicewise, time_sliced_node, whole_node
+from harness import dra, pod, run_slicewise, time_sliced_node, whole_node
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;#?%"
 
@@ -49,6 +49,20 @@ def test_the_page_says_in_words_what_it_shows_in_colour(show, page):
     page.expect("#detail:not([hidden])", [])
     page.click("#waiting a")
     page.wait_for("#detail", "default/train")
+    assert page.errors() == []
+
+
+def test_a_node_lists_its_dra_devices_and_their_holders(show, page):
+    one = dra.template("one", dra.request())
+    devices = dra.resource_slice("a", dra.cards("a", 2))
+    holder = dra.claiming(pod("train", node="a"), one)
+    show([whole_node("a", 0), devices, *dra.device_classes(), one, holder])
+
+    page.click("[data-node=a]")
+    page.wait_for("#detail", "Held by")
+
+    cells = page.texts("#detail td")
+    assert cells[:5] == ["gpu-0", "whole", "default/train", "gpu-1", "whole"]
     assert page.errors() == []
 
 
