@@ -159,7 +159,7 @@ def first_available(*choices: Json, name: str = "gpu") -> Json:
 
 def sharing(strategy: str) -> list[Json]:
     """A claim's `config`, for TimeSlicing or MPS."""
-    kind = {"apiVersion": "resource.nvidia.com/v1beta1", "kind": "GpuConfig"}
+    kind: Json = {"apiVersion": "resource.nvidia.com/v1beta1", "kind": "GpuConfig"}
     parameters = {**kind, "sharing": {"strategy": strategy}}
     return [{"opaque": {"driver": DRIVER, "parameters": parameters}}]
 
