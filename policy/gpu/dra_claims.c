@@ -46,7 +46,7 @@ static uint32_t find_gpu_requests(const struct snapshot *snapshot, const struct 
         for (size_t choice = 0; is_for_gpus && choice < request->choice_count; choice++) {
             is_for_gpus = may_get_gpus(snapshot, &request->choices[choice]);
         }
-        bits |= (uint32_t)is_for_gpus << i;
+        bits |= is_for_gpus ? 1U << i : 0;
         claims->is_in_doubt |= !is_for_gpus && !request->has_admin_access;
         claims->has_choices |= is_for_gpus && request->choice_count > 1;
     }
