@@ -171,12 +171,24 @@ static void read_model(struct node_info *node, const struct device *device)
     }
 }
 
+/* A device plugin that has made way for DRA leaves its capacity behind, with none allocatable. */
+static bool has_working_plugin(const struct node_info *node)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        if (node->pools[i].allocatable > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Where a device plugin offers the cards too, they are counted once, as its pools. */
 void read_device_pools(struct node_info *node)
 {
     const struct node_devices *devices = node->object->devices;
-    const bool has_plugin = node->pool_count > 0;
+    const bool has_plugin = has_working_plugin(node);
 
+    node->pool_count = has_plugin ? node->pool_count : 0;
     node->has_devices = true;
     for (size_t i = 0; i < devices->count; i++) {
         const struct device *device = devices->items[i];
