@@ -94,19 +94,37 @@ static double gap_to_offering(const struct node_info *node, const char *resource
     return gap;
 }
 
+/* False if the pool's counts say it as well. `pool` may be NULL. */
+static bool add_claims(struct wording *wording, const struct pool *pool)
+{
+    struct arena *arena = wording->arena;
+    const struct pool *whole = node_pool(wording->node, WHOLE_CARD_RESOURCE);
+
+    if (!wording->node->has_devices) {
+        return false;
+    }
+    if (has(wording, OBSTACLE_NO_SUCH_GPU)) {
+        add(wording, 2 * barred_gap,
+            arena_printf(arena, "%s, which cannot serve its claims", offer_words(wording)));
+    } else if (!pool) {
+        add(wording, has(wording, OBSTACLE_GPUS), offer_words(wording));
+    } else if (same_text(pool->resource, DYNAMIC_MIG_RESOURCE)) {
+        add(wording, has(wording, OBSTACLE_GPUS),
+            arena_printf(arena, "free: %d whole, and %d slices of partitioned cards",
+                         whole ? pool_free(whole) : 0, pool_free(pool)));
+    } else {
+        return false;
+    }
+    return true;
+}
+
 /* The state of the pool is worth telling whether or not it is the obstacle. */
 static void add_gpus(struct wording *wording, const struct gpu_request *wanted)
 {
     const struct pool *pool = node_pool_for(wording->node, wanted);
     struct arena *arena = wording->arena;
 
-    if (wanted->is_claimed && has(wording, OBSTACLE_NO_SUCH_GPU) && wording->node->has_devices) {
-        add(wording, 2 * barred_gap,
-            arena_printf(arena, "%s, which cannot serve its claims", offer_words(wording)));
-        return;
-    }
-    if (!pool && wanted->is_claimed && !has(wording, OBSTACLE_NO_SUCH_GPU)) {
-        add(wording, has(wording, OBSTACLE_GPUS), offer_words(wording));
+    if (wanted->is_claimed && add_claims(wording, pool)) {
         return;
     }
     if (!pool) {

@@ -41,6 +41,38 @@ static int64_t units_free(const struct node_info *node, const char *resource)
     return units;
 }
 
+static bool shares_unallocated_claim(const struct pod_claims *claims, const struct node_info *node)
+{
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct pod_claim *claim = &claims->items[i];
+
+        FOR_EACH_POD(info, claim->is_named && !claim->is_allocated ? node_gpu_pods(node)
+                                                                   : (struct pod_list){0}) {
+            if (find_claim(info->request->claims, claim->key)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* The first pod that is placed with a claim takes it to its node, before any object says so. */
+static bool has_claim_elsewhere(struct fit *fit, const struct node_info *node)
+{
+    const struct pod_claims *claims = fit->request->claims;
+
+    if (!fit->has_sought_claims && !claims->is_simple) {
+        fit->has_sought_claims = true;
+        fit->work += (int64_t)fit->snapshot->positions;
+        FOR_EACH_NODE(other, fit->snapshot) {
+            if (shares_unallocated_claim(claims, other)) {
+                fit->claims_node = other->serial + 1;
+            }
+        }
+    }
+    return fit->claims_node != 0 && fit->claims_node != node->serial + 1;
+}
+
 /* DynamicResources. The allocator knows each device, but only the pools' counts show the plain
  * requests that have no claim yet. */
 static unsigned shortages_with_claims(struct fit *fit, const struct node_info *node)
@@ -58,7 +90,9 @@ static unsigned shortages_with_claims(struct fit *fit, const struct node_info *n
     }
     unsigned bits = node_shortages(node, &resolved);
 
-    if (result == NOT_ALLOCATED) {
+    if (has_claim_elsewhere(fit, node)) {
+        bits |= BIT(OBSTACLE_NO_SUCH_GPU);
+    } else if (result == NOT_ALLOCATED) {
         bool is_taken = allocate_if_empty(fit->request->claims, node, &if_empty) == ALLOCATED;
 
         bits |= BIT(is_taken ? OBSTACLE_GPUS : OBSTACLE_NO_SUCH_GPU);

@@ -383,6 +383,7 @@ void fit_add_pod(struct fit *fit, const struct node_info *node, const struct pod
     struct peer_counts *peers = fit->peers;
     const struct node_info alone = {.pods = {(const struct pod_info *[]){info}, .count = 1}};
 
+    fit->has_sought_claims = false;
     if (!peers->is_counted) {
         return;
     }

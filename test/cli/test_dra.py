@@ -274,3 +274,23 @@ def test_advise_and_simulate_take_claims_like_requests(run):
     assert (proposal["serves"][0]["name"], proposal["disrupts"][0]["node"]) == ("z-large", "b")
     refused = means(run(objects, "simulate"))
     assert (refused["slicewise"], round(refused["stock"])) == (0, 67)
+
+
+def test_replicas_follow_a_claim_that_the_first_will_allocate(run, tmp_path):
+    shared = claim("shared", request(1))
+    manifest = tmp_path / "manifest.json"
+    workload = deployment(claiming(pod("chat", cpu=40), shared), 2)
+    manifest.write_text(json.dumps({"kind": "List", "items": [shared, workload]}))
+
+    (found,) = run([*dra_node("a"), *dra_node("b")], "explain", "-f", manifest)["items"]
+
+    assert (found["replicas"], found["fittingReplicas"]) == (2, 1)
+
+
+def test_what_a_device_plugin_left_behind_is_not_counted(run, fits):
+    node, listed = dra_node("a")
+    node["status"]["capacity"]["nvidia.com/gpu"] = "4"
+    node["status"]["allocatable"]["nvidia.com/gpu"] = "0"
+
+    assert pools(run([node, listed], "status")) == {("a", "nvidia.com/gpu"): (0, 4)}
+    assert fits([node, listed], FOUR) == ["a"]

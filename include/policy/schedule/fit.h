@@ -45,6 +45,8 @@ struct fit {
     struct peer_counts *peers;
     struct filter_context filter;
     bool has_looked_elsewhere;
+    bool has_sought_claims;
+    uint32_t claims_node; /* the serial plus 1 of the node that its shared claims are going to */
 };
 
 /* A pod that is bound or reserved in the snapshot counts against itself; its nomination does not.
