@@ -56,7 +56,7 @@ void fgd_start(struct run *run)
     for (size_t i = 0; i < shapes->count; i++) {
         struct shape shape = shapes->items[i].shape;
 
-        shape.accept = run->policy->pins_modes ? shape.accept : MODES_ALL;
+        shape.accept = (int16_t)(run->policy->pins_modes ? shape.accept : MODES_ALL);
         for (size_t target = 0; target < run->node_count; target++) {
             fgd->suits[target * shapes->count + i] =
                 shape_suits_node(&shape, run->nodes[target].node);

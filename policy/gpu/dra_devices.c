@@ -17,7 +17,8 @@ struct object_table node_slices(const struct snapshot *snapshot, const char *nod
     while (end < all->count && same_text(all->slots[end].object->namespace_name, node_name)) {
         end++;
     }
-    return (struct object_table){end > first ? &all->slots[first] : NULL, end - first};
+    return end > first ? (struct object_table){&all->slots[first], end - first}
+                       : (struct object_table){0};
 }
 
 static const struct resource_slice *slice_at(const struct object_table *slices, size_t index)

@@ -13,8 +13,8 @@ const char *unevaluated_text(enum unevaluated what)
         [UNEVALUATED_NAMESPACE_LABELS] =
             "pod affinity by the labels of namespaces that were not read",
         [UNEVALUATED_VOLUME_CLAIMS] = "volume claims that are unbound or were not read",
-        [UNEVALUATED_RESOURCE_CLAIMS] = "DRA claims that are missing, are not for GPUs, or have "
-                                        "selectors that fail or are not understood",
+        [UNEVALUATED_RESOURCE_CLAIMS] =
+            "DRA claims that are missing, not for GPUs, or with unusual selectors",
         [UNEVALUATED_VOLUME_LIMITS] = "volumes' access modes and limits on their number",
         [UNEVALUATED_PREEMPTION] = "preemption",
         [UNEVALUATED_FOREIGN_SCHEDULER] = "the rules of another scheduler",

@@ -35,6 +35,7 @@ async function describeNodeNamed(name) {
     element("span", "", podLink(podName(pod)), pod.arriving ? " (arriving)" : ""),
     gpusText(pod),
   ]);
+  const devices = (node.devices || []).map(deviceRow);
   const room = sizeText(node.freeCpuMilli, node.freeMemoryBytes);
   const lines = [...describeNode(node), `${room} free`];
   if (node.pools.some((pool) => pool.perDeviceEstimated)) {
@@ -47,7 +48,7 @@ async function describeNodeNamed(name) {
   }
   return [
     ...lines.map((line) => element("p", "", line)),
-    node.devices && table(["Device", "Mode", "Held by"], node.devices.map(deviceRow)),
+    devices.length > 0 && table(["Device", "Mode", "Held by"], devices),
     rows.length > 0 && table(["Owner", "Pod", "GPUs"], rows),
   ];
 }
