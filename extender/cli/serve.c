@@ -78,6 +78,7 @@ static void run_until_stopped(struct service *service)
         if (!synced && cache_is_synced(cache)) {
             synced = true;
             log_synced(cache);
+            malloc_trim(0); /* the first lists leave free pages in every watch's heap */
         }
         reloader_check(&service->reloader, cache, service->metrics, received == SIGHUP);
         listeners_reload_certificates(&service->listeners);
