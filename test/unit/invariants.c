@@ -1,6 +1,7 @@
 #include "invariants.h"
 
 #include "../../extender/cache/store_state.h"
+#include "policy/model/allocator.h"
 
 static int64_t units_held(const struct node_info *node, const char *resource)
 {
@@ -9,8 +10,23 @@ static int64_t units_held(const struct node_info *node, const char *resource)
     FOR_EACH_POD(info, node->pods) {
         const struct gpu_request *gpu = gpu_request_for(info->request, resource);
 
-        units += gpu ? gpu->units : 0;
+        units += gpu && !gpu->is_claimed ? gpu->units : 0;
     }
+    return units;
+}
+
+/* Claims count by their devices, which pods may share, so they are counted afresh on a copy. */
+static int64_t units_claimed(const struct node_info *node, size_t pool)
+{
+    if (!node->has_devices) {
+        return 0;
+    }
+    struct node_info *copy = node_copy(node);
+
+    copy->pools[pool].used = 0;
+    count_claimed_devices(copy);
+    int64_t units = copy->pools[pool].used;
+    node_free(copy);
     return units;
 }
 
@@ -32,7 +48,8 @@ static const char *node_fault(const struct node_info *node)
         return "a node's load is not the sum of its pods";
     }
     for (size_t i = 0; i < node->pool_count; i++) {
-        if (node->pools[i].used != units_held(node, node->pools[i].resource)) {
+        if (node->pools[i].used !=
+            units_held(node, node->pools[i].resource) + units_claimed(node, i)) {
             return "a pool's use is not the sum of its pods";
         }
     }
