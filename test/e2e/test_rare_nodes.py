@@ -120,7 +120,8 @@ def test_a_nomination_that_fails_is_withdrawn(cluster):
     """kube-scheduler would not clear it, as this pod may not preempt."""
     cluster.create({**priority_class("polite", 100), "preemptionPolicy": "Never"})
     cluster.create(*running_on(*RARE[1:]))
-    claim = Claim(cluster, zones=["a", "b", "c"])  # Unbound, so slicewise does not read it.
+    # No rare node can have this volume, but slicewise does not read a claim that is unbound.
+    claim = Claim(cluster, ("nvidia.com/gpu.sharing-strategy", "time-slicing"))
     cluster.create(misfit := whole("misfit", priority="polite", spec=claim.spec))
     wait_until(lambda: "wake.slicewise/at" in str(cluster.get(misfit)), "a nomination")
 

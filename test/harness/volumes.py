@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from .api import ApiError, Json
 from .cluster import Cluster
-from .nodes import ZONE
 from .process import wait_until
 
 _CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
@@ -22,17 +21,17 @@ _COMMON: Json = {"accessModes": ["ReadWriteOnce"], "storageClassName": "slow"}
 
 
 class Claim:
-    """A PersistentVolumeClaim, for any zone or the given ones. `spec` is for its pod."""
+    """A PersistentVolumeClaim, for any node or those with a label. `spec` is for its pod."""
 
-    def __init__(self, cluster: Cluster, zones: list[str] | None = None) -> None:
+    def __init__(self, cluster: Cluster, label: tuple[str, str] | None = None) -> None:
         self._api = cluster.api
         self._name = f"claim-{uuid.uuid4().hex[:8]}"
         self._path = f"{_CLAIMS}/{self._name}"
         source = {"persistentVolumeClaim": {"claimName": self._name}}
         self.spec: Json = {"volumes": [{"name": "data", **source}]}
         storage: Json = dict(_CLASS)
-        if zones:
-            term = {"matchLabelExpressions": [{"key": ZONE, "values": zones}]}
+        if label:
+            term = {"matchLabelExpressions": [{"key": label[0], "values": [label[1]]}]}
             storage.update(metadata={"name": self._name}, allowedTopologies=[term])
         with suppress(ApiError):  # An earlier claim has made it.
             self._api.post("/apis/storage.k8s.io/v1/storageclasses", storage)
