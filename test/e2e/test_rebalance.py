@@ -53,8 +53,9 @@ def rebalance(control_plane):
 def start_rebalance(control_plane, tmp_path):
     started = []
 
-    def start(*flags, kubeconfig=control_plane.admin_kubeconfig):
-        command = [slicewise_binary(), "rebalance", "--kubeconfig", kubeconfig, "--apply"]
+    def start(*flags, kubeconfig=control_plane.admin_kubeconfig, apply=True):
+        command = [slicewise_binary(), "rebalance", "--kubeconfig", kubeconfig]
+        command += ["--apply"] if apply else []
         log = new_directory(tmp_path, "rebalance") / "rebalance.log"
         started.append(Process([*command, *AT_ONCE, *flags], log))
         return started[-1]
@@ -397,6 +398,23 @@ def test_a_pod_whose_eviction_was_refused_is_tried_again(
     finally:
         for kind in "clusterrolebindings", "clusterroles":
             cluster.api.delete(f"{roles}/{kind}/rebalancer")
+
+
+def test_watching_without_apply_changes_nothing(cluster, scattered, start_rebalance):
+    before = cluster.placements()
+    process = start_rebalance("--watch", "--interval=1s", "-o", "json", apply=False)
+    wait_for_step(process, "default/large")
+    time.sleep(2.5)  # Two more rounds, with the same plan.
+    assert cluster.placements() == before
+    cluster.delete(gpu_pod("large", 4))
+    wait_for_step(process, '"plans":[]')
+    process.signal(signal.SIGTERM)
+
+    assert process.wait() == 0
+    assert [len(json.loads(line)["plans"]) for line in process.output().splitlines()] == [1, 0]
+    assert holds(cluster) == moves(cluster) == {}
+    with pytest.raises(ApiError):
+        cluster.api.get(LEASE)
 
 
 def test_a_signal_releases_the_hold(cluster, controllers, scattered, start_rebalance):
