@@ -30,18 +30,13 @@ static void offer(struct completion *completion, const char *prefix, struct span
     buffer_free(&candidate);
 }
 
-static const char *skip(const char *text, const char *prefix)
-{
-    return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
-}
-
 /* Takes the next value of "a, b (default) or c" or "a|b". It is empty if something else follows. */
 static struct span take_choice(const char **text)
 {
     struct span choice = {*text, strspn(*text, "abcdefghijklmnopqrstuvwxyz0123456789-")};
-    const char *end = skip(*text + choice.length, " (default)");
+    const char *end = text_without_prefix(*text + choice.length, " (default)");
 
-    *text = skip(skip(skip(end, ", "), " or "), "|");
+    *text = text_without_prefix(text_without_prefix(text_without_prefix(end, ", "), " or "), "|");
     return *text != end || *end == '\0' ? choice : (struct span){0};
 }
 

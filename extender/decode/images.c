@@ -13,16 +13,12 @@ enum {
     REFERENCE_BYTES = 512,
 };
 
-static const char *without_prefix(const char *text, const char *prefix)
-{
-    return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
-}
-
 /* A pod may say "ubuntu" where the kubelet reports the default registry, "library/" and a tag. A
  * digest makes a tag before it void, and the kubelet reports the digest without one. */
 static uint64_t hash_reference(const char *reference)
 {
-    const char *name = without_prefix(without_prefix(reference, "docker.io/"), "library/");
+    const char *name =
+        text_without_prefix(text_without_prefix(reference, "docker.io/"), "library/");
     const char *digest = strchr(name, '@');
     const char *last_slash = strrchr(name, '/');
     const char *repository = last_slash ? last_slash : name;

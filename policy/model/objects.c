@@ -48,6 +48,11 @@ bool text_starts_with(const char *text, const char *prefix)
     return text && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+const char *text_without_prefix(const char *text, const char *prefix)
+{
+    return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
     return text && strlen(text) >= strlen(suffix) &&

@@ -348,6 +348,7 @@ const char *opt_out_key(enum opt_out opt_out);
 bool is_object_name(const char *name);
 
 bool text_starts_with(const char *text, const char *prefix);
+const char *text_without_prefix(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
 /* FNV-1a, with the NUL as a separator. Start from FOLD_SEED. */
