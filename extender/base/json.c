@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/yaml.h"
 #include "policy/model/memory.h"
 
@@ -233,6 +234,14 @@ int64_t json_integer(const cJSON *object, const char *key, int64_t fallback)
     double number = json_number(json_get(object, key));
 
     return fabs(number) <= largest_exact ? (int64_t)number : fallback;
+}
+
+int64_t json_time(const cJSON *object, const char *key)
+{
+    const char *text = json_string(object, key);
+    int64_t seconds = 0;
+
+    return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
 }
 
 bool json_is_true(const cJSON *object, const char *key)

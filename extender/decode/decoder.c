@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/intern.h"
 #include "policy/model/memory.h"
 #include "policy/model/quantity.h"
@@ -133,14 +132,6 @@ struct object_meta namespaced_meta_of(const cJSON *object)
     const char *name = json_string(metadata, "name");
 
     return (struct object_meta){namespace_of(metadata), .name = name ? name : ""};
-}
-
-int64_t time_decode(const cJSON *object, const char *key)
-{
-    const char *text = json_string(object, key);
-    int64_t seconds = 0;
-
-    return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
 }
 
 void object_meta_release(void *object)

@@ -32,9 +32,6 @@ const char *namespace_of(const cJSON *metadata);
 /* Borrows from the object. The name is "" if there is none. */
 struct object_meta namespaced_meta_of(const cJSON *object);
 
-/* Seconds since the epoch; 0 if unknown. */
-int64_t time_decode(const cJSON *object, const char *key);
-
 /* A member of a resource list, in thousandths if it is "cpu". `place` is for the error. */
 int64_t decoder_quantity(struct decoder *decoder, const cJSON *member, const char *place);
 

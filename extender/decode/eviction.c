@@ -107,7 +107,7 @@ struct eviction_facts eviction_facts_decode(const cJSON *pod)
     const char *group = json_string(annotations, ANNOTATION_GROUP_NAME);
     int64_t failures = json_integer(annotations, ANNOTATION_INDEX_FAILURES, 0);
     struct eviction_facts facts = {
-        .deletion_time = (uint32_t)time_decode(json_object(pod, "metadata"), "deletionTimestamp"),
+        .deletion_time = (uint32_t)json_time(json_object(pod, "metadata"), "deletionTimestamp"),
         .index_failures = (uint16_t)min64(max64(failures, 0), UINT16_MAX),
         .is_ready = is_ready(json_object(pod, "status")),
         .has_local_data = has_local_data(spec, annotations),

@@ -71,7 +71,7 @@ const struct node_hold *hold_decode(const char *text)
     decoded->text = arena_strdup(&decoded->arena, text);
     decoded->hold = (struct node_hold){
         .reason = reason ? reason : "",
-        .until = time_decode(json, "until"),
+        .until = json_time(json, "until"),
         .priority = (int32_t)json_integer(json, "priority", 0),
         .uids = names_decode(&decoded->arena, json_array(json, "pods")),
         .workload = workload ? strtoull(workload, NULL, 16) : 0,

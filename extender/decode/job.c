@@ -101,7 +101,7 @@ static int64_t count_failures(const cJSON *spec, const cJSON *status)
 
 static int64_t read_deadline(const cJSON *spec, const cJSON *status)
 {
-    int64_t started = time_decode(status, "startTime");
+    int64_t started = json_time(status, "startTime");
     int32_t seconds = as_count(json_integer(spec, "activeDeadlineSeconds", 0));
 
     return started > 0 && seconds > 0 ? started + seconds : 0;

@@ -191,7 +191,7 @@ static void decode_metadata(const cJSON *metadata, struct pod *pod)
 {
     pod->namespace_name = keep_text(namespace_of(metadata));
     pod->terminating = json_get(metadata, "deletionTimestamp") != NULL;
-    pod->created = time_decode(metadata, "creationTimestamp");
+    pod->created = json_time(metadata, "creationTimestamp");
     decode_owner(metadata, pod);
 }
 
@@ -286,7 +286,7 @@ static void decode_status(const cJSON *status, struct pod *pod)
     pod->is_admitted = !is_rejection(status) && (json_string_is(status, "phase", "Running") ||
                                                  json_string_is(status, "phase", "Succeeded") ||
                                                  has_items(status, "containerStatuses"));
-    pod->started = max64(time_decode(status, "startTime"), pod->created);
+    pod->started = max64(json_time(status, "startTime"), pod->created);
     pod->nominated_node = keep_text(json_string(status, "nominatedNodeName"));
     if (!pod->node_name) {
         decode_failure(status, pod);

@@ -32,14 +32,6 @@ void lease_free(struct lease *lease)
     *lease = (struct lease){0};
 }
 
-static int64_t time_of(const cJSON *object, const char *key)
-{
-    const char *text = json_string(object, key);
-    int64_t seconds = 0;
-
-    return text && clock_parse_rfc3339(text, &seconds) ? seconds : 0;
-}
-
 static bool read_moves(struct rebalancer *rebalancer, const char *text)
 {
     struct lease *lease = &rebalancer->lease;
@@ -56,7 +48,7 @@ static bool read_moves(struct rebalancer *rebalancer, const char *text)
     cJSON_ArrayForEach(move, moves) {
         const char *workload = json_string(move, "workload");
 
-        lease_add_move(lease, (struct past_move){time_of(move, "time"),
+        lease_add_move(lease, (struct past_move){json_time(move, "time"),
                                                  {workload ? strtoull(workload, NULL, 16) : 0,
                                                   json_string(move, "uid")}});
     }
@@ -77,7 +69,7 @@ bool lease_read(struct rebalancer *rebalancer)
 
     lease->version = json_string(metadata, "resourceVersion");
     lease->holder = json_string(spec, "holderIdentity");
-    lease->until = time_of(spec, "renewTime") + json_integer(spec, "leaseDurationSeconds", 0);
+    lease->until = json_time(spec, "renewTime") + json_integer(spec, "leaseDurationSeconds", 0);
     return status == HTTP_NOT_FOUND ||
            (status == HTTP_OK && (!moves || read_moves(rebalancer, moves)));
 }

@@ -43,6 +43,10 @@ const cJSON *json_object(const cJSON *object, const char *key);
 const cJSON *json_array(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key);
 int64_t json_integer(const cJSON *object, const char *key, int64_t fallback);
+
+/* An RFC 3339 time as seconds since the epoch; 0 if unknown. */
+int64_t json_time(const cJSON *object, const char *key);
+
 bool json_is_true(const cJSON *object, const char *key);
 bool json_string_is(const cJSON *object, const char *key, const char *expected);
 
