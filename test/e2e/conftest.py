@@ -4,10 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from harness import Cluster, ControlPlane, Scheduler
+from harness import ControlPlane, Scheduler
 from harness.admission import Webhooks
 from harness.controllers import ControllerManager
 from harness.kubelet import Kubelet
+from harness.paced_cluster import LOG_EVENTS, PacedCluster
 
 # It runs only when named, as `make races` does with a ThreadSanitizer build.
 collect_ignore = ["test_races.py"]
@@ -15,14 +16,14 @@ collect_ignore = ["test_races.py"]
 
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("session")) as plane:
+    with ControlPlane(tmp_path_factory.mktemp("session"), scheduler_flags=[LOG_EVENTS]) as plane:
         yield plane
 
 
 @pytest.fixture
 def cluster(control_plane):
     """The session's cluster, emptied of what earlier tests left."""
-    cluster = Cluster(control_plane.api)
+    cluster = PacedCluster(control_plane)
     cluster.reset()
     return cluster
 

@@ -1,5 +1,8 @@
 """The other tests prove something only if the harness is as strict as it claims."""
 
+import signal
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from harness import (
@@ -56,6 +59,21 @@ def test_stock_kube_scheduler_gives_a_two_gpu_pod_one_card_twice(cluster, start_
 
     assert sorted(nodes) == ["qcs05", "qcs06"]
     assert "Insufficient nvidia.com/gpu" in cluster.refuse(pod("large", gpus=4))
+
+
+@pytest.mark.parametrize("verb", ["create", "delete"])
+@pytest.mark.parametrize("changed", [cpu_node("b"), pod("bound", node="a")], ids=["node", "pod"])
+def test_a_change_returns_once_kube_scheduler_has_it(cluster, start_scheduler, verb, changed):
+    cluster.create(cpu_node("a"), *([changed] if verb == "delete" else []))
+    scheduler = start_scheduler().process
+
+    scheduler.signal(signal.SIGSTOP)
+    with ThreadPoolExecutor() as threads:
+        change = threads.submit(getattr(cluster, verb), changed)
+        returned_early = wait([change], timeout=0.3).done
+        scheduler.signal(signal.SIGCONT)
+        change.result()
+    assert not returned_early
 
 
 def test_claims_are_made_and_allocated_behind_a_gate_and_then_reset(running, tmp_path):

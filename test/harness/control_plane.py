@@ -64,8 +64,10 @@ class ControlPlane(Service):
         apiserver_flags: Sequence[str] = (),
         *,
         feature_gates: Sequence[str] = (),
+        scheduler_flags: Sequence[str] = (),
     ) -> None:
         self._feature_gates = feature_gates
+        self.scheduler_flags = scheduler_flags
         self.programs = find_programs()
         self.directory = new_directory(directory, "control-plane")
         self.port = free_port()
@@ -83,6 +85,7 @@ class ControlPlane(Service):
             f"{admin_token},admin,admin,system:masters\n"
             f"{scheduler_token},system:kube-scheduler,kube-scheduler\n"
         )
+        self.schedulers: list[Process] = []  # All that were started on it.
         self._signing_key = new_key(self.directory / "service-account.key")
         self._extra_flags = apiserver_flags
         self._etcd: Process | None = None

@@ -40,7 +40,7 @@ class Scheduler(Service):
         connection["kubeconfig"] = str(plane.scheduler_kubeconfig)
         if qps:
             connection.update(qps=qps, burst=2 * qps)
-        self.flags: list[str] = []
+        self.flags = list(plane.scheduler_flags)
         self.process: Process | None = None
         self._plane = plane
         self._gate_flags = plane.gate_flags(feature_gates)
@@ -63,6 +63,7 @@ class Scheduler(Service):
         command = [str(program), f"--config={config_file}", "--secure-port=0"]
         command += [*self._gate_flags, *self.flags]
         self.process = Process(command, self._directory / "kube-scheduler.log")
+        self._plane.schedulers.append(self.process)
         self._await_first_verdict(self.process)
 
     def stop(self) -> None:
