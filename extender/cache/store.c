@@ -188,6 +188,7 @@ void store_put_pod_on(struct store *store, const struct pod *pod, const char *no
 {
     struct pod_entry *entry = store_find_pod(store, pod->uid);
 
+    store->view.now = max64(store->view.now, pod->started);
     entry = entry ? entry : store_add_entry(store, pod);
     entry->watched = true;
     assumption_settle(store, entry, node_name);

@@ -95,7 +95,6 @@ bool schedule(struct run *run, struct stay *stay)
         return is_taken;
     }
     if (has_room) {
-        store_put_pod_on(run->store, job->pod, NULL);
         policies[run->policy->kind].score(run, job);
     }
     stay->target = best_choice(run);
@@ -103,7 +102,6 @@ bool schedule(struct run *run, struct stay *stay)
     if (!stay->target) {
         return false;
     }
-    store_put_pod_on(run->store, job->pod, stay->target->node->object->name);
     stay->target->version++;
     stay->wrong_mode = is_wrong_mode(stay->target->node, &job->request);
     stay->too_small = is_too_small(stay->target->node, &job->request);

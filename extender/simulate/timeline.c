@@ -77,9 +77,12 @@ static double end_of(const struct stay *stay)
     return stay->job.end + stay->waited + stay->lost;
 }
 
-/* Gives the pod the node and the age that the planner reads. */
-static void show_to_planner(struct run *run, struct stay *stay)
+/* Puts the pod in the cluster as waiting or running from now on. Cost and moves go by its age. */
+static void record_state(struct run *run, struct stay *stay)
 {
+    if (run->pooled) {
+        return;
+    }
     const char *node = stay->is_running ? stay->target->node->object->name : NULL;
     const struct pod *before = stay->job.pod;
 
@@ -100,9 +103,7 @@ static bool start(struct run *run, struct timeline *timeline, struct stay *stay)
     stay->waited += run->now - stay->since;
     stay->since = run->now;
     stay->held_node = NULL;
-    if (run->rebalancer) {
-        show_to_planner(run, stay);
-    }
+    record_state(run, stay);
     if (isfinite(stay->job.end)) {
         push_departure(timeline, (struct departure){end_of(stay), stay});
     }
@@ -145,8 +146,8 @@ static bool depends_on_peers(const struct stay *stay)
     return affinity && affinity->pod_term_count + affinity->spread_count > 0;
 }
 
-/* The pod is the youngest, so it comes last of its priority. slicewise sees it wait. */
-static void enqueue(struct run *run, struct timeline *timeline, struct stay *stay)
+/* The pod is the youngest, so it comes last of its priority. */
+static void enqueue(struct timeline *timeline, struct stay *stay)
 {
     size_t at = timeline->waiting_count++;
 
@@ -156,11 +157,6 @@ static void enqueue(struct run *run, struct timeline *timeline, struct stay *sta
     }
     timeline->waiting[at] = stay;
     timeline->waiting_on_peers += depends_on_peers(stay);
-    if (run->rebalancer) {
-        show_to_planner(run, stay);
-    } else if (!run->pooled) {
-        store_put_pod_on(run->store, stay->job.pod, NULL);
-    }
 }
 
 /* False only if the pod would be refused again. */
@@ -209,12 +205,13 @@ void timeline_arrive(struct run *run, struct timeline *timeline, size_t job)
     run->now = asked->arrival;
     *stay = (struct stay){job_admitted(run, asked), .since = run->now};
     stay->renamed = stay->job.pod != asked->pod;
+    record_state(run, stay);
     if (start(run, timeline, stay)) {
         if (timeline->waiting_on_peers > 0) {
             retry_waiting(run, timeline);
         }
     } else if (run->testbed->queues) {
-        enqueue(run, timeline, stay);
+        enqueue(timeline, stay);
     } else {
         store_remove_pod(run->store, stay->job.pod->uid);
     }
@@ -224,8 +221,9 @@ void timeline_replace(struct run *run, struct timeline *timeline, struct stay *s
 {
     stop(run, timeline, stay);
     stay->since = run->now;
+    record_state(run, stay);
     if (!start(run, timeline, stay)) {
-        enqueue(run, timeline, stay);
+        enqueue(timeline, stay);
     }
 }
 

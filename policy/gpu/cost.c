@@ -103,27 +103,28 @@ static void add_request(double *terms, const struct settings *settings,
 /* A partition of a card that was whole takes that card from the whole ones, and leaves the rest of
  * it to other partitions alone. The first term is never below minus the cards, so such a node comes
  * after any with room on a card that is partitioned already. */
-static double fragmentation(const struct mix *mix, const struct node_info *node,
+static double fragmentation(const struct snapshot *snapshot, const struct node_info *node,
                             const struct pod_request *request)
 {
     if (request->opened_cards == 0) {
-        return mix_fragmentation(mix, node, request);
+        return mix_fragmentation(snapshot->mix, node, request, snapshot->now);
     }
     struct pod_request whole = *request;
 
     request_set_claimed(
         &whole, &(struct gpu_request){WHOLE_CARD_RESOURCE, request->opened_cards, 1, true}, 1);
-    return mix_fragmentation(mix, node, &whole) + 2 * request->opened_cards;
+    return mix_fragmentation(snapshot->mix, node, &whole, snapshot->now) +
+           2 * request->opened_cards;
 }
 
-struct cost cost_of(const struct settings *settings, const struct mix *mix,
-                    const struct node_info *node, const struct pod_request *request,
-                    bool is_contended)
+struct cost cost_of(const struct snapshot *snapshot, const struct node_info *node,
+                    const struct pod_request *request, bool is_contended)
 {
+    const struct settings *settings = snapshot->settings;
     struct cost cost = {0};
     int64_t siblings = count_siblings(node, request);
 
-    cost.terms[TERM_FRAGMENTATION] = fragmentation(mix, node, request);
+    cost.terms[TERM_FRAGMENTATION] = fragmentation(snapshot, node, request);
     for (size_t i = 0; i < request->gpu_count; i++) {
         add_request(cost.terms, settings, node, request, &request->gpus[i], siblings);
     }

@@ -22,6 +22,11 @@ static const double room_floor = 1;
 static const float drain_credit = 0.7F;
 static const float drain_horizon = 14;
 
+/* The longer a GPU pod has run, the longer it tends to go on. So a node with one that is a day old
+ * is as far from draining as if it had this many more pods. */
+static const int64_t long_running_seconds = INT64_C(24) * 60 * 60;
+static const int64_t long_running_pods = 4;
+
 /* Room for this many times a shape's pods is plenty. A pod that is confined to certain GPUs says
  * more about what they are kept for than one that merely needs several. */
 static const double plenty_for_large_pods = 8;
@@ -102,12 +107,21 @@ void mix_match_node(const struct mix *mix, struct node_info *node)
     }
 }
 
-/* What would be left with one more pod, or with none if `request` is NULL. */
+static inline int64_t pods_to_drain(const struct node_info *node, int64_t now)
+{
+    bool is_long_running =
+        node->first_gpu_start > 0 && now - node->first_gpu_start >= long_running_seconds;
+
+    return node->non_daemon_pods + (is_long_running ? long_running_pods : 0);
+}
+
+/* What would be left with one more pod, or with none if `request` is NULL. `now` does not change
+ * what fits. */
 static inline struct leftover leftover_of(const struct node_info *node, const struct pool *pool,
-                                          const struct pod_request *request)
+                                          const struct pod_request *request, int64_t now)
 {
     const struct gpu_request *gpu = request ? gpu_request_for(request, pool->resource) : NULL;
-    int64_t pods = node->non_daemon_pods + (request != NULL);
+    int64_t pods = pods_to_drain(node, now) + (request != NULL);
     int64_t units = pool->used + (gpu ? gpu->units : 0);
     int64_t cpu = saturating_add(node->cpu_used, request ? request->cpu_milli : 0);
     int64_t memory = saturating_add(node->memory_used, request ? request->memory_bytes : 0);
@@ -181,7 +195,7 @@ void mix_count_node(struct mix *mix, uint64_t slots, const struct node_info *nod
 {
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
-        struct leftover left = leftover_of(node, pool, NULL);
+        struct leftover left = leftover_of(node, pool, NULL, 0);
 
         for (uint64_t served = pool->serves & slots; served;) {
             unsigned slot = take_slot(&served);
@@ -319,14 +333,14 @@ WIDEST_VECTORS static double worth_lost(const struct mix_columns *shapes, uint64
 }
 
 double mix_fragmentation(const struct mix *mix, const struct node_info *node,
-                         const struct pod_request *request)
+                         const struct pod_request *request, int64_t now)
 {
     double cards = 0;
 
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
-        struct leftover before = leftover_of(node, pool, NULL);
-        struct leftover after = leftover_of(node, pool, request);
+        struct leftover before = leftover_of(node, pool, NULL, now);
+        struct leftover after = leftover_of(node, pool, request, now);
         double lost = worth_lost(&mix->columns, pool->serves & mix->occupied, &before, &after);
 
         /* What the pod itself takes is not stranded. */
@@ -343,8 +357,8 @@ bool mix_is_contended(const struct mix *mix, const struct node_info *node,
     if (!pool || pool->falls_short) {
         return false;
     }
-    struct leftover before = leftover_of(node, pool, NULL);
-    struct leftover after = leftover_of(node, pool, request);
+    struct leftover before = leftover_of(node, pool, NULL, 0);
+    struct leftover after = leftover_of(node, pool, request, 0);
     for (uint64_t left = pool->serves & mix->needing_whole & mix->occupied; left;) {
         unsigned slot = take_slot(&left);
 

@@ -85,6 +85,18 @@ static void add_to_pool(struct pool *pool, const struct pod_request *request)
     }
 }
 
+static void note_start(struct node_info *node, const struct pod_info *info)
+{
+    if (info->request->gpu_count == 0 || info->request->is_daemon || info->state != BINDING_BOUND) {
+        return;
+    }
+    int64_t started = info->pod->started;
+
+    if (started > 0 && (node->first_gpu_start == 0 || started < node->first_gpu_start)) {
+        node->first_gpu_start = started;
+    }
+}
+
 static void add_to_totals(struct node_info *node, const struct pod_info *info)
 {
     const struct pod_request *request = info->request;
@@ -93,6 +105,7 @@ static void add_to_totals(struct node_info *node, const struct pod_info *info)
         request->gpu_count > 0 ? &node->gpu_workloads : &node->other_workloads;
 
     add_load(node, request);
+    note_start(node, info);
     filter->words[workload_word(request->workload)] |= workload_bits(request->workload);
     node->has_nominated_pods |= info->state == BINDING_NOMINATED;
     if (affinity) {
@@ -110,6 +123,7 @@ static void sum_totals(struct node_info *node)
     node->pod_slots = node->object ? node->object->pod_limit : 0;
     node->non_daemon_pods = node->cpu_used = node->memory_used = node->ephemeral_used = 0;
     node->gpu_pod_count = 0;
+    node->first_gpu_start = 0;
     node->pods_without_cpu = node->pods_without_memory = 0;
     node->daemon_load = (struct load){0};
     node->gpu_workloads = node->other_workloads = (struct workload_filter){0};

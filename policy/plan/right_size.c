@@ -195,7 +195,7 @@ static void price(struct forecast *forecast, const struct pod_info *info, struct
     const struct node_info *node =
         scheduler_choose(&forecast->scheduler, &(struct pod_info){&request, .pod = &pod});
     if (node) {
-        struct cost cost = cost_of(snapshot->settings, snapshot->mix, node, &request, false);
+        struct cost cost = cost_of(snapshot, node, &request, false);
 
         option->cost = cost.total - cost.terms[TERM_FRAGMENTATION];
         option->device_memory = node_pool(node, option->resource)->device_memory;

@@ -89,8 +89,7 @@ static struct cost cost_on(const struct ranking *ranking, const struct candidate
     if (is_plain_node_for_plain_pod(node, request)) {
         return (struct cost){0};
     }
-    return cost_of(ranking->snapshot->settings, ranking->snapshot->mix, node, request,
-                   candidate->is_contended);
+    return cost_of(ranking->snapshot, node, request, candidate->is_contended);
 }
 
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)

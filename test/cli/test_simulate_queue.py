@@ -50,6 +50,16 @@ def test_priority_comes_before_age(command):
     assert means(report, "largeWaitSeconds") == for_all(80)
 
 
+def test_pods_age_in_a_replay_so_a_young_node_drains(command):
+    day = 24 * HOUR
+    pods = [timed("old", 3, 0, 9 * day), timed("brief", 6, day, day + 100)]
+    pods += [timed("new", 1, day + 1, 9 * day), timed("large", 8, day + 40, 2 * day)]
+    report = report_of(*command([whole_node("a", 8), whole_node("b", 8)], *pods), "--queue")
+
+    waits = means(report, "largeWaitSeconds")
+    assert (waits["slicewise"], waits["tuned"]) == (60, 8 * day - 40)
+
+
 def test_a_pod_that_never_starts_is_refused_and_has_no_wait(command):
     arguments = [*command(TWO_NODES, timed("fits", 4, 0, 9), timed("huge", 12, 1, 9)), "--queue"]
 

@@ -24,6 +24,32 @@ TEST(a_small_pod_fills_a_hole_of_its_own_size)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b c"), "b");
 }
 
+TEST(a_pod_joins_one_that_has_run_for_a_day_and_lets_younger_ones_drain)
+{
+    static const struct {
+        const char *on_a; /* when its one pod started */
+        const char *on_b; /* when its two did */
+        const char *node;
+    } cases[] = {
+        {"startTime: '2026-03-09T00:00:01Z'", "startTime: '2026-03-10T00:00:00Z'", "b"},
+        {"startTime: '2026-03-09T00:00:00Z'", "startTime: '2026-03-10T00:00:00Z'", "a"},
+        {"startTime: '2025-01-01T00:00:00Z'", "startTime: '2026-03-01T00:00:00Z'", "b"},
+        {NULL, "startTime: '2026-03-10T00:00:00Z'", "b"},
+    };
+
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct store *store = given_store("");
+
+        add_node(store, "a", WHOLE(8));
+        add_node(store, "b", WHOLE(8));
+        add_node(store, "empty", WHOLE(8));
+        add_pod(store, POD(.gpus = 1, .node = "a", .status = cases[i].on_a));
+        add_pods(store, 2, (struct pod_sketch){.gpus = 1, .node = "b", .status = cases[i].on_b});
+        add_pod(store, POD(.gpus = 1, .status = "startTime: '2026-03-10T00:00:00Z'"));
+        ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "a b empty"), cases[i].node);
+    }
+}
+
 TEST(a_pod_that_would_block_a_shared_card_takes_a_slice)
 {
     static const struct {

@@ -3,6 +3,7 @@
 #define SLICEWISE_POLICY_GPU_COST_H
 
 #include "policy/gpu/mix.h"
+#include "policy/model/snapshot.h"
 
 /* In physical GPUs, with the weights applied. Lower is better, and it can be negative. */
 struct cost {
@@ -11,9 +12,8 @@ struct cost {
 };
 
 /* `is_contended` is mix_is_contended, for a pod that is also offered part of a card. */
-struct cost cost_of(const struct settings *settings, const struct mix *mix,
-                    const struct node_info *node, const struct pod_request *request,
-                    bool is_contended);
+struct cost cost_of(const struct snapshot *snapshot, const struct node_info *node,
+                    const struct pod_request *request, bool is_contended);
 
 /* The term's key under `weights` in the config file. */
 const char *term_name(enum term term);

@@ -58,7 +58,7 @@ void mix_reprice(struct mix *mix);
 
 /* How many more of the node's free cards the usual pods could not use once it holds this pod. */
 double mix_fragmentation(const struct mix *mix, const struct node_info *node,
-                         const struct pod_request *request);
+                         const struct pod_request *request, int64_t now);
 
 /* The pod would take room on the node from pods that depend on its whole GPUs. */
 bool mix_is_contended(const struct mix *mix, const struct node_info *node,

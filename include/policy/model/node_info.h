@@ -167,6 +167,7 @@ struct node_info {
     int64_t cpu_used;
     int64_t memory_used;
     int64_t non_daemon_pods;
+    int64_t first_gpu_start; /* of its running GPU pods, in seconds since the epoch; 0 if none */
     struct load daemon_load;
     struct pool pools[];
 };
