@@ -1,6 +1,7 @@
 #include "kube/client.h"
 
 #include <ctype.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,7 @@ void kube_client_close(struct kube_client *client)
     if (!client) {
         return;
     }
+    transport_close(client->idle);
     credential_cache_destroy(&client->cache);
     arena_free(&client->access.arena);
     free(client);
@@ -76,17 +78,18 @@ static bool send_with_retries(struct transport *transport, struct kube_request r
 int kube_send(struct kube_client *client, const struct kube_request *request, struct buffer *reply,
               struct error *error)
 {
-    struct transport *transport = transport_open(client, CANCEL_NEVER);
+    struct transport *transport = atomic_exchange(&client->idle, NULL);
     struct failure failure;
     int status = 0;
 
+    transport = transport ? transport : transport_open(client, CANCEL_NEVER);
     if (send_with_retries(transport, *request, reply, &failure)) {
         status = transport_status(transport);
     } else {
         status = failure_status(&failure);
         *error = failure.error;
     }
-    transport_close(transport);
+    transport_close(atomic_exchange(&client->idle, transport));
     return status;
 }
 

@@ -13,6 +13,7 @@ enum {
 struct kube_client {
     struct access access;
     struct credential_cache cache;
+    struct transport *_Atomic idle; /* kube_send's last, to spare the next a handshake; or NULL */
 };
 
 /* kube_client_open, with the service account's files in the given place. */
