@@ -155,7 +155,6 @@ struct new_pods {
     struct pod_list templates;
     const struct selector *nodes;
     struct namespace_limits *limits; /* charged with the replicas */
-    bool adds_tolerations;
     bool right_sizes;
 };
 

@@ -42,13 +42,6 @@ static void put_explanation(struct request *request, const struct explanation *e
     request->found_problem |= !explanation_is_fine(explanation);
 }
 
-static bool take_limits(void *limits, const struct dump_item *item, struct error *error)
-{
-    (void)error;
-    namespace_limits_add(limits, item);
-    return true;
-}
-
 static bool explain_item(void *context, const struct dump_item *item, struct error *error)
 {
     struct request *request = context;
@@ -62,9 +55,8 @@ static bool explain_item(void *context, const struct dump_item *item, struct err
         if (done) {
             put_explanation(request, &explanation);
         }
-    } else if (done && may_make_pods(item)) {
-        report_note("%s:%zu: this %s is not explained; if it makes pods, give one as a Pod",
-                    item->path, item->line, item->kind);
+    } else if (done) {
+        note_passed_over(item);
     }
     explanation_free(&explanation);
     arena_free(&arena);
@@ -330,7 +322,7 @@ static enum exit_code run(struct invocation *invocation)
     if (!config) {
         return EXIT_FAILED;
     }
-    request.source.other_kinds = (struct dump_hook){take_limits, &request.limits};
+    request.source.other_kinds = namespace_limits_hook(&request.limits);
     enum exit_code status = source_open(&request.source, invocation, config, SOURCE_READ_ONCE);
     if (status == EXIT_OK) {
         status = source_check_selector(&request.source, &request.nodes, request.selector);

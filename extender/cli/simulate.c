@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "decode/dump.h"
+#include "kube/namespace_limits.h"
 #include "simulate/report.h"
 #include "simulate_flags.h"
 
@@ -21,7 +22,7 @@ static void show_progress(const struct study *study, double load, size_t finishe
             policy_kind_name(study->policies[finished % study->policy_count].kind));
 }
 
-static bool read_workload(const struct simulate_request *request, struct workload *workload,
+static bool read_workload(struct simulate_request *request, struct workload *workload,
                           struct error *error)
 {
     const struct names *paths = &request->workload_paths;
@@ -31,9 +32,13 @@ static bool read_workload(const struct simulate_request *request, struct workloa
                (workload->gpus > 0 ||
                 FAIL(error, "no pod in the cluster asks for a GPU; give some with --workload"));
     }
-    return workload_read(workload, paths, error) &&
+    if (request->source.client) {
+        namespace_limits_list(&request->limits, request->source.client);
+    }
+    request->limits.adds_tolerations = cluster_adds_tolerations(workload->cluster);
+    return workload_read(workload, paths, &request->limits, note_passed_over, error) &&
            (workload->gpus > 0 ||
-            FAIL(error, "%s: no Pod, Deployment, StatefulSet or Job in it asks for a GPU",
+            FAIL(error, "%s: no Pod, Deployment or other workload in it asks for a GPU",
                  paths->count == 1 ? dump_name(paths->items[0]) : "--workload"));
 }
 
@@ -162,6 +167,7 @@ static enum exit_code run(struct invocation *invocation)
     if (!parse_simulate_flags(invocation, &request)) {
         return invocation->status;
     }
+    request.source.other_kinds = namespace_limits_hook(&request.limits);
     if (load_configs(&request, configs)) {
         status = source_open(&request.source, invocation, configs[0], SOURCE_READ_ONCE);
     }
@@ -169,6 +175,7 @@ static enum exit_code run(struct invocation *invocation)
         status = simulate(&request, request.source.snapshot, report);
     }
     source_close(&request.source);
+    arena_free(&request.limits.arena);
     for (size_t i = 0; i < STUDY_MAX_POLICIES; i++) {
         config_release(configs[i]);
     }

@@ -7,6 +7,7 @@
 
 struct simulate_request {
     struct source source;
+    struct namespace_limits limits;
     struct names config_paths;
     struct names workload_paths;
     const char *plot_path;

@@ -1,4 +1,5 @@
 #include "source.h"
+#include "decode/manifest.h"
 
 #include <stdio.h>
 
@@ -78,4 +79,12 @@ const struct config *load_config_or_report(const char *path)
     fputs(buffer_text(&problems), stderr);
     buffer_free(&problems);
     return config;
+}
+
+void note_passed_over(const struct dump_item *item)
+{
+    if (may_make_pods(item)) {
+        report_note("%s:%zu: this %s is passed over; if it makes pods, give one as a Pod",
+                    item->path, item->line, item->kind);
+    }
 }

@@ -44,6 +44,9 @@ void source_close(struct source *source);
 /* Says so on standard error if an open snapshot has no pods, which makes every node look empty. */
 void source_note_missing_pods(const struct source *source);
 
+/* Names a manifest without pod sets on standard error, if it may make pods all the same. */
+void note_passed_over(const struct dump_item *item);
+
 /* Reports a failure if the user's selector, given as `text`, matches no node of an open source. */
 enum exit_code source_check_selector(const struct source *source, const struct selector *selector,
                                      const char *text);

@@ -1,9 +1,8 @@
-/* LimitRanges, as the LimitRanger plugin applies them to containers. */
-#include <strings.h>
-
+/* LimitRanges, as the LimitRanger plugin applies them. */
 #include "decode/namespace_limits.h"
 #include "decoder.h"
 #include "json_edit.h"
+#include "new_pod.h"
 
 enum bound {
     BOUND_DEFAULT_REQUEST,
@@ -13,11 +12,12 @@ enum bound {
     BOUND_COUNT,
 };
 
-/* One item for containers. */
+/* One item, for containers or for whole pods. */
 struct limit_range {
     struct limit_range *next;
     const char *namespace_name;
     const char *name;
+    bool is_for_pods;
     const cJSON *lists[BOUND_COUNT];
 };
 
@@ -44,28 +44,20 @@ void limit_range_add(struct namespace_limits *limits, const cJSON *object)
     struct arena *arena = &limits->arena;
 
     cJSON_ArrayForEach(item, items) {
-        if (json_string_is(item, "type", "Container")) {
+        bool is_for_pods = json_string_is(item, "type", "Pod");
+
+        if (is_for_pods || json_string_is(item, "type", "Container")) {
             struct limit_range *range = ARENA_NEW(arena, struct limit_range, 1);
 
             range->next = limits->ranges;
             range->namespace_name = arena_strdup(arena, meta.namespace_name);
             range->name = arena_strdup(arena, meta.name);
+            range->is_for_pods = is_for_pods;
             for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
                 range->lists[bound] = copy_list(arena, json_object(item, keys[bound]));
             }
             limits->ranges = range;
         }
-    }
-}
-
-void namespace_limits_add(struct namespace_limits *limits, const struct dump_item *item)
-{
-    if (strcasecmp(item->kind, "LimitRange") == 0) {
-        limit_range_add(limits, item->object);
-        limits->known = true;
-    } else if (strcasecmp(item->kind, "ResourceQuota") == 0) {
-        quota_add(limits, item->object);
-        limits->known = true;
     }
 }
 
@@ -98,14 +90,13 @@ static const cJSON *find_above(const cJSON *low, const cJSON *high)
     return NULL;
 }
 
-static void check_order(struct new_pod *pod, const struct limit_range *range, const cJSON *low,
-                        const cJSON *high, const char *fault)
+static void forbid(struct new_pod *pod, const struct limit_range *range, const cJSON *member,
+                   const char *fault)
 {
-    const cJSON *member = find_above(low, high);
-
     if (member && !pod->refusal) {
-        pod->refusal = arena_printf(pod->arena, "LimitRange %s forbids it: a container's %s %s",
-                                    range->name, member->string, fault);
+        pod->refusal =
+            arena_printf(pod->arena, "LimitRange %s forbids it: a %s's %s %s", range->name,
+                         range->is_for_pods ? "pod" : "container", member->string, fault);
     }
 }
 
@@ -124,19 +115,12 @@ static const cJSON *apply_to_container(struct new_pod *pod, const struct limit_r
     }
     limits = fill(arena, fill(arena, limits, range->lists[BOUND_DEFAULT]), range->lists[BOUND_MAX]);
     pod->defaulted_by = json_size(requests) > stated ? range->name : pod->defaulted_by;
-    check_order(pod, range, limits, range->lists[BOUND_MAX], "is above the max");
-    check_order(pod, range, range->lists[BOUND_MIN], requests, "is below the min");
-    check_order(pod, range, requests, limits, "request is above the default limit");
+    forbid(pod, range, find_above(limits, range->lists[BOUND_MAX]), "is above the max");
+    forbid(pod, range, find_above(range->lists[BOUND_MIN], requests), "is below the min");
+    forbid(pod, range, find_above(requests, limits), "request is above the default limit");
     resources =
         json_with(arena, json_with(arena, resources, "limits", limits), "requests", requests);
     return json_with(arena, container, "resources", resources);
-}
-
-static void set_in_spec(struct new_pod *pod, const char *key, const cJSON *value)
-{
-    const cJSON *spec = json_with(pod->arena, json_object(pod->json, "spec"), key, value);
-
-    pod->json = json_with(pod->arena, pod->json, "spec", spec);
 }
 
 static void apply_to_containers(struct new_pod *pod, const struct limit_range *range,
@@ -149,7 +133,7 @@ static void apply_to_containers(struct new_pod *pod, const struct limit_range *r
     cJSON_ArrayForEach(container, containers) {
         changed = json_appended(pod->arena, changed, apply_to_container(pod, range, container));
     }
-    set_in_spec(pod, key, changed);
+    new_pod_set(pod, key, changed);
 }
 
 void limit_ranges_apply(const struct namespace_limits *limits, struct new_pod *pod)
@@ -157,20 +141,44 @@ void limit_ranges_apply(const struct namespace_limits *limits, struct new_pod *p
     const char *namespace_name = namespace_of(json_object(pod->json, "metadata"));
 
     for (const struct limit_range *range = limits->ranges; range; range = range->next) {
-        if (same_text(range->namespace_name, namespace_name)) {
+        if (!range->is_for_pods && same_text(range->namespace_name, namespace_name)) {
             apply_to_containers(pod, range, "containers");
             apply_to_containers(pod, range, "initContainers");
         }
     }
 }
 
-void tolerate_resource(struct new_pod *pod, const char *resource)
+/* A max needs a limit to hold against. */
+static void check_sums(struct new_pod *new_pod, const struct limit_range *range,
+                       const struct pod *pod)
 {
-    struct arena *arena = pod->arena;
-    const cJSON *others = json_array(json_object(pod->json, "spec"), "tolerations");
-    const cJSON *toleration = json_with_text(arena, NULL, "key", arena_strdup(arena, resource));
+    struct error ignored;
+    struct decoder decoder = {.error = &ignored};
+    const cJSON *member = NULL;
 
-    toleration = json_with_text(arena, toleration, "operator", "Exists");
-    toleration = json_with_text(arena, toleration, "effect", "NoSchedule");
-    set_in_spec(pod, "tolerations", json_appended(arena, others, toleration));
+    cJSON_ArrayForEach(member, range->lists[BOUND_MAX]) {
+        int64_t limit = new_pod_limit_of(new_pod, member->string);
+        int64_t most = decoder_quantity(&decoder, member, "");
+
+        if (limit == 0) {
+            forbid(new_pod, range, member, "needs a limit");
+        } else if (limit > most || pod_amount_of(pod, member->string) > most) {
+            forbid(new_pod, range, member, "is above the max");
+        }
+    }
+    cJSON_ArrayForEach(member, range->lists[BOUND_MIN]) {
+        if (pod_amount_of(pod, member->string) < decoder_quantity(&decoder, member, "")) {
+            forbid(new_pod, range, member, "is below the min");
+        }
+    }
+}
+
+void limit_ranges_check(const struct namespace_limits *limits, struct new_pod *new_pod,
+                        const struct pod *pod)
+{
+    for (const struct limit_range *range = limits->ranges; range; range = range->next) {
+        if (range->is_for_pods && same_text(range->namespace_name, pod->namespace_name)) {
+            check_sums(new_pod, range, pod);
+        }
+    }
 }

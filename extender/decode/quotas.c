@@ -1,8 +1,9 @@
 /* ResourceQuotas, as they limit new pods. */
 #include "decode/namespace_limits.h"
 #include "decoder.h"
-#include "json_edit.h"
+#include "new_pod.h"
 #include "policy/model/quantity.h"
+#include "quota_scopes.h"
 
 #define LIMITS_PREFIX "limits."
 #define REQUESTS_PREFIX "requests."
@@ -16,7 +17,7 @@ struct quota {
     const char *hard_text;
     int64_t hard;
     int64_t used;
-    bool is_scoped;
+    struct selector scopes;
 };
 
 static const char *resource_of(const char *key)
@@ -59,54 +60,10 @@ void quota_add(struct namespace_limits *limits, const cJSON *object)
             .hard_text = arena_strdup(arena, scalar_text(member, spare)),
             .hard = read_amount(hard, member->string, INT64_MAX),
             .used = read_amount(used, member->string, 0),
-            .is_scoped = json_size(json_array(spec, "scopes")) || json_get(spec, "scopeSelector"),
+            .scopes = quota_scopes_decode(arena, spec),
         };
         limits->quotas = quota;
     }
-}
-
-static const cJSON *without_requests(struct arena *arena, const cJSON *spec, const char *key)
-{
-    const cJSON *containers = json_array(spec, key);
-    const cJSON *container = NULL;
-    const cJSON *changed = NULL;
-
-    cJSON_ArrayForEach(container, containers) {
-        const cJSON *resources =
-            json_with(arena, json_object(container, "resources"), "requests", NULL);
-
-        changed =
-            json_appended(arena, changed, json_with(arena, container, "resources", resources));
-    }
-    return json_with(arena, spec, key, changed);
-}
-
-static int64_t amount_of(const struct pod *pod, const char *resource)
-{
-    if (same_text(resource, "cpu")) {
-        return pod->cpu_milli;
-    }
-    if (same_text(resource, "memory")) {
-        return pod->memory_bytes;
-    }
-    return same_text(resource, "ephemeral-storage") ? pod->ephemeral_bytes
-                                                    : pod_units_of(pod, resource);
-}
-
-/* Limits add up as requests do, and stand in for them. */
-static int64_t limit_of(const struct new_pod *new_pod, const char *resource)
-{
-    struct arena *arena = new_pod->arena;
-    const cJSON *spec = without_requests(arena, json_object(new_pod->json, "spec"), "containers");
-    struct error ignored;
-
-    spec = without_requests(arena, spec, "initContainers");
-    const struct pod *pod =
-        pod_decode(json_with(arena, new_pod->json, "spec", spec), DETAIL_PLACEMENT, &ignored);
-    int64_t limit = pod ? amount_of(pod, resource) : 0;
-
-    pod_release(pod);
-    return limit;
 }
 
 /* Kubernetes counts an extended resource only under "requests.". */
@@ -121,8 +78,8 @@ static int64_t usage_of(const struct quota *quota, const struct new_pod *new_pod
     if (is_extended_resource(resource) && !text_starts_with(quota->key, REQUESTS_PREFIX)) {
         return 0;
     }
-    return text_starts_with(quota->key, LIMITS_PREFIX) ? limit_of(new_pod, resource)
-                                                       : amount_of(pod, resource);
+    return text_starts_with(quota->key, LIMITS_PREFIX) ? new_pod_limit_of(new_pod, resource)
+                                                       : pod_amount_of(pod, resource);
 }
 
 static bool all_state(const cJSON *containers, const char *key)
@@ -153,16 +110,17 @@ static bool lacks_amount(const struct quota *quota, const struct new_pod *new_po
              all_state(json_array(spec, "initContainers"), quota->key));
 }
 
-static bool applies(const struct quota *quota, const struct pod *pod)
+static bool applies(const struct quota *quota, const struct new_pod *new_pod, const struct pod *pod)
 {
-    return !quota->is_scoped && same_text(quota->namespace_name, pod->namespace_name);
+    return same_text(quota->namespace_name, pod->namespace_name) &&
+           quota_scopes_match(&quota->scopes, json_object(new_pod->json, "spec"), pod);
 }
 
 size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod *new_pod,
                     const struct pod *pod, size_t wanted, const char **refusal)
 {
     for (const struct quota *quota = limits->quotas; quota; quota = quota->next) {
-        if (!applies(quota, pod)) {
+        if (!applies(quota, new_pod, pod)) {
             continue;
         }
         if (lacks_amount(quota, new_pod)) {
@@ -186,16 +144,7 @@ void quotas_charge(struct namespace_limits *limits, const struct new_pod *new_po
                    const struct pod *pod, size_t count)
 {
     for (struct quota *quota = limits->quotas; quota; quota = quota->next) {
-        quota->used += applies(quota, pod) ? usage_of(quota, new_pod, pod) * (int64_t)count : 0;
+        quota->used +=
+            applies(quota, new_pod, pod) ? usage_of(quota, new_pod, pod) * (int64_t)count : 0;
     }
-}
-
-bool has_scoped_quota(const struct namespace_limits *limits, const char *namespace_name)
-{
-    for (const struct quota *quota = limits->quotas; quota; quota = quota->next) {
-        if (quota->is_scoped && same_text(quota->namespace_name, namespace_name)) {
-            return true;
-        }
-    }
-    return false;
 }

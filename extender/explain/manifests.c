@@ -26,33 +26,15 @@ struct progress {
     struct pod_counts counts;
 };
 
-/* Their API servers run the ExtendedResourceToleration plugin, which a cluster does not reveal. */
-static bool is_managed_cluster(const struct snapshot *snapshot)
-{
-    static const char *const prefixes[] = {"cloud.google.com/gke-", "eks.amazonaws.com/",
-                                           "alpha.eksctl.io/", "kubernetes.azure.com/"};
-
-    FOR_EACH_NODE(node, snapshot) {
-        for (size_t i = 0; i < node->object->labels.count; i++) {
-            for (size_t k = 0; k < sizeof prefixes / sizeof *prefixes; k++) {
-                if (text_starts_with(node->object->labels.items[i].key, prefixes[k])) {
-                    return true;
-                }
-            }
-        }
-    }
-    return false;
-}
-
 void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
                    const struct selector *nodes, struct namespace_limits *limits)
 {
     *pods = (struct new_pods){
         .nodes = nodes,
         .limits = limits,
-        .adds_tolerations = is_managed_cluster(snapshot),
         .right_sizes = snapshot_config(snapshot)->admission.right_size,
     };
+    limits->adds_tolerations = cluster_adds_tolerations(snapshot);
     overlay_init(&pods->overlay, snapshot);
 }
 
@@ -78,25 +60,15 @@ static void note_admission(struct progress *progress, const char *verb, const ch
 static const struct pod *admit(struct progress *progress, struct new_pod *new_pod,
                                struct error *error)
 {
-    limit_ranges_apply(progress->pods->limits, new_pod);
+    const struct pod *pod = new_pod_admit(new_pod, progress->pods->limits, error);
+
     if (new_pod->defaulted_by) {
         note_admission(progress, "adds the defaults of LimitRange", new_pod->defaulted_by);
     }
-    const struct pod *pod = pod_decode(new_pod->json, DETAIL_FULL, error);
-
-    if (!pod || !progress->pods->adds_tolerations) {
-        return pod;
+    for (size_t i = 0; i < new_pod->tolerated.count; i++) {
+        note_admission(progress, "adds a toleration for", new_pod->tolerated.items[i]);
     }
-    for (size_t i = 0; i < pod->request_count; i++) {
-        const struct taint taint = {pod->requests[i].resource, .effect = "NoSchedule"};
-
-        if (strchr(taint.key, '/') && !constraints_tolerate(pod->constraints, &taint)) {
-            tolerate_resource(new_pod, taint.key);
-            note_admission(progress, "adds a toleration for", taint.key);
-        }
-    }
-    pod_release(pod);
-    return pod_decode(new_pod->json, DETAIL_FULL, error);
+    return pod;
 }
 
 /* It stands for replicas under one resource name. No pod of the cluster has its UID. */
@@ -197,9 +169,6 @@ static void note_unread_parts(struct progress *progress, const struct manifest *
     }
     if (!limits->known) {
         note_unevaluated(result, "LimitRanges and ResourceQuotas that were not read");
-    }
-    if (has_scoped_quota(limits, info->pod->namespace_name)) {
-        note_unevaluated(result, "ResourceQuotas with scopes");
     }
     if (manifest->has_claim_templates) {
         note_unevaluated(result, "its volumeClaimTemplates");

@@ -12,7 +12,10 @@ static const double latest_seconds = 1e12;
 
 struct reading {
     struct workload *workload;
-    double arrival; /* of the last pod, which the next takes if it states none */
+    const struct namespace_limits *limits;
+    void (*pass_over)(const struct dump_item *item);
+    struct arena arena; /* for one object */
+    double arrival;     /* of the last pod, which the next takes if it states none */
 };
 
 static const cJSON *annotation(const cJSON *object, const char *key)
@@ -48,7 +51,8 @@ static bool add_pods(struct reading *reading, const cJSON *json, const cJSON *co
         return FAIL(error, ANNOTATION_END_TIME " is %.15g, before the pod arrives at %.15g", end,
                     reading->arrival);
     }
-    const struct pod *pod = pod_decode(json, DETAIL_FULL, &problem);
+    const struct pod *pod =
+        new_pod_admit(&(struct new_pod){&reading->arena, .json = json}, reading->limits, &problem);
     if (!pod) {
         return FAIL(error, "%s", problem.text);
     }
@@ -67,22 +71,26 @@ static bool add_pods(struct reading *reading, const cJSON *json, const cJSON *co
 static bool take_item(void *context, const struct dump_item *item, struct error *error)
 {
     struct reading *reading = context;
-    struct arena arena = {0};
     struct manifest manifest;
-    bool taken = manifest_read(&manifest, &arena, item, NULL, error);
+    bool taken = manifest_read(&manifest, &reading->arena, item, NULL, error);
 
-    reading->workload->skipped_objects += manifest.set_count == 0;
+    if (taken && manifest.set_count == 0) {
+        reading->workload->skipped_objects++;
+        reading->pass_over(item);
+    }
     for (size_t i = 0; taken && i < manifest.set_count; i++) {
         taken =
             add_pods(reading, manifest.sets[i].pod, item->object, manifest.sets[i].replicas, error);
     }
-    arena_free(&arena);
+    arena_free(&reading->arena);
     return taken || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
 
-bool workload_read(struct workload *workload, const struct names *paths, struct error *error)
+bool workload_read(struct workload *workload, const struct names *paths,
+                   const struct namespace_limits *limits,
+                   void (*pass_over)(const struct dump_item *item), struct error *error)
 {
-    struct reading reading = {.workload = workload};
+    struct reading reading = {workload, limits, .pass_over = pass_over};
     struct manifest_files files;
     bool read = manifest_files_read(&files, paths, workload->cluster, NULL, error) &&
                 manifest_files_visit(&files, (struct dump_hook){take_item, &reading}, error);

@@ -5,6 +5,7 @@
 
 #include "decode/decode.h"
 #include "decode/dump.h"
+#include "policy/model/snapshot.h"
 
 /* Start from a zeroed one. Amounts of CPU are in thousandths. */
 struct namespace_limits {
@@ -12,13 +13,16 @@ struct namespace_limits {
     struct limit_range *ranges;
     struct quota *quotas;
     bool known; /* they were listed, or a file had some */
+    bool adds_tolerations;
 };
 
 void limit_range_add(struct namespace_limits *limits, const cJSON *object);
 void quota_add(struct namespace_limits *limits, const cJSON *object);
 
-/* Takes an object of either kind, and ignores others. */
-void namespace_limits_add(struct namespace_limits *limits, const struct dump_item *item);
+/* It takes objects of either kind, and ignores others. */
+struct dump_hook namespace_limits_hook(struct namespace_limits *limits);
+
+bool cluster_adds_tolerations(const struct snapshot *snapshot);
 
 /* A pod's JSON, on its way through admission. Results are in its arena. */
 struct new_pod {
@@ -26,12 +30,12 @@ struct new_pod {
     const cJSON *json;
     const char *defaulted_by; /* a LimitRange's name, or NULL */
     const char *refusal;      /* why a LimitRange forbids it, or NULL */
+    struct names tolerated;   /* the resources that it got a toleration for */
 };
 
-void limit_ranges_apply(const struct namespace_limits *limits, struct new_pod *pod);
-
-/* As the ExtendedResourceToleration plugin does. */
-void tolerate_resource(struct new_pod *pod, const char *resource);
+/* Applies all but the quotas, and decodes the result. NULL if that is no valid pod. */
+const struct pod *new_pod_admit(struct new_pod *new_pod, const struct namespace_limits *limits,
+                                struct error *error);
 
 /* How many of `wanted` such pods the quotas allow. If fewer, `refusal` says why. `pod` is the
  * decoded one, whose extended resources count in place of the JSON's. */
@@ -39,8 +43,5 @@ size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod 
                     const struct pod *pod, size_t wanted, const char **refusal);
 void quotas_charge(struct namespace_limits *limits, const struct new_pod *new_pod,
                    const struct pod *pod, size_t count);
-
-/* Such a quota is not applied. */
-bool has_scoped_quota(const struct namespace_limits *limits, const char *namespace_name);
 
 #endif

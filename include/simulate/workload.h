@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cache/store.h"
+#include "decode/namespace_limits.h"
 #include "policy/gpu/stranded.h"
 
 #define ANNOTATION_ARRIVAL_TIME ANNOTATION_PREFIX "arrival-time"
@@ -48,8 +49,11 @@ bool workload_has_ends(const struct workload *workload);
 /* That one job asks for. */
 double workload_most_gpus(const struct workload *workload);
 
-/* Adds the pods of files of manifests, as if those were one, and sorts. */
-bool workload_read(struct workload *workload, const struct names *paths, struct error *error);
+/* Adds the pods of files of manifests, as if those were one and as admission would leave them, and
+ * sorts. `pass_over` is told of each object without pods. */
+bool workload_read(struct workload *workload, const struct names *paths,
+                   const struct namespace_limits *limits,
+                   void (*pass_over)(const struct dump_item *item), struct error *error);
 
 /* Adds the cluster's pods that a scheduler places, oldest first. */
 bool workload_adopt(struct workload *workload, struct error *error);

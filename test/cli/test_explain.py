@@ -292,7 +292,7 @@ def test_what_a_manifest_leaves_unexplained_is_named(explain):
     service = {"kind": "Service", "metadata": {"name": "s"}, "spec": {}}
     manifests = json.dumps({"kind": "List", "items": [nightly, service, pod("p", 1, node="x")]})
     done = explain(busy(whole_node("n", 1)), "-f", "-", stdin=manifests)
-    assert "this CronJob is not explained" in done.stderr and "Service" not in done.stderr
+    assert "this CronJob is passed over" in done.stderr and "Service" not in done.stderr
     assert "its nodeName x" in done.stdout
 
 

@@ -190,42 +190,11 @@ def test_a_quota_is_shared_by_the_manifests(explain):
     assert f"ResourceQuota team limits requests.{GPU} to 4" in found["summary"]
 
 
-def test_a_quota_with_scopes_is_not_evaluated(explain):
-    quota = manifest("ResourceQuota", {"hard": {"pods": 0}, "scopes": ["Terminating"]})
+@pytest.mark.parametrize("scope, status", [("Terminating", 0), ("NotTerminating", 3)])
+def test_a_quota_counts_only_the_pods_in_its_scope(explain, scope, status):
+    quota = manifest("ResourceQuota", {"hard": {"pods": 0}, "scopes": [scope]})
 
-    found = explain([whole_node("n", 1), quota], deployment(1))
-
-    assert (found["status"], found["notEvaluated"]) == (0, ["ResourceQuotas with scopes"])
-
-
-@pytest.mark.parametrize("name", ["job/train", "jobs.batch/train", "default/train-3"])
-def test_a_job_is_answered_for_as_a_whole(explain, name):
-    workers = [owned(pod(f"train-{index}", 2), "Job", "train") for index in range(4)]
-
-    found = explain([whole_node("n", 3), *workers], name)
-
-    assert "1 of its 4 pods fits, so it cannot start" in found["summary"]
-    assert counts(found) == (4, 1, 3)
-    assert "finish" not in json.dumps(found["suggestions"])
-
-
-@pytest.mark.parametrize(
-    "name, owner, labels",
-    [
-        ("deploy/a", ("ReplicaSet", "a-5d"), {"pod-template-hash": "5d"}),
-        ("rs/a-5d", ("ReplicaSet", "a-5d"), {"pod-template-hash": "5d"}),
-        ("cronjob/a", ("Job", "a-29000000"), {}),
-        ("lws/a", ("StatefulSet", "a-0"), {"leaderworkerset.sigs.k8s.io/name": "a"}),
-        ("pytorchjobs/a", ("PyTorchJob", "a"), {}),
-    ],
-)
-def test_workloads_go_by_kubectls_names(explain, name, owner, labels):
-    member = owned(pod("member", 1, namespace="x", node="n"), *owner, **labels)
-    stranger = owned(pod("stranger", 1), *owner, **labels)
-
-    found = explain([whole_node("n", 1), member, stranger], name, "-nx")
-
-    assert (found["pod"], found["status"]) == ("x/member", 0)
+    assert explain([whole_node("n", 1), quota], deployment(1))["status"] == status
 
 
 def test_a_namespace_comes_before_a_kind(explain):

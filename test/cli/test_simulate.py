@@ -23,6 +23,7 @@ from harness import (
     whole_node,
 )
 from harness.admission import annotated, sized
+from harness.nodes import tainted
 
 SMALL_THEN_LARGE = [pod("small-1", 1, cpu=4), pod("small-2", 1, cpu=4), pod("large", 8)]
 
@@ -188,6 +189,33 @@ def test_selectors_affinity_taints_and_cordons_are_honoured(inputs):
     assert means(report) == dict.fromkeys(POLICIES, 60)
 
 
+@pytest.mark.parametrize("label, refused", [("cloud.google.com/gke-nodepool", 0), ("pool", 100)])
+def test_a_workload_gets_a_managed_clusters_toleration(inputs, label, refused):
+    command = inputs([tainted(whole_node("n", 1, labels={label: "a"}))], [pod("p", 1)])
+
+    assert set(means(report_of(*command)).values()) == {refused}
+
+
+def test_a_workload_gets_a_limit_ranges_defaults(inputs):
+    spec = {"limits": [{"type": "Container", "defaultRequest": {"cpu": "5"}}]}
+    limit_range = {"kind": "LimitRange", "metadata": {"name": "team"}, "spec": spec}
+    pods = [pod(name, 1) for name in "ab"]
+    for each in pods:
+        del each["spec"]["containers"][0]["resources"]["requests"]
+
+    report = report_of(*inputs([whole_node("n", 2, cpu=8), limit_range], pods))
+
+    assert set(means(report).values()) == {50}
+
+
+def test_a_workload_that_is_passed_over_is_named(inputs):
+    spark = {"apiVersion": "spark.example.com/v1", "kind": "Spark", "metadata": {"name": "s"}}
+
+    done = run_slicewise(*inputs(TWO_NODES, [spark, pod("p", 1)]))
+
+    assert done.returncode == 0 and "pods.yaml:1: this Spark is passed over" in done.stderr
+
+
 def test_it_lists_what_it_ignored(inputs):
     pods = [pod(f"p{i}", 1, prefer={"zone": "x"}) for i in range(2)]
     command = inputs(TWO_NODES, [*pods, {"kind": "Service", "metadata": {"name": "s"}}])
@@ -323,7 +351,7 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_output(inputs):
         (pod("p", 1, cpu="lots"), "pods.yaml:1: pod default/p"),
         (controller("Job", pod("", 1), parallelism=-1), "pods.yaml:1: spec.parallelism"),
         ({"kind": "Deployment", "metadata": {"name": "d"}}, "has no spec.template"),
-        (pod("p"), "pods.yaml: no Pod, Deployment, StatefulSet or Job in it asks for a GPU"),
+        (pod("p"), "pods.yaml: no Pod, Deployment or other workload in it asks for a GPU"),
     ],
 )
 def test_a_bad_workload_is_an_error_that_names_the_place(inputs, manifest, message):

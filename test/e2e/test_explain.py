@@ -5,7 +5,7 @@ import json
 import pytest
 
 from common.suggestions import apply
-from harness import pod, reference, run_slicewise, wait_until, whole_node
+from harness import pod, priority_class, reference, run_slicewise, wait_until, whole_node
 from harness.api import ApiError, collection_path, object_path
 from harness.controllers import deployment, roll, run, settle
 
@@ -73,21 +73,21 @@ def is_admitted(cluster, manifest):
     return True
 
 
-def set_quota(cluster, namespace, hard):
+def set_quota(cluster, namespace, hard, probe_spec=None, **scopes):
     """Also plays the quota controller, which first fills in the status."""
-    quota = namespaced("ResourceQuota", namespace, hard=hard)
+    quota = namespaced("ResourceQuota", namespace, hard=hard, **scopes)
     cluster.create(quota)
     status = {"hard": hard, "used": dict.fromkeys(hard, "0")}
     cluster.api.patch(f"{object_path(quota)}/status", {"status": status})
-    wait_until(lambda: is_limited(cluster, namespace), "admission to see the quota")
+    wait_until(lambda: is_limited(cluster, namespace, probe_spec), "admission to see the quota")
 
 
-def is_limited(cluster, namespace):
-    probe = pod("probe", 99, cpu=99, namespace=namespace)
+def is_limited(cluster, namespace, spec):
+    probe = pod("probe", 99, cpu=99, namespace=namespace, spec=spec)
     try:
         cluster.api.post(f"{collection_path(probe)}?dryRun=All", probe)
     except ApiError as error:
-        return "status unknown" not in str(error)
+        return "exceeded quota" in str(error) or "failed quota" in str(error)
     return False
 
 
@@ -105,6 +105,63 @@ def test_a_quota_allows_what_the_api_server_does(cluster, explain, key, hard, al
     admitted = [is_admitted(cluster, pod(f"p{i}", 1, namespace=namespace)) for i in range(4)]
     assert found["fittingReplicas"] == sum(admitted) == allowed
     assert (found["cause"], found["status"]) == ("forbidden", 3)
+
+
+def by_priority(operator, **values):
+    expression = {"scopeName": "PriorityClass", "operator": operator, **values}
+    return {"scopeSelector": {"matchExpressions": [expression]}}
+
+
+ELSEWHERE = {"labelSelector": {}, "namespaces": ["other"], "topologyKey": "zone"}
+APART = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [ELSEWHERE]}}
+SPECS = {
+    "plain": {},
+    "deadline": {"activeDeadlineSeconds": 60},
+    "low": {"priorityClassName": "low"},
+    "high": {"priorityClassName": "high"},
+    "apart": {"affinity": APART},
+    "idle": {"containers": [{"name": "main", "image": "pause"}]},
+}
+
+
+@pytest.mark.parametrize(
+    "scopes, counted",
+    [
+        ({"scopes": ["Terminating"]}, "deadline"),
+        ({"scopes": ["NotTerminating", "NotBestEffort"]}, "plain low high apart"),
+        ({"scopes": ["BestEffort"]}, "idle"),
+        ({"scopes": ["CrossNamespacePodAffinity"]}, "apart"),
+        (by_priority("Exists"), "low high"),
+        (by_priority("In", values=["high"]), "high"),
+        (by_priority("NotIn", values=["high"]), "plain deadline low apart idle"),
+    ],
+)
+def test_a_quotas_scopes_select_the_pods_that_the_api_server_does(
+    cluster, explain, scopes, counted
+):
+    names, namespace = counted.split(), counted.replace(" ", "-")
+    cluster.create(whole_node("n", 8), priority_class("low", 1), priority_class("high", 2))
+    set_quota(cluster, namespace, {"pods": "0"}, SPECS[names[0]], **scopes)
+    pods = {name: pod(name, namespace=namespace, spec=spec) for name, spec in SPECS.items()}
+
+    ours = [name for name in pods if explain("-f-", manifest=pods[name])["cause"] == "forbidden"]
+
+    assert ours == [name for name in pods if not is_admitted(cluster, pods[name])] == names
+
+
+def test_a_limit_range_for_pods_bounds_their_sums(cluster, explain):
+    item = {"type": "Pod", "min": {"cpu": "1"}, "max": {"cpu": "4"}}
+    cluster.create(whole_node("n", 8), namespaced("LimitRange", "summed", limits=[item]))
+    cases = [{"limits": {"cpu": cpu}} for cpu in ("500m", "2", "499m", "2001m")]
+    outcomes = []
+
+    for index, resources in enumerate([*cases, {"requests": {"cpu": 1}}]):
+        containers = [{"name": name, "image": "pause", "resources": resources} for name in "ab"]
+        manifest = pod(f"p{index}", namespace="summed", spec={"containers": containers})
+        found = explain("-f-", manifest=manifest)
+        outcomes.append(is_admitted(cluster, manifest))
+        assert found["cause"] == (None if outcomes[-1] else "forbidden")
+    assert outcomes == [True, True, False, False, False]
 
 
 def test_a_limit_range_does_what_the_api_server_does(cluster, explain):

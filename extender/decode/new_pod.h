@@ -1,0 +1,19 @@
+/* The steps of a new pod's admission. */
+#ifndef SLICEWISE_DECODE_NEW_POD_H
+#define SLICEWISE_DECODE_NEW_POD_H
+
+#include "decode/namespace_limits.h"
+
+/* Replaces a member of the pod's spec. */
+void new_pod_set(struct new_pod *pod, const char *key, const cJSON *value);
+
+/* The pod's request and its limit, as sums over its containers. CPU is in thousandths. */
+int64_t pod_amount_of(const struct pod *pod, const char *resource);
+int64_t new_pod_limit_of(const struct new_pod *new_pod, const char *resource);
+
+/* The first sets and checks each container. The second checks their sums, by the pod decoded. */
+void limit_ranges_apply(const struct namespace_limits *limits, struct new_pod *pod);
+void limit_ranges_check(const struct namespace_limits *limits, struct new_pod *new_pod,
+                        const struct pod *pod);
+
+#endif
