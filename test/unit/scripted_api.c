@@ -28,6 +28,7 @@ static struct {
     char requests[MOST_REQUESTS][REQUEST_BYTES];
     int64_t times_ms[MOST_REQUESTS];
     atomic_int count; /* of requests that are written down */
+    atomic_int connections;
 } server;
 
 static bool read_request(int connection, char *text)
@@ -62,9 +63,11 @@ static void answer(int connection, const struct exchange *exchange)
 {
     struct buffer reply = {0};
 
-    buffer_printf(
-        &reply, "HTTP/1.1 %d Reply\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n%s\r\n",
-        exchange->status ? exchange->status : 200, exchange->headers ? exchange->headers : "");
+    buffer_printf(&reply,
+                  "HTTP/1.1 %d Reply\r\nConnection: %s\r\nTransfer-Encoding: chunked\r\n%s\r\n",
+                  exchange->status ? exchange->status : 200,
+                  exchange->keeps_connection ? "keep-alive" : "close",
+                  exchange->headers ? exchange->headers : "");
     if (exchange->body) {
         buffer_printf(&reply, "%zx\r\n%s\r\n", strlen(exchange->body), exchange->body);
     }
@@ -90,20 +93,30 @@ static bool answer_out_of_turn(int connection, char *request)
     return false;
 }
 
+/* Returns whether the connection stays for another. */
+static bool serve_request(int connection)
+{
+    int index = server.count;
+
+    if (index == MOST_REQUESTS || !read_request(connection, server.requests[index]) ||
+        answer_out_of_turn(connection, server.requests[index])) {
+        return false;
+    }
+    server.times_ms[index] = clock_monotonic_ms();
+    server.count++;
+    if (index >= server.length) {
+        wait_for_hang_up(connection);
+        return false;
+    }
+    answer(connection, &server.script[index]);
+    return server.script[index].keeps_connection;
+}
+
 static void *serve(void *unused)
 {
     for (int connection; (connection = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        int index = server.count;
-
-        if (index < MOST_REQUESTS && read_request(connection, server.requests[index]) &&
-            !answer_out_of_turn(connection, server.requests[index])) {
-            server.times_ms[index] = clock_monotonic_ms();
-            server.count++;
-            if (index < server.length) {
-                answer(connection, &server.script[index]);
-            } else {
-                wait_for_hang_up(connection);
-            }
+        server.connections++;
+        while (serve_request(connection)) {
         }
         close(connection);
     }
@@ -154,6 +167,11 @@ int64_t scripted_api_request_ms(int index)
 {
     scripted_api_request(index);
     return server.times_ms[index];
+}
+
+int scripted_api_connection_count(void)
+{
+    return server.connections;
 }
 
 int scripted_api_request_count(void)

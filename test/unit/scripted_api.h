@@ -9,9 +9,10 @@ struct exchange {
     int status;          /* 0 for 200 */
     const char *headers; /* whole lines */
     const char *body;
-    bool cut;       /* the connection breaks before the body's end */
-    int linger_ms;  /* before the body ends */
-    bool stay_open; /* the body never ends */
+    bool cut;              /* the connection breaks before the body's end */
+    int linger_ms;         /* before the body ends */
+    bool stay_open;        /* the body never ends */
+    bool keeps_connection; /* and no other is served until it closes */
 
     /* If set, it answers every request that holds this text, out of turn and uncounted. */
     const char *whenever;
@@ -33,6 +34,7 @@ void scripted_api_stop(void);
 const char *scripted_api_request(int index);
 int64_t scripted_api_request_ms(int index);
 int scripted_api_request_count(void);
+int scripted_api_connection_count(void);
 
 /* A sink that writes its calls down, as in "item:a commit put:b remove:a abort ". */
 extern const struct kube_sink recording_sink;

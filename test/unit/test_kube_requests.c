@@ -151,6 +151,27 @@ TEST(a_request_carries_its_method_and_body_again_after_a_401)
     ck_assert_contains(scripted_api_request(1), "\r\n\r\n{\"a\":1}");
 }
 
+TEST(requests_share_a_connection_until_the_server_closes_it)
+{
+    const struct exchange script[] = {
+        {.body = "{}", .keeps_connection = true},
+        {.status = 404, .body = STATUS(404, "gone"), .keeps_connection = true},
+        {.status = 201, .body = "{}"},
+        {.status = 202, .body = "{}"},
+    };
+    const int statuses[] = {200, 404, 201, 202};
+    struct kube_client *client = scripted_api_start(script, LENGTH(script));
+    struct buffer reply = {0};
+
+    for (size_t i = 0; i < LENGTH(script); i++) {
+        ck_assert_int_eq(kube_send(client, &(struct kube_request){.path = "/"}, &reply, &error),
+                         statuses[i]);
+    }
+    ck_assert_int_eq(scripted_api_connection_count(), 2);
+    buffer_free(&reply);
+    scripted_api_stop();
+}
+
 TEST(a_request_does_not_wait_past_its_time_out_to_retry)
 {
     const struct exchange script[] = {{.status = 429, .headers = "Retry-After: 60\r\n"}};
