@@ -21,6 +21,7 @@ struct execution {
     /* The move in hand. */
     struct rebalance_report check;
     const struct placement *victim; /* of that check; NULL if no eviction is left */
+    int64_t waiting_since_ms;
 };
 
 static void note_refusal(struct rebalancer *rebalancer, const struct pod *pod)
@@ -129,7 +130,11 @@ static bool has_been_replaced(struct execution *execution, const struct snapshot
     const struct replacement found =
         find_replacement(snapshot, execution->check.snapshot, execution->victim->pod);
 
-    if (!found.is_victim_gone || !found.pod) {
+    /* A pod may use all of its grace period, and some are replaced only after it. */
+    if (found.victim && found.victim->eviction.deletion_time > time(NULL)) {
+        execution->waiting_since_ms = clock_monotonic_ms();
+    }
+    if (found.victim || !found.pod) {
         return false;
     }
     if (found.new_pods == 1) {
@@ -151,8 +156,8 @@ static bool wait_until(struct execution *execution,
                        const char *failure)
 {
     struct rebalancer *rebalancer = execution->rebalancer;
-    const int64_t deadline_ms = clock_monotonic_ms() + rebalancer->settings.timeout * 1000;
 
+    execution->waiting_since_ms = clock_monotonic_ms();
     do {
         const struct snapshot *snapshot = cache_snapshot(rebalancer->wiring.cache);
 
@@ -162,7 +167,8 @@ static bool wait_until(struct execution *execution,
         if (is_done) {
             return true;
         }
-        if (clock_monotonic_ms() >= deadline_ms) {
+        if (clock_monotonic_ms() - execution->waiting_since_ms >=
+            rebalancer->settings.timeout * 1000) {
             return STOP(rebalancer, "%s within %" PRId64 " s", failure,
                         rebalancer->settings.timeout);
         }

@@ -51,7 +51,8 @@ struct replacement find_replacement(const struct snapshot *snapshot, const struc
 {
     struct pod_list old = pods_of_workload(before, victim->traits->workload.id);
     struct pod_list pods = pods_of_workload(snapshot, victim->traits->workload.id);
-    struct replacement found = {.is_victim_gone = !find_pod(pods, victim->uid)};
+    const struct pod_info *leaving = find_pod(pods, victim->uid);
+    struct replacement found = {.victim = leaving ? leaving->pod : NULL};
 
     FOR_EACH_POD(info, pods) {
         if (!find_pod(old, info->pod->uid) && !info->pod->terminating) {

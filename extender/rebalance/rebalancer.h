@@ -103,9 +103,9 @@ void make_report(struct rebalancer *rebalancer, const struct plan *only, bool ex
 bool are_served(const struct snapshot *snapshot, const struct plan *plan, size_t *bound);
 
 struct replacement {
-    bool is_victim_gone;
-    size_t new_pods;       /* of the victim's workload */
-    const struct pod *pod; /* one of them that is ready; else NULL */
+    const struct pod *victim; /* as it is now; NULL once it has gone */
+    size_t new_pods;          /* of the victim's workload */
+    const struct pod *pod;    /* one of them that is ready; else NULL */
 };
 
 /* `before` was taken before the eviction. */

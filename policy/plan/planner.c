@@ -82,10 +82,13 @@ static void list_queue(struct planner *planner)
     qsort((void *)queue->items, queue->count, sizeof(struct planned_pod *), compare_queued);
 }
 
+/* rebalance also waits for a pod with long to go, which an earlier run may have evicted. */
 static bool is_about_to_go(const struct planner *planner, const struct pod *pod)
 {
-    return pod->terminating &&
-           llabs(pod->eviction.deletion_time - planner->options->now) < LEAVING_SECONDS;
+    int64_t seconds_left = pod->eviction.deletion_time - planner->options->now;
+
+    return pod->terminating && seconds_left > -LEAVING_SECONDS &&
+           (seconds_left < LEAVING_SECONDS || planner->rebalance);
 }
 
 /* Takes those pods off their nodes, or puts them back. */

@@ -325,6 +325,21 @@ def test_it_stops_when_a_replacement_does_not_become_ready(
     assert (len(moves(cluster)), holds(cluster)) == (1, {})
 
 
+def test_the_hold_outlasts_the_timeout_while_the_victim_uses_its_grace_period(
+    cluster, controllers, scattered, start_rebalance
+):
+    controllers.ends_pods = False
+    process = start_rebalance("--timeout", "3s")
+    wait_for_step(process, "Evicted")
+    time.sleep(4)
+    assert process.running() and list(holds(cluster)) == ["a"]
+
+    (victim,) = moves(cluster)
+    cluster.delete(gpu_pod(victim))
+
+    assert (process.wait(), cluster.placements()["large"]) == (0, "a")
+
+
 def test_killed_at_any_step_it_leaves_no_lasting_hold(
     cluster, controllers, schedule_as_installed, put_on, start_rebalance
 ):

@@ -22,6 +22,7 @@ class Kubelet(Service):
 
     def __init__(self, api: Api, admit: Admission = lambda pod: None) -> None:
         self.admit = admit
+        self.ends_pods = True
         self.rejected: list[Json] = []
         self._api = api
         self._judged: set[str] = set()
@@ -62,7 +63,7 @@ class Kubelet(Service):
     def _sync(self, pod: Json) -> None:
         metadata = pod["metadata"]
         path = object_path({"apiVersion": "v1", "kind": "Pod", **pod})
-        if not node_of(pod):
+        if not node_of(pod) or ("deletionTimestamp" in metadata and not self.ends_pods):
             return
         # The pod may be gone by now, or a StatefulSet may have made another of its name.
         with suppress(ApiError):
