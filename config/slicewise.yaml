@@ -74,7 +74,7 @@ admission:
   route: false
   # Turn its accept into required node affinity, unless the pod or a rule opts out.
   pinMode: false
-  # The scheduler that route names.
+  # The scheduler that route names. explain and rebalance take it for a kube-scheduler too.
   schedulerName: slicewise
 
 # Defaults and bounds for the annotations of GPU pods. Every matching rule applies; the first to set

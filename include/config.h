@@ -37,7 +37,6 @@ struct admission_settings {
     bool right_size;
     bool route;
     bool pin_mode;
-    const char *scheduler_name;
 };
 
 struct config {

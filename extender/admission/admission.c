@@ -35,7 +35,7 @@ const char *outcome_code(enum mutation_outcome outcome)
 static enum mutation_outcome mutate_scheduler(struct review *review)
 {
     const char *own = review->pod->scheduler_name ? review->pod->scheduler_name : DEFAULT_SCHEDULER;
-    const char *ours = review->config->admission.scheduler_name;
+    const char *ours = review->config->settings.scheduler_name;
 
     if (!review->config->admission.route || !review->request.route || review->pod->node_name) {
         return OUTCOME_NOT_ASKED;

@@ -89,7 +89,7 @@ static void warn_of_doubts(struct review *review, const struct snapshot *snapsho
             chosen);
     }
     if ((unevaluated & BIT(UNEVALUATED_FOREIGN_SCHEDULER)) &&
-        !same_text(pod->scheduler_name, review->config->admission.scheduler_name)) {
+        !same_text(pod->scheduler_name, review->config->settings.scheduler_name)) {
         review_warn(review, "slicewise chose %s, but scheduler %s may ignore the pod's annotations",
                     chosen, pod->scheduler_name);
     }

@@ -149,7 +149,7 @@ static const struct field admission[] = {
     {"rightSize", read_bool, IN_CONFIG(admission.right_size)},
     {"route", read_bool, IN_CONFIG(admission.route)},
     {"pinMode", read_bool, IN_CONFIG(admission.pin_mode)},
-    {"schedulerName", read_text, IN_CONFIG(admission.scheduler_name), .min = 1},
+    {"schedulerName", read_text, IN_CONFIG(settings.scheduler_name), .min = 1},
     {0},
 };
 

@@ -15,11 +15,11 @@ const char *pod_scheduler(const struct pod *pod)
     return pod->scheduler_name ? pod->scheduler_name : DEFAULT_SCHEDULER;
 }
 
-bool pod_has_foreign_scheduler(const struct pod *pod)
+bool pod_has_foreign_scheduler(const struct pod *pod, const char *ours)
 {
     const char *name = pod_scheduler(pod);
 
-    return !same_text(name, DEFAULT_SCHEDULER) && !same_text(name, "slicewise");
+    return !same_text(name, DEFAULT_SCHEDULER) && !same_text(name, ours);
 }
 
 const char *opt_out_key(enum opt_out opt_out)

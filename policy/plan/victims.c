@@ -16,7 +16,7 @@ static bool was_moved_recently(const struct rebalance_options *options, const st
 
 bool ignores_holds(const struct planner *planner, const struct pod *pod)
 {
-    return pod_has_foreign_scheduler(pod) ||
+    return pod_has_foreign_scheduler(pod, planner->overlay.base->settings->scheduler_name) ||
            same_text(planner->rebalance->unheld_scheduler, pod_scheduler(pod));
 }
 

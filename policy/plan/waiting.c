@@ -53,7 +53,8 @@ bool lacks_scheduler(const struct snapshot *snapshot, const struct pod *pod)
     if (pod->failure || pod->is_gated || pod->nominated_node) {
         return false;
     }
-    if (pod_has_foreign_scheduler(pod) && !has_bound_a_pod(snapshot, pod->scheduler_name)) {
+    if (pod_has_foreign_scheduler(pod, snapshot->settings->scheduler_name) &&
+        !has_bound_a_pod(snapshot, pod->scheduler_name)) {
         return true;
     }
     return pod->created > 0 && snapshot->now - pod->created > FIRST_ATTEMPT_SECONDS &&

@@ -56,7 +56,8 @@ unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod,
         [UNEVALUATED_RESOURCE_CLAIMS] = request->claims && request->claims->is_in_doubt,
         [UNEVALUATED_VOLUME_LIMITS] = pod->has_volume_claims && !has_unread_claims,
         [UNEVALUATED_PREEMPTION] = pod->priority > 0 || pod->priority_class,
-        [UNEVALUATED_FOREIGN_SCHEDULER] = pod_has_foreign_scheduler(pod),
+        [UNEVALUATED_FOREIGN_SCHEDULER] =
+            pod_has_foreign_scheduler(pod, snapshot->settings->scheduler_name),
     };
     unsigned bits = 0;
 

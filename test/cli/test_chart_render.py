@@ -248,9 +248,15 @@ def test_cert_manager_fills_the_secret_that_the_webhook_mounts(helm, issuer):
     assert "Secret" not in {item["kind"] for item in objects}
 
 
-@pytest.mark.parametrize(
-    "values", [{"schedulerName": "gpu"}, {"wakePods": False}, {"config": {"observeOnly": True}}]
-)
+def test_the_rebalancer_learns_the_schedulers_name(helm):
+    objects = helm.render(rebalance={"enabled": True}, schedulerName="gpu")
+
+    files = [item["data"] for item in objects if item["kind"] == "ConfigMap"]
+    (text,) = [each["slicewise.yaml"] for each in files if "slicewise.yaml" in each]
+    assert yaml.safe_load(text)["admission"] == {"schedulerName": "gpu"}
+
+
+@pytest.mark.parametrize("values", [{"wakePods": False}, {"config": {"observeOnly": True}}])
 def test_a_rebalancer_that_could_move_nothing_is_refused(helm, values):
     with pytest.raises(HarnessError, match=r"rebalance\.enabled needs"):
         helm.render(rebalance={"enabled": True}, **values)

@@ -1,6 +1,7 @@
 """`slicewise rebalance` on snapshots, and the moves that `advise` finds with the same search."""
 
 import json
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -228,3 +229,25 @@ def test_it_says_how_many_moves_would_do(command):
     done = run_slicewise(command, "--snapshot", "-", "--max-moves", "1", stdin=objects)
 
     assert "--max-moves 2 would do" in done.stdout
+
+
+@pytest.mark.parametrize("minutes_left, moves", [(60, []), (1, []), (-60, [["on-b"]])])
+def test_no_pod_moves_while_a_terminating_one_will_make_room(minutes_left, moves):
+    leaving = running("leaving", 1, "a")
+    ends = datetime.now(timezone.utc) + timedelta(minutes=minutes_left)
+    leaving["metadata"]["deletionTimestamp"] = ends.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    objects = [whole_node("a", 4), leaving, *one_pod_on_each("b"), waiting("large", 4)]
+
+    assert moves_of(objects) == moves
+
+
+@pytest.mark.parametrize("name, moves", [("gpu", [["on-a"]]), ("slicewise", [])])
+def test_the_second_scheduler_may_have_any_name(tmp_path, name, moves):
+    config = tmp_path / "config.yaml"
+    config.write_text(f"apiVersion: slicewise/v1\nadmission: {{schedulerName: {name}}}\n")
+    spec = {"schedulerName": "gpu"}
+
+    objects = [*one_pod_on_each("ab", spec=spec), waiting("large", 4, spec=spec)]
+
+    assert moves_of(objects, "--config", config) == moves

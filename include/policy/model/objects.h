@@ -338,8 +338,8 @@ bool pod_is_daemon(const struct pod *pod);
 /* Never NULL. */
 const char *pod_scheduler(const struct pod *pod);
 
-/* It names neither the default scheduler nor the chart's, which is a kube-scheduler too. */
-bool pod_has_foreign_scheduler(const struct pod *pod);
+/* It names neither the default scheduler nor `ours`, which is a kube-scheduler too. */
+bool pod_has_foreign_scheduler(const struct pod *pod, const char *ours);
 
 /* The annotation, for any but OPT_OUT_NONE. */
 const char *opt_out_key(enum opt_out opt_out);

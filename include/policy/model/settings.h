@@ -142,6 +142,7 @@ struct settings {
     bool spread_services;
     enum several_replicas several_replicas;
     const char *default_plugin_key; /* for nodes that select no device plugin config; may be "" */
+    const char *scheduler_name;     /* of the second scheduler, if slicewise is installed so */
     struct pod_rules pod_rules;
     struct node_rules node_rules;
     struct names dra_drivers; /* whose devices are GPUs, beside NVIDIA's */

@@ -3,6 +3,9 @@
 {{- if not .Values.wakePods -}}
 {{- $_ := set $base "wakePods" false -}}
 {{- end -}}
+{{- if ne .Values.schedulerName "slicewise" -}}
+{{- $_ := set $base "admission" (dict "schedulerName" .Values.schedulerName) -}}
+{{- end -}}
 {{ mergeOverwrite $base (deepCopy .Values.config) | toYaml }}
 {{- end }}
 

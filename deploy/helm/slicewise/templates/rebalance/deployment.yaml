@@ -2,9 +2,6 @@
 {{- if or .Values.config.observeOnly (not (dig "wakePods" .Values.wakePods .Values.config)) }}
 {{- fail "rebalance.enabled needs wakePods, and cannot work with config.observeOnly: no hold would be confirmed" }}
 {{- end }}
-{{- if not (has .Values.schedulerName (list "slicewise" "default-scheduler")) }}
-{{- fail "rebalance.enabled needs schedulerName slicewise: it passes over the pods of any other name" }}
-{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "slicewise.rebalance.metadata" . }}
