@@ -22,8 +22,12 @@ def shared_node(name):
 
 
 def known_as_shared(slicewise, names):
-    """Only a node that the cache holds as time-sliced can take such a pod."""
-    return slicewise.passing(pod("probe", 1, accept="time-sliced"), names)
+    """Only a node that the cache holds as time-sliced can take such a pod.
+
+    Each is offered alone, since without its watch filter passes only the best of several.
+    """
+    probe = pod("probe", 1, accept="time-sliced")
+    return [name for name in names if slicewise.passing(probe, [name])]
 
 
 def wait_for_shared(slicewise, names, expected, timeout=PATIENCE):
