@@ -6,6 +6,7 @@
 
 #include "admitted.h"
 #include "base/intern.h"
+#include "pod_summaries.h"
 #include "policy/model/quantity.h"
 #include "policy/model/workload.h"
 #include "store_pods.h"
@@ -166,6 +167,11 @@ void store_reserve(struct store *store, struct pod_entry *entry, const char *nod
                    enum binding_state state)
 {
     if (entry->info->state == BINDING_BOUND) {
+        return;
+    }
+    /* A call that kube-scheduler gave up on can come after the pod's binding. */
+    if (!entry->watched && summary_node_name(store, entry->pod->uid)) {
+        expire(store, entry);
         return;
     }
     if (!node_name) {

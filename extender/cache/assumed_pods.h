@@ -17,7 +17,7 @@ void assumption_follow_pod(struct store *store, struct pod_entry *entry, const s
 struct pod_entry *store_offer(struct store *store, const struct pod *pod, int64_t now_ms);
 
 /* Holds a node for an offered pod, as BINDING_GUESSED or BINDING_RESERVED. With a NULL name, the
- * pod goes back to its nominated node, if it has one. */
+ * pod goes back to its nominated node, if it has one. The entry may be freed. */
 void store_reserve(struct store *store, struct pod_entry *entry, const char *node_name,
                    enum binding_state state);
 

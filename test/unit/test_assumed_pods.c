@@ -149,3 +149,14 @@ TEST(a_nomination_is_lost_unless_the_victims_leaving_would_do)
         ck_assert_str_eq(node_of_p(store), i == 0 ? "a" : "none");
     }
 }
+
+TEST(a_late_call_for_a_bound_pod_without_gpus_reserves_nothing)
+{
+    struct store *store = watched_store();
+
+    store->keeps_summaries = true;
+    add_pod(store, POD(.name = "p", .cpus = 8, .node = "b"));
+    ck_assert_ptr_nonnull(favourite_of(store, POD(.name = "p", .cpus = 8), "a b"));
+    ck_assert_str_eq(node_of_p(store), "none");
+    ck_assert_uint_eq(store_pod_count(store), 1);
+}
