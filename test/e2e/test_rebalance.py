@@ -479,14 +479,17 @@ def test_consolidation_empties_a_node_once_nothing_waits(cluster, scattered, reb
 def test_under_churn_no_pod_bounces(
     cluster, controllers, schedule_as_installed, put_on, start_rebalance
 ):
-    """Large pods keep asking for the node that the small ones were last moved to."""
+    """Large pods keep asking for the node that the small ones were last moved to.
+
+    Each of twelve turns stands for the five minutes that a pod waits by default.
+    """
     schedule_as_installed(*(gpu_node(name, 4) for name in "abc"))
     services = [put_on(deployment(movable(gpu_pod(f"on-{n}")), 1), n) for n in "abc"]
     originals = set().union(*(names_of(cluster, service) for service in services))
     port = free_port()
     process = start_rebalance("--watch", "--interval", "1s", f"--metrics-listen=127.0.0.1:{port}")
 
-    for turn, node in enumerate("abcabc"):
+    for turn, node in enumerate("abc" * 4):
         large = gpu_pod(f"large-{turn}", 4, spec={"nodeSelector": {"kubernetes.io/hostname": node}})
         cluster.create(large)
         with suppress(HarnessError):
