@@ -13,6 +13,7 @@ import pytest
 
 from common.alerts import RULES, SERVER_RULES
 from harness import ROOT, ApiError, node_of, pod, priority_class, rbac, run_slicewise, wait_until
+from harness.api_proxy import ApiProxy
 from harness.controllers import deployment, job, pods_of, remove, run
 from harness.fault_proxy import FaultProxy
 from harness.monitoring import http_get
@@ -117,6 +118,19 @@ def steps(report):
 
 def names_of(cluster, workload):
     return {each["metadata"]["name"] for each in pods_of(cluster, workload)}
+
+
+def running_names(cluster):
+    pods = [each["metadata"] for each in cluster.api.get("/api/v1/pods")["items"]]
+    return {each["name"] for each in pods if "deletionTimestamp" not in each}
+
+
+def through(proxy, plane):
+    """Write the administrator's kubeconfig, by way of the proxy."""
+    (entry,) = json.loads(plane.admin_kubeconfig.read_text())["users"]
+    authority = str(plane.authority.certificate)
+    server = {"server": f"https://127.0.0.1:{proxy.port}", "certificate-authority": authority}
+    return plane.kubeconfig(entry["user"], server)
 
 
 def wait_for_step(process, text):
@@ -340,27 +354,57 @@ def test_the_hold_outlasts_the_timeout_while_the_victim_uses_its_grace_period(
     assert (process.wait(), cluster.placements()["large"]) == (0, "a")
 
 
+def kill_at(request, nth, proxy, start):
+    """Start a process, and kill it while the proxy holds back its nth such request."""
+    seen, arrived, killed = count(1), threading.Event(), threading.Event()
+
+    def intercept(path):
+        if request in path and "dryRun" not in path and next(seen) == nth:
+            arrived.set()
+            killed.wait()
+            raise ConnectionAbortedError
+
+    proxy.on_request = intercept
+    process = start()
+    try:
+        process.wait_until(arrived.is_set, f"request {nth} for {request}")
+    finally:
+        process.kill()
+        killed.set()
+
+
 def test_killed_at_any_step_it_leaves_no_lasting_hold(
-    cluster, controllers, schedule_as_installed, put_on, start_rebalance
+    cluster, controllers, control_plane, running, schedule_as_installed, put_on, start_rebalance
 ):
-    """The last time, nothing but the lapse of the hold lets the small pod in."""
+    """It dies before the hold, before an eviction, after one, and after a replacement.
+
+    The last time, nothing but the lapse of the hold lets the small pod in.
+    """
     schedule_as_installed(gpu_node("a", 4), gpu_node("b", 8))
     cluster.create(gpu_pod("anchor", 5, node="b"))
     for name in "xyz":
         put_on(deployment(movable(gpu_pod(name)), 1), "a")
     cluster.refuse(gpu_pod("large", 4))
+    proxy = running(ApiProxy(control_plane))
+    kubeconfig = through(proxy, control_plane)
 
     def specs():
         return [node["spec"] for node in cluster.api.get("/api/v1/nodes")["items"]]
 
-    before = specs()
+    def start():
+        return start_rebalance("--hold", "4s", "--cooldown", "0", kubeconfig=kubeconfig)
 
-    for step in "Plan 1", "Holding a", "Evicted", "Its replacement":
-        process = start_rebalance("--hold", "3s", "--max-moves", "3")
-        wait_for_step(process, step)
-        process.kill()
+    before, originals = specs(), set(cluster.placements())
+
+    for request, nth, evicted in [
+        ("/nodes/a", 1, 0),
+        ("/eviction", 1, 0),
+        ("/events", 1, 1),
+        ("/eviction", 2, 2),
+    ]:
+        kill_at(request, nth, proxy, start)
         assert specs() == before
-        assert len(moves(cluster)) <= 3
+        assert len(originals - running_names(cluster)) == evicted
 
     small = gpu_pod("small", spec={"nodeSelector": {"kubernetes.io/hostname": "a"}})
     assert "held for a short time" in cluster.refuse(small)
@@ -370,12 +414,10 @@ def test_killed_at_any_step_it_leaves_no_lasting_hold(
 
 
 def test_cut_off_from_the_api_server_it_stops(
-    cluster, controllers, control_plane, running, scattered, start_rebalance, tmp_path
+    cluster, controllers, control_plane, running, scattered, start_rebalance
 ):
     proxy = running(FaultProxy(control_plane.port))
-    kubeconfig = tmp_path / "proxied.kubeconfig"
-    direct = control_plane.admin_kubeconfig.read_text()
-    kubeconfig.write_text(direct.replace(control_plane.url, f"https://127.0.0.1:{proxy.port}"))
+    kubeconfig = through(proxy, control_plane)
 
     with kubelet_paused(controllers):
         process = start_rebalance("--hold", "3s", kubeconfig=kubeconfig)
@@ -433,6 +475,7 @@ def test_watching_without_apply_changes_nothing(cluster, scattered, start_rebala
 
 
 def test_a_signal_releases_the_hold(cluster, controllers, scattered, start_rebalance):
+    controllers.ends_pods = False  # So the run cannot end first.
     process = start_rebalance()
     process.wait_until(lambda: holds(cluster), "a hold")
     process.signal(signal.SIGTERM)

@@ -40,7 +40,7 @@ class Refusal:
 
 
 class ApiProxy(Proxy):
-    """Relays GET requests. Its attributes are the faults, and may be set at any time."""
+    """Relays requests. Its attributes are the faults, and may be set at any time."""
 
     def __init__(self, plane: ControlPlane) -> None:
         super().__init__()
