@@ -34,7 +34,7 @@ const char *outcome_code(enum mutation_outcome outcome)
 /* By now the API server has given the default to a pod that named no scheduler. */
 static enum mutation_outcome mutate_scheduler(struct review *review)
 {
-    const char *own = review->pod->scheduler_name ? review->pod->scheduler_name : DEFAULT_SCHEDULER;
+    const char *own = pod_scheduler(review->pod);
     const char *ours = review->config->settings.scheduler_name;
 
     if (!review->config->admission.route || !review->request.route || review->pod->node_name) {

@@ -88,8 +88,7 @@ static void warn_of_doubts(struct review *review, const struct snapshot *snapsho
             "slicewise chose %s without the labels of namespaces that the pod's affinity needs",
             chosen);
     }
-    if ((unevaluated & BIT(UNEVALUATED_FOREIGN_SCHEDULER)) &&
-        !same_text(pod->scheduler_name, review->config->settings.scheduler_name)) {
+    if (unevaluated & BIT(UNEVALUATED_FOREIGN_SCHEDULER)) {
         review_warn(review, "slicewise chose %s, but scheduler %s may ignore the pod's annotations",
                     chosen, pod->scheduler_name);
     }

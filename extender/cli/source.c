@@ -1,7 +1,8 @@
 #include "source.h"
-#include "decode/manifest.h"
 
 #include <stdio.h>
+
+#include "decode/manifest.h"
 
 static bool fill_cache(struct source *source, enum source_use use, struct error *error)
 {
