@@ -51,11 +51,7 @@ def test_reinvocation_at_either_replica_changes_nothing_more(cluster, webhooks):
 def test_pods_are_admitted_as_they_are_through_an_outage(cluster, control_plane, running, webhooks):
     cluster.create(*reference.objects())
     proxy = running(FaultProxy(control_plane.port))
-    server = {
-        "server": f"https://127.0.0.1:{proxy.port}",
-        "certificate-authority": str(control_plane.authority.certificate),
-    }
-    kubeconfig = control_plane.kubeconfig({"token": control_plane.token()}, server)
+    kubeconfig = control_plane.kubeconfig_through(proxy.port)
     slicewise = webhooks.start({"admission": {"route": True}}, kubeconfig=kubeconfig)
 
     proxy.refusing = True

@@ -128,9 +128,7 @@ def running_names(cluster):
 def through(proxy, plane):
     """Write the administrator's kubeconfig, by way of the proxy."""
     (entry,) = json.loads(plane.admin_kubeconfig.read_text())["users"]
-    authority = str(plane.authority.certificate)
-    server = {"server": f"https://127.0.0.1:{proxy.port}", "certificate-authority": authority}
-    return plane.kubeconfig(entry["user"], server)
+    return plane.kubeconfig_through(proxy.port, entry["user"])
 
 
 def wait_for_step(process, text):

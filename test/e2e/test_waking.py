@@ -71,11 +71,8 @@ def start(cluster, control_plane, running, serve, start_scheduler, tmp_path):
         cluster.create(*objects)
         stage = Stage(cluster, running(LaggingProxy(control_plane.port)), tmp_path / "config.yaml")
         stage.configure(config)
-        server = {
-            "server": f"https://127.0.0.1:{stage.proxy.port}",
-            "certificate-authority": str(control_plane.authority.certificate),
-        }
-        kubeconfig = control_plane.kubeconfig({"token": control_plane.token(account)}, server)
+        user = {"token": control_plane.token(account)}
+        kubeconfig = control_plane.kubeconfig_through(stage.proxy.port, user)
         stage.account = account
         stage.slicewise = serve("--kubeconfig", kubeconfig, "--config", stage.config)
         if scheduler:

@@ -39,14 +39,6 @@ def is_taken(slicewise, node):
     return not slicewise.passing(pod("loner", 1, max_sharers=1), [node])
 
 
-def kubeconfig_through(proxy, plane):
-    cluster = {
-        "server": f"https://127.0.0.1:{proxy.port}",
-        "certificate-authority": str(plane.authority.certificate),
-    }
-    return plane.kubeconfig({"token": plane.token()}, cluster)
-
-
 @pytest.fixture(scope="module")
 def own_plane(tmp_path_factory):
     """A control plane that these tests may kill."""
@@ -136,7 +128,7 @@ def test_the_watch_goes_on_past_a_line_that_is_too_long(cluster, start_slicewise
 def test_a_cut_watch_resumes_and_its_cause_is_logged_once(cluster, control_plane, running, serve):
     cluster.create(shared_node("a"))
     proxy = running(FaultProxy(control_plane.port))
-    slicewise = serve("--kubeconfig", kubeconfig_through(proxy, control_plane))
+    slicewise = serve("--kubeconfig", control_plane.kubeconfig_through(proxy.port))
     cluster.create(shared_node("b"))
     wait_for_shared(slicewise, ["a", "b"], ["a", "b"])
 
@@ -166,7 +158,8 @@ def test_filter_stops_waiting_for_a_watch_that_ends(
     config.write_text("apiVersion: slicewise/v1\ntimeouts: {settle: 30s, reservation: 10m}\n")
     cluster.create(shared_node("a"), shared_node("b"))
     proxy = running(FaultProxy(control_plane.port))
-    slicewise = serve("--kubeconfig", kubeconfig_through(proxy, control_plane), "--config", config)
+    kubeconfig = control_plane.kubeconfig_through(proxy.port)
+    slicewise = serve("--kubeconfig", kubeconfig, "--config", config)
     wait_for_metric(slicewise, 'cache_watching{resource="pods"}', 1)
     slicewise.prioritize(pod("in-flight", 1), ["a", "b"])
 
@@ -182,7 +175,7 @@ def test_filter_stops_waiting_for_a_watch_that_ends(
 def test_an_expired_watch_lists_again(own_plane, own_cluster, running, serve):
     own_cluster.create(shared_node("a"), shared_node("b"), pod("tenant", 1, node="b"))
     proxy = running(FaultProxy(own_plane.port))
-    slicewise = serve("--kubeconfig", kubeconfig_through(proxy, own_plane))
+    slicewise = serve("--kubeconfig", own_plane.kubeconfig_through(proxy.port))
     assert is_taken(slicewise, "b")
 
     # A new API server has no memory of the events that slicewise missed.
@@ -226,7 +219,7 @@ def test_a_restored_etcd_is_noticed(own_plane, own_cluster, running, serve):
     own_cluster.create(shared_node("new"), pod("newcomer", 1, node="new"))
     slicewise = serve("--kubeconfig", own_plane.reader_kubeconfig)
     proxy = running(FaultProxy(own_plane.port))
-    latecomer = serve("--kubeconfig", kubeconfig_through(proxy, own_plane))
+    latecomer = serve("--kubeconfig", own_plane.kubeconfig_through(proxy.port))
     assert known_as_shared(slicewise, ["old", "new"]) == ["new"]
     lost_revision = own_plane.revision()
 
@@ -246,7 +239,7 @@ def test_a_restored_etcd_is_noticed(own_plane, own_cluster, running, serve):
 
 def test_a_black_hole_is_noticed(cluster, control_plane, running, serve, start_scheduler):
     proxy = running(FaultProxy(control_plane.port))
-    slicewise = serve("--kubeconfig", kubeconfig_through(proxy, control_plane))
+    slicewise = serve("--kubeconfig", control_plane.kubeconfig_through(proxy.port))
     bystander = serve("--kubeconfig", control_plane.reader_kubeconfig)
     cluster.create(shared_node("a"))
     wait_for_shared(slicewise, ["a"], ["a"])

@@ -56,11 +56,7 @@ class ApiProxy(Proxy):
 
     def kubeconfig(self, user: Json | None = None) -> Path:
         """Write a kubeconfig that leads through the proxy, by default as the read-only account."""
-        cluster = {
-            "server": f"https://127.0.0.1:{self.port}",
-            "certificate-authority": str(self._plane.authority.certificate),
-        }
-        return self._plane.kubeconfig(user or {"token": self._plane.token()}, cluster)
+        return self._plane.kubeconfig_through(self.port, user)
 
     def heal(self) -> None:
         self.refusal, self.closed, self.tearing, self.delay = None, False, False, 0.0

@@ -141,6 +141,12 @@ class ControlPlane(Service):
         path.write_text(json.dumps(document, indent=2))
         return path
 
+    def kubeconfig_through(self, port: int, user: Json | None = None) -> Path:
+        """Write one that leads through a proxy on that port, by default as the reader."""
+        authority = str(self.authority.certificate)
+        cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority": authority}
+        return self.kubeconfig(user or {"token": self.token()}, cluster)
+
     def kubectl(self, *arguments: str) -> str:
         """Run kubectl as the administrator, and return what it prints."""
         done = subprocess.run(
