@@ -25,7 +25,7 @@ rules:
     verbs: [list, watch]
   # Optional, to count the GPUs that pods claim through DRA.
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
   # Optional, for wakePods. Without it a refused pod may wait five minutes after room frees up.
   - apiGroups: [""]

@@ -289,7 +289,7 @@ rules:
     resources: [jobs]
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
   # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
   - apiGroups: [""]

@@ -28,11 +28,18 @@ static const struct {
     [FEED_VOLUMES] = {"PersistentVolume", "persistentvolumes", "/api/v1/persistentvolumes"},
     [FEED_RESOURCE_SLICES] = {"ResourceSlice", "resourceslices", DRA_GROUP},
     [FEED_DEVICE_CLASSES] = {"DeviceClass", "deviceclasses", DRA_GROUP},
+    [FEED_TAINT_RULES] = {"DeviceTaintRule", "devicetaintrules", DRA_GROUP},
     [FEED_RESOURCE_CLAIMS] = {"ResourceClaim", "resourceclaims", DRA_GROUP},
     [FEED_CLAIM_TEMPLATES] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_GROUP},
 };
 
 const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
+static const char *const taint_rule_versions[] = {"v1", "v1beta2", "v1alpha3", NULL};
+
+const char *cache_feed_resource(enum cache_feed feed)
+{
+    return feed == FEED_PLUGIN_CONFIG ? "configmaps" : feeds[feed].name;
+}
 
 static void describe_collections(struct collections *all, const struct config *config)
 {
@@ -55,6 +62,7 @@ static void describe_collections(struct collections *all, const struct config *c
             .unread = unread_in_objects,
             .versions = feed >= FEED_RESOURCE_SLICES ? dra_versions : NULL};
     }
+    all->items[FEED_TAINT_RULES].versions = taint_rule_versions;
     all->items[FEED_NODES].unread = unread_in_nodes;
     all->items[FEED_PODS].unread = unread_in_pods;
     all->items[FEED_PODS].field_selector = POD_FIELD_SELECTOR;

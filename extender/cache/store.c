@@ -304,6 +304,11 @@ void store_set_plugins(struct store *store, const struct plugin_configs *plugins
 
 /* Other objects. Those of DRA change what nodes offer, and what pods ask for. */
 
+static bool bears_on_all_nodes(enum object_kind kind)
+{
+    return kind == KIND_DEVICE_CLASS || kind == KIND_TAINT_RULE;
+}
+
 static void follow_change(struct store *store, enum object_kind kind,
                           const struct object_meta *meta)
 {
@@ -314,7 +319,7 @@ static void follow_change(struct store *store, enum object_kind kind,
         reread_node(store, node->node);
     }
     /* On a cluster, a pod that has a node has its claims. A dump may have only their templates. */
-    if (kind == KIND_DEVICE_CLASS || (kind == KIND_CLAIM_TEMPLATE && !store->has_watch)) {
+    if (bears_on_all_nodes(kind) || (kind == KIND_CLAIM_TEMPLATE && !store->has_watch)) {
         mark_outdated(store);
     } else if (kind >= KIND_RESOURCE_SLICE) {
         store->outdated_waiting = store->view.waiting.count;
@@ -351,7 +356,7 @@ void store_remove_object(struct store *store, enum object_kind kind, struct obje
 void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing)
 {
     if (table_remove_unlisted(&store->view, kind, listing) &&
-        (kind == KIND_RESOURCE_SLICE || kind == KIND_DEVICE_CLASS)) {
+        (kind == KIND_RESOURCE_SLICE || bears_on_all_nodes(kind))) {
         mark_outdated(store);
     }
 }

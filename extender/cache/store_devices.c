@@ -20,6 +20,7 @@ static void destroy(void *object)
         counted_release(whole->slices[i]);
     }
     counted_release(whole->devices.classes);
+    counted_release(whole->devices.taint_rules);
     node_devices_free(&whole->devices);
     node_release(whole->decoded);
 }
@@ -43,6 +44,7 @@ const struct node *node_with_devices(const struct store *store, const struct nod
     whole->decoded = decoded;
     whole->devices = devices;
     counted_retain(devices.classes);
+    counted_retain(devices.taint_rules);
     for (; whole->slice_count < slices.count; whole->slice_count++) {
         whole->slices[whole->slice_count] = counted_retain(slices.slots[whole->slice_count].object);
     }

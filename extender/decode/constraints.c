@@ -13,7 +13,7 @@ enum {
     MAX_PLACEMENT_BYTES = 16 * 1024,
 };
 
-static const char *copy_text(struct arena *arena, const char *text)
+const char *copy_text(struct arena *arena, const char *text)
 {
     return text && *text ? arena_strdup(arena, text) : NULL;
 }

@@ -70,6 +70,9 @@ const struct constraints *volume_affinity_decode(const cJSON *spec);
 /* Sets a pod's resource claims, with interned names, in an array from calloc. */
 void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod *pod);
 
+/* NULL for NULL and for "". */
+const char *copy_text(struct arena *arena, const char *text);
+
 /* Both in the arena. The second sets only the tolerations. */
 struct taint taint_decode(struct arena *arena, const cJSON *json);
 void tolerations_decode(struct arena *arena, const cJSON *array, struct constraints *constraints);

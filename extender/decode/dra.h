@@ -6,6 +6,7 @@
 
 struct object_meta *resource_slice_decode(const cJSON *json);
 struct object_meta *device_class_decode(const cJSON *json);
+struct object_meta *taint_rule_decode(const cJSON *json);
 struct object_meta *resource_claim_decode(const cJSON *json);
 struct object_meta *claim_template_decode(const cJSON *json);
 
@@ -16,6 +17,9 @@ struct device_selectors selectors_decode(struct arena *arena, const cJSON *array
 
 /* A quantity, or an object with one as its `value`; `fallback` if it is neither. */
 int64_t amount_decode(const cJSON *json, int64_t fallback);
+
+/* By the effect of a device's taint. */
+bool keeps_claims_off(const cJSON *taint);
 
 const char *without_domain(const char *name);
 

@@ -64,6 +64,7 @@ static const struct {
     [KIND_VOLUME] = {"PersistentVolume", false, read_volume},
     [KIND_RESOURCE_SLICE] = {"ResourceSlice", false, resource_slice_decode},
     [KIND_DEVICE_CLASS] = {"DeviceClass", false, device_class_decode},
+    [KIND_TAINT_RULE] = {"DeviceTaintRule", false, taint_rule_decode},
     [KIND_RESOURCE_CLAIM] = {"ResourceClaim", true, resource_claim_decode},
     [KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", true, claim_template_decode},
 };

@@ -176,8 +176,7 @@ static void read_taints(struct arena *arena, struct device *device, const cJSON 
 
     device->taints = ARENA_NEW(arena, struct taint, json_size(taints));
     cJSON_ArrayForEach(taint, taints) {
-        if (json_string_is(taint, "effect", "NoSchedule") ||
-            json_string_is(taint, "effect", "NoExecute")) {
+        if (keeps_claims_off(taint)) {
             device->taints[device->taint_count++] = taint_decode(arena, taint);
         }
     }

@@ -202,8 +202,9 @@ static bool review_accounts(struct check *check, const struct facts *facts,
 static void review_dra_holder(struct check *check, const struct facts *facts,
                               const struct sighting *account)
 {
-    static const char *const resources[] = {"deviceclasses", "resourceclaims",
-                                            "resourceclaimtemplates", "resourceslices", NULL};
+    static const char *const resources[] = {"deviceclasses",  "devicetaintrules",
+                                            "resourceclaims", "resourceclaimtemplates",
+                                            "resourceslices", NULL};
     static const char *const verbs[] = {"list", "watch", NULL};
     const char *who =
         account ? say(check, "the service account %s/%s lacks", account->where, account->what)

@@ -5,39 +5,25 @@
 #include "exposition.h"
 #include "survey.h"
 
-static const char *const feed_names[FEED_COUNT] = {
-    [FEED_NODES] = "nodes",
-    [FEED_PODS] = "pods",
-    [FEED_NAMESPACES] = "namespaces",
-    [FEED_JOBS] = "jobs",
-    [FEED_VOLUME_CLAIMS] = "persistentvolumeclaims",
-    [FEED_VOLUMES] = "persistentvolumes",
-    [FEED_RESOURCE_SLICES] = "resourceslices",
-    [FEED_DEVICE_CLASSES] = "deviceclasses",
-    [FEED_RESOURCE_CLAIMS] = "resourceclaims",
-    [FEED_CLAIM_TEMPLATES] = "resourceclaimtemplates",
-    [FEED_PLUGIN_CONFIG] = "configmaps",
-};
-
 static void write_feed_counters(struct buffer *text, const struct informer_status *feeds)
 {
     struct family family =
         begin_counter(text, "cache_lists_total", "Completed lists. All but the first are relists.");
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].lists);
+        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].lists);
     }
     family = begin_counter(text, "cache_events_total", "Watch events received.");
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].events);
+        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].events);
     }
     family = begin_counter(text, "cache_failures_total", "Lists and watches that failed.");
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].failures);
+        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].failures);
     }
     family = begin_counter(text, "cache_skipped_objects_total",
                            "Objects left out as too large or unreadable.");
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", feed_names[feed], (double)feeds[feed].skipped);
+        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].skipped);
     }
 }
 
@@ -53,14 +39,14 @@ static void write_feeds(struct buffer *text, struct cache *cache)
         begin_gauge(text, "cache_age_seconds", "Time since the API server was last heard from.");
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
         if (feeds[feed].synced) {
-            put_labelled(family, "resource", feed_names[feed],
+            put_labelled(family, "resource", cache_feed_resource(feed),
                          (double)(now_ms - feeds[feed].contact_ms) / 1000);
         }
     }
     family = begin_gauge(text, "cache_watching", "1 while a watch is open.");
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
         if (feeds[feed].tried) {
-            put_labelled(family, "resource", feed_names[feed], feeds[feed].watching);
+            put_labelled(family, "resource", cache_feed_resource(feed), feeds[feed].watching);
         }
     }
     write_feed_counters(text, feeds);
@@ -208,8 +194,8 @@ void write_cluster_metrics(struct buffer *text, struct cache *cache)
 
     survey_cluster(&survey, snapshot);
     struct family family = begin_gauge(text, "cache_objects", "Objects in the cache.");
-    put_labelled(family, "resource", feed_names[FEED_NODES], (double)survey.nodes);
-    put_labelled(family, "resource", feed_names[FEED_PODS], (double)totals.pods);
+    put_labelled(family, "resource", cache_feed_resource(FEED_NODES), (double)survey.nodes);
+    put_labelled(family, "resource", cache_feed_resource(FEED_PODS), (double)totals.pods);
     write_capacity(text, survey.modes);
     write_sharing(text, survey.modes);
     write_breaches(text, survey.breaches);

@@ -20,12 +20,13 @@ enum {
 enum cache_feed {
     FEED_NODES,
     FEED_PODS,
-    FEED_NAMESPACES, /* this and the next seven are in the order of enum object_kind */
+    FEED_NAMESPACES, /* this and all but the last are in the order of enum object_kind */
     FEED_JOBS,
     FEED_VOLUME_CLAIMS,
     FEED_VOLUMES,
     FEED_RESOURCE_SLICES,
     FEED_DEVICE_CLASSES,
+    FEED_TAINT_RULES,
     FEED_RESOURCE_CLAIMS,
     FEED_CLAIM_TEMPLATES,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
@@ -52,6 +53,9 @@ void cache_set_dump_hook(struct cache *cache, struct dump_hook hook);
 
 /* It has held a whole cluster. This stays true while the API server is out of reach. */
 bool cache_is_synced(struct cache *cache);
+
+/* As in the API's paths: "pods". */
+const char *cache_feed_resource(enum cache_feed feed);
 
 /* `skipped` includes objects that could not be decoded. The rest is zero without a watch. */
 struct informer_status cache_feed_status(struct cache *cache, enum cache_feed feed);

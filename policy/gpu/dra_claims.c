@@ -23,8 +23,8 @@ static bool allows_driver(const struct device_class *class, const struct device_
 static bool may_get_gpus(const struct snapshot *snapshot, const struct device_choice *choice)
 {
     const struct names *others = &snapshot->settings->dra_drivers;
-    const struct device_class *class = (const struct device_class *)object_table_find(
-        snapshot->objects[KIND_DEVICE_CLASS], (struct object_meta){"", .name = choice->class_name});
+    const struct device_class *class =
+        device_class_named(snapshot->objects[KIND_DEVICE_CLASS], choice->class_name);
     bool may = class && allows_driver(class, choice, NVIDIA_DRIVER);
 
     for (size_t i = 0; class && !may && i < others->count; i++) {

@@ -1,4 +1,4 @@
-/* A node's GPUs, from its ResourceSlices. */
+/* A node's GPUs, from its ResourceSlices and the DeviceTaintRules. */
 #include "dra_pools.h"
 #include "policy/gpu/dra.h"
 #include "policy/model/memory.h"
@@ -76,10 +76,69 @@ static void add_device(struct node_devices *devices, const struct device *device
     }
 }
 
+struct tainted_device {
+    struct tainted_device *next;
+    struct device device;
+    struct taint taints[];
+};
+
+static bool is_unset_or(const char *wanted, const char *text)
+{
+    return !wanted || same_text(wanted, text);
+}
+
+static bool rule_selects(const struct device_taint_rule *rule, const struct object_table *classes,
+                         const struct resource_slice *slice, const struct device *device)
+{
+    if (!is_unset_or(rule->pool, slice->pool) || !is_unset_or(rule->device, device->name) ||
+        !is_unset_or(rule->driver, slice->driver)) {
+        return false;
+    }
+    if (rule->class_name) {
+        const struct device_class *class = device_class_named(classes, rule->class_name);
+
+        if (!class || selectors_match(&class->selectors, device) != CEL_TRUE) {
+            return false;
+        }
+    }
+    return selectors_match(&rule->selectors, device) == CEL_TRUE;
+}
+
+static const struct device *with_taint(struct node_devices *devices, const struct device *device,
+                                       struct taint taint)
+{
+    struct tainted_device *copy =
+        allocated(malloc(sizeof *copy + (device->taint_count + 1) * sizeof taint));
+
+    *copy = (struct tainted_device){devices->tainted, *device};
+    devices->tainted = copy;
+    for (size_t i = 0; i < device->taint_count; i++) {
+        copy->taints[i] = device->taints[i];
+    }
+    copy->taints[copy->device.taint_count++] = taint;
+    copy->device.taints = copy->taints;
+    return &copy->device;
+}
+
+static const struct device *under_rules(struct node_devices *devices,
+                                        const struct resource_slice *slice,
+                                        const struct device *device)
+{
+    for (size_t i = 0; i < devices->taint_rules->count; i++) {
+        const struct device_taint_rule *rule =
+            (const struct device_taint_rule *)devices->taint_rules->slots[i].object;
+
+        if (rule->keeps_claims_off && rule_selects(rule, devices->classes, slice, device)) {
+            device = with_taint(devices, device, rule->taint);
+        }
+    }
+    return device;
+}
+
 static void add_slice(struct node_devices *devices, const struct resource_slice *slice)
 {
     for (size_t i = 0; i < slice->device_count; i++) {
-        add_device(devices, &slice->devices[i]);
+        add_device(devices, under_rules(devices, slice, &slice->devices[i]));
     }
     for (size_t i = 0; i < slice->counters.count; i++) {
         add_counter(&devices->counters, slice->counters.items[i]);
@@ -102,7 +161,8 @@ bool node_devices_read(struct node_devices *devices, const struct snapshot *snap
 {
     const struct object_table slices = node_slices(snapshot, node_name);
 
-    *devices = (struct node_devices){.classes = snapshot->objects[KIND_DEVICE_CLASS]};
+    *devices = (struct node_devices){.classes = snapshot->objects[KIND_DEVICE_CLASS],
+                                     .taint_rules = snapshot->objects[KIND_TAINT_RULE]};
     for (size_t i = 0; i < slices.count; i++) {
         const struct resource_slice *slice = slice_at(&slices, i);
 
@@ -124,6 +184,10 @@ bool node_devices_read(struct node_devices *devices, const struct snapshot *snap
 
 void node_devices_free(struct node_devices *devices)
 {
+    for (struct tainted_device *copy = devices->tainted, *next = NULL; copy; copy = next) {
+        next = copy->next;
+        free(copy);
+    }
     free((void *)devices->items);
     free(devices->counters.items);
     free(devices->cards);

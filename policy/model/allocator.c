@@ -1,7 +1,6 @@
 /* A search by backtracking, over claims, their requests, each one's choices and then the devices in
  * their order. The first allocation that it finds is the one that kube-scheduler would make. */
 #include "device_use.h"
-#include "policy/model/object_table.h"
 
 enum {
     MOST_STEPS = 20000,
@@ -27,13 +26,6 @@ struct place {
 };
 
 static bool serve_from(struct search *search, struct place place);
-
-static const struct device_class *class_of(const struct node_devices *devices,
-                                           const struct device_choice *choice)
-{
-    return (const struct device_class *)object_table_find(
-        devices->classes, (struct object_meta){"", .name = choice->class_name});
-}
 
 static bool has_capacities(const struct device_kind *kind, const struct counters *wanted)
 {
@@ -118,7 +110,8 @@ static struct place next_place(struct place place)
 static bool take_some(struct search *search, struct place place, struct pick pick, int32_t count)
 {
     struct device_use *use = search->use;
-    const struct device_class *class = class_of(use->devices, pick.choice);
+    const struct device_class *class =
+        device_class_named(use->devices->classes, pick.choice->class_name);
 
     if (count == 0) {
         return serve_from(search, next_place(place));
@@ -143,7 +136,8 @@ static bool take_some(struct search *search, struct place place, struct pick pic
 static bool take_all(struct search *search, struct place place, struct pick pick)
 {
     struct device_use *use = search->use;
-    const struct device_class *class = class_of(use->devices, pick.choice);
+    const struct device_class *class =
+        device_class_named(use->devices->classes, pick.choice->class_name);
     const size_t before = use->pick_count;
 
     for (; pick.index < use->devices->count; pick.index++) {
@@ -162,7 +156,8 @@ static bool take_all(struct search *search, struct place place, struct pick pick
 static bool has_enough(struct search *search, struct pick pick)
 {
     const struct device_use *use = search->use;
-    const struct device_class *class = class_of(use->devices, pick.choice);
+    const struct device_class *class =
+        device_class_named(use->devices->classes, pick.choice->class_name);
     int32_t count = 0;
 
     for (; pick.index < use->devices->count && count < pick.choice->count; pick.index++) {
@@ -326,7 +321,8 @@ static uint32_t find_suitable_choices(const struct device_request *request,
 
     for (size_t i = 0; i < request->choice_count; i++) {
         const struct device_choice *choice = &request->choices[i];
-        const struct device_class *class = class_of(node->object->devices, choice);
+        const struct device_class *class =
+            device_class_named(node->object->devices->classes, choice->class_name);
         enum cel_result result =
             class ? selectors_match_kind(&class->selectors, node->only_kind) : CEL_UNKNOWN;
 

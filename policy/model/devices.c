@@ -1,8 +1,16 @@
 #include "policy/model/devices.h"
 
+#include "policy/model/object_table.h"
+
 enum {
     VERDICT_BITS = 2,
 };
+
+const struct device_class *device_class_named(const struct object_table *classes, const char *name)
+{
+    return (const struct device_class *)object_table_find(classes,
+                                                          (struct object_meta){"", .name = name});
+}
 
 bool is_identifying(const char *name)
 {

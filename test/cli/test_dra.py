@@ -120,6 +120,31 @@ def test_only_the_newest_generation_and_untainted_devices_count(run, fits):
     assert fits(objects, template("two", tolerant)) == ["a"]
 
 
+def test_taint_rules_add_to_a_device_s_own_taints(run, fits):
+    devices = cards("a", 3)
+    devices[0]["taints"] = [{"key": "xid", "effect": "NoSchedule"}]
+    uuid = devices[1]["attributes"]["uuid"]["string"]
+    by_uuid = [{"cel": {"expression": f"device.attributes['{DRIVER}'].uuid == '{uuid}'"}}]
+    rules = [
+        dra.taint_rule("drain", {"pool": "a", "device": "gpu-0"}, "NoExecute"),
+        dra.taint_rule("hot", {"selectors": by_uuid}),
+        dra.taint_rule("preview", {}, "None"),
+        dra.taint_rule("no-selector", None),
+        dra.taint_rule("network", {"driver": "dra.net"}),
+    ]
+
+    def tolerating(*keys):
+        tolerations = [{"key": key, "operator": "Exists"} for key in keys]
+        return template("three", request(3, tolerations=tolerations))
+
+    for objects in [*dra_node("a", devices), *rules], [*rules, *dra_node("a", devices)]:
+        listed = run(objects, "status", "a")["nodes"][0]["devices"]
+        assert [each["tainted"] for each in listed] == [True, True, False]
+        assert fits(objects, tolerating("xid", "drain", "hot")) == ["a"]
+        assert fits(objects, tolerating("xid", "hot")) == []
+        assert fits(objects, tolerating("drain", "hot")) == []
+
+
 def test_the_first_choice_wins_over_packing(fits):
     small = cards("small", 4, "NVIDIA A100-SXM4-40GB", "40Gi")
     objects = [*dra_node("large"), *dra_node("small", small), *running("x", "small", "gpu-0")]

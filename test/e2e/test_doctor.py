@@ -98,7 +98,7 @@ def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor
     limited = doctor(kubeconfig=minimal)
     assert limited.codes("rights") == {"no_plugin_config_right", "no_wake_right"}
     assert limited.named("passed") == {"nodes", "kubernetes-version"}
-    missing = [f"{verb} {resource}" for resource in dra.RESOURCES for verb in ("list", "watch")]
+    missing = [f"{verb} {each}" for each in dra.READ_RESOURCES for verb in ("list", "watch")]
     assert limited.subjects("dra") == {"no_dra_right": missing}
 
     control_plane.kubectl("create", "serviceaccount", "doctor-nobody", "-n", rbac.NAMESPACE)

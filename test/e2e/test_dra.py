@@ -42,6 +42,7 @@ def cluster(plane):
     cluster = Cluster(plane.api)
     cluster.delete_workloads()
     cluster.reset()
+    plane.api.delete(f"/apis/{dra.GROUP}/v1alpha3/devicetaintrules")
     return cluster
 
 
@@ -187,6 +188,27 @@ def test_slices_that_change_are_followed(cluster, start):
     wait_for_metric(slicewise, 'gpus_free{mode="whole"}', 2)
     cluster.delete(listed)
     wait_for_metric(slicewise, 'gpus_free{mode="whole"}', 4)
+
+
+@pytest.mark.parametrize(
+    "selector, free",
+    [
+        ({"driver": dra.DRIVER, "pool": "a", "device": "gpu-1"}, 3),
+        ({"device": "gpu-0"}, 2),
+        ({"deviceClassName": dra.GPU_CLASS, "pool": "b"}, 2),
+        ({"deviceClassName": dra.MIG_CLASS}, 4),
+        ({}, 0),
+    ],
+)
+def test_a_taint_rule_takes_the_devices_that_kube_scheduler_avoids(cluster, start, selector, free):
+    slicewise = start(*dra_nodes("a", "b", count=2), rule := dra.taint_rule("xid", selector))
+
+    cluster.place_all([claimer(f"fits-{number}", ONE) for number in range(free)])
+    assert "cannot allocate" in cluster.refuse(late := claimer("late", ONE))
+    wait_for_metric(slicewise, 'gpus_free{mode="whole"}', 0)
+
+    cluster.delete(late, rule)
+    wait_for_metric(slicewise, 'gpus_free{mode="whole"}', 4 - free)
 
 
 def test_rebalance_moves_a_pod_that_claims(cluster, start, command):

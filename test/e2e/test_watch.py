@@ -262,11 +262,12 @@ def test_each_forbidden_optional_resource_gets_one_warning(cluster, control_plan
     cluster.create(shared_node("a"))
     kubeconfig = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
     slicewise = serve("--kubeconfig", kubeconfig)
-    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=9)
+    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=10)
     forbidden = [warning["cause"].split()[2] for warning in slicewise.logs(level="warn")]
     assert sorted(forbidden) == [
         "configmaps",
         "deviceclasses.resource.k8s.io",
+        "devicetaintrules.resource.k8s.io",
         "jobs.batch",
         "namespaces",
         "persistentvolumeclaims",

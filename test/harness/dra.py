@@ -10,6 +10,7 @@ from .api import Json
 API_VERSION = "resource.k8s.io/v1"
 GROUP = "resource.k8s.io"
 RESOURCES = ("deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices")
+READ_RESOURCES = tuple(sorted((*RESOURCES, "devicetaintrules")))  # That one is still alpha.
 DRIVER = "gpu.nvidia.com"
 GPU_CLASS = "gpu.nvidia.com"
 MIG_CLASS = "mig.nvidia.com"
@@ -132,6 +133,12 @@ def resource_slice(
     pool = {"name": node, "generation": generation, "resourceSliceCount": 1}
     spec = {"driver": driver, "nodeName": node, "pool": pool, "devices": list(devices), **spec}
     return _object("ResourceSlice", f"{node}-{driver}{suffix}", spec)
+
+
+def taint_rule(name: str, selector: Json | None, effect: str = "NoSchedule") -> Json:
+    """Needs the gate DRADeviceTaints. The taint's key is the rule's name."""
+    spec = {"deviceSelector": selector, "taint": {"key": name, "effect": effect}}
+    return {**_object("DeviceTaintRule", name, spec), "apiVersion": f"{GROUP}/v1alpha3"}
 
 
 def request(

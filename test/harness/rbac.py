@@ -66,7 +66,11 @@ def manifests() -> list[Json]:
         *_grant(
             "ClusterRole",
             {"name": "slicewise-dra"},
-            {"apiGroups": [dra.GROUP], "resources": dra.RESOURCES, "verbs": ["list", "watch"]},
+            {
+                "apiGroups": [dra.GROUP],
+                "resources": dra.READ_RESOURCES,
+                "verbs": ["list", "watch"],
+            },
             readers,
         ),
         *_grant(

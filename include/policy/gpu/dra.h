@@ -15,7 +15,7 @@ bool is_gpu_driver(const struct settings *settings, const char *driver);
 /* The node's slices, of any driver and generation. */
 struct object_table node_slices(const struct snapshot *snapshot, const char *node_name);
 
-/* False if it has none. They borrow from the snapshot's slices and classes. */
+/* False if it has none. They borrow from the snapshot's slices, classes and taint rules. */
 bool node_devices_read(struct node_devices *devices, const struct snapshot *snapshot,
                        const char *node_name);
 void node_devices_free(struct node_devices *devices);

@@ -101,6 +101,18 @@ struct device_class {
     const char *extended_resource; /* NULL if it serves none */
 };
 
+/* Adds a taint to the devices that match all that it names. The rest are NULL. */
+struct device_taint_rule {
+    struct object_meta meta;
+    const char *driver;
+    const char *pool;
+    const char *device;
+    const char *class_name; /* only before Kubernetes 1.35, like the next */
+    struct device_selectors selectors;
+    struct taint taint;
+    bool keeps_claims_off; /* it has a selector, and such an effect */
+};
+
 /* A request's `exactly`, or one of its `firstAvailable`. */
 struct device_choice {
     const char *class_name;
@@ -165,6 +177,8 @@ struct node_devices {
     struct partitionable_card *cards;
     size_t card_count;
     const struct object_table *classes;
+    const struct object_table *taint_rules;
+    struct tainted_device *tainted; /* owns the items that are copies with more taints */
 };
 
 static inline uint64_t device_key(const char *driver, const char *pool, const char *name)
@@ -177,6 +191,9 @@ static inline uint64_t share_key(const struct device *device, uint64_t capacity)
 {
     return device->key ^ capacity;
 }
+
+/* NULL if there is none. */
+const struct device_class *device_class_named(const struct object_table *classes, const char *name);
 
 /* An attribute of that name tells one device from its like. */
 bool is_identifying(const char *name);

@@ -90,7 +90,7 @@ livenessProbe:
   resources: [jobs]
   verbs: [list, watch]
 - apiGroups: [resource.k8s.io]
-  resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+  resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
   verbs: [list, watch]
 {{- with dig "configMap" "device-plugin-configs" (.Values.config.devicePlugin | default dict) }}
 # By name, and not in a Role: the GPU Operator's namespace may not exist yet.
