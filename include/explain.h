@@ -80,7 +80,8 @@ struct rejecting_node {
 enum cause_kind {
     CAUSE_NONE,
     CAUSE_KUBELET_REJECTED,
-    CAUSE_MISSING_CLAIM,
+    CAUSE_MISSING_CLAIM, /* or its template, or its DeviceClass */
+    CAUSE_FAILING_SELECTOR,
     CAUSE_ROLLOUT_STUCK,
     CAUSE_NO_SCHEDULER,
     CAUSE_UNSCHEDULABLE, /* by kube-scheduler's word alone */

@@ -26,6 +26,10 @@ static bool add_claim(void *context, const struct dump_item *item, struct error 
     const struct destination *to = context;
     const enum object_kind kind = claim_kind_of(item);
 
+    /* The nodes have been read without this class, so the most that we can do is not to miss it. */
+    if (strcasecmp(item->kind, "DeviceClass") == 0) {
+        to->snapshot->read_kinds &= ~BIT(KIND_DEVICE_CLASS);
+    }
     if (kind == KIND_COUNT) {
         return true;
     }

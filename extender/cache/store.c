@@ -332,6 +332,7 @@ void store_put_object(struct store *store, enum object_kind kind, const struct o
     const struct resource_claim *claim =
         kind == KIND_RESOURCE_CLAIM ? (const struct resource_claim *)object : NULL;
 
+    store->view.read_kinds |= BIT(kind);
     table_put(&store->view, kind, object, listing);
     for (size_t i = 0; claim && i < claim->pods.count; i++) {
         const struct pod_entry *user = store_find_pod(store, claim->pods.items[i]);
@@ -355,6 +356,7 @@ void store_remove_object(struct store *store, enum object_kind kind, struct obje
 
 void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing)
 {
+    store->view.read_kinds |= BIT(kind);
     if (table_remove_unlisted(&store->view, kind, listing) &&
         (kind == KIND_RESOURCE_SLICE || bears_on_all_nodes(kind))) {
         mark_outdated(store);

@@ -153,6 +153,26 @@ static void judge_nodes(struct explain_state *state, const struct scheduler *sch
     group_verdicts(result, verdicts);
 }
 
+static struct cause find_fault_in_claims(struct explain_state *state)
+{
+    struct arena *arena = &state->result->arena;
+    const struct missing_object missing = find_missing_object(state->snapshot, state->pod);
+
+    if (missing.kind) {
+        return (struct cause){CAUSE_MISSING_CLAIM, arena_printf(arena, "its %s %s does not exist",
+                                                                missing.kind, missing.name)};
+    }
+    const struct node_info *node = find_failing_selector(&state->fit);
+    if (!node) {
+        return (struct cause){0};
+    }
+    return (struct cause){CAUSE_FAILING_SELECTOR,
+                          arena_printf(arena,
+                                       "kube-scheduler gives up on it: its claims select by an "
+                                       "attribute that a device of node %s lacks",
+                                       node->object->name)};
+}
+
 static struct cause find_cause(struct explain_state *state, const struct pod_info *info)
 {
     struct explanation *result = state->result;
@@ -164,14 +184,12 @@ static struct cause find_cause(struct explain_state *state, const struct pod_inf
                               joined(arena, pod->rejection_message ? pod->rejection_message : "",
                                      "; reason ", arena_strdup(arena, pod->rejection_reason))};
     }
-    if (info->state != BINDING_WAITING || pod->created == NOT_YET_CREATED) {
+    if (info->state != BINDING_WAITING) {
         return (struct cause){0};
     }
-    const char *claim = find_missing_claim(state->snapshot, pod);
-    if (claim) {
-        return (struct cause){
-            CAUSE_MISSING_CLAIM,
-            arena_printf(arena, "its PersistentVolumeClaim %s does not exist", claim)};
+    const struct cause of_claims = find_fault_in_claims(state);
+    if (of_claims.kind != CAUSE_NONE || pod->created == NOT_YET_CREATED) {
+        return of_claims;
     }
     if (lacks_scheduler(state->snapshot, pod)) {
         return (struct cause){

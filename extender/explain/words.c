@@ -167,10 +167,14 @@ void put_verdict_words(struct buffer *text, const struct node_verdict *verdict)
 const char *cause_code(enum cause_kind kind)
 {
     static const char *const codes[CAUSE_COUNT] = {
-        [CAUSE_KUBELET_REJECTED] = "kubelet_rejected", [CAUSE_MISSING_CLAIM] = "missing_claim",
-        [CAUSE_ROLLOUT_STUCK] = "rollout_stuck",       [CAUSE_NO_SCHEDULER] = "no_scheduler",
-        [CAUSE_UNSCHEDULABLE] = "unschedulable",       [CAUSE_FORBIDDEN] = "forbidden",
+        [CAUSE_KUBELET_REJECTED] = "kubelet_rejected",
+        [CAUSE_MISSING_CLAIM] = "missing_claim",
+        [CAUSE_ROLLOUT_STUCK] = "rollout_stuck",
+        [CAUSE_NO_SCHEDULER] = "no_scheduler",
+        [CAUSE_UNSCHEDULABLE] = "unschedulable",
+        [CAUSE_FORBIDDEN] = "forbidden",
         [CAUSE_NOT_CREATED] = "not_created",
+        [CAUSE_FAILING_SELECTOR] = "failing_selector",
     };
 
     return codes[kind];

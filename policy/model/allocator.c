@@ -17,6 +17,7 @@ struct search {
     int steps;
     int fallbacks;
     bool is_unknown;
+    bool has_failed_selector;
 };
 
 /* The request that is being served. */
@@ -39,16 +40,20 @@ static bool has_capacities(const struct device_kind *kind, const struct counters
     return true;
 }
 
+/* kube-scheduler passes over a device that is in use before it tries the selectors. */
 static bool is_selected(struct search *search, const struct device_class *class,
-                        const struct device_choice *choice, const struct device *device)
+                        const struct pick *pick)
 {
+    const struct device *device = search->use->devices->items[pick->index];
     enum cel_result result = class ? selectors_match(&class->selectors, device) : CEL_UNKNOWN;
 
     if (result == CEL_TRUE) {
-        result = selectors_match(&choice->selectors, device);
+        result = selectors_match(&pick->choice->selectors, device);
     }
+    search->has_failed_selector |=
+        result == CEL_ERROR && !search->is_unknown && device_use_allows(search->use, pick);
     search->is_unknown |= result == CEL_ERROR || result == CEL_UNKNOWN;
-    return result == CEL_TRUE && has_capacities(device->kind, &choice->capacities);
+    return result == CEL_TRUE && has_capacities(device->kind, &pick->choice->capacities);
 }
 
 static bool is_tolerated(const struct device_choice *choice, const struct device *device)
@@ -117,8 +122,7 @@ static bool take_some(struct search *search, struct place place, struct pick pic
         return serve_from(search, next_place(place));
     }
     while (pick.index + (size_t)count <= use->devices->count && !search->is_unknown) {
-        bool takes = is_selected(search, class, pick.choice, use->devices->items[pick.index]) &&
-                     may_pick(search, &pick);
+        bool takes = is_selected(search, class, &pick) && may_pick(search, &pick);
         const size_t before = use->pick_count;
 
         if (takes) {
@@ -141,7 +145,7 @@ static bool take_all(struct search *search, struct place place, struct pick pick
     const size_t before = use->pick_count;
 
     for (; pick.index < use->devices->count; pick.index++) {
-        if (!is_selected(search, class, pick.choice, use->devices->items[pick.index])) {
+        if (!is_selected(search, class, &pick)) {
             continue;
         }
         if (!may_pick(search, &pick)) {
@@ -161,8 +165,7 @@ static bool has_enough(struct search *search, struct pick pick)
     int32_t count = 0;
 
     for (; pick.index < use->devices->count && count < pick.choice->count; pick.index++) {
-        count += is_selected(search, class, pick.choice, use->devices->items[pick.index]) &&
-                 may_pick(search, &pick);
+        count += is_selected(search, class, &pick) && may_pick(search, &pick);
     }
     return count == pick.choice->count;
 }
@@ -307,6 +310,7 @@ static enum allocation_result search_node(const struct pod_claims *claims,
     }
     device_use_end(&use);
     if (search.is_unknown) {
+        allocation->has_failed_selector = search.has_failed_selector;
         return ALLOCATION_UNKNOWN;
     }
     return is_served ? ALLOCATED : NOT_ALLOCATED;

@@ -291,6 +291,36 @@ def test_a_manifest_may_bring_its_template_last(run, tmp_path):
     assert (found["replicas"], found["fittingReplicas"]) == (3, 2)
 
 
+def test_a_manifest_is_not_faulted_for_what_it_brings_or_the_dump_leaves_out(run, tmp_path):
+    own = template("own", request(1, device_class="any"))
+    user = claiming(pod("new"), own)
+
+    def cause(*manifests):
+        path = tmp_path / "manifests.json"
+        path.write_text("\n".join(map(json.dumps, manifests)))
+        return run(dra_node("a"), "explain", "-f", path)["items"][0]["cause"]
+
+    assert cause(user) == cause(user, own) == "missing_claim"
+    assert cause(user, own, dra.driver_class("any")) is None
+    assert cause(claiming(pod("new"), claim("not-in-the-dump", request(1)))) is None
+
+
+def test_a_selector_fails_only_on_a_device_that_kube_scheduler_would_try(run):
+    by_profile = f"device.attributes['{DRIVER}'].profile == '1g.10gb'"
+    source = template("small", request(1, by_profile, device_class="any"))
+    waiting = [dra.driver_class("any"), source, claiming(pod("new"), source)]
+    sliced = dra_node("a", [dra.instance("a", 0, "1g.10gb", 0)])
+    whole, listed = dra_node("b", cards("b", 1))
+    cordoned = {**whole, "spec": {"unschedulable": True}}
+
+    def cause(*others):
+        return run([*sliced, *others, *waiting], "explain", "default/new")["cause"]
+
+    assert cause(whole, listed) == "failing_selector"
+    assert cause(cordoned, listed) is None
+    assert cause(whole, listed, *running("x", "b", "gpu-0")) is None
+
+
 def test_advise_and_simulate_take_claims_like_requests(run):
     small = [claiming(pod(f"on-{n}", node=n, workload=n), ONE) for n in "ab"]
     objects = [*dra_node("a"), *dra_node("b"), *small, claiming(pod("z-large"), FOUR)]

@@ -211,6 +211,36 @@ def test_a_taint_rule_takes_the_devices_that_kube_scheduler_avoids(cluster, star
     wait_for_metric(slicewise, 'gpus_free{mode="whole"}', 4 - free)
 
 
+MISSPELT = f"device.attributes['{dra.DRIVER}'].productname == '{dra.H100}'"
+
+
+@pytest.mark.parametrize(
+    "source, exists, cause, said",
+    [
+        (template("typo", request(1, MISSPELT)), True, "failing_selector", "no such key"),
+        (template("typo", request(1, device_class="gpu")), True, "missing_claim", "does not exist"),
+        (template("typo", request(1)), False, "missing_claim", "Pending"),
+        (claim("typo", request(1)), False, "missing_claim", "Pending"),
+    ],
+    ids=["attribute", "class", "template", "claim"],
+)
+def test_explain_foresees_a_claim_that_kube_scheduler_gives_up_on(
+    cluster, start, command, tmp_path, source, exists, cause, said
+):
+    """Of a claim or template that is missing, kube-scheduler says nothing."""
+    start(*dra_nodes("a"), *([source] if exists else []))
+    manifest = tmp_path / "pod.json"
+    manifest.write_text(json.dumps(doomed := claimer("doomed", source)))
+
+    (foreseen,) = command("explain", "-f", manifest)["items"]
+    cluster.create(doomed)
+    cluster.place(claimer("later", ONE))
+    wait_until(lambda: said in str(cluster.get(doomed)["status"]), "kube-scheduler's reason")
+
+    assert not node_of(cluster.get(doomed))
+    assert foreseen["cause"] == command("explain", "default/doomed")["cause"] == cause
+
+
 def test_rebalance_moves_a_pod_that_claims(cluster, start, command):
     start(*dra_nodes("a", "b"))
     assert sorted(run(cluster, deployment(claimer("chat", ONE), 2))) == ["a", "b"]

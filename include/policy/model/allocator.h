@@ -46,8 +46,9 @@ enum allocation_result {
 struct allocation {
     struct gpu_request gpus[MAX_GPU_REQUESTS];
     uint8_t gpu_count;
-    uint8_t fallbacks;    /* the choices of firstAvailable that were passed over */
-    uint8_t opened_cards; /* that were whole, and would be partitioned */
+    uint8_t fallbacks;        /* the choices of firstAvailable that were passed over */
+    uint8_t opened_cards;     /* that were whole, and would be partitioned */
+    bool has_failed_selector; /* why the result is unknown; kube-scheduler then gives the pod up */
 };
 
 /* The first takes the node as it is, and the second as if it had no pods. */

@@ -4,6 +4,7 @@
 
 #include "policy/model/node_info.h"
 #include "policy/model/object_table.h"
+#include "policy/model/obstacles.h"
 
 struct snapshot {
     const struct settings *settings;
@@ -20,7 +21,8 @@ struct snapshot {
     struct pod_list waiting;                        /* on no node */
     struct pod_list admitted;                       /* right-sized, and not yet seen by the watch */
     const struct object_table *objects[KIND_COUNT]; /* empty if the kind is unreadable */
-    int64_t now;                                    /* seconds since the epoch */
+    unsigned read_kinds; /* a bit for each that was listed, or in a dump: what it lacks is gone */
+    int64_t now;         /* seconds since the epoch */
 };
 
 /* Visits the nodes that exist. */
