@@ -8,6 +8,7 @@
 
 struct destination {
     struct snapshot *snapshot;
+    struct namespace_limits *limits;
     const char *namespace_name;
 };
 
@@ -21,18 +22,9 @@ static enum object_kind claim_kind_of(const struct dump_item *item)
 }
 
 /* A claim that exists keeps its devices. */
-static bool add_claim(void *context, const struct dump_item *item, struct error *error)
+static bool add_claim(const struct destination *to, enum object_kind kind,
+                      const struct dump_item *item, struct error *error)
 {
-    const struct destination *to = context;
-    const enum object_kind kind = claim_kind_of(item);
-
-    /* The nodes have been read without this class, so the most that we can do is not to miss it. */
-    if (strcasecmp(item->kind, "DeviceClass") == 0) {
-        to->snapshot->read_kinds &= ~BIT(KIND_DEVICE_CLASS);
-    }
-    if (kind == KIND_COUNT) {
-        return true;
-    }
     struct object_meta *object = (struct object_meta *)object_decode(kind, item->object, error);
     if (!object) {
         return FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
@@ -48,6 +40,27 @@ static bool add_claim(void *context, const struct dump_item *item, struct error 
     return true;
 }
 
+static bool add_dependency(void *context, const struct dump_item *item, struct error *error)
+{
+    const struct destination *to = context;
+    const enum object_kind kind = claim_kind_of(item);
+
+    if (strcasecmp(item->kind, "PriorityClass") == 0) {
+        priority_class_add(to->limits, item->object);
+    } else if (strcasecmp(item->kind, "DeviceClass") == 0) {
+        /* The nodes were read without it, so its claims stay unevaluated. But it is not missing. */
+        to->snapshot->read_kinds &= ~BIT(KIND_DEVICE_CLASS);
+    }
+    return kind == KIND_COUNT || add_claim(to, kind, item, error);
+}
+
+/* Most files need not be parsed twice. */
+static bool may_have_dependencies(const char *text)
+{
+    return strcasestr(text, "ResourceClaim") || strcasestr(text, "PriorityClass") ||
+           strcasestr(text, "DeviceClass");
+}
+
 static bool visit_file(const struct manifest_files *files, size_t index, struct dump_hook hook,
                        struct error *error)
 {
@@ -56,18 +69,18 @@ static bool visit_file(const struct manifest_files *files, size_t index, struct 
 }
 
 bool manifest_files_read(struct manifest_files *files, const struct names *paths,
-                         const struct snapshot *snapshot, const char *namespace_name,
-                         struct error *error)
+                         const struct snapshot *snapshot, struct namespace_limits *limits,
+                         const char *namespace_name, struct error *error)
 {
-    struct destination to = {(struct snapshot *)snapshot, namespace_name};
+    struct destination to = {(struct snapshot *)snapshot, limits, namespace_name};
     bool read = true;
 
     *files = (struct manifest_files){paths, NEW(struct buffer, paths->count)};
     for (size_t i = 0; read && i < paths->count; i++) {
         files->texts[i].limit = (size_t)snapshot_config(snapshot)->limits.snapshot_bytes;
         read = file_read_text(paths->items[i], &files->texts[i], error) &&
-               (!strcasestr(buffer_text(&files->texts[i]), "ResourceClaim") ||
-                visit_file(files, i, (struct dump_hook){add_claim, &to}, error));
+               (!may_have_dependencies(buffer_text(&files->texts[i])) ||
+                visit_file(files, i, (struct dump_hook){add_dependency, &to}, error));
     }
     return read;
 }

@@ -251,7 +251,7 @@ static enum exit_code explain(struct request *request, const struct invocation *
     request->json.output = &request->output;
     struct manifest_files files;
     bool done = manifest_files_read(&files, &request->manifests, request->source.snapshot,
-                                    request->namespace_name, &error);
+                                    &request->limits, request->namespace_name, &error);
 
     new_pods_init(&request->new_pods, request->source.snapshot, &request->nodes, &request->limits);
     done = done && (request->manifests.count > 0 ? explain_files(request, &files, &error)

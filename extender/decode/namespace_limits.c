@@ -14,6 +14,9 @@ static bool take_item(void *context, const struct dump_item *item, struct error 
     } else if (strcasecmp(item->kind, "ResourceQuota") == 0) {
         quota_add(limits, item->object);
         limits->known = true;
+    } else if (strcasecmp(item->kind, "PriorityClass") == 0) {
+        priority_class_add(limits, item->object);
+        limits->knows_priority_classes = true;
     }
     return true;
 }
@@ -57,6 +60,7 @@ const struct pod *new_pod_admit(struct new_pod *new_pod, const struct namespace_
                                 struct error *error)
 {
     limit_ranges_apply(limits, new_pod);
+    priority_classes_apply(limits, new_pod);
     const struct pod *pod = pod_decode(new_pod->json, DETAIL_FULL, error);
 
     if (!pod) {

@@ -11,6 +11,8 @@ void new_pod_set(struct new_pod *pod, const char *key, const cJSON *value);
 int64_t pod_amount_of(const struct pod *pod, const char *resource);
 int64_t new_pod_limit_of(const struct new_pod *new_pod, const char *resource);
 
+void priority_classes_apply(const struct namespace_limits *limits, struct new_pod *pod);
+
 /* The first sets and checks each container. The second checks their sums, by the pod decoded. */
 void limit_ranges_apply(const struct namespace_limits *limits, struct new_pod *pod);
 void limit_ranges_check(const struct namespace_limits *limits, struct new_pod *new_pod,

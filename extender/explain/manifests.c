@@ -170,6 +170,9 @@ static void note_unread_parts(struct progress *progress, const struct manifest *
     if (!limits->known) {
         note_unevaluated(result, "LimitRanges and ResourceQuotas that were not read");
     }
+    if (!limits->knows_priority_classes && info->pod->priority_class && info->pod->priority == 0) {
+        note_unevaluated(result, "the value of its PriorityClass");
+    }
     if (manifest->has_claim_templates) {
         note_unevaluated(result, "its volumeClaimTemplates");
     }

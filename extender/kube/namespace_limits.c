@@ -13,6 +13,11 @@ static void take_quota(void *limits, const cJSON *object)
     quota_add(limits, object);
 }
 
+static void take_priority_class(void *limits, const cJSON *object)
+{
+    priority_class_add(limits, object);
+}
+
 /* An item that is listed twice limits pods no more than once, and part of a list is still true. */
 static void end_list(void *limits, bool complete)
 {
@@ -20,14 +25,21 @@ static void end_list(void *limits, bool complete)
     (void)complete;
 }
 
+static bool list(struct namespace_limits *limits, struct kube_client *client, const char *path,
+                 void (*take)(void *limits, const cJSON *object))
+{
+    const struct kube_collection collection = {strrchr(path, '/') + 1, .path = path};
+    const struct kube_sink sink = {limits, take, .list_end = end_list};
+    struct error ignored;
+
+    return kube_list(client, &collection, &sink, &ignored) == HTTP_OK;
+}
+
 void namespace_limits_list(struct namespace_limits *limits, struct kube_client *client)
 {
-    const struct kube_collection ranges = {"limitranges", .path = "/api/v1/limitranges"};
-    const struct kube_collection quotas = {"resourcequotas", .path = "/api/v1/resourcequotas"};
-    const struct kube_sink range_sink = {limits, take_range, .list_end = end_list};
-    const struct kube_sink quota_sink = {limits, take_quota, .list_end = end_list};
-    struct error ignored;
-    bool has_ranges = kube_list(client, &ranges, &range_sink, &ignored) == HTTP_OK;
+    bool has_ranges = list(limits, client, "/api/v1/limitranges", take_range);
 
-    limits->known = kube_list(client, &quotas, &quota_sink, &ignored) == HTTP_OK && has_ranges;
+    limits->known = list(limits, client, "/api/v1/resourcequotas", take_quota) && has_ranges;
+    limits->knows_priority_classes =
+        list(limits, client, "/apis/scheduling.k8s.io/v1/priorityclasses", take_priority_class);
 }

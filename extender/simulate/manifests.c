@@ -87,12 +87,12 @@ static bool take_item(void *context, const struct dump_item *item, struct error 
 }
 
 bool workload_read(struct workload *workload, const struct names *paths,
-                   const struct namespace_limits *limits,
-                   void (*pass_over)(const struct dump_item *item), struct error *error)
+                   struct namespace_limits *limits, void (*pass_over)(const struct dump_item *item),
+                   struct error *error)
 {
     struct reading reading = {workload, limits, .pass_over = pass_over};
     struct manifest_files files;
-    bool read = manifest_files_read(&files, paths, workload->cluster, NULL, error) &&
+    bool read = manifest_files_read(&files, paths, workload->cluster, limits, NULL, error) &&
                 manifest_files_visit(&files, (struct dump_hook){take_item, &reading}, error);
 
     manifest_files_free(&files);

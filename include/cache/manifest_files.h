@@ -1,9 +1,9 @@
-/* Files of objects that do not exist yet. Their pods may use ResourceClaims and templates that come
- * later in them. */
+/* Files of objects that do not exist yet. Their pods may use ResourceClaims, templates and
+ * PriorityClasses that come later in them. */
 #ifndef SLICEWISE_CACHE_MANIFEST_FILES_H
 #define SLICEWISE_CACHE_MANIFEST_FILES_H
 #include "cache/store.h"
-#include "decode/dump.h"
+#include "decode/namespace_limits.h"
 
 struct manifest_files {
     const struct names *paths;
@@ -11,11 +11,11 @@ struct manifest_files {
 };
 
 /* Reads them, and adds their templates and new claims to the snapshot, which is from store_snapshot
- * and only the caller's. `namespace_name` is for those that name none, and may be NULL. Free the
- * files either way. */
+ * and only the caller's, and their PriorityClasses to the limits. `namespace_name` is for those
+ * that name none, and may be NULL. Free the files either way. */
 bool manifest_files_read(struct manifest_files *files, const struct names *paths,
-                         const struct snapshot *snapshot, const char *namespace_name,
-                         struct error *error);
+                         const struct snapshot *snapshot, struct namespace_limits *limits,
+                         const char *namespace_name, struct error *error);
 
 /* Visits all their other objects. */
 bool manifest_files_visit(const struct manifest_files *files, struct dump_hook hook,

@@ -1,5 +1,5 @@
-/* What the API server's own admission does to a new pod: LimitRanges, ResourceQuotas and the
- * tolerations for extended resources. */
+/* What the API server's own admission does to a new pod: LimitRanges, ResourceQuotas,
+ * PriorityClasses and the tolerations for extended resources. */
 #ifndef SLICEWISE_DECODE_NAMESPACE_LIMITS_H
 #define SLICEWISE_DECODE_NAMESPACE_LIMITS_H
 
@@ -12,14 +12,17 @@ struct namespace_limits {
     struct arena arena;
     struct limit_range *ranges;
     struct quota *quotas;
-    bool known; /* they were listed, or a file had some */
+    struct priority_class *priority_classes;
+    bool known; /* the ranges and quotas were listed, or a dump had some */
+    bool knows_priority_classes;
     bool adds_tolerations;
 };
 
 void limit_range_add(struct namespace_limits *limits, const cJSON *object);
 void quota_add(struct namespace_limits *limits, const cJSON *object);
+void priority_class_add(struct namespace_limits *limits, const cJSON *object);
 
-/* It takes objects of either kind, and ignores others. */
+/* It takes objects of those kinds, and ignores others. */
 struct dump_hook namespace_limits_hook(struct namespace_limits *limits);
 
 bool cluster_adds_tolerations(const struct snapshot *snapshot);
@@ -29,7 +32,7 @@ struct new_pod {
     struct arena *arena;
     const cJSON *json;
     const char *defaulted_by; /* a LimitRange's name, or NULL */
-    const char *refusal;      /* why a LimitRange forbids it, or NULL */
+    const char *refusal;      /* why a LimitRange or its priority class forbids it, or NULL */
     struct names tolerated;   /* the resources that it got a toleration for */
 };
 

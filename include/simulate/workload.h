@@ -52,8 +52,8 @@ double workload_most_gpus(const struct workload *workload);
 /* Adds the pods of files of manifests, as if those were one and as admission would leave them, and
  * sorts. `pass_over` is told of each object without pods. */
 bool workload_read(struct workload *workload, const struct names *paths,
-                   const struct namespace_limits *limits,
-                   void (*pass_over)(const struct dump_item *item), struct error *error);
+                   struct namespace_limits *limits, void (*pass_over)(const struct dump_item *item),
+                   struct error *error);
 
 /* Adds the cluster's pods that a scheduler places, oldest first. */
 bool workload_adopt(struct workload *workload, struct error *error);

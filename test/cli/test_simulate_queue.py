@@ -4,7 +4,7 @@ import pytest
 
 from common.dumps import dump
 from common.simulation import POLICIES, TWO_NODES, means, output_of, report_of
-from harness import pod, whole_node
+from harness import pod, priority_class, whole_node
 
 HOUR = 3600
 HOSTNAME = "kubernetes.io/hostname"
@@ -46,6 +46,16 @@ def test_a_pod_waits_keeps_its_duration_and_may_be_overtaken(command):
 def test_priority_comes_before_age(command):
     pods = [timed("runs", 7, 0, 100), timed("old", 7, 10, 60), timed("vip", 8, 20, 30, priority=9)]
     report = report_of(*command([whole_node("a", 8)], *pods), "--queue")
+
+    assert means(report, "largeWaitSeconds") == for_all(80)
+
+
+@pytest.mark.parametrize("name, default", [("high", False), (None, True)])
+def test_a_priority_class_counts_wherever_it_is_in_the_file(command, name, default):
+    pods = [timed("runs", 7, 0, 100), timed("old", 7, 10, 60, priority=1)]
+    pods.append(timed("vip", 8, 20, 30, priorityClassName=name))
+    high = {**priority_class("high", 9), "globalDefault": default}
+    report = report_of(*command([whole_node("a", 8)], *pods, high), "--queue")
 
     assert means(report, "largeWaitSeconds") == for_all(80)
 

@@ -149,6 +149,23 @@ def test_a_quotas_scopes_select_the_pods_that_the_api_server_does(
     assert ours == [name for name in pods if not is_admitted(cluster, pods[name])] == names
 
 
+def test_priority_classes_apply_as_in_the_api_server(cluster, explain):
+    usual = {**priority_class("usual", 5), "globalDefault": True}
+    cluster.create(whole_node("n", 8), priority_class("low", 1), usual)
+    try:
+        scopes = by_priority("In", values=["usual"])
+        set_quota(cluster, "classed", {"pods": "0"}, {"priorityClassName": "usual"}, **scopes)
+        outcomes = []
+        for name in None, "low", "absent":
+            manifest = pod("p", namespace="classed", spec={"priorityClassName": name})
+            found = explain("-f-", manifest=manifest)
+            outcomes.append(is_admitted(cluster, manifest))
+            assert found["cause"] == (None if outcomes[-1] else "forbidden")
+    finally:
+        cluster.delete(usual)
+    assert outcomes == [False, True, False]
+
+
 def test_a_limit_range_for_pods_bounds_their_sums(cluster, explain):
     item = {"type": "Pod", "min": {"cpu": "1"}, "max": {"cpu": "4"}}
     cluster.create(whole_node("n", 8), namespaced("LimitRange", "summed", limits=[item]))
