@@ -40,18 +40,22 @@ static bool has_capacities(const struct device_kind *kind, const struct counters
     return true;
 }
 
-/* kube-scheduler passes over a device that is in use before it tries the selectors. */
+/* Unless all devices are asked for, kube-scheduler tries no selector on one that is taken. */
 static bool is_selected(struct search *search, const struct device_class *class,
                         const struct pick *pick)
 {
     const struct device *device = search->use->devices->items[pick->index];
+    bool is_taken = search->use->holders[pick->index] > 0 && !device->kind->is_shareable;
+
+    if (is_taken && pick->choice->count > 0) {
+        return false;
+    }
     enum cel_result result = class ? selectors_match(&class->selectors, device) : CEL_UNKNOWN;
 
     if (result == CEL_TRUE) {
         result = selectors_match(&pick->choice->selectors, device);
     }
-    search->has_failed_selector |=
-        result == CEL_ERROR && !search->is_unknown && device_use_allows(search->use, pick);
+    search->has_failed_selector |= result == CEL_ERROR && !search->is_unknown;
     search->is_unknown |= result == CEL_ERROR || result == CEL_UNKNOWN;
     return result == CEL_TRUE && has_capacities(device->kind, &pick->choice->capacities);
 }
