@@ -81,6 +81,7 @@ enum cause_kind {
     CAUSE_NONE,
     CAUSE_KUBELET_REJECTED,
     CAUSE_MISSING_CLAIM, /* or its template, or its DeviceClass */
+    CAUSE_UNUSABLE_CLAIM,
     CAUSE_FAILING_SELECTOR,
     CAUSE_ROLLOUT_STUCK,
     CAUSE_NO_SCHEDULER,

@@ -37,11 +37,30 @@ static struct object_meta *read_job(const cJSON *json)
     return &job->meta;
 }
 
+static bool has_access_mode(const cJSON *spec, const char *wanted)
+{
+    const cJSON *modes = json_array(spec, "accessModes");
+    const cJSON *mode = NULL;
+
+    cJSON_ArrayForEach(mode, modes) {
+        if (same_text(cJSON_GetStringValue(mode), wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct object_meta *read_claim(const cJSON *json)
 {
     struct volume_claim *claim = counted_new(sizeof *claim, destroy_claim);
+    const cJSON *spec = json_object(json, "spec");
 
-    claim->volume_name = keep_text(json_string(json_object(json, "spec"), "volumeName"));
+    claim->volume_name = keep_text(json_string(spec, "volumeName"));
+    claim->is_for_one_pod = has_access_mode(spec, "ReadWriteOncePod");
+    claim->is_for_many_nodes =
+        !has_access_mode(spec, "ReadWriteOnce") &&
+        (has_access_mode(spec, "ReadWriteMany") || has_access_mode(spec, "ReadOnlyMany"));
+    claim->terminating = json_get(json_object(json, "metadata"), "deletionTimestamp") != NULL;
     return &claim->meta;
 }
 

@@ -1,6 +1,7 @@
 /* The steps of an explanation, in order. */
 #include "policy/model/allocator.h"
 #include "policy/model/memory.h"
+#include "policy/plan/claim_faults.h"
 #include "policy/plan/right_size.h"
 #include "policy/plan/waiting.h"
 #include "policy/schedule/rejections.h"
@@ -155,12 +156,20 @@ static void judge_nodes(struct explain_state *state, const struct scheduler *sch
 
 static struct cause find_fault_in_claims(struct explain_state *state)
 {
+    static const struct cause causes[CLAIM_PROBLEM_COUNT] = {
+        [CLAIM_IS_MISSING] = {CAUSE_MISSING_CLAIM, "does not exist"},
+        [CLAIM_IS_TERMINATING] = {CAUSE_UNUSABLE_CLAIM, "is being deleted"},
+        [CLAIM_IS_TAKEN] = {CAUSE_UNUSABLE_CLAIM, "is ReadWriteOncePod, and another pod uses it"},
+        [CLAIM_IS_NOT_MADE] = {CAUSE_MISSING_CLAIM,
+                               "has given it no claim yet: see its events, and the quota"},
+    };
     struct arena *arena = &state->result->arena;
-    const struct missing_object missing = find_missing_object(state->snapshot, state->pod);
+    const struct claim_fault fault = find_claim_fault(state->snapshot, state->pod);
 
-    if (missing.kind) {
-        return (struct cause){CAUSE_MISSING_CLAIM, arena_printf(arena, "its %s %s does not exist",
-                                                                missing.kind, missing.name)};
+    if (fault.problem != CLAIM_IS_SOUND) {
+        return (struct cause){causes[fault.problem].kind,
+                              arena_printf(arena, "its %s %s %s", fault.kind, fault.name,
+                                           causes[fault.problem].text)};
     }
     const struct node_info *node = find_failing_selector(&state->fit);
     if (!node) {

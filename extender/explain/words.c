@@ -175,6 +175,7 @@ const char *cause_code(enum cause_kind kind)
         [CAUSE_FORBIDDEN] = "forbidden",
         [CAUSE_NOT_CREATED] = "not_created",
         [CAUSE_FAILING_SELECTOR] = "failing_selector",
+        [CAUSE_UNUSABLE_CLAIM] = "unusable_claim",
     };
 
     return codes[kind];

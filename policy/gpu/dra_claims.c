@@ -2,16 +2,6 @@
 #include "policy/gpu/dra.h"
 #include "policy/model/memory.h"
 
-static const struct resource_claim *find_object(const struct snapshot *snapshot,
-                                                enum object_kind kind, const struct pod *pod,
-                                                const char *name)
-{
-    return name ? (const struct resource_claim *)object_table_find(
-                      snapshot->objects[kind],
-                      (struct object_meta){pod->namespace_name, .name = name})
-                : NULL;
-}
-
 static bool allows_driver(const struct device_class *class, const struct device_choice *choice,
                           const char *driver)
 {
@@ -78,9 +68,9 @@ static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot
                       const struct claim_reference *named)
 {
     const struct resource_claim *own =
-        find_object(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim);
+        snapshot_claim(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim);
     const struct resource_claim *source =
-        own ? own : find_object(snapshot, KIND_CLAIM_TEMPLATE, pod, named->template);
+        own ? own : snapshot_claim(snapshot, KIND_CLAIM_TEMPLATE, pod, named->template);
     const bool is_named = !named->template && !named->is_for_request;
     const bool is_allocated = own && own->is_allocated && (is_named || !pod->is_copy);
 

@@ -53,11 +53,22 @@ const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const 
     return job && job->workload == pod->traits->workload.id ? job : NULL;
 }
 
+const struct volume_claim *snapshot_volume_claim(const struct snapshot *snapshot,
+                                                 const char *namespace_name, const char *name)
+{
+    return find(snapshot, KIND_VOLUME_CLAIM, namespace_name, name);
+}
+
 const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const char *namespace_name,
                                         const char *claim_name)
 {
-    const struct volume_claim *claim =
-        find(snapshot, KIND_VOLUME_CLAIM, namespace_name, claim_name);
+    const struct volume_claim *claim = snapshot_volume_claim(snapshot, namespace_name, claim_name);
 
     return claim ? find(snapshot, KIND_VOLUME, "", claim->volume_name) : NULL;
+}
+
+const struct resource_claim *snapshot_claim(const struct snapshot *snapshot, enum object_kind kind,
+                                            const struct pod *pod, const char *name)
+{
+    return find(snapshot, kind, pod->namespace_name, name);
 }

@@ -1,6 +1,7 @@
 /* Where a pod, or its replacement, would run. */
 #include "planner.h"
 #include "policy/gpu/mig.h"
+#include "policy/plan/claim_faults.h"
 #include "policy/schedule/unevaluated.h"
 
 bool pod_fits(struct planner *planner, const struct planned_pod *pod, const struct node_info *node)
@@ -44,27 +45,20 @@ bool is_settled(const struct planned_pod *pod)
     return pod->home && same_text(pod->home->name, pod->pod->node_name) && !pod->pod->terminating;
 }
 
-static bool shares_a_claim(const struct pod *a, const struct pod *b)
-{
-    for (size_t i = 0; a != b && i < a->volume_claims.count; i++) {
-        if (names_contain(&b->volume_claims, a->volume_claims.items[i])) {
-            return same_text(a->namespace_name, b->namespace_name);
-        }
-    }
-    return false;
-}
-
-/* A volume that stays attached for another pod of the node may not follow. */
 bool is_hard_to_follow(const struct planner *planner, const struct planned_pod *pod)
 {
-    if (pod->pod->has_volume_claims && pod->home) {
-        FOR_EACH_POD(info, pod->home->node->pods) {
-            if (shares_a_claim(pod->pod, info->pod)) {
-                return true;
-            }
-        }
-    }
-    return fit_is_in_doubt(&planner->overlay.snapshot, pod->pod, pod->request);
+    const struct snapshot *snapshot = &planner->overlay.snapshot;
+
+    return (pod->home && shares_attached_volume(snapshot, pod->pod, pod->home->node)) ||
+           may_wait_despite_room(planner, pod);
+}
+
+bool may_wait_despite_room(const struct planner *planner, const struct planned_pod *pod)
+{
+    const struct snapshot *snapshot = &planner->overlay.snapshot;
+
+    return fit_is_in_doubt(snapshot, pod->pod, pod->request) ||
+           find_claim_fault(snapshot, pod->pod).problem != CLAIM_IS_SOUND;
 }
 
 enum stay_reason why_irreplaceable(const struct planner *planner, const struct planned_pod *pod)

@@ -163,6 +163,9 @@ bool is_settled(const struct planned_pod *pod);
 /* We cannot be sure on which nodes its replacement could start. */
 bool is_hard_to_follow(const struct planner *planner, const struct planned_pod *pod);
 
+/* Its fit is not fully evaluated, or its claims have a fault. */
+bool may_wait_despite_room(const struct planner *planner, const struct planned_pod *pod);
+
 /* STAY_NONE if a controller would replace it, and we can tell where. */
 enum stay_reason why_irreplaceable(const struct planner *planner, const struct planned_pod *pod);
 

@@ -1,6 +1,5 @@
 /* Moves for the waiting pods in turn, and for a gang wholly or not at all. */
 #include "planner.h"
-#include "policy/schedule/unevaluated.h"
 
 enum {
     REMEMBERED_FAILURES = 16,
@@ -22,8 +21,7 @@ static bool is_due(const struct planner *planner, const struct planned_pod *pod)
 static bool is_passed_over(const struct planner *planner, const struct planned_pod *pod)
 {
     return planner->rebalance &&
-           (ignores_holds(planner, pod->pod) ||
-            fit_is_in_doubt(&planner->overlay.snapshot, pod->pod, pod->request));
+           (ignores_holds(planner, pod->pod) || may_wait_despite_room(planner, pod));
 }
 
 /* A member that has room already needs it held, until the rest have theirs. */

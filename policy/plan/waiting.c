@@ -1,112 +1,11 @@
 #include "policy/plan/waiting.h"
 
-#include "policy/model/allocator.h"
 #include "policy/model/workload.h"
 
 enum {
     /* Longer than a change of leader takes. */
     FIRST_ATTEMPT_SECONDS = 60,
 };
-
-static const struct object_meta *find_object(const struct snapshot *snapshot, enum object_kind kind,
-                                             const char *namespace_name, const char *name)
-{
-    return object_table_find(snapshot->objects[kind],
-                             (struct object_meta){namespace_name, .name = name});
-}
-
-static bool was_read(const struct snapshot *snapshot, enum object_kind kind)
-{
-    return (snapshot->read_kinds & BIT(kind)) != 0;
-}
-
-/* A snapshot may lack claims, so kube-scheduler's word counts first. A manifest may bring its own.
- */
-static bool lacks_volume_claim(const struct snapshot *snapshot, const struct pod *pod,
-                               const char *claim)
-{
-    if (pod->created == NOT_YET_CREATED ||
-        find_object(snapshot, KIND_VOLUME_CLAIM, pod->namespace_name, claim)) {
-        return false;
-    }
-    if (pod->is_gated || !pod->wait_reason) {
-        return was_read(snapshot, KIND_VOLUME_CLAIM);
-    }
-    const char *prefix = "persistentvolumeclaim \"";
-    const char *named = strstr(pod->wait_reason, prefix);
-
-    return named && text_starts_with(named + strlen(prefix), claim) &&
-           text_starts_with(named + strlen(prefix) + strlen(claim), "\" not found");
-}
-
-/* kube-scheduler wants the class of every choice, even of one that it would not reach. */
-static const char *find_missing_class(const struct snapshot *snapshot,
-                                      const struct claim_spec *spec)
-{
-    for (size_t i = 0; was_read(snapshot, KIND_DEVICE_CLASS) && i < spec->request_count; i++) {
-        for (size_t k = 0; k < spec->requests[i].choice_count; k++) {
-            const char *name = spec->requests[i].choices[k].class_name;
-
-            if (!device_class_named(snapshot->objects[KIND_DEVICE_CLASS], name)) {
-                return name;
-            }
-        }
-    }
-    return NULL;
-}
-
-static struct missing_object find_missing_for(const struct snapshot *snapshot,
-                                              const struct pod *pod,
-                                              const struct claim_reference *named)
-{
-    enum object_kind kind = named->claim ? KIND_RESOURCE_CLAIM : KIND_CLAIM_TEMPLATE;
-    const char *name = named->claim ? named->claim : named->template;
-    const struct resource_claim *source =
-        name ? (const struct resource_claim *)find_object(snapshot, kind, pod->namespace_name, name)
-             : NULL;
-
-    if (source) {
-        name = source->is_allocated ? NULL : find_missing_class(snapshot, source->spec);
-        return (struct missing_object){name ? "DeviceClass" : NULL, name};
-    }
-    /* A claim that was made for the pod may not be in the watch yet. */
-    if (!name || !was_read(snapshot, kind) || named->is_for_request ||
-        (named->claim && named->template)) {
-        return (struct missing_object){0};
-    }
-    return (struct missing_object){named->claim ? "ResourceClaim" : "ResourceClaimTemplate", name};
-}
-
-struct missing_object find_missing_object(const struct snapshot *snapshot, const struct pod *pod)
-{
-    struct missing_object missing = {0};
-
-    for (size_t i = 0; i < pod->volume_claims.count; i++) {
-        if (lacks_volume_claim(snapshot, pod, pod->volume_claims.items[i])) {
-            return (struct missing_object){"PersistentVolumeClaim", pod->volume_claims.items[i]};
-        }
-    }
-    for (size_t i = 0; !missing.kind && i < pod->resource_claim_count; i++) {
-        missing = find_missing_for(snapshot, pod, &pod->resource_claims[i]);
-    }
-    return missing;
-}
-
-const struct node_info *find_failing_selector(struct fit *fit)
-{
-    if (!fit->has_met_unknown_devices) {
-        return NULL;
-    }
-    FOR_EACH_NODE(node, fit->snapshot) {
-        struct allocation allocation;
-
-        if (allocate(fit->request->claims, node, &allocation) == ALLOCATION_UNKNOWN &&
-            allocation.has_failed_selector && fit_accepts(fit, node)) {
-            return node;
-        }
-    }
-    return NULL;
-}
 
 static bool has_bound_a_pod(const struct snapshot *snapshot, const char *scheduler_name)
 {

@@ -307,7 +307,7 @@ def test_a_manifest_is_not_faulted_for_what_it_brings_or_the_dump_leaves_out(run
 
 def test_a_selector_fails_only_on_a_device_that_kube_scheduler_would_try(run):
     by_profile = f"device.attributes['{DRIVER}'].profile == '1g.10gb'"
-    source = template("small", request(1, by_profile, device_class="any"))
+    source = claim("small", request(1, by_profile, device_class="any"))
     waiting = [dra.driver_class("any"), source, claiming(pod("new"), source)]
     sliced = dra_node("a", [dra.instance("a", 0, "1g.10gb", 0)])
     whole, listed = dra_node("b", cards("b", 1))

@@ -7,6 +7,7 @@ import pytest
 from common.dumps import dump
 from harness import cpu_node, pod, reference, run_slicewise, whole_node
 from harness.nodes import tainted
+from harness.volumes import bound_claim, mounting
 
 GPU = "nvidia.com/gpu"
 GPUS = {"limits": {GPU: 1}}
@@ -212,14 +213,14 @@ def test_a_gate_is_named(explain):
     assert (found["status"], found["cause"]) == (3, None)
 
 
-CLAIMING = pod(
-    "p", 1, spec={"volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "home"}}]}
-)
+CLAIMING = pod("p", 1, spec=mounting("home"))
+USER = pod("user", node="n", spec=mounting("home"))
 REJECTION = {"phase": "Failed", "reason": "UnexpectedAdmissionError", "message": "no devices"}
 CONFLICT = "0/1 nodes are available: 1 node(s) had volume node affinity conflict"
 CAUSES = {
     "unschedulable": ([refused(CLAIMING, f"{CONFLICT}. preemption: no")], f"says: {CONFLICT}."),
     "missing_claim": ([CLAIMING, manifest("PersistentVolumeClaim", {})], "home does not exist"),
+    "unusable_claim": ([CLAIMING, *bound_claim("home", "ReadWriteOncePod"), USER], "another pod"),
     "no_scheduler": ([pod("p", 1, spec={"schedulerName": "volcan"})], "runs as volcan"),
     "kubelet_rejected": ([{**pod("p", 1, node="n"), "status": REJECTION}], "of n (no devices"),
     "rollout_stuck": ([replica("old", "5d", node="n"), replica("p", "7b")], "maxUnavailable"),

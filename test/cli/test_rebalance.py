@@ -1,5 +1,6 @@
 """`slicewise rebalance` on snapshots, and the moves that `advise` finds with the same search."""
 
+import copy
 import json
 from datetime import datetime, timedelta, timezone
 
@@ -7,8 +8,9 @@ import pytest
 
 from common.advice import advise
 from common.dumps import dump
-from harness import pod, run_slicewise
+from harness import dra, pod, run_slicewise
 from harness.nodes import ZONE, mig_mixed_node, time_sliced_node, whole_node
+from harness.volumes import bound_claim, mounting
 
 
 def running(name, gpus, node, movable="true", owner="ReplicaSet", **options):
@@ -251,3 +253,46 @@ def test_the_second_scheduler_may_have_any_name(tmp_path, name, moves):
     objects = [*one_pod_on_each("ab", spec=spec), waiting("large", 4, spec=spec)]
 
     assert moves_of(objects, "--config", config) == moves
+
+
+@pytest.mark.parametrize(
+    "mode, moves", [("ReadWriteOnce", 0), ("ReadOnlyMany", 1), ("ReadWriteMany", 1)]
+)
+def test_a_pod_leaves_a_neighbour_s_volume_only_if_several_nodes_can_have_it(mode, moves):
+    spec = mounting("weights")
+    replicas = [running(f"{node}{n}", 1, node, spec=spec) for node in "ab" for n in range(2)]
+    nodes = [whole_node(name, 4) for name in "ab"]
+
+    found = moves_of([*nodes, *replicas, *bound_claim("weights", mode), waiting("large", 3)])
+
+    assert sum(map(len, found)) == moves
+
+
+def test_nobody_moves_for_a_pod_whose_volume_it_cannot_have():
+    claim, volume = bound_claim("data", "ReadWriteOncePod")
+    objects = [*one_pod_on_each("ab"), volume, waiting("large", 4, spec=mounting("data"))]
+    deleted = copy.deepcopy(claim)
+    deleted["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+
+    assert moves_of([*objects, claim]) == [["on-a"]]
+    assert moves_of([*objects, claim, pod("user", node="b", spec=mounting("data"))]) == []
+    assert moves_of([*objects, deleted]) == []
+
+
+def test_dra_claims_that_cannot_be_made_stop_a_move():
+    one, four = dra.template("one", dra.request(1)), dra.template("four", dra.request(4))
+    cluster = [*dra.device_classes(), four]
+    for name in "ab":
+        user = dra.claiming(running(f"on-{name}", 0, name), one)
+        user["status"]["resourceClaimStatuses"] = [{"name": "one", "resourceClaimName": name}]
+        results = [{"driver": dra.DRIVER, "pool": name, "device": "gpu-0"}]
+        status = {"allocation": {"devices": {"results": results}}}
+        cluster += [whole_node(name, 0), dra.resource_slice(name, dra.cards(name, 4)), user]
+        cluster.append({**dra.claim(name, dra.request(1)), "status": status})
+    large = dra.claiming(waiting("large", 0), four)
+    made = {"resourceClaimStatuses": [{"name": "four", "resourceClaimName": "large"}]}
+    with_claim = [{**large, "status": made}, dra.claim("large", dra.request(4))]
+
+    assert moves_of([*cluster, one, *with_claim]) == [["on-a"]]
+    assert moves_of([*cluster, one, large]) == []
+    assert moves_of([*cluster, *with_claim]) == []

@@ -60,3 +60,23 @@ class Claim:
         """Fail the binding, and leave the pod a claim that no node can satisfy."""
         changes = {"annotations": {_SELECTED_NODE: None}}
         self._api.patch(self._path, {"metadata": changes, "spec": {"volumeName": "missing"}})
+
+
+def bound_claim(name: str, mode: str) -> list[Json]:
+    """A claim and its volume, which every node reaches."""
+    common = {"accessModes": [mode], "storageClassName": ""}
+    source = {"csi": {"driver": "example.com", "volumeHandle": name}}
+    claim_spec = {**common, "volumeName": name, "resources": {"requests": _SIZE}}
+    bound = {"namespace": "default", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    return [
+        {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, **metadata}, "spec": spec}
+        for kind, metadata, spec in (
+            ("PersistentVolumeClaim", bound, claim_spec),
+            ("PersistentVolume", {}, {**common, **source, "capacity": _SIZE}),
+        )
+    ]
+
+
+def mounting(claim: str) -> Json:
+    """Part of a pod's spec."""
+    return {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]}

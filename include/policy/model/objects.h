@@ -292,6 +292,9 @@ struct namespace_object {
 struct volume_claim {
     struct object_meta meta;
     const char *volume_name; /* NULL until it is bound */
+    bool is_for_one_pod;     /* ReadWriteOncePod */
+    bool is_for_many_nodes;  /* ReadWriteMany or ReadOnlyMany, and nothing narrower */
+    bool terminating;
 };
 
 struct volume {

@@ -57,7 +57,13 @@ struct pod_list snapshot_pods(const struct snapshot *snapshot);
 const struct namespace_object *snapshot_namespace(const struct snapshot *snapshot,
                                                   const char *name);
 const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod);
+const struct volume_claim *snapshot_volume_claim(const struct snapshot *snapshot,
+                                                 const char *namespace_name, const char *name);
 const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const char *namespace_name,
                                         const char *claim_name);
+
+/* A ResourceClaim or a template, by the kind, in the pod's namespace. `name` may be NULL. */
+const struct resource_claim *snapshot_claim(const struct snapshot *snapshot, enum object_kind kind,
+                                            const struct pod *pod, const char *name);
 
 #endif
