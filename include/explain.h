@@ -86,7 +86,7 @@ enum cause_kind {
     CAUSE_ROLLOUT_STUCK,
     CAUSE_NO_SCHEDULER,
     CAUSE_UNSCHEDULABLE, /* by kube-scheduler's word alone */
-    CAUSE_FORBIDDEN,     /* by a LimitRange, a ResourceQuota or a missing PriorityClass */
+    CAUSE_FORBIDDEN,     /* by the API server's admission */
     CAUSE_NOT_CREATED,
     CAUSE_COUNT,
 };

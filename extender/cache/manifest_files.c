@@ -45,8 +45,8 @@ static bool add_dependency(void *context, const struct dump_item *item, struct e
     const struct destination *to = context;
     const enum object_kind kind = claim_kind_of(item);
 
-    if (strcasecmp(item->kind, "PriorityClass") == 0) {
-        priority_class_add(to->limits, item->object);
+    if (limit_kind_named(item->kind) != LIMIT_KIND_COUNT) {
+        namespace_limits_add_new(to->limits, item, to->namespace_name);
     } else if (strcasecmp(item->kind, "DeviceClass") == 0) {
         /* The nodes were read without it, so its claims stay unevaluated. But it is not missing. */
         to->snapshot->read_kinds &= ~BIT(KIND_DEVICE_CLASS);
@@ -57,8 +57,15 @@ static bool add_dependency(void *context, const struct dump_item *item, struct e
 /* Most files need not be parsed twice. */
 static bool may_have_dependencies(const char *text)
 {
-    return strcasestr(text, "ResourceClaim") || strcasestr(text, "PriorityClass") ||
-           strcasestr(text, "DeviceClass");
+    static const char *const kinds[] = {"ResourceClaim", "DeviceClass",   "LimitRange",
+                                        "ResourceQuota", "PriorityClass", "RuntimeClass"};
+
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (strcasestr(text, kinds[i])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool visit_file(const struct manifest_files *files, size_t index, struct dump_hook hook,

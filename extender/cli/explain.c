@@ -69,7 +69,7 @@ static bool explain_files(struct request *request, const struct manifest_files *
     const struct names *paths = &request->manifests;
 
     if (request->source.client) {
-        namespace_limits_list(&request->limits, request->source.client);
+        namespace_limits_list(&request->limits, request->source.client, error);
     }
     if (request->as_json) {
         json_begin_object(&request->json, NULL);
@@ -174,7 +174,7 @@ static bool explain_uncreated(struct request *request, struct explanation *expla
         return false;
     }
     manifest.sets[0].replicas -= exist;
-    namespace_limits_list(&request->limits, request->source.client);
+    namespace_limits_list(&request->limits, request->source.client, &ignored);
     if (!explain_manifest(explanation, &request->new_pods, &manifest, &ignored)) {
         return false;
     }

@@ -33,9 +33,9 @@ static bool read_workload(struct simulate_request *request, struct workload *wor
                 FAIL(error, "no pod in the cluster asks for a GPU; give some with --workload"));
     }
     if (request->source.client) {
-        namespace_limits_list(&request->limits, request->source.client);
+        namespace_limits_list(&request->limits, request->source.client, error);
     }
-    request->limits.adds_tolerations = cluster_adds_tolerations(workload->cluster);
+    namespace_limits_set_cluster(&request->limits, workload->cluster);
     return workload_read(workload, paths, &request->limits, note_passed_over, error) &&
            (workload->gpus > 0 ||
             FAIL(error, "%s: no Pod, Deployment or other workload in it asks for a GPU",

@@ -119,6 +119,12 @@ bool is_scalar_resource(const char *name)
     return is_extended_resource(name) || text_starts_with(name, "hugepages-");
 }
 
+bool is_container_resource(const char *name)
+{
+    return same_text(name, "cpu") || same_text(name, "memory") ||
+           same_text(name, "ephemeral-storage") || is_scalar_resource(name);
+}
+
 const char *namespace_of(const cJSON *metadata)
 {
     const char *name = json_string(metadata, "namespace");

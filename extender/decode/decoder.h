@@ -53,6 +53,9 @@ bool is_extended_resource(const char *name);
 /* One that kube-scheduler counts by name: that, or a size of huge pages. */
 bool is_scalar_resource(const char *name);
 
+/* Any that a container may ask for. */
+bool is_container_resource(const char *name);
+
 /* Sets a pod's requests. `status` may be NULL. */
 void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *status,
                      struct pod *pod);

@@ -1,6 +1,6 @@
 #include "json_edit.h"
 
-#include "policy/model/objects.h"
+#include "decoder.h"
 
 static cJSON *new_value(struct arena *arena, int type)
 {
@@ -57,4 +57,30 @@ const cJSON *json_with_text(struct arena *arena, const cJSON *object, const char
 const cJSON *json_appended(struct arena *arena, const cJSON *array, const cJSON *value)
 {
     return copy_with(arena, array, NULL, value);
+}
+
+const cJSON *json_with_defaults(struct arena *arena, const cJSON *object, const cJSON *defaults)
+{
+    const cJSON *member = NULL;
+
+    cJSON_ArrayForEach(member, defaults) {
+        object = json_get(object, member->string)
+                     ? object
+                     : json_with(arena, object, member->string, member);
+    }
+    return object;
+}
+
+const cJSON *json_copy_scalars(struct arena *arena, const cJSON *object)
+{
+    const cJSON *copy = NULL;
+    const cJSON *member = NULL;
+
+    cJSON_ArrayForEach(member, object) {
+        char spare[SCALAR_TEXT_BYTES];
+
+        copy = json_with_text(arena, copy, arena_strdup(arena, member->string),
+                              arena_strdup(arena, scalar_text(member, spare)));
+    }
+    return copy;
 }

@@ -11,4 +11,10 @@ const cJSON *json_with_text(struct arena *arena, const cJSON *object, const char
                             const char *text);
 const cJSON *json_appended(struct arena *arena, const cJSON *array, const cJSON *value);
 
+/* Adds those members of `defaults` that the object lacks. */
+const cJSON *json_with_defaults(struct arena *arena, const cJSON *object, const cJSON *defaults);
+
+/* Shares nothing with the object, whose members become strings. */
+const cJSON *json_copy_scalars(struct arena *arena, const cJSON *object);
+
 #endif

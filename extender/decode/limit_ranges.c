@@ -21,20 +21,6 @@ struct limit_range {
     const cJSON *lists[BOUND_COUNT];
 };
 
-static const cJSON *copy_list(struct arena *arena, const cJSON *list)
-{
-    const cJSON *copy = NULL;
-    const cJSON *member = NULL;
-
-    cJSON_ArrayForEach(member, list) {
-        char spare[SCALAR_TEXT_BYTES];
-
-        copy = json_with_text(arena, copy, arena_strdup(arena, member->string),
-                              arena_strdup(arena, scalar_text(member, spare)));
-    }
-    return copy;
-}
-
 void limit_range_add(struct namespace_limits *limits, const cJSON *object)
 {
     static const char *const keys[BOUND_COUNT] = {"defaultRequest", "default", "max", "min"};
@@ -54,49 +40,19 @@ void limit_range_add(struct namespace_limits *limits, const cJSON *object)
             range->name = arena_strdup(arena, meta.name);
             range->is_for_pods = is_for_pods;
             for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
-                range->lists[bound] = copy_list(arena, json_object(item, keys[bound]));
+                range->lists[bound] = json_copy_scalars(arena, json_object(item, keys[bound]));
             }
             limits->ranges = range;
         }
     }
 }
 
-static const cJSON *fill(struct arena *arena, const cJSON *list, const cJSON *defaults)
-{
-    const cJSON *member = NULL;
-
-    cJSON_ArrayForEach(member, defaults) {
-        list =
-            json_get(list, member->string) ? list : json_with(arena, list, member->string, member);
-    }
-    return list;
-}
-
-/* The first member of `low` that is above its like in `high`, or NULL. Decoding the pod reports
- * what is no quantity. */
-static const cJSON *find_above(const cJSON *low, const cJSON *high)
-{
-    struct error ignored;
-    struct decoder decoder = {.error = &ignored};
-    const cJSON *member = NULL;
-
-    cJSON_ArrayForEach(member, low) {
-        const cJSON *most = json_get(high, member->string);
-
-        if (most && decoder_quantity(&decoder, member, "") > decoder_quantity(&decoder, most, "")) {
-            return member;
-        }
-    }
-    return NULL;
-}
-
 static void forbid(struct new_pod *pod, const struct limit_range *range, const cJSON *member,
                    const char *fault)
 {
-    if (member && !pod->refusal) {
-        pod->refusal =
-            arena_printf(pod->arena, "LimitRange %s forbids it: a %s's %s %s", range->name,
-                         range->is_for_pods ? "pod" : "container", member->string, fault);
+    if (member) {
+        new_pod_refuse(pod, "LimitRange %s forbids it: a %s's %s %s", range->name,
+                       range->is_for_pods ? "pod" : "container", member->string, fault);
     }
 }
 
@@ -107,13 +63,15 @@ static const cJSON *apply_to_container(struct new_pod *pod, const struct limit_r
     struct arena *arena = pod->arena;
     const cJSON *resources = json_object(container, "resources");
     const cJSON *limits = json_object(resources, "limits");
-    const cJSON *requests = fill(arena, json_object(resources, "requests"), limits);
+    const cJSON *requests = json_with_defaults(arena, json_object(resources, "requests"), limits);
     size_t stated = json_size(requests);
 
     for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
-        requests = fill(arena, requests, range->lists[bound]);
+        requests = json_with_defaults(arena, requests, range->lists[bound]);
     }
-    limits = fill(arena, fill(arena, limits, range->lists[BOUND_DEFAULT]), range->lists[BOUND_MAX]);
+    limits =
+        json_with_defaults(arena, json_with_defaults(arena, limits, range->lists[BOUND_DEFAULT]),
+                           range->lists[BOUND_MAX]);
     pod->defaulted_by = json_size(requests) > stated ? range->name : pod->defaulted_by;
     forbid(pod, range, find_above(limits, range->lists[BOUND_MAX]), "is above the max");
     forbid(pod, range, find_above(range->lists[BOUND_MIN], requests), "is below the min");

@@ -43,6 +43,21 @@ static const char *const job_kinds[] = {
     "Job", "JobSet", "LeaderWorkerSet", "RayCluster", "RayService", "AppWrapper", NULL,
 };
 
+/* The labels in which a controller gives its pods its name. Their rules often select by these. */
+static const struct {
+    const char *kind;
+    const char *key;
+} name_labels[] = {
+    {"Job", "job-name"},
+    {"Job", "batch.kubernetes.io/job-name"},
+    {"JobSet", "jobset.sigs.k8s.io/jobset-name"},
+    {"LeaderWorkerSet", "leaderworkerset.sigs.k8s.io/name"},
+    {"MPIJob", "training.kubeflow.org/job-name"},
+    {"PyTorchJob", "training.kubeflow.org/job-name"},
+    {"TFJob", "training.kubeflow.org/job-name"},
+    {"RayCluster", "ray.io/cluster"},
+};
+
 static bool is_among(const char *kind, const char *const *endings)
 {
     for (size_t length = strlen(kind); *endings; endings++) {
@@ -155,6 +170,18 @@ static const cJSON *owners_of(const struct reading *reading)
     return json_appended(arena, NULL, json_with_text(arena, owner, "name", reading->name));
 }
 
+static const cJSON *labels_of(const struct reading *reading, const cJSON *metadata)
+{
+    const cJSON *labels = json_object(metadata, "labels");
+
+    for (size_t i = 0; i < sizeof name_labels / sizeof *name_labels; i++) {
+        if (is_kind(reading, name_labels[i].kind)) {
+            labels = json_with_text(reading->arena, labels, name_labels[i].key, reading->name);
+        }
+    }
+    return labels;
+}
+
 static void add_set(struct reading *reading, const cJSON *template, size_t replicas)
 {
     struct manifest *manifest = reading->manifest;
@@ -177,6 +204,7 @@ static void add_set(struct reading *reading, const cJSON *template, size_t repli
     metadata = json_with_text(arena, metadata, "namespace", reading->namespace_name);
     if (!is_kind(reading, "Pod")) {
         metadata = json_with(arena, metadata, "ownerReferences", owners_of(reading));
+        metadata = json_with(arena, metadata, "labels", labels_of(reading, metadata));
     }
     manifest->sets[manifest->set_count++] =
         (struct pod_set){json_with(arena, template, "metadata", metadata), replicas};

@@ -3,21 +3,57 @@
 #include "json_edit.h"
 #include "new_pod.h"
 
+static const struct {
+    const char *name;
+    void (*add)(struct namespace_limits *limits, const cJSON *object);
+} kinds[LIMIT_KIND_COUNT] = {
+    [LIMIT_RANGE] = {"LimitRange", limit_range_add},
+    [LIMIT_QUOTA] = {"ResourceQuota", quota_add},
+    [LIMIT_PRIORITY_CLASS] = {"PriorityClass", priority_class_add},
+    [LIMIT_RUNTIME_CLASS] = {"RuntimeClass", runtime_class_add},
+};
+
+enum limit_kind limit_kind_named(const char *kind)
+{
+    enum limit_kind found = 0;
+
+    while (found < LIMIT_KIND_COUNT && strcasecmp(kind, kinds[found].name) != 0) {
+        found++;
+    }
+    return found;
+}
+
+void namespace_limits_add(struct namespace_limits *limits, enum limit_kind kind,
+                          const cJSON *object)
+{
+    kinds[kind].add(limits, object);
+}
+
+void namespace_limits_add_new(struct namespace_limits *limits, const struct dump_item *item,
+                              const char *default_namespace)
+{
+    struct arena *arena = &limits->arena;
+    const cJSON *metadata =
+        json_with_defaults(arena, json_object(item->object, "metadata"),
+                           json_with_text(arena, NULL, "namespace", default_namespace));
+
+    namespace_limits_add(limits, limit_kind_named(item->kind),
+                         json_with(arena, item->object, "metadata", metadata));
+}
+
+/* A dump with quotas is taken to have any LimitRanges too, and the reverse. */
 static bool take_item(void *context, const struct dump_item *item, struct error *error)
 {
     struct namespace_limits *limits = context;
+    const enum limit_kind kind = limit_kind_named(item->kind);
 
     (void)error;
-    if (strcasecmp(item->kind, "LimitRange") == 0) {
-        limit_range_add(limits, item->object);
-        limits->known = true;
-    } else if (strcasecmp(item->kind, "ResourceQuota") == 0) {
-        quota_add(limits, item->object);
-        limits->known = true;
-    } else if (strcasecmp(item->kind, "PriorityClass") == 0) {
-        priority_class_add(limits, item->object);
-        limits->knows_priority_classes = true;
+    if (kind != LIMIT_KIND_COUNT) {
+        namespace_limits_add(limits, kind, item->object);
+        limits->knows[kind] = true;
     }
+    limits->knows[LIMIT_RANGE] |= kind == LIMIT_QUOTA;
+    limits->knows[LIMIT_QUOTA] |= kind == LIMIT_RANGE;
     return true;
 }
 
@@ -27,7 +63,7 @@ struct dump_hook namespace_limits_hook(struct namespace_limits *limits)
 }
 
 /* Their API servers run the ExtendedResourceToleration plugin, which a cluster does not reveal. */
-bool cluster_adds_tolerations(const struct snapshot *snapshot)
+static bool cluster_adds_tolerations(const struct snapshot *snapshot)
 {
     static const char *const prefixes[] = {"cloud.google.com/gke-", "eks.amazonaws.com/",
                                            "alpha.eksctl.io/", "kubernetes.azure.com/"};
@@ -42,6 +78,12 @@ bool cluster_adds_tolerations(const struct snapshot *snapshot)
         }
     }
     return false;
+}
+
+void namespace_limits_set_cluster(struct namespace_limits *limits, const struct snapshot *cluster)
+{
+    limits->cluster = cluster;
+    limits->adds_tolerations = cluster_adds_tolerations(cluster);
 }
 
 static void tolerate_resource(struct new_pod *pod, const char *resource)
@@ -61,6 +103,10 @@ const struct pod *new_pod_admit(struct new_pod *new_pod, const struct namespace_
 {
     limit_ranges_apply(limits, new_pod);
     priority_classes_apply(limits, new_pod);
+    runtime_classes_apply(limits, new_pod);
+    if (!new_pod->is_partial) {
+        validate_resources(new_pod);
+    }
     const struct pod *pod = pod_decode(new_pod->json, DETAIL_FULL, error);
 
     if (!pod) {

@@ -1,5 +1,9 @@
 #include "new_pod.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "decoder.h"
 #include "json_edit.h"
 
 void new_pod_set(struct new_pod *pod, const char *key, const cJSON *value)
@@ -7,6 +11,17 @@ void new_pod_set(struct new_pod *pod, const char *key, const cJSON *value)
     const cJSON *spec = json_with(pod->arena, json_object(pod->json, "spec"), key, value);
 
     pod->json = json_with(pod->arena, pod->json, "spec", spec);
+}
+
+void new_pod_refuse(struct new_pod *pod, const char *format, ...)
+{
+    struct error reason;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(reason.text, sizeof reason.text, format, arguments);
+    va_end(arguments);
+    pod->refusal = pod->refusal ? pod->refusal : arena_strdup(pod->arena, reason.text);
 }
 
 static const cJSON *without_requests(struct arena *arena, const cJSON *spec, const char *key)
@@ -51,4 +66,27 @@ int64_t new_pod_limit_of(const struct new_pod *new_pod, const char *resource)
 
     pod_release(pod);
     return limit;
+}
+
+/* Decoding the pod reports what is no quantity. */
+bool is_above(const cJSON *amount, const cJSON *most)
+{
+    struct error ignored;
+    struct decoder decoder = {.error = &ignored};
+
+    return decoder_quantity(&decoder, amount, "") > decoder_quantity(&decoder, most, "");
+}
+
+const cJSON *find_above(const cJSON *low, const cJSON *high)
+{
+    const cJSON *member = NULL;
+
+    cJSON_ArrayForEach(member, low) {
+        const cJSON *most = json_get(high, member->string);
+
+        if (most && is_above(member, most)) {
+            return member;
+        }
+    }
+    return NULL;
 }

@@ -51,7 +51,9 @@ void priority_classes_apply(const struct namespace_limits *limits, struct new_po
 
         new_pod_set(pod, "priority", &priority);
         new_pod_set(pod, "priorityClassName", &named);
-    } else if (!class && name && limits->knows_priority_classes) {
-        pod->refusal = arena_printf(pod->arena, "its PriorityClass %s does not exist", name);
+    } else if (!class && name && limits->knows[LIMIT_PRIORITY_CLASS]) {
+        new_pod_refuse(pod, "its PriorityClass %s does not exist", name);
+    } else {
+        pod->has_unread_class |= !class && name;
     }
 }

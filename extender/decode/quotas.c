@@ -2,11 +2,17 @@
 #include "decode/namespace_limits.h"
 #include "decoder.h"
 #include "new_pod.h"
+#include "policy/model/devices.h"
 #include "policy/model/quantity.h"
 #include "quota_scopes.h"
 
 #define LIMITS_PREFIX "limits."
 #define REQUESTS_PREFIX "requests."
+#define DEVICES_SUFFIX ".deviceclass.resource.k8s.io/devices"
+
+enum {
+    DEVICES_CHARGED_FOR_ALL = 32,
+};
 
 /* One hard limit of a ResourceQuota. */
 struct quota {
@@ -66,14 +72,55 @@ void quota_add(struct namespace_limits *limits, const cJSON *object)
     }
 }
 
+/* Of a request's choices, the largest of that class is charged. */
+static int64_t devices_in(const struct claim_spec *spec, const char *key)
+{
+    int64_t devices = 0;
+
+    for (size_t i = 0; i < spec->request_count; i++) {
+        int64_t most = 0;
+
+        for (size_t k = 0; k < spec->requests[i].choice_count; k++) {
+            const struct device_choice *choice = &spec->requests[i].choices[k];
+
+            if (same_text(text_without_prefix(key, choice->class_name), DEVICES_SUFFIX)) {
+                most = max64(most, choice->count > 0 ? choice->count : DEVICES_CHARGED_FOR_ALL);
+            }
+        }
+        devices += most;
+    }
+    return devices;
+}
+
+/* Of the claims that are made for each pod. One that it names has been charged already. */
+static int64_t claims_usage_of(const struct snapshot *cluster, const char *key,
+                               const struct pod *pod)
+{
+    int64_t usage = 0;
+
+    for (size_t i = 0; i < pod->resource_claim_count; i++) {
+        const struct resource_claim *template =
+            snapshot_claim(cluster, KIND_CLAIM_TEMPLATE, pod, pod->resource_claims[i].template);
+
+        if (template) {
+            usage += text_ends_with(key, DEVICES_SUFFIX) ? devices_in(template->spec, key) : 1;
+        }
+    }
+    return usage;
+}
+
 /* Kubernetes counts an extended resource only under "requests.". */
-static int64_t usage_of(const struct quota *quota, const struct new_pod *new_pod,
-                        const struct pod *pod)
+static int64_t usage_of(const struct snapshot *cluster, const struct quota *quota,
+                        const struct new_pod *new_pod, const struct pod *pod)
 {
     const char *resource = resource_of(quota->key);
 
     if (same_text(quota->key, "pods") || same_text(quota->key, "count/pods")) {
         return 1;
+    }
+    if (text_ends_with(quota->key, DEVICES_SUFFIX) ||
+        same_text(quota->key, "count/resourceclaims.resource.k8s.io")) {
+        return claims_usage_of(cluster, quota->key, pod);
     }
     if (is_extended_resource(resource) && !text_starts_with(quota->key, REQUESTS_PREFIX)) {
         return 0;
@@ -128,7 +175,7 @@ size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod 
                                     quota->name, quota->key);
             return 0;
         }
-        int64_t usage = usage_of(quota, new_pod, pod);
+        int64_t usage = usage_of(limits->cluster, quota, new_pod, pod);
         size_t room = usage > 0 ? (size_t)(max64(quota->hard - quota->used, 0) / usage) : SIZE_MAX;
 
         if (room < wanted) {
@@ -141,10 +188,11 @@ size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod 
 }
 
 void quotas_charge(struct namespace_limits *limits, const struct new_pod *new_pod,
-                   const struct pod *pod, size_t count)
+                   const struct pod *pod, int64_t count)
 {
     for (struct quota *quota = limits->quotas; quota; quota = quota->next) {
-        quota->used +=
-            applies(quota, new_pod, pod) ? usage_of(quota, new_pod, pod) * (int64_t)count : 0;
+        quota->used += applies(quota, new_pod, pod)
+                           ? usage_of(limits->cluster, quota, new_pod, pod) * count
+                           : 0;
     }
 }

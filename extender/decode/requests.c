@@ -46,12 +46,6 @@ struct container {
     bool resize_is_infeasible;
 };
 
-static bool is_tallied(const char *resource)
-{
-    return same_text(resource, "cpu") || same_text(resource, "memory") ||
-           same_text(resource, "ephemeral-storage") || is_scalar_resource(resource);
-}
-
 /* NULL if there is none, and `amount` is not worth a new one. */
 static struct tally *tally_of(struct tallies *tallies, const char *resource, int64_t amount)
 {
@@ -133,7 +127,7 @@ static void add_list(struct decoder *decoder, struct tallies *tallies,
     const cJSON *member = NULL;
 
     cJSON_ArrayForEach(member, list) {
-        if (!is_tallied(member->string)) {
+        if (!is_container_resource(member->string)) {
             continue;
         }
         int64_t amount = decoder_quantity(decoder, member, list_name);

@@ -21,6 +21,7 @@ struct progress {
     struct arena arena;
     const struct pod_info *explained;
     bool has_failed; /* the explanation is of a pod that cannot start */
+    bool has_unread_class;
     const char *refusal;
     const char *admission;
     struct pod_counts counts;
@@ -34,7 +35,7 @@ void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
         .limits = limits,
         .right_sizes = snapshot_config(snapshot)->admission.right_size,
     };
-    limits->adds_tolerations = cluster_adds_tolerations(snapshot);
+    namespace_limits_set_cluster(limits, snapshot);
     overlay_init(&pods->overlay, snapshot);
 }
 
@@ -62,6 +63,7 @@ static const struct pod *admit(struct progress *progress, struct new_pod *new_po
 {
     const struct pod *pod = new_pod_admit(new_pod, progress->pods->limits, error);
 
+    progress->has_unread_class |= new_pod->has_unread_class;
     if (new_pod->defaulted_by) {
         note_admission(progress, "adds the defaults of LimitRange", new_pod->defaulted_by);
     }
@@ -148,7 +150,7 @@ static size_t add_replicas(struct progress *progress, const struct new_pod *new_
         consider_explaining(progress, info, false);
         placed = replicas > 0 ? place_replicas(pods, info, allowed)
                               : allowed > 0 && progress->result->fitting > 0;
-        quotas_charge(pods->limits, new_pod, info->pod, replicas > 0 ? placed : 0);
+        quotas_charge(pods->limits, new_pod, info->pod, replicas > 0 ? (int64_t)placed : 0);
         started += placed;
         if (placed == 0) {
             consider_explaining(progress, info, true);
@@ -156,6 +158,15 @@ static size_t add_replicas(struct progress *progress, const struct new_pod *new_
         }
     } while (placed > 0 && started < replicas);
     return started;
+}
+
+static bool enforces_pod_security(const struct snapshot *snapshot, const struct pod *pod)
+{
+    const struct namespace_object *home = snapshot_namespace(snapshot, pod->namespace_name);
+    const char *level =
+        home ? labels_get(&home->labels, "pod-security.kubernetes.io/enforce") : NULL;
+
+    return level && !same_text(level, "privileged");
 }
 
 static void note_unread_parts(struct progress *progress, const struct manifest *manifest)
@@ -167,11 +178,14 @@ static void note_unread_parts(struct progress *progress, const struct manifest *
     if (!progress->pods->right_sizes && may_right_size(info->pod, info->request)) {
         note_unevaluated(result, "right-sizing, which is off in this config");
     }
-    if (!limits->known) {
+    if (!limits->knows[LIMIT_RANGE] || !limits->knows[LIMIT_QUOTA]) {
         note_unevaluated(result, "LimitRanges and ResourceQuotas that were not read");
     }
-    if (!limits->knows_priority_classes && info->pod->priority_class && info->pod->priority == 0) {
-        note_unevaluated(result, "the value of its PriorityClass");
+    if (progress->has_unread_class) {
+        note_unevaluated(result, "its PriorityClass or RuntimeClass, which was not read");
+    }
+    if (enforces_pod_security(limits->cluster, info->pod)) {
+        note_unevaluated(result, "the Pod Security level of its namespace");
     }
     if (manifest->has_claim_templates) {
         note_unevaluated(result, "its volumeClaimTemplates");
@@ -211,10 +225,11 @@ static void finish(struct progress *progress, const struct manifest *manifest)
     result->summary = summary_words(result);
 }
 
-static bool add_set(struct progress *progress, const struct pod_set *set, struct error *error)
+static bool add_set(struct progress *progress, const struct pod_set *set, bool is_partial,
+                    struct error *error)
 {
     struct pod_counts *counts = &progress->counts;
-    struct new_pod new_pod = {&progress->arena, .json = set->pod};
+    struct new_pod new_pod = {&progress->arena, set->pod, .is_partial = is_partial};
     const struct pod *pod = admit(progress, &new_pod, error);
 
     if (!pod) {
@@ -246,7 +261,7 @@ bool explain_manifest(struct explanation *explanation, struct new_pods *pods,
     for (size_t i = 0; done && i < manifest->set_count; i++) {
         if (manifest->sets[i].replicas > 0 || !has_replicas) {
             progress.explained = has_replicas || progress.has_failed ? progress.explained : NULL;
-            done = add_set(&progress, &manifest->sets[i], error);
+            done = add_set(&progress, &manifest->sets[i], manifest->has_runtime, error);
         }
     }
     if (done && progress.explained) {

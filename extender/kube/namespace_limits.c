@@ -3,43 +3,43 @@
 #include "base/http_status.h"
 #include "kube/informer.h"
 
-static void take_range(void *limits, const cJSON *object)
-{
-    limit_range_add(limits, object);
-}
+struct listing {
+    struct namespace_limits *limits;
+    enum limit_kind kind;
+};
 
-static void take_quota(void *limits, const cJSON *object)
+static void take_item(void *context, const cJSON *object)
 {
-    quota_add(limits, object);
-}
+    const struct listing *listing = context;
 
-static void take_priority_class(void *limits, const cJSON *object)
-{
-    priority_class_add(limits, object);
+    namespace_limits_add(listing->limits, listing->kind, object);
 }
 
 /* An item that is listed twice limits pods no more than once, and part of a list is still true. */
-static void end_list(void *limits, bool complete)
+static void end_list(void *context, bool complete)
 {
-    (void)limits;
+    (void)context;
     (void)complete;
 }
 
-static bool list(struct namespace_limits *limits, struct kube_client *client, const char *path,
-                 void (*take)(void *limits, const cJSON *object))
+bool namespace_limits_list(struct namespace_limits *limits, struct kube_client *client,
+                           struct error *error)
 {
-    const struct kube_collection collection = {strrchr(path, '/') + 1, .path = path};
-    const struct kube_sink sink = {limits, take, .list_end = end_list};
-    struct error ignored;
+    static const struct kube_collection collections[LIMIT_KIND_COUNT] = {
+        [LIMIT_RANGE] = {"limitranges", .path = "/api/v1/limitranges"},
+        [LIMIT_QUOTA] = {"resourcequotas", .path = "/api/v1/resourcequotas"},
+        [LIMIT_PRIORITY_CLASS] = {"priorityclasses",
+                                  .path = "/apis/scheduling.k8s.io/v1/priorityclasses"},
+        [LIMIT_RUNTIME_CLASS] = {"runtimeclasses", .path = "/apis/node.k8s.io/v1/runtimeclasses"},
+    };
+    bool knows_all = true;
 
-    return kube_list(client, &collection, &sink, &ignored) == HTTP_OK;
-}
+    for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
+        const struct kube_sink sink = {&(struct listing){limits, kind}, take_item,
+                                       .list_end = end_list};
 
-void namespace_limits_list(struct namespace_limits *limits, struct kube_client *client)
-{
-    bool has_ranges = list(limits, client, "/api/v1/limitranges", take_range);
-
-    limits->known = list(limits, client, "/api/v1/resourcequotas", take_quota) && has_ranges;
-    limits->knows_priority_classes =
-        list(limits, client, "/apis/scheduling.k8s.io/v1/priorityclasses", take_priority_class);
+        limits->knows[kind] = kube_list(client, &collections[kind], &sink, error) == HTTP_OK;
+        knows_all = knows_all && limits->knows[kind];
+    }
+    return knows_all;
 }

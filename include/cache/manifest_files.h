@@ -1,5 +1,5 @@
-/* Files of objects that do not exist yet. Their pods may use ResourceClaims, templates and
- * PriorityClasses that come later in them. */
+/* Files of objects that do not exist yet. Their pods may depend on claims, classes and limits that
+ * come later in them. */
 #ifndef SLICEWISE_CACHE_MANIFEST_FILES_H
 #define SLICEWISE_CACHE_MANIFEST_FILES_H
 #include "cache/store.h"
@@ -10,9 +10,9 @@ struct manifest_files {
     struct buffer *texts;
 };
 
-/* Reads them, and adds their templates and new claims to the snapshot, which is from store_snapshot
- * and only the caller's, and their PriorityClasses to the limits. `namespace_name` is for those
- * that name none, and may be NULL. Free the files either way. */
+/* Reads them. Their templates and new claims go into the snapshot, which is from store_snapshot and
+ * only the caller's, and what admission goes by into the limits. `namespace_name` is for those that
+ * name none, and may be NULL. Free the files either way. */
 bool manifest_files_read(struct manifest_files *files, const struct names *paths,
                          const struct snapshot *snapshot, struct namespace_limits *limits,
                          const char *namespace_name, struct error *error);

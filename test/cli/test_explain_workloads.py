@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from common.dumps import dump
+from common.dumps import dump, save
 from harness import cpu_node, pod, reference, run_slicewise, whole_node
 from harness.nodes import tainted
 from harness.volumes import bound_claim, mounting
@@ -261,3 +261,32 @@ def test_slices_are_not_offered_in_place_of_several_cards(explain):
     found = explain([*reference.nodes()[2:], pod("p", 4)], "p")
 
     assert found["suggestions"] and "mig" not in json.dumps(found["suggestions"])
+
+
+@pytest.mark.parametrize(
+    "kind, spec, words",
+    [
+        ("LimitRange", {"limits": [{"type": "Container", "max": {"cpu": "1m"}}]}, "LimitRange w"),
+        ("ResourceQuota", {"hard": {"pods": 0}}, "limits pods to 0"),
+    ],
+)
+def test_limits_later_in_the_same_file_apply(tmp_path, kind, spec, words):
+    new = pod("p", 1)
+    del new["metadata"]["namespace"]
+    snapshot = save(tmp_path, [whole_node("n", 1)])
+    arguments = ["explain", "--snapshot", snapshot, "-n", "team", "-f-"]
+
+    done = run_slicewise(*arguments, stdin=dump(new, manifest(kind, spec)))
+
+    assert done.returncode == 3 and words in done.stdout
+
+
+def test_what_admission_may_yet_refuse_is_named(tmp_path):
+    strict = {"name": "default", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    snapshot = save(tmp_path, [whole_node("n", 1), {"kind": "Namespace", "metadata": strict}])
+    new = pod("p", 1, spec={"runtimeClassName": "nvidia"})
+
+    done = run_slicewise("explain", "--snapshot", snapshot, "-f-", stdin=dump(new))
+
+    assert done.returncode == 0
+    assert "RuntimeClass, which was not read; the Pod Security level" in done.stdout

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from common.suggestions import apply
-from harness import pod, priority_class, reference, run_slicewise, wait_until, whole_node
-from harness.api import ApiError, collection_path, object_path
-from harness.controllers import deployment, roll, run, settle
+from harness import dra, pod, priority_class, reference, run_slicewise, wait_until, whole_node
+from harness.api import ApiError, object_path
+from harness.controllers import deployment, job, roll, run, settle
+from ordinary import HOSTNAME, gpu_node
 
 
 def test_kube_scheduler_agrees_with_the_suggestions(cluster, control_plane, schedule_on):
@@ -84,11 +85,8 @@ def set_quota(cluster, namespace, hard, probe_spec=None, **scopes):
 
 def is_limited(cluster, namespace, spec):
     probe = pod("probe", 99, cpu=99, namespace=namespace, spec=spec)
-    try:
-        cluster.api.post(f"{collection_path(probe)}?dryRun=All", probe)
-    except ApiError as error:
-        return "exceeded quota" in str(error) or "failed quota" in str(error)
-    return False
+    refusal = cluster.try_creating(probe)
+    return "exceeded quota" in refusal or "failed quota" in refusal
 
 
 @pytest.mark.parametrize(
@@ -233,3 +231,76 @@ def test_a_missing_claim_is_told_by_kube_schedulers_message(cluster, schedule_on
     assert (found["cause"], found["status"]) == ("missing_claim", 3)
     path = "/api/explain?pod=default/p"
     wait_until(lambda: found["summary"] == slicewise.get(path).json().get("summary"), "the watch")
+
+
+def with_resources(**resources):
+    return {"containers": [{"name": "main", "image": "pause", "resources": resources}]}
+
+
+def test_resources_are_validated_as_in_the_api_server(cluster, explain):
+    cluster.create(whole_node("n", 8))
+    gpu = "nvidia.com/gpu"
+    cases = [
+        with_resources(requests={gpu: 1, "cpu": "500m"}, limits={gpu: "1", "cpu": 1}),
+        with_resources(requests={gpu: 1}),
+        with_resources(requests={gpu: 1}, limits={gpu: 2}),
+        with_resources(requests={"memory": "2Gi"}, limits={"memory": "2G"}),
+        with_resources(limits={"gpu": 1}),
+    ]
+    pods = [pod(f"p{index}", spec=spec) for index, spec in enumerate(cases)]
+
+    ours = [explain("-f-", manifest=each)["cause"] != "forbidden" for each in pods]
+
+    assert ours == [is_admitted(cluster, each) for each in pods] == [True] + [False] * 4
+
+
+def test_a_runtime_class_applies_as_in_the_api_server(cluster, schedule_on, explain):
+    labelled = {"labels": {"runtime": "nvidia"}}
+    nodes = [whole_node("a", 8), gpu_node("b", cpu=1, **labelled), gpu_node("c", **labelled)]
+    runtime = {
+        "apiVersion": "node.k8s.io/v1",
+        "kind": "RuntimeClass",
+        "metadata": {"name": "sandbox"},
+        "handler": "nvidia",
+        "overhead": {"podFixed": {"cpu": "250m"}},
+        "scheduling": {"nodeSelector": labelled["labels"], "tolerations": [{"operator": "Exists"}]},
+    }
+    schedule_on(runtime, *nodes)
+    user, stray = (pod(name, 1, spec={"runtimeClassName": name}) for name in ("sandbox", "absent"))
+
+    found = explain("-f-", manifest=user)
+
+    assert [each["node"] for each in found["best"]] == [cluster.place(user)] == ["c"]
+    assert explain("-f-", manifest=stray)["cause"] == "forbidden"
+    assert not is_admitted(cluster, stray)
+
+
+def test_a_job_s_rules_see_the_labels_that_its_controller_adds(
+    cluster, schedule_on, controllers, explain
+):
+    schedule_on(whole_node("a", 8), whole_node("b", 8))
+    term = {"labelSelector": {"matchLabels": {"job-name": "train"}}, "topologyKey": HOSTNAME}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    train = job(pod("train", 1, spec={"affinity": apart}), 4)
+
+    found = explain("-f-", manifest=train)
+
+    assert found["fittingReplicas"] == len(list(filter(None, run(cluster, train)))) == 2
+
+
+def test_a_quota_on_devices_counts_the_claims_of_new_pods(cluster, explain):
+    key = f"{dra.GPU_CLASS}.deviceclass.resource.k8s.io/devices"
+    two = dra.template("two", dra.request(2), namespace="devices")
+    quota = namespaced("ResourceQuota", "devices", hard={key: "5"})
+    slices = dra.resource_slice("n", dra.cards("n", 8))
+    cluster.create(whole_node("n", 0), slices, *dra.device_classes(), two, quota)
+    status = {"hard": {key: "5"}, "used": {key: "0"}}
+    cluster.api.patch(f"{object_path(quota)}/status", {"status": status})
+    probe = dra.claim("probe", dra.request(6), namespace="devices")
+    wait_until(lambda: "exceeded" in cluster.try_creating(probe), "the quota")
+    service = deployment(dra.claiming(pod("chat", namespace="devices"), two), 4)
+
+    found = explain("-f-", manifest=service)
+
+    claims = [dra.claim(f"c{n}", dra.request(2), namespace="devices") for n in range(4)]
+    assert found["fittingReplicas"] == sum(is_admitted(cluster, each) for each in claims) == 2

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from . import dra
-from .api import Api, ApiError, Json, object_path
+from .api import Api, ApiError, Json, collection_path, object_path
 from .process import PATIENCE, HarnessError
 from .reference import PLUGIN_NAMESPACE
 
@@ -43,6 +43,14 @@ class Cluster:
         for manifest in manifests:
             self._ensure_namespace(manifest["metadata"].get("namespace", "default"))
             self.api.create(manifest)
+
+    def try_creating(self, manifest: Json) -> str:
+        """Return why the API server refuses a dry run, or "" if it does not."""
+        try:
+            self.api.post(f"{collection_path(manifest)}?dryRun=All", manifest)
+        except ApiError as error:
+            return str(error)
+        return ""
 
     def get(self, manifest: Json) -> Json:
         return self.api.get(object_path(manifest))

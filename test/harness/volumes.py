@@ -64,16 +64,15 @@ class Claim:
 
 def bound_claim(name: str, mode: str) -> list[Json]:
     """A claim and its volume, which every node reaches."""
-    common = {"accessModes": [mode], "storageClassName": ""}
-    source = {"csi": {"driver": "example.com", "volumeHandle": name}}
+    common: Json = {"accessModes": [mode], "storageClassName": ""}
+    source: Json = {"csi": {"driver": "example.com", "volumeHandle": name}}
     claim_spec = {**common, "volumeName": name, "resources": {"requests": _SIZE}}
-    bound = {"namespace": "default", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    annotations = {"pv.kubernetes.io/bind-completed": "yes"}
+    claim: Json = {"metadata": {"name": name, "namespace": "default", "annotations": annotations}}
+    volume: Json = {"metadata": {"name": name}, "spec": {**common, **source, "capacity": _SIZE}}
     return [
-        {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, **metadata}, "spec": spec}
-        for kind, metadata, spec in (
-            ("PersistentVolumeClaim", bound, claim_spec),
-            ("PersistentVolume", {}, {**common, **source, "capacity": _SIZE}),
-        )
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", **claim, "spec": claim_spec},
+        {"apiVersion": "v1", "kind": "PersistentVolume", **volume},
     ]
 
 
