@@ -1,7 +1,6 @@
 /* One plan, one eviction at a time. Before each, the planner is asked again, with a choice of only
  * the plan's own pods. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -24,15 +23,6 @@ struct execution {
     int64_t waiting_since_ms;
 };
 
-static void note_refusal(struct rebalancer *rebalancer, const struct pod *pod)
-{
-    struct refused_pod *refused =
-        &rebalancer->refused[rebalancer->refusal_count++ % REMEMBERED_REFUSALS];
-
-    *refused = (struct refused_pod){time(NULL), .workload = pod->traits->workload.id};
-    snprintf(refused->uid, sizeof refused->uid, "%s", pod->uid);
-}
-
 static bool passes_dry_runs(struct rebalancer *rebalancer, const struct plan *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
@@ -42,7 +32,7 @@ static bool passes_dry_runs(struct rebalancer *rebalancer, const struct plan *pl
             const struct pod *pod = evicted->items[victim].pod;
 
             if (!evict(rebalancer, pod, true)) {
-                note_refusal(rebalancer, pod);
+                spare_pod(rebalancer, pod);
                 return false;
             }
         }
@@ -246,7 +236,8 @@ bool carry_out(struct rebalancer *rebalancer, const struct plan *plan)
     struct execution execution = {rebalancer, plan, .holds = {rebalancer, .plan = plan}};
 
     execution.purpose = plan_purpose(plan, &execution.holds.arena);
-    bool is_done = passes_dry_runs(rebalancer, plan) && make_moves(&execution);
+    bool is_done = passes_dry_runs(rebalancer, plan) &&
+                   victims_would_be_replaced(rebalancer, plan) && make_moves(&execution);
 
     holds_remove(&execution.holds);
     rebalance_report_free(&execution.check);

@@ -1,4 +1,5 @@
 /* Gives the planner the cluster as it is now. */
+#include <stdio.h>
 #include <time.h>
 
 #include "kube/budgets.h"
@@ -8,6 +9,27 @@
 enum {
     LONGEST_REFUSAL_SECONDS = 15 * 60,
 };
+
+static void spare(struct rebalancer *rebalancer, const struct pod *pod, const char *uid,
+                  int64_t seconds)
+{
+    struct refused_pod *refused =
+        &rebalancer->refused[rebalancer->refusal_count++ % REMEMBERED_REFUSALS];
+
+    *refused = (struct refused_pod){time(NULL) + seconds, .workload = pod->traits->workload.id};
+    snprintf(refused->uid, sizeof refused->uid, "%s", uid);
+}
+
+void spare_pod(struct rebalancer *rebalancer, const struct pod *pod)
+{
+    spare(rebalancer, pod, pod->uid, min64(rebalancer->settings.cooldown, LONGEST_REFUSAL_SECONDS));
+}
+
+void spare_workload(struct rebalancer *rebalancer, const struct pod *pod)
+{
+    spare(rebalancer, pod, "", LONGEST_REFUSAL_SECONDS);
+    rebalancer->spared_workloads++;
+}
 
 /* From malloc. */
 static struct recent_move *list_recent_moves(const struct rebalancer *rebalancer,
@@ -24,9 +46,9 @@ static struct recent_move *list_recent_moves(const struct rebalancer *rebalancer
     for (size_t i = 0; i < REMEMBERED_REFUSALS; i++) {
         const struct refused_pod *refused = &rebalancer->refused[i];
 
-        if (options->advice.now - refused->time <
-            min64(rebalancer->settings.cooldown, LONGEST_REFUSAL_SECONDS)) {
-            recent[options->recent_count++] = (struct recent_move){refused->workload, refused->uid};
+        if (options->advice.now < refused->until) {
+            recent[options->recent_count++] =
+                (struct recent_move){refused->workload, *refused->uid ? refused->uid : NULL};
         }
     }
     options->recent = recent;

@@ -53,13 +53,24 @@ struct replacement find_replacement(const struct snapshot *snapshot, const struc
     struct pod_list pods = pods_of_workload(snapshot, victim->traits->workload.id);
     const struct pod_info *leaving = find_pod(pods, victim->uid);
     struct replacement found = {.victim = leaving ? leaving->pod : NULL};
+    const struct pod *successor = NULL;
+    bool is_remade = false;
 
     FOR_EACH_POD(info, pods) {
-        if (!find_pod(old, info->pod->uid) && !info->pod->terminating) {
+        const struct pod_info *earlier = find_pod(old, info->pod->uid);
+        const struct pod *ready = info->pod->eviction.is_ready ? info->pod : NULL;
+        bool is_like = info->pod->traits->workload.revision == victim->traits->workload.revision;
+
+        if (!earlier && !info->pod->terminating) {
             found.new_pods++;
-            found.pod = info->pod->eviction.is_ready ? info->pod : found.pod;
+            found.pod = ready ? ready : found.pod;
+            is_remade |= is_like;
+        } else if (earlier && !earlier->pod->node_name && !is_like && ready) {
+            successor = ready;
         }
     }
+    /* In a rollout, the new revision's pod that got the room ends the need for an old one. */
+    found.pod = found.pod || is_remade ? found.pod : successor;
     pod_list_free(&old);
     pod_list_free(&pods);
     return found;

@@ -158,12 +158,25 @@ static enum rebalance_outcome run_once(struct rebalancer *rebalancer)
     return outcome;
 }
 
+/* One workload that cannot be replaced must not block the plans that do without it. */
+static enum rebalance_outcome run_sparing_workloads(struct rebalancer *rebalancer)
+{
+    const size_t before = rebalancer->spared_workloads;
+    enum rebalance_outcome outcome = run_once(rebalancer);
+
+    for (size_t runs = 1;
+         runs < REMEMBERED_REFUSALS && rebalancer->spared_workloads == before + runs; runs++) {
+        outcome = run_once(rebalancer) == REBALANCE_FAILED ? REBALANCE_FAILED : outcome;
+    }
+    return outcome;
+}
+
 /* Beside a second scheduler, one pod of the first would otherwise block every later plan. */
 enum rebalance_outcome rebalancer_run(struct rebalancer *rebalancer)
 {
-    enum rebalance_outcome outcome = run_once(rebalancer);
+    enum rebalance_outcome outcome = run_sparing_workloads(rebalancer);
 
-    if (*rebalancer->unheld_scheduler && run_once(rebalancer) == REBALANCE_FAILED) {
+    if (*rebalancer->unheld_scheduler && run_sparing_workloads(rebalancer) == REBALANCE_FAILED) {
         outcome = REBALANCE_FAILED;
     }
     *rebalancer->unheld_scheduler = '\0';

@@ -26,11 +26,11 @@ struct lease {
     struct arena arena;
 };
 
-/* A pod whose eviction failed as a dry run. Plans do without it for a while. */
+/* Plans do without it for a while. */
 struct refused_pod {
-    int64_t time;
+    int64_t until;
     uint64_t workload;
-    char uid[POD_KEY_BYTES];
+    char uid[POD_KEY_BYTES]; /* "" for all the pods of the workload */
 };
 
 struct rebalancer {
@@ -51,6 +51,7 @@ struct rebalancer {
 
     struct refused_pod refused[REMEMBERED_REFUSALS]; /* the latest */
     size_t refusal_count;
+    size_t spared_workloads; /* so far */
 };
 
 /* For `return STOP(rebalancer, "...")`, and the same for a request that has set the error. */
@@ -97,6 +98,10 @@ void lease_free(struct lease *lease);
 void make_report(struct rebalancer *rebalancer, const struct plan *only, bool explains,
                  struct rebalance_report *report);
 
+/* Keep later plans off a pod whose eviction was refused, and off all its like. */
+void spare_pod(struct rebalancer *rebalancer, const struct pod *pod);
+void spare_workload(struct rebalancer *rebalancer, const struct pod *pod);
+
 /* progress.c: what the cache shows of a plan. */
 
 /* Each pod that the plan is for has a node, or is gone. Counts those with one. */
@@ -105,12 +110,16 @@ bool are_served(const struct snapshot *snapshot, const struct plan *plan, size_t
 struct replacement {
     const struct pod *victim; /* as it is now; NULL once it has gone */
     size_t new_pods;          /* of the victim's workload */
-    const struct pod *pod;    /* one of them that is ready; else NULL */
+    const struct pod *pod;    /* one that is ready and takes its place; else NULL */
 };
 
 /* `before` was taken before the eviction. */
 struct replacement find_replacement(const struct snapshot *snapshot, const struct snapshot *before,
                                     const struct pod *victim);
+
+/* replacement.c */
+
+bool victims_would_be_replaced(struct rebalancer *rebalancer, const struct plan *plan);
 
 /* execution.c */
 

@@ -1,14 +1,17 @@
 """Fixtures: one control plane for the whole run, and fresh programs around it for each test."""
 
-from contextlib import closing
+import json
+import time
+from contextlib import closing, suppress
 
 import pytest
 
-from harness import ControlPlane, Scheduler
+from harness import ApiError, ControlPlane, Scheduler, run_slicewise
 from harness.admission import Webhooks
-from harness.controllers import ControllerManager
+from harness.controllers import ControllerManager, run
 from harness.kubelet import Kubelet
 from harness.paced_cluster import LOG_EVENTS, PacedCluster
+from rebalancing import AT_ONCE, BUDGETS, EVENTS, LEASE
 
 # It runs only when named, as `make races` does with a ThreadSanitizer build.
 collect_ignore = ["test_races.py"]
@@ -93,3 +96,41 @@ def webhooks(control_plane, cluster, serve, tmp_path):
     """Start replicas of the admission webhook, which the session's API server calls."""
     with closing(Webhooks(control_plane, serve, tmp_path)) as started:
         yield started
+
+
+@pytest.fixture
+def no_moves_remembered(cluster):
+    yield
+    for path in LEASE, BUDGETS, EVENTS:
+        with suppress(ApiError):
+            cluster.api.delete(path)
+
+
+@pytest.fixture
+def rebalance(control_plane):
+    """Run `rebalance` to its end, and return its exit status and its JSON."""
+
+    def run_it(*flags):
+        source = ("--kubeconfig", control_plane.admin_kubeconfig)
+        done = run_slicewise("rebalance", *source, "-o", "json", *AT_ONCE, *flags)
+        return done.returncode, json.loads(done.stdout)
+
+    return run_it
+
+
+@pytest.fixture
+def put_on(cluster):
+    """Run a workload while only the given nodes are open, and return it."""
+
+    def put(workload, *nodes):
+        names = [node["metadata"]["name"] for node in cluster.api.get("/api/v1/nodes")["items"]]
+        others = [f"/api/v1/nodes/{name}" for name in names if name not in nodes]
+        for path in others:
+            cluster.api.patch(path, {"spec": {"unschedulable": True}})
+        time.sleep(0.2)  # For kube-scheduler's watch.
+        assert set(run(cluster, workload)) == set(nodes)
+        for path in others:
+            cluster.api.patch(path, {"spec": {"unschedulable": None}})
+        return workload
+
+    return put

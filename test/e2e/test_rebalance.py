@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from common.alerts import RULES, SERVER_RULES
-from harness import ROOT, ApiError, node_of, pod, priority_class, rbac, run_slicewise, wait_until
+from harness import ROOT, ApiError, node_of, pod, priority_class, rbac, wait_until
 from harness.api_proxy import ApiProxy
 from harness.controllers import deployment, job, pods_of, remove, run
 from harness.fault_proxy import FaultProxy
@@ -22,32 +22,11 @@ from harness.pods import tolerating
 from harness.process import HarnessError, Process, free_port, new_directory
 from harness.slicewise import check_sanitizers, slicewise_binary
 from ordinary import gpu_node, gpu_pod
+from rebalancing import AT_ONCE, BUDGETS, LEASE, movable, moves, steps
 
 HOLD = "rebalance.slicewise/hold"
-LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/slicewise-rebalance"
-BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
-EVENTS = "/api/v1/namespaces/default/events"
-AT_ONCE = ("--min-wait", "0")
 
-
-@pytest.fixture(autouse=True)
-def no_leftovers(cluster):
-    yield
-    for path in LEASE, BUDGETS, EVENTS:
-        with suppress(ApiError):
-            cluster.api.delete(path)
-
-
-@pytest.fixture
-def rebalance(control_plane):
-    """Run the command to its end, and return its exit status and its JSON."""
-
-    def run_it(*flags):
-        source = ("--kubeconfig", control_plane.admin_kubeconfig)
-        done = run_slicewise("rebalance", *source, "-o", "json", *AT_ONCE, *flags)
-        return done.returncode, json.loads(done.stdout)
-
-    return run_it
+pytestmark = pytest.mark.usefixtures("no_moves_remembered")
 
 
 @pytest.fixture
@@ -68,29 +47,6 @@ def start_rebalance(control_plane, tmp_path):
         check_sanitizers(process.output())
 
 
-def movable(manifest, value="true"):
-    manifest["metadata"].setdefault("annotations", {})["slicewise/movable"] = value
-    return manifest
-
-
-@pytest.fixture
-def put_on(cluster):
-    """Run a workload while only the given nodes are open, and return it."""
-
-    def put(workload, *nodes):
-        names = [node["metadata"]["name"] for node in cluster.api.get("/api/v1/nodes")["items"]]
-        others = [f"/api/v1/nodes/{name}" for name in names if name not in nodes]
-        for path in others:
-            cluster.api.patch(path, {"spec": {"unschedulable": True}})
-        time.sleep(0.2)  # For kube-scheduler's watch.
-        assert set(run(cluster, workload)) == set(nodes)
-        for path in others:
-            cluster.api.patch(path, {"spec": {"unschedulable": None}})
-        return workload
-
-    return put
-
-
 @pytest.fixture
 def scattered(cluster, controllers, schedule_as_installed):
     """A service's two replicas on two nodes of four GPUs, and a pod that needs a whole node."""
@@ -105,15 +61,6 @@ def holds(cluster):
     nodes = cluster.api.get("/api/v1/nodes")["items"]
     found = {n["metadata"]["name"]: n["metadata"].get("annotations", {}).get(HOLD) for n in nodes}
     return {name: json.loads(text) for name, text in found.items() if text}
-
-
-def moves(cluster):
-    events = cluster.api.get(f"{EVENTS}?fieldSelector=reason%3DRebalanced")["items"]
-    return {event["involvedObject"]["name"]: event["message"] for event in events}
-
-
-def steps(report):
-    return [step["step"] for step in report["steps"]]
 
 
 def names_of(cluster, workload):

@@ -1,0 +1,18 @@
+/* The pod that a controller would make if one of its pods were evicted. Results are in the arena.
+ */
+#ifndef SLICEWISE_DECODE_REPLACEMENT_H
+#define SLICEWISE_DECODE_REPLACEMENT_H
+
+#include "decode/namespace_limits.h"
+
+/* The ownerReference of the pod's controller, if that is a ReplicaSet, a StatefulSet or a Job. */
+const cJSON *template_owner_of(const cJSON *pod);
+
+/* `controller` is that object. For NULL, the replacement is taken to be like the pod. */
+const cJSON *replacement_of(struct arena *arena, const cJSON *pod, const cJSON *controller);
+
+/* Why it would not be made, or not go where the pod's like would; NULL if nothing shows that. */
+const char *find_replacement_fault(struct arena *arena, const cJSON *pod, const cJSON *controller,
+                                   struct namespace_limits *limits);
+
+#endif

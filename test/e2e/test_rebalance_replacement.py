@@ -1,0 +1,135 @@
+"""`rebalance` evicts no pod that would not come back."""
+
+import pytest
+
+from harness import node_of, priority_class, wait_until
+from harness.api import object_path
+from harness.controllers import deployment, pods_of, roll, run, stateful_set
+from ordinary import gpu_node, gpu_pod
+from rebalancing import movable, moves, steps
+
+pytestmark = pytest.mark.usefixtures("no_moves_remembered", "controllers")
+
+GPUS = "requests.nvidia.com/gpu"
+FOUR_GPUS = {"limits": {"nvidia.com/gpu": "4"}}
+
+
+@pytest.fixture(autouse=True)
+def two_nodes(controllers, schedule_as_installed):
+    schedule_as_installed(gpu_node("a", 4), gpu_node("b", 4))
+
+
+def set_quota(cluster, namespace, key, hard, used):
+    """Also plays the quota controller."""
+    metadata = {"name": "team", "namespace": namespace}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata}
+    cluster.create({**quota, "spec": {"hard": {key: hard}}})
+    status = {"hard": {key: hard}, "used": {key: used}}
+    cluster.api.patch(f"{object_path(quota)}/status", {"status": status})
+
+
+def lower_the_quota(cluster, namespace):
+    set_quota(cluster, namespace, GPUS, "1", "2")
+
+
+def require_limits(cluster, namespace):
+    set_quota(cluster, namespace, "limits.cpu", "100", "0")
+
+
+def bound_memory(cluster, namespace):
+    spec = {"limits": [{"type": "Container", "max": {"memory": "1Mi"}}]}
+    metadata = {"name": "team", "namespace": namespace}
+    cluster.create({"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": spec})
+
+
+def delete_the_class(cluster, _):
+    cluster.delete(priority_class("low", -1))
+
+
+def enforce_baseline(cluster, namespace):
+    labels = {"pod-security.kubernetes.io/enforce": "baseline"}
+    cluster.api.patch(f"/api/v1/namespaces/{namespace}", {"metadata": {"labels": labels}})
+
+
+def reasons(report):
+    return [step["text"] for step in report["steps"] if step["step"] == "stopped"]
+
+
+@pytest.mark.parametrize(
+    "change, words",
+    [
+        (lower_the_quota, f"ResourceQuota team limits {GPUS} to 1"),
+        (require_limits, "ResourceQuota team needs limits.cpu"),
+        (bound_memory, "LimitRange team forbids it"),
+        (delete_the_class, "its PriorityClass low does not exist"),
+        (enforce_baseline, "violates PodSecurity"),
+    ],
+)
+def test_a_replica_stays_if_admission_would_now_refuse_it(cluster, rebalance, change, words):
+    namespace = change.__name__.replace("_", "-")
+    replica = gpu_pod("chat", namespace=namespace, priority="low", spec={"hostIPC": True})
+    cluster.create(priority_class("low", -1))
+    assert sorted(run(cluster, service := deployment(replica, 2))) == ["a", "b"]
+    large = gpu_pod("large", 4, priority="polite")
+    cluster.create({**priority_class("polite", 0), "preemptionPolicy": "Never"})
+    wait_until(lambda: not cluster.try_creating(large), "admission to see the class")
+    cluster.refuse(large)
+    change(cluster, namespace)
+    wait_until(lambda: cluster.try_creating(replica), "admission to see the change")
+
+    status, report = rebalance("--apply")
+
+    assert (status, steps(report), len(pods_of(cluster, service))) == (3, ["stopped"], 2)
+    assert words in reasons(report)[0]
+
+
+def test_a_full_quota_has_room_for_a_replacement(cluster, rebalance):
+    assert sorted(run(cluster, deployment(gpu_pod("chat", namespace="full"), 2))) == ["a", "b"]
+    cluster.refuse(gpu_pod("large", 4))
+    set_quota(cluster, "full", GPUS, "2", "2")
+    wait_until(lambda: cluster.try_creating(gpu_pod("third", namespace="full")), "the quota")
+
+    _, report = rebalance("--apply", "--timeout", "1s")
+
+    assert steps(report)[:2] == ["held", "evicted"]
+
+
+def test_a_pod_pinned_by_its_template_stays_and_another_moves(cluster, put_on, rebalance):
+    run(cluster, deployment(movable(gpu_pod("pinned", node="a")), 1))
+    put_on(deployment(movable(gpu_pod("free")), 1), "b")
+    cluster.refuse(large := gpu_pod("large", 4))
+
+    status, report = rebalance("--apply")
+
+    assert [name.split("-")[0] for name in moves(cluster)] == ["free"]
+    assert (status, node_of(cluster.get(large))) == (3, "b")
+    assert reasons(report)[0].endswith("its template has a nodeName.")
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_stateful_set_s_pod_stays_if_its_template_has_changed(cluster, put_on, rebalance, grows):
+    database = stateful_set(movable(gpu_pod("db")), 1)
+    database["spec"]["updateStrategy"] = {"type": "OnDelete"}
+    put_on(database, "a")
+    cluster.create(gpu_pod("anchor", node="b"))
+    if grows:
+        database["spec"]["template"]["spec"]["containers"][0]["resources"] = FOUR_GPUS
+        cluster.api.patch(object_path(database), {"spec": database["spec"]})
+        wait_until(lambda: cluster.get(database)["status"]["observedGeneration"] == 2, "a revision")
+    cluster.refuse(gpu_pod("large", 4))
+
+    status, _ = rebalance("--apply")
+
+    assert (status, list(moves(cluster))) == ((3, []) if grows else (0, ["db-0"]))
+
+
+def test_in_a_rollout_the_new_pod_stands_in_for_the_old(cluster, rebalance):
+    assert sorted(run(cluster, service := deployment(gpu_pod("chat"), 2))) == ["a", "b"]
+    service["spec"]["template"]["spec"]["containers"][0]["resources"] = FOUR_GPUS
+    service["spec"]["template"]["spec"]["nodeSelector"] = {"kubernetes.io/hostname": "a"}
+    cluster.create(gpu_pod("anchor", 2, node="b"))
+    roll(cluster, service)
+
+    status, report = rebalance("--apply", "--timeout", "20s")
+
+    assert (status, steps(report).count("evicted"), reasons(report)) == (0, 1, [])
