@@ -68,9 +68,6 @@ static bool explain_files(struct request *request, const struct manifest_files *
 {
     const struct names *paths = &request->manifests;
 
-    if (request->source.client) {
-        namespace_limits_list(&request->limits, request->source.client, error);
-    }
     if (request->as_json) {
         json_begin_object(&request->json, NULL);
         json_begin_array(&request->json, "items");
@@ -249,6 +246,10 @@ static enum exit_code explain(struct request *request, const struct invocation *
     request->style.colour = stream_takes_colour(stdout);
     source_note_missing_pods(&request->source);
     request->json.output = &request->output;
+    namespace_limits_set_cluster(&request->limits, request->source.snapshot);
+    if (client && request->manifests.count > 0) {
+        namespace_limits_list(&request->limits, request->source.client, &error);
+    }
     struct manifest_files files;
     bool done = manifest_files_read(&files, &request->manifests, request->source.snapshot,
                                     &request->limits, request->namespace_name, &error);

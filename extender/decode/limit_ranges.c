@@ -21,6 +21,18 @@ struct limit_range {
     const cJSON *lists[BOUND_COUNT];
 };
 
+static void remove_named(struct namespace_limits *limits, struct object_meta meta)
+{
+    for (struct limit_range **link = &limits->ranges; *link;) {
+        if (same_text((*link)->name, meta.name) &&
+            same_text((*link)->namespace_name, meta.namespace_name)) {
+            *link = (*link)->next;
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
 void limit_range_add(struct namespace_limits *limits, const cJSON *object)
 {
     static const char *const keys[BOUND_COUNT] = {"defaultRequest", "default", "max", "min"};
@@ -29,6 +41,7 @@ void limit_range_add(struct namespace_limits *limits, const cJSON *object)
     const cJSON *item = NULL;
     struct arena *arena = &limits->arena;
 
+    remove_named(limits, meta);
     cJSON_ArrayForEach(item, items) {
         bool is_for_pods = json_string_is(item, "type", "Pod");
 

@@ -45,6 +45,59 @@ static int64_t read_amount(const cJSON *list, const char *key, int64_t fallback)
     return parsed && amount >= 0 ? amount : fallback;
 }
 
+/* Returns them as a list of their own. */
+static const struct quota *remove_named(struct namespace_limits *limits, struct object_meta meta)
+{
+    struct quota *removed = NULL;
+
+    for (struct quota **link = &limits->quotas, *quota = NULL; (quota = *link);) {
+        if (same_text(quota->name, meta.name) &&
+            same_text(quota->namespace_name, meta.namespace_name)) {
+            *link = quota->next;
+            quota->next = removed;
+            removed = quota;
+        } else {
+            link = &quota->next;
+        }
+    }
+    return removed;
+}
+
+static bool counts_pods(const char *key)
+{
+    return same_text(key, "pods") || same_text(key, "count/pods");
+}
+
+/* The cache has only what pods request, so this is the least that they are charged. */
+static int64_t count_requests(const struct snapshot *cluster, const struct quota *quota)
+{
+    struct pod_list pods = snapshot_pods(cluster);
+    int64_t used = 0;
+
+    FOR_EACH_POD(info, pods) {
+        if (info->pod && same_text(info->pod->namespace_name, quota->namespace_name)) {
+            used = saturating_add(used, counts_pods(quota->key)
+                                            ? 1
+                                            : pod_amount_of(info->pod, resource_of(quota->key)));
+        }
+    }
+    pod_list_free(&pods);
+    return used;
+}
+
+/* For a limit that has no status yet. */
+static int64_t find_use(const struct namespace_limits *limits, const struct quota *quota,
+                        const struct quota *earlier)
+{
+    while (earlier && !same_text(earlier->key, quota->key)) {
+        earlier = earlier->next;
+    }
+    if (earlier) {
+        return earlier->used;
+    }
+    return limits->cluster && quota->scopes.count == 0 ? count_requests(limits->cluster, quota) : 0;
+}
+
 void quota_add(struct namespace_limits *limits, const cJSON *object)
 {
     const struct object_meta meta = namespaced_meta_of(object);
@@ -53,6 +106,7 @@ void quota_add(struct namespace_limits *limits, const cJSON *object)
     const cJSON *used = json_object(json_object(object, "status"), "used");
     const cJSON *member = NULL;
     struct arena *arena = &limits->arena;
+    const struct quota *earlier = remove_named(limits, meta);
 
     cJSON_ArrayForEach(member, hard) {
         struct quota *quota = ARENA_NEW(arena, struct quota, 1);
@@ -68,6 +122,7 @@ void quota_add(struct namespace_limits *limits, const cJSON *object)
             .used = read_amount(used, member->string, 0),
             .scopes = quota_scopes_decode(arena, spec),
         };
+        quota->used = used ? quota->used : find_use(limits, quota, earlier);
         limits->quotas = quota;
     }
 }
@@ -115,7 +170,7 @@ static int64_t usage_of(const struct snapshot *cluster, const struct quota *quot
 {
     const char *resource = resource_of(quota->key);
 
-    if (same_text(quota->key, "pods") || same_text(quota->key, "count/pods")) {
+    if (counts_pods(quota->key)) {
         return 1;
     }
     if (text_ends_with(quota->key, DEVICES_SUFFIX) ||

@@ -160,6 +160,7 @@ static struct cause find_fault_in_claims(struct explain_state *state)
         [CLAIM_IS_MISSING] = {CAUSE_MISSING_CLAIM, "does not exist"},
         [CLAIM_IS_TERMINATING] = {CAUSE_UNUSABLE_CLAIM, "is being deleted"},
         [CLAIM_IS_TAKEN] = {CAUSE_UNUSABLE_CLAIM, "is ReadWriteOncePod, and another pod uses it"},
+        [CLAIM_HAS_CHANGED] = {CAUSE_UNUSABLE_CLAIM, "has changed"},
         [CLAIM_IS_NOT_MADE] = {CAUSE_MISSING_CLAIM,
                                "has given it no claim yet: see its events, and the quota"},
     };

@@ -5,6 +5,7 @@
 #include "policy/gpu/read.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
+#include "policy/plan/claim_faults.h"
 #include "policy/plan/right_size.h"
 #include "state.h"
 
@@ -35,7 +36,6 @@ void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
         .limits = limits,
         .right_sizes = snapshot_config(snapshot)->admission.right_size,
     };
-    namespace_limits_set_cluster(limits, snapshot);
     overlay_init(&pods->overlay, snapshot);
 }
 
@@ -143,7 +143,8 @@ static size_t add_replicas(struct progress *progress, const struct new_pod *new_
     do {
         const struct pod_info *info = add_template(progress, pod);
         const char *refusal = new_pod->refusal;
-        size_t wanted = replicas > 0 ? replicas - started : 1;
+        size_t wanted = volumes_allow(&pods->overlay.snapshot, info->pod,
+                                      replicas > 0 ? replicas - started : 1);
         size_t allowed =
             refusal ? 0 : quotas_allow(pods->limits, new_pod, info->pod, wanted, &refusal);
 

@@ -30,6 +30,8 @@ struct namespace_limits {
 
 /* LIMIT_KIND_COUNT for any other. */
 enum limit_kind limit_kind_named(const char *kind);
+
+/* A LimitRange or a quota replaces an earlier one of its name, so add the cluster's first. */
 void namespace_limits_add(struct namespace_limits *limits, enum limit_kind kind,
                           const cJSON *object);
 

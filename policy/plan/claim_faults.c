@@ -24,14 +24,23 @@ static bool is_known_missing(const struct snapshot *snapshot, const struct pod *
            text_starts_with(named + strlen(prefix) + strlen(claim), "\" not found");
 }
 
+/* A manifest's pods all have one UID, and take over from those that its workload has now. */
+static bool are_rivals(const struct pod *pod, const struct pod *other)
+{
+    if (pod->created != NOT_YET_CREATED) {
+        return !same_text(other->uid, pod->uid);
+    }
+    return other->created == NOT_YET_CREATED || pod->traits->workload.id == 0 ||
+           pod->traits->workload.id != other->traits->workload.id;
+}
+
 static bool has_other_user(const struct node_info *node, const struct pod *pod, const char *claim)
 {
     FOR_EACH_POD(info, node->pods) {
         const struct pod *other = info->pod;
 
         if (other && names_contain(&other->volume_claims, claim) &&
-            same_text(other->namespace_name, pod->namespace_name) &&
-            !same_text(other->uid, pod->uid)) {
+            same_text(other->namespace_name, pod->namespace_name) && are_rivals(pod, other)) {
             return true;
         }
     }
@@ -63,6 +72,20 @@ static enum claim_problem problem_of_volume(const struct snapshot *snapshot, con
     return claim->is_for_one_pod && !pod->node_name && is_used_elsewhere(snapshot, pod, name)
                ? CLAIM_IS_TAKEN
                : CLAIM_IS_SOUND;
+}
+
+size_t volumes_allow(const struct snapshot *snapshot, const struct pod *pod, size_t wanted)
+{
+    for (size_t i = 0; wanted > 0 && i < pod->volume_claims.count; i++) {
+        const char *name = pod->volume_claims.items[i];
+        const struct volume_claim *claim =
+            snapshot_volume_claim(snapshot, pod->namespace_name, name);
+
+        if (claim && claim->is_for_one_pod) {
+            wanted = is_used_elsewhere(snapshot, pod, name) ? 0 : 1;
+        }
+    }
+    return wanted;
 }
 
 bool shares_attached_volume(const struct snapshot *snapshot, const struct pod *pod,
@@ -123,19 +146,28 @@ static bool awaits_its_claims(const struct snapshot *snapshot, const struct pod 
 static struct claim_fault fault_of_reference(const struct snapshot *snapshot, const struct pod *pod,
                                              const struct claim_reference *named)
 {
+    const struct resource_claim *own =
+        snapshot_claim(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim);
+    const struct resource_claim *template =
+        snapshot_claim(snapshot, KIND_CLAIM_TEMPLATE, pod, named->template);
+
     if (named->is_for_request) {
         return (struct claim_fault){0};
     }
-    if (!named->template ||
-        (!pod->node_name && snapshot_claim(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim))) {
+    if (!named->template || (own && !pod->node_name)) {
         return fault_of_source(snapshot, pod, KIND_RESOURCE_CLAIM, named->claim);
     }
     const struct claim_fault fault =
         fault_of_source(snapshot, pod, KIND_CLAIM_TEMPLATE, named->template);
+    enum claim_problem problem = CLAIM_IS_SOUND;
 
-    return !fault.problem && !named->claim && awaits_its_claims(snapshot, pod)
-               ? (struct claim_fault){CLAIM_IS_NOT_MADE, "ResourceClaimTemplate", named->template}
-               : fault;
+    if (own && template && own->spec != template->spec) {
+        problem = CLAIM_HAS_CHANGED;
+    } else if (!named->claim && awaits_its_claims(snapshot, pod)) {
+        problem = CLAIM_IS_NOT_MADE;
+    }
+    return fault.problem ? fault
+                         : (struct claim_fault){problem, "ResourceClaimTemplate", named->template};
 }
 
 struct claim_fault find_claim_fault(const struct snapshot *snapshot, const struct pod *pod)

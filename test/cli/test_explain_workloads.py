@@ -5,7 +5,7 @@ import json
 import pytest
 
 from common.dumps import dump, save
-from harness import cpu_node, pod, reference, run_slicewise, whole_node
+from harness import controllers, cpu_node, pod, reference, run_slicewise, whole_node
 from harness.nodes import tainted
 from harness.volumes import bound_claim, mounting
 
@@ -290,3 +290,41 @@ def test_what_admission_may_yet_refuse_is_named(tmp_path):
 
     assert done.returncode == 0
     assert "RuntimeClass, which was not read; the Pod Security level" in done.stdout
+
+
+def explain_beside(tmp_path, cluster, *manifests):
+    snapshot = save(tmp_path, [whole_node("n", 8), *cluster])
+    arguments = ["explain", "--snapshot", snapshot, "-ojson", "-f-"]
+    return json.loads(run_slicewise(*arguments, stdin=dump(*manifests)).stdout)["items"][0]
+
+
+def test_a_file_s_limits_replace_those_of_their_name(tmp_path):
+    def quota(gpus):
+        return manifest("ResourceQuota", {"hard": {f"requests.{GPU}": gpus}})
+
+    def bound(memory):
+        item = {"type": "Container", "max": {"memory": memory}}
+        return manifest("LimitRange", {"limits": [item]})
+
+    def room(cluster, *limits):
+        service = controllers.deployment(pod("web", 1), 8)
+        return explain_beside(tmp_path, cluster, service, *limits)["fittingReplicas"]
+
+    full = {**quota(3), "status": {"used": {f"requests.{GPU}": 3}}}
+    assert (room([full]), room([full], quota(5))) == (0, 2)
+    assert (room([bound("1Mi")]), room([bound("1Mi")], bound("8Gi"))) == (0, 8)
+    assert room([pod("running", 2, node="n")], quota(5)) == 3
+
+
+def test_a_volume_for_one_pod_serves_one_replica_and_passes_to_its_successor(tmp_path):
+    volume = bound_claim("home", "ReadWriteOncePod")
+    template = pod("db", 1, spec=mounting("home"))
+    owner = {"kind": "Deployment", "name": "db", "controller": True}
+    old = {**USER, "metadata": {**USER["metadata"], "ownerReferences": [owner]}}
+
+    three = explain_beside(tmp_path, volume, controllers.deployment(template, 3))
+
+    assert (three["fittingReplicas"], three["cause"]) == (1, "unusable_claim")
+    one = controllers.deployment(template, 1)
+    assert explain_beside(tmp_path, [*volume, old], one)["cause"] is None
+    assert explain_beside(tmp_path, [*volume, USER], template)["cause"] == "unusable_claim"

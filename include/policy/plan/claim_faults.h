@@ -10,6 +10,7 @@ enum claim_problem {
     CLAIM_IS_TERMINATING,
     CLAIM_IS_TAKEN,    /* it is ReadWriteOncePod */
     CLAIM_IS_NOT_MADE, /* from its template, as when a quota forbids that */
+    CLAIM_HAS_CHANGED, /* its template has, since the pod got its claim */
     CLAIM_PROBLEM_COUNT,
 };
 
@@ -24,6 +25,9 @@ struct claim_fault find_claim_fault(const struct snapshot *snapshot, const struc
 
 /* A node that the pod would fit, but on one of whose devices a selector of its claims fails. */
 const struct node_info *find_failing_selector(struct fit *fit);
+
+/* How many of `wanted` such pods could have their ReadWriteOncePod volumes. */
+size_t volumes_allow(const struct snapshot *snapshot, const struct pod *pod, size_t wanted);
 
 /* Another pod of the node keeps one of its volumes attached there, and so from any other node. */
 bool shares_attached_volume(const struct snapshot *snapshot, const struct pod *pod,
