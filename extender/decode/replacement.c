@@ -25,7 +25,35 @@ static const cJSON *template_of(const cJSON *controller)
     return json_object(json_object(controller, "spec"), "template");
 }
 
-/* The volumes are the pod's, as a StatefulSet's template lacks those that it claims. */
+static const cJSON *find_named(const cJSON *array, const char *name)
+{
+    const cJSON *item = NULL;
+
+    cJSON_ArrayForEach(item, array) {
+        if (name && json_string_is(item, "name", name)) {
+            break;
+        }
+    }
+    return item;
+}
+
+/* A StatefulSet's template lacks the volumes that it claims. */
+static const cJSON *with_claimed_volumes(struct arena *arena, const cJSON *spec, const cJSON *pod,
+                                         const cJSON *controller)
+{
+    const cJSON *claims = json_array(json_object(controller, "spec"), "volumeClaimTemplates");
+    const cJSON *volumes = json_array(spec, "volumes");
+    const cJSON *claim = NULL;
+
+    cJSON_ArrayForEach(claim, claims) {
+        const char *name = json_string(json_object(claim, "metadata"), "name");
+        const cJSON *own = find_named(json_array(json_object(pod, "spec"), "volumes"), name);
+
+        volumes = find_named(volumes, name) ? volumes : json_appended(arena, volumes, own);
+    }
+    return json_with(arena, spec, "volumes", volumes);
+}
+
 const cJSON *replacement_of(struct arena *arena, const cJSON *pod, const cJSON *controller)
 {
     const cJSON *own = json_object(pod, "metadata");
@@ -38,7 +66,7 @@ const cJSON *replacement_of(struct arena *arena, const cJSON *pod, const cJSON *
     metadata = json_with(arena, metadata, "ownerReferences", json_get(own, "ownerReferences"));
     metadata = json_with(arena, metadata, "labels", json_get(stated, "labels"));
     metadata = json_with(arena, metadata, "annotations", json_get(stated, "annotations"));
-    spec = json_with(arena, spec, "volumes", json_get(json_object(pod, "spec"), "volumes"));
+    spec = with_claimed_volumes(arena, spec, pod, controller);
     spec = json_with(arena, json_with(arena, spec, "nodeName", NULL), "ephemeralContainers", NULL);
     return json_with(arena, json_with(arena, NULL, "metadata", metadata), "spec", spec);
 }
@@ -49,6 +77,7 @@ static const char *find_controller_fault(const cJSON *pod, const cJSON *controll
     const cJSON *status = json_object(controller, "status");
     const cJSON *conditions = json_array(status, "conditions");
     const cJSON *condition = NULL;
+    const cJSON *spec = json_object(controller, "spec");
     const char *node = json_string(json_object(template_of(controller), "spec"), "nodeName");
     const char *revision = json_string(status, "updateRevision");
 
@@ -57,6 +86,10 @@ static const char *find_controller_fault(const cJSON *pod, const cJSON *controll
     }
     if (revision && !json_string_is(labels, "controller-revision-hash", revision)) {
         return "its StatefulSet's template has changed";
+    }
+    if (json_string_is(spec, "podManagementPolicy", "OrderedReady") &&
+        json_integer(status, "readyReplicas", 0) < json_integer(spec, "replicas", 1)) {
+        return "its StatefulSet makes pods in order, and has one that is not ready";
     }
     cJSON_ArrayForEach(condition, conditions) {
         if (json_string_is(condition, "type", "ReplicaFailure") &&
@@ -67,22 +100,39 @@ static const char *find_controller_fault(const cJSON *pod, const cJSON *controll
     return NULL;
 }
 
-/* The evicted pod gives its own share of each quota back. */
-static const char *find_admission_fault(struct new_pod *new_pod, struct namespace_limits *limits)
+/* The plan has found room for the victim's like. A resource that the victim lacks may be one that
+ * right-sizing renames. */
+static bool asks_for_more(const struct pod *pod, const struct pod *victim)
+{
+    bool more = pod->cpu_milli > victim->cpu_milli || pod->memory_bytes > victim->memory_bytes ||
+                pod->ephemeral_bytes > victim->ephemeral_bytes;
+
+    for (size_t i = 0; i < victim->request_count; i++) {
+        more |= pod_units_of(pod, victim->requests[i].resource) > victim->requests[i].units;
+    }
+    return more;
+}
+
+/* The victim gives its share of each quota back. */
+static const char *find_admission_fault(struct new_pod *new_pod, const struct new_pod *old_pod,
+                                        struct namespace_limits *limits)
 {
     struct error error;
-    const struct pod *pod = new_pod_admit(new_pod, limits, &error);
+    const struct pod *victim = pod_decode(old_pod->json, DETAIL_FULL, &error);
+    const struct pod *pod = victim ? new_pod_admit(new_pod, limits, &error) : NULL;
+    const char *fault = pod ? new_pod->refusal : arena_strdup(new_pod->arena, error.text);
 
-    if (!pod) {
-        return arena_strdup(new_pod->arena, error.text);
+    if (pod && !fault) {
+        quotas_charge(limits, old_pod, victim, -1);
+        quotas_allow(limits, new_pod, pod, 1, &fault);
+        quotas_charge(limits, old_pod, victim, 1);
     }
-    if (!new_pod->refusal) {
-        quotas_charge(limits, new_pod, pod, -1);
-        quotas_allow(limits, new_pod, pod, 1, &new_pod->refusal);
-        quotas_charge(limits, new_pod, pod, 1);
+    if (pod && !fault && asks_for_more(pod, victim)) {
+        fault = "a new pod would ask for more than this one";
     }
     pod_release(pod);
-    return new_pod->refusal;
+    pod_release(victim);
+    return fault;
 }
 
 const char *find_replacement_fault(struct arena *arena, const cJSON *pod, const cJSON *controller,
@@ -91,5 +141,6 @@ const char *find_replacement_fault(struct arena *arena, const cJSON *pod, const 
     const char *fault = find_controller_fault(pod, controller);
     struct new_pod new_pod = {arena, .json = replacement_of(arena, pod, controller)};
 
-    return fault ? fault : find_admission_fault(&new_pod, limits);
+    return fault ? fault
+                 : find_admission_fault(&new_pod, &(struct new_pod){arena, .json = pod}, limits);
 }

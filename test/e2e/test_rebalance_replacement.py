@@ -5,6 +5,7 @@ import pytest
 from harness import node_of, priority_class, wait_until
 from harness.api import object_path
 from harness.controllers import deployment, pods_of, roll, run, stateful_set
+from harness.volumes import bound_claim
 from ordinary import gpu_node, gpu_pod
 from rebalancing import movable, moves, steps
 
@@ -37,7 +38,16 @@ def require_limits(cluster, namespace):
 
 
 def bound_memory(cluster, namespace):
-    spec = {"limits": [{"type": "Container", "max": {"memory": "1Mi"}}]}
+    set_range(cluster, namespace, max={"memory": "1Mi"})
+
+
+def raise_the_default_limit(cluster, namespace):
+    set_quota(cluster, namespace, "limits.memory", "6Gi", "2Gi")
+    set_range(cluster, namespace, default={"memory": "5Gi"})
+
+
+def set_range(cluster, namespace, **item):
+    spec = {"limits": [{"type": "Container", **item}]}
     metadata = {"name": "team", "namespace": namespace}
     cluster.create({"apiVersion": "v1", "kind": "LimitRange", "metadata": metadata, "spec": spec})
 
@@ -60,6 +70,7 @@ def reasons(report):
     [
         (lower_the_quota, f"ResourceQuota team limits {GPUS} to 1"),
         (require_limits, "ResourceQuota team needs limits.cpu"),
+        (raise_the_default_limit, "ResourceQuota team limits limits.memory to 6Gi"),
         (bound_memory, "LimitRange team forbids it"),
         (delete_the_class, "its PriorityClass low does not exist"),
         (enforce_baseline, "violates PodSecurity"),
@@ -94,6 +105,17 @@ def test_a_full_quota_has_room_for_a_replacement(cluster, rebalance):
     assert steps(report)[:2] == ["held", "evicted"]
 
 
+def test_a_replica_stays_if_a_new_one_would_be_larger(cluster, rebalance):
+    assert sorted(run(cluster, deployment(gpu_pod("chat", namespace="larger"), 2))) == ["a", "b"]
+    cluster.refuse(gpu_pod("large", 4))
+    set_range(cluster, "larger", defaultRequest={"ephemeral-storage": "1Pi"})
+
+    status, report = rebalance("--apply")
+
+    assert (status, steps(report)) == (3, ["stopped"])
+    assert "would ask for more" in reasons(report)[0]
+
+
 def test_a_pod_pinned_by_its_template_stays_and_another_moves(cluster, put_on, rebalance):
     run(cluster, deployment(movable(gpu_pod("pinned", node="a")), 1))
     put_on(deployment(movable(gpu_pod("free")), 1), "b")
@@ -121,6 +143,36 @@ def test_a_stateful_set_s_pod_stays_if_its_template_has_changed(cluster, put_on,
     status, _ = rebalance("--apply")
 
     assert (status, list(moves(cluster))) == ((3, []) if grows else (0, ["db-0"]))
+
+
+def test_a_stateful_set_s_pod_stays_behind_one_that_is_not_ready(cluster, put_on, rebalance):
+    database = put_on(stateful_set(movable(gpu_pod("db")), 2), "a", "b")
+    first = {"apiVersion": "v1", "kind": "Pod", **pods_of(cluster, database)[0]}
+    unready = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+    cluster.api.patch(f"{object_path(first)}/status", unready)
+    wait_until(lambda: cluster.get(database)["status"].get("readyReplicas") == 1, "the controller")
+    cluster.refuse(gpu_pod("large", 4))
+
+    status, report = rebalance("--apply")
+
+    assert (status, moves(cluster)) == (3, {})
+    assert "makes pods in order" in reasons(report)[0]
+
+
+def test_a_stateful_set_with_a_claim_template_passes_the_dry_run(cluster, put_on, rebalance):
+    database = stateful_set(movable(gpu_pod("kept")), 1)
+    claim, volume = bound_claim("data-kept-0", "ReadWriteOnce")
+    template = {"metadata": {"name": "data"}, "spec": claim["spec"]}
+    database["spec"]["volumeClaimTemplates"] = [template]
+    mounts = [{"name": "data", "mountPath": "/data"}]
+    database["spec"]["template"]["spec"]["containers"][0]["volumeMounts"] = mounts
+    cluster.create(claim, volume, gpu_pod("anchor", node="b"))
+    put_on(database, "a")
+    cluster.refuse(gpu_pod("large", 4))
+
+    status, _ = rebalance("--apply")
+
+    assert (status, list(moves(cluster))) == (0, ["kept-0"])
 
 
 def test_in_a_rollout_the_new_pod_stands_in_for_the_old(cluster, rebalance):
