@@ -35,6 +35,7 @@ static const struct phrase protections[PROTECTION_COUNT] = {
                                    "its Job would fail, by a rule of its podFailurePolicy"},
     [PROTECTION_DEADLINE] = {"job_deadline", "its Job would fail, as it cannot start again and end "
                                              "within activeDeadlineSeconds"},
+    [PROTECTION_JOB_ENDING] = {"job_ending", "its Job makes no more pods, as one has succeeded"},
     [PROTECTION_PRIORITY] = {"higher_priority", "it has a higher priority than the waiting pod"},
 };
 
@@ -130,6 +131,8 @@ void put_outlook(struct buffer *text, const struct placement *pod)
 
     if (outlook->is_too_recent) {
         buffer_puts(text, "it has not waited for --min-wait yet");
+    } else if (outlook->lacks_peers) {
+        buffer_puts(text, "its Job has not made all its pods, which start together");
     } else if (outlook->is_passed_over) {
         buffer_puts(text, "its scheduler, volumes, resource claims or rules may keep it out of any "
                           "room that is freed");

@@ -122,9 +122,11 @@ void job_decode(const cJSON *json, struct job_object *job)
         .deadline = read_deadline(spec, status),
         .pods = as_count(min64(json_integer(spec, "parallelism", 1),
                                json_integer(spec, "completions", INT32_MAX))),
+        .succeeded = as_count(json_integer(status, "succeeded", 0)),
         .retries = as_count(as_count(limit) - count_failures(spec, status)),
         .index_retries = as_count(json_integer(spec, "backoffLimitPerIndex", INT32_MAX)),
         .on_eviction = action_on_eviction(spec),
+        .is_ending = !json_get(spec, "completions") && json_integer(status, "succeeded", 0) > 0,
         .runs_in_turns =
             json_integer(spec, "completions", 0) > json_integer(spec, "parallelism", 1),
     };

@@ -1,5 +1,6 @@
 /* Empties lightly used GPU nodes into others that are in use, for an autoscaler to remove. */
 #include "planner.h"
+#include "policy/model/affinity.h"
 
 enum {
     /* Above this are the priorities that Kubernetes keeps for its own pods. */
@@ -12,7 +13,8 @@ static bool is_lightly_used(const struct node_info *node)
     return node->gpu_pod_count > 0 && node_free_cards(node) * 2 >= node->cards;
 }
 
-/* One pod that stays would keep the node, so it is all of them or none. */
+/* One pod that stays would keep the node, so it is all of them or none. A saving is no reason to
+ * override what a pod prefers of its neighbours. */
 static bool list_victims(struct planner *planner, struct planned_node *node,
                          struct planned_pods *pods)
 {
@@ -27,7 +29,8 @@ static bool list_victims(struct planner *planner, struct planned_node *node,
         if (info->request->is_daemon) {
             continue;
         }
-        if (!planner_helps(planner, pod) || why_it_stays(planner, pod, &eviction) != STAY_NONE) {
+        if (!planner_helps(planner, pod) || prefers_by_other_pods(pod->pod->traits->affinity) ||
+            why_it_stays(planner, pod, &eviction) != STAY_NONE) {
             return false;
         }
         pods->items[pods->count++] = pod;

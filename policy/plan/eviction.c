@@ -60,6 +60,9 @@ static enum protection job_protection(const struct eviction_context *context, co
 {
     const struct job_object *job = context->job;
 
+    if (job->is_ending) {
+        return PROTECTION_JOB_ENDING;
+    }
     if (job->on_eviction == FAILURE_FAILS_JOB) {
         return PROTECTION_FAILURE_POLICY;
     }

@@ -128,6 +128,9 @@ void count_eviction(struct planner *planner, const struct pod *pod);
  * from malloc. */
 struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod);
 size_t gang_size(const struct planner *planner, const struct planned_pod *pod); /* at most */
+
+/* Its Job has yet to make some of them, so no room would start it. */
+bool gang_lacks_pods(const struct planner *planner, const struct planned_pod *pod);
 bool gang_is_placed(struct planner *planner, struct planned_pod *pod);
 
 /* drain_costs.c: nodes for the changes that evict all GPU pods. */

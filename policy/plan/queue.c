@@ -123,12 +123,14 @@ static struct outlook try_gang(struct planner *planner, struct planned_pod *pod,
     const struct gpu_request *gpu = &pod->request->gpus[0];
     struct outlook outlook = {
         .lacks_gpus = !keeps && free_units_of(planner, gpu->resource).in_all < gpu->units,
+        .lacks_peers = gang_lacks_pods(planner, pod),
         .is_passed_over = is_passed_over(planner, pod),
         .peers = gang.count,
     };
 
     planner->draft.pod = pod;
-    outlook.peers_placed = place_gang_with_retries(planner, gang, most_evictions);
+    outlook.peers_placed =
+        outlook.lacks_peers ? 0 : place_gang_with_retries(planner, gang, most_evictions);
     outlook.moves_needed =
         outlook.peers_placed == gang.count ? (size_t)planner->draft.evictions : 0;
     if (keeps && outlook.moves_needed > 0) {
@@ -149,7 +151,7 @@ static struct outlook try_gang(struct planner *planner, struct planned_pod *pod,
 static bool is_plain_and_alone(const struct planner *planner, const struct planned_pod *pod)
 {
     return needs_only_its_shape(planner, pod) && !is_passed_over(planner, pod) &&
-           gang_size(planner, pod) == 1;
+           gang_size(planner, pod) == 1 && !gang_lacks_pods(planner, pod);
 }
 
 static bool are_twins(const struct planner *planner, const struct planned_pod *a,

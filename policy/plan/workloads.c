@@ -13,6 +13,7 @@ struct workload_count {
     int64_t ready;
     int64_t evicted;
     size_t waiting;
+    int64_t pods;
 };
 
 static int compare_ids(const void *left, const void *right)
@@ -37,13 +38,14 @@ void count_workloads(struct planner *planner)
         const struct planned_pod *pod = &planner->pods[i];
 
         all[i] = (struct workload_count){pod->request->workload, is_ready(pod->pod),
-                                         .waiting = !pod->home};
+                                         .waiting = !pod->home, .pods = 1};
     }
     qsort(all, pods, sizeof *all, compare_ids);
     for (size_t i = 0; i < pods; i++) {
         if (planner->workload_count > 0 && all[planner->workload_count - 1].id == all[i].id) {
             all[planner->workload_count - 1].ready += all[i].ready;
             all[planner->workload_count - 1].waiting += all[i].waiting;
+            all[planner->workload_count - 1].pods++;
         } else {
             all[planner->workload_count++] = all[i];
         }
@@ -90,6 +92,14 @@ size_t gang_size(const struct planner *planner, const struct planned_pod *pod)
                : 1;
 }
 
+bool gang_lacks_pods(const struct planner *planner, const struct planned_pod *pod)
+{
+    const struct job_object *job = snapshot_job_of(&planner->overlay.snapshot, pod->pod);
+
+    return job && !job->is_ending && pod_starts_with_peers(pod->pod, job) &&
+           workload_with(planner, pod->pod)->pods + job->succeeded < job->pods;
+}
+
 struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod)
 {
     const struct snapshot *snapshot = &planner->overlay.snapshot;
@@ -111,7 +121,7 @@ struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod)
 bool gang_is_placed(struct planner *planner, struct planned_pod *pod)
 {
     struct planned_pods gang = gang_of(planner, pod);
-    bool is_placed = true;
+    bool is_placed = !gang_lacks_pods(planner, pod);
 
     for (size_t i = 0; i < gang.count; i++) {
         is_placed = is_placed && gang.items[i]->home;

@@ -296,3 +296,33 @@ def test_dra_claims_that_cannot_be_made_stop_a_move():
     assert moves_of([*cluster, one, *with_claim]) == [["on-a"]]
     assert moves_of([*cluster, one, large]) == []
     assert moves_of([*cluster, *with_claim]) == []
+    assert moves_of([*cluster, dra.template("one", dra.request(2)), *with_claim]) == []
+
+
+def job_object(name, succeeded=0, **spec):
+    metadata = {"name": name, "namespace": "default"}
+    return {"kind": "Job", "metadata": metadata, "spec": spec, "status": {"succeeded": succeeded}}
+
+
+@pytest.mark.parametrize("pods, succeeded, moves", [(1, 0, 1), (4, 0, 0), (4, 3, 1)])
+def test_nobody_moves_for_a_job_that_lacks_some_of_its_pods(pods, succeeded, moves):
+    train = job_object("train", succeeded, parallelism=pods, completions=pods)
+    objects = [*one_pod_on_each("ab"), *gang(4), train]
+
+    assert len(moves_of(objects)) == moves
+    assert ("has not made all its pods" in text_of(objects)) == (moves == 0)
+
+
+@pytest.mark.parametrize("succeeded, moves", [(0, [["on-a"]]), (1, [])])
+def test_a_work_queue_s_pod_stays_once_another_has_succeeded(succeeded, moves):
+    workers = one_pod_on_each("ab", owner="Job", workload="queue")
+    queue = job_object("queue", succeeded, parallelism=3)
+
+    assert moves_of([*workers, queue, waiting("large", 4)]) == moves
+
+
+def test_consolidation_keeps_a_soft_spread():
+    soft = {"topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    spec = {"topologySpreadConstraints": [{"maxSkew": 1, "labelSelector": {}, **soft}]}
+
+    assert moves_of(one_pod_on_each("ab", spec=spec), "--consolidate") == []

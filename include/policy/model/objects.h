@@ -275,12 +275,14 @@ enum failure_action {
 
 struct job_object {
     struct object_meta meta;
-    uint64_t workload;     /* the id that its pods have */
-    int64_t deadline;      /* seconds since the epoch; 0 if it has none */
-    int32_t pods;          /* that it runs at once */
+    uint64_t workload; /* the id that its pods have */
+    int64_t deadline;  /* seconds since the epoch; 0 if it has none */
+    int32_t pods;      /* that it runs at once */
+    int32_t succeeded;
     int32_t retries;       /* how many more of its pods may fail */
     int32_t index_retries; /* backoffLimitPerIndex; INT32_MAX if it has none */
     enum failure_action on_eviction;
+    bool is_ending;     /* it has no completions, and makes no more pods once one has succeeded */
     bool runs_in_turns; /* it needs more completions than it runs at once */
 };
 

@@ -40,6 +40,7 @@ enum stay_reason {
 struct outlook {
     bool is_too_recent;  /* it has not waited long enough for rebalance */
     bool lacks_gpus;     /* too few are free on all nodes together */
+    bool lacks_peers;    /* some do not exist, as when a quota forbids them */
     bool is_passed_over; /* rebalance cannot be sure that it would start in the freed room */
     size_t moves_needed; /* more than were allowed; 0 if no number is known to do */
     size_t peers;        /* the waiting pods that start together with it, itself included */
