@@ -105,6 +105,22 @@ def test_a_full_quota_has_room_for_a_replacement(cluster, rebalance):
     assert steps(report)[:2] == ["held", "evicted"]
 
 
+def test_a_replica_stays_while_its_replica_set_fails_to_make_pods(cluster, rebalance):
+    """For an account that may not try a dry run, this is the only sign of a policy."""
+    replica = gpu_pod("chat", namespace="failing", spec={"hostIPC": True})
+    assert sorted(run(cluster, service := deployment(replica, 2))) == ["a", "b"]
+    cluster.refuse(gpu_pod("large", 4))
+    enforce_baseline(cluster, "failing")
+    wait_until(lambda: cluster.try_creating(replica), "admission to see the label")
+    cluster.api.patch(object_path(service), {"spec": {"replicas": 3}})
+    wait_until(lambda: "ReplicaFailure" in str(cluster.get(service)["status"]), "the failure")
+
+    status, report = rebalance("--apply")
+
+    assert (status, steps(report)) == (3, ["stopped"])
+    assert "failing to make pods" in reasons(report)[0]
+
+
 def test_a_replica_stays_if_a_new_one_would_be_larger(cluster, rebalance):
     assert sorted(run(cluster, deployment(gpu_pod("chat", namespace="larger"), 2))) == ["a", "b"]
     cluster.refuse(gpu_pod("large", 4))
