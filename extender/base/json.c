@@ -259,3 +259,15 @@ bool json_string_is(const cJSON *object, const char *key, const char *expected)
 
     return text && strcmp(text, expected) == 0;
 }
+
+const cJSON *json_find_by(const cJSON *array, const char *key, const char *text)
+{
+    const cJSON *item = NULL;
+
+    cJSON_ArrayForEach(item, array) {
+        if (text && json_string_is(item, key, text)) {
+            return item;
+        }
+    }
+    return NULL;
+}

@@ -133,19 +133,16 @@ static const char *pod_path_of(const struct request *request, struct arena *aren
 static const cJSON *fetch_controller(struct kube_client *client, struct arena *arena,
                                      const struct workload_name *name)
 {
-    bool is_job = same_text(name->kind, "Job");
-    bool is_deployment = same_text(name->kind, "Deployment");
+    const char *kinds[] = {"Deployment", "Job", "StatefulSet"};
     struct buffer path = {0};
     struct buffer reply = {0};
     struct error ignored;
 
-    if (!client || !(is_job || is_deployment || same_text(name->kind, "StatefulSet"))) {
+    if (!client ||
+        !names_contain(&(struct names){kinds, sizeof kinds / sizeof *kinds}, name->kind)) {
         return NULL;
     }
-    buffer_printf(&path, "/apis/%s/v1/namespaces/", is_job ? "batch" : "apps");
-    kube_url_escape(&path, name->namespace_name);
-    buffer_puts(&path, is_job ? "/jobs/" : is_deployment ? "/deployments/" : "/statefulsets/");
-    kube_url_escape(&path, name->name);
+    kube_put_controller_path(&path, name->kind, name->namespace_name, name->name);
     int status = kube_send(client, &(struct kube_request){.path = path.data}, &reply, &ignored);
     const cJSON *object =
         status == HTTP_OK ? json_parse(arena, buffer_span(&reply), &ignored) : NULL;

@@ -73,6 +73,9 @@ const struct constraints *volume_affinity_decode(const cJSON *spec);
 /* Sets a pod's resource claims, with interned names, in an array from calloc. */
 void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod *pod);
 
+/* Its ownerReference; NULL if there is none. */
+const cJSON *find_controller(const cJSON *metadata);
+
 /* NULL for NULL and for "". */
 const char *copy_text(struct arena *arena, const char *text);
 

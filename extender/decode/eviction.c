@@ -88,15 +88,9 @@ static bool has_local_data(const cJSON *spec, const cJSON *annotations)
 
 static bool is_ready(const cJSON *status)
 {
-    const cJSON *conditions = json_array(status, "conditions");
-    const cJSON *condition = NULL;
+    const cJSON *ready = json_find_by(json_array(status, "conditions"), "type", "Ready");
 
-    cJSON_ArrayForEach(condition, conditions) {
-        if (json_string_is(condition, "type", "Ready")) {
-            return says(json_get(condition, "status"), "true");
-        }
-    }
-    return false;
+    return says(json_get(ready, "status"), "true");
 }
 
 struct eviction_facts eviction_facts_decode(const cJSON *pod)

@@ -34,7 +34,7 @@ bool pod_key(const cJSON *json, char key[POD_KEY_BYTES])
     return name != NULL;
 }
 
-static const cJSON *find_controller(const cJSON *metadata)
+const cJSON *find_controller(const cJSON *metadata)
 {
     const cJSON *owners = json_array(metadata, "ownerReferences");
     const cJSON *owner = NULL;

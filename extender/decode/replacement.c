@@ -5,36 +5,16 @@
 
 const cJSON *template_owner_of(const cJSON *pod)
 {
-    const cJSON *owners = json_array(json_object(pod, "metadata"), "ownerReferences");
-    const cJSON *owner = NULL;
+    const cJSON *owner = find_controller(json_object(pod, "metadata"));
+    bool is_known = json_string_is(owner, "apiVersion", "apps/v1") ||
+                    json_string_is(owner, "apiVersion", "batch/v1");
 
-    cJSON_ArrayForEach(owner, owners) {
-        bool is_known = json_string_is(owner, "apiVersion", "apps/v1") ||
-                        json_string_is(owner, "apiVersion", "batch/v1");
-
-        if (json_is_true(owner, "controller") && is_known && json_string(owner, "kind") &&
-            json_string(owner, "name")) {
-            return owner;
-        }
-    }
-    return NULL;
+    return is_known && json_string(owner, "kind") && json_string(owner, "name") ? owner : NULL;
 }
 
 static const cJSON *template_of(const cJSON *controller)
 {
     return json_object(json_object(controller, "spec"), "template");
-}
-
-static const cJSON *find_named(const cJSON *array, const char *name)
-{
-    const cJSON *item = NULL;
-
-    cJSON_ArrayForEach(item, array) {
-        if (name && json_string_is(item, "name", name)) {
-            break;
-        }
-    }
-    return item;
 }
 
 /* A StatefulSet's template lacks the volumes that it claims. */
@@ -47,9 +27,11 @@ static const cJSON *with_claimed_volumes(struct arena *arena, const cJSON *spec,
 
     cJSON_ArrayForEach(claim, claims) {
         const char *name = json_string(json_object(claim, "metadata"), "name");
-        const cJSON *own = find_named(json_array(json_object(pod, "spec"), "volumes"), name);
+        const cJSON *own =
+            json_find_by(json_array(json_object(pod, "spec"), "volumes"), "name", name);
 
-        volumes = find_named(volumes, name) ? volumes : json_appended(arena, volumes, own);
+        volumes =
+            json_find_by(volumes, "name", name) ? volumes : json_appended(arena, volumes, own);
     }
     return json_with(arena, spec, "volumes", volumes);
 }
@@ -75,8 +57,7 @@ static const char *find_controller_fault(const cJSON *pod, const cJSON *controll
 {
     const cJSON *labels = json_object(json_object(pod, "metadata"), "labels");
     const cJSON *status = json_object(controller, "status");
-    const cJSON *conditions = json_array(status, "conditions");
-    const cJSON *condition = NULL;
+    const cJSON *failure = json_find_by(json_array(status, "conditions"), "type", "ReplicaFailure");
     const cJSON *spec = json_object(controller, "spec");
     const char *node = json_string(json_object(template_of(controller), "spec"), "nodeName");
     const char *revision = json_string(status, "updateRevision");
@@ -91,13 +72,7 @@ static const char *find_controller_fault(const cJSON *pod, const cJSON *controll
         json_integer(status, "readyReplicas", 0) < json_integer(spec, "replicas", 1)) {
         return "its StatefulSet makes pods in order, and has one that is not ready";
     }
-    cJSON_ArrayForEach(condition, conditions) {
-        if (json_string_is(condition, "type", "ReplicaFailure") &&
-            json_is_true(condition, "status")) {
-            return "its ReplicaSet is failing to make pods";
-        }
-    }
-    return NULL;
+    return json_is_true(failure, "status") ? "its ReplicaSet is failing to make pods" : NULL;
 }
 
 /* The plan has found room for the victim's like. A resource that the victim lacks may be one that

@@ -74,15 +74,11 @@ static void add_amount(struct tally *tally, enum role role, int64_t amount)
 /* Before 1.33, a field said this. */
 static bool is_resize_infeasible(const cJSON *pod_status)
 {
-    const cJSON *conditions = json_array(pod_status, "conditions");
-    const cJSON *condition = NULL;
+    const cJSON *pending =
+        json_find_by(json_array(pod_status, "conditions"), "type", "PodResizePending");
 
-    cJSON_ArrayForEach(condition, conditions) {
-        if (json_string_is(condition, "type", "PodResizePending")) {
-            return json_string_is(condition, "reason", "Infeasible");
-        }
-    }
-    return json_string_is(pod_status, "resize", "Infeasible");
+    return pending ? json_string_is(pending, "reason", "Infeasible")
+                   : json_string_is(pod_status, "resize", "Infeasible");
 }
 
 static const cJSON *find_status(const cJSON *statuses, const cJSON *container)

@@ -107,14 +107,8 @@ struct object_meta *claim_template_decode(const cJSON *json)
 static const char *generated_name(const cJSON *status, const char *name)
 {
     const cJSON *statuses = json_array(status, "resourceClaimStatuses");
-    const cJSON *item = NULL;
 
-    cJSON_ArrayForEach(item, statuses) {
-        if (name && json_string_is(item, "name", name)) {
-            return json_string(item, "resourceClaimName");
-        }
-    }
-    return NULL;
+    return json_string(json_find_by(statuses, "name", name), "resourceClaimName");
 }
 
 void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod *pod)

@@ -103,3 +103,16 @@ void kube_url_escape(struct buffer *url, const char *text)
         }
     }
 }
+
+void kube_put_controller_path(struct buffer *path, const char *kind, const char *namespace_name,
+                              const char *name)
+{
+    buffer_printf(path, "/apis/%s/v1/namespaces/", strcmp(kind, "Job") == 0 ? "batch" : "apps");
+    kube_url_escape(path, namespace_name);
+    buffer_putc(path, '/');
+    for (; *kind; kind++) {
+        kube_url_escape(path, (char[]){(char)tolower((unsigned char)*kind), '\0'});
+    }
+    buffer_puts(path, "s/");
+    kube_url_escape(path, name);
+}

@@ -50,6 +50,10 @@ int64_t json_time(const cJSON *object, const char *key);
 bool json_is_true(const cJSON *object, const char *key);
 bool json_string_is(const cJSON *object, const char *key, const char *expected);
 
+/* The first object in the array that has that text under the key. Takes NULL for it and the text.
+ */
+const cJSON *json_find_by(const cJSON *array, const char *key, const char *text);
+
 /* The members of an object or array. Takes NULL. */
 static inline size_t json_size(const cJSON *container)
 {

@@ -36,4 +36,8 @@ int kube_send(struct kube_client *client, const struct kube_request *request, st
 /* Appends `text`, percent-encoded for a path segment or a query value. */
 void kube_url_escape(struct buffer *url, const char *text);
 
+/* Appends the path of a Job, or of a kind in the group apps. */
+void kube_put_controller_path(struct buffer *path, const char *kind, const char *namespace_name,
+                              const char *name);
+
 #endif
