@@ -2,6 +2,7 @@
 
 #include "decoder.h"
 #include "json_edit.h"
+#include "policy/model/quantity.h"
 
 const cJSON *template_owner_of(const cJSON *pod)
 {
@@ -118,4 +119,27 @@ const char *find_replacement_fault(struct arena *arena, const cJSON *pod, const 
 
     return fault ? fault
                  : find_admission_fault(&new_pod, &(struct new_pod){arena, .json = pod}, limits);
+}
+
+/* A manager's time is that of its latest change to any field, so never earlier than the label's. */
+bool may_predate_pod_security(const cJSON *pod, const cJSON *namespace_object)
+{
+    const cJSON *metadata = json_object(namespace_object, "metadata");
+    const cJSON *managers = json_array(metadata, "managedFields");
+    const cJSON *manager = NULL;
+    int64_t changed = 0;
+
+    if (!level_restricts_pods(json_string(json_object(metadata, "labels"), POD_SECURITY_LABEL))) {
+        return false;
+    }
+    cJSON_ArrayForEach(manager, managers) {
+        const cJSON *labels =
+            json_object(json_object(json_object(manager, "fieldsV1"), "f:metadata"), "f:labels");
+
+        if (json_get(labels, "f:" POD_SECURITY_LABEL) ||
+            json_get(labels, "f:" POD_SECURITY_LABEL "-version")) {
+            changed = max64(changed, json_time(manager, "time"));
+        }
+    }
+    return changed == 0 || changed >= json_time(json_object(pod, "metadata"), "creationTimestamp");
 }

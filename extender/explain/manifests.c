@@ -164,10 +164,8 @@ static size_t add_replicas(struct progress *progress, const struct new_pod *new_
 static bool enforces_pod_security(const struct snapshot *snapshot, const struct pod *pod)
 {
     const struct namespace_object *home = snapshot_namespace(snapshot, pod->namespace_name);
-    const char *level =
-        home ? labels_get(&home->labels, "pod-security.kubernetes.io/enforce") : NULL;
 
-    return level && !same_text(level, "privileged");
+    return home && level_restricts_pods(labels_get(&home->labels, POD_SECURITY_LABEL));
 }
 
 static void note_unread_parts(struct progress *progress, const struct manifest *manifest)

@@ -35,12 +35,31 @@ static const cJSON *get_owner(struct replacement_check *check, const struct pod 
     return get(check, &path);
 }
 
-/* Only the API server knows its webhooks and policies. It counts the victim against the quota, and
- * an account that may not create pods may not ask, so those two refusals say nothing. */
-static const char *try_creating(struct replacement_check *check, const struct pod *pod,
-                                const cJSON *replacement)
+/* For an account that may not try a dry run. */
+static const char *judge_by_age(struct replacement_check *check, const struct pod *pod,
+                                const cJSON *running)
 {
-    char *body = allocated(cJSON_PrintUnformatted(replacement));
+    struct buffer path = {0};
+
+    buffer_puts(&path, "/api/v1/namespaces/");
+    kube_url_escape(&path, pod->namespace_name);
+    const cJSON *home = get(check, &path);
+
+    if (!home) {
+        return arena_strdup(&check->limits.arena, check->rebalancer->error.text);
+    }
+    return may_predate_pod_security(running, home)
+               ? "it is older than its namespace's Pod Security level"
+               : NULL;
+}
+
+/* Only the API server knows its webhooks and policies. It counts the victim against the quota, so
+ * that refusal says nothing. */
+static const char *try_creating(struct replacement_check *check, const struct pod *pod,
+                                const cJSON *running, const cJSON *controller)
+{
+    struct arena *arena = &check->limits.arena;
+    char *body = allocated(cJSON_PrintUnformatted(replacement_of(arena, running, controller)));
     struct buffer path = {0};
     const char *answer = check->rebalancer->error.text;
 
@@ -51,10 +70,11 @@ static const char *try_creating(struct replacement_check *check, const struct po
                               (struct kube_request){"POST", path.data, .body = body}, NULL, NULL);
     buffer_free(&path);
     cJSON_free(body);
-    return status / 100 == 2 || strstr(answer, "exceeded quota") ||
-                   strstr(answer, "cannot create resource")
-               ? NULL
-               : arena_strdup(&check->limits.arena, answer);
+    if (status / 100 == 2 || strstr(answer, "exceeded quota")) {
+        return NULL;
+    }
+    return strstr(answer, "cannot create resource") ? judge_by_age(check, pod, running)
+                                                    : arena_strdup(arena, answer);
 }
 
 static bool would_be_replaced(struct replacement_check *check, const struct pod *pod)
@@ -72,7 +92,7 @@ static bool would_be_replaced(struct replacement_check *check, const struct pod 
     }
     const char *fault = find_replacement_fault(arena, running, controller, &check->limits);
 
-    fault = fault ? fault : try_creating(check, pod, replacement_of(arena, running, controller));
+    fault = fault ? fault : try_creating(check, pod, running, controller);
     if (fault) {
         spare_workload(check->rebalancer, pod);
     }

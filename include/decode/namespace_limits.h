@@ -7,6 +7,14 @@
 #include "decode/dump.h"
 #include "policy/model/snapshot.h"
 
+#define POD_SECURITY_LABEL "pod-security.kubernetes.io/enforce"
+
+/* Takes that label's value, or NULL. */
+static inline bool level_restricts_pods(const char *level)
+{
+    return level && !same_text(level, "privileged");
+}
+
 enum limit_kind {
     LIMIT_RANGE,
     LIMIT_QUOTA,

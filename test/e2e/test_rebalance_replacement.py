@@ -1,8 +1,10 @@
 """`rebalance` evicts no pod that would not come back."""
 
+import time
+
 import pytest
 
-from harness import node_of, priority_class, wait_until
+from harness import node_of, priority_class, rbac, wait_until
 from harness.api import object_path
 from harness.controllers import deployment, pods_of, roll, run, stateful_set
 from harness.volumes import bound_claim
@@ -94,6 +96,44 @@ def test_a_replica_stays_if_admission_would_now_refuse_it(cluster, rebalance, ch
     assert words in reasons(report)[0]
 
 
+@pytest.fixture
+def without_pod_creation(cluster, control_plane):
+    """The flags for an account that, like the chart's, may not try a dry run."""
+    name = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "no-pods"}}
+    made = ["events", "leases", "pods/eviction"]
+    rules = [
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "patch", "update"]},
+        {"apiGroups": ["*"], "resources": made, "verbs": ["create"]},
+    ]
+    role = {**name, "kind": "ClusterRole", "rules": rules}
+    account = {"kind": "ServiceAccount", "name": rbac.READER, "namespace": rbac.NAMESPACE}
+    reference = {"kind": "ClusterRole", "name": "no-pods"}
+    binding = {**name, "kind": "ClusterRoleBinding", "roleRef": reference, "subjects": [account]}
+    cluster.create(role, binding)
+    yield "--kubeconfig", control_plane.reader_kubeconfig
+    cluster.delete(binding, role)
+
+
+@pytest.mark.parametrize("is_newer", [False, True])
+def test_without_a_dry_run_only_pods_that_met_pod_security_move(
+    cluster, rebalance, without_pod_creation, is_newer
+):
+    namespace = "newer" if is_newer else "older"
+    if is_newer:
+        cluster.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+        enforce_baseline(cluster, namespace)
+        time.sleep(1)  # Kubernetes' times are in whole seconds.
+    replica = gpu_pod("chat", namespace=namespace, spec={"hostIPC": not is_newer})
+    assert sorted(run(cluster, deployment(replica, 2))) == ["a", "b"]
+    cluster.refuse(gpu_pod("large", 4))
+    enforce_baseline(cluster, namespace)
+
+    status, report = rebalance("--apply", *without_pod_creation)
+
+    assert (status, steps(report).count("evicted")) == ((0, 1) if is_newer else (3, 0))
+    assert is_newer or "older than its namespace's Pod Security" in reasons(report)[0]
+
+
 def test_a_full_quota_has_room_for_a_replacement(cluster, rebalance):
     assert sorted(run(cluster, deployment(gpu_pod("chat", namespace="full"), 2))) == ["a", "b"]
     cluster.refuse(gpu_pod("large", 4))
@@ -106,7 +146,7 @@ def test_a_full_quota_has_room_for_a_replacement(cluster, rebalance):
 
 
 def test_a_replica_stays_while_its_replica_set_fails_to_make_pods(cluster, rebalance):
-    """For an account that may not try a dry run, this is the only sign of a policy."""
+    """For an account that may not try a dry run, this is the only sign of a webhook."""
     replica = gpu_pod("chat", namespace="failing", spec={"hostIPC": True})
     assert sorted(run(cluster, service := deployment(replica, 2))) == ["a", "b"]
     cluster.refuse(gpu_pod("large", 4))
