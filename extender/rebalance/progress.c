@@ -59,7 +59,8 @@ struct replacement find_replacement(const struct snapshot *snapshot, const struc
     FOR_EACH_POD(info, pods) {
         const struct pod_info *earlier = find_pod(old, info->pod->uid);
         const struct pod *ready = info->pod->eviction.is_ready ? info->pod : NULL;
-        bool is_like = info->pod->traits->workload.revision == victim->traits->workload.revision;
+        bool is_like = victim->traits->workload.kind != WORKLOAD_REPLICA_SET ||
+                       info->pod->traits->workload.revision == victim->traits->workload.revision;
 
         if (!earlier && !info->pod->terminating) {
             found.new_pods++;
