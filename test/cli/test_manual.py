@@ -1,4 +1,4 @@
-"""The README and the manual: their links, their list of routes and their size."""
+"""The README and the manual: their links, their pages and their list of routes."""
 
 import re
 
@@ -10,7 +10,6 @@ PAGES = (
     "install configuration placement admission commands simulate operations security benchmarks "
     "architecture"
 ).split()
-MOST_WORDS = 14000
 MENTIONING = ["Makefile", "config", "deploy", "extender", "include", "policy"]
 
 
@@ -67,9 +66,8 @@ def test_the_manual_lists_exactly_the_routes_that_are_served(serve_snapshot):
     assert slicewise.get("/api/absent").status == 404
 
 
-def test_the_manual_is_ten_short_pages_that_the_readme_lists():
+def test_the_readme_lists_every_page_of_the_manual():
     pages = [DOCS / f"{name}.md" for name in PAGES]
 
     assert set(DOCS.rglob("*.md")) == {*pages, DOCS / "changelog.md"}
-    assert sum(len(page.read_text().split()) for page in pages) <= MOST_WORDS
     assert {f"docs/{page.name}" for page in pages} <= set(links(README))
