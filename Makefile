@@ -7,7 +7,7 @@
 # make bench [TRACE=folder] [OPTIONS=--help]   speed and memory, beside an empty Go extender
 # make bench-placement [TRACE=folder] [ITP=folder] [OPTIONS=--help]   GPUs wasted, and waits
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 BUILD   ?= build
 PYTHON  ?= /usr/bin/python3
 CFLAGS  ?= -O2 -g

@@ -31,7 +31,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: slicewise
-          image: slicewise:0.2.0
+          image: slicewise:0.3.0
           args:
             - serve
             - --config=/etc/slicewise/slicewise.yaml

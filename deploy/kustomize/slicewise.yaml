@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 description: Keeps workloads from preempting their scheduler.
 # The highest that a class outside the system's can have.
 value: 1000000000
@@ -24,7 +24,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -42,7 +42,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 # Source: slicewise/templates/configmaps.yaml
 apiVersion: v1
@@ -53,7 +53,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   slicewise.yaml: |
     apiVersion: slicewise/v1
@@ -67,7 +67,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   kube-scheduler.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
@@ -280,7 +280,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
@@ -311,7 +311,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   # Seeing the cluster.
   - apiGroups: [""]
@@ -369,7 +369,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -387,7 +387,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -406,7 +406,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -426,7 +426,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -445,7 +445,7 @@ metadata:
   labels:
     app.kubernetes.io/name: slicewise
     app.kubernetes.io/instance: "slicewise"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   # A replica that cannot start, as with a bad config, never replaces one that works.
@@ -460,7 +460,7 @@ spec:
       labels:
         app.kubernetes.io/name: slicewise
         app.kubernetes.io/instance: "slicewise"
-        app.kubernetes.io/version: "0.2.0"
+        app.kubernetes.io/version: "0.3.0"
       annotations:
         kubectl.kubernetes.io/default-container: slicewise
         checksum/kube-scheduler: f2f4c75cdd066519ef70ae8a02878aef7bc51902944e71ee03257961370f30a8
@@ -490,7 +490,7 @@ spec:
         # A sidecar: it knows the cluster before kube-scheduler starts, and stops after it.
         - name: slicewise
           restartPolicy: Always
-          image: "slicewise:0.2.0"
+          image: "slicewise:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
