@@ -20,11 +20,10 @@ files_named() {
 }
 
 clang_tidy() {
-    local flags
+    local flags files
     read -ra flags <<<"$TIDY_FLAGS"
-    # The counts that sed drops are of warnings suppressed in system headers.
-    files_named '*.c' | xargs -r -P2 -I{} clang-tidy --quiet --warnings-as-errors='*' {} \
-        -- "${flags[@]}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+    mapfile -t files < <(files_named '*.c')
+    "$python" test/lint/tidy.py "${files[@]}" -- "${flags[@]}"
 }
 
 lint_c() {
