@@ -1,5 +1,6 @@
 # make         build build/slicewise
 # make demo    run the same workloads with and without slicewise, on a local control plane
+# make check   after a small change: unit tests, layers, and lint of what has changed
 # make test    linters, unit tests under ASan and UBSan, command-line and end-to-end tests
 # make soak [MINUTES=20] [SEED=]   churn under random faults: cache exact, memory flat
 # make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
@@ -12,6 +13,8 @@ BUILD   ?= build
 PYTHON  ?= /usr/bin/python3
 CFLAGS  ?= -O2 -g
 JOBS    ?= $(shell nproc)
+# Processes of pytest. End-to-end tests mostly wait, and each process has its own control plane.
+WORKERS ?= 5
 
 LIBRARIES := libmicrohttpd gnutls libcjson libxxhash libcurl yaml-0.1
 WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
@@ -39,14 +42,17 @@ SOURCES      := $(filter-out extender/cli/main.c,$(wildcard policy/*/*.c extende
 OBJECTS      := $(SOURCES:%.c=$(BUILD)/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard test/unit/*.c))
 
-# The same rules, run again with other flags into another folder.
+# The same rules, run again with other flags into another folder. Compilers and linters give way to
+# the tests that run beside them, which have deadlines.
+NICE           := nice -n 19
+MAKE_NICELY     = $(NICE) $(MAKE) -j$(JOBS)
 SANITIZED      := build/sanitized
-MAKE_SANITIZED  = $(MAKE) -j$(JOBS) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERROR=-Werror
+MAKE_SANITIZED  = $(MAKE_NICELY) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE)' WERROR=-Werror
 
 MAKEFLAGS += --no-print-directory
 export PYTHONPATH := test
 
-.PHONY: all demo test lint layers format unit e2e bench bench-placement bench-scrape clean
+.PHONY: all demo check test lint layers format unit e2e bench bench-placement bench-scrape clean
 
 all: $(BUILD)/slicewise
 
@@ -81,17 +87,17 @@ demo:
 	@$(MAKE) -j$(JOBS) all
 	@$(PYTHON) -m demo
 
+check:
+	@test/setup/packages.sh build test
+	@MAKE='$(MAKE_COMMAND)' test/stages.sh sanitized unit,layers+lint
+
 test:
 	@test/setup/packages.sh build test
-	@$(MAKE) lint
-	@$(MAKE) unit
-	@$(MAKE) layers
-	@$(MAKE) fuzz-short
-	@$(MAKE) cli-and-e2e
-	@$(MAKE) races
+	@MAKE='$(MAKE_COMMAND)' test/stages.sh sanitized,optimized \
+	    cli-and-e2e+unit,layers,fuzz-short,races+lint
 
 lint:
-	TIDY_FLAGS='$(subst ',,$(LANGUAGE))' PYTHON=$(PYTHON) test/lint.sh
+	@TIDY_FLAGS='$(subst ',,$(LANGUAGE))' PYTHON=$(PYTHON) $(NICE) test/lint.sh
 
 # `make lint` checks the includes. Calls show only in the object files.
 layers:
@@ -106,28 +112,26 @@ unit:
 	$(SANITIZED)/unit-tests
 
 # TESTS narrows the run: make e2e TESTS='test/e2e -k preempt'
-PYTEST = SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest
+PYTEST = MAKEFLAGS= SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest \
+         --dist loadfile --numprocesses $(if $(TESTS),0,$(WORKERS)) --durations 15
 
-.PHONY: sanitized cli cli-and-e2e cli-to-log e2e-to-screen
+.PHONY: sanitized optimized cli cli-and-e2e
 sanitized:
 	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
+
+# Tests of memory and of limits need the program as users have it.
+optimized:
+	@$(MAKE_NICELY) all
 
 cli e2e: sanitized
 	$(PYTEST) $(or $(TESTS),test/$@)
 
-# Both at once, since test/e2e mostly waits. The output of test/cli follows at the end.
 cli-and-e2e: sanitized
-	@$(MAKE) -j2 --keep-going e2e-to-screen cli-to-log; status=$$?; cat build/cli.log; exit $$status
-
-e2e-to-screen:
-	MAKEFLAGS= $(PYTEST) test/e2e
-
-cli-to-log:
-	@MAKEFLAGS= $(PYTEST) test/cli >build/cli.log 2>&1
+	$(PYTEST) test/e2e test/cli
 
 .PHONY: races soak coverage
 races:
-	@$(MAKE) -j$(JOBS) BUILD=build/races CFLAGS='-O1 -g -fsanitize=thread' build/races/slicewise
+	@$(MAKE_NICELY) BUILD=build/races CFLAGS='-O1 -g -fsanitize=thread' build/races/slicewise
 	SLICEWISE=build/races/slicewise $(PYTHON) -m pytest test/e2e/test_races.py
 
 COVERED := build/coverage

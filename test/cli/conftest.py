@@ -1,8 +1,8 @@
-"""Keeps these tests free of a control plane, and out of the way of test/e2e."""
+"""Keeps these tests free of a control plane."""
 
 import pytest
 
-from harness import ControlPlane, process
+from harness import ControlPlane
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -12,12 +12,4 @@ def no_control_plane():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ControlPlane, "__init__", refuse)
-        yield
-
-
-@pytest.fixture(scope="module", autouse=True)
-def own_ports():
-    """test/e2e may be running too, and expects a stopped server's port to stay free."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(process, "PORTS", range(30000, 32768))
         yield

@@ -27,7 +27,8 @@ HEADERS = b"POST /filter HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: applicatio
 @pytest.fixture(scope="module", autouse=True)
 def plain_build():
     """AddressSanitizer cannot run under a cap on memory."""
-    subprocess.run(["make", "-s", "-C", ROOT, "BUILD=build", "build/slicewise"], check=True)
+    make = ["make", "-s", "-C", ROOT, "BUILD=build", "optimized"]
+    subprocess.run(["flock", ROOT, *make], check=True)
 
 
 @pytest.fixture

@@ -18,7 +18,8 @@ REVIEW = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
 @pytest.fixture(scope="module", autouse=True)
 def plain_build():
     """AddressSanitizer cannot run under a cap on memory."""
-    subprocess.run(["make", "-s", "-C", ROOT, "BUILD=build", "build/slicewise"], check=True)
+    make = ["make", "-s", "-C", ROOT, "BUILD=build", "optimized"]
+    subprocess.run(["flock", ROOT, *make], check=True)
 
 
 @pytest.fixture

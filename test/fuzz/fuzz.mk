@@ -18,7 +18,7 @@ fuzz-short: fuzzers
 	@test/fuzz/run.sh $(FUZZED) short $(TARGETS)
 
 fuzzers:
-	@$(MAKE) -j$(JOBS) BUILD=$(FUZZED) CC=$(FUZZ_CC) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	@$(MAKE_NICELY) BUILD=$(FUZZED) CC=$(FUZZ_CC) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 	    $(TARGETS:%=$(FUZZED)/fuzz_%)
 
 $(FUZZ_SOURCES:test/fuzz/%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/test/fuzz/%.o \

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import random
 import shutil
@@ -10,6 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Seconds to wait for anything. Only a failing run waits this long, so it suits a loaded machine.
 PATIENCE = 60.0
 
-PORTS = range(20000, 30000)
+PORTS = range(20000, 32768)
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Service")
@@ -40,13 +42,25 @@ def wait_until(probe: Callable[[], T | None], what: str, timeout: float = PATIEN
     return value
 
 
+@cache
+def _port_locks() -> int:
+    """Open the file in which each of this user's runs locks one byte for each port that it has."""
+    path = f"/tmp/slicewise-ports-{os.getuid()}"  # Not under TMPDIR, which differs between runs.
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+
+
 def free_port() -> int:
-    """Pick a port below the ephemeral range, where no client takes it while its server is down."""
+    """Pick a port that stays free while its server is down.
+
+    It is below the ephemeral range, so no client takes it. No other test process is given it until
+    this one ends.
+    """
     for port in random.SystemRandom().sample(PORTS, 100):
         if port in _ports_given:
             continue
         with socket.socket() as probe:
             try:
+                fcntl.lockf(_port_locks(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue

@@ -27,7 +27,7 @@ packages_of() {
         echo check clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-typeshed
         echo git dpkg-dev man-db zsh fish libfaketime
         echo clang libclang-rt-dev libgmp-dev libyajl-dev gcovr
-        echo git dpkg-dev man-db zsh fish
+        echo python3-pytest-xdist
         echo eslint node-typescript chromium chromium-driver python3-selenium fonts-dejavu-core
         ;;
     *)
