@@ -21,6 +21,7 @@ struct scheduler_wishes {
     int64_t extra_wait_ms;       /* how much longer than by default filter may wait */
     struct names held_resources; /* for managedResources */
     bool fails_open;
+    bool has_other_profiles; /* than scheduler_name, and their pods must not wait for slicewise */
 };
 
 /* The names for managedResources: start, add each node of the cluster if it was read, and finish,

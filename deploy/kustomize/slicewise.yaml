@@ -75,188 +75,9 @@ data:
     - filterVerb: filter
       httpTimeout: 2s
       ignorable: false
-      managedResources:
-      - name: nvidia.com/gpu
-      - name: nvidia.com/gpu.shared
-      - name: nvidia.com/mig-1g.5gb
-      - name: nvidia.com/mig-1g.5gb.me
-      - name: nvidia.com/mig-1g.5gb.me.shared
-      - name: nvidia.com/mig-1g.5gb.shared
-      - name: nvidia.com/mig-1g.6gb
-      - name: nvidia.com/mig-1g.6gb.me
-      - name: nvidia.com/mig-1g.6gb.me.shared
-      - name: nvidia.com/mig-1g.6gb.shared
-      - name: nvidia.com/mig-1g.10gb
-      - name: nvidia.com/mig-1g.10gb.me
-      - name: nvidia.com/mig-1g.10gb.me.shared
-      - name: nvidia.com/mig-1g.10gb.shared
-      - name: nvidia.com/mig-1g.12gb
-      - name: nvidia.com/mig-1g.12gb.me
-      - name: nvidia.com/mig-1g.12gb.me.shared
-      - name: nvidia.com/mig-1g.12gb.shared
-      - name: nvidia.com/mig-1g.16gb
-      - name: nvidia.com/mig-1g.16gb-me
-      - name: nvidia.com/mig-1g.16gb-me.shared
-      - name: nvidia.com/mig-1g.16gb.gfx
-      - name: nvidia.com/mig-1g.16gb.gfx.shared
-      - name: nvidia.com/mig-1g.16gb.me.all
-      - name: nvidia.com/mig-1g.16gb.me.all.shared
-      - name: nvidia.com/mig-1g.16gb.shared
-      - name: nvidia.com/mig-1g.18gb
-      - name: nvidia.com/mig-1g.18gb.me
-      - name: nvidia.com/mig-1g.18gb.me.shared
-      - name: nvidia.com/mig-1g.18gb.shared
-      - name: nvidia.com/mig-1g.20gb
-      - name: nvidia.com/mig-1g.20gb.shared
-      - name: nvidia.com/mig-1g.23gb
-      - name: nvidia.com/mig-1g.23gb.me
-      - name: nvidia.com/mig-1g.23gb.me.shared
-      - name: nvidia.com/mig-1g.23gb.shared
-      - name: nvidia.com/mig-1g.24gb
-      - name: nvidia.com/mig-1g.24gb-me
-      - name: nvidia.com/mig-1g.24gb-me.shared
-      - name: nvidia.com/mig-1g.24gb.gfx
-      - name: nvidia.com/mig-1g.24gb.gfx.shared
-      - name: nvidia.com/mig-1g.24gb.me
-      - name: nvidia.com/mig-1g.24gb.me.all
-      - name: nvidia.com/mig-1g.24gb.me.all.shared
-      - name: nvidia.com/mig-1g.24gb.me.shared
-      - name: nvidia.com/mig-1g.24gb.shared
-      - name: nvidia.com/mig-1g.34gb
-      - name: nvidia.com/mig-1g.34gb.me
-      - name: nvidia.com/mig-1g.34gb.me.shared
-      - name: nvidia.com/mig-1g.34gb.shared
-      - name: nvidia.com/mig-1g.35gb
-      - name: nvidia.com/mig-1g.35gb.me
-      - name: nvidia.com/mig-1g.35gb.me.shared
-      - name: nvidia.com/mig-1g.35gb.shared
-      - name: nvidia.com/mig-1g.36gb
-      - name: nvidia.com/mig-1g.36gb.shared
-      - name: nvidia.com/mig-1g.45gb
-      - name: nvidia.com/mig-1g.45gb.shared
-      - name: nvidia.com/mig-1g.47gb
-      - name: nvidia.com/mig-1g.47gb.shared
-      - name: nvidia.com/mig-1g.67gb
-      - name: nvidia.com/mig-1g.67gb.shared
-      - name: nvidia.com/mig-1g.70gb
-      - name: nvidia.com/mig-1g.70gb.shared
-      - name: nvidia.com/mig-2g.10gb
-      - name: nvidia.com/mig-2g.10gb.shared
-      - name: nvidia.com/mig-2g.12gb
-      - name: nvidia.com/mig-2g.12gb.me
-      - name: nvidia.com/mig-2g.12gb.me.shared
-      - name: nvidia.com/mig-2g.12gb.shared
-      - name: nvidia.com/mig-2g.20gb
-      - name: nvidia.com/mig-2g.20gb.shared
-      - name: nvidia.com/mig-2g.24gb
-      - name: nvidia.com/mig-2g.24gb.shared
-      - name: nvidia.com/mig-2g.32gb
-      - name: nvidia.com/mig-2g.32gb.gfx
-      - name: nvidia.com/mig-2g.32gb.gfx.shared
-      - name: nvidia.com/mig-2g.32gb.shared
-      - name: nvidia.com/mig-2g.35gb
-      - name: nvidia.com/mig-2g.35gb.shared
-      - name: nvidia.com/mig-2g.36gb
-      - name: nvidia.com/mig-2g.36gb.shared
-      - name: nvidia.com/mig-2g.45gb
-      - name: nvidia.com/mig-2g.45gb.shared
-      - name: nvidia.com/mig-2g.47gb
-      - name: nvidia.com/mig-2g.47gb.shared
-      - name: nvidia.com/mig-2g.48gb
-      - name: nvidia.com/mig-2g.48gb-me
-      - name: nvidia.com/mig-2g.48gb-me.shared
-      - name: nvidia.com/mig-2g.48gb.gfx
-      - name: nvidia.com/mig-2g.48gb.gfx.shared
-      - name: nvidia.com/mig-2g.48gb.me.all
-      - name: nvidia.com/mig-2g.48gb.me.all.shared
-      - name: nvidia.com/mig-2g.48gb.shared
-      - name: nvidia.com/mig-2g.67gb
-      - name: nvidia.com/mig-2g.67gb.shared
-      - name: nvidia.com/mig-2g.70gb
-      - name: nvidia.com/mig-2g.70gb.shared
-      - name: nvidia.com/mig-3g.20gb
-      - name: nvidia.com/mig-3g.20gb.shared
-      - name: nvidia.com/mig-3g.40gb
-      - name: nvidia.com/mig-3g.40gb.shared
-      - name: nvidia.com/mig-3g.47gb
-      - name: nvidia.com/mig-3g.47gb.shared
-      - name: nvidia.com/mig-3g.48gb
-      - name: nvidia.com/mig-3g.48gb.shared
-      - name: nvidia.com/mig-3g.71gb
-      - name: nvidia.com/mig-3g.71gb.shared
-      - name: nvidia.com/mig-3g.72gb
-      - name: nvidia.com/mig-3g.72gb.shared
-      - name: nvidia.com/mig-3g.90gb
-      - name: nvidia.com/mig-3g.90gb.shared
-      - name: nvidia.com/mig-3g.93gb
-      - name: nvidia.com/mig-3g.93gb.shared
-      - name: nvidia.com/mig-3g.95gb
-      - name: nvidia.com/mig-3g.95gb.shared
-      - name: nvidia.com/mig-3g.135gb
-      - name: nvidia.com/mig-3g.135gb.shared
-      - name: nvidia.com/mig-3g.139gb
-      - name: nvidia.com/mig-3g.139gb.shared
-      - name: nvidia.com/mig-4g.20gb
-      - name: nvidia.com/mig-4g.20gb.shared
-      - name: nvidia.com/mig-4g.24gb
-      - name: nvidia.com/mig-4g.24gb.shared
-      - name: nvidia.com/mig-4g.40gb
-      - name: nvidia.com/mig-4g.40gb.shared
-      - name: nvidia.com/mig-4g.47gb
-      - name: nvidia.com/mig-4g.47gb.shared
-      - name: nvidia.com/mig-4g.48gb
-      - name: nvidia.com/mig-4g.48gb.shared
-      - name: nvidia.com/mig-4g.71gb
-      - name: nvidia.com/mig-4g.71gb.shared
-      - name: nvidia.com/mig-4g.72gb
-      - name: nvidia.com/mig-4g.72gb.shared
-      - name: nvidia.com/mig-4g.90gb
-      - name: nvidia.com/mig-4g.90gb.shared
-      - name: nvidia.com/mig-4g.93gb
-      - name: nvidia.com/mig-4g.93gb.shared
-      - name: nvidia.com/mig-4g.95gb
-      - name: nvidia.com/mig-4g.95gb.shared
-      - name: nvidia.com/mig-4g.96gb
-      - name: nvidia.com/mig-4g.96gb.gfx
-      - name: nvidia.com/mig-4g.96gb.gfx.shared
-      - name: nvidia.com/mig-4g.96gb.shared
-      - name: nvidia.com/mig-4g.135gb
-      - name: nvidia.com/mig-4g.135gb.shared
-      - name: nvidia.com/mig-4g.139gb
-      - name: nvidia.com/mig-4g.139gb.shared
-      - name: nvidia.com/mig-7g.40gb
-      - name: nvidia.com/mig-7g.40gb.shared
-      - name: nvidia.com/mig-7g.80gb
-      - name: nvidia.com/mig-7g.80gb.shared
-      - name: nvidia.com/mig-7g.94gb
-      - name: nvidia.com/mig-7g.94gb.shared
-      - name: nvidia.com/mig-7g.96gb
-      - name: nvidia.com/mig-7g.96gb.shared
-      - name: nvidia.com/mig-7g.141gb
-      - name: nvidia.com/mig-7g.141gb.shared
-      - name: nvidia.com/mig-7g.144gb
-      - name: nvidia.com/mig-7g.144gb.shared
-      - name: nvidia.com/mig-7g.180gb
-      - name: nvidia.com/mig-7g.180gb.shared
-      - name: nvidia.com/mig-7g.186gb
-      - name: nvidia.com/mig-7g.186gb.shared
-      - name: nvidia.com/mig-7g.189gb
-      - name: nvidia.com/mig-7g.189gb.shared
-      - name: nvidia.com/mig-7g.269gb
-      - name: nvidia.com/mig-7g.269gb.shared
-      - name: nvidia.com/mig-7g.278gb
-      - name: nvidia.com/mig-7g.278gb.shared
       nodeCacheCapable: true
       preemptVerb: preempt
       prioritizeVerb: prioritize
-      urlPrefix: http://127.0.0.1:10288
-      weight: 10
-    - filterVerb: unlisted/filter
-      httpTimeout: 200ms
-      ignorable: true
-      nodeCacheCapable: true
-      preemptVerb: unlisted/preempt
-      prioritizeVerb: unlisted/prioritize
       urlPrefix: http://127.0.0.1:10288
       weight: 10
     kind: KubeSchedulerConfiguration
@@ -463,9 +284,11 @@ spec:
         app.kubernetes.io/version: "0.3.0"
       annotations:
         kubectl.kubernetes.io/default-container: slicewise
-        checksum/kube-scheduler: f2f4c75cdd066519ef70ae8a02878aef7bc51902944e71ee03257961370f30a8
+        checksum/kube-scheduler: 79bf05b255094b3401e81c954434575c278325b5433e72741eab8866560fc7fa
         checksum/slicewise: 4a9e86aac17130c582a61cd78c598eaa698f1ab1292fbc0f73f66d9caff98d0b
     spec:
+      # Its own scheduler could not place it while slicewise is down.
+      schedulerName: default-scheduler
       serviceAccountName: slicewise
       priorityClassName: "slicewise.slicewise.slicewise"
       securityContext:
@@ -553,11 +376,21 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
             timeoutSeconds: 5
+          # These two ask slicewise, without which this kube-scheduler can place no pod. When the
+          # kubelet stops it, it gives up its lease, and a standby takes over.
           livenessProbe:
-            httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
-            initialDelaySeconds: 15
-            timeoutSeconds: 5
-            failureThreshold: 8
+            httpGet: {path: /readyz, port: 10289}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 4
+            terminationGracePeriodSeconds: 3
+          # The kubelet restarts it at once, and it may then take the lease again.
+          startupProbe:
+            httpGet: {path: /readyz, port: 10289}
+            periodSeconds: 1
+            timeoutSeconds: 1
+            failureThreshold: 2
+            terminationGracePeriodSeconds: 3
           resources:
             requests:
               cpu: 100m

@@ -15,7 +15,7 @@ groups:
             annotations. Check the replicas' logs and that they are scraped.
 
       - alert: SlicewiseReplicaDown
-        # A ready standby is no help: the leading kube-scheduler keeps its lease without slicewise.
+        # The default scheduler, and one that fails open, keep their lease without slicewise.
         expr: up == 0 and on (job, instance, pod) last_over_time(slicewise_build_info[7d])
         for: 5m
         labels: {severity: critical}

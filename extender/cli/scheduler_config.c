@@ -219,10 +219,11 @@ static enum exit_code run(struct invocation *invocation)
 const struct command scheduler_config_command = {
     .name = "scheduler-config",
     .summary = "Print a KubeSchedulerConfiguration that calls slicewise",
-    .details = "It changes no file. With it, GPU pods wait while slicewise is down. It counts the\n"
-               "nodes and lists the GPU resources of a cluster that a flag names; knowing no\n"
-               "size, it has every node scored. The https files are paths as kube-scheduler\n"
-               "sees them.\n\n"
+    .details = "It changes no file. With it, GPU pods wait while slicewise is down, and so do all\n"
+               "pods of a second scheduler, which --scheduler-name makes. It counts the nodes\n"
+               "and lists the GPU resources of a cluster that a flag names; knowing no size,\n"
+               "it has every node scored. The https files are paths as kube-scheduler sees\n"
+               "them.\n\n"
                "Examples:\n"
                "  slicewise scheduler-config > kube-scheduler.yaml\n\n"
                "  # Add slicewise to your own file, and take it out again\n"

@@ -26,7 +26,7 @@ static void review_resource(struct check *check, const struct facts *facts,
                             const struct setup *setup, const char *resource)
 {
     static const char *const verbs[] = {"filterVerb", "prioritizeVerb", "preemptVerb", NULL};
-    const char *edit = "add the name (to the chart's extraGpuResources)";
+    const char *edit = "add the name";
     const struct yaml_node *filter = first_with(facts, setup, "filterVerb");
 
     for (const char *const *verb = verbs; *verb; verb++) {

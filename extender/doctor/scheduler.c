@@ -132,7 +132,7 @@ static void review_outage(const struct review *review, const struct yaml_node *e
     bool holds = !is_set(entry, "ignorable");
     struct check *check = review->check;
 
-    if (holds && !first_of(entry, "managedResources")) {
+    if (holds && !first_of(entry, "managedResources") && has_profile(review->setup, NULL)) {
         add_warning(check, "outage_stops_all", review->name,
                     "while slicewise is down no pod is scheduled, with or without GPUs",
                     fix(review, anew));

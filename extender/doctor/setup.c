@@ -101,18 +101,22 @@ const char *our_scheduler(const struct facts *facts)
     return NULL;
 }
 
-bool scheduler_is_ours(const struct facts *facts, const char *scheduler_name)
+bool has_profile(const struct setup *setup, const char *scheduler_name)
 {
     const char *name = scheduler_name ? scheduler_name : DEFAULT_PROFILE;
+    const struct yaml_node *profile = first_of(setup->file.root, "profiles");
+    bool has = !profile && same_text(name, DEFAULT_PROFILE);
 
+    for (; profile; profile = profile->next) {
+        has |= same_text(name, text_or(profile, "schedulerName", DEFAULT_PROFILE));
+    }
+    return has;
+}
+
+bool scheduler_is_ours(const struct facts *facts, const char *scheduler_name)
+{
     for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
-        const struct yaml_node *profile = first_of(setup->file.root, "profiles");
-        bool has_profile = !profile && same_text(name, DEFAULT_PROFILE);
-
-        for (; profile; profile = profile->next) {
-            has_profile |= same_text(name, text_or(profile, "schedulerName", DEFAULT_PROFILE));
-        }
-        if (has_profile && calls_us(facts, setup)) {
+        if (has_profile(setup, scheduler_name) && calls_us(facts, setup)) {
             return true;
         }
     }

@@ -29,6 +29,9 @@ bool is_for_unlisted(const struct yaml_node *entry);
 
 bool calls_us(const struct facts *facts, const struct setup *setup);
 
+/* NULL names the default scheduler. */
+bool has_profile(const struct setup *setup, const char *scheduler_name);
+
 /* A profile of this name calls slicewise. */
 bool scheduler_is_ours(const struct facts *facts, const char *scheduler_name);
 

@@ -16,8 +16,10 @@ void handle_healthz(struct exchange *exchange)
     reply_text(exchange, HTTP_OK, "ok\n");
 }
 
+/* It hangs likewise, so that the chart's kube-scheduler gives way to a standby. */
 void handle_readyz(struct exchange *exchange)
 {
+    cache_counts(exchange->cache);
     if (exchange->draining) {
         reply_text(exchange, HTTP_UNAVAILABLE, "shutting down\n");
     } else if (!cache_is_synced(exchange->cache)) {

@@ -1,5 +1,6 @@
-/* kube-scheduler's filter, prioritize and preempt calls. It makes each twice for a pod with a GPU
- * resource that its config lists, and for any other pod only once, under /unlisted. */
+/* kube-scheduler's filter, prioritize and preempt calls. The default scheduler makes each twice for
+ * a pod with a resource that its config lists, and for any other pod only once, under /unlisted. A
+ * second scheduler makes each once. */
 #include <math.h>
 #include <stdatomic.h>
 

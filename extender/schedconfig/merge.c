@@ -61,14 +61,25 @@ static bool expect_header(struct merge *merge, const char *key)
                 found ? found->line : merge->file->root->line, key, wanted);
 }
 
+/* A file without profiles runs the default scheduler. */
+static bool has_other_profiles(const struct yaml_node *root, const char *name)
+{
+    const struct yaml_node *profiles = yaml_member(root, "profiles");
+    const struct yaml_node *first = profiles ? profiles->first : NULL;
+
+    return !first || first->next || !same_text(yaml_text(first, "schedulerName"), name);
+}
+
 static bool begin(struct merge *merge, const struct scheduler_wishes *wishes)
 {
     struct yaml_node *root = merge->file->root;
+    struct scheduler_wishes for_file = *wishes;
     struct yaml_file usual;
 
+    for_file.has_other_profiles = has_other_profiles(root, wishes->scheduler_name);
     if (!scheduler_file_recommend(merge->arena, &(struct scheduler_wishes){0}, &usual,
                                   merge->error) ||
-        !scheduler_file_recommend(merge->arena, wishes, &merge->recommended, merge->error)) {
+        !scheduler_file_recommend(merge->arena, &for_file, &merge->recommended, merge->error)) {
         return false;
     }
     merge->usual_url = yaml_text(yaml_member(usual.root, "extenders")->first, "urlPrefix");

@@ -77,6 +77,16 @@ static void list_resources(struct arena *arena, struct yaml_node *extender,
     }
 }
 
+/* Only pods that name a second scheduler come to it, so all of them can wait. */
+static void keep_one_entry(struct yaml_node *extenders)
+{
+    struct yaml_node *entry = extenders->first;
+
+    yaml_remove(extenders, entry->next);
+    yaml_remove(entry, yaml_member(entry, "managedResources"));
+    explain(extenders, "\n# One entry serves every pod that names this scheduler.\n");
+}
+
 static void fail_open(struct arena *arena, struct yaml_node *extender)
 {
     explain(yaml_set_literal(arena, extender, "ignorable", "true"),
@@ -110,6 +120,9 @@ bool scheduler_file_recommend(struct arena *arena, const struct scheduler_wishes
     }
     if (wishes->scheduler_name && !same_text(wishes->scheduler_name, DEFAULT_SCHEDULER)) {
         rename_scheduler(arena, file->root, wishes->scheduler_name);
+        if (!wishes->has_other_profiles) {
+            keep_one_entry(extenders);
+        }
     }
     return true;
 }

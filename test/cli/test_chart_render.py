@@ -37,6 +37,7 @@ def test_helm_finds_no_fault(helm):
 def test_the_scheduler_config_is_the_recommended_one(helm):
     expected = yaml.safe_load((ROOT / "config/kube-scheduler.yaml").read_text())
     del expected["clientConnection"]["kubeconfig"]
+    del expected["extenders"][1], expected["extenders"][0]["managedResources"]
     expected["profiles"][0]["schedulerName"] = "slicewise"
     expected["leaderElection"] = {
         "leaderElect": True,
@@ -58,7 +59,7 @@ def test_the_scheduler_config_is_the_recommended_one(helm):
     ],
 )
 def test_the_extenders_are_those_that_the_program_recommends(helm, values, flags):
-    printed = run_slicewise("scheduler-config", *flags)
+    printed = run_slicewise("scheduler-config", "--scheduler-name=slicewise", *flags)
 
     actual = mounted(helm.render(**values), "kube-scheduler.yaml")["extenders"]
 
@@ -129,17 +130,23 @@ def test_a_bad_value_is_named(helm, key, value):
         helm.render(**{key: value})
 
 
-def test_strict_holds_back_the_resources_that_the_values_name(helm):
-    objects = helm.render(
-        extraGpuResources=["example.com/gpu", "nvidia.com/gpu"],
-        config={"nodeRules": [{"resource": "amd.com/gpu"}, {"mode": "whole"}]},
-    )
+def test_the_released_list_of_resources_is_still_taken(helm):
+    assert helm.render(extraGpuResources=["example.com/gpu"]) == helm.render()
 
-    filtering, scoring = mounted(objects, "kube-scheduler.yaml")["extenders"]
-    names = [resource["name"] for resource in filtering["managedResources"]]
-    assert {"nvidia.com/mig-1g.24gb", "example.com/gpu", "amd.com/gpu"} < set(names)
-    assert names.count("nvidia.com/gpu") == 1
-    assert "prioritizeVerb" in scoring and "managedResources" not in scoring
+
+@pytest.mark.parametrize(
+    "values, port",
+    [
+        ({}, 10289),
+        ({"replicaCount": 1}, "scheduler"),
+        ({"strict": False}, "scheduler"),
+        ({"config": {"observeOnly": True}}, "scheduler"),
+    ],
+)
+def test_kube_scheduler_stops_with_slicewise_only_where_that_helps(helm, values, port):
+    (container,) = pod_template(helm.render(**values))["spec"]["containers"]
+
+    assert container["livenessProbe"]["httpGet"]["port"] == port
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,19 @@ def test_it_fails_open_on_request_and_for_an_observer(tmp_path):
         assert extenders == [{**listed, "ignorable": True}, unlisted]
 
 
+def test_only_a_second_scheduler_on_its_own_holds_back_every_pod():
+    def lists(text):
+        return ["managedResources" in entry for entry in yaml.safe_load(text)["extenders"]]
+
+    name = "--scheduler-name", "gpu"
+    alone = HEADER + "profiles:\n  - schedulerName: gpu\n"
+
+    assert lists(printed(*name)) == lists(merged(alone, *name)) == [False]
+    assert merged(merged(alone, *name), "--remove") == alone
+    for shared in HEADER, alone + "  - schedulerName: batch\n":
+        assert lists(merged(shared, *name)) == [True, False]
+
+
 def test_a_merge_only_adds_lines_and_says_what_it_left():
     done = run_slicewise("scheduler-config", "--merge", "-", stdin=OWN_FILE)
 

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 from collections import Counter
 from itertools import product
 
@@ -157,20 +158,52 @@ def test_the_standby_places_the_rest_of_a_burst(plane, cluster, helm, start_repl
     assert plane.api.get(LEASE)["spec"]["holderIdentity"] != first_holder
 
 
-def test_the_chart_holds_back_only_gpu_pods_in_an_outage(cluster, helm, start_replica):
+def test_the_chart_holds_back_every_pod_that_names_it(plane, cluster, helm, start_replica):
     cluster.create(*reference.objects())
     helm.install()
     replica = start_replica()
     assert_slicewise_decides(cluster, SECOND_SCHEDULER)
 
     replica.processes["slicewise"].kill()
-    notebook = pod("notebook", gpus=1, spec=SECOND_SCHEDULER)
-    cluster.create(notebook)
-    (tried,) = cluster.wait_for([notebook], lambda state: state["status"].get("conditions"))
+    pods = [pod(f"gpus-{gpus}", gpus, spec=SECOND_SCHEDULER) for gpus in (0, 1)]
+    cluster.create(*pods)
 
-    assert node_of(tried) is None
-    assert tried["status"]["conditions"][0]["reason"] == "SchedulerError"
-    assert cluster.place(pod("web", spec=SECOND_SCHEDULER))
+    for tried in cluster.wait_for(pods, lambda state: state["status"].get("conditions")):
+        assert node_of(tried) is None
+        assert tried["status"]["conditions"][0]["reason"] == "SchedulerError"
+    assert admit_pod(plane)["spec"]["schedulerName"] == "default-scheduler"
+
+
+def test_without_strict_the_chart_goes_on_when_every_slicewise_is_down(
+    cluster, helm, start_replica
+):
+    cluster.create(*reference.objects())
+    helm.install(strict=False, extraGpuResources=["example.com/gpu"])
+    replica = start_replica()
+
+    replica.processes["slicewise"].kill()
+
+    with pytest.raises(HarnessError, match="passes its livenessProbe"):
+        replica.stop_until_backed_off("kube-scheduler")
+    assert cluster.place(pod("huge", gpus=1, gpu_memory="500Gi", spec=SECOND_SCHEDULER))
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "frozen"])
+def test_the_standby_takes_over_from_a_leader_without_slicewise(
+    cluster, helm, start_replica, fault
+):
+    cluster.create(*reference.objects())
+    helm.install()
+    leader = start_replica()
+    cluster.place(pod("before", spec=SECOND_SCHEDULER))
+    start_replica()
+
+    leader.processes["slicewise"].signal(fault)
+    deadline = time.monotonic() + 30
+    cluster.create(train := pod("train", 1, accept="whole", spec=SECOND_SCHEDULER))
+    leader.stop_until_backed_off("kube-scheduler")
+
+    assert cluster.wait_bound([train], deadline - time.monotonic()) == ["qcs06"]
 
 
 def test_an_upgrade_of_the_config_needs_no_restart(plane, cluster, helm, start_replica):
@@ -192,7 +225,7 @@ def test_observe_only_is_one_value(cluster, helm, start_replica):
     notes = helm.install(config={"observeOnly": True})
     slicewise = start_replica().processes["slicewise"]
 
-    assert "only observes" in notes and "GPU pods wait" not in notes
+    assert "only observes" in notes and "waits" not in notes
     assert cluster.place(pod("huge", gpus=1, gpu_memory="500Gi", spec=SECOND_SCHEDULER))
     wait_until(lambda: "would have chosen otherwise" in slicewise.output(), "the verdict")
     slicewise.kill()

@@ -37,11 +37,17 @@ def schedule_with(running, control_plane, tmp_path):
 
 def test_a_second_scheduler_has_its_own_name_and_lease(cluster, start_slicewise, schedule_with):
     cluster.create(SHARED)
-    text = printed("--scheduler-name", "gpu", "--url", start_slicewise().url)
+    slicewise = start_slicewise()
+    text = printed("--scheduler-name", "gpu", "--url", slicewise.url)
     schedule_with(text)
 
     assert "slicewise" in cluster.refuse(pod("a", 1, accept="whole", spec={"schedulerName": "gpu"}))
     assert yaml.safe_load(text)["leaderElection"] == {"resourceName": "gpu"}
+
+    slicewise.kill()
+    cluster.create(web := pod("web", spec={"schedulerName": "gpu"}))
+    (seen,) = cluster.wait_for([web], lambda seen: node_of(seen) or "SchedulerError" in str(seen))
+    assert node_of(seen) is None
 
 
 def test_a_merged_file_calls_slicewise_in_every_profile(cluster, start_slicewise, schedule_with):

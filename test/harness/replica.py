@@ -16,11 +16,12 @@ import yaml
 
 from .api import Json
 from .control_plane import ControlPlane
-from .process import PATIENCE, HarnessError, Process, Service, free_port, new_directory
+from .process import PATIENCE, HarnessError, Process, Service, free_port, new_directory, wait_until
 from .slicewise import check_sanitizers, slicewise_binary
 
 _PORTS = (10250, 10259, 10288, 10289)
 _USUAL_GRACE_SECONDS = 30
+_USUAL_PERIOD_SECONDS = 10
 _BACK_OFF_SECONDS = 10
 
 
@@ -59,20 +60,21 @@ class Replica(Service):
         The container has failed before, so its restart is backed off.
         """
         started = time.monotonic()
-        (container,) = [each for each in self._containers() if each["name"] == name]
-        probe, process = container["livenessProbe"], self.processes[name]
-        port = self._port_of(container, probe["httpGet"])
-        for _ in range(probe["failureThreshold"]):
-            due = time.monotonic() + probe["periodSeconds"]
-            if _answers(port, probe["httpGet"], probe["timeoutSeconds"]):
-                raise HarnessError(f"{name} passes its livenessProbe")
-            time.sleep(max(0.0, due - time.monotonic()))
-        process.signal(signal.SIGTERM)
-        time.sleep(probe.get("terminationGracePeriodSeconds", _USUAL_GRACE_SECONDS))
-        process.kill()
+        container = self._container(name)
+        if not self._stop_if_failing(container, "livenessProbe"):
+            raise HarnessError(f"{name} passes its livenessProbe")
         time.sleep(_BACK_OFF_SECONDS)
         self._start_container(container)
         return time.monotonic() - started
+
+    def stop_until_backed_off(self, name: str) -> None:
+        """Act on a container's failing probes as the kubelet does, which twice restarts at once."""
+        container = self._container(name)
+        for probe in "livenessProbe", "startupProbe", "startupProbe":
+            if not self.processes[name].running():
+                self._launch(container)
+            if not self._stop_if_failing(container, probe):
+                raise HarnessError(f"{name} passes its {probe}")
 
     def sync_volumes(self) -> None:
         """Bring the mounted ConfigMaps and Secrets up to date."""
@@ -86,9 +88,27 @@ class Replica(Service):
     def _containers(self) -> list[Json]:
         return [*self._spec.get("initContainers", []), *self._spec["containers"]]
 
+    def _container(self, name: str) -> Json:
+        return next(each for each in self._containers() if each["name"] == name)
+
+    def _stop_if_failing(self, container: Json, key: str) -> bool:
+        probe, process = container[key], self.processes[container["name"]]
+        port = self._port_of(container, probe["httpGet"])
+        for _ in range(probe["failureThreshold"]):
+            due = time.monotonic() + probe.get("periodSeconds", _USUAL_PERIOD_SECONDS)
+            if _answers(port, probe["httpGet"], probe["timeoutSeconds"]):
+                return False
+            time.sleep(max(0.0, due - time.monotonic()))
+        process.signal(signal.SIGTERM)
+        grace = probe.get("terminationGracePeriodSeconds", _USUAL_GRACE_SECONDS)
+        with suppress(HarnessError):
+            wait_until(lambda: not process.running(), "its exit", grace)
+        process.kill()
+        return True
+
     def _port_of(self, container: Json, probe: Json) -> int:
         ports = {port["name"]: port["containerPort"] for port in container["ports"]}
-        return self.ports[ports[probe["port"]]]
+        return self.ports[ports.get(probe["port"], probe["port"])]
 
     def _files_of(self, volume: Json) -> dict[str, str]:
         if "secret" in volume:
@@ -100,6 +120,10 @@ class Replica(Service):
         return {name: self._with_credentials(self._on_loopback(text)) for name, text in files}
 
     def _start_container(self, container: Json) -> None:
+        process = self._launch(container)
+        process.wait_until(lambda: self._passes_probes(container), "success of every probe")
+
+    def _launch(self, container: Json) -> Process:
         name = container["name"]
         arguments = [self._on_loopback(argument) for argument in container["args"]]
         for mount in container["volumeMounts"]:
@@ -112,7 +136,7 @@ class Replica(Service):
         log = self._directory / f"{name}.log"
         process = Process([program, *arguments], log, {"KUBECONFIG": str(self.kubeconfig)})
         self.processes[name] = process
-        process.wait_until(lambda: self._passes_probes(container), "success of every probe")
+        return process
 
     def _on_loopback(self, text: str) -> str:
         text = text.replace("$(POD_IP)", "127.0.0.1")

@@ -2,15 +2,12 @@
 # or kube-scheduler.
 schedulerName: slicewise
 
-# One replica schedules; the others stand by.
+# One replica schedules; the others stand by, and take over if it or its slicewise fails.
 replicaCount: 2
 
-# Hold GPU pods back while slicewise is down. If false, or with config.observeOnly, they are placed
-# meanwhile, whatever needs they state.
+# Hold back every pod that names this scheduler while slicewise is down. If false, or with
+# config.observeOnly, they are placed meanwhile, whatever needs they state.
 strict: true
-
-# GPU resources for `strict` to hold back, beyond files/kube-scheduler.yaml and config.nodeRules.
-extraGpuResources: []
 
 # Annotate a refused pod when room frees up, so that it does not wait up to five minutes for
 # kube-scheduler's sweep, and give two replicas of each GPU service a deletion cost. It takes the
@@ -21,7 +18,7 @@ wakePods: true
 # chooses it from the number of nodes; `helm template` sees none, and gives 100.
 percentageOfNodesToScore: null
 
-# How long kube-scheduler waits for slicewise on a GPU pod, such as 5s; 2s if empty. Keep it
+# How long kube-scheduler waits for slicewise on a pod, such as 5s; 2s if empty. Keep it
 # above config.timeouts.settle plus config.timeouts.confirm.
 extenderTimeout: ""
 

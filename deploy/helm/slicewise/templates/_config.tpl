@@ -17,21 +17,7 @@
 {{ pick ($config.timeouts | default dict) "idle" | toJson }}
 {{- end }}
 
-{{- define "slicewise.managedResources" -}}
-{{- $names := list -}}
-{{- range (first (.Files.Get "files/kube-scheduler.yaml" | fromYaml).extenders).managedResources -}}
-{{- $names = append $names .name -}}
-{{- end -}}
-{{- $names = concat $names .Values.extraGpuResources -}}
-{{- range .Values.config.nodeRules -}}
-{{- $names = append $names .resource -}}
-{{- end -}}
-{{- range $names | compact | uniq }}
-- name: {{ quote . }}
-{{- end }}
-{{- end }}
-
-{{/* Not empty if GPU pods wait while slicewise is down. */}}
+{{/* Not empty if pods wait while slicewise is down. */}}
 {{- define "slicewise.holdsPods" -}}
 {{- if and .Values.strict (not .Values.config.observeOnly) -}}
 true
@@ -62,10 +48,12 @@ true
 {{- end -}}
 {{- $_ = set $config "percentageOfNodesToScore" $percent -}}
 {{- $_ = set $config "leaderElection" (dict "leaderElect" true "resourceName" $name "resourceNamespace" .Release.Namespace) -}}
+{{- /* Only pods that name this scheduler come to it, so one entry without a list serves them all. */ -}}
+{{- $extender := omit (first $config.extenders) "managedResources" -}}
 {{- with .Values.extenderTimeout -}}
-{{- $_ = set (first $config.extenders) "httpTimeout" . -}}
+{{- $_ = set $extender "httpTimeout" . -}}
 {{- end -}}
-{{- $_ = set (first $config.extenders) "ignorable" (not (include "slicewise.holdsPods" .)) -}}
-{{- $_ = set (first $config.extenders) "managedResources" (include "slicewise.managedResources" . | fromYamlArray) -}}
+{{- $_ = set $extender "ignorable" (not (include "slicewise.holdsPods" .)) -}}
+{{- $_ = set $config "extenders" (list $extender) -}}
 {{ toYaml $config }}
 {{- end }}

@@ -28,6 +28,8 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
+      # Its own scheduler could not place it while slicewise is down.
+      schedulerName: default-scheduler
       serviceAccountName: {{ include "slicewise.serviceAccountName" . }}
       priorityClassName: {{ include "slicewise.priorityClassName" . | quote }}
       securityContext:
@@ -94,11 +96,29 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
             timeoutSeconds: 5
+          {{- if and (include "slicewise.holdsPods" .) (gt (int .Values.replicaCount) 1) }}
+          # These two ask slicewise, without which this kube-scheduler can place no pod. When the
+          # kubelet stops it, it gives up its lease, and a standby takes over.
+          livenessProbe:
+            httpGet: {path: /readyz, port: 10289}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 4
+            terminationGracePeriodSeconds: 3
+          # The kubelet restarts it at once, and it may then take the lease again.
+          startupProbe:
+            httpGet: {path: /readyz, port: 10289}
+            periodSeconds: 1
+            timeoutSeconds: 1
+            failureThreshold: 2
+            terminationGracePeriodSeconds: 3
+          {{- else }}
           livenessProbe:
             httpGet: {path: /healthz, port: scheduler, scheme: HTTPS}
             initialDelaySeconds: 15
             timeoutSeconds: 5
             failureThreshold: 8
+          {{- end }}
           resources:
             {{- toYaml .Values.kubeScheduler.resources | nindent 12 }}
           securityContext:
