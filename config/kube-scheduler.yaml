@@ -30,6 +30,7 @@ extenders:
     # Above timeouts.settle plus timeouts.confirm in slicewise.yaml.
     httpTimeout: 2s
     # It takes no wildcards. A node may be repartitioned or shared at any time, so all are here.
+    # A pod whose GPUs come only from DRA claims is matched by requesting 0 of slicewise/managed.
     managedResources:
       - name: nvidia.com/gpu
       - name: nvidia.com/gpu.shared
@@ -201,6 +202,7 @@ extenders:
       - name: nvidia.com/mig-7g.269gb.shared
       - name: nvidia.com/mig-7g.278gb
       - name: nvidia.com/mig-7g.278gb.shared
+      - name: slicewise/managed
   # Scores pods without GPUs, and filters those with a GPU resource that the list lacks.
   - urlPrefix: http://127.0.0.1:10288
     filterVerb: unlisted/filter

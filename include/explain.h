@@ -115,6 +115,7 @@ struct explanation {
     const char *needs;   /* its requests and preferences, in words */
     const char *summary; /* for people */
     bool gated;
+    bool is_unmanaged;       /* see pod_is_unmanaged */
     const char *recreate_as; /* for a right-sized pod that waits: a resource with room, or NULL */
 
     const char *gates;             /* their names, or NULL */

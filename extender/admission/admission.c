@@ -4,9 +4,7 @@
 #include <strings.h>
 
 #include "base/log.h"
-#include "policy/gpu/dra.h"
 #include "policy/gpu/read.h"
-#include "policy/model/memory.h"
 #include "review.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
@@ -18,7 +16,8 @@ enum {
 
 const char *mutation_code(enum mutation mutation)
 {
-    static const char *const codes[MUTATION_COUNT] = {"right_size", "route", "pin_mode"};
+    static const char *const codes[MUTATION_COUNT] = {"right_size", "route", "pin_mode",
+                                                      "mark_managed"};
 
     return codes[mutation];
 }
@@ -76,20 +75,22 @@ static void log_review(const struct review *review, const enum mutation_outcome 
         LOG_TEXT("right_size", outcome_code(outcomes[MUTATION_RIGHT_SIZE])),
         LOG_TEXT("route", outcome_code(outcomes[MUTATION_ROUTE])),
         LOG_TEXT("pin_mode", outcome_code(outcomes[MUTATION_PIN_MODE])),
+        LOG_TEXT("mark_managed", outcome_code(outcomes[MUTATION_MARK_MANAGED])),
         LOG_TEXT("dry_run", review->is_dry_run ? "true" : NULL));
 }
 
-/* A claim is another object, so all that such a pod can get from us is our scheduler. */
-static bool claims_gpus(struct review *review)
+/* A claim is another object, so all that we can do for such a pod is to see that slicewise is asked
+ * about it. */
+static void mutate_claiming_pod(struct review *review, enum mutation_outcome *outcomes)
 {
-    const struct snapshot *snapshot = cache_snapshot(review->cache);
-    struct pod_claims *claims = pod_claims_new(snapshot, review->pod, NULL);
-    const struct pod_request request = pod_request_with(snapshot->settings, review->pod, claims);
-
-    review->request.route = request.route;
-    free(claims);
-    snapshot_release(snapshot);
-    return request.gpu_count > 0;
+    if (!review_read_claims(review)) {
+        return;
+    }
+    outcomes[MUTATION_ROUTE] = mutate_scheduler(review);
+    if (outcomes[MUTATION_ROUTE] != OUTCOME_CHANGED) {
+        outcomes[MUTATION_MARK_MANAGED] = mutate_managed(review);
+    }
+    log_review(review, outcomes);
 }
 
 static void mutate_pod(struct review *review, const cJSON *object, enum mutation_outcome *outcomes)
@@ -111,10 +112,9 @@ static void mutate_pod(struct review *review, const cJSON *object, enum mutation
         outcomes[MUTATION_ROUTE] = mutate_scheduler(review);
         outcomes[MUTATION_PIN_MODE] = mutate_affinity(review);
         log_review(review, outcomes);
-    } else if (review->pod->resource_claim_count > 0 && claims_gpus(review)) {
+    } else if (review->pod->resource_claim_count > 0) {
         review->spec = place_member(&review->patch, root, "spec");
-        outcomes[MUTATION_ROUTE] = mutate_scheduler(review);
-        log_review(review, outcomes);
+        mutate_claiming_pod(review, outcomes);
     }
     pod_release(review->pod);
 }

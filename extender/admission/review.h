@@ -27,6 +27,11 @@ void review_warn(struct review *review, const char *format, ...) PRINTF_LIKE(2, 
 
 enum mutation_outcome mutate_size(struct review *review);
 enum mutation_outcome mutate_affinity(struct review *review);
+enum mutation_outcome mutate_managed(struct review *review);
+
+/* For a pod that requests no GPU. Returns whether its claims are to be taken for GPUs, and then
+ * `request` has its needs and one claimed GPU without a name. */
+bool review_read_claims(struct review *review);
 
 /* It may wait a moment for a watch that is being renewed. */
 bool review_has_fresh_cache(struct review *review);

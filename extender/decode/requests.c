@@ -5,6 +5,7 @@
  * While a container is resized in place, it counts with the larger of its old and new sizes.
  */
 #include "decoder.h"
+#include "policy/gpu/mig.h"
 #include "policy/model/quantity.h"
 
 enum {
@@ -37,6 +38,7 @@ struct tally {
 struct tallies {
     struct tally items[MAX_TALLIES];
     size_t count;
+    const char *zero_request;
 };
 
 struct container {
@@ -116,6 +118,15 @@ static int64_t held_amount(struct decoder *decoder, const struct container *cont
     return container->resize_is_infeasible ? held : max64(held, asked);
 }
 
+static void note_zero_request(struct tallies *tallies, const char *resource)
+{
+    if (same_text(resource, NVIDIA_GPU)) {
+        tallies->zero_request = NVIDIA_GPU;
+    } else if (same_text(resource, MANAGED_RESOURCE) && !tallies->zero_request) {
+        tallies->zero_request = MANAGED_RESOURCE;
+    }
+}
+
 static void add_list(struct decoder *decoder, struct tallies *tallies,
                      const struct container *container, const char *list_name)
 {
@@ -127,6 +138,9 @@ static void add_list(struct decoder *decoder, struct tallies *tallies,
             continue;
         }
         int64_t amount = decoder_quantity(decoder, member, list_name);
+        if (amount == 0) {
+            note_zero_request(tallies, member->string);
+        }
         struct tally *tally = tally_of(tallies, member->string, amount);
         if (tally && tally->last_container != container->spec) {
             tally->last_container = container->spec;
@@ -204,6 +218,7 @@ void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *st
     add_containers(decoder, &tallies, spec, status);
     apply_pod_level(decoder, spec, &tallies.items[TALLY_CPU]);
     apply_pod_level(decoder, spec, &tallies.items[TALLY_MEMORY]);
+    pod->zero_request = tallies.zero_request;
     pod->cpu_milli = total_of(decoder, spec, &tallies.items[TALLY_CPU]);
     pod->memory_bytes = total_of(decoder, spec, &tallies.items[TALLY_MEMORY]);
     pod->ephemeral_bytes = total_of(decoder, spec, &tallies.items[TALLY_EPHEMERAL_STORAGE]);

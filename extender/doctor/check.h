@@ -27,6 +27,10 @@ bool has_only_dra_gpus(const struct node_info *node);
  * server cannot be asked. */
 void review_dra_rights(struct check *check, const struct facts *facts);
 
+/* Names the pods with needs and only claims that this config does not hold back in an outage. */
+void review_claiming_pods(struct check *check, const struct facts *facts,
+                          const struct setup *setup);
+
 typedef void check_function(struct check *check, const struct facts *facts);
 
 check_function check_rights;

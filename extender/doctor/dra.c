@@ -66,6 +66,7 @@ static void review_setups(struct check *check, const struct facts *facts)
                                 "add the entry for all pods with slicewise scheduler-config "
                                 "--merge FILE"));
         }
+        review_claiming_pods(check, facts, setup);
     }
 }
 

@@ -60,6 +60,41 @@ static void review_ignored_resources(struct check *check, const struct facts *fa
     }
 }
 
+static void review_claiming_pod(struct check *check, const struct setup *setup,
+                                const struct yaml_node *filter, const struct pod *pod)
+{
+    const char *name = say(check, "%s/%s", pod->namespace_name, pod->name);
+
+    if (!pod->zero_request) {
+        add_warning(check, "unmanaged_pod", name,
+                    "these pods get GPUs only from claims, so their needs are ignored in an outage",
+                    "add " MANAGED_RESOURCE ": 0 to a container's limits in their templates, or "
+                    "run the admission webhook, which adds it");
+    }
+    const char *resource = pod->zero_request ? pod->zero_request : MANAGED_RESOURCE;
+    if (!covers(filter, resource)) {
+        add_warning(
+            check, "unheld_resource", name,
+            say(check, "managedResources lacks %s, so its pods do not wait in an outage", resource),
+            setup_fix(check, setup, "add the name"));
+    }
+}
+
+void review_claiming_pods(struct check *check, const struct facts *facts, const struct setup *setup)
+{
+    const struct yaml_node *filter = first_with(facts, setup, "filterVerb");
+
+    if (!first_of(filter, "managedResources") || is_set(filter, "ignorable")) {
+        return;
+    }
+    FOR_EACH_POD(info, facts->pods) {
+        if (request_has_needs_of_claims_only(info->request) &&
+            has_profile(setup, info->pod->scheduler_name)) {
+            review_claiming_pod(check, setup, filter, info->pod);
+        }
+    }
+}
+
 void check_managed_resources(struct check *check, const struct facts *facts)
 {
     size_t reviewed = 0;

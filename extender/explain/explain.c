@@ -230,6 +230,7 @@ static void describe(struct explain_state *state, const struct pod_info *info)
     result->node = pod->node_name ? arena_strdup(arena, pod->node_name) : NULL;
     result->needs = needs_words(arena, pod, state->request);
     result->gated = pod->is_gated;
+    result->is_unmanaged = pod_is_unmanaged(pod, state->request);
     if (!pod->node_name && pod->wait_reason) {
         *(pod->is_gated ? &result->gates : &result->scheduler_message) =
             arena_strdup(arena, pod->wait_reason);

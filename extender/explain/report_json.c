@@ -150,6 +150,7 @@ static void put_heading(struct json_writer *json, const struct explanation *expl
     json_put_nonempty(json, "node", explanation->node);
     json_put_nonempty(json, "recreateAs", explanation->recreate_as);
     json_put_bool(json, "gated", explanation->gated);
+    json_put_bool(json, "unmanaged", explanation->is_unmanaged);
     json_put_unsigned(json, "nodeCount", explanation->node_count);
     json_put_unsigned(json, "fittingNodes", explanation->fitting);
     json_put_nonempty(json, "gates", explanation->gates);

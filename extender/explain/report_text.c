@@ -251,6 +251,11 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
 {
     put_line(text, "", explanation->summary);
     put_line(text, "Needs: ", explanation->needs);
+    if (explanation->is_unmanaged) {
+        buffer_puts(text, "Its GPUs come only from claims, so the default scheduler ignores these "
+                          "needs while slicewise is down.\nTo make it wait, add " MANAGED_RESOURCE
+                          ": 0 to a container's limits, as the admission webhook does.\n");
+    }
     if (explanation->admission && *explanation->admission) {
         put_line(text, "Admission ", explanation->admission);
     }

@@ -40,6 +40,7 @@ struct names held_resources_start(struct arena *arena, const struct settings *se
     struct names held = {.items = ARENA_NEW(arena, const char *, MAX_HELD_RESOURCES + 1)};
 
     hold_known_resources(arena, &held);
+    hold(arena, &held, MANAGED_RESOURCE);
     for (size_t i = 0; i < settings->node_rules.count; i++) {
         hold(arena, &held, settings->node_rules.items[i].resource);
     }

@@ -130,7 +130,8 @@ def test_the_chart_places_the_examples_under_its_own_account(plane, cluster, hel
 
     replica = start_replica()
     placed = {}
-    for path in sorted((ROOT / "config/examples").glob("*.yaml")):
+    paths = sorted((ROOT / "config/examples").glob("*.yaml"))
+    for path in (path for path in paths if path.stem != "dra"):  # test_claim_needs.py has that one.
         example = yaml.safe_load(path.read_text())
         example["metadata"]["namespace"] = "default"
         placed[path.stem] = cluster.place(example)

@@ -187,6 +187,7 @@ struct pod {
     const char *priority_class;
     const char *owner_kind; /* the controller; a Deployment stands in for its ReplicaSets */
     const char *owner_name;
+    const char *zero_request;     /* MANAGED_RESOURCE or NVIDIA_GPU, if a container asks for 0 */
     const char *rejection_reason; /* NULL unless its kubelet would not admit it */
     union {
         const char *rejection_message; /* may be NULL even then */
@@ -340,6 +341,11 @@ static inline bool pod_asks_for_devices(const struct pod *pod)
 bool pod_is_daemon(const struct pod *pod);
 
 #define DEFAULT_SCHEDULER "default-scheduler"
+
+/* No node has this resource, but kube-scheduler's managedResources list it, so a pod that requests
+ * 0 of it waits for slicewise. A GPU's name would do too, but a kubelet rejects even a request for
+ * 0 of a resource whose device plugin has no healthy device. */
+#define MANAGED_RESOURCE "slicewise/managed"
 
 /* Never NULL. */
 const char *pod_scheduler(const struct pod *pod);

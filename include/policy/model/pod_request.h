@@ -83,6 +83,26 @@ static inline bool request_has_limits(const struct pod_request *request)
     return request->gpu_memory > 0 || request->max_sharers > 0;
 }
 
+/* One that cannot be read counts too, as slicewise would refuse the pod. */
+static inline bool request_states_needs(const struct pod_request *request)
+{
+    return request_has_limits(request) || request->accept != MODES_ALL ||
+           request->fault != REFUSAL_NONE;
+}
+
+/* No GPU resource of its own makes the pod wait for slicewise. Claims come last among its GPUs. */
+static inline bool request_has_needs_of_claims_only(const struct pod_request *request)
+{
+    return request->gpu_count > 0 && request->gpus[0].is_claimed && request_states_needs(request);
+}
+
+/* Beside the default scheduler, it would be placed while slicewise is down, against its needs. */
+static inline bool pod_is_unmanaged(const struct pod *pod, const struct pod_request *request)
+{
+    return request_has_needs_of_claims_only(request) && !pod->zero_request &&
+           same_text(pod_scheduler(pod), DEFAULT_SCHEDULER);
+}
+
 /* Replaces the GPUs that it claims, and keeps those that it requests. */
 static inline void request_set_claimed(struct pod_request *request, const struct gpu_request *gpus,
                                        size_t count)

@@ -55,6 +55,7 @@ webhooks:
     matchConditions:
       - name: asks-for-a-device
         expression: >-
+          has(object.spec.resourceClaims) ||
           (object.spec.containers + (has(object.spec.initContainers) ? object.spec.initContainers : []))
           .exists(c, has(c.resources) && has(c.resources.limits) &&
           c.resources.limits.exists(name, name.contains('/')))
