@@ -6,18 +6,18 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import pod, wait_until
+from harness import pod, time_sliced_node, wait_until
 from harness.admission import sized
 from harness.api_proxy import ApiProxy
 from harness.books import audit
 from harness.churn import Churn
 from harness.faults import inflicted
 from harness.monitoring import scrape, wait_for_metric
+from harness.nodes import tainted
 from harness.reference import PLUGIN_NAMESPACE
 
 LEAST_ROUNDS = 30  # Of every activity. The quick ones go on until the slowest has had its share.
 LEAST_RELISTS = 3
-PAGES = ["/", "/api/status", "/api/status?node=shared-0", "/api/decisions", "/readyz"]
 
 
 def configuration(serial):
@@ -28,6 +28,10 @@ def configuration(serial):
         f"weights: {{pressure: {1 + serial % 3}}}\n"
         f"observeOnly: {'true' if serial % 4 == 3 else 'false'}\n"
     )
+
+
+def names(items):
+    return [item["name"] for item in items]
 
 
 def run_together(activities):
@@ -55,12 +59,15 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
     churn = Churn(cluster, population=24)
     churn.create_nodes()
     nodes = churn.node_names
+    # The other nodes come and go. The taint keeps other pods off this one.
+    cluster.create(tainted(time_sliced_node("steady", cards=1, replicas=4)))
     plugins = {
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": "device-plugin-configs", "namespace": PLUGIN_NAMESPACE},
         "data": {"any": "version: v1"},
     }
+    cluster.create(pod("tenant", 1, node="steady"))
     config = tmp_path / "slicewise.yaml"
     config.write_text(configuration(0))
     proxy = running(ApiProxy(control_plane))
@@ -111,12 +118,22 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
         install(configuration(serial))
         time.sleep(0.05)
 
-    def browse(serial):
-        # The node may be between its deletion and its return.
-        assert slicewise.get(PAGES[serial % len(PAGES)]).status in (200, 404)
+    def fetch(path):
+        reply = slicewise.get(path)
+        assert reply.status == 200, (path, reply.body)
+        return reply
+
+    def browse(_round):
+        assert b"<h1>slicewise</h1>" in fetch("/").body
+        assert fetch("/readyz").body == b"ok\n"
+        assert "steady" in names(fetch("/api/status").json()["nodes"])
+        (steady,) = fetch("/api/status?node=steady").json()["nodes"]
+        assert names(steady["tenants"]) == ["tenant"]
+        assert names(fetch("/api/pods?search=tenant").json()["running"]["pods"]) == ["tenant"]
+        assert len(fetch("/api/decisions?limit=1").json()["decisions"]) == 1
 
     def explain(_round):
-        assert slicewise.get("/api/explain?pod=default/resident").status == 200
+        assert fetch("/api/explain?pod=default/resident").json()["pod"] == "default/resident"
 
     quick = [schedule, lambda serial: schedule(serial), preempt, change, reload, browse, explain]
     quick += [admit, lambda serial: admit(serial), lambda _round: scrape(slicewise)]
