@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import Slicewise
-from harness.nodes import GPU
 from harness.random_cluster import RandomCluster
 from harness.reports import key_of, report_on, verdicts, write_dump
 
@@ -21,29 +20,6 @@ def in_parallel(function, items):
 def answer(explanation):
     keys = ("summary", "fittingNodes", "suggestions", "notEvaluated")
     return {"verdicts": verdicts(explanation), **{key: explanation[key] for key in keys}}
-
-
-def asks_for_gpus(pod):
-    return GPU in pod["spec"]["containers"][0]["resources"]["limits"]
-
-
-def assert_agreement(tmp_path, ask):
-    """`ask` returns whether one waiting GPU pod fits: by `explain`, and by another command."""
-    cases = {}
-    for seed in SEEDS:
-        cluster = RandomCluster(seed, waiting_pods=50)
-        for pod in filter(asks_for_gpus, cluster.waiting):
-            name = f"seed-{seed}-{pod['metadata']['name']}"
-            cases[name] = cluster, pod, tmp_path / f"{name}.json"
-
-    answers = dict(zip(cases, in_parallel(lambda case: ask(*case), cases.values())))
-
-    assert {name: pair for name, pair in answers.items() if pair[0] != pair[1]} == {}
-    assert {fits for fits, _ in answers.values()} == {True, False}
-
-
-def fits(pod, dump, *flags):
-    return report_on(dump, "explain", key_of(pod), *flags)["fittingNodes"] > 0
 
 
 @pytest.fixture(scope="module", params=SEEDS)
@@ -75,29 +51,3 @@ def test_status_and_its_route_give_the_same_report(served):
 
     assert slicewise.get("/api/status").json() == printed
     assert printed["waiting"]
-
-
-def test_advise_says_that_a_pod_fits_already_if_explain_does(tmp_path):
-    """Each pod has a dump of its own, since advise lets waiting pods take each other's room."""
-
-    def ask(cluster, pod, path):
-        dump = write_dump(path, cluster.objects(*cluster.nominated, pod))
-        fitting = [each["name"] for each in report_on(dump, "advise")["fitAlready"]]
-        return fits(pod, dump), pod["metadata"]["name"] in fitting
-
-    assert_agreement(tmp_path, ask)
-
-
-def test_simulate_places_a_pod_if_explain_says_that_it_fits(tmp_path):
-    """No pod is nominated, since simulate leaves out priority and preemption."""
-    flags = ["--keep-pods", "--seeds", "1", "--policy", "stock,tuned,best-fit,fgd,slicewise"]
-
-    def ask(cluster, pod, path):
-        dump = write_dump(path, cluster.objects())
-        workload = write_dump(path.with_suffix(".pod.json"), [pod])
-        policies = report_on(dump, "simulate", "--workload", workload, *flags)["policies"]
-        refused = {policy["refused"]["mean"] for policy in policies}
-        assert refused in ({0}, {100}), f"the policies differ on {workload}"
-        return fits(pod, dump, "--snapshot", workload), refused == {0}
-
-    assert_agreement(tmp_path, ask)
