@@ -6,8 +6,9 @@ import json
 import os
 import secrets
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from . import rbac
 from .api import Api, ApiError, Json
@@ -58,6 +59,9 @@ class ControlPlane(Service):
     `feature_gates` names those to turn on, here and in each Scheduler and ControllerManager.
     """
 
+    # For etcd, kube-apiserver and kube-controller-manager. Benchmarks leave it empty.
+    environment: ClassVar[Mapping[str, str]] = {}
+
     def __init__(
         self,
         directory: Path,
@@ -106,7 +110,7 @@ class ControlPlane(Service):
 
     def start_apiserver(self) -> None:
         command = [str(self.programs / "kube-apiserver"), *self._apiserver_flags()]
-        self._apiserver = Process(command, self.directory / "kube-apiserver.log")
+        self._apiserver = Process(command, self.directory / "kube-apiserver.log", self.environment)
         self._apiserver.wait_until(self._ready, "readiness", 2 * PATIENCE)
 
     def stop_apiserver(self) -> None:
@@ -174,7 +178,7 @@ class ControlPlane(Service):
         ]
         # etcd 3.4 refuses to start on Arm without this.
         env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if os.uname().machine == "aarch64" else {}
-        etcd = self._etcd = Process(command, self.directory / "etcd.log", env)
+        etcd = self._etcd = Process(command, self.directory / "etcd.log", {**self.environment, **env})
         etcd.wait_until(lambda: "ready to serve client requests" in etcd.output(), "readiness")
 
     def _apiserver_flags(self) -> list[str]:

@@ -38,7 +38,8 @@ class ControllerManager(Service):
             "--kube-api-burst=1000",
             *self._gate_flags,
         ]
-        process = self._process = Process(command, self._directory / "kube-controller-manager.log")
+        log = self._directory / "kube-controller-manager.log"
+        process = self._process = Process(command, log, self._plane.environment)
         cluster = Cluster(self._plane.api)
         probe = stateful_set(pod(f"probe-{process.pid}", spec={"schedulerName": "none"}), 1)
         cluster.create(probe)

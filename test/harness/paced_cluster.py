@@ -9,6 +9,7 @@ from functools import partial
 from .api import Json
 from .cluster import Cluster, node_of
 from .control_plane import ControlPlane
+from .nodes import cpu_node
 from .process import Process
 
 # The control plane must give kube-scheduler this flag. It is too slow for benchmarks.
@@ -35,6 +36,12 @@ class PacedCluster(Cluster):
         for manifest in manifests:
             with self._awaiting("Delete", {**self.get(manifest), "kind": manifest["kind"]}):
                 super().delete(manifest)
+
+    def await_node_changes(self) -> None:
+        """Return once kube-scheduler knows of all changes to nodes, which it takes in order."""
+        marker = {**cpu_node("marker"), "spec": {"unschedulable": True}}
+        self.create(marker)
+        self.delete(marker)
 
     @contextmanager
     def _awaiting(self, verb: str, changed: Json) -> Iterator[None]:
