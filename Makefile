@@ -14,7 +14,7 @@ PYTHON  ?= /usr/bin/python3
 CFLAGS  ?= -O2 -g
 JOBS    ?= $(shell nproc)
 # Processes of pytest. End-to-end tests mostly wait, and each process has its own control plane.
-WORKERS ?= 5
+WORKERS ?= $(if $(TESTS),0,4)
 
 LIBRARIES := libmicrohttpd gnutls libcjson libxxhash libcurl yaml-0.1
 WARNINGS  := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
@@ -113,7 +113,7 @@ unit:
 
 # TESTS narrows the run: make e2e TESTS='test/e2e -k preempt'
 PYTEST = MAKEFLAGS= SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest \
-         --dist loadfile --numprocesses $(if $(TESTS),0,$(WORKERS)) --durations 15
+         --dist loadfile --numprocesses $(WORKERS) --durations 15
 
 .PHONY: sanitized optimized cli cli-and-e2e
 sanitized:

@@ -14,8 +14,9 @@ fuzz:
 	@$(MAKE) fuzzers
 	@test/fuzz/run.sh $(FUZZED) $(SECONDS) $(TARGETS)
 
+# All targets run at once, and together should weigh about as much as one test beside them.
 fuzz-short: fuzzers
-	@test/fuzz/run.sh $(FUZZED) short $(TARGETS)
+	@nice -n 10 test/fuzz/run.sh $(FUZZED) short $(TARGETS)
 
 fuzzers:
 	@$(MAKE_NICELY) BUILD=$(FUZZED) CC=$(FUZZ_CC) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
