@@ -37,7 +37,7 @@ run_step() {
     IFS=+ read -ra lanes <<<"$1"
     for lane in "${lanes[@]:1}"; do
         # A background job ignores Ctrl-C unless it is told otherwise.
-        (trap - INT && run_lane "$lane") >"$scratch/$lane.log" 2>&1 &
+        (trap 'exit 130' INT && run_lane "$lane") >"$scratch/$lane.log" 2>&1 &
     done
     run_lane "${lanes[0]}"
     wait

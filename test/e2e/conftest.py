@@ -1,4 +1,4 @@
-"""Fixtures: one control plane for each process of pytest, and fresh programs around it for each test."""
+"""Fixtures: a control plane for each pytest process, and fresh programs around it per test."""
 
 import json
 from contextlib import closing, suppress

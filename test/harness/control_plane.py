@@ -176,9 +176,10 @@ class ControlPlane(Service):
             f"--initial-cluster=default={peer_url}",
             "--unsafe-no-fsync",
         ]
-        # etcd 3.4 refuses to start on Arm without this.
-        env = {"ETCD_UNSUPPORTED_ARCH": "arm64"} if os.uname().machine == "aarch64" else {}
-        etcd = self._etcd = Process(command, self.directory / "etcd.log", {**self.environment, **env})
+        env = dict(self.environment)
+        if os.uname().machine == "aarch64":
+            env["ETCD_UNSUPPORTED_ARCH"] = "arm64"  # etcd 3.4 refuses to start without this.
+        etcd = self._etcd = Process(command, self.directory / "etcd.log", env)
         etcd.wait_until(lambda: "ready to serve client requests" in etcd.output(), "readiness")
 
     def _apiserver_flags(self) -> list[str]:
