@@ -19,6 +19,8 @@ static const struct {
     [SKIP_IMMOVABLE_PODS] = {"immovable_pods", "the pods in the way cannot be moved"},
     [SKIP_NO_PLACE] = {"no_other_node", "the pods in the way have nowhere to go"},
     [SKIP_PROTECTED_PODS] = {"protected_pods", "the pods in the way are protected"},
+    [SKIP_UNWANTED_PART] = {"unwanted_part",
+                            "a waiting pod without slicewise/accept would get part of a card"},
 };
 
 const char *passed_over_code(enum skip_reason reason)

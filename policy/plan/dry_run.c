@@ -190,17 +190,27 @@ static bool may_evict_for(const struct dry_run *run, const struct pod *served)
     return may;
 }
 
+bool dry_run_suits_served(const struct dry_run *run)
+{
+    for (size_t i = 0; i < run->served.count; i++) {
+        if (gets_unwanted_part(run->served.items[i], run->node->node)) {
+            planner_note(SKIP_UNWANTED_PART, run->node);
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The first pod that counts has the highest priority of them. */
 bool dry_run_helps(const struct dry_run *run)
 {
     for (size_t i = 0; i < run->served.count; i++) {
         struct planned_pod *pod = run->served.items[i];
-        const struct pool *pool = pool_of_unmarked(pod, run->node->node);
 
-        /* An unmarked pod may be a training job: it is no reason to divide a card. */
-        if (planner_helps(run->planner, pod) && !(pool && pool->mode != MODE_WHOLE) &&
+        if (planner_helps(run->planner, pod) &&
             (run->evicted.count == 0 || gang_is_placed(run->planner, pod))) {
-            return dry_run_places_all(run) && may_evict_for(run, pod->pod);
+            return dry_run_suits_served(run) && dry_run_places_all(run) &&
+                   may_evict_for(run, pod->pod);
         }
     }
     return false;

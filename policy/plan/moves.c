@@ -137,7 +137,8 @@ static bool dry_run_choice(struct dry_run *run, struct search *search, struct ch
         return false;
     }
     dry_run_reopen(run, NULL);
-    return search->waiting->home || dry_run_admit(run, search->waiting);
+    return (search->waiting->home || dry_run_admit(run, search->waiting)) &&
+           dry_run_suits_served(run);
 }
 
 static void try_chosen(struct search *search)
@@ -320,6 +321,7 @@ static bool search_node(struct search *search, struct planned_node *node, size_t
     planner->effort--;
     least.evictions = planner->draft.evictions + (int64_t)moves;
     if (!is_better(search, &least) ||
+        (search->depth == 0 && gets_unwanted_part(search->waiting, node->node)) ||
         (planner->worst_allowed == EVICTION_SAFE && least.loss > planner->draft.loss)) {
         return false;
     }

@@ -79,6 +79,13 @@ const struct pool *pool_of_unmarked(const struct planned_pod *pod, const struct 
     return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
 }
 
+bool gets_unwanted_part(const struct planned_pod *pod, const struct node_info *node)
+{
+    const struct pool *pool = pool_of_unmarked(pod, node);
+
+    return pool && pool->mode != MODE_WHOLE && pool->mode != MODE_UNKNOWN;
+}
+
 /* Cards that are sold as the same size differ by a few percent. */
 static bool has_less_memory(const struct pool *a, const struct pool *b)
 {

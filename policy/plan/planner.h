@@ -179,6 +179,10 @@ enum stay_reason why_worse_off(const struct planner *planner, const struct plann
 /* NULL unless the pod asks for nvidia.com/gpu and has not said that part of a card will do. */
 const struct pool *pool_of_unmarked(const struct planned_pod *pod, const struct node_info *node);
 
+/* Such a pod would get part of a card there. It may be a training job, so no advice leads to that.
+ */
+bool gets_unwanted_part(const struct planned_pod *pod, const struct node_info *node);
+
 /* draft.c: every change to the planner's cluster, each of which can be undone until the draft
  * becomes a plan. */
 
@@ -230,8 +234,11 @@ void dry_run_reopen(struct dry_run *run, const struct node *changed);
 /* Every evicted pod has a node that suits it as well as its own. Notes the first that has not. */
 bool dry_run_places_all(const struct dry_run *run);
 
-/* For a change to the node's GPUs: some pod that the user asked about now runs, on a GPU that it is
- * known to want, and every evicted pod may go for its sake and has a place. */
+/* No pod that it admitted gets an unwanted part of a card. If one does, it notes that. */
+bool dry_run_suits_served(const struct dry_run *run);
+
+/* For a change to the node's GPUs: some pod that the user asked about now runs, the change suits
+ * all that it admitted, and every evicted pod may go for that pod's sake and has a place. */
 bool dry_run_helps(const struct dry_run *run);
 
 /* Gives the node to a pod that a later proposal evicts, if it fits. */

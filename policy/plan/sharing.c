@@ -11,7 +11,8 @@ enum {
 
 /* What the nodes in one mode have in common. */
 struct mode_survey {
-    int64_t used; /* units */
+    int64_t used;   /* units */
+    int64_t wanted; /* those of them whose pods want this mode, and did not merely land in it */
     int64_t allocatable;
     const struct node_info *example; /* the busiest */
     const struct planned_pod *user;  /* a pod that wants this mode */
@@ -49,9 +50,13 @@ static void survey_node(const struct planner *planner, struct mode_survey *mode,
     }
     FOR_EACH_POD(info, node_gpu_pods(node)) {
         const struct planned_pod *pod = planned_pod_of(planner, info);
+        const struct gpu_request *gpu = gpu_request_for(info->request, pool->resource);
 
-        if (gpu_request_for(info->request, pool->resource) &&
-            (!mode->user || strcmp(pod->pod->uid, mode->user->pod->uid) < 0)) {
+        if (!gpu || gets_unwanted_part(pod, node)) {
+            continue;
+        }
+        mode->wanted += gpu->units;
+        if (!mode->user || strcmp(pod->pod->uid, mode->user->pod->uid) < 0) {
             mode->user = pod;
         }
     }
@@ -210,7 +215,8 @@ static bool try_switch(struct planner *planner, struct planned_node *node,
         return dry_run_end(&run, false, *proposal);
     }
     dry_run_reopen(&run, node_with_sharing(planner, run.original, proposal));
-    bool helps = sample ? pod_fits(planner, sample, node->node) : dry_run_helps(&run);
+    bool helps = sample ? pod_fits(planner, sample, node->node) && dry_run_suits_served(&run)
+                        : dry_run_helps(&run);
     return dry_run_end(&run, helps, *proposal);
 }
 
@@ -252,7 +258,7 @@ static bool relieve(struct planner *planner, const struct mode_survey *crowded,
     enum gpu_mode donor_mode = proposal.kind == PROPOSAL_SHARE ? MODE_WHOLE : MODE_TIME_SLICED;
 
     proposal.sharing.crowded_before = percent_used(crowded->used, crowded->allocatable);
-    if (!crowded->user || proposal.sharing.crowded_before < CROWDED_PERCENT) {
+    if (!crowded->user || percent_used(crowded->wanted, crowded->allocatable) < CROWDED_PERCENT) {
         return false;
     }
     for (size_t i = 0; i < planner->node_count && planner_goes_on(planner); i++) {

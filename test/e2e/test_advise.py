@@ -97,6 +97,28 @@ def guarded_a(cluster):
     cluster.api.delete(f"{BUDGETS}/a")
 
 
+@pytest.mark.parametrize("accept, kinds", [(None, []), ("time-sliced", ["share"])])
+def test_only_pods_that_accept_time_slicing_get_more_of_it(cluster, live_advice, accept, kinds):
+    sharers = [pod(f"p{index}", 1, accept=accept, node="shared") for index in range(4)]
+    cluster.create(time_sliced_node("shared", 1, 4), whole_node("a", 1), whole_node("b", 1))
+    cluster.create(*sharers)
+
+    assert [proposal["kind"] for proposal in live_advice()["proposals"]] == kinds
+
+
+def test_a_card_is_not_shared_while_an_unmarked_pod_would_land_on_it(cluster, live_advice):
+    owner = pod("owner", 1, accept="whole,time-sliced", node="a", workload="web")
+    notebook = pod("notebook", 1, accept="time-sliced")
+    cluster.create(whole_node("a", 1), owner, notebook)
+    assert [proposal["kind"] for proposal in live_advice()["proposals"]] == ["share"]
+
+    cluster.create(pod("train", 1))
+
+    advice = live_advice()
+    assert advice["proposals"] == []
+    assert {"node": "a", "reason": "unwanted_part"} in advice["passedOver"]
+
+
 def test_the_layout_for_qcs07_places_the_waiting_pod(cluster, schedule_on, live_advice, carry_out):
     small = reference.inference_pods()[:3]
     waiting = pod("waiting", 1, resource="nvidia.com/mig-2g.48gb")

@@ -168,10 +168,31 @@ TEST_LOOP(crowding_takes_an_idle_node_unless_it_is_the_last, 2)
         add_node(store, "b", WHOLE(1));
     }
     for (int i = 0; i < 4; i++) {
-        add_pod(store, POD(.gpus = 1, .node = "shared"));
+        add_pod(store,
+                POD(.gpus = 1, .node = "shared", .annotations = "slicewise/accept: time-sliced"));
     }
     ck_assert_contains(run(store), _i ? "80% taken, and this node is idle. They would be 40%"
                                       : "Nothing to change");
+}
+
+TEST_LOOP(no_pod_is_moved_to_give_an_unmarked_pod_part_of_a_card, 2)
+{
+    struct store *store = given_store("");
+
+    add_node(store, "a", "device-plugin.config=five " SLICED_5);
+    add_node(store, "b", "device-plugin.config=five " SLICED_5);
+    for (int i = 0; i < 2; i++) {
+        add_pod(store, POD(.gpus = 1, .node = i ? "a" : "b", REPLICA,
+                           .annotations = "slicewise/accept: time-sliced"));
+    }
+    add_pod(store,
+            POD(.gpus = 1,
+                .annotations = _i ? "slicewise/max-sharers: '1', slicewise/accept: time-sliced"
+                                  : "slicewise/max-sharers: '1'"));
+
+    run(store);
+    ck_assert_uint_eq(advice.proposal_count, 1);
+    ck_assert_int_eq(advice.proposals[0].kind, _i ? PROPOSAL_MOVES : PROPOSAL_STOP_SHARING);
 }
 
 static const struct {

@@ -109,6 +109,7 @@ enum skip_reason {
     SKIP_IMMOVABLE_PODS,
     SKIP_PROTECTED_PODS,
     SKIP_NO_PLACE,
+    SKIP_UNWANTED_PART,
     SKIP_COUNT,
 };
 
