@@ -98,6 +98,7 @@ static void mutate_pod(struct review *review, const cJSON *object, enum mutation
     const struct place root = {"", object};
     struct error problem = {0};
 
+    review->object = object;
     review->pod = pod_decode(object, DETAIL_PLACEMENT, &problem);
     if (!review->pod) {
         review_warn(review, "slicewise left the pod as it is: %s", problem.text);

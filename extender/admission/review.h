@@ -13,6 +13,7 @@ struct review {
     bool is_dry_run;
     bool is_stale; /* the cache was found so, and is not waited for again */
 
+    const cJSON *object;
     struct place metadata;
     struct place spec;
     const struct pod *pod;

@@ -1,10 +1,14 @@
 /* Right-sizing: renames the pod's GPU request, and notes on the pod what was done. */
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/http_status.h"
+#include "base/log.h"
+#include "kube/namespace_limits.h"
 #include "policy/model/affinity.h"
 #include "policy/plan/right_size.h"
 #include "policy/schedule/unevaluated.h"
@@ -16,6 +20,9 @@
 enum {
     /* The API server gives up on a request after a minute. */
     ADMISSION_SECONDS = 60,
+
+    /* A third of the time that the chart gives the webhook. */
+    QUOTA_WAIT_MS = 1000,
 
     /* It refuses a pod whose annotations, names and values, are longer in all. */
     MAX_ANNOTATIONS_BYTES = 256 * 1024,
@@ -94,14 +101,53 @@ static void warn_of_doubts(struct review *review, const struct snapshot *snapsho
     }
 }
 
+/* They are read for each pod, since the API server charges them before a watch could tell. Without
+ * them the pod is still right-sized. */
+static void read_quotas(struct review *review, struct namespace_limits *limits)
+{
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    struct kube_client *client = cache_client(review->cache);
+    struct error error;
+
+    if (!client || !may_right_size(review->pod, &review->request)) {
+        return;
+    }
+    const int status =
+        namespace_quotas_read(limits, client, review->pod->namespace_name, QUOTA_WAIT_MS, &error);
+
+    if (status != HTTP_OK && status != HTTP_FORBIDDEN) {
+        review_warn(review,
+                    "slicewise could not read the quotas, and may choose a name that they forbid");
+        LOG(LOG_WARN, "cannot read quotas", LOG_TEXT("namespace", review->pod->namespace_name),
+            LOG_TEXT("error", error.text));
+    } else if (status == HTTP_FORBIDDEN && !atomic_flag_test_and_set(&has_warned)) {
+        LOG(LOG_WARN,
+            "may not list resourcequotas; right-sizing may choose a name that is over quota");
+    }
+}
+
+static struct sizing choose_within_quotas(struct review *review, const struct snapshot *snapshot,
+                                          struct namespace_limits *limits)
+{
+    const struct new_pod new_pod = {&limits->arena, .json = review->object};
+
+    quotas_catch_up(limits, snapshot, review->pod);
+    const struct names over_quota =
+        quotas_exhausted(limits, &new_pod, review->pod, review->request.gpus[0].units);
+    return right_size_within(snapshot, review->pod, &over_quota);
+}
+
 /* Its resource is in the review's arena, or NULL if that is full. */
 static struct sizing choose_and_remember(struct review *review, const char *id)
 {
+    struct namespace_limits limits = {0};
+
+    read_quotas(review, &limits); /* before the lock, so that no other pod waits for this */
     const struct snapshot *snapshot = cache_begin_admission(review->cache);
-    struct sizing sizing = right_size(snapshot, review->pod);
+    struct sizing sizing = choose_within_quotas(review, snapshot, &limits);
     const struct pod *renamed = NULL;
 
-    if (sizing_is_choice(sizing.reason) && !review->is_dry_run) {
+    if (sizing_is_choice(sizing.reason) && !sizing.is_over_quota && !review->is_dry_run) {
         renamed = pod_replicate_renamed(review->pod, id, review->request.gpus[0].resource,
                                         sizing.resource);
     }
@@ -111,6 +157,7 @@ static struct sizing choose_and_remember(struct review *review, const char *id)
     sizing.resource = sizing.resource ? arena_strdup(review->arena, sizing.resource) : NULL;
     cache_end_admission(review->cache, snapshot, renamed);
     pod_release(renamed);
+    arena_free(&limits.arena);
     return sizing;
 }
 

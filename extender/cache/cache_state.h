@@ -61,6 +61,7 @@ struct cache {
     pthread_mutex_t config_lock;
     const struct config *config;
 
+    struct kube_client *client; /* of the watches */
     enum pod_detail detail;
     struct dump_hook dump_hook;
     bool is_live;   /* a watch will show where pods land */

@@ -85,6 +85,7 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
     bool started = true;
 
     describe_collections(&all, cache->config);
+    cache->client = client;
     cache->is_live = true;
     cache->store->has_watch = true;
     cache->has_clock = true;
@@ -97,6 +98,11 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
     }
     free_collections(&all);
     return started;
+}
+
+struct kube_client *cache_client(const struct cache *cache)
+{
+    return cache->client;
 }
 
 /* No webhook is waiting, so the mix can take all the time that it needs. */

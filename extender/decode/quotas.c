@@ -242,6 +242,75 @@ size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod 
     return wanted;
 }
 
+static bool limits_extended_resource(const struct quota *quota)
+{
+    return text_starts_with(quota->key, REQUESTS_PREFIX) &&
+           is_extended_resource(resource_of(quota->key));
+}
+
+struct names quotas_exhausted(const struct namespace_limits *limits, const struct new_pod *new_pod,
+                              const struct pod *pod, int64_t units)
+{
+    size_t count = 0;
+
+    for (const struct quota *quota = limits->quotas; quota; quota = quota->next) {
+        count++;
+    }
+    struct names names = {.items = ARENA_NEW(new_pod->arena, const char *, count + 1)};
+    for (const struct quota *quota = limits->quotas; names.items && quota; quota = quota->next) {
+        if (limits_extended_resource(quota) && quota->hard - quota->used < units &&
+            applies(quota, new_pod, pod)) {
+            names.items[names.count++] = resource_of(quota->key);
+        }
+    }
+    return names;
+}
+
+/* The cache keeps too little of a pod to apply scopes, but a replica has those of its workload. An
+ * admitted pod's UID is its admission id. */
+static bool is_charged_like(const struct quota *quota, const struct pod *other,
+                            const struct pod *pod)
+{
+    const uint64_t workload = pod->traits->workload.id;
+
+    return same_text(other->namespace_name, quota->namespace_name) && !other->terminating &&
+           !same_text(other->uid, labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID)) &&
+           (quota->scopes.count == 0 || (workload != 0 && other->traits->workload.id == workload));
+}
+
+static int64_t known_use(const struct quota *quota, struct pod_list others, const struct pod *pod)
+{
+    int64_t used = 0;
+
+    FOR_EACH_POD(info, others) {
+        const struct gpu_request *gpu = gpu_request_for(info->request, resource_of(quota->key));
+
+        if (gpu && !gpu->is_claimed && info->pod && is_charged_like(quota, info->pod, pod)) {
+            used += gpu->units;
+        }
+    }
+    return used;
+}
+
+void quotas_catch_up(struct namespace_limits *limits, const struct snapshot *cluster,
+                     const struct pod *pod)
+{
+    if (!limits->quotas) {
+        return;
+    }
+    struct pod_list others = snapshot_pods(cluster);
+
+    FOR_EACH_POD(info, cluster->admitted) {
+        pod_list_add(&others, info);
+    }
+    for (struct quota *quota = limits->quotas; quota; quota = quota->next) {
+        if (limits_extended_resource(quota)) {
+            quota->used = max64(quota->used, known_use(quota, others, pod));
+        }
+    }
+    pod_list_free(&others);
+}
+
 void quotas_charge(struct namespace_limits *limits, const struct new_pod *new_pod,
                    const struct pod *pod, int64_t count)
 {

@@ -21,6 +21,7 @@ struct holder {
     const struct sighting *account; /* NULL for the caller */
     bool watches;
     bool wakes_pods;
+    bool admits;
 };
 
 /* The API server does not look up a user's groups, and a binding may name one. */
@@ -138,6 +139,9 @@ static void report_account(struct check *check, const struct sighting *account,
 
 static bool is_needed(const struct config *config, struct holder holder, const struct right *right)
 {
+    if (same_text(right->resource, "resourcequotas")) {
+        return holder.admits && config->admission.right_size;
+    }
     if (right->loss) {
         return holder.account != NULL;
     }
@@ -166,6 +170,7 @@ static bool review_holder(struct check *check, const struct facts *facts, struct
         {"watch", "jobs", "", "", .group = "batch", .loss = "does not know the size of a Job"},
         {"watch", "persistentvolumeclaims", "", "", .loss = no_volumes},
         {"watch", "persistentvolumes", "", "", .loss = no_volumes},
+        {"list", "resourcequotas", "", "", .loss = "may right-size to a name that is over quota"},
     };
 
     for (size_t i = 0; i < sizeof rights / sizeof *rights; i++) {
@@ -189,10 +194,10 @@ static bool review_holder(struct check *check, const struct facts *facts, struct
 }
 
 static bool review_accounts(struct check *check, const struct facts *facts,
-                            const struct sighting *accounts, bool wakes_pods, struct error *error)
+                            const struct sighting *accounts, bool admits, struct error *error)
 {
     for (const struct sighting *account = accounts; account; account = account->next) {
-        if (!review_holder(check, facts, (struct holder){account, true, wakes_pods}, error)) {
+        if (!review_holder(check, facts, (struct holder){account, true, !admits, admits}, error)) {
             return false;
         }
     }
@@ -256,14 +261,15 @@ void check_rights(struct check *check, const struct facts *facts)
 
     if (!facts->request->client) {
         skip(check, "a snapshot does not show rights", "run on the cluster");
-    } else if (!review_holder(check, facts, (struct holder){NULL, may_serve, may_serve}, &error)) {
+    } else if (!review_holder(check, facts, (struct holder){NULL, may_serve, may_serve, false},
+                              &error)) {
         skip(check, say(check, "cannot ask the API server: %s", error.text),
              "get the right to create selfsubjectaccessreviews");
     } else if (may_serve) {
         pass(check,
              "you have the rights that slicewise needs; no service account of its own was seen");
-    } else if (review_accounts(check, facts, facts->extender_accounts, true, &error) &&
-               review_accounts(check, facts, facts->admission_accounts, false, &error)) {
+    } else if (review_accounts(check, facts, facts->extender_accounts, false, &error) &&
+               review_accounts(check, facts, facts->admission_accounts, true, &error)) {
         pass(check, "you and slicewise's service accounts have the rights needed");
     } else {
         skip(check,

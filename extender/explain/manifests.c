@@ -74,12 +74,17 @@ static const struct pod *admit(struct progress *progress, struct new_pod *new_po
 }
 
 /* It stands for replicas under one resource name. No pod of the cluster has its UID. */
-static const struct pod_info *add_template(struct progress *progress, const struct pod *pod)
+static const struct pod_info *add_template(struct progress *progress, const struct new_pod *new_pod,
+                                           const struct pod *pod)
 {
     const struct snapshot *snapshot = &progress->pods->overlay.snapshot;
     struct pod draft = *pod;
-    const char *own = pod_request_of(snapshot->settings, pod).gpus[0].resource;
-    const char *chosen = progress->pods->right_sizes ? right_size(snapshot, pod).resource : own;
+    const struct gpu_request gpu = pod_request_of(snapshot->settings, pod).gpus[0];
+    const struct names over_quota =
+        quotas_exhausted(progress->pods->limits, new_pod, pod, gpu.units);
+    const char *own = gpu.resource;
+    const char *chosen =
+        progress->pods->right_sizes ? right_size_within(snapshot, pod, &over_quota).resource : own;
 
     if (!same_text(own, chosen)) {
         note_admission(progress, "right-sizes it to", chosen);
@@ -141,7 +146,7 @@ static size_t add_replicas(struct progress *progress, const struct new_pod *new_
     size_t placed = 0;
 
     do {
-        const struct pod_info *info = add_template(progress, pod);
+        const struct pod_info *info = add_template(progress, new_pod, pod);
         const char *refusal = new_pod->refusal;
         size_t wanted = volumes_allow(&pods->overlay.snapshot, info->pod,
                                       replicas > 0 ? replicas - started : 1);

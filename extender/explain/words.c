@@ -288,9 +288,10 @@ static const char *pod_words(struct explanation *explanation)
     if (explanation->node) {
         text = arena_printf(arena, "is on %s; placed anew, it %s", explanation->node, text);
     } else if (explanation->recreate_as) {
-        text =
-            arena_printf(arena, "%s; recreate it, and it will be right-sized to %s, which has room",
-                         text, explanation->recreate_as);
+        text = arena_printf(arena,
+                            "%s; recreate it, and it will be right-sized to %s, which has room, "
+                            "unless a quota forbids that",
+                            text, explanation->recreate_as);
     } else if (explanation->gated) {
         text = arena_printf(arena, "is held by scheduling gates (%s); without them it %s",
                             explanation->gates ? explanation->gates : "unnamed", text);

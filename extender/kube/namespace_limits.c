@@ -1,7 +1,12 @@
 #include "kube/namespace_limits.h"
 
 #include "base/http_status.h"
+#include "base/json.h"
 #include "kube/informer.h"
+
+enum {
+    QUOTA_LIST_BYTES = 1024 * 1024,
+};
 
 struct listing {
     struct namespace_limits *limits;
@@ -42,4 +47,29 @@ bool namespace_limits_list(struct namespace_limits *limits, struct kube_client *
         knows_all = knows_all && limits->knows[kind];
     }
     return knows_all;
+}
+
+int namespace_quotas_read(struct namespace_limits *limits, struct kube_client *client,
+                          const char *namespace_name, int64_t timeout_ms, struct error *error)
+{
+    struct buffer path = {0};
+    struct buffer reply = {.limit = QUOTA_LIST_BYTES};
+
+    buffer_puts(&path, "/api/v1/namespaces/");
+    kube_url_escape(&path, namespace_name);
+    buffer_puts(&path, "/resourcequotas");
+
+    const struct kube_request request = {.path = buffer_text(&path), .timeout_ms = timeout_ms};
+    const int status = kube_send(client, &request, &reply, error);
+    const cJSON *list =
+        status == HTTP_OK ? json_parse(&limits->arena, buffer_span(&reply), error) : NULL;
+    const cJSON *items = json_array(list, "items");
+    const cJSON *item = NULL;
+
+    cJSON_ArrayForEach(item, items) {
+        namespace_limits_add(limits, LIMIT_QUOTA, item);
+    }
+    buffer_free(&path);
+    buffer_free(&reply);
+    return status == HTTP_OK && !list ? 0 : status;
 }

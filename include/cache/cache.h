@@ -47,6 +47,9 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
 bool cache_list(struct cache *cache, struct kube_client *client, struct error *error);
 bool cache_read_dumps(struct cache *cache, const struct names *paths, struct error *error);
 
+/* The client that it watches with, or NULL. */
+struct kube_client *cache_client(const struct cache *cache);
+
 /* Shows `hook` the objects of a dump that the cache has no use for: a pipe can be read only once.
  */
 void cache_set_dump_hook(struct cache *cache, struct dump_hook hook);

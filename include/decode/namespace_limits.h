@@ -74,6 +74,16 @@ const struct pod *new_pod_admit(struct new_pod *new_pod, const struct namespace_
 size_t quotas_allow(const struct namespace_limits *limits, const struct new_pod *new_pod,
                     const struct pod *pod, size_t wanted, const char **refusal);
 
+/* The extended resources of which the quotas would not allow this pod `units`. The names are the
+ * limits', in a list in the new pod's arena. */
+struct names quotas_exhausted(const struct namespace_limits *limits, const struct new_pod *new_pod,
+                              const struct pod *pod, int64_t units);
+
+/* In a burst, a quota's status lacks the pods that were admitted since it was read. This raises the
+ * use of each GPU to what the cluster's other pods, and those just admitted, are known to take. */
+void quotas_catch_up(struct namespace_limits *limits, const struct snapshot *cluster,
+                     const struct pod *pod);
+
 /* A negative count gives pods back. */
 void quotas_charge(struct namespace_limits *limits, const struct new_pod *new_pod,
                    const struct pod *pod, int64_t count);

@@ -9,4 +9,8 @@
 bool namespace_limits_list(struct namespace_limits *limits, struct kube_client *client,
                            struct error *error);
 
+/* Reads one namespace's ResourceQuotas in a single request, and returns as kube_send does. */
+int namespace_quotas_read(struct namespace_limits *limits, struct kube_client *client,
+                          const char *namespace_name, int64_t timeout_ms, struct error *error);
+
 #endif

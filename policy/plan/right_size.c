@@ -51,16 +51,30 @@ const char *sizing_text(enum sizing_reason reason)
     return reasons[reason];
 }
 
-/* The name of a slice promises memory, so only a stated amount can take its place. A name that
- * an earlier pass chose promises nothing. */
+int64_t memory_in_name(const struct pod *pod, const char *resource)
+{
+    struct mig_profile profile;
+
+    return !labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID) &&
+                   mig_resource_parse(resource, &profile)
+               ? profile.gigabytes * GIBIBYTE
+               : 0;
+}
+
+/* The name of a slice promises memory, and only the pod itself can settle for less: a rule's
+ * default is for pods of all sizes. A name that an earlier pass chose promises nothing. */
 static bool states_its_need(const struct pod *pod, const struct pod_request *request)
 {
     const char *original = labels_get(&pod->annotations, ANNOTATION_ORIGINAL_REQUEST);
+    const char *name = original ? original : request->gpus[0].resource;
+    struct mig_profile profile;
 
-    if (text_starts_with(original ? original : request->gpus[0].resource, NVIDIA_MIG_PREFIX)) {
-        return request->gpu_memory > 0;
+    if (!text_starts_with(name, NVIDIA_MIG_PREFIX)) {
+        return request->wants_part || request->accept == MODE_BIT(MODE_WHOLE);
     }
-    return request->wants_part || request->accept == MODE_BIT(MODE_WHOLE);
+    return labels_get(&pod->annotations, ANNOTATION_GPU_MEMORY) ||
+           (mig_profile_parse(name + strlen(NVIDIA_MIG_PREFIX), &profile) &&
+            request->gpu_memory >= profile.gigabytes * GIBIBYTE);
 }
 
 /* SIZING_CHEAPEST if nothing about the pod itself stands in the way. */
@@ -263,7 +277,23 @@ static const struct option *soonest_free(const struct forecast *forecast,
     return best;
 }
 
-static struct sizing choose(struct forecast *forecast, const struct pod_info *info)
+/* If that would leave none, all stay, and it returns false. The API server then refuses the pod and
+ * names the quota, and its controller tries again. */
+static bool drop_options(struct options *options, const struct names *over_quota)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < options->count; i++) {
+        if (!names_contain(over_quota, options->items[i].resource)) {
+            options->items[kept++] = options->items[i];
+        }
+    }
+    options->count = kept > 0 ? kept : options->count;
+    return kept > 0;
+}
+
+static struct sizing choose(struct forecast *forecast, const struct pod_info *info,
+                            const struct names *over_quota)
 {
     const struct pod *pod = info->pod;
     const struct pod_request *request = info->request;
@@ -271,6 +301,7 @@ static struct sizing choose(struct forecast *forecast, const struct pod_info *in
     struct options options = {0};
 
     list_options(&forecast->overlay.snapshot, info, &options);
+    const bool is_over_quota = !drop_options(&options, over_quota);
     for (size_t i = 0; i < options.count; i++) {
         price(forecast, info, &options.items[i]);
     }
@@ -280,20 +311,21 @@ static struct sizing choose(struct forecast *forecast, const struct pod_info *in
     /* A second pass changes the name only to get room that the first choice lacks. */
     if (own && labels_get(&pod->annotations, ANNOTATION_ADMISSION_ID) &&
         (!best || !isinf(own->cost))) {
-        return (struct sizing){own_name, SIZING_CONFIRMED};
+        return (struct sizing){own_name, SIZING_CONFIRMED, is_over_quota};
     }
     if (best) {
-        return (struct sizing){best->resource, SIZING_CHEAPEST};
+        return (struct sizing){best->resource, SIZING_CHEAPEST, is_over_quota};
     }
     best = soonest_free(forecast, &options, request->priority);
-    return best ? (struct sizing){best->resource, SIZING_FREES_UP}
-                : (struct sizing){own_name, SIZING_NO_POOL};
+    return best ? (struct sizing){best->resource, SIZING_FREES_UP, is_over_quota}
+                : (struct sizing){own_name, .reason = SIZING_NO_POOL};
 }
 
-struct sizing right_size(const struct snapshot *snapshot, const struct pod *pod)
+struct sizing right_size_within(const struct snapshot *snapshot, const struct pod *pod,
+                                const struct names *over_quota)
 {
     const struct pod_request request = pod_request_of(snapshot->settings, pod);
-    struct sizing sizing = {request.gpus[0].resource, obstacle_in(pod, &request)};
+    struct sizing sizing = {request.gpus[0].resource, .reason = obstacle_in(pod, &request)};
     struct forecast forecast;
 
     if (!sizing_is_choice(sizing.reason)) {
@@ -303,7 +335,7 @@ struct sizing right_size(const struct snapshot *snapshot, const struct pod *pod)
     if (forecast.gave_up) {
         sizing.reason = SIZING_TOO_MANY_WAITING;
     } else {
-        sizing = choose(&forecast, &(struct pod_info){&request, .pod = pod});
+        sizing = choose(&forecast, &(struct pod_info){&request, .pod = pod}, over_quota);
     }
     forecast_free(&forecast);
     return sizing;

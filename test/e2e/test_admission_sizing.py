@@ -11,6 +11,7 @@ from harness import (
     ApiError,
     mig_mixed_node,
     pod,
+    rbac,
     reference,
     run_slicewise,
     time_sliced_node,
@@ -19,9 +20,13 @@ from harness import (
 )
 from harness.admission import annotated, resource_of, sized
 from harness.api import object_path
+from harness.controllers import deployment, pods_of
+from harness.fault_proxy import FaultProxy
 from harness.monitoring import scrape, wait_for_metric
 from harness.nodes import GPU
 from harness.reference import MIG_1G
+
+MIG_2G = "nvidia.com/mig-2g.20gb"
 
 
 def test_a_pod_gets_the_free_slice_and_the_next_a_whole_gpu(cluster, webhooks, start_scheduler):
@@ -115,23 +120,111 @@ def test_selectors_and_taints_bound_the_choice(cluster, webhooks):
     assert choice(tolerations=[taint], nodeSelector={"zone": "b"}) == GPU
 
 
-def test_quota_counts_the_new_name_and_a_refused_pod_holds_no_slice(cluster, webhooks):
+def under_quota(cluster, hard, **scopes):
+    """Return a new namespace with a quota on these resources."""
     namespace = f"quota-{uuid.uuid4()}"
-    limit = {f"requests.{MIG_1G}": "0"}
-    quota = {
-        "apiVersion": "v1",
-        "kind": "ResourceQuota",
-        "metadata": {"name": "slices", "namespace": namespace},
-        "spec": {"hard": limit},
-    }
-    cluster.create(*reference.objects(), quota)
-    # No controller manager runs here to fill this in.
-    cluster.api.patch(f"{object_path(quota)}/status", {"status": {"hard": limit, "used": limit}})
-    webhooks.start({"timeouts": {"admitted": "1s"}})
+    hard = {f"requests.{name}": str(amount) for name, amount in hard.items()}
+    metadata = {"name": "gpus", "namespace": namespace}
+    spec = {"hard": hard, **scopes}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec}
+    cluster.create(quota)
+    # No quota controller runs here to fill this in.
+    status = {"hard": hard, "used": dict.fromkeys(hard, "0")}
+    cluster.api.patch(f"{object_path(quota)}/status", {"status": status})
+    return namespace
+
+
+def slices_and_cards():
+    return mig_mixed_node("mig", 4, {"2g.20gb": 12}), whole_node("whole", 8)
+
+
+@pytest.mark.parametrize("scopes", [{}, {"scopes": ["NotTerminating"]}], ids=["all", "scoped"])
+def test_a_burst_passes_over_a_name_once_its_quota_is_used(cluster, webhooks, scopes):
+    cluster.create(*slices_and_cards())
+    namespace = under_quota(cluster, {MIG_2G: 3}, **scopes)
+    webhooks.start()
+    pods = [
+        sized(f"web-{index}", gpu_memory="15Gi", namespace=namespace, workload="web")
+        for index in range(10)
+    ]
+
+    with ThreadPoolExecutor(10) as pool:
+        created = list(pool.map(cluster.api.create, pods))
+
+    assert Counter(map(resource_of, created)) == {MIG_2G: 3, GPU: 7}
+
+
+def test_every_replica_exists_as_explain_foretells(cluster, control_plane, webhooks, controllers):
+    cluster.create(*slices_and_cards())
+    namespace = under_quota(cluster, {MIG_2G: 1})
+    webhooks.start()
+    service = deployment(sized("chat", gpu_memory="15Gi", namespace=namespace), 3)
+    command = "explain", "--kubeconfig", control_plane.admin_kubeconfig, "-f", "-"
+    assert "room for 3 of 3" in run_slicewise(*command, stdin=json.dumps(service)).stdout
+
+    cluster.create(service)
+
+    wait_until(lambda: len(pods_of(cluster, service)) == 3, "three replicas")
+    assert Counter(map(resource_of, pods_of(cluster, service))) == {MIG_2G: 1, GPU: 2}
+
+
+def test_a_quota_for_other_pods_does_not_count(cluster, webhooks):
+    cluster.create(*slices_and_cards())
+    namespace = under_quota(cluster, {MIG_2G: 0}, scopes=["Terminating"])
+    webhooks.start()
+
+    def name_for(**spec):
+        manifest = sized("p", gpu_memory="15Gi", namespace=namespace, spec=spec)
+        return resource_of(webhooks.dry_run(manifest))
+
+    assert (name_for(), name_for(activeDeadlineSeconds=60)) == (MIG_2G, GPU)
+
+
+def test_a_pod_over_every_quota_is_refused_and_holds_no_slice(cluster, webhooks):
+    cluster.create(*reference.objects())
+    namespace = under_quota(cluster, {MIG_1G: 0, reference.MIG_4G: 0, GPU: 0})
+    webhooks.start()
+
+    with pytest.raises(ApiError, match=f"exceeded quota.*{MIG_1G}"):
+        cluster.create(sized("limited", namespace=namespace))
+    assert resource_of(webhooks.dry_run(sized("next"))) == MIG_1G
+
+
+def test_without_the_right_to_read_quotas_a_refused_pod_soon_holds_no_slice(
+    cluster, control_plane, webhooks
+):
+    cluster.create(*reference.objects())
+    namespace = under_quota(cluster, {MIG_1G: 0})
+    minimal = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
+    slicewise = webhooks.start({"timeouts": {"admitted": "1s"}}, kubeconfig=minimal)
 
     with pytest.raises(ApiError, match=f"exceeded quota.*{MIG_1G}"):
         cluster.create(sized("limited", namespace=namespace))
     wait_until(lambda: resource_of(webhooks.dry_run(sized("next"))) == MIG_1G, "the timeout")
+    assert slicewise.process.output().count("may not list resourcequotas") == 1
+
+
+@pytest.mark.parametrize("fault", ["refusing", "stalling"])
+def test_a_pod_is_right_sized_when_the_quotas_cannot_be_read(
+    cluster, control_plane, running, webhooks, fault
+):
+    cluster.create(*reference.objects())
+    proxy = running(FaultProxy(control_plane.port))
+    webhooks.start(kubeconfig=control_plane.kubeconfig_through(proxy.port))
+
+    setattr(proxy, fault, True)  # The watches stay open.
+    created, warnings = webhooks.warnings(sized("p"))
+
+    assert resource_of(created) == MIG_1G and "could not read the quotas" in warnings
+
+
+def test_a_rules_default_does_not_shrink_a_named_profile(cluster, webhooks):
+    cluster.create(*reference.objects())
+    webhooks.start({"podRules": [{"defaults": {"rightSize": True, "gpuMemory": "8Gi"}}]})
+    named = pod("named", 1, resource=reference.MIG_4G)
+
+    assert resource_of(webhooks.dry_run(named)) == reference.MIG_4G
+    assert resource_of(webhooks.dry_run(annotated(named, "gpu-memory", "20Gi"))) == GPU
 
 
 def test_a_limit_range_does_not_bring_the_old_name_back(cluster, webhooks, start_scheduler):

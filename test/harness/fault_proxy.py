@@ -16,19 +16,23 @@ Protocol = Literal["tcp", "http", "socks5"]
 class FaultProxy(Proxy):
     """Relays to `port` on loopback, whatever destination an HTTP or SOCKS client names.
 
-    While `refusing` is true, new connections are closed at once.
+    While `refusing` is true, new connections are closed at once. While `stalling` is true, they
+    get no answer.
     """
 
     def __init__(self, port: int, protocol: Protocol = "tcp") -> None:
         super().__init__()
         self.refusing = False
+        self.stalling = False
         self.destinations: set[str] = set()  # The hosts that clients named.
         self._upstream = ("127.0.0.1", port)
         self._protocol = protocol
 
     def _serve(self, client: socket.socket) -> None:
         with suppress(IndexError):
-            if self.refusing:
+            while self.stalling and client.recv(65536):
+                pass
+            if self.refusing or self.stalling:
                 return
             if self._protocol == "http":
                 self._greet_http(client)

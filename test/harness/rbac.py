@@ -65,6 +65,12 @@ def manifests() -> list[Json]:
         ),
         *_grant(
             "ClusterRole",
+            {"name": "slicewise-quotas"},
+            {"resources": ["resourcequotas"], "verbs": ["list"]},
+            readers,
+        ),
+        *_grant(
+            "ClusterRole",
             {"name": "slicewise-dra"},
             {
                 "apiGroups": [dra.GROUP],

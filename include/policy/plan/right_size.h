@@ -27,10 +27,22 @@ struct sizing {
     /* Valid while the snapshot and the pod last. NULL only for a pod without GPUs. */
     const char *resource;
     enum sizing_reason reason;
+    bool is_over_quota; /* like every name that suits the pod, so it will not be created */
 };
 
-/* Chooses as if the waiting and admitted pods, but for this one, were placed first. */
-struct sizing right_size(const struct snapshot *snapshot, const struct pod *pod);
+/* Chooses as if the waiting and admitted pods, but for this one, were placed first. It passes over
+ * the names in `over_quota` if any other suits the pod. */
+struct sizing right_size_within(const struct snapshot *snapshot, const struct pod *pod,
+                                const struct names *over_quota);
+
+static inline struct sizing right_size(const struct snapshot *snapshot, const struct pod *pod)
+{
+    return right_size_within(snapshot, pod, &(struct names){0});
+}
+
+/* The bytes in the name of the MIG profile that the pod requests as `resource`, which are rounded
+ * up. 0 for any other name, and for one that right-sizing chose. */
+int64_t memory_in_name(const struct pod *pod, const char *resource);
 
 /* Nothing about the pod itself keeps its name from being chosen. */
 bool may_right_size(const struct pod *pod, const struct pod_request *request);

@@ -15,6 +15,9 @@ metadata:
     {{- include "slicewise.admission.labels" . | nindent 4 }}
 rules:
   {{- include "slicewise.readRules" . | nindent 2 }}
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
