@@ -145,6 +145,9 @@ static void judge_nodes(struct explain_state *state, const struct scheduler *sch
         arena_reset(&state->scratch);
     }
     if (result->fitting == 0 && !state->pod->node_name) {
+        if (state->request->gpu_count > 0) {
+            state->largest_card = largest_card_for(state->snapshot, state->request);
+        }
         for (size_t i = 0; i < result->node_count; i++) {
             find_remedies(state, nodes[scheduler->positions[i]], &verdicts[i]);
             arena_reset(&state->scratch);

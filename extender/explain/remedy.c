@@ -1,6 +1,7 @@
 /* The smallest changes that would place a pod: on each node, try each way, and keep the best of
  * each kind. */
 #include "policy/gpu/mig.h"
+#include "policy/plan/right_size.h"
 #include "what_if.h"
 
 static int compare_suggestions(const struct suggestion *a, const struct suggestion *b)
@@ -113,13 +114,59 @@ static bool keeps_count_meaningful(const struct pool *pool, const struct gpu_req
            (pool->mode == MODE_MIG && text_starts_with(wanted->resource, NVIDIA_MIG_PREFIX));
 }
 
-static bool could_stand_in(const struct pool *pool, const struct pod_request *request)
+int64_t largest_card_for(const struct snapshot *snapshot, const struct pod_request *request)
 {
+    int64_t largest = 0;
+
+    FOR_EACH_NODE(node, snapshot) {
+        const struct pool *pool = node_pool(node, request->gpus[0].resource);
+
+        if (pool && pool->mode == MODE_WHOLE && pool->allocatable > 0) {
+            largest = max64(largest, pool->device_memory > 0 ? pool->device_memory : INT64_MAX);
+        }
+    }
+    return largest;
+}
+
+/* The number in a profile's name is rounded up, so a device's memory is too. */
+static int64_t nominal_memory(const struct pool *pool)
+{
+    struct mig_profile profile;
+
+    if (pool->mode != MODE_MPS && mig_resource_parse(pool->resource, &profile)) {
+        return profile.gigabytes * GIBIBYTE;
+    }
+    return (pool_usable_memory(pool) + GIBIBYTE - 1) / GIBIBYTE * GIBIBYTE;
+}
+
+/* The fit checks a stated gpu-memory. This checks what the pod's resource name stands for. */
+static bool is_large_enough(const struct explain_state *state, const struct pool *pool)
+{
+    const struct pod_request *request = state->request;
+    const char *own = request->gpus[0].resource;
+    const int64_t promised = memory_in_name(state->pod, own);
+    const bool may_share = text_ends_with(own, SHARED_SUFFIX) ||
+                           (request->wants_part && (request->accept & MODE_BIT(pool->mode)));
+
+    if (promised > 0) {
+        return nominal_memory(pool) >= promised && (may_share || !pool_is_shared(pool));
+    }
+    if (!same_text(own, NVIDIA_GPU) || request->wants_part || request->gpu_memory > 0 ||
+        state->largest_card == 0) {
+        return true;
+    }
+    return !pool_is_shared(pool) && nominal_memory(pool) >= state->largest_card;
+}
+
+static bool could_stand_in(const struct explain_state *state, const struct pool *pool)
+{
+    const struct pod_request *request = state->request;
+
     return request->gpu_count == 1 && !request->gpus[0].is_claimed && !pool->takes_only_claims &&
            pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
            is_nvidia_resource(request->gpus[0].resource) &&
            !same_text(pool->resource, request->gpus[0].resource) &&
-           keeps_count_meaningful(pool, &request->gpus[0]);
+           keeps_count_meaningful(pool, &request->gpus[0]) && is_large_enough(state, pool);
 }
 
 void find_remedies(struct explain_state *state, const struct node_info *node,
@@ -129,7 +176,7 @@ void find_remedies(struct explain_state *state, const struct node_info *node,
         try_both_ways(state, node, verdict, NULL);
     }
     for (size_t i = 0; i < node->pool_count; i++) {
-        if (could_stand_in(&node->pools[i], state->request)) {
+        if (could_stand_in(state, &node->pools[i])) {
             try_both_ways(state, node, verdict, &node->pools[i]);
         }
     }

@@ -13,6 +13,7 @@ struct explain_state {
     struct fit fit;
     struct arena scratch; /* emptied after each node */
     size_t recounts;      /* see what_if_fits */
+    int64_t largest_card; /* see largest_card_for; set before find_remedies */
 };
 
 /* explain.c */
@@ -32,6 +33,10 @@ struct node_verdict judge_node(struct explain_state *state, const struct node_in
 /* remedy.c: adds the suggestions that this node gives, if they are among the best. */
 void find_remedies(struct explain_state *state, const struct node_info *node,
                    const struct node_verdict *verdict);
+
+/* The bytes of the largest whole card under the pod's first resource name: 0 if there is none, and
+ * INT64_MAX if a card's memory is unknown. */
+int64_t largest_card_for(const struct snapshot *snapshot, const struct pod_request *request);
 
 /* words.c. Texts are in the arena. */
 

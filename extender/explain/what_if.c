@@ -6,6 +6,7 @@
 #include "policy/gpu/read.h"
 #include "policy/model/affinity.h"
 #include "policy/plan/departures.h"
+#include "policy/plan/right_size.h"
 
 enum {
     MOST_RECOUNTS = 32,
@@ -97,7 +98,8 @@ static void annotate(struct what_if *what_if, struct change change, double size)
     note(what_if, change, size);
 }
 
-/* An annotation is at fault if the pod would be refused with that one alone. */
+/* An annotation is at fault if the pod would be refused with that one alone. A gpu-memory beyond a
+ * rule's bound is still what the pod needs, so it stays. */
 static void drop_bad_annotations(struct what_if *what_if)
 {
     const struct labels annotations = what_if->pod.annotations;
@@ -106,8 +108,10 @@ static void drop_bad_annotations(struct what_if *what_if)
         struct pod probe = what_if->pod;
 
         probe.annotations = (struct labels){&annotations.items[i], 1};
-        if (pod_request_with(settings_of(what_if), &probe, what_if->request.claims).fault !=
-            REFUSAL_NONE) {
+        const enum refusal fault =
+            pod_request_with(settings_of(what_if), &probe, what_if->request.claims).fault;
+
+        if (fault != REFUSAL_NONE && fault != REFUSAL_GPU_MEMORY_OUT_OF_BOUNDS) {
             annotate(what_if, (struct change){CHANGE_ANNOTATION, annotations.items[i].key, ""}, 0);
         }
     }
@@ -201,12 +205,43 @@ static double size_of_switch(const char *resource, const struct pool *pool)
     return pool_is_shared(pool) + (lost > 0 ? 1 + lost : lost / (lost - 1));
 }
 
+static const char *mebibytes_words(const struct what_if *what_if, int64_t mebibytes)
+{
+    const int64_t per_gibibyte = GIBIBYTE / MEBIBYTE;
+
+    return mebibytes % per_gibibyte
+               ? arena_printf(scratch_of(what_if), "%" PRId64 "Mi", mebibytes)
+               : arena_printf(scratch_of(what_if), "%" PRId64 "Gi", mebibytes / per_gibibyte);
+}
+
+/* A profile's name promises memory that is the pod's own. Any other name may stand for smaller or
+ * shared devices on other nodes, so annotations have to take over. */
+static void keep_promise(struct what_if *what_if, const struct pool *pool, int64_t promised)
+{
+    const int64_t mebibytes = min64(promised, pool_usable_memory(pool)) / MEBIBYTE;
+
+    if (what_if->request.gpu_memory < mebibytes * MEBIBYTE) {
+        annotate(what_if,
+                 (struct change){CHANGE_GPU_MEMORY, ANNOTATION_GPU_MEMORY,
+                                 mebibytes_words(what_if, mebibytes)},
+                 0);
+    }
+    if (!what_if->request.wants_part && what_if->request.accept != MODE_BIT(pool->mode)) {
+        annotate(what_if, (struct change){CHANGE_ACCEPT, ANNOTATION_ACCEPT, mode_name(pool->mode)},
+                 0);
+    }
+}
+
 void what_if_switch_resource(struct what_if *what_if, const struct pool *pool)
 {
     const char *old = what_if->request.gpus[0].resource;
+    const int64_t promised = memory_in_name(what_if->state->pod, old);
 
     request_for(what_if, old)->resource = pool->resource;
     note(what_if, (struct change){CHANGE_RESOURCE, old, pool->resource}, size_of_switch(old, pool));
+    if (promised > 0 && !text_starts_with(pool->resource, NVIDIA_MIG_PREFIX)) {
+        keep_promise(what_if, pool, promised);
+    }
 }
 
 /* A claim is another object, and not the pod's to change. */
@@ -228,44 +263,11 @@ static void limit_units(struct what_if *what_if, const char *resource, int64_t u
     }
 }
 
-static const char *mebibytes_words(const struct what_if *what_if, int64_t mebibytes)
-{
-    const int64_t per_gibibyte = GIBIBYTE / MEBIBYTE;
-
-    return mebibytes % per_gibibyte
-               ? arena_printf(scratch_of(what_if), "%" PRId64 "Mi", mebibytes)
-               : arena_printf(scratch_of(what_if), "%" PRId64 "Gi", mebibytes / per_gibibyte);
-}
-
 static enum refusal refusal_of(const struct what_if *what_if, const struct pod_request *request)
 {
     const struct filter_context context = {.settings = settings_of(what_if)};
 
     return filter_node(&context, what_if->node, request);
-}
-
-/* Finds by bisection the most GPU memory that is not refused for this reason. */
-static void lower_gpu_memory(struct what_if *what_if, enum refusal reason)
-{
-    struct pod_request probe = what_if->request;
-    int64_t passes = 0;
-    int64_t fails = what_if->request.gpu_memory / MEBIBYTE + 1;
-
-    if (refusal_of(what_if, &probe) != reason) {
-        return;
-    }
-    while (fails - passes > 1) {
-        int64_t middle = passes + (fails - passes) / 2;
-
-        probe.gpu_memory = middle * MEBIBYTE;
-        *(refusal_of(what_if, &probe) == reason ? &fails : &passes) = middle;
-    }
-    if (passes > 0) {
-        annotate(what_if,
-                 (struct change){CHANGE_GPU_MEMORY, ANNOTATION_GPU_MEMORY,
-                                 mebibytes_words(what_if, passes)},
-                 share_lost(what_if->request.gpu_memory, passes * MEBIBYTE));
-    }
 }
 
 static void suit_pool(struct what_if *what_if, const struct pool *pool, enum refusal first_refusal)
@@ -342,9 +344,7 @@ void what_if_shrink(struct what_if *what_if)
         note(what_if, (struct change){CHANGE_MEMORY, "memory", mebibytes_words(what_if, mebibytes)},
              share_lost(before.memory_bytes, what_if->pod.memory_bytes));
     }
-    lower_gpu_memory(what_if, REFUSAL_DEVICE_TOO_SMALL);
     raise_max_sharers(what_if);
-    lower_gpu_memory(what_if, REFUSAL_MEMORY_TAKEN);
 }
 
 void what_if_wait(struct what_if *what_if)
@@ -353,7 +353,6 @@ void what_if_wait(struct what_if *what_if)
         const struct pool *pool = pool_for(what_if, i);
         limit_units(what_if, what_if->request.gpus[i].resource, pool ? pool->allocatable : 0);
     }
-    lower_gpu_memory(what_if, REFUSAL_DEVICE_TOO_SMALL);
 
     struct fit fit = fit_variant(&what_if->state->fit, &what_if->pod, &what_if->request);
     struct pod_list leaving = find_departures(&fit, &what_if->node);

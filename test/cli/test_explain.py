@@ -7,6 +7,7 @@ import pytest
 
 from common.suggestions import TAINT, apply
 from harness import cpu_node, pod, reference, run_slicewise, time_sliced_node, whole_node
+from harness.nodes import mig_mixed_node
 from harness.pods import RDMA, with_rdma
 
 GPU = "nvidia.com/gpu"
@@ -74,7 +75,23 @@ CASES = {
     "gpu-memory": (
         busy(time_sliced_node("n", 1, 4), gpus=1, gpu_memory="10Gi"),
         pod("p", 1, gpu_memory="8Gi"),
-        ['set slicewise/gpu-memory: "5Gi"', "wait for default/other to finish"],
+        ["wait for default/other to finish"],
+    ),
+    "small-card": ([whole_node("n", 1)], pod("p", 1, gpu_memory="500Gi"), []),
+    "smaller-profile": (
+        [mig_mixed_node("n", 1, {"1g.10gb": 7}), time_sliced_node("shared", 1, 4)],
+        pod("p", 1, resource="nvidia.com/mig-3g.40gb"),
+        [],
+    ),
+    "unmarked": (
+        [*busy(whole_node("n", 1), gpus=1), mig_mixed_node("mig", 1, {"1g.10gb": 7})],
+        pod("p", 1),
+        ["wait for default/other to finish"],
+    ),
+    "known-to-be-small": (
+        [*busy(whole_node("n", 1), gpus=1), mig_mixed_node("mig", 1, {"1g.10gb": 7})],
+        pod("p", 1, gpu_memory="8Gi"),
+        [f"request nvidia.com/mig-1g.10gb in place of {GPU}", "wait for default/other to finish"],
     ),
     "profile": (
         [reference.nodes()[3]],
@@ -132,6 +149,14 @@ def test_a_change_that_the_config_forbids_is_not_suggested(report, tmp_path):
     objects, waiting, _ = CASES["mode"]
 
     assert report([*objects, waiting], "p", "--config", config)["suggestions"] == []
+
+
+def test_a_need_beyond_a_bound_is_not_given_up(report, tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("apiVersion: slicewise/v1\npodRules: [{bounds: {maxGpuMemory: 10Gi}}]\n")
+    objects = [whole_node("n", 1), pod("p", 1, gpu_memory="40Gi")]
+
+    assert report(objects, "p", "--config", config)["suggestions"] == []
 
 
 def test_a_suggestion_names_the_node_that_the_pod_would_get(report):

@@ -8,6 +8,7 @@ from common.suggestions import apply
 from harness import dra, pod, priority_class, reference, run_slicewise, wait_until, whole_node
 from harness.api import ApiError, object_path
 from harness.controllers import deployment, job, roll, run, settle
+from harness.nodes import T4, time_sliced_node
 from ordinary import HOSTNAME, gpu_node
 
 
@@ -24,13 +25,35 @@ def test_kube_scheduler_agrees_with_the_suggestions(cluster, control_plane, sche
     assert slicewise.get("/api/explain?pod=default/p").json()["suggestions"] == suggestions
     assert [item["changes"][0]["kind"] for item in suggestions] == [
         "request",
-        "switch_resource",
         "finish",
+        "switch_resource",
     ]
     for suggestion in suggestions:
         after, changed = apply(suggestion, objects, waiting)
         cluster.delete(waiting, *(item for item in objects if item not in after))
         assert cluster.place(changed) == suggestion["node"]
+
+
+def test_no_suggestion_leads_to_less_memory_than_a_profile_has(cluster, schedule_on, explain):
+    objects = [whole_node("t4", 1, card=T4), whole_node("h100", 8), time_sliced_node("s", 1, 4)]
+    schedule_on(*objects)
+    waiting = pod("p", 1, resource="nvidia.com/mig-3g.40gb")
+    cluster.refuse(waiting)
+
+    (suggestion,) = explain("p")["suggestions"]
+    assert suggestion["text"] == (
+        "request nvidia.com/gpu in place of nvidia.com/mig-3g.40gb and set slicewise/gpu-memory: "
+        '"40Gi" and set slicewise/accept: "whole", and it fits h100'
+    )
+    cluster.create(larger := reference.nodes()[3])
+    assert f"request {reference.MIG_4G} in place" in explain("p")["suggestions"][0]["text"]
+
+    cluster.delete(waiting, larger)
+    changed = apply(suggestion, objects, waiting)[1]
+    assert cluster.place(changed) == "h100"
+    cluster.create(pod("rest", 7, node="h100"))
+    changed["metadata"]["name"] = "second"
+    assert "slicewise" in cluster.refuse(changed)
 
 
 def test_the_server_remembers_why(cluster, control_plane, schedule_on):
