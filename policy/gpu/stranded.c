@@ -94,7 +94,8 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
 void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
                        const struct pool *pool, const struct gpu_demand *demand)
 {
-    int64_t unhealthy = max64(pool->capacity - pool->allocatable, 0);
+    /* Pods keep running on unhealthy devices, and those count as used. */
+    int64_t unhealthy = max64(pool->capacity - max64(pool->allocatable, pool->used), 0);
 
     if (pool->phantom) {
         return;

@@ -25,6 +25,12 @@ static const struct {
     /* 3 of 5 replicas are free. */
     {SLICED_5, 2, 64, {GPU, .units = 1, .cpu_milli = 1}, STRANDING_CPU, 0.6 * 0.75},
     {"gpu.count=4 gpu.replicas=1 => gpu:4/3", 0, 0, {GPU, .units = 1}, STRANDING_UNHEALTHY, 1},
+
+    /* The device plugin is down, or devices have failed under their pods. */
+    {"gpu.count=4 gpu.replicas=1 => gpu:4/0", 2, 0, {GPU, .units = 1}, STRANDING_UNHEALTHY, 2},
+    {"gpu.count=4 gpu.replicas=1 => gpu:4/3", 4, 0, {GPU, .units = 1}, STRANDING_UNHEALTHY, 0},
+    {"gpu.count=4 gpu.replicas=1 => gpu:4/3", 3, 0, {GPU, .units = 1}, STRANDING_UNHEALTHY, 1},
+
     {"=> mig-1g.10gb:7", 0, 0, {GPU, .units = 1}, STRANDING_MIG_PROFILE, 1},
     {"=> mig-1g.10gb:7", 0, 0, {"nvidia.com/mig-1g.10gb", .units = 1}, STRANDING_MIG_PROFILE, 0},
 };
