@@ -53,34 +53,51 @@ static bool has_pod(const struct rejections *rejections, const struct pod *pod)
     return false;
 }
 
-/* Returns NULL if the list is full of ones that are no older. */
-static struct rejection *insert(struct rejections *rejections, const struct pod *pod)
+/* One workload that keeps failing must not push out what is known of the node. */
+static size_t first_to_drop(const struct rejections *rejections, const struct rejection *added)
+{
+    for (size_t i = rejections->count; rejection_may_be_self_inflicted(added) && i-- > 0;) {
+        if (rejection_may_be_self_inflicted(&rejections->items[i])) {
+            return i;
+        }
+    }
+    return rejections->count - 1;
+}
+
+/* Returns NULL if the list is full, and the one to drop is no older. */
+static struct rejection *insert(struct rejections *rejections, const struct rejection *added)
 {
     struct rejection *items = rejections->items;
 
     if (rejections->count == MAX_REJECTIONS) {
-        if (pod->started <= items[MAX_REJECTIONS - 1].pod->started) {
+        size_t dropped = first_to_drop(rejections, added);
+
+        if (added->pod->started <= items[dropped].pod->started) {
             return NULL;
         }
-        pod_release(items[--rejections->count].pod);
+        pod_release(items[dropped].pod);
+        rejections->count--;
+        memmove(&items[dropped], &items[dropped + 1],
+                (rejections->count - dropped) * sizeof *items);
     }
     size_t at = rejections->count++;
-    for (; at > 0 && items[at - 1].pod->started <= pod->started; at--) {
+    for (; at > 0 && items[at - 1].pod->started <= added->pod->started; at--) {
         items[at] = items[at - 1];
     }
+    items[at] = *added;
     return &items[at];
 }
 
 static void note_rejection(struct store *store, struct node_entry *entry, const struct pod *pod)
 {
     struct rejections *rejections = edit_rejections(store, entry);
-    struct rejection *added = has_pod(rejections, pod) ? NULL : insert(rejections, pod);
+    const struct pod_request request = pod_request_of(store->view.settings, pod);
+    const struct rejection rejection = rejection_of(pod, &request);
+    struct rejection *added = has_pod(rejections, pod) ? NULL : insert(rejections, &rejection);
+
     if (added) {
-        *added = (struct rejection){
-            .pod = pod_retain(pod),
-            .request = pod_request_of(store->view.settings, pod),
-            .serial = ++store->rejection_serial,
-        };
+        pod_retain(pod);
+        added->serial = ++store->rejection_serial;
         added->is_superseded = has_later_success(store, entry, added);
     }
 }

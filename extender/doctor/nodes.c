@@ -81,7 +81,8 @@ static void examine_pool(struct check *check, const struct facts *facts,
             say(check, "only %d of %d %s are allocatable", pool->allocatable, pool->capacity,
                 pool->resource),
             say(check,
-                "look for Xid errors in the node's dmesg, then restart the device plugin: %s",
+                "%slook for Xid errors in the node's dmesg, then restart the device plugin: %s",
+                pool->allocatable == 0 ? "see whether the device plugin runs; if it does, " : "",
                 restart_plugin(check, facts)));
     }
 }
@@ -119,10 +120,32 @@ static void examine_state(struct check *check, const struct facts *facts,
     }
 }
 
+static const char *rejection_remedy(struct check *check, const struct facts *facts,
+                                    enum rejection_cause cause)
+{
+    switch (cause) {
+    case REJECTED_FOR_DEVICE:
+        return say(check,
+                   "read the kubelet's log on the node; for a lost GPU look for Xid errors "
+                   "in dmesg, then restart the device plugin: %s",
+                   restart_plugin(check, facts));
+    case REJECTED_FOR_ROOM:
+        return "unless these pods set spec.nodeName, the kubelet counts pods that kube-scheduler "
+               "cannot see: look for static or force-deleted pods with crictl pods on the node";
+    case REJECTED_FOR_ALIGNMENT:
+        return "kube-scheduler does not know the node's NUMA layout: make the pods fit one NUMA "
+               "node, or set the kubelet's topologyManagerPolicy to best-effort";
+    default:
+        return "read the kubelet's log on the node, and the conditions in kubectl describe node "
+               "NODE";
+    }
+}
+
 static void examine_rejections(struct check *check, const struct facts *facts,
                                const struct node_info *node)
 {
-    const struct pod *latest = rejections_of_any_pods(node, facts->now).latest;
+    const struct rejection_streak streak = rejections_of_any_pods(node, facts->now);
+    const struct pod *latest = streak.latest;
 
     if (latest) {
         const char *message = latest->rejection_message;
@@ -130,10 +153,7 @@ static void examine_rejections(struct check *check, const struct facts *facts,
         add_warning(check, "kubelet_rejects_pods", node->object->name,
                     say(check, "the kubelet rejects pods, so the node comes last for them: %s%s%s",
                         latest->rejection_reason, message ? ": " : "", message ? message : ""),
-                    say(check,
-                        "read the kubelet's log on the node; for a lost GPU look for Xid errors "
-                        "in dmesg, then restart the device plugin: %s",
-                        restart_plugin(check, facts)));
+                    rejection_remedy(check, facts, streak.cause));
     }
 }
 

@@ -32,7 +32,7 @@ static const struct {
     const char *status;
     const char *choice;
 } endings[] = {
-    {"phase: Failed, reason: OutOfnvidia.com/gpu", "good"},
+    {"phase: Failed, reason: UnexpectedAdmissionError", "good"},
     {"phase: Failed, reason: SomePluginsOwnReason", "good"},
     {"phase: Failed, reason: Evicted, message: 'Pod was rejected: DiskPressure'", "good"},
     {"phase: Failed, reason: Evicted, message: The node was low on memory", "lost"},
@@ -132,14 +132,98 @@ TEST(smaller_pods_are_neither_kept_off_nor_a_success)
     ck_assert_str_eq(choice_at(store, HOUR + 2, POD(.gpus = 4)), "good");
 }
 
-TEST(a_fault_in_one_workloads_spec_leaves_the_node_to_others)
+#define FAILED(reason, time) "phase: Failed, " AT(time) ", reason: " reason
+#define UNEXPECTED(text) FAILED("UnexpectedAdmissionError, message: '" text "'", "01:00:00")
+
+static int32_t pods_blamed_on_lost(const struct store *store, int64_t now)
+{
+    return rejections_of_any_pods(store_find_node(store, "lost")->node, now).count;
+}
+
+/* Anyone can get these from a sound node, with spec.nodeName. */
+static const char *const self_inflicted[] = {
+    FAILED("SysctlForbidden", "01:00:00"),
+    FAILED("NodeAffinity", "01:00:00"),
+    FAILED("TaintToleration", "01:00:00"),
+    FAILED("OutOfcpu", "01:00:00"),
+    FAILED("OutOfmemory", "01:00:00"),
+    FAILED("OutOfpods", "01:00:00"),
+    FAILED("OutOfnvidia.com/gpu", "01:00:00"),
+    UNEXPECTED("Pod was rejected: Allocate failed due to requested number of devices unavailable "
+               "for nvidia.com/gpu. Requested: 1, Available: 0, which is unexpected"),
+    UNEXPECTED("Pod was rejected: Allocate failed due to not enough cpus available to satisfy "
+               "request: requested=8, available=2, which is unexpected"),
+};
+
+TEST_LOOP(a_fault_of_one_workload_leaves_the_node_to_others, LENGTH(self_inflicted))
 {
     struct store *store = given_nodes();
 
-    add_pod(store, POD(.gpus = 1, .owner = "odd", .node = "lost",
-                       .status = "phase: Failed, reason: SysctlForbidden, " AT("01:00:00")));
+    for (int i = 0; i < 2; i++) {
+        add_pod(store,
+                POD(.gpus = 1, .owner = "odd", .node = "lost", .status = self_inflicted[_i]));
+    }
     ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .owner = "odd")), "good");
     ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .owner = "other")), "lost");
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1)), "lost");
+    ck_assert_int_eq(pods_blamed_on_lost(store, HOUR), 0);
+}
+
+TEST(a_bare_pod_that_is_too_large_speaks_only_for_its_like_in_its_namespace)
+{
+    struct store *store = given_nodes();
+
+    add_pod(store,
+            POD(.gpus = 1, .cpus = 8, .node = "lost", .status = FAILED("OutOfcpu", "01:00:00")));
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .cpus = 8)), "good");
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .cpus = 7)), "lost");
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .cpus = 8, .namespace_name = "other")),
+                     "lost");
+}
+
+static const struct {
+    const char *first;
+    int32_t blamed;
+} earlier_rejections[] = {
+    {FAILED("OutOfcpu", "00:59:00"), 2},
+    {FAILED("OutOfmemory", "00:59:00"), 0},
+    {FAILED("OutOfcpu", "00:49:00"), 0},
+};
+
+TEST_LOOP(a_node_that_is_full_for_two_namespaces_is_so_for_all, LENGTH(earlier_rejections))
+{
+    struct store *store = given_nodes();
+    int32_t blamed = earlier_rejections[_i].blamed;
+
+    add_pod(store, POD(.gpus = 1, .namespace_name = "one", .node = "lost",
+                       .status = earlier_rejections[_i].first));
+    add_pod(store, POD(.gpus = 1, .namespace_name = "two", .node = "lost",
+                       .status = FAILED("OutOfcpu", "01:00:00")));
+    ck_assert_int_eq(pods_blamed_on_lost(store, HOUR), blamed);
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1)), blamed ? "good" : "lost");
+}
+
+TEST(a_failed_alignment_keeps_off_only_pods_that_are_as_large)
+{
+    struct store *store = given_nodes();
+
+    add_pod(store, POD(.gpus = 1, .cpus = 8, .namespace_name = "one", .node = "lost",
+                       .status = FAILED("TopologyAffinityError", "01:00:00")));
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .cpus = 8)), "good");
+    ck_assert_str_eq(choice_at(store, HOUR, POD(.gpus = 1, .cpus = 7)), "lost");
+}
+
+TEST(a_workload_that_keeps_failing_neither_hides_nor_prolongs_a_fault_of_the_node)
+{
+    struct store *store = given_nodes();
+
+    add_pod(store, POD(.gpus = 1, .node = "lost", .status = REJECTED("01:00:00")));
+    for (int i = 0; i < 2 * MAX_REJECTIONS; i++) {
+        add_pod(store, POD(.gpus = 1, .owner = "odd", .node = "lost",
+                           .status = FAILED("OutOfcpu", "01:00:30")));
+    }
+    ck_assert_str_eq(choice_at(store, HOUR + 59, POD(.gpus = 1)), "good");
+    ck_assert_str_eq(choice_at(store, HOUR + 60, POD(.gpus = 1)), "lost");
 }
 
 TEST(pods_without_gpus_avoid_a_node_that_rejects_their_like)
