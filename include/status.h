@@ -24,7 +24,7 @@ struct status_query {
     const char *search;         /* likewise, only the pods that match each of its words */
     bool lists_pods;            /* on each node */
     bool lists_running;         /* in one list */
-    size_t most_listed;         /* of running pods, of waiting pods, and of pods in breach */
+    size_t most_listed;         /* in each list of pods, except a node's */
 };
 
 struct status_pod {
@@ -57,6 +57,7 @@ struct status_device {
 };
 
 struct status_node {
+    const struct node_info *info;
     const struct node *object;
     const char *model;            /* "" if unknown */
     const char *state;            /* "ready", or a code for why it takes no GPU pods */
@@ -128,6 +129,7 @@ struct status {
     struct status_pods running;         /* by namespace, owner and name */
     struct status_pods waiting;         /* the oldest first */
     struct status_pods breaches;        /* likewise */
+    struct status_pods unhealthy;       /* likewise: those that hold an unhealthy device */
     int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
 
     struct arena arena;

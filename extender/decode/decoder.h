@@ -73,6 +73,11 @@ const struct constraints *volume_affinity_decode(const cJSON *spec);
 /* Sets a pod's resource claims, with interned names, in an array from calloc. */
 void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod *pod);
 
+/* Sets a pod's devices, and has_unhealthy_device. */
+void held_devices_decode(const cJSON *status, struct pod *pod);
+void held_devices_release(const struct pod *pod);
+bool held_devices_equal(const struct pod *a, const struct pod *b);
+
 /* Its ownerReference; NULL if there is none. */
 const cJSON *find_controller(const cJSON *metadata);
 

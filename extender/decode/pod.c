@@ -315,6 +315,9 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
     decode_status(json_object(json, "status"), pod);
     claim_references_decode(spec, json_object(json, "status"), pod);
     decode_traits(json, detail, pod);
+    if (pod_asks_for_devices(pod) && pod->node_name) {
+        held_devices_decode(json_object(json, "status"), pod);
+    }
     if (pod_asks_for_devices(pod) && (detail == DETAIL_FULL || !pod->node_name)) {
         pod->images = pod_images_decode(spec);
     }

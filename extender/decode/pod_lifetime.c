@@ -38,6 +38,7 @@ static void destroy(void *object)
         intern_release(pod->resource_claims[i].claim);
         intern_release(pod->resource_claims[i].template);
     }
+    held_devices_release(pod);
     free(pod->resource_claims);
     free(pod->requests);
     free((void *)pod->volume_claims.items);
@@ -101,6 +102,9 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->is_refused = false;
     pod->is_copy = true;
     pod->is_admitted = false;
+    pod->has_unhealthy_device = false;
+    pod->device_count = 0;
+    pod->devices = NULL;
     pod->eviction.is_ready = false;
     pod->finished = false;
     pod->terminating = false;
@@ -187,7 +191,7 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            a->terminating == b->terminating && a->constraints == b->constraints &&
            pod_requests_equal(a, b) && a->traits == b->traits && a->started == b->started &&
            a->is_admitted == b->is_admitted && a->failure == b->failure &&
-           a->has_pod_group == b->has_pod_group &&
+           a->has_pod_group == b->has_pod_group && held_devices_equal(a, b) &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
            eviction_facts_equal(&a->eviction, &b->eviction) &&

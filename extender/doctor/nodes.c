@@ -157,6 +157,21 @@ static void examine_rejections(struct check *check, const struct facts *facts,
     }
 }
 
+static void examine_holders(struct check *check, const struct node_info *node)
+{
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
+        const struct pod *pod = info->pod;
+
+        if (pod->has_unhealthy_device) {
+            add_warning(check, "pods_on_unhealthy_devices",
+                        say(check, "%s/%s", pod->namespace_name, pod->name),
+                        "pods hold a device that their kubelet reports as unhealthy",
+                        "delete each pod, since a restarted container gets the same device; "
+                        "slicewise status names the devices");
+        }
+    }
+}
+
 static bool has_count_labels(struct check *check, const struct node_info *node)
 {
     for (size_t i = 0; i < node->pool_count; i++) {
@@ -195,6 +210,7 @@ void check_nodes(struct check *check, const struct facts *facts)
     FOR_EACH_NODE(node, facts->cluster) {
         examine_state(check, facts, node);
         examine_rejections(check, facts, node);
+        examine_holders(check, node);
         if (has_only_dra_gpus(node)) {
             dra_nodes++;
             continue;

@@ -199,6 +199,9 @@ void write_cluster_metrics(struct buffer *text, struct cache *cache)
     write_capacity(text, survey.modes);
     write_sharing(text, survey.modes);
     write_breaches(text, survey.breaches);
+    put_value(begin_gauge(text, "pods_on_unhealthy_devices",
+                          "GPU pods whose kubelet reports a device of theirs as unhealthy."),
+              (double)survey.pods_on_unhealthy_devices);
     write_rejections(text, &survey);
     snapshot_release(snapshot);
 }

@@ -20,9 +20,10 @@ static void add_load(struct mode_totals *totals, const struct device_load *load)
     totals->most_device_pods = max64(totals->most_device_pods, load->pods);
 }
 
-static void add_pool(struct mode_totals *totals, const struct pool *pool)
+static void add_pool(struct mode_totals *totals, const struct node_info *node,
+                     const struct pool *pool)
 {
-    const struct device_loads loads = pool_device_loads(pool);
+    const struct device_loads loads = device_loads_of(node, pool);
 
     totals->free += pool_free(pool) * pool->unit_share;
     totals->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
@@ -44,12 +45,13 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
         const struct pool *pool = &node->pools[i];
 
         if (!pool->phantom) {
-            add_pool(&survey->modes[pool->mode], pool);
+            add_pool(&survey->modes[pool->mode], node, pool);
             stranded_add_pool(&survey->modes[pool->mode].stranded, node, pool, demand);
         }
     }
     FOR_EACH_POD(info, node_gpu_pods(node)) {
         survey->breaches[breach_of(node, info)]++;
+        survey->pods_on_unhealthy_devices += info->pod->has_unhealthy_device;
     }
 }
 

@@ -26,7 +26,7 @@ struct mode_totals {
     double used;
     struct stranded stranded;
 
-    /* Of shared modes only. Pods are estimated where a pool has several devices. */
+    /* Of shared modes only. Pods may be estimated where a pool has several devices. */
     int64_t devices_by_load[LOAD_RANGES];
     int64_t devices;
     int64_t device_pods; /* summed over the devices */
@@ -37,6 +37,7 @@ struct survey {
     size_t nodes;
     struct mode_totals modes[MODE_COUNT];
     int64_t breaches[BREACH_COUNT];
+    int64_t pods_on_unhealthy_devices;
     struct rejection_streak rejecting[MOST_REJECTING_NODES];
     size_t rejecting_count;
 };

@@ -17,8 +17,9 @@ struct gathering {
     const struct status_query *query;
     struct gpu_demand demand;
     struct namespace_entry *namespaces;
-    struct buffer running; /* of struct status_pod, like the next */
+    struct buffer running; /* of struct status_pod, like the next two */
     struct buffer breaches;
+    struct buffer unhealthy;
     size_t running_total;
 };
 
@@ -204,6 +205,9 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
         if (item.breach != BREACH_NONE) {
             buffer_append(&gathering->breaches, &item, sizeof item);
         }
+        if (item.pod->has_unhealthy_device) {
+            buffer_append(&gathering->unhealthy, &item, sizeof item);
+        }
     }
     report->pods = sorted_pods(gathering->status, &pods, SIZE_MAX, by_owner);
 }
@@ -221,6 +225,7 @@ static struct status_node report_on(const struct gathering *gathering, const str
         stranded_add_pool(&pools[i].stranded, node, &node->pools[i], &gathering->demand);
     }
     return (struct status_node){
+        .info = node,
         .object = node->object,
         .model = node->model,
         .state = obstacle ? obstacle
@@ -330,6 +335,7 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
     status->running = sorted_pods(status, &gathering.running, query->most_listed, by_owner);
     status->running.total = gathering.running_total;
     status->breaches = sorted_pods(status, &gathering.breaches, query->most_listed, by_age);
+    status->unhealthy = sorted_pods(status, &gathering.unhealthy, query->most_listed, by_age);
     status->waiting = query->node ? (struct status_pods){0} : list_waiting(&gathering);
     namespaces_finish(&gathering.namespaces, status);
 

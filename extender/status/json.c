@@ -41,6 +41,19 @@ static void put_stranded(struct json_writer *json, const struct stranded *strand
     json_end_object(json);
 }
 
+static void put_held_devices(struct json_writer *json, const struct pod *pod)
+{
+    json_begin_array(json, "devices");
+    for (size_t i = 0; i < pod->device_count; i++) {
+        json_begin_object(json, NULL);
+        json_put_string(json, "resource", pod->devices[i].resource);
+        json_put_string(json, "id", pod->devices[i].id);
+        put_flag(json, "unhealthy", pod->devices[i].is_unhealthy);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void put_pod(struct json_writer *json, const struct status_pod *item)
 {
     const struct pod_request *request = &item->request;
@@ -61,6 +74,9 @@ static void put_pod(struct json_writer *json, const struct status_pod *item)
         json_end_object(json);
     }
     json_end_array(json);
+    if (item->pod->device_count > 0) {
+        put_held_devices(json, item->pod);
+    }
     put_flag(json, "arriving", item->node && item->state != BINDING_BOUND);
     if (item->breach != BREACH_NONE) {
         json_put_optional(json, "breach", breach_code(item->breach));
@@ -78,21 +94,10 @@ static void put_pods(struct json_writer *json, const char *key, const struct sta
     json_end_array(json);
 }
 
-/* A device is dead once all its replicas are unhealthy. */
-static struct device_loads healthy_loads(const struct pool *pool)
+static void put_loads(struct json_writer *json, const struct node_info *node,
+                      const struct pool *pool)
 {
-    struct pool healthy = *pool;
-
-    healthy.devices -= (int32_t)max64(pool->capacity - pool->allocatable, 0) / pool->replicas;
-    if (healthy.devices < pool->devices) {
-        healthy.used = (int32_t)min64(pool->used, pool->allocatable);
-    }
-    return pool->allocatable > 0 ? pool_device_loads(&healthy) : (struct device_loads){0};
-}
-
-static void put_loads(struct json_writer *json, const struct pool *pool)
-{
-    const struct device_loads loads = healthy_loads(pool);
+    const struct device_loads loads = healthy_device_loads_of(node, pool);
 
     json_begin_array(json, "perDevice");
     for (size_t i = 0; i < loads.count; i++) {
@@ -103,10 +108,11 @@ static void put_loads(struct json_writer *json, const struct pool *pool)
         json_end_object(json);
     }
     json_end_array(json);
-    put_flag(json, "perDeviceEstimated", device_loads_are_estimated(pool));
+    put_flag(json, "perDeviceEstimated", loads.is_estimated);
 }
 
-static void put_pool(struct json_writer *json, const struct status_pool *report)
+static void put_pool(struct json_writer *json, const struct node_info *node,
+                     const struct status_pool *report)
 {
     const struct pool *pool = &report->pool;
 
@@ -122,7 +128,7 @@ static void put_pool(struct json_writer *json, const struct status_pool *report)
     put_flag(json, "phantom", pool->phantom);
     put_stranded(json, &report->stranded, false);
     if (pool_is_shared(pool)) {
-        put_loads(json, pool);
+        put_loads(json, node, pool);
     }
     json_end_object(json);
 }
@@ -145,7 +151,7 @@ static void put_node(struct json_writer *json, const struct status_node *node, b
     json_put_integer(json, "freeMemoryBytes", node->memory_free);
     json_begin_array(json, "pools");
     for (size_t i = 0; i < node->pool_count; i++) {
-        put_pool(json, &node->pools[i]);
+        put_pool(json, node->info, &node->pools[i]);
     }
     json_end_array(json);
     if (node->devices) {
@@ -169,6 +175,7 @@ static void put_summary(struct json_writer *json, const struct status *status)
     put_stranded(json, &status->stranded, true);
     json_put_unsigned(json, "waitingPods", status->waiting.total);
     json_put_unsigned(json, "podsInBreach", status->breaches.total);
+    json_put_unsigned(json, "podsOnUnhealthyDevices", status->unhealthy.total);
     json_end_object(json);
 }
 
@@ -263,6 +270,7 @@ void status_write_json(const struct status *status, struct buffer *json)
     json_end_array(&writer);
     put_pods(&writer, "waiting", &status->waiting);
     put_pods(&writer, "breaches", &status->breaches);
+    put_pods(&writer, "onUnhealthyDevices", &status->unhealthy);
     put_rejecting(&writer, status->rejecting);
     json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {
@@ -289,6 +297,7 @@ void status_write_pods_json(const struct status *status, struct buffer *json)
     put_found(&writer, "running", &status->running);
     put_found(&writer, "waiting", &status->waiting);
     put_found(&writer, "breaches", &status->breaches);
+    put_found(&writer, "onUnhealthyDevices", &status->unhealthy);
     json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {
         if (status->nodes[i].has_found_pods) {

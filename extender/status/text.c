@@ -41,19 +41,24 @@ static void put_size_cells(struct table *table, int64_t cpu_milli, int64_t memor
     }
 }
 
-static void put_load_cell(struct table *table, const struct pool *pool)
+static void put_load_cell(struct table *table, const struct node_info *node,
+                          const struct pool *pool)
 {
-    const struct device_loads loads = pool_device_loads(pool);
-    const char *mark = device_loads_are_estimated(pool) ? "~" : "";
-    int32_t most = loads.items[0].pods;
-    int32_t least = loads.items[loads.count - 1].pods;
+    const struct device_loads loads = device_loads_of(node, pool);
+    const char *mark = loads.is_estimated ? "~" : "";
+    int64_t most = 0;
+    int64_t least = INT32_MAX;
 
+    for (size_t i = 0; i < loads.count; i++) {
+        most = max64(most, loads.items[i].pods);
+        least = min64(least, loads.items[i].pods);
+    }
     if (!pool_is_shared(pool)) {
         table_cell(table, STYLE_DIM, "-");
     } else if (least == most) {
-        table_cell(table, STYLE_PLAIN, "%s%d", mark, most);
+        table_cell(table, STYLE_PLAIN, "%s%" PRId64, mark, most);
     } else {
-        table_cell(table, STYLE_PLAIN, "%s%d-%d", mark, least, most);
+        table_cell(table, STYLE_PLAIN, "%s%" PRId64 "-%" PRId64, mark, least, most);
     }
 }
 
@@ -72,7 +77,7 @@ static void put_pool_row(struct table *table, const struct status_node *node,
     table_cell(table, STYLE_PLAIN, "%d", pool->used);
     table_cell(table, report->takes_pods ? STYLE_GOOD : STYLE_PLAIN, "%d",
                pool->phantom ? 0 : pool_free(pool));
-    put_load_cell(table, pool);
+    put_load_cell(table, node->info, pool);
     table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
     table_cell(table, STYLE_PLAIN, "%s%s", model_text(node->model), pool->is_vgpu ? " (vGPU)" : "");
     table_end_row(table);
@@ -90,13 +95,13 @@ static void put_pools(const struct status *status, bool colour, struct buffer *t
 
         for (size_t pool = 0; pool < node->pool_count; pool++) {
             put_pool_row(&table, node, &node->pools[pool]);
-            has_estimates |= device_loads_are_estimated(&node->pools[pool].pool);
+            has_estimates |= device_loads_of(node->info, &node->pools[pool].pool).is_estimated;
         }
     }
     table_finish(&table, text);
     if (has_estimates) {
         buffer_puts(text,
-                    "~ is an estimate: the kubelet picks the device, and does not say which.\n");
+                    "~ is an estimate: the kubelet picks the device, and has not said which.\n");
     }
 }
 
@@ -246,10 +251,29 @@ static void put_request_cells(struct table *table, const struct pod_request *req
     buffer_free(&gpus);
 }
 
+static void put_devices_cell(struct table *table, const struct pod *pod)
+{
+    struct buffer ids = {0};
+
+    for (size_t i = 0; i < pod->device_count; i++) {
+        buffer_printf(&ids, "%s%s%s", i > 0 ? ", " : "", pod->devices[i].id,
+                      pod->devices[i].is_unhealthy ? " (unhealthy)" : "");
+    }
+    table_cell(table, pod->has_unhealthy_device ? STYLE_BAD : STYLE_PLAIN, "%s",
+               ids.length > 0 ? buffer_text(&ids) : "-");
+    buffer_free(&ids);
+}
+
 static void put_node_pods(const struct status_pods *pods, bool colour, struct buffer *text)
 {
-    struct table table = headed_table(
-        colour, (const char *[]){"NAMESPACE", "OWNER", "POD", "GPUS", "CPU", "MEMORY", NULL});
+    bool has_devices = false;
+
+    for (size_t i = 0; i < pods->count; i++) {
+        has_devices |= pods->items[i].pod->device_count > 0;
+    }
+    struct table table =
+        headed_table(colour, (const char *[]){"NAMESPACE", "OWNER", "POD", "GPUS", "CPU", "MEMORY",
+                                              has_devices ? "DEVICES" : NULL, NULL});
 
     for (size_t i = 0; i < pods->count; i++) {
         const struct status_pod *item = &pods->items[i];
@@ -264,6 +288,9 @@ static void put_node_pods(const struct status_pods *pods, bool colour, struct bu
         table_cell(&table, STYLE_PLAIN, "%s%s", pod->name,
                    item->state == BINDING_BOUND ? "" : " (nominated)");
         put_request_cells(&table, &item->request);
+        if (has_devices) {
+            put_devices_cell(&table, pod);
+        }
         table_end_row(&table);
     }
     buffer_putc(text, '\n');
@@ -309,6 +336,23 @@ static void put_breaches(const struct status_pods *pods, bool colour, struct buf
         table_end_row(&table);
     }
     buffer_printf(text, "\n%zu pod%s in breach of a limit:\n", pods->total, plural(pods->total));
+    table_finish(&table, text);
+    put_remainder(pods, text);
+}
+
+static void put_unhealthy(const struct status_pods *pods, bool colour, struct buffer *text)
+{
+    struct table table = headed_table(colour, (const char *[]){"POD", "NODE", "DEVICES", NULL});
+
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct status_pod *item = &pods->items[i];
+
+        table_cell(&table, STYLE_PLAIN, "%s/%s", item->pod->namespace_name, item->pod->name);
+        table_cell(&table, STYLE_PLAIN, "%s", item->node);
+        put_devices_cell(&table, item->pod);
+        table_end_row(&table);
+    }
+    buffer_printf(text, "\n%zu pod%s on an unhealthy device:\n", pods->total, plural(pods->total));
     table_finish(&table, text);
     put_remainder(pods, text);
 }
@@ -386,6 +430,9 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
         if (status->nodes[i].pods.count > 0) {
             put_node_pods(&status->nodes[i].pods, colour, text);
         }
+    }
+    if (status->unhealthy.total > 0) {
+        put_unhealthy(&status->unhealthy, colour, text);
     }
     if (status->rejecting) {
         put_rejecting(status->rejecting, colour, text);

@@ -11,6 +11,7 @@ from selenium.webdriver.common.keys import Keys
 from common.dumps import save
 from common.status_cluster import mig_invalid_node, objects
 from harness import dra, pod, run_slicewise, time_sliced_node, whole_node
+from harness.nodes import GPU
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;#?%"
 
@@ -64,6 +65,16 @@ def test_a_node_lists_its_dra_devices_and_their_holders(show, page):
     cells = page.texts("#detail td")
     assert cells[:5] == ["gpu-0", "whole", "default/train", "gpu-1", "whole"]
     assert page.errors() == []
+
+
+def test_a_pod_on_an_unhealthy_device_is_listed_with_it(show, page):
+    report = [{"name": GPU, "resources": [{"resourceID": HOSTILE, "health": "Unhealthy"}]}]
+    status = {"containerStatuses": [{"allocatedResourcesStatus": report}]}
+    sick = {**pod("sick", 1, node="a"), "status": status}
+    show([whole_node("a", 2), sick, pod("well", 1, node="a")])
+
+    (listed,) = page.texts("#unhealthy")
+    assert "default/sick" in listed and f"{HOSTILE} (unhealthy)" in listed and "well" not in listed
 
 
 def test_small_amounts_and_dead_cards_are_shown_as_they_are(show, page):

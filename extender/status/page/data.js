@@ -47,7 +47,7 @@ function podText(pod) {
  * @param {(pod: Pod) => boolean} isWanted
  * @returns {Found}
  */
-function findSaved({ nodes, waiting, breaches }, isWanted) {
+function findSaved({ nodes, waiting, breaches, onUnhealthyDevices }, isWanted) {
   /** @type {(pods: Pod[]) => PodList} */
   const list = (pods) => ({ total: pods.length, pods: pods.slice(0, MOST_ROWS) });
   const running = nodes
@@ -57,6 +57,7 @@ function findSaved({ nodes, waiting, breaches }, isWanted) {
     running: list(running),
     waiting: list(waiting.filter(isWanted)),
     breaches: list(breaches.filter(isWanted)),
+    onUnhealthyDevices: list(onUnhealthyDevices.filter(isWanted)),
     nodes: running.map((pod) => pod.node || ""),
   };
 }
@@ -66,12 +67,16 @@ function findSaved({ nodes, waiting, breaches }, isWanted) {
  * @param {string[]} words
  * @returns {Promise<Found>}
  */
-async function findPods({ summary, waiting, breaches }, words) {
+async function findPods({ summary, waiting, breaches, onUnhealthyDevices }, words) {
   if (words.length === 0) {
     return {
       running: { total: 0, pods: [] },
       waiting: { total: summary.waitingPods, pods: waiting.slice(0, MOST_ROWS) },
       breaches: { total: summary.podsInBreach, pods: breaches.slice(0, MOST_ROWS) },
+      onUnhealthyDevices: {
+        total: summary.podsOnUnhealthyDevices,
+        pods: onUnhealthyDevices.slice(0, MOST_ROWS),
+      },
       nodes: [],
     };
   }

@@ -4,8 +4,14 @@
 const MOST_DECISIONS = 20;
 
 /** @param {Pod} pod */
+function devicesText({ devices = [] }) {
+  return devices.map(({ id, unhealthy }) => (unhealthy ? `${id} (unhealthy)` : id)).join(", ");
+}
+
+/** @param {Pod} pod */
 function gpusText(pod) {
-  return pod.gpus.map((gpu) => `${gpu.units} × ${shortResource(gpu.resource)}`).join(", ");
+  const asked = pod.gpus.map((gpu) => `${gpu.units} × ${shortResource(gpu.resource)}`).join(", ");
+  return pod.devices ? `${asked} on ${devicesText(pod)}` : asked;
 }
 
 /** @param {Pod} pod */
@@ -39,7 +45,7 @@ async function describeNodeNamed(name) {
   const room = sizeText(node.freeCpuMilli, node.freeMemoryBytes);
   const lines = [...describeNode(node), `${room} free`];
   if (node.pools.some((pool) => pool.perDeviceEstimated)) {
-    lines.push("~ is an estimate: the kubelet picks the device, and does not say which.");
+    lines.push("~ is an estimate: the kubelet picks the device, and has not said which.");
   }
   if (saved && saved.namespace) {
     lines.push(`This copy lists only the pods of the namespace ${saved.namespace}.`);
@@ -109,7 +115,7 @@ function showPods(id, title, { pods, total }, headings, cells) {
 }
 
 /** @param {Found} found */
-function showFound({ running, waiting, breaches }) {
+function showFound({ running, waiting, breaches, onUnhealthyDevices }) {
   showPods("running", "Running GPU pods", running, ["Owner", "Node", "GPUs"], (pod) => [
     ownerLink(pod),
     nodeLink(pod.node || ""),
@@ -119,6 +125,11 @@ function showFound({ running, waiting, breaches }) {
   showPods("breaches", "In breach", breaches, ["Node", "Problem"], (pod) => [
     nodeLink(pod.node || ""),
     pod.breachText || "",
+  ]);
+  const title = "On an unhealthy device";
+  showPods("unhealthy", title, onUnhealthyDevices, ["Node", "Devices"], (pod) => [
+    nodeLink(pod.node || ""),
+    devicesText(pod),
   ]);
 }
 

@@ -11,6 +11,7 @@ interface Summary {
   stranded: Stranded;
   waitingPods: number;
   podsInBreach: number;
+  podsOnUnhealthyDevices: number;
 }
 
 interface Pool {
@@ -36,6 +37,7 @@ interface Pod {
   cpuMilli: number;
   memoryBytes: number;
   gpus: { resource: string; units: number }[];
+  devices?: { id: string; unhealthy?: true }[];
   arriving?: true;
   breachText?: string;
 }
@@ -101,6 +103,7 @@ interface Found {
   running: PodList;
   waiting: PodList;
   breaches: PodList;
+  onUnhealthyDevices: PodList;
   nodes: string[];
 }
 
@@ -112,6 +115,7 @@ interface Status {
   largestFits: Fit[];
   waiting: Pod[];
   breaches: Pod[];
+  onUnhealthyDevices: Pod[];
   rejectingNodes: RejectingNode[];
   nodes: GpuNode[];
 }

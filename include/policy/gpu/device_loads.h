@@ -1,12 +1,12 @@
-/* How a pool's pods are likely to lie on its devices. The kubelet does not say, so with several
- * shared devices this is an estimate. */
+/* How a pool's pods lie on its shared devices. The kubelet picks the device, so with several this
+ * is an estimate, unless it has reported every pod's. */
 #ifndef SLICEWISE_POLICY_GPU_DEVICE_LOADS_H
 #define SLICEWISE_POLICY_GPU_DEVICE_LOADS_H
 
 #include "policy/model/node_info.h"
 
 enum {
-    MAX_DEVICE_LOADS = 3,
+    MAX_DEVICE_LOADS = 64,
 };
 
 /* Devices with the same load. */
@@ -19,14 +19,13 @@ struct device_load {
 struct device_loads {
     struct device_load items[MAX_DEVICE_LOADS]; /* the fullest first */
     size_t count;
+    bool is_estimated;
 };
 
-/* Deals out the used units as the device plugin would have, had no pod left. */
-struct device_loads pool_device_loads(const struct pool *pool);
+/* An estimate deals out the used units as the device plugin would have, had no pod left. */
+struct device_loads device_loads_of(const struct node_info *node, const struct pool *pool);
 
-static inline bool device_loads_are_estimated(const struct pool *pool)
-{
-    return pool_is_shared(pool) && pool->devices > 1;
-}
+/* The same without the devices that have no healthy replica. */
+struct device_loads healthy_device_loads_of(const struct node_info *node, const struct pool *pool);
 
 #endif

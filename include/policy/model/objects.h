@@ -174,6 +174,14 @@ struct claim_reference {
     bool is_for_request;
 };
 
+/* A device that a pod holds, as its kubelet reports it. */
+struct held_device {
+    const char *resource;
+    const char *id;   /* the device plugin's, without the number of a replica */
+    int32_t replicas; /* that the pod holds; 0 if the device is not shared */
+    bool is_unhealthy;
+};
+
 /* The creation time of a pod that exists only in a manifest. */
 #define NOT_YET_CREATED INT64_MAX
 
@@ -207,9 +215,12 @@ struct pod {
     bool is_gated;
     bool is_copy; /* of another pod, whose generated claims it names */
     bool has_volume_claims;
-    bool is_admitted;   /* by its kubelet */
-    bool has_pod_group; /* its spec names one, for kube-scheduler's gang scheduling */
-    bool is_refused;    /* an answer of ours is among the reasons for `failure` */
+    bool is_admitted;          /* by its kubelet */
+    bool has_pod_group;        /* its spec names one, for kube-scheduler's gang scheduling */
+    bool is_refused;           /* an answer of ours is among the reasons for `failure` */
+    bool has_unhealthy_device; /* by its kubelet's report, which not every cluster has */
+    uint8_t device_count;
+    struct held_device *devices; /* by ID; only shared and unhealthy ones, to save memory */
     struct resource_request *requests;
     size_t request_count;
     struct claim_reference *resource_claims;
