@@ -2,6 +2,7 @@
 # make demo    run the same workloads with and without slicewise, on a local control plane
 # make check   after a small change: unit tests, layers, and lint of what has changed
 # make test    linters, unit tests under ASan and UBSan, command-line and end-to-end tests
+# make test-kubelet   the chart on real kubelets, unprivileged, in user namespaces
 # make soak [MINUTES=20] [SEED=]   churn under random faults: cache exact, memory flat
 # make fuzz [SECONDS=600] [TARGETS=webhook]   fuzz the parsers
 # make install [PREFIX=/usr/local] [DESTDIR=]   also: make uninstall, make deb
@@ -81,6 +82,7 @@ $(BUILD)/extender/cli/completion.o: $(wildcard deploy/packaging/completion.*)
 
 include deploy/packaging/install.mk
 include test/fuzz/fuzz.mk
+include test/kubelet/kubelet.mk
 
 demo:
 	@test/setup/packages.sh build demo

@@ -69,12 +69,13 @@ class ControlPlane(Service):
         *,
         feature_gates: Sequence[str] = (),
         scheduler_flags: Sequence[str] = (),
+        port: int | None = None,
     ) -> None:
         self._feature_gates = feature_gates
         self.scheduler_flags = scheduler_flags
         self.programs = find_programs()
         self.directory = new_directory(directory, "control-plane")
-        self.port = free_port()
+        self.port = port or free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self.authority = Authority(self.directory)

@@ -19,10 +19,15 @@ _VERSION = "example.com/version"
 
 class ControllerManager(Service):
     def __init__(
-        self, directory: Path, plane: ControlPlane, *, feature_gates: Sequence[str] = ()
+        self,
+        directory: Path,
+        plane: ControlPlane,
+        *,
+        feature_gates: Sequence[str] = (),
+        flags: Sequence[str] = (),
     ) -> None:
         self._plane = plane
-        self._gate_flags = plane.gate_flags(feature_gates)
+        self._flags = [*plane.gate_flags(feature_gates), *flags]
         self._directory = new_directory(directory, "kube-controller-manager")
         self._process: Process | None = None
 
@@ -36,7 +41,7 @@ class ControllerManager(Service):
             "--secure-port=0",
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
-            *self._gate_flags,
+            *self._flags,
         ]
         log = self._directory / "kube-controller-manager.log"
         process = self._process = Process(command, log, self._plane.environment)

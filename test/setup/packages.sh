@@ -3,11 +3,11 @@
 set -euo pipefail
 
 usage() {
-    echo "usage: packages.sh GROUP...   (groups: build, image, demo, test)" >&2
+    echo "usage: packages.sh GROUP...   (groups: build, image, demo, test, kubelet)" >&2
     exit 2
 }
 
-# Each group includes the one before it.
+# Each group includes the one that its first line names.
 packages_of() {
     case $1 in
     build)
@@ -21,6 +21,10 @@ packages_of() {
     demo)
         packages_of image
         echo python3 python3-yaml openssl curl
+        ;;
+    kubelet)
+        packages_of demo
+        echo python3-pytest python3-selenium python3-grpcio uidmap iproute2 libseccomp2
         ;;
     test)
         packages_of demo
