@@ -28,7 +28,8 @@ def gpu_pod(name: str, gpus: int = 1, *, only_on: Node | None = None, **options:
     spec: Json = {"schedulerName": "slicewise", "terminationGracePeriodSeconds": 1}
     if only_on:
         spec["nodeSelector"] = {"kubernetes.io/hostname": only_on.name}
-    manifest = pod(name, gpus, **{"cpu": "10m", "memory": "10Mi", "spec": spec, **options})
+    options.setdefault("cpu", "10m")
+    manifest = pod(name, gpus, memory="10Mi", spec=spec, **options)
     manifest["spec"]["containers"][0]["image"] = f"{images.WORKLOAD}:{images.TAG}"
     return manifest
 
@@ -96,15 +97,23 @@ class Installation(Cluster):
 
     def standby(self) -> Json:
         name = self.leader()["metadata"]["name"]
-        return next(each for each in self.ready_replicas() if each["metadata"]["name"] != name)
+
+        def others() -> list[Json]:
+            return [each for each in self.ready_replicas() if each["metadata"]["name"] != name]
+
+        return wait_until(others, "a ready standby")[0]
 
     def end_replica(self, replica: Json) -> None:
         """Delete it with its grace period, as a drain would."""
         self.api.request("DELETE", object_path(replica))
 
     def signal_slicewise(self, replica: Json, number: int) -> None:
-        (status,) = replica["status"]["initContainerStatuses"]
-        os.kill(self.nodes[replica["spec"]["nodeName"]].process_of(status), number)
+        """Signal it if it runs. Only this cluster's processes are in the PID namespace."""
+        argument = f"--metrics-listen=[{replica['status']['podIP']}]:".encode()
+        for process in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if argument in Path("/proc", process, "cmdline").read_bytes():
+                    os.kill(int(process), number)
 
     def run(self, *pods: Json) -> list[Json]:
         """Create pods in a burst, and return them once their containers run."""

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 import shutil
-import subprocess
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness import PATIENCE, ApiError, HarnessError, Json, Process, time_sliced_node, whole_node
+from harness import ApiError, HarnessError, Json, Process, time_sliced_node, whole_node
 from harness.nodes import GPU, T4
-from harness.process import Service, clean_environment, new_directory, wait_until
+from harness.process import Service, new_directory, wait_until
 
 from . import images
 from .plane import ADDRESS, Plane, require_own_namespaces
@@ -123,33 +122,21 @@ class Node(Service):
 
         return wait_until(printed, f"the output of {pod['metadata']['name']}")[0]
 
-    def process_of(self, container_status: Json) -> int:
-        """Return the ID, in this PID namespace, of a container's first process."""
-        name = container_status["containerID"].removeprefix("containerd://")
-        tasks = [line.split() for line in self._ctr("tasks", "list").splitlines()]
-        return next(int(task[1]) for task in tasks if task[0] == name)
-
     def _run(self, name: str, *command: str | Path) -> Process:
         log = new_directory(self._directory, name) / f"{name}.log"
         process = self._processes[name] = Process([*self._enter, *command], log)
         process.name = name
         return process
 
-    def _ctr(self, *arguments: str | Path) -> str:
-        done = subprocess.run(
-            [*self._enter, self._plane.programs / "ctr", "--namespace=k8s.io", *arguments],
-            env=clean_environment(self._directory),
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-        )
-        if done.returncode != 0:
-            raise HarnessError(f"ctr {arguments[0]} on {self.name}: {done.stderr}")
-        return done.stdout
+    def _import(self, archive: Path) -> None:
+        ctr = self._plane.programs / "ctr"
+        process = self._run("ctr", ctr, "--namespace=k8s.io", "images", "import", archive)
+        if process.wait() != 0:
+            raise HarnessError(f"{self.name} could not import {archive}:\n{process.tail()}")
 
     def _start_containerd(self) -> None:
         programs, networks = self._plane.programs, new_directory(self._directory, "cni")
-        addresses = {"type": "host-local", "subnet": self._subnet}
+        addresses: Json = {"type": "host-local", "subnet": self._subnet}
         plugin = {"type": "ptp", "ipam": {**addresses, "routes": [{"dst": f"{ADDRESS}/32"}]}}
         network = {"cniVersion": "1.0.0", "name": "pods", "plugins": [plugin]}
         (networks / "pods.conflist").write_text(json.dumps(network))
@@ -160,7 +147,7 @@ class Node(Service):
         containerd = self._run("containerd", programs / "containerd", f"--config={config}")
         containerd.wait_until(lambda: "successfully booted" in containerd.output(), "readiness")
         for archive in self._archives:
-            self._ctr("images", "import", archive)
+            self._import(archive)
 
     def _start_kubelet(self) -> None:
         config = self._directory / "kubelet.json"

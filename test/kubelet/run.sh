@@ -27,7 +27,7 @@ choose_user() {
     if [[ $(id -u) != 0 ]]; then
         user=$(id -un)
     else
-        user=slicewise-kubelet
+        user="slicewise-kubelet"
         if ! id "$user" >/dev/null 2>&1; then
             echo "Adding the user $user, who cannot log in"
             # Only a user that is no system account is given subordinate IDs.

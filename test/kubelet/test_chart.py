@@ -2,6 +2,9 @@
 
 import json
 import signal
+import time
+
+import pytest
 
 from harness import node_of, wait_until
 
@@ -49,3 +52,24 @@ def test_a_killed_slicewise_is_restarted_and_no_need_is_broken_meanwhile(site, n
     (train,) = site.run(gpu_pod("train", accept="whole", prefer=on_b))
     assert node_of(train) == "a"
     site.wait_for([leader], lambda pod: pod["status"]["initContainerStatuses"][0]["restartCount"])
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["crashing", "frozen"])
+def test_failover_while_the_leaders_slicewise_stays_down(site, fault):
+    leader, standby = site.leader(), site.standby()
+    began = time.monotonic()
+    site.signal_slicewise(leader, fault)
+
+    def standby_leads():
+        site.signal_slicewise(leader, fault)  # Each time that the kubelet starts it again.
+        return site.lease_holder() == standby["metadata"]["name"]
+
+    try:
+        site.create(train := gpu_pod("train", accept="whole"))
+        wait_until(standby_leads, "the standby to take the lease")
+        print(f"The standby led after {time.monotonic() - began:.0f} s.")
+        site.wait_for([train], is_ready)
+    finally:
+        # Its back-off would delay the next test.
+        site.signal_slicewise(leader, signal.SIGKILL)
+        site.end_replica(leader)
