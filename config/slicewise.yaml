@@ -25,11 +25,9 @@ weights:
   fragmentation: 1
   # The share of a card taken by a pod that accepts part of one.
   footprint: 1
-  # Giving part of a card to a pod that does not say it accepts one. It may be a training job.
+  # Giving part of a card to a pod that does not say it accepts one. It may be a training job, so
+  # at any weight above 0 it gets a whole GPU while one is free.
   shortfall: 8
-  # Giving such a pod a whole GPU that other pods depend on, while part of a card is free. Above
-  # shortfall it gets the part, unless that is crowded. At 0 it always gets the whole GPU.
-  contention: 9.5
   # Crowding on a shared device, by pressureCurve.
   pressure: 1
   # Each replica of the same workload on the same shared device.

@@ -48,6 +48,7 @@ struct config {
     const char *plugin_config_map; /* "" to do without */
     struct limits limits;
     struct timeouts timeouts;
+    const char *warning; /* about a key that has no effect; NULL if there is none */
 };
 
 /* Reads `text` over the defaults. On failure returns NULL, having appended to `problems` one

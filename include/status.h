@@ -45,6 +45,7 @@ struct status_pods {
 struct status_pool {
     struct pool pool;
     struct stranded stranded;
+    enum refusal needs_wait; /* why pods with stated needs must wait, whatever those are */
     bool takes_pods; /* a small pod that asks for one unit could start on it now */
 };
 
@@ -130,6 +131,7 @@ struct status {
     struct status_pods waiting;         /* the oldest first */
     struct status_pods breaches;        /* likewise */
     struct status_pods unhealthy;       /* likewise: those that hold an unhealthy device */
+    struct status_pods on_parts;        /* likewise; see is_unmarked_on_part */
     int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
 
     struct arena arena;

@@ -86,7 +86,7 @@ static struct finding judge(const struct store *store, const struct pod_info *in
         finding.excess = bound->cost - best->cost;
         bool is_close =
             bound == best || (finding.excess < store->config->settings.score_step &&
-                              precedence_compare(&bound->precedence, &best->precedence) == 0);
+                              bound->standing == best->standing);
         finding.verdict = is_close ? VERDICT_AS_GOOD : VERDICT_WORSE;
     }
     free(ranking.candidates);

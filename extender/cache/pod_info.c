@@ -37,7 +37,7 @@ static void destroy_info(void *object)
     pod_release(full->info.pod);
 }
 
-const struct pod_info *pod_info_new(const struct snapshot *snapshot, const struct pod *pod,
+struct pod_info *pod_info_new(const struct snapshot *snapshot, const struct pod *pod,
                                     const struct node_info *node, enum binding_state state)
 {
     struct full_info *full = counted_new(sizeof *full, destroy_info);
@@ -47,6 +47,6 @@ const struct pod_info *pod_info_new(const struct snapshot *snapshot, const struc
         retain_borrowed(claims);
     }
     full->request = pod_request_with(snapshot->settings, pod, claims);
-    full->info = (struct pod_info){&full->request, pod_retain(pod), pod->name, state};
+    full->info = (struct pod_info){&full->request, pod_retain(pod), pod->name, state, pod->start_capacity};
     return &full->info;
 }

@@ -89,6 +89,7 @@ uint32_t store_put_node(struct store *store, const struct node *object)
 {
     struct node_entry *entry = store_ensure_node_entry(store, object->name);
     const struct node *before = entry->node->object;
+    const size_t pools_before = entry->node->pool_count;
 
     if (!before || !node_equal(before, object)) {
         store_set_node_object(store, entry, object);
@@ -96,8 +97,10 @@ uint32_t store_put_node(struct store *store, const struct node *object)
     if (!before) {
         store_recount_shapes(store, entry->node);
     }
-    if (!before && entry->node->has_devices) {
+    if (entry->node->pool_count > pools_before) {
         reread_pods(store, entry->node);
+    }
+    if (!before && entry->node->has_devices) {
         store->outdated_waiting = store->view.waiting.count;
     }
     return entry->node->position;

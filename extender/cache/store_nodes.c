@@ -149,7 +149,7 @@ static void count_node(struct store *store, const struct node_info *node, int si
     struct mix *mix = &store->shapes.mix;
 
     mix_count_node(mix, mix->occupied, node, sign);
-    store->view.anti_affinity_nodes += node->has_required_anti_affinity ? (size_t)sign : 0;
+    snapshot_count_node(&store->view, node, sign);
 }
 
 /* What a node could hold follows from its object and its daemons. Returns the counts of the shapes

@@ -66,6 +66,21 @@ static void leave(struct store *store, const struct pod_entry *entry)
     counted_release(entry->info);
 }
 
+/* Without its annotation, we take the capacity that we first saw the pod beside. */
+static int32_t find_start_capacity(const struct pod_info *info, const struct pod_info *before,
+                                   const struct node_info *node)
+{
+    if (info->start_capacity > 0 || info->state != BINDING_BOUND ||
+        info->request->gpu_count == 0 || info->request->gpus[0].is_claimed) {
+        return info->start_capacity;
+    }
+    if (before->state == BINDING_BOUND && before->start_capacity > 0) {
+        return before->start_capacity;
+    }
+    const struct pool *pool = node_pool(node, info->request->gpus[0].resource);
+    return pool && !pool->takes_only_claims ? pool->capacity : 0;
+}
+
 /* The pod arrives before its old self leaves, so that a shape's only pod keeps its slot, and so
  * that the arguments may point into what it leaves. */
 void store_move(struct store *store, struct pod_entry *entry, const struct pod *pod,
@@ -77,8 +92,11 @@ void store_move(struct store *store, struct pod_entry *entry, const struct pod *
         stop_waiting(store, entry);
     }
     entry->home = node_name ? store_ensure_node_entry(store, node_name) : NULL;
-    entry->info = pod_info_new(&store->view, pod, entry->home ? entry->home->node : NULL,
-                               node_name ? state : BINDING_WAITING);
+    const struct node_info *node = entry->home ? entry->home->node : NULL;
+    struct pod_info *info = pod_info_new(&store->view, pod, node, node ? state : BINDING_WAITING);
+
+    info->start_capacity = node ? find_start_capacity(info, before.info, node) : 0;
+    entry->info = info;
     entry->pod = pod;
     entry->hh.key = pod->uid; /* the same text in every version */
     if (entry->home) {

@@ -51,6 +51,9 @@ static bool apply(const struct reloader *reloader, struct cache *cache)
 
         cache_set_config(cache, config);
         LOG(LOG_INFO, "config reloaded", LOG_TEXT("path", reloader->path));
+        if (config->warning) {
+            LOG(LOG_WARN, "a setting is ignored", LOG_TEXT("why", config->warning));
+        }
         if (restart_key) {
             LOG(LOG_WARN, "a changed setting needs a restart", LOG_TEXT("key", restart_key));
         }

@@ -188,6 +188,7 @@ const struct command simulate_command = {
     .details = "Replays the cluster's own pods onto its empty nodes, under slicewise and under:\n"
                "  stock     kube-scheduler's defaults\n"
                "  tuned     kube-scheduler with MostAllocated, weighted for GPUs\n"
+               "--policy can add these:\n"
                "  best-fit  the node with the least left\n"
                "  fgd       fragmentation gradient descent, told the mix of pods in advance\n"
                "  pooled    all nodes merged into one: the limit\n\n"

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define USUAL_POLICIES "stock,tuned,slicewise"
 #define ALL_POLICIES "stock,tuned,best-fit,fgd,pooled,slicewise"
 
 enum {
@@ -92,8 +93,9 @@ static bool read_policies(struct invocation *invocation, const struct arguments 
                           struct simulate_request *request)
 {
     bool seen[POLICY_COUNT] = {false};
+    const char *list = same_text(arguments->policies, "all") ? ALL_POLICIES : arguments->policies;
 
-    for (const char *at = arguments->policies;; at++) {
+    for (const char *at = list;; at++) {
         at += strspn(at, " ");
         struct span name = {at, strcspn(at, ",")};
         enum policy_kind kind = 0;
@@ -103,7 +105,7 @@ static bool read_policies(struct invocation *invocation, const struct arguments 
         }
         if (kind == POLICY_COUNT) {
             invocation->status = report_usage(
-                invocation, "--policy: expected some of " ALL_POLICIES ", not \"%.*s\"",
+                invocation, "--policy: expected all, or some of " ALL_POLICIES ", not \"%.*s\"",
                 (int)name.length, name.start);
             return false;
         }
@@ -205,7 +207,7 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
         .sample = {"sample", .most = 100, .is_whole = true, .value = 100},
         .weight = {"weight", .least = 1, .most = 1000, .is_whole = true,
                    .value = SHIPPED_EXTENDER_WEIGHT},
-        .policies = ALL_POLICIES,
+        .policies = USUAL_POLICIES,
     };
     const struct flag flags[] = {
         SOURCE_FLAGS(request->source),
@@ -227,7 +229,7 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
         {"seed", "FIRST", "the first run's seed (default 1)", .text = &arguments.seed.text},
         {"config", "FILE", "a slicewise config; repeat it to compare several",
          .list = &request->config_paths},
-        {"policy", "LIST", "some of " ALL_POLICIES, .text = &arguments.policies},
+        {"policy", "LIST", "\"all\", or some of them (default " USUAL_POLICIES ")", .text = &arguments.policies},
         {"pin-modes", NULL, "give the baselines node affinity for slicewise/accept",
          .enabled = &arguments.pins_modes},
         {"right-size", NULL, "compare right-sizing every pod with right-sizing none",

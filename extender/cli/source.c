@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/log.h"
 #include "decode/manifest.h"
 
 static bool fill_cache(struct source *source, enum source_use use, struct error *error)
@@ -78,6 +79,9 @@ const struct config *load_config_or_report(const char *path)
     const struct config *config = config_load(path, &problems);
 
     fputs(buffer_text(&problems), stderr);
+    if (config && config->warning) {
+        LOG(LOG_WARN, "a setting is ignored", LOG_TEXT("why", config->warning));
+    }
     buffer_free(&problems);
     return config;
 }

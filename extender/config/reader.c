@@ -44,7 +44,7 @@ static void report_unknown_key(struct reader *reader, const struct yaml_node *me
 {
     struct buffer known = {0};
 
-    for (const struct field *field = fields; field->key; field++) {
+    for (const struct field *field = fields; field->key && !field->is_retired; field++) {
         buffer_printf(&known, "%s%s", field == fields ? "" : ", ", field->key);
     }
     reader_report(reader, member->line, "unknown key; expected one of %s", buffer_text(&known));

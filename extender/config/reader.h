@@ -22,7 +22,7 @@ struct field;
 typedef void field_reader(struct reader *reader, const struct yaml_node *node,
                           const struct field *field, void *target);
 
-/* A table of fields ends with one that has no key. */
+/* A table of fields ends with any that are retired, and then one that has no key. */
 struct field {
     const char *key;
     field_reader *read;
@@ -31,6 +31,7 @@ struct field {
     double max;
     const struct field *members; /* of a map */
     const char *const *choices;  /* ends with NULL */
+    bool is_retired; /* stored files may have it, but no message offers it */
 };
 
 void reader_report(struct reader *reader, unsigned line, const char *format, ...) PRINTF_LIKE(3, 4);

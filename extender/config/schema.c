@@ -118,6 +118,17 @@ static void read_node_rules(struct reader *reader, const struct yaml_node *node,
     }
 }
 
+static void read_contention(struct reader *reader, const struct yaml_node *node,
+                            const struct field *field, void *target)
+{
+    (void)field;
+    *(const char **)target = arena_printf(
+        reader->arena,
+        "%s:%u: %s no longer has any effect, so remove it. To let pods use parts of cards, add "
+        "a pod rule with defaults: {accept: [whole, mig, time-sliced, mps]}",
+        reader->name, node->line, reader->path);
+}
+
 /* A nested map keeps offset 0, so that its members are placed in the same struct as it is. */
 
 static const struct field weights[] = {
@@ -127,8 +138,8 @@ static const struct field weights[] = {
     {"pressure", WEIGHT(TERM_PRESSURE)},
     {"cardSiblings", WEIGHT(TERM_CARD_SIBLINGS)},
     {"nodeSiblings", WEIGHT(TERM_NODE_SIBLINGS)},
-    {"contention", WEIGHT(TERM_CONTENTION)},
     {"health", WEIGHT(TERM_HEALTH)},
+    {"contention", read_contention, IN_CONFIG(warning), .is_retired = true},
     {0},
 };
 

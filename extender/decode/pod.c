@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/intern.h"
@@ -123,7 +124,10 @@ static bool is_worth_keeping(const cJSON *member, size_t *unknown)
         ANNOTATION_ADMISSION_ID,   ANNOTATION_RESERVED_NODE,    ANNOTATION_MOVABLE,
     };
 
-    if (!text_starts_with(member->string, ANNOTATION_PREFIX)) {
+    /* Those of running pods have fields of their own, which take less memory. */
+    if (!text_starts_with(member->string, ANNOTATION_PREFIX) ||
+        same_text(member->string, ANNOTATION_NODE_CAPACITY) ||
+        same_text(member->string, ANNOTATION_OWN_DELETION_COST)) {
         return false;
     }
     return names_contain(&(struct names){known, sizeof known / sizeof *known}, member->string) ||
@@ -187,11 +191,33 @@ static void decode_traits(const cJSON *json, enum pod_detail detail, struct pod 
     labels_release(&stated.labels);
 }
 
+struct annotation_value start_capacity_text(const struct pod *pod, int32_t capacity)
+{
+    struct annotation_value value;
+
+    snprintf(value.text, sizeof value.text, "%08" PRIx32 "/%" PRId32,
+             (uint32_t)fold_text(FOLD_SEED, pod->uid), capacity);
+    return value;
+}
+
+static int32_t read_start_capacity(const cJSON *metadata, const struct pod *pod)
+{
+    const char *text = json_string(json_object(metadata, "annotations"), ANNOTATION_NODE_CAPACITY);
+    const char *slash = text ? strchr(text, '/') : NULL;
+    int32_t capacity = 0;
+
+    return slash && count_parse(slash + 1, &capacity) &&
+                   same_text(text, start_capacity_text(pod, capacity).text)
+               ? capacity
+               : 0;
+}
+
 static void decode_metadata(const cJSON *metadata, struct pod *pod)
 {
     pod->namespace_name = keep_text(namespace_of(metadata));
     pod->terminating = json_get(metadata, "deletionTimestamp") != NULL;
     pod->created = json_time(metadata, "creationTimestamp");
+    pod->start_capacity = read_start_capacity(metadata, pod);
     decode_owner(metadata, pod);
 }
 

@@ -99,6 +99,7 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->rejection_reason = NULL;
     pod->wait_reason = pod->is_gated ? pod->wait_reason : NULL;
     pod->failure = 0;
+    pod->start_capacity = 0;
     pod->is_refused = false;
     pod->is_copy = true;
     pod->is_admitted = false;
@@ -192,6 +193,7 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            pod_requests_equal(a, b) && a->traits == b->traits && a->started == b->started &&
            a->is_admitted == b->is_admitted && a->failure == b->failure &&
            a->has_pod_group == b->has_pod_group && held_devices_equal(a, b) &&
+           a->start_capacity == b->start_capacity &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
            eviction_facts_equal(&a->eviction, &b->eviction) &&

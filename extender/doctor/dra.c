@@ -27,6 +27,23 @@ static void review_drivers(struct check *check, const struct facts *facts)
     }
 }
 
+static void review_devices(struct check *check, const struct node_info *node)
+{
+    const struct node_devices *devices = node->object->devices;
+
+    for (size_t i = 0; i < devices->count; i++) {
+        if (devices->items[i]->is_mig_parent) {
+            add_error(check, "mig_parent_published", node->object->name,
+                      say(check,
+                          "the DRA driver offers the card %s beside its own MIG instances, so "
+                          "claims that would get that card are refused there",
+                          devices->items[i]->name),
+                      "restart the DRA driver's kubelet plugin on NODE, so that it publishes the "
+                      "new layout");
+        }
+    }
+}
+
 /* Returns how many offer GPUs through DRA. */
 static size_t review_nodes(struct check *check, const struct facts *facts)
 {
@@ -34,6 +51,9 @@ static size_t review_nodes(struct check *check, const struct facts *facts)
 
     FOR_EACH_NODE(node, facts->cluster) {
         count += node->has_devices;
+        if (node->has_devices) {
+            review_devices(check, node);
+        }
         if (node->has_devices && !has_only_dra_gpus(node)) {
             add_error(check, "dra_and_plugin", node->object->name,
                       "both a DRA driver and a device plugin offer GPUs, so one card may be given "

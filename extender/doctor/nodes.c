@@ -36,18 +36,38 @@ static const char *pool_label(struct check *check, const struct node_info *node,
     return value ? value : "none";
 }
 
+static const char *who_avoids(const struct pool *pool)
+{
+    if (pool->mode == MODE_UNKNOWN) {
+        return ", so pods that state any need avoid it";
+    }
+    return pool->device_memory == 0 ? ", so pods that state gpu-memory avoid it" : "";
+}
+
 static void examine_pool(struct check *check, const struct facts *facts,
                          const struct node_info *node, const struct pool *pool)
 {
     const char *name = node->object->name;
 
+    if (pool->phantom && pool->allocatable == 0) {
+        return; /* The kubelet drops it after five minutes. */
+    }
+    if (pool->has_earlier_pods) {
+        add_warning(check, refusal_code(REFUSAL_SHARING_CHANGED), name,
+                    say(check,
+                        "pods from before a change to the sharing of %s still run, and the kubelet "
+                        "gives their cards out again, so pods with stated needs wait",
+                        pool->resource),
+                    "restart the GPU pods that predate the change: slicewise status --node NODE "
+                    "lists the node's pods");
+    }
     if (pool->phantom) {
         add_error(
             check, "phantom_devices", name,
             say(check, "%s is advertised, but the labels leave no hardware for it", pool->resource),
             say(check, "restart the device plugin, and the kubelet if that is not enough: %s",
                 restart_plugin(check, facts)));
-    } else if (pool->mode == MODE_UNKNOWN) {
+    } else if (pool->mode == MODE_UNKNOWN && !pool->inconsistent) {
         add_warning(
             check, "unknown_mode", name,
             say(check, "nothing tells the mode of %s, so pods that need a certain one avoid it",
@@ -61,7 +81,7 @@ static void examine_pool(struct check *check, const struct facts *facts,
                 "%s has capacity %d, which the labels (count %s, replicas %s) do not explain%s",
                 pool->resource, pool->capacity, pool_label(check, node, pool, "count"),
                 pool_label(check, node, pool, "replicas"),
-                pool->device_memory == 0 ? ", so pods that state gpu-memory avoid it" : ""),
+                who_avoids(pool)),
             say(check,
                 "for cards of several models add a nodeRules entry with their mode, the smallest "
                 "deviceMemory, and replicas if shared; else refresh the labels: %s",

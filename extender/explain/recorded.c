@@ -30,6 +30,9 @@ static struct precedence read_precedence(const cJSON *json)
 {
     struct precedence read = {
         .rejections = (uint8_t)read_count(json, "rejections"),
+        .is_unasked_part = json_is_true(json, "unaskedPart"),
+        .part_gibibytes = (uint8_t)read_count(json, "partGibibytes"),
+        .is_idle_part = json_is_true(json, "idlePart"),
         .has_image = json_is_true(json, "hasImage"),
     };
 

@@ -80,7 +80,7 @@ static void keep_if_it_helps(struct what_if *what_if)
     if (!what_if->suggestion.kinds) {
         return;
     }
-    what_if->suggestion.cost = cost_of(snapshot, what_if->node, &what_if->request, false).total;
+    what_if->suggestion.cost = cost_of(snapshot, what_if->node, &what_if->request).total;
     if (is_worth_keeping(state->result, &what_if->suggestion) && what_if_fits(what_if)) {
         keep(state->result, what_if->suggestion);
     }

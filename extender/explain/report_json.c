@@ -33,6 +33,9 @@ static void put_precedence(struct json_writer *json, const struct precedence *pr
                          preference_points(precedence, preference));
     }
     json_end_object(json);
+    json_put_bool(json, "unaskedPart", precedence->is_unasked_part);
+    json_put_integer(json, "partGibibytes", precedence->part_gibibytes);
+    json_put_bool(json, "idlePart", precedence->is_idle_part);
     json_put_nonempty(json, "allReplicasInOne", concentration_code(precedence->concentration));
     json_put_nonempty(json, "withJobIn", locality_code(precedence->locality));
     json_put_bool(json, "hasImage", precedence->has_image);

@@ -96,11 +96,20 @@ static const char *note_on(const struct precedence *precedence)
     if (precedence->is_held) {
         return "held for another pod";
     }
+    if (precedence->was_turned_down) {
+        return "turned down at an earlier attempt";
+    }
     if (precedence->rejections > 0) {
         return "its kubelet rejects such pods";
     }
+    if (precedence->has_earlier_pods) {
+        return "its sharing changed under running pods";
+    }
     if (precedence->fallbacks > 0) {
         return "not its claim's first choice";
+    }
+    if (precedence->is_unasked_part) {
+        return "only part of a card";
     }
     if (precedence->concentration != CONCENTRATION_NONE) {
         return precedence->concentration == CONCENTRATION_NODE ? "all replicas on one node"
@@ -109,6 +118,9 @@ static const char *note_on(const struct precedence *precedence)
     if (precedence->locality != LOCALITY_NONE) {
         return precedence->locality == LOCALITY_CLIQUE ? "keeps the job in one clique"
                                                        : "keeps the job in one zone";
+    }
+    if (precedence->is_idle_part) {
+        return "an idle part of a card";
     }
     return precedence->has_image ? "has the image" : "";
 }
@@ -173,7 +185,10 @@ static void add_best_row(struct table *table, const struct columns *columns,
             add_cost(table, &ranked->cost, ranked->cost.terms[term]);
         }
     }
-    if (*note_on(&ranked->precedence)) {
+    if (ranked->precedence.part_gibibytes > 0) {
+        table_cell(table, STYLE_PLAIN, "%s; about %dGi to itself", note_on(&ranked->precedence),
+                   ranked->precedence.part_gibibytes);
+    } else if (*note_on(&ranked->precedence)) {
         table_cell(table, STYLE_PLAIN, "%s", note_on(&ranked->precedence));
     }
     table_end_row(table);

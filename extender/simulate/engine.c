@@ -94,15 +94,15 @@ static void count_pods(const struct timeline *timeline, size_t first, double *me
         const struct job *job = &timeline->workload->jobs[i];
         const struct stay *stay = &timeline->stays[i];
         double whole_gpus = job->request.wants_part ? 0 : job->gpus;
+        bool is_served = stay->placed && !stay->harm.unusable;
 
         asked += job->gpus;
         asked_whole += whole_gpus;
-        metrics[METRIC_WRONG_MODE] += stay->wrong_mode;
+        count_harm(stay->harm, metrics);
         metrics[METRIC_HELD_BACK] += stay->held_back;
         metrics[METRIC_PODS_RENAMED] += stay->renamed;
-        metrics[METRIC_PODS_SERVED] +=
-            job->request.gpu_count > 0 && stay->placed && !stay->wrong_mode && !stay->too_small;
-        if (!stay->placed) {
+        metrics[METRIC_PODS_SERVED] += job->request.gpu_count > 0 && is_served;
+        if (!is_served) {
             refused += job->gpus;
             refused_whole += whole_gpus;
             metrics[METRIC_SMALL_PODS_REFUSED] += job->request.wants_part;

@@ -1,5 +1,8 @@
 /* What is measured on a cluster at one moment. */
+#include "policy/gpu/breach.h"
+#include "policy/gpu/filter.h"
 #include "policy/gpu/mig.h"
+#include "policy/gpu/parts.h"
 #include "policy/model/quantity.h"
 #include "run.h"
 
@@ -8,24 +11,61 @@ bool is_wrong_mode(const struct node_info *node, const struct pod_request *reque
     for (size_t i = 0; request->accept != MODES_ALL && i < request->gpu_count; i++) {
         const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
-        if (pool && !(request->accept & MODE_BIT(pool->mode))) {
+        if (pool && !(request->accept & MODE_BIT(pool_mode_for(pool, &request->gpus[i])))) {
             return true;
         }
     }
     return false;
 }
 
-bool is_too_small(const struct node_info *node, const struct pod_request *request)
+/* A container that means several cards gets replicas or MIG instances. Filter allows that where no
+ * node has better, but more replicas than cards still cannot be what the pod asked for. */
+static bool gets_too_few_cards(const struct snapshot *cluster, const struct node_info *node,
+                               const struct pod_request *request)
 {
-    for (size_t i = 0; i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+    const struct gpu_request *gpu = request->gpus;
+    const struct pool *pool = node_pool(node, gpu->resource);
 
-        if (pool && filter_pool(pool, MODES_ALL, pool_memory_needed(pool, request)) ==
-                        REFUSAL_DEVICE_TOO_SMALL) {
-            return true;
-        }
+    if (!pool || !filter_looks_elsewhere(node, request)) {
+        return false;
     }
-    return false;
+    const struct filter_context context = filter_context_for(cluster, NULL, request);
+    enum refusal refusal = filter_node(&context, node, request);
+
+    return (refusal >= REFUSAL_SEVERAL_REPLICAS_FAIL && refusal <= REFUSAL_SEVERAL_INSTANCES) ||
+           (cluster->settings->several_replicas != SEVERAL_REPLICAS_ALLOW &&
+            is_unasked_part(pool, request, gpu) && gpu->container_units > node->cards);
+}
+
+struct harm harm_on(const struct snapshot *cluster, const struct node_info *node,
+                    const struct pod_info *info)
+{
+    struct pod_request resolved;
+    struct pod_info placed = *info;
+
+    if (info->request->gpu_count == 0) {
+        return (struct harm){0};
+    }
+    if (request_claims_gpus(info->request) && !info->pod->node_name) {
+        request_on_node(info->request, node, &resolved);
+        placed.request = &resolved;
+        info = &placed;
+    }
+    bool wrong_mode = is_wrong_mode(node, info->request);
+
+    return (struct harm){
+        .wrong_mode = wrong_mode,
+        .unusable = wrong_mode || breach_of(node, info) != BREACH_NONE ||
+                    gets_too_few_cards(cluster, node, info->request),
+        .unmarked_on_part = is_unmarked_on_part(node, info->request),
+    };
+}
+
+void count_harm(struct harm harm, double *metrics)
+{
+    metrics[METRIC_WRONG_MODE] += harm.wrong_mode;
+    metrics[METRIC_UNUSABLE] += harm.unusable;
+    metrics[METRIC_UNMARKED_ON_PARTS] += harm.unmarked_on_part;
 }
 
 void crowding_add_pool(struct crowding *crowding, const struct pool *pool)
@@ -85,8 +125,9 @@ struct outcome testbed_as_placed(const struct testbed *testbed)
     measure_cluster(testbed->cluster, &demand, 1, &outcome);
     FOR_EACH_NODE(node, testbed->cluster) {
         FOR_EACH_POD(info, node_gpu_pods(node)) {
-            outcome.metrics[METRIC_WRONG_MODE] +=
-                info->state == BINDING_BOUND && is_wrong_mode(node, info->request);
+            if (info->state == BINDING_BOUND) {
+                count_harm(harm_on(testbed->cluster, node, info), outcome.metrics);
+            }
         }
     }
     return outcome;

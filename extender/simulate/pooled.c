@@ -26,6 +26,7 @@ static void merge_pool(struct pooled *pooled, const struct pool *pool)
     pooled->pool_count += merged == end;
     merged->resource = pool->resource;
     merged->mode = pool->mode;
+    merged->falls_short |= pool->falls_short;
     add_count(&merged->devices, pool->devices);
     add_count(&merged->allocatable, pool_free(pool));
     add_count(&merged->pods, pool->pods);
@@ -111,7 +112,10 @@ bool pooled_take(struct run *run, const struct pod_request *request, struct pool
     }
     for (size_t i = 0; i < request->gpu_count; i++) {
         claim->pools[i] = choose_pool(run, request, &request->gpus[i]);
-        claim->wrong_mode |= !accepts(request, claim->pools[i]);
+        claim->harm.wrong_mode |= !accepts(request, claim->pools[i]);
+        claim->harm.unusable = claim->harm.wrong_mode;
+        claim->harm.unmarked_on_part |= claim->pools[i]->falls_short && !request->wants_part &&
+ request->accept == MODES_ALL && request->gpu_memory == 0;
     }
     charge(run->pooled, request, claim, +1);
     return true;

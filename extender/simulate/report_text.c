@@ -11,23 +11,25 @@ struct column {
 };
 
 static const struct column refusal_columns[] = {
-    {METRIC_REFUSED, 2, {"GPU DEMAND", "REFUSED"}, "%"},
+    {METRIC_REFUSED, 2, {"GPU DEMAND", "NOT SERVED"}, "%"},
     {METRIC_PODS_SERVED, 1, {"GPU PODS", "SERVED"}, ""},
-    {METRIC_LARGE_PODS_REFUSED, 1, {"LARGE PODS", "REFUSED"}, ""},
+    {METRIC_LARGE_PODS_REFUSED, 1, {"LARGE PODS", "NOT SERVED"}, ""},
     {METRIC_STRANDED, 1, {"STRANDED", "GPUS"}, ""},
     {METRIC_IDLE_NODES, 1, {"IDLE GPU", "NODES"}, ""},
     {METRIC_SHARERS, 2, {"PODS PER", "SHARED CARD"}, ""},
-    {METRIC_WRONG_MODE, 1, {"PODS ON", "WRONG MODE"}, ""},
+    {METRIC_UNUSABLE, 1, {"ON UNUSABLE", "DEVICE"}, ""},
+    {METRIC_UNMARKED_ON_PARTS, 1, {"UNMARKED", "ON PARTS"}, ""},
     {0},
 };
 
 static const struct column wait_columns[] = {
     {METRIC_LARGE_WAIT, 1, {"LARGEST PODS", "WAIT, MINUTES"}, ""},
     {METRIC_WAIT, 1, {"ALL PODS", "WAIT, MINUTES"}, ""},
-    {METRIC_REFUSED, 2, {"GPU DEMAND", "NEVER STARTED"}, "%"},
+    {METRIC_REFUSED, 2, {"GPU DEMAND", "NOT SERVED"}, "%"},
     {METRIC_MOVES, 1, {"", "MOVES"}, ""},
     {METRIC_WORK_LOST, 2, {"WORK", "LOST"}, "%"},
-    {METRIC_WRONG_MODE, 1, {"PODS ON", "WRONG MODE"}, ""},
+    {METRIC_UNUSABLE, 1, {"ON UNUSABLE", "DEVICE"}, ""},
+    {METRIC_UNMARKED_ON_PARTS, 1, {"UNMARKED", "ON PARTS"}, ""},
     {0},
 };
 

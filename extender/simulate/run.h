@@ -64,8 +64,17 @@ void list_candidates(struct run *run);
 /* Some request of the pod's would be served in a mode that it does not accept. */
 bool is_wrong_mode(const struct node_info *node, const struct pod_request *request);
 
-/* Some request of the pod's would get a device with less memory than it states. */
-bool is_too_small(const struct node_info *node, const struct pod_request *request);
+/* What is wrong with the devices that a pod gets. */
+struct harm {
+    bool wrong_mode;
+    bool unusable; /* for its mode, or for any other certain cause: the pod is not served */
+    bool unmarked_on_part;
+};
+
+/* The pod may be on the node already, as that very info. */
+struct harm harm_on(const struct snapshot *cluster, const struct node_info *node,
+                    const struct pod_info *info);
+void count_harm(struct harm harm, double *metrics);
 
 /* Renames the job's request as admission would. The job's pod is then a new reference. */
 struct job job_admitted(struct run *run, const struct job *job);
@@ -73,7 +82,7 @@ struct job job_admitted(struct run *run, const struct job *job);
 /* The pooled limit keeps books of its own. Take returns false if there is no room. */
 struct pooled_claim {
     struct pool *pools[MAX_GPU_REQUESTS];
-    bool wrong_mode;
+    struct harm harm;
 };
 bool pooled_has_room(const struct run *run, const struct pod_request *request);
 bool pooled_take(struct run *run, const struct pod_request *request, struct pooled_claim *claim);

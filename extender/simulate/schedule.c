@@ -91,7 +91,7 @@ bool schedule(struct run *run, struct stay *stay)
     if (run->pooled) {
         bool is_taken = has_room && pooled_take(run, &job->request, &stay->claim);
 
-        stay->wrong_mode = is_taken && stay->claim.wrong_mode;
+        stay->harm = is_taken ? stay->claim.harm : (struct harm){0};
         return is_taken;
     }
     if (has_room) {
@@ -103,7 +103,7 @@ bool schedule(struct run *run, struct stay *stay)
         return false;
     }
     stay->target->version++;
-    stay->wrong_mode = is_wrong_mode(stay->target->node, &job->request);
-    stay->too_small = is_too_small(stay->target->node, &job->request);
+    stay->harm = harm_on(store_view(run->store), stay->target->node,
+                         &(struct pod_info){&job->request, job->pod, .state = BINDING_BOUND});
     return true;
 }

@@ -10,8 +10,7 @@ struct stay {
     bool placed;    /* ever */
     bool is_running;
     bool held_back; /* nodes had room, and filter refused them all */
-    bool wrong_mode;
-    bool too_small;
+    struct harm harm; /* on the last device that it got */
     bool renamed;
     struct sim_node *target;
     struct sim_node *held_node; /* for it, while a plan is carried out */

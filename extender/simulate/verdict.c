@@ -9,6 +9,8 @@ static const double least_sharers_gain = 0.25;
 static const double least_pods = 0.5;
 static const double least_wait_gain = 0.05; /* of the longer wait, and at least a minute */
 
+static const char more_seeds[] = " Run more --seeds to settle that.";
+
 struct contest {
     const char *name;
     const char *rival_name;
@@ -40,21 +42,22 @@ static void write_headline(const struct contest *contest, bool gains_otherwise,
     double ours = contest->ours[METRIC_REFUSED].mean;
     double theirs = contest->theirs[METRIC_REFUSED].mean;
     double gain = lead(contest, METRIC_REFUSED, least_refused_gain);
+    bool is_unclear = gain == 0 && fabs(theirs - ours) >= least_refused_gain;
 
     buffer_put_printable(output, contest->name);
     if (gain != 0) {
         buffer_puts(output, gain > 0 ? " would refuse less" : " would refuse MORE");
         buffer_printf(output, " GPU demand than %s", contest->rival_name);
-    } else if (fabs(theirs - ours) >= least_refused_gain) {
-        buffer_printf(output, " and %s are too close to tell apart without more --seeds",
-                      contest->rival_name);
+    } else if (is_unclear) {
+        buffer_printf(output, " and %s are too close to tell apart", contest->rival_name);
     } else if (gains_otherwise) {
         buffer_printf(output, " would refuse about as much as %s", contest->rival_name);
     } else {
         buffer_printf(output, " would gain little here over %s kube-scheduler",
                       contest->rival_name);
     }
-    buffer_printf(output, ": %.2f%% refused against %.2f%%.\n", ours, theirs);
+    buffer_printf(output, ": %.2f%% not served against %.2f%%.%s\n", ours, theirs,
+                  is_unclear ? more_seeds : "");
 }
 
 static void write_waits(const struct contest *contest, struct buffer *output)
@@ -63,16 +66,19 @@ static void write_waits(const struct contest *contest, struct buffer *output)
     double ours = contest->ours[METRIC_LARGE_WAIT].mean;
     double theirs = contest->theirs[METRIC_LARGE_WAIT].mean;
     const char *how = longer->mean < 0 ? "less than" : "LONGER than";
+    bool is_alike = fabs(longer->mean) < fmax(MINUTE, least_wait_gain * fmax(ours, theirs));
 
-    if (fabs(longer->mean) < fmax(MINUTE, least_wait_gain * fmax(ours, theirs))) {
-        how = "about as long as";
-    } else if (fabs(longer->mean) < 2 * longer->stddev / sqrt((double)longer->count)) {
-        how = "a time that needs more --seeds to tell from that";
-    }
     buffer_puts(output, "Under ");
     buffer_put_printable(output, contest->name);
-    buffer_printf(output, ", %.6g-GPU pods would wait %s under %s: %.1f minutes against %.1f.\n",
-                  contest->most_gpus, how, contest->rival_name, ours / MINUTE, theirs / MINUTE);
+    buffer_printf(output, ", %.6g-GPU pods would wait ", contest->most_gpus);
+    if (!is_alike && fabs(longer->mean) < 2 * longer->stddev / sqrt((double)longer->count)) {
+        buffer_printf(output, "%.1f minutes, and under %s %.1f. That gap may be chance.%s\n",
+                      ours / MINUTE, contest->rival_name, theirs / MINUTE, more_seeds);
+    } else {
+        buffer_printf(output, "%s under %s: %.1f minutes against %.1f.\n",
+                      is_alike ? "about as long as" : how, contest->rival_name, ours / MINUTE,
+                      theirs / MINUTE);
+    }
     buffer_printf(output, "All pods would wait %.1f minutes against %.1f.\n",
                   contest->ours[METRIC_WAIT].mean / MINUTE,
                   contest->theirs[METRIC_WAIT].mean / MINUTE);
@@ -84,7 +90,8 @@ static void write_waits(const struct contest *contest, struct buffer *output)
 
 static void write_contest(const struct contest *contest, struct buffer *output)
 {
-    double wrong_mode = lead(contest, METRIC_WRONG_MODE, least_pods);
+    double unusable = lead(contest, METRIC_UNUSABLE, least_pods);
+    double on_parts = lead(contest, METRIC_UNMARKED_ON_PARTS, least_pods);
     double held_back = contest->ours[METRIC_HELD_BACK].mean;
     bool both_share =
         contest->ours[METRIC_SHARERS].mean > 0 && contest->theirs[METRIC_SHARERS].mean > 0;
@@ -97,13 +104,20 @@ static void write_contest(const struct contest *contest, struct buffer *output)
     }
     /* The waits leave out the pods that never start. */
     if (!has_waits || contest->ours[METRIC_REFUSED].max + contest->theirs[METRIC_REFUSED].max > 0) {
-        write_headline(contest, has_waits || wrong_mode > 0 || sharers > 0, output);
+        write_headline(contest, has_waits || unusable > 0 || on_parts > 0 || sharers > 0, output);
     }
-    if (wrong_mode > 0) {
+    if (unusable > 0) {
         buffer_printf(output,
-                      "Pods that %s puts on a mode they do not accept count as placed: %.1f. "
-                      "--pin-modes forbids that.\n",
-                      contest->rival_name, contest->theirs[METRIC_WRONG_MODE].mean);
+                      "%s would put %.1f pods on devices that they cannot use. Those count as not "
+                      "served.\n",
+                      contest->rival_name, contest->theirs[METRIC_UNUSABLE].mean);
+    }
+    if (on_parts != 0) {
+        buffer_printf(output,
+                      "%s pods would get part of a card without having accepted one: %.1f against "
+                      "%.1f.\n",
+                      on_parts > 0 ? "Fewer" : "MORE", contest->ours[METRIC_UNMARKED_ON_PARTS].mean,
+                      contest->theirs[METRIC_UNMARKED_ON_PARTS].mean);
     }
     if (sharers != 0) {
         buffer_printf(output, "Shared cards would be %s crowded: %.2f pods each against %.2f.\n",
@@ -112,8 +126,8 @@ static void write_contest(const struct contest *contest, struct buffer *output)
     }
     if (held_back > 0 && lead(contest, METRIC_REFUSED, least_refused_gain) < 0) {
         buffer_printf(output,
-                      "Pods held back from nodes with room, for a stated need, a bad annotation or "
-                      "a node's fault: %.1f.\n",
+                      "%.1f pods would wait beside free GPUs, because of a stated need, a bad "
+                      "annotation or a node's fault.\n",
                       held_back);
     }
 }

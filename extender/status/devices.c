@@ -51,7 +51,7 @@ static bool is_only_possible(const struct listing *listing, size_t index)
             return true;
         }
     }
-    return !report->device->resource;
+    return !report->device->resource || report->device->is_mig_parent;
 }
 
 void devices_gather(struct status *status, struct status_node *report, const struct node_info *node,

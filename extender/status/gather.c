@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "devices.h"
 #include "policy/gpu/mig.h"
+#include "policy/gpu/parts.h"
 #include "policy/gpu/read.h"
 #include "policy/schedule/fit.h"
 #include "totals.h"
@@ -20,6 +21,7 @@ struct gathering {
     struct buffer running; /* of struct status_pod, like the next two */
     struct buffer breaches;
     struct buffer unhealthy;
+    struct buffer on_parts;
     size_t running_total;
 };
 
@@ -208,8 +210,19 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
         if (item.pod->has_unhealthy_device) {
             buffer_append(&gathering->unhealthy, &item, sizeof item);
         }
+        if (info->state == BINDING_BOUND && is_unmarked_on_part(node, info->request)) {
+            buffer_append(&gathering->on_parts, &item, sizeof item);
+        }
     }
     report->pods = sorted_pods(gathering->status, &pods, SIZE_MAX, by_owner);
+}
+
+static enum refusal why_needs_wait(const struct pool *pool)
+{
+    if (pool->mode == MODE_UNKNOWN && !pool->phantom) {
+        return REFUSAL_MODE_UNKNOWN;
+    }
+    return pool->has_earlier_pods ? REFUSAL_SHARING_CHANGED : REFUSAL_NONE;
 }
 
 static struct status_node report_on(const struct gathering *gathering, const struct node_info *node)
@@ -221,6 +234,7 @@ static struct status_node report_on(const struct gathering *gathering, const str
 
     for (size_t i = 0; i < node->pool_count; i++) {
         pools[i].pool = node->pools[i];
+        pools[i].needs_wait = why_needs_wait(&node->pools[i]);
         pools[i].takes_pods = takes_pods(status->snapshot, node, &node->pools[i]);
         stranded_add_pool(&pools[i].stranded, node, &node->pools[i], &gathering->demand);
     }
@@ -336,6 +350,7 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
     status->running.total = gathering.running_total;
     status->breaches = sorted_pods(status, &gathering.breaches, query->most_listed, by_age);
     status->unhealthy = sorted_pods(status, &gathering.unhealthy, query->most_listed, by_age);
+    status->on_parts = sorted_pods(status, &gathering.on_parts, query->most_listed, by_age);
     status->waiting = query->node ? (struct status_pods){0} : list_waiting(&gathering);
     namespaces_finish(&gathering.namespaces, status);
 

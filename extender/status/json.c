@@ -126,6 +126,7 @@ static void put_pool(struct json_writer *json, const struct node_info *node,
     json_put_integer(json, "pods", pool->pods);
     put_cards(json, "cardsPerUnit", pool->unit_share);
     put_flag(json, "phantom", pool->phantom);
+    json_put_optional(json, "needsWait", report->needs_wait ? refusal_code(report->needs_wait) : NULL);
     put_stranded(json, &report->stranded, false);
     if (pool_is_shared(pool)) {
         put_loads(json, node, pool);
@@ -176,6 +177,7 @@ static void put_summary(struct json_writer *json, const struct status *status)
     json_put_unsigned(json, "waitingPods", status->waiting.total);
     json_put_unsigned(json, "podsInBreach", status->breaches.total);
     json_put_unsigned(json, "podsOnUnhealthyDevices", status->unhealthy.total);
+    json_put_unsigned(json, "unmarkedPodsOnParts", status->on_parts.total);
     json_end_object(json);
 }
 
@@ -271,6 +273,7 @@ void status_write_json(const struct status *status, struct buffer *json)
     put_pods(&writer, "waiting", &status->waiting);
     put_pods(&writer, "breaches", &status->breaches);
     put_pods(&writer, "onUnhealthyDevices", &status->unhealthy);
+    put_pods(&writer, "unmarkedOnParts", &status->on_parts);
     put_rejecting(&writer, status->rejecting);
     json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {

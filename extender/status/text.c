@@ -392,6 +392,43 @@ static void put_holds(const struct status *status, struct buffer *text)
     }
 }
 
+static void put_needs_wait(const struct status_node *node, const struct status_pool *report,
+                           struct buffer *text)
+{
+    buffer_puts(text, "Pods with stated needs avoid ");
+    buffer_put_printable(text, node->object->name);
+    if (report->needs_wait == REFUSAL_SHARING_CHANGED) {
+        buffer_puts(text, ": its GPU sharing has changed, and pods from before still hold cards.\n");
+    } else if (report->pool.inconsistent) {
+        buffer_printf(text, ": it advertises %d GPUs, and its labels do not yet say how they are shared.\n",
+                      report->pool.capacity);
+    } else {
+        buffer_puts(text, ": nothing says yet whether its GPUs are whole or shared.\n");
+    }
+}
+
+static void put_changing(const struct status *status, struct buffer *text)
+{
+    for (const struct status_node *node = status->nodes; node < status->nodes + status->node_count;
+         node++) {
+        for (size_t i = 0; i < node->pool_count; i++) {
+            if (node->pools[i].needs_wait != REFUSAL_NONE) {
+                put_needs_wait(node, &node->pools[i], text);
+                break;
+            }
+        }
+    }
+}
+
+static void put_on_parts(const struct status_pods *pods, struct buffer *text)
+{
+    buffer_printf(text,
+                  "\n%zu pod%s only part of a card, without having said that a part is enough.\n"
+                  "%s listed by -o json, under unmarkedOnParts.\n",
+                  pods->total, pods->total == 1 ? " has" : "s have",
+                  pods->total == 1 ? "It is" : "They are");
+}
+
 static void put_nodes(const struct status *status, bool colour, struct buffer *text)
 {
     bool has_pools = false;
@@ -404,6 +441,7 @@ static void put_nodes(const struct status *status, bool colour, struct buffer *t
     if (has_pools) {
         put_pools(status, colour, text);
         put_holds(status, text);
+        put_changing(status, text);
         put_totals(status, text);
         put_fits(status->fits, colour, text);
     } else if (!has_faults) {
@@ -433,6 +471,9 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
     }
     if (status->unhealthy.total > 0) {
         put_unhealthy(&status->unhealthy, colour, text);
+    }
+    if (status->on_parts.total > 0) {
+        put_on_parts(&status->on_parts, text);
     }
     if (status->rejecting) {
         put_rejecting(status->rejecting, colour, text);

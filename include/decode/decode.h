@@ -30,6 +30,13 @@ extern const struct json_unread unread_in_nodes[];
 extern const struct json_unread unread_in_objects[]; /* of each object_kind */
 
 const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct error *error);
+struct annotation_value {
+    char text[288]; /* room for a node's name, and a little more */
+};
+
+/* For ANNOTATION_NODE_CAPACITY. It is void on a copy of the pod. */
+struct annotation_value start_capacity_text(const struct pod *pod, int32_t capacity);
+
 const struct pod *pod_retain(const struct pod *pod);
 void pod_release(const struct pod *pod);
 bool pod_equal(const struct pod *a, const struct pod *b);

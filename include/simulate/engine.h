@@ -65,6 +65,8 @@ enum metric {
     METRIC_MOVES,
     METRIC_WORK_LOST,
     METRIC_WRONG_MODE,
+    METRIC_UNUSABLE,
+    METRIC_UNMARKED_ON_PARTS,
 
     /* Of the cluster: at the end, or a mean over the run if pods leave. */
     METRIC_SHARERS,

@@ -82,7 +82,7 @@ static enum breach breach_on(const struct node_info *node, const struct pool *po
     if (pool->mode == MODE_UNKNOWN || pool->phantom || pool->inconsistent) {
         return BREACH_NONE;
     }
-    enum gpu_mode mode = pool->mode;
+    enum gpu_mode mode = pool_mode_for(pool, gpu_request_for(request, pool->resource));
     struct pod_list sharers = claim_sharers(node, request, &mode);
     bool is_crowded = request->max_sharers > 0 && sharers.count >= (size_t)request->max_sharers;
 
@@ -97,7 +97,7 @@ static enum breach breach_on(const struct node_info *node, const struct pool *po
         REFUSAL_DEVICE_TOO_SMALL) {
         return BREACH_DEVICE_TOO_SMALL;
     }
-    if (!pool_is_shared(pool) || !request_has_limits(request)) {
+    if (!pool_is_shared(pool) || !mode_is_shared(mode) || !request_has_limits(request)) {
         return BREACH_NONE;
     }
     const struct others others = others_on(node, pool, info);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "policy/gpu/parts.h"
 #include "policy/model/devices.h"
 #include "policy/model/quantity.h"
 
@@ -9,7 +10,7 @@ const char *term_name(enum term term)
 {
     static const char *const names[TERM_COUNT] = {
         "fragmentation", "footprint",    "shortfall", "pressure",
-        "cardSiblings",  "nodeSiblings", "health",    "contention",
+        "cardSiblings",  "nodeSiblings", "health",
     };
 
     return names[term];
@@ -88,15 +89,12 @@ static void add_request(double *terms, const struct settings *settings,
     }
     if (request->wants_part) {
         terms[TERM_FOOTPRINT] += footprint(pool, request, gpu->units);
-    } else {
-        terms[TERM_SHORTFALL] += pool->falls_short ? gpu->units : 0;
     }
-    if (pool_is_shared(pool)) {
+    terms[TERM_SHORTFALL] += is_unasked_part(pool, request, gpu);
+    if (mode_is_shared(pool_mode_for(pool, gpu))) {
         terms[TERM_PRESSURE] += pressure(settings, pool, request, gpu->units);
         terms[TERM_CARD_SIBLINGS] += card_siblings(pool, gpu->units, siblings);
-
-        /* A fault marks only one replica unhealthy, though the whole card has failed. */
-        terms[TERM_HEALTH] += pool->allocatable < pool->capacity;
+        terms[TERM_HEALTH] += pool_may_have_failed(pool);
     }
 }
 
@@ -112,13 +110,13 @@ static double fragmentation(const struct snapshot *snapshot, const struct node_i
     struct pod_request whole = *request;
 
     request_set_claimed(
-        &whole, &(struct gpu_request){WHOLE_CARD_RESOURCE, request->opened_cards, 1, true}, 1);
+        &whole, &(struct gpu_request){WHOLE_CARD_RESOURCE, request->opened_cards, 1, .is_claimed = true}, 1);
     return mix_fragmentation(snapshot->mix, node, &whole, snapshot->now) +
            2 * request->opened_cards;
 }
 
 struct cost cost_of(const struct snapshot *snapshot, const struct node_info *node,
-                    const struct pod_request *request, bool is_contended)
+                    const struct pod_request *request)
 {
     const struct settings *settings = snapshot->settings;
     struct cost cost = {0};
@@ -131,7 +129,6 @@ struct cost cost_of(const struct snapshot *snapshot, const struct node_info *nod
     /* Bounded, so that a large workload never outweighs the other terms. */
     cost.terms[TERM_NODE_SIBLINGS] = (double)siblings / (double)(siblings + 1);
     cost.terms[TERM_HEALTH] += node->mig_failed && request->gpu_count > 0;
-    cost.terms[TERM_CONTENTION] = is_contended;
 
     for (enum term term = 0; term < TERM_COUNT; term++) {
         cost.terms[term] *= settings->weights[term];

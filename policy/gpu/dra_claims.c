@@ -23,6 +23,16 @@ static bool may_get_gpus(const struct snapshot *snapshot, const struct device_ch
     return may;
 }
 
+/* For a choice that may get GPUs, so its class is known. */
+static bool asks_for_part(const struct snapshot *snapshot, const struct device_choice *choice)
+{
+    const struct device_class *class =
+        device_class_named(snapshot->objects[KIND_DEVICE_CLASS], choice->class_name);
+
+    return choice->capacities.count > 0 || !selectors_allow_whole_card(&class->selectors) ||
+           !selectors_allow_whole_card(&choice->selectors);
+}
+
 /* One with adminAccess takes nothing, and is left out without a doubt. */
 static uint32_t find_gpu_requests(const struct snapshot *snapshot, const struct claim_spec *spec,
                                   struct pod_claims *claims)
@@ -35,6 +45,10 @@ static uint32_t find_gpu_requests(const struct snapshot *snapshot, const struct 
 
         for (size_t choice = 0; is_for_gpus && choice < request->choice_count; choice++) {
             is_for_gpus = may_get_gpus(snapshot, &request->choices[choice]);
+        }
+        for (size_t choice = 0; is_for_gpus && choice < request->choice_count; choice++) {
+            claims->asks_for_part |=
+                spec->is_shared || asks_for_part(snapshot, &request->choices[choice]);
         }
         bits |= is_for_gpus ? 1U << i : 0;
         claims->is_in_doubt |= !is_for_gpus && !request->has_admin_access;
@@ -145,7 +159,7 @@ static void sum_up(struct pod_claims *claims, const struct snapshot *snapshot,
             first->spec->requests[__builtin_ctz(first->gpu_requests)].choices;
 
         claims->gpus[claims->gpu_count++] =
-            (struct gpu_request){choice->class_name, (int32_t)max64(choice->count, 1), 1, true};
+            (struct gpu_request){choice->class_name, (int32_t)max64(choice->count, 1), 1, .is_claimed = true};
     }
     for (size_t i = 0; result == ALLOCATED && i < allocation.gpu_count; i++) {
         claims->gpus[claims->gpu_count++] = allocation.gpus[i];

@@ -76,8 +76,8 @@ static void add_device(struct node_devices *devices, const struct device *device
     }
 }
 
-struct tainted_device {
-    struct tainted_device *next;
+struct device_copy {
+    struct device_copy *next;
     struct device device;
     struct taint taints[];
 };
@@ -104,18 +104,21 @@ static bool rule_selects(const struct device_taint_rule *rule, const struct obje
     return selectors_match(&rule->selectors, device) == CEL_TRUE;
 }
 
-static const struct device *with_taint(struct node_devices *devices, const struct device *device,
-                                       struct taint taint)
+/* With one more taint, unless that is NULL. */
+static struct device *copy_device(struct node_devices *devices, const struct device *device,
+                                  const struct taint *taint)
 {
-    struct tainted_device *copy =
-        allocated(malloc(sizeof *copy + (device->taint_count + 1) * sizeof taint));
+    struct device_copy *copy =
+        allocated(malloc(sizeof *copy + (device->taint_count + 1) * sizeof *taint));
 
-    *copy = (struct tainted_device){devices->tainted, *device};
-    devices->tainted = copy;
+    *copy = (struct device_copy){devices->copies, *device};
+    devices->copies = copy;
     for (size_t i = 0; i < device->taint_count; i++) {
         copy->taints[i] = device->taints[i];
     }
-    copy->taints[copy->device.taint_count++] = taint;
+    if (taint) {
+        copy->taints[copy->device.taint_count++] = *taint;
+    }
     copy->device.taints = copy->taints;
     return &copy->device;
 }
@@ -129,7 +132,7 @@ static const struct device *under_rules(struct node_devices *devices,
             (const struct device_taint_rule *)devices->taint_rules->slots[i].object;
 
         if (rule->keeps_claims_off && rule_selects(rule, devices->classes, slice, device)) {
-            device = with_taint(devices, device, rule->taint);
+            device = copy_device(devices, device, &rule->taint);
         }
     }
     return device;
@@ -152,6 +155,26 @@ static void find_whole_cards(struct node_devices *devices)
 
         if (card && same_text(devices->items[i]->resource, WHOLE_CARD_RESOURCE)) {
             card->is_offered_whole = true;
+        }
+    }
+}
+
+/* Under dynamic MIG, counters keep a card and its instances from being given out together. */
+static void mark_mig_parents(struct node_devices *devices)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *instance = devices->items[i];
+        const char *parent = instance->counter_set ? NULL : device_text(instance, "parentUUID");
+
+        for (size_t k = 0; parent && k < devices->count; k++) {
+            const struct device *card = devices->items[k];
+
+            if (!card->is_mig_parent && same_text(device_text(card, "uuid"), parent)) {
+                struct device *copy = copy_device(devices, card, NULL);
+
+                copy->is_mig_parent = true;
+                devices->items[k] = copy;
+            }
         }
     }
 }
@@ -179,12 +202,13 @@ bool node_devices_read(struct node_devices *devices, const struct snapshot *snap
               compare_counters);
     }
     find_whole_cards(devices);
+    mark_mig_parents(devices);
     return true;
 }
 
 void node_devices_free(struct node_devices *devices)
 {
-    for (struct tainted_device *copy = devices->tainted, *next = NULL; copy; copy = next) {
+    for (struct device_copy *copy = devices->copies, *next = NULL; copy; copy = next) {
         next = copy->next;
         free(copy);
     }

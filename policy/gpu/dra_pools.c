@@ -195,6 +195,9 @@ void read_device_pools(struct node_info *node)
         struct pool *pool =
             device->resource ? (struct pool *)node_pool(node, device->resource) : NULL;
 
+        if (device->is_mig_parent) {
+            continue;
+        }
         if (!pool && device->resource && !has_plugin && node->pool_count < MAX_POOLS) {
             pool = &node->pools[node->pool_count++];
             *pool = pool_of(node->object, device);

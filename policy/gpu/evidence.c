@@ -182,19 +182,31 @@ static void add_labelled_sharing(struct evidence *evidence, const struct subject
     evidence->replicas = 1;
 }
 
-/* There are more units than the labels explain. Either the cards have just been partitioned or
- * shared more ways, or they are of several models, and the labels describe only one. */
+/* A machine with cards of several models rarely has more than three, or a plugin config. */
+static bool may_be_replicas(const struct evidence *evidence, const struct subject *subject)
+{
+    const int64_t most_mixed_cards = 3;
+    const int64_t capacity = subject->supply->capacity;
+
+    return capacity % evidence->devices == 0 &&
+           (capacity > most_mixed_cards ||
+            labels_get(subject->labels, NVIDIA_PREFIX "device-plugin.config"));
+}
+
+/* There are more units than the labels explain. Either the devices have just been partitioned or
+ * shared, and the labels lag, or they are of several models, and the labels describe only one. */
 static void doubt_surplus_devices(struct evidence *evidence, const struct subject *subject)
 {
     bool is_shared = mode_is_shared(evidence->sharing);
+    bool is_mig = evidence->profile.slices > 0;
     int64_t explained = (int64_t)evidence->devices * evidence->replicas;
 
-    if (evidence->profile.slices > 0 || (subject->renamed && !is_shared) || explained == 0 ||
+    if ((subject->renamed && !is_shared) || explained == 0 ||
         subject->supply->capacity <= explained) {
         return;
     }
-    evidence->device_memory = 0;
-    if (!is_shared && may_hide_mig(subject)) {
+    evidence->device_memory = is_mig ? evidence->device_memory : 0;
+    if (!is_shared && ((!is_mig && may_hide_mig(subject)) || may_be_replicas(evidence, subject))) {
         evidence->sharing = MODE_UNKNOWN;
     }
 }
@@ -206,7 +218,7 @@ static bool has_renamed_twin(const struct subject *subject)
     for (size_t i = 0; i < subject->object->resource_count; i++) {
         const struct resource_supply *supply = &subject->object->resources[i];
 
-        if (supply->capacity > 0 && same_text(supply->resource, twin.text)) {
+        if (supply->allocatable > 0 && same_text(supply->resource, twin.text)) {
             return true;
         }
     }
@@ -252,8 +264,8 @@ static void add_resource_name(struct evidence *evidence, const struct subject *s
         evidence->replicas = 0;
     }
     /* Without the Operator, nothing more will ever be said: take the resource at its word. */
-    if (evidence->sharing == MODE_UNKNOWN &&
-        (subject->is_mig_name || (!evidence->labelled && !is_operator_node(subject->labels)))) {
+    if (evidence->sharing == MODE_UNKNOWN && !evidence->labelled &&
+        (subject->is_mig_name || !is_operator_node(subject->labels))) {
         evidence->sharing = MODE_WHOLE;
     }
 }

@@ -134,21 +134,51 @@ static enum refusal check_several(const struct filter_context *context, const st
                                                               : REFUSAL_NONE;
 }
 
+/* A pod that can share its card with any others loses nothing by a neighbour that we cannot count.
+ */
+static bool minds_any_neighbour(const struct pod_request *request)
+{
+    return request_has_limits(request) || !(request->accept & MODES_SHARED);
+}
+
+static bool risks_a_need(const struct node_info *node, const struct pool *pool,
+                         const struct pod_request *request)
+{
+    FOR_EACH_POD(info, node_gpu_pods(node)) {
+        if (is_earlier_pod(node, pool, info) && minds_any_neighbour(info->request)) {
+            return true;
+        }
+    }
+    return minds_any_neighbour(request);
+}
+
 static enum refusal check_request(const struct filter_context *context,
                                   const struct node_info *node, const struct pod_request *request,
                                   size_t index)
 {
     const struct gpu_request *gpu = &request->gpus[index];
     const struct pool *pool = node ? node_pool(node, gpu->resource) : NULL;
+    struct pool exclusive;
 
     /* A node or pool that we lack is newer than our watch, or is in slices that we cannot read. */
-    if (!pool || (pool->mode == MODE_UNKNOWN && !pool->phantom)) {
-        bool has_needs = request->accept != MODES_ALL || request_has_limits(request);
-        return has_needs ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
+    bool is_unknown = !pool || (pool->mode == MODE_UNKNOWN && !pool->phantom);
+    if (is_unknown && request_states_needs(request)) {
+        return REFUSAL_MODE_UNKNOWN;
+    }
+    if (!pool) {
+        return REFUSAL_NONE;
+    }
+    if (gpu->is_exclusive) {
+        exclusive = *pool;
+        exclusive.mode = pool_mode_for(pool, gpu);
+        pool = &exclusive;
     }
     enum refusal refusal = filter_pool(pool, request->accept, pool_memory_needed(pool, request));
     if (refusal == REFUSAL_NONE && gpu->container_units > 1) {
         refusal = check_several(context, pool, request, index);
+    }
+    if (refusal == REFUSAL_NONE && pool->has_earlier_pods && risks_a_need(node, pool, request)) {
+        refusal = REFUSAL_SHARING_CHANGED;
     }
     if (refusal != REFUSAL_NONE || !pool_is_shared(pool)) {
         return refusal;
@@ -187,16 +217,63 @@ static enum refusal check_requests(const struct filter_context *context,
     return refusal;
 }
 
-/* What we cannot evaluate is no reason to refuse. If the devices seem taken, our watch is behind.
- */
+static enum refusal check_device(const struct node_info *node, const struct device *device,
+                                 const struct pod_request *request)
+{
+    const struct pool *pool = device->resource ? node_pool(node, device->resource) : NULL;
+
+    if (!pool) {
+        return REFUSAL_MODE_UNKNOWN;
+    }
+    struct pool own = *pool;
+
+    own.device_memory = device_memory(device);
+    if (device->kind->is_shareable && !(request->accept & MODE_BIT(own.mode))) {
+        own.mode = own.partitioned ? MODE_MIG : MODE_WHOLE; /* the claim may take all of it */
+    }
+    return filter_pool(&own, request->accept, request->gpu_memory);
+}
+
+/* We cannot tell which devices the claims would get, but one at least must meet the need. */
+static enum refusal check_any_device(const struct node_info *node,
+                                     const struct pod_request *request)
+{
+    const struct node_devices *devices = node && node->has_devices ? node->object->devices : NULL;
+    enum refusal refusal = request->claims->count > 0 ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
+
+    if (!request_states_needs(request)) {
+        return REFUSAL_NONE;
+    }
+    for (size_t i = 0; devices && i < devices->count; i++) {
+        refusal = check_device(node, devices->items[i], request);
+        if (refusal == REFUSAL_NONE) {
+            break;
+        }
+    }
+    return refusal;
+}
+
+/* If the devices seem taken, our watch is behind. */
 static enum refusal check_claims(const struct filter_context *context, const struct node_info *node,
                                  const struct pod_request *request)
 {
-    struct pod_request resolved;
+    struct allocation allocation;
+    enum allocation_result result = allocate(request->claims, node, &allocation);
+    struct pod_request resolved = request_with(request, result, &allocation);
     enum gpu_mode mode = MODE_UNKNOWN;
 
-    if (request_on_node(request, node, &resolved) == ALLOCATION_UNKNOWN) {
-        return REFUSAL_NONE;
+    if (result == ALLOCATION_UNKNOWN || resolved.gpu_count == 0) {
+        return check_any_device(node, request);
+    }
+    if (allocation.has_mig_parent) {
+        return REFUSAL_PHANTOM_DEVICES;
+    }
+    /* The instances of dynamic MIG differ in size, so their pool does not tell. */
+    if (allocation.least_partition_memory > 0) {
+        if (request->gpu_memory > allocation.least_partition_memory) {
+            return REFUSAL_DEVICE_TOO_SMALL;
+        }
+        resolved.gpu_memory = resolved.gpu_count == 1 ? 0 : resolved.gpu_memory;
     }
     struct pod_list others = claim_sharers(node, request, &mode);
     const struct pool *pool = node_pool(node, resolved.gpus[0].resource);
@@ -222,9 +299,11 @@ enum refusal filter_node(const struct filter_context *context, const struct node
     if (refusal == REFUSAL_NONE && request->gpu_count > 0 && node) {
         refusal = node->hold;
     }
-    if (refusal == REFUSAL_NONE && node && request->gpu_count > 0 && request_claims_gpus(request)) {
+    if (refusal == REFUSAL_NONE && node && request_claims_gpus(request)) {
         refusal =
             needs_no_check(node, request) ? REFUSAL_NONE : check_claims(context, node, request);
+    } else if (refusal == REFUSAL_NONE && request_has_only_unread_claims(request)) {
+        refusal = check_any_device(node, request);
     } else if (refusal == REFUSAL_NONE) {
         refusal = check_requests(context, node, request);
     }

@@ -27,11 +27,6 @@ static const float drain_horizon = 14;
 static const int64_t long_running_seconds = INT64_C(24) * 60 * 60;
 static const int64_t long_running_pods = 4;
 
-/* Room for this many times a shape's pods is plenty. A pod that is confined to certain GPUs says
- * more about what they are kept for than one that merely needs several. */
-static const double plenty_for_large_pods = 8;
-static const double plenty_for_confined_pods = 128;
-
 static const double millionths = 1e6;
 
 /* Worth is summed in whole numbers of this many to the unit, so that the order of the slots cannot
@@ -204,7 +199,6 @@ void mix_count_node(struct mix *mix, uint64_t slots, const struct node_info *nod
             /* Whole numbers, so that taking a node out undoes adding it exactly. */
             mix->slots[slot].room += sign * (int64_t)(cards * millionths);
             mix->slots[slot].homes += sign;
-            mix->slots[slot].partial_homes += pool->falls_short ? sign : 0;
         }
     }
 }
@@ -243,39 +237,8 @@ static void reprice_rivals(struct mix *mix, uint64_t rivals)
     }
 }
 
-/* Its pods exist, and cannot make do with part of a card. */
-static bool needs_whole(const struct mix_slot *slot)
-{
-    return slot->seen > 0 && (slot->shape.units > 1 || slot->partial_homes == 0);
-}
-
-static bool has_plenty(const struct mix_slot *slot)
-{
-    double plenty = slot->shape.units > 1 ? plenty_for_large_pods : plenty_for_confined_pods;
-
-    return (double)slot->room / millionths >= plenty * (double)slot->seen * slot->shape.units;
-}
-
-/* None while all have room in plenty. Else all, as one that runs short takes the others' room. */
-static uint64_t find_needing_whole(const struct mix *mix)
-{
-    uint64_t needing = 0;
-    bool is_scarce = false;
-
-    for (uint64_t left = mix->occupied; left;) {
-        unsigned slot = take_slot(&left);
-
-        if (needs_whole(&mix->slots[slot])) {
-            needing |= UINT64_C(1) << slot;
-            is_scarce |= !has_plenty(&mix->slots[slot]);
-        }
-    }
-    return is_scarce ? needing : 0;
-}
-
 void mix_reprice(struct mix *mix)
 {
-    mix->needing_whole = find_needing_whole(mix);
     for (uint64_t unpriced = mix->occupied; unpriced;) {
         uint64_t rivals = rivals_of_first(mix, unpriced);
 
@@ -347,24 +310,4 @@ double mix_fragmentation(const struct mix *mix, const struct node_info *node,
         cards += (lost - (before.units - after.units)) * pool->unit_share;
     }
     return cards;
-}
-
-bool mix_is_contended(const struct mix *mix, const struct node_info *node,
-                      const struct pod_request *request)
-{
-    const struct pool *pool = node_pool(node, request->gpus[0].resource);
-
-    if (!pool || pool->falls_short) {
-        return false;
-    }
-    struct leftover before = leftover_of(node, pool, NULL, 0);
-    struct leftover after = leftover_of(node, pool, request, 0);
-    for (uint64_t left = pool->serves & mix->needing_whole & mix->occupied; left;) {
-        unsigned slot = take_slot(&left);
-
-        if (usable_now(&mix->columns, slot, &after) < usable_now(&mix->columns, slot, &before)) {
-            return true;
-        }
-    }
-    return false;
 }

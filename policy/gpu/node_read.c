@@ -240,9 +240,18 @@ static bool falls_short(const struct pool *pool)
     return !names_a_slice || pool_is_shared(pool);
 }
 
-/* A resource that has gone keeps its key, valued 0. */
-static bool is_pool(const struct resource_supply *supply, const struct settings *settings)
+/* A resource that has gone keeps its key, valued 0. One that has been renamed also keeps its
+ * capacity, for five minutes. */
+static bool is_pool(const struct node *object, const struct resource_supply *supply,
+                    const struct settings *settings)
 {
+    for (size_t i = 0; supply->allocatable == 0 && i < object->resource_count; i++) {
+        const struct resource_supply *other = &object->resources[i];
+
+        if (other->allocatable > 0 && are_renamed_twins(supply->resource, other->resource)) {
+            return false;
+        }
+    }
     return supply->capacity > 0 && is_gpu_resource(settings, supply->resource);
 }
 
@@ -256,7 +265,7 @@ static void read_pools(struct node_info *node, const struct settings *settings,
     for (size_t i = 0; i < object->resource_count && node->pool_count < MAX_POOLS; i++) {
         const struct resource_supply *supply = &object->resources[i];
 
-        if (is_pool(supply, settings)) {
+        if (is_pool(object, supply, settings)) {
             size_t index = node->pool_count++;
             evidence[index] = gather_evidence(object, supply, settings, plugins);
             node->pools[index] = make_pool(supply, &evidence[index]);
@@ -277,7 +286,7 @@ static size_t count_pools(const struct node *object, const struct settings *sett
     size_t count = 0;
 
     for (size_t i = 0; i < object->resource_count && count < MAX_POOLS; i++) {
-        count += is_pool(&object->resources[i], settings);
+        count += is_pool(object, &object->resources[i], settings);
     }
     return count;
 }

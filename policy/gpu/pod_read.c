@@ -265,6 +265,14 @@ static void read_preferences(const struct settings *settings, const struct pod *
     request->wants_part = !may_be_large && (request->accept & ~MODE_BIT(MODE_WHOLE));
 }
 
+/* A claim that we cannot read may be for any device, so only the pod's own word counts there. */
+static bool may_claim_gpus(const struct pod *pod, const struct pod_claims *claims)
+{
+    return claims && claims->is_in_doubt &&
+           (claims->count > 0 || labels_get(&pod->annotations, ANNOTATION_ACCEPT) ||
+            labels_get(&pod->annotations, ANNOTATION_GPU_MEMORY));
+}
+
 struct pod_request pod_request_with(const struct settings *settings, const struct pod *pod,
                                     const struct pod_claims *claims)
 {
@@ -285,7 +293,7 @@ struct pod_request pod_request_with(const struct settings *settings, const struc
     if (claims) {
         request_set_claimed(&request, claims->gpus, claims->gpu_count);
     }
-    if (request.gpu_count > 0) {
+    if (request.gpu_count > 0 || may_claim_gpus(pod, claims)) {
         read_preferences(settings, pod, &request);
     } else {
         request.packs = asks_to_pack(pod);

@@ -16,7 +16,7 @@ static struct gpu_request gpu_request_of(const struct shape *shape)
     const int64_t in_container = shape->is_claimed ? 1 : min64(shape->units, INT16_MAX);
 
     return (struct gpu_request){shape->resource, shape->units, (int16_t)in_container,
-                                shape->is_claimed};
+                                .is_claimed = shape->is_claimed};
 }
 
 struct pod_request shape_request(const struct shape *shape)

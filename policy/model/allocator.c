@@ -261,7 +261,8 @@ void take_for_pods(struct device_use *use, const struct node_info *node)
     }
 }
 
-static void add_units(struct allocation *allocation, const char *resource, int32_t units)
+static void add_units(struct allocation *allocation, const char *resource, int32_t units,
+                      bool is_exclusive)
 {
     size_t at = 0;
 
@@ -269,9 +270,28 @@ static void add_units(struct allocation *allocation, const char *resource, int32
         at++;
     }
     if (resource && at < MAX_GPU_REQUESTS) {
+        const struct gpu_request before = allocation->gpus[at];
+
         allocation->gpus[at] =
-            (struct gpu_request){resource, allocation->gpus[at].units + units, 1, true};
+            (struct gpu_request){resource, before.units + units, 1, true,
+                                 is_exclusive && (!before.resource || before.is_exclusive)};
         allocation->gpu_count = (uint8_t)max64(allocation->gpu_count, (int64_t)at + 1);
+    }
+}
+
+static void add_pick(struct allocation *allocation, const struct device_use *use, size_t index)
+{
+    const struct device *device = use->devices->items[use->picks[index].index];
+    const int32_t units = pick_units(use, &use->picks[index]);
+    int64_t *least = &allocation->least_partition_memory;
+
+    add_units(allocation, device->resource, units, device->kind->measure && units == device->units);
+    allocation->has_mig_parent |= device->is_mig_parent;
+    if (device_is_partition(device)) {
+        *least = *least > 0 ? min64(*least, device_memory(device)) : device_memory(device);
+        if (!is_partitioned(use, device->counter_set, index)) {
+            allocation->opened_cards++;
+        }
     }
 }
 
@@ -286,12 +306,9 @@ static void sum_picks(const struct search *search, size_t first, struct allocati
         const struct device *device = use->devices->items[pick->index];
 
         if (i >= first) {
-            add_units(allocation, device->resource, pick_units(use, pick));
-            if (device_is_partition(device) && !is_partitioned(use, device->counter_set, i)) {
-                allocation->opened_cards++;
-            }
+            add_pick(allocation, use, i);
         } else if (find_claim(search->claims, pick->claim->key)) {
-            add_units(allocation, device->resource, 0);
+            add_units(allocation, device->resource, 0, false);
         }
     }
 }
@@ -369,7 +386,7 @@ static enum allocation_result count_out(const struct device_request *request, ui
         int32_t count = request->choices[i].count ? request->choices[i].count : pool->allocatable;
 
         if (suitable >> i & 1 && count <= free_units) {
-            add_units(allocation, pool->resource, count);
+            add_units(allocation, pool->resource, count, false);
             allocation->fallbacks = (uint8_t)i;
             return ALLOCATED;
         }

@@ -44,7 +44,7 @@ void count_claimed_devices(struct node_info *node)
         const struct device *device = use.devices->items[use.picks[i].index];
         struct pool *pool = pool_named(node, device->resource);
 
-        if (pool && device->taint_count == 0 && !use.picks[i].claim->is_for_request) {
+        if (pool && device->taint_count == 0 && !device->is_mig_parent && !use.picks[i].claim->is_for_request) {
             pool->used =
                 (int32_t)min64((int64_t)pool->used + pick_units(&use, &use.picks[i]), MAX_UNITS);
         }
@@ -72,17 +72,25 @@ void visit_holders(const struct node_info *node, holder_visitor *visit, void *co
     device_use_end(&use);
 }
 
+struct pod_request request_with(const struct pod_request *request, enum allocation_result result,
+                                const struct allocation *allocation)
+{
+    struct pod_request resolved = *request;
+
+    if (result == ALLOCATED) {
+        request_set_claimed(&resolved, allocation->gpus, allocation->gpu_count);
+        resolved.fallbacks = allocation->fallbacks;
+        resolved.opened_cards = allocation->opened_cards;
+    }
+    return resolved;
+}
+
 enum allocation_result request_on_node(const struct pod_request *request,
                                        const struct node_info *node, struct pod_request *resolved)
 {
     struct allocation allocation;
     enum allocation_result result = allocate(request->claims, node, &allocation);
 
-    *resolved = *request;
-    if (result == ALLOCATED) {
-        request_set_claimed(resolved, allocation.gpus, allocation.gpu_count);
-        resolved->fallbacks = allocation.fallbacks;
-        resolved->opened_cards = allocation.opened_cards;
-    }
+    *resolved = request_with(request, result, &allocation);
     return result;
 }

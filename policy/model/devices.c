@@ -117,16 +117,39 @@ enum cel_result selectors_match(const struct device_selectors *selectors,
                                  : evaluate(selectors, &(struct reading){.device = device});
 }
 
-bool selectors_allow_driver(const struct device_selectors *selectors, const char *driver)
+static bool might_match(const struct device_selectors *selectors, const struct cel_device *device)
 {
-    const struct cel_device any = {.driver = driver};
-
     for (size_t i = 0; i < selectors->count; i++) {
-        if (cel_evaluate(selectors->programs[i], &any) == CEL_FALSE) {
+        if (cel_evaluate(selectors->programs[i], device) == CEL_FALSE) {
             return false;
         }
     }
     return true;
+}
+
+bool selectors_allow_driver(const struct device_selectors *selectors, const char *driver)
+{
+    return might_match(selectors, &(struct cel_device){.driver = driver});
+}
+
+static const struct property *find_of_any_card(void *context, bool is_capacity, const char *domain,
+                                               const char *name)
+{
+    static const struct property type = {.text = "gpu", .type = PROPERTY_STRING};
+    static const struct property no_profile = {.text = "", .type = PROPERTY_STRING};
+    static const struct property unknown = {.type = PROPERTY_UNREAD};
+
+    (void)context;
+    (void)domain;
+    if (!is_capacity && same_text(name, "type")) {
+        return &type;
+    }
+    return !is_capacity && same_text(name, "profile") ? &no_profile : &unknown;
+}
+
+bool selectors_allow_whole_card(const struct device_selectors *selectors)
+{
+    return might_match(selectors, &(struct cel_device){NVIDIA_DRIVER, .find = find_of_any_card});
 }
 
 int compare_counters(const void *left, const void *right)

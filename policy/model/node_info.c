@@ -85,6 +85,49 @@ static void add_to_pool(struct pool *pool, const struct pod_request *request)
     }
 }
 
+bool are_renamed_twins(const char *resource, const char *other)
+{
+    size_t common = 0;
+
+    while (resource[common] && resource[common] == other[common]) {
+        common++;
+    }
+    return (!resource[common] && same_text(other + common, SHARED_SUFFIX)) ||
+           (!other[common] && same_text(resource + common, SHARED_SUFFIX));
+}
+
+/* Sharing multiplies a resource's capacity. Another number of replicas keeps their names, so the
+ * kubelet still knows who holds those. */
+static bool was_shared_otherwise(const struct pool *pool, int32_t start_capacity)
+{
+    if (start_capacity == 0 || start_capacity == pool->capacity || pool->capacity == 0) {
+        return false;
+    }
+    if (pool_is_shared(pool)) {
+        return start_capacity == pool->devices;
+    }
+    return start_capacity % pool->capacity == 0 ||
+           (pool->inconsistent && pool->capacity % start_capacity == 0);
+}
+
+bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
+                           const struct pod_info *info)
+{
+    const struct gpu_request *gpu = info->request->gpus;
+
+    if (info->request->gpu_count == 0 || gpu->is_claimed || pool->takes_only_claims ||
+        info->state != BINDING_BOUND) {
+        return false;
+    }
+    bool is_earlier = same_text(gpu->resource, pool->resource)
+                          ? was_shared_otherwise(pool, info->start_capacity)
+                          : are_renamed_twins(gpu->resource, pool->resource) &&
+                                !node_pool(node, gpu->resource);
+
+    /* A plan may have moved it here from its own node. */
+    return is_earlier && same_text(info->pod->node_name, node->object->name);
+}
+
 static void note_start(struct node_info *node, const struct pod_info *info)
 {
     if (info->request->gpu_count == 0 || info->request->is_daemon || info->state != BINDING_BOUND) {
@@ -115,6 +158,7 @@ static void add_to_totals(struct node_info *node, const struct pod_info *info)
     }
     for (size_t i = 0; i < node->pool_count; i++) {
         add_to_pool(&node->pools[i], request);
+        node->pools[i].has_earlier_pods |= is_earlier_pod(node, &node->pools[i], info);
     }
 }
 
@@ -131,7 +175,7 @@ static void sum_totals(struct node_info *node)
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = node->pools[i].pods = 0;
         node->pools[i].usage = (struct shared_usage){0};
-        node->pools[i].plugin_packs = false;
+        node->pools[i].plugin_packs = node->pools[i].has_earlier_pods = false;
     }
     FOR_EACH_POD(info, node->pods) {
         add_to_totals(node, info);

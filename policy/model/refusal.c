@@ -55,6 +55,8 @@ static const struct {
         REASON("too_many_sharers", "GPU would have more pods than slicewise/max-sharers"),
     [REFUSAL_NEIGHBOUR_LIMIT] =
         REASON("neighbour_limit", "a pod on the shared GPU allows no more sharers"),
+    [REFUSAL_SHARING_CHANGED] =
+        REASON("sharing_changed", "pods from before a change of GPU sharing still hold cards"),
     [REFUSAL_UNSETTLED] =
         REASON("unsettled", "pods still being bound may fill the shared GPU to its limit"),
     [REFUSAL_NOT_CHOSEN] = REASON("not_chosen", "another node was chosen for the pod"),

@@ -209,7 +209,7 @@ static void price(struct forecast *forecast, const struct pod_info *info, struct
     const struct node_info *node =
         scheduler_choose(&forecast->scheduler, &(struct pod_info){&request, .pod = &pod});
     if (node) {
-        struct cost cost = cost_of(snapshot, node, &request, false);
+        struct cost cost = cost_of(snapshot, node, &request);
 
         option->cost = cost.total - cost.terms[TERM_FRAGMENTATION];
         option->device_memory = node_pool(node, option->resource)->device_memory;

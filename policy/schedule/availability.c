@@ -98,7 +98,8 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
      */
     bool is_alone = current->count == 0 && outdated->count + outdated->had_company < 2;
 
-    for (size_t i = 0; !is_spread && !is_alone && i < ranking->count; i++) {
+    ranking->needs_spread = !is_spread && !is_alone;
+    for (size_t i = 0; ranking->needs_spread && i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         const struct node_info *node = candidate->node;
 

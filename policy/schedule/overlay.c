@@ -36,14 +36,14 @@ static struct node_info *take_out(struct overlay *overlay, uint32_t position)
     struct node_info *own = own_node(overlay, position);
 
     mix_count_node(&overlay->mix, overlay->mix.occupied, node, -1);
-    overlay->snapshot.anti_affinity_nodes -= node->has_required_anti_affinity;
+    snapshot_count_node(&overlay->snapshot, node, -1);
     return own ? own : node_copy(node);
 }
 
 static void put_back(struct overlay *overlay, const struct node_info *node)
 {
     overlay->snapshot.nodes[node->position] = node;
-    overlay->snapshot.anti_affinity_nodes += node->has_required_anti_affinity;
+    snapshot_count_node(&overlay->snapshot, node, +1);
     mix_count_node(&overlay->mix, overlay->mix.occupied, node, +1);
     mix_reprice(&overlay->mix);
 }

@@ -121,6 +121,9 @@ static void weigh_domains(struct tally *tally)
 {
     bool has_terms = tally->own->affinity && tally->own->affinity->pod_term_count > 0;
 
+    if (!has_terms && tally->snapshot->pod_affinity_nodes == 0) {
+        return;
+    }
     FOR_EACH_NODE(node, tally->snapshot) {
         if (!has_terms && !node->has_pod_affinity) {
             continue;

@@ -4,36 +4,6 @@
 #include "policy/schedule/rejections.h"
 #include "steps.h"
 
-int preference_weight(enum preference preference)
-{
-    return preference == PREFERENCE_TAINTS ? 3 : 2;
-}
-
-int preference_points(const struct precedence *precedence, enum preference preference)
-{
-    return precedence->preferences[preference] * preference_weight(preference);
-}
-
-int preference_total(const struct precedence *precedence)
-{
-    int total = 0;
-
-    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
-        total += preference_points(precedence, preference);
-    }
-    return total;
-}
-
-int precedence_compare(const struct precedence *a, const struct precedence *b)
-{
-    if (trouble_of(a) != trouble_of(b)) {
-        return trouble_of(a) - trouble_of(b);
-    }
-    bool is_same = memcmp(a->preferences, b->preferences, sizeof a->preferences) == 0;
-    int preferred = is_same ? 0 : preference_total(b) - preference_total(a);
-    return preferred != 0 ? preferred : a->concentration - b->concentration;
-}
-
 bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_traits *pod,
                            const struct pod_traits *other)
 {
@@ -59,7 +29,7 @@ static void score_taints(struct ranking *ranking, int64_t *raw)
     const struct constraints *constraints = ranking->pod->constraints;
     int64_t most = 0;
 
-    for (size_t i = 0; i < ranking->count; i++) {
+    for (size_t i = 0; ranking->snapshot->soft_taint_nodes > 0 && i < ranking->count; i++) {
         const struct node_info *node = ranking->candidates[i].node;
 
         raw[i] = node ? count_untolerated(node, constraints) : 0;
@@ -93,7 +63,7 @@ static void score_node_affinity(struct ranking *ranking, int64_t *raw)
     const struct affinity *affinity = ranking->pod->traits->affinity;
     int64_t most = 0;
 
-    for (size_t i = 0; affinity && i < ranking->count; i++) {
+    for (size_t i = 0; affinity && affinity->node_term_count > 0 && i < ranking->count; i++) {
         raw[i] = matched_weight(affinity, ranking->candidates[i].node);
         most = max64(most, raw[i]);
     }

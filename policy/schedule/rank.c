@@ -1,9 +1,5 @@
-#include <math.h>
-
 #include "policy/model/allocator.h"
-#include "policy/model/hold.h"
 #include "policy/model/obstacles.h"
-#include "policy/schedule/rejections.h"
 #include "steps.h"
 
 /* Costs are rounded to this, so that the order of a sum never decides between equal nodes. */
@@ -12,49 +8,6 @@ static const double cost_resolution = 1e-6;
 /* kube-scheduler offers only nodes with room. If our cache disagrees, either a guess was wrong or
  * the watch is behind, and the cost means little: such a node comes last among its equals. */
 static const double no_room_cost = 1e6;
-
-static uint8_t count_fallbacks(const struct node_info *node, const struct pod_request *request)
-{
-    struct allocation allocation;
-
-    return allocate(request->claims, node, &allocation) == ALLOCATED ? allocation.fallbacks
-                                                                     : UINT8_MAX;
-}
-
-static void find_trouble(struct ranking *ranking)
-{
-    for (size_t i = 0; i < ranking->count; i++) {
-        struct candidate *candidate = &ranking->candidates[i];
-        const struct node_info *node = candidate->node;
-
-        prefetch_ahead(ranking->candidates, i, ranking->count);
-        candidate->precedence = (struct precedence){
-            .is_held = node && node_is_held_against(node, ranking->pod, ranking->snapshot->now)};
-        if (node && ranking->request->claims && ranking->request->claims->has_choices) {
-            candidate->precedence.fallbacks = count_fallbacks(node, ranking->request);
-        }
-        if (node && node->rejections) {
-            candidate->precedence.rejections =
-                (uint8_t)rejections_of_like_pods(node, ranking->request, ranking->snapshot->now)
-                    .count;
-        }
-    }
-}
-
-/* The precedence of the nodes among which cost decides. */
-static struct precedence find_first_class(const struct ranking *ranking)
-{
-    struct precedence first = {.is_held = true, .rejections = UINT8_MAX};
-
-    for (size_t i = 0; i < ranking->count; i++) {
-        const struct candidate *candidate = &ranking->candidates[i];
-
-        if (candidate->node && precedence_compare(&candidate->precedence, &first) < 0) {
-            first = candidate->precedence;
-        }
-    }
-    return first;
-}
 
 static bool is_described(const struct node_info *node, const struct pod_request *request)
 {
@@ -89,7 +42,7 @@ static struct cost cost_on(const struct ranking *ranking, const struct candidate
     if (is_plain_node_for_plain_pod(node, request)) {
         return (struct cost){0};
     }
-    return cost_of(ranking->snapshot, node, request, candidate->is_contended);
+    return cost_of(ranking->snapshot, node, request);
 }
 
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate)
@@ -97,43 +50,6 @@ struct cost candidate_cost(const struct ranking *ranking, const struct candidate
     bool has_room = false;
 
     return cost_on(ranking, candidate, &has_room);
-}
-
-/* Returns `request` itself unless its claims are allocated there. */
-static const struct pod_request *
-as_on(const struct node_info *node, const struct pod_request *request, struct pod_request *resolved)
-{
-    return node && request_claims_gpus(request) &&
-                   request_on_node(request, node, resolved) == ALLOCATED
-               ? resolved
-               : request;
-}
-
-/* A pod that has not said what it needs could be given part of a card here. */
-static bool offers_a_part(const struct node_info *node, const struct pod_request *request)
-{
-    const struct pool *pool = node ? node_pool(node, request->gpus[0].resource) : NULL;
-
-    return pool && pool->falls_short && node_has_room(node, request);
-}
-
-static bool has_choice_of_a_part(const struct ranking *ranking, const struct precedence *first)
-{
-    const struct pod_request *request = ranking->request;
-
-    if (request->gpu_count != 1 || request->gpus[0].units != 1 || request->wants_part) {
-        return false;
-    }
-    for (size_t i = 0; ranking->snapshot->mix->needing_whole && i < ranking->count; i++) {
-        const struct candidate *candidate = &ranking->candidates[i];
-        struct pod_request resolved;
-
-        if (offers_a_part(candidate->node, as_on(candidate->node, request, &resolved)) &&
-            precedence_compare(&candidate->precedence, first) == 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 void update_cost(const struct ranking *ranking, struct candidate *candidate)
@@ -146,19 +62,18 @@ void update_cost(const struct ranking *ranking, struct candidate *candidate)
 }
 
 /* For a pod without GPUs, every node without them comes before every node with. */
-static bool has_enough_plain_nodes(const struct ranking *ranking, const struct precedence *first)
+static bool has_enough_plain_nodes(const struct ranking *ranking)
 {
     size_t count = 0;
 
-    if (ranking->request->gpu_count > 0 || ranking->wanted == 0 ||
-        ranking->has_unread_preferences || ranking->lacks_peers) {
+    if (ranking->request->gpu_count > 0 || ranking->lacks_peers) {
         return false;
     }
     for (size_t i = 0; i < ranking->count && count < ranking->wanted; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
 
-        count += is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
-                 precedence_compare(&candidate->precedence, first) == 0;
+        count += candidate->standing == ranking->first_standing &&
+                 is_plain_node_for_plain_pod(candidate->node, ranking->request);
     }
     return count == ranking->wanted;
 }
@@ -173,49 +88,35 @@ static bool may_have_room(const struct node_info *node, const struct pod_request
     return !node->only_kind || allocate(request->claims, node, &allocation) != NOT_ALLOCATED;
 }
 
-/* The sum is most of the work, so it is spared for the nodes that are sure to come last. */
-static void set_costs(struct ranking *ranking, const struct precedence *first)
+/* Also finds the favourite. The sum is most of the work, so among many nodes it is spared for those
+ * that are sure to score least. */
+static void set_costs(struct ranking *ranking)
 {
     const struct pod_request *request = ranking->request;
-    bool has_choice = has_choice_of_a_part(ranking, first);
-    bool spares_gpu_nodes = has_enough_plain_nodes(ranking, first);
-    bool has_seen_room = false;
+    const bool spares = ranking->wanted > 0 && ranking->count > ranking->wanted;
+    const bool spares_gpu_nodes =
+        spares && !ranking->has_unread_preferences && has_enough_plain_nodes(ranking);
+    const struct candidate *best = NULL;
 
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         const struct node_info *node = candidate->node;
+        bool is_first = candidate->standing == ranking->first_standing;
 
         prefetch_ahead(ranking->candidates, i, ranking->count);
-        struct pod_request resolved;
-        bool has_room = node && may_have_room(node, request);
-        if (ranking->wanted > 0 && node &&
-            ((spares_gpu_nodes && node->cards > 0) || (has_seen_room && !has_room))) {
+        if (spares && node &&
+            (!is_first || (spares_gpu_nodes && node->cards > 0) ||
+             (best && best->cost < no_room_cost / 2 && !may_have_room(node, request)))) {
             candidate->cost = 2 * no_room_cost;
             continue;
         }
-        candidate->is_contended =
-            has_choice && node &&
-            mix_is_contended(ranking->snapshot->mix, node, as_on(node, request, &resolved));
         update_cost(ranking, candidate);
-        has_seen_room |= candidate->cost < no_room_cost / 2 &&
-                         precedence_compare(&candidate->precedence, first) == 0;
-    }
-}
-
-static const struct candidate *find_cheapest(const struct ranking *ranking,
-                                             const struct precedence *first)
-{
-    const struct candidate *best = NULL;
-
-    for (size_t i = 0; i < ranking->count; i++) {
-        const struct candidate *candidate = &ranking->candidates[i];
-
-        if (!isnan(candidate->cost) && precedence_compare(&candidate->precedence, first) == 0 &&
-            (!best || is_cheaper(candidate, best, ranking->request))) {
+        if (is_first && !isnan(candidate->cost) &&
+            (!best || ranks_before(candidate, best, request))) {
             best = candidate;
         }
     }
-    return best;
+    ranking->favourite = best;
 }
 
 /* Each doubling of the excess, from one step on, loses a point. */
@@ -231,8 +132,12 @@ static int score_behind(double excess, double step)
     return score;
 }
 
-static int score_of(const struct ranking *ranking, const struct candidate *candidate,
-                    const struct precedence *first)
+static bool has_more_trouble(const struct ranking *ranking, const struct candidate *candidate)
+{
+    return trouble_of(candidate->standing) > trouble_of(ranking->first_standing);
+}
+
+static int score_of(const struct ranking *ranking, const struct candidate *candidate)
 {
     const struct candidate *best = ranking->favourite;
 
@@ -241,9 +146,9 @@ static int score_of(const struct ranking *ranking, const struct candidate *candi
     }
     /* One point is less than a preference is worth to kube-scheduler, which has read them all. */
     if (ranking->has_unread_preferences) {
-        return trouble_of(&candidate->precedence) > trouble_of(first) ? 0 : SCORE_TOP - 1;
+        return has_more_trouble(ranking, candidate) ? 0 : SCORE_TOP - 1;
     }
-    if (candidate->node && precedence_compare(&candidate->precedence, first) != 0) {
+    if (candidate->node && candidate->standing != ranking->first_standing) {
         return 0;
     }
     return best && !isnan(candidate->cost)
@@ -272,53 +177,38 @@ static bool leaves_choice_open(const struct ranking *ranking)
     return true;
 }
 
-static void set_scores(struct ranking *ranking, const struct precedence *first)
+static void set_scores(struct ranking *ranking)
 {
-    bool is_open = leaves_choice_open(ranking);
+    const bool is_open = leaves_choice_open(ranking);
 
     ranking->has_unread_preferences |= ranking->lacks_peers && !is_open;
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
         bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
-                    trouble_of(&candidate->precedence) == trouble_of(first) &&
-                    candidate->precedence.concentration <= first->concentration;
+                    !has_more_trouble(ranking, candidate) &&
+                    candidate->precedence.concentration <=
+                        ranking->favourite->precedence.concentration;
 
-        candidate->score = (int16_t)(ties ? SCORE_TOP : score_of(ranking, candidate, first));
+        candidate->score = (uint8_t)(ties ? SCORE_TOP : score_of(ranking, candidate));
     }
     ranking->favourite = is_open ? NULL : ranking->favourite;
 }
 
 void rank_candidates(struct ranking *ranking)
 {
-    find_trouble(ranking);
-    score_preferences(ranking);
-    judge_availability(ranking);
-    const struct precedence first = find_first_class(ranking);
-
-    set_costs(ranking, &first);
-    ranking->favourite = find_cheapest(ranking, &first);
+    judge_precedence(ranking);
+    set_costs(ranking);
     if (ranking->favourite && ranking->request->gpu_count > 0) {
         break_ties(ranking);
     }
-    set_scores(ranking, &first);
+    set_scores(ranking);
 }
 
-static bool ranks_before(const struct candidate *a, const struct candidate *b)
+/* Only a tie can make the favourite of a node that is not first in order. */
+static bool leads(const struct ranking *ranking, const struct candidate *a,
+                  const struct candidate *b)
 {
-    if (a->score != b->score) {
-        return a->score > b->score;
-    }
-    int order = precedence_compare(&a->precedence, &b->precedence);
-    if (order != 0) {
-        return order < 0;
-    }
-    if (isnan(a->cost) != isnan(b->cost)) {
-        return isnan(b->cost);
-    }
-    if (a->cost != b->cost && !isnan(a->cost)) {
-        return a->cost < b->cost;
-    }
-    return strcmp(a->name, b->name) < 0;
+    return a->score != b->score ? a->score > b->score : ranks_before(a, b, ranking->request);
 }
 
 size_t ranking_leaders(const struct ranking *ranking, const struct candidate **leaders,
@@ -329,11 +219,11 @@ size_t ranking_leaders(const struct ranking *ranking, const struct candidate **l
     for (size_t i = 0; i < ranking->count; i++) {
         const struct candidate *candidate = &ranking->candidates[i];
 
-        if (count == limit && !ranks_before(candidate, leaders[limit - 1])) {
+        if (count == limit && !leads(ranking, candidate, leaders[limit - 1])) {
             continue;
         }
         size_t place = count < limit ? count++ : limit - 1;
-        for (; place > 0 && ranks_before(candidate, leaders[place - 1]); place--) {
+        for (; place > 0 && leads(ranking, candidate, leaders[place - 1]); place--) {
             leaders[place] = leaders[place - 1];
         }
         leaders[place] = candidate;

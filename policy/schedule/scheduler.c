@@ -1,7 +1,5 @@
 #include "policy/schedule/scheduler.h"
 
-#include <math.h>
-
 #include "policy/model/memory.h"
 #include "steps.h"
 
@@ -64,20 +62,6 @@ const struct node_info *scheduler_choose(struct scheduler *scheduler, const stru
 
 /* The candidates as a heap, with the best on top. */
 
-static bool comes_before(const struct ranking *ranking, const struct candidate *a,
-                         const struct candidate *b)
-{
-    int order = precedence_compare(&a->precedence, &b->precedence);
-
-    if (order != 0) {
-        return order < 0;
-    }
-    if (isnan(a->cost) || isnan(b->cost)) {
-        return !isnan(a->cost) || (isnan(b->cost) && strcmp(a->name, b->name) < 0);
-    }
-    return is_cheaper(a, b, ranking->request);
-}
-
 static void sift_down(struct ranking *ranking, size_t at)
 {
     struct candidate *heap = ranking->candidates;
@@ -85,8 +69,8 @@ static void sift_down(struct ranking *ranking, size_t at)
 
     for (size_t child = 2 * at + 1; child < ranking->count; child = 2 * at + 1) {
         child +=
-            child + 1 < ranking->count && comes_before(ranking, &heap[child + 1], &heap[child]);
-        if (!comes_before(ranking, &heap[child], &sinking)) {
+            child + 1 < ranking->count && ranks_before(&heap[child + 1], &heap[child], ranking->request);
+        if (!ranks_before(&heap[child], &sinking, ranking->request)) {
             break;
         }
         heap[at] = heap[child];
@@ -103,6 +87,7 @@ static void place_on(struct overlay *overlay, struct fit *fit, const struct rank
     overlay_add_pod(overlay, position, info);
     candidate->node = overlay->snapshot.nodes[position];
     fit_add_pod(fit, candidate->node, info);
+    update_standing(ranking, candidate);
     update_cost(ranking, candidate);
 }
 

@@ -2,19 +2,14 @@
 #ifndef SLICEWISE_POLICY_SCHEDULE_STEPS_H
 #define SLICEWISE_POLICY_SCHEDULE_STEPS_H
 
+#include <math.h>
+
 #include "policy/model/affinity.h"
 #include "policy/schedule/rank.h"
 
 enum {
     MAX_PLUGIN_SCORE = 100,
 };
-
-/* What puts a node behind all others, whatever a pod prefers. */
-static inline int trouble_of(const struct precedence *precedence)
-{
-    return (precedence->is_held * (UINT8_MAX + 1) + precedence->rejections) * (UINT8_MAX + 1) +
-           precedence->fallbacks;
-}
 
 /* Sets the candidates' preferences. */
 void score_preferences(struct ranking *ranking);
@@ -54,7 +49,14 @@ bool is_spread_service(const struct settings *settings, const struct pod_request
 /* Sets the candidates' concentration. */
 void judge_availability(struct ranking *ranking);
 
-/* Sets the cost of a candidate whose node has changed since it was ranked. */
+/* Sets each candidate's precedence and standing, and the first standing. */
+void judge_precedence(struct ranking *ranking);
+
+/* The part of a standing that says how unlikely the pod is to run there as it asks. */
+uint64_t trouble_of(uint64_t standing);
+
+/* For a candidate whose node has changed since it was ranked. */
+void update_standing(const struct ranking *ranking, struct candidate *candidate);
 void update_cost(const struct ranking *ranking, struct candidate *candidate);
 
 static inline bool is_plain_node_for_plain_pod(const struct node_info *node,
@@ -63,12 +65,18 @@ static inline bool is_plain_node_for_plain_pod(const struct node_info *node,
     return request->gpu_count == 0 && node && node->cards == 0;
 }
 
-/* A total order of candidates that have a cost. Among equals, a pod without GPUs goes where most
- * CPU is free, as kube-scheduler would have it. The name decides last, so that the order of the
- * request never does. */
-static inline bool is_cheaper(const struct candidate *a, const struct candidate *b,
-                              const struct pod_request *request)
+/* The one order of ranked candidates. Among equals, a pod without GPUs goes where most CPU is free,
+ * as kube-scheduler would have it. The name decides last, so that the order of the request never
+ * does. */
+static inline bool ranks_before(const struct candidate *a, const struct candidate *b,
+                                const struct pod_request *request)
 {
+    if (a->standing != b->standing) {
+        return a->standing < b->standing;
+    }
+    if (isnan(a->cost) || isnan(b->cost)) {
+        return !isnan(a->cost) || (isnan(b->cost) && strcmp(a->name, b->name) < 0);
+    }
     bool is_plain = is_plain_node_for_plain_pod(a->node, request);
 
     if (is_plain != is_plain_node_for_plain_pod(b->node, request)) {

@@ -44,8 +44,7 @@ static void add_to_domains(struct domains *domains, const struct node_info *node
 
 static bool is_in_first_class(const struct ranking *ranking, const struct candidate *candidate)
 {
-    return candidate->node &&
-           precedence_compare(&candidate->precedence, &ranking->favourite->precedence) == 0;
+    return candidate->standing == ranking->first_standing && candidate->node;
 }
 
 static int64_t count_waiting(const struct ranking *ranking)
@@ -188,7 +187,7 @@ static const struct candidate *choose(const struct ranking *ranking, const struc
 
         candidate->precedence.locality = (uint8_t)locality_of(&merits);
         candidate->precedence.has_image = merits.of[MERIT_IMAGE_BYTES] > 0;
-        if (order < 0 || (order == 0 && is_cheaper(candidate, best, ranking->request))) {
+        if (order < 0 || (order == 0 && ranks_before(candidate, best, ranking->request))) {
             best = candidate;
             best_merits = merits;
         }
@@ -203,7 +202,9 @@ void break_ties(struct ranking *ranking)
     if (ranking->request->traits->workload.kind == WORKLOAD_JOB) {
         survey_job(ranking, &job);
     }
-    ranking->favourite = choose(ranking, &job);
+    if (job.to_place > 0 || ranking->pod->images.count > 0) {
+        ranking->favourite = choose(ranking, &job);
+    }
     domains_free(&job.members);
     domains_free(&job.room);
 }

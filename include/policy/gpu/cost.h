@@ -11,9 +11,8 @@ struct cost {
     double total;
 };
 
-/* `is_contended` is mix_is_contended, for a pod that is also offered part of a card. */
 struct cost cost_of(const struct snapshot *snapshot, const struct node_info *node,
-                    const struct pod_request *request, bool is_contended);
+                    const struct pod_request *request);
 
 /* The term's key under `weights` in the config file. */
 const char *term_name(enum term term);

@@ -8,7 +8,6 @@
 #define NVIDIA_PREFIX "nvidia.com/"
 #define NVIDIA_GPU NVIDIA_PREFIX "gpu"
 #define NVIDIA_MIG_PREFIX NVIDIA_PREFIX "mig-"
-#define SHARED_SUFFIX ".shared"
 
 /* "1c.3g.20gb" has 1 compute slice, of a GPU instance with 3 slices and about 20 GB. */
 struct mig_profile {

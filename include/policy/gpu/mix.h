@@ -14,7 +14,6 @@ struct mix_slot {
     int64_t seen;          /* of those, the ones that exist */
     int64_t room;          /* millionths of a card that it could use, over the whole cluster */
     int64_t homes;         /* nodes that could hold one if they were empty */
-    int64_t partial_homes; /* those of them that would give it part of a card */
 };
 
 /* The slots again, a column for each figure, so that the compiler can value several at once. This
@@ -32,7 +31,6 @@ struct mix_columns {
 
 struct mix {
     uint64_t occupied;      /* a bit for each slot in use */
-    uint64_t needing_whole; /* set by mix_reprice: those whose pods depend on whole GPUs */
     struct mix_slot slots[MIX_SLOTS];
     struct mix_columns columns;
 };
@@ -59,10 +57,6 @@ void mix_reprice(struct mix *mix);
 /* How many more of the node's free cards the usual pods could not use once it holds this pod. */
 double mix_fragmentation(const struct mix *mix, const struct node_info *node,
                          const struct pod_request *request, int64_t now);
-
-/* The pod would take room on the node from pods that depend on its whole GPUs. */
-bool mix_is_contended(const struct mix *mix, const struct node_info *node,
-                      const struct pod_request *request);
 
 /* Removes the lowest bit of a set of slots, and returns its index. */
 static inline unsigned take_slot(uint64_t *slots)

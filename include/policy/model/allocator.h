@@ -29,6 +29,7 @@ struct pod_claims {
 
     bool is_in_doubt; /* some of the pod's claims are missing here, or cannot be evaluated */
     bool has_choices; /* by firstAvailable */
+    bool asks_for_part; /* by its class, a selector, a capacity or its config */
     bool is_simple;   /* one claim of its own, with one request and no constraint */
     _Atomic uint32_t
         memo[KIND_MEMO_SLOTS]; /* of a simple one: which choices suit a kind of device */
@@ -48,6 +49,8 @@ struct allocation {
     uint8_t gpu_count;
     uint8_t fallbacks;        /* the choices of firstAvailable that were passed over */
     uint8_t opened_cards;     /* that were whole, and would be partitioned */
+    bool has_mig_parent; /* see struct device */
+    int64_t least_partition_memory; /* bytes, of its instances of dynamic MIG; else 0 */
     bool has_failed_selector; /* why the result is unknown; kube-scheduler then gives the pod up */
 };
 
@@ -58,7 +61,10 @@ enum allocation_result allocate_if_empty(const struct pod_claims *claims,
                                          const struct node_info *node,
                                          struct allocation *allocation);
 
-/* The request as it would be on this node. Unless the result is ALLOCATED, it is a plain copy. */
+/* The request with an allocation, and as it would be on a node. Unless the result is ALLOCATED, it
+ * is a plain copy. */
+struct pod_request request_with(const struct pod_request *request, enum allocation_result result,
+                                const struct allocation *allocation);
 enum allocation_result request_on_node(const struct pod_request *request,
                                        const struct node_info *node, struct pod_request *resolved);
 

@@ -74,6 +74,10 @@ struct device {
     struct taint *taints; /* those that keep claims off */
     uint32_t taint_count;
     int32_t units; /* of that pool */
+
+    /* A card that is published beside its own static MIG instances. kube-scheduler would give it
+     * out, but no pod can use it, and no pool counts it. */
+    bool is_mig_parent;
 };
 
 /* Its namespace is the name of its node, or "", so that a node's slices are neighbours in a table.
@@ -178,7 +182,7 @@ struct node_devices {
     size_t card_count;
     const struct object_table *classes;
     const struct object_table *taint_rules;
-    struct tainted_device *tainted; /* owns the items that are copies with more taints */
+    struct device_copy *copies; /* owns the items that differ from their slices' */
 };
 
 static inline uint64_t device_key(const char *driver, const char *pool, const char *name)
@@ -220,6 +224,9 @@ enum cel_result selectors_match_kind(const struct device_selectors *selectors,
 
 /* Some device of that driver might match. */
 bool selectors_allow_driver(const struct device_selectors *selectors, const char *driver);
+
+/* Some whole card of NVIDIA's might match. */
+bool selectors_allow_whole_card(const struct device_selectors *selectors);
 
 /* For qsort and bsearch. */
 int compare_counters(const void *left, const void *right);

@@ -49,6 +49,7 @@ struct pool {
 
     /* Of its node's pods. */
     bool plugin_packs; /* by the environment of the node's device plugin */
+    bool has_earlier_pods; /* from before its sharing changed: the kubelet has lost track of them */
     int32_t used;      /* units; may pass allocatable */
     int32_t pods;
     struct shared_usage usage; /* of every pod, however unsure or low in priority */
@@ -74,6 +75,10 @@ struct pod_info {
     const struct pod *pod;
     const char *name;
     enum binding_state state;
+
+    /* Of its first GPU's resource on its node, when it started there; 0 if that is not known. A
+     * change between whole and shared cards shows in nothing else. */
+    int32_t start_capacity;
 };
 
 /* A zeroed list is empty. */
@@ -295,6 +300,20 @@ static inline bool pool_is_shared(const struct pool *pool)
     return mode_is_shared(pool->mode);
 }
 
+/* A fault marks only one replica unhealthy, though the whole card has failed. */
+static inline bool pool_may_have_failed(const struct pool *pool)
+{
+    return pool_is_shared(pool) && pool->allocatable < pool->capacity;
+}
+
+static inline enum gpu_mode pool_mode_for(const struct pool *pool, const struct gpu_request *gpu)
+{
+    if (gpu->is_exclusive) {
+        return pool->partitioned ? MODE_MIG : MODE_WHOLE;
+    }
+    return pool->mode;
+}
+
 /* Any of the request's GPUs would be a shared one here. */
 static inline bool node_shares_with(const struct node_info *node, const struct pod_request *request)
 {
@@ -312,6 +331,13 @@ static inline enum allocation_policy pool_allocation(const struct pool *pool)
 {
     return pool->plugin_packs ? ALLOCATION_PACKED : pool->allocation;
 }
+
+/* One is the name that the device plugin gives to the other when it shares it. */
+bool are_renamed_twins(const char *resource, const char *other);
+
+/* The pod got its GPU before the pool's sharing changed, so the kubelet gives its card out again. */
+bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
+                    const struct pod_info *info);
 
 /* The bytes that a pod counts for on a shared device. One that declares no memory counts as its
  * replicas' share of one device. */

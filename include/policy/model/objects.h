@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define SHARED_SUFFIX ".shared" /* on the name of a resource that the device plugin renames */
+
 struct label {
     const char *key;
     const char *value;
@@ -209,6 +211,7 @@ struct pod {
     int64_t memory_bytes;
     int64_t ephemeral_bytes;
     int32_t priority;
+    int32_t start_capacity; /* as in struct pod_info, if ANNOTATION_NODE_CAPACITY says */
     uint32_t failure; /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
     bool finished;    /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;

@@ -26,6 +26,10 @@
 /* The server writes this on a pod that is slow to bind to a shared GPU. */
 #define ANNOTATION_RESERVED_NODE ANNOTATION_PREFIX "reserved-node"
 
+/* And these on running pods: see pod_info.start_capacity and policy/schedule/scale_down.h. */
+#define ANNOTATION_NODE_CAPACITY ANNOTATION_PREFIX "node-capacity"
+#define ANNOTATION_OWN_DELETION_COST ANNOTATION_PREFIX "deletion-cost"
+
 enum {
     MAX_GPU_REQUESTS = 4,
 
@@ -38,6 +42,7 @@ struct gpu_request {
     int32_t units;
     int16_t container_units; /* the most that one container asks for, up to INT16_MAX */
     bool is_claimed;         /* through DRA */
+    bool is_exclusive; /* its claims take all of each device, which others could have shared */
 };
 
 /* Borrows from the pod. A pod that slicewise has no GPU request for states nothing but `packs`. */
@@ -93,7 +98,8 @@ static inline bool request_states_needs(const struct pod_request *request)
 /* No GPU resource of its own makes the pod wait for slicewise. Claims come last among its GPUs. */
 static inline bool request_has_needs_of_claims_only(const struct pod_request *request)
 {
-    return request->gpu_count > 0 && request->gpus[0].is_claimed && request_states_needs(request);
+    return (request->gpu_count > 0 ? request->gpus[0].is_claimed : request->claims != NULL) &&
+           request_states_needs(request);
 }
 
 /* Beside the default scheduler, it would be placed while slicewise is down, against its needs. */

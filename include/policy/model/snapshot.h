@@ -15,8 +15,11 @@ struct snapshot {
     const struct node_info **nodes;
     size_t positions;
 
-    /* Of those, how many have has_required_anti_affinity. Most clusters have none. */
+    /* How many of those have has_required_anti_affinity, has_pod_affinity and has_soft_taints. Most
+     * clusters have none, which spares a pass over the nodes. */
     size_t anti_affinity_nodes;
+    size_t pod_affinity_nodes;
+    size_t soft_taint_nodes;
 
     struct pod_list waiting;                        /* on no node */
     struct pod_list admitted;                       /* right-sized, and not yet seen by the watch */
@@ -43,6 +46,15 @@ static inline const struct node_info *snapshot_next_node(const struct snapshot *
         position++;
     }
     return position < snapshot->positions ? snapshot->nodes[position] : NULL;
+}
+
+/* Adds the node to those three counts, or with a sign of -1 takes it out. */
+static inline void snapshot_count_node(struct snapshot *snapshot, const struct node_info *node,
+                                       int sign)
+{
+    snapshot->anti_affinity_nodes += node->has_required_anti_affinity ? (size_t)sign : 0;
+    snapshot->pod_affinity_nodes += node->has_pod_affinity ? (size_t)sign : 0;
+    snapshot->soft_taint_nodes += node->has_soft_taints ? (size_t)sign : 0;
 }
 
 size_t snapshot_node_count(const struct snapshot *snapshot);

@@ -1,8 +1,7 @@
 /* Which of the nodes on offer a pod should get, and the scores that make kube-scheduler agree.
  *
- * Nodes are ordered by holds and their kubelets' rejections, then by stated preferences, then by a
- * service's availability, and only then by cost. A job's locality and the pod's image settle ties.
- */
+ * Nodes are ordered by their precedence, and only then by cost. A job's locality and the pod's
+ * image settle ties. */
 #ifndef SLICEWISE_POLICY_SCHEDULE_RANK_H
 #define SLICEWISE_POLICY_SCHEDULE_RANK_H
 
@@ -42,14 +41,27 @@ enum locality {
     LOCALITY_COUNT,
 };
 
-/* All that ranks a node but its cost. It is small, as there is one for each node on offer. */
+/* All that ranks a node but its cost, from the weightiest. */
 struct precedence {
-    bool is_held;       /* for another pod; filter refuses only pods with GPUs for that */
-    uint8_t rejections; /* of pods like this one, while they count */
-    uint8_t fallbacks;  /* choices of its claims that the node cannot give */
+    /* The pod would probably not run there. */
+    bool is_held;          /* for another pod; filter refuses only pods with GPUs for that */
+    bool was_turned_down;  /* by a later extender or plugin, at an earlier attempt */
+    uint8_t rejections;    /* of pods like this one, while they count */
+    bool has_earlier_pods; /* see is_earlier_pod */
+
+    /* Someone has stated a wish. */
+    uint8_t fallbacks;                     /* choices of its claims that the node cannot give */
     uint8_t preferences[PREFERENCE_COUNT]; /* 0 to 100; 0 throughout if the plugin has no say */
+
+    /* The right kind of device. */
+    bool is_unasked_part;
+    uint8_t part_gibibytes; /* see memory_to_itself; 0 if the pod states its memory */
+
     uint8_t concentration;
-    uint8_t locality; /* set only among the nodes that tie for first, like the next */
+    bool is_idle_part; /* for a pod that accepts one */
+
+    /* These two are set only among the nodes that tie for first. */
+    uint8_t locality;
     bool has_image;
 };
 
@@ -58,10 +70,10 @@ struct candidate {
     const char *name;
     const struct node_info *node; /* NULL if the cache does not know it */
     double cost;                  /* NAN if the node is too little known to have one */
-    struct precedence precedence;
+    uint64_t standing;            /* its precedence as one number; lower is better */
+    struct precedence precedence; /* the caller may set was_turned_down */
+    uint8_t score;
     enum refusal refusal;
-    int16_t score;
-    bool is_contended; /* its cost includes TERM_CONTENTION */
 };
 
 struct ranking {
@@ -71,19 +83,22 @@ struct ranking {
     bool lacks_peers; /* a pod that its preferences depend on is on a node that we do not know */
     struct candidate *candidates;
     size_t count;
-    size_t
-        wanted; /* how many of the best will be used; 0 for all. The rest may lack a true cost. */
+
+    /* How many of the best will be used; 0 for all. The rest may lack a true cost. */
+    size_t wanted;
 
     /* Results. */
+    uint64_t first_standing;           /* of the nodes among which cost decides */
     const struct candidate *favourite; /* alone has the top score; NULL if there is no such */
     bool has_unread_preferences;       /* so the scores leave the choice to kube-scheduler */
     bool is_first_replica;             /* of a service to be spread, as far as the nodes show */
+    bool needs_spread;                 /* its service is still in one zone */
 };
 
 /* Sets every cost, precedence and score. */
 void rank_candidates(struct ranking *ranking);
 
-/* Writes the best of the ranked candidates in order, and returns how many. */
+/* Writes the best of the ranked candidates, the favourite first, and returns how many. */
 size_t ranking_leaders(const struct ranking *ranking, const struct candidate **leaders,
                        size_t limit);
 
@@ -102,13 +117,27 @@ bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_tra
 bool node_suits_as_well(const struct snapshot *snapshot, const struct pod_info *info,
                         const struct node_info *own, const struct node_info *other);
 
-/* Negative if `a` comes first by all that outranks cost, and 0 if cost must decide. */
-int precedence_compare(const struct precedence *a, const struct precedence *b);
-
 /* kube-scheduler's default weight for a plugin, that plugin's weighted score, and the sum. */
-int preference_weight(enum preference preference);
-int preference_points(const struct precedence *precedence, enum preference preference);
-int preference_total(const struct precedence *precedence);
+
+static inline int preference_weight(enum preference preference)
+{
+    return preference == PREFERENCE_TAINTS ? 3 : 2;
+}
+
+static inline int preference_points(const struct precedence *precedence, enum preference preference)
+{
+    return precedence->preferences[preference] * preference_weight(preference);
+}
+
+static inline int preference_total(const struct precedence *precedence)
+{
+    int total = 0;
+
+    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
+        total += preference_points(precedence, preference);
+    }
+    return total;
+}
 
 /* For a loop over candidates that has reached `index`. */
 __attribute__((always_inline)) static inline void prefetch_ahead(const struct candidate *candidates,
