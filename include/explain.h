@@ -4,7 +4,7 @@
 #define SLICEWISE_EXPLAIN_H
 
 #include "base/buffer.h"
-#include "cache/journal.h"
+#include "cycle/journal.h"
 #include "decode/manifest.h"
 #include "decode/namespace_limits.h"
 #include "policy/model/arena.h"

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_HTTP_H
 #define SLICEWISE_HTTP_H
 
-#include "cache/cache.h"
+#include "cycle/cycle.h"
 #include "metrics.h"
 
 /* A listener serves a set of these. */
@@ -40,8 +40,8 @@ struct listener {
 
 struct http_server;
 
-/* Serves with a thread for each connection. The cache and the metrics must outlive the server. */
-struct http_server *http_start(const struct listener *listener, struct cache *cache,
+/* Serves with a thread for each connection. The cycle and the metrics must outlive the server. */
+struct http_server *http_start(const struct listener *listener, struct cycle *cycle,
                                struct metrics *metrics, struct error *error);
 
 /* The address that it is bound to. */

@@ -6,7 +6,7 @@
 #define SLICEWISE_METRICS_H
 
 #include "admission.h"
-#include "cache/cache.h"
+#include "cycle/cycle.h"
 #include "rebalance.h"
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
@@ -48,6 +48,6 @@ void metrics_set_certificate_expiry(struct metrics *metrics, const char *listene
 void metrics_set_rebalance(struct metrics *metrics, const struct rebalance_counts *counts);
 
 /* Appends every metric. */
-void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text);
+void metrics_write(struct metrics *metrics, struct cycle *cycle, struct buffer *text);
 
 #endif

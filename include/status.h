@@ -46,7 +46,7 @@ struct status_pool {
     struct pool pool;
     struct stranded stranded;
     enum refusal needs_wait; /* why pods with stated needs must wait, whatever those are */
-    bool takes_pods; /* a small pod that asks for one unit could start on it now */
+    bool takes_pods;         /* a small pod that asks for one unit could start on it now */
 };
 
 /* A device that DRA offers. A partition of dynamic MIG is listed only while it is in use. */

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "cache_state.h"
-#include "journal_notes.h"
 
 struct cache *cache_new(const struct config *config, enum pod_detail detail)
 {
@@ -19,14 +18,9 @@ struct cache *cache_new(const struct config *config, enum pod_detail detail)
     pthread_condattr_destroy(&monotonic);
 
     cache->store = store_new(config, detail == DETAIL_PLACEMENT);
-    cache->store->journal = journal_new();
     cache->config = config_retain(config);
     json_limit_nesting(config->limits.nesting);
     cache->detail = detail;
-    cache->watch_budget =
-        (struct wait_budget){WATCH_RATIO, BUDGET_RESERVE_MS, clock_monotonic_ms()};
-    cache->kubelet_budget =
-        (struct wait_budget){KUBELET_RATIO, BUDGET_RESERVE_MS, clock_monotonic_ms()};
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
         cache->handlers[feed] = (struct event_handler){cache, feed, .listing = 1};
     }
@@ -44,7 +38,6 @@ void cache_free(struct cache *cache)
         informer_stop(cache->handlers[feed].informer);
         sink.list_end(sink.context, false);
     }
-    unschedulable_clear(&cache->unschedulable);
     store_free(cache->store);
     config_release(cache->config);
     pthread_cond_destroy(&cache->capacity_freed);
@@ -84,31 +77,17 @@ const struct snapshot *cache_snapshot(struct cache *cache)
     return snapshot;
 }
 
-struct cache_counts cache_counts(struct cache *cache)
+size_t cache_pod_count(struct cache *cache)
 {
-    const struct store *store = cache_lock(cache);
-    const struct cache_counts counts = {store_pod_count(store), store->assumed_count,
-                                        store->reservations, store->observations};
-
-    cache_unlock(cache);
-    return counts;
-}
-
-size_t cache_read_decisions(struct cache *cache, const char *pod, enum journal_pods kind,
-                            struct journal_record *records, size_t limit)
-{
-    size_t count = journal_read(cache_lock(cache), pod, kind, records, limit);
+    size_t count = store_pod_count(cache_lock(cache));
 
     cache_unlock(cache);
     return count;
 }
 
-bool cache_find_decision(struct cache *cache, const char *uid, struct journal_record *record)
+bool cache_is_live(const struct cache *cache)
 {
-    bool is_found = journal_find(cache_lock(cache), uid, record);
-
-    cache_unlock(cache);
-    return is_found;
+    return cache->is_live;
 }
 
 const struct snapshot *cache_begin_admission(struct cache *cache)

@@ -7,9 +7,7 @@
 
 #include "base/buffer.h"
 #include "cache/cache.h"
-#include "holds.h"
 #include "store_state.h"
-#include "unschedulable_pods.h"
 
 /* One collection's way into the store. Only its own thread touches it. */
 struct event_handler {
@@ -23,39 +21,11 @@ struct event_handler {
     atomic_uint_fast64_t undecodable; /* objects skipped; any thread may read it */
 };
 
-enum {
-    /* Pods that truly do not fit come back again and again, and in a long burst some kubelet is
-     * always about to report. So each kind of wait may take one part in this many of the time,
-     * which adds up to less than a tenth. */
-    WATCH_RATIO = 13,
-    KUBELET_RATIO = 50,
-    BUDGET_RESERVE_MS = 1000,
-};
-
-/* kube-scheduler stands still while we wait, so waiting may take only a part of the time. */
-struct wait_budget {
-    int64_t one_part_in;
-    int64_t left_ms;
-    int64_t at_ms; /* when that was so */
-};
-
 struct cache {
-    pthread_mutex_t lock; /* guards the store, the budgets and the unschedulable pods */
+    pthread_mutex_t lock; /* guards the store, and its listener */
     pthread_cond_t capacity_freed;
     struct store *store;
     uint64_t generation_at_lock;
-
-    struct wait_budget watch_budget;
-    struct wait_budget kubelet_budget;
-    int64_t no_guesses_until_ms;
-
-    struct callers callers;
-    struct unschedulable_pods unschedulable;
-    struct {
-        atomic_uint_fast64_t woken;
-        atomic_uint_fast64_t forbidden;
-        atomic_uint_fast64_t failed;
-    } wakes;
 
     pthread_mutex_t admission_lock; /* taken before `lock` */
     pthread_mutex_t config_lock;
@@ -69,10 +39,6 @@ struct cache {
     atomic_bool synced;
     struct event_handler handlers[FEED_COUNT];
 };
-
-/* The webhooks wait while the lock is held, so be brief. */
-struct store *cache_lock(struct cache *cache);
-void cache_unlock(struct cache *cache);
 
 /* After store_swap_config or store_swap_plugins, without the lock: reads every node and pod again,
  * a few at a time, with the webhooks let in between. */

@@ -4,7 +4,6 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "cache_state.h"
-#include "observation.h"
 #include "store_nodes.h"
 #include "store_pods.h"
 
@@ -115,7 +114,6 @@ static bool confirm_pod(const struct event_handler *handler, const void *object,
 
 static void put_pod(const struct event_handler *handler, const void *object, uint32_t listing)
 {
-    observe_binding(store_of(handler), object);
     store_put_pod(store_of(handler), object);
     store_confirm_pod(store_of(handler), object, listing);
 }

@@ -1,6 +1,5 @@
 #include <time.h>
 
-#include "base/clock.h"
 #include "cache_state.h"
 
 struct store *cache_lock(struct cache *cache)
@@ -9,7 +8,6 @@ struct store *cache_lock(struct cache *cache)
     cache->generation_at_lock = cache->store->capacity_generation;
     if (cache->has_clock) {
         cache->store->view.now = time(NULL);
-        cache->store->now_ms = clock_monotonic_ms();
     }
     return cache->store;
 }
@@ -20,6 +18,16 @@ void cache_unlock(struct cache *cache)
         pthread_cond_broadcast(&cache->capacity_freed);
     }
     pthread_mutex_unlock(&cache->lock);
+}
+
+void cache_wait_for_capacity(struct cache *cache, int64_t deadline_ms)
+{
+    const struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
+    const uint64_t generation = cache->store->capacity_generation;
+
+    while (cache->store->capacity_generation == generation &&
+           pthread_cond_timedwait(&cache->capacity_freed, &cache->lock, &deadline) == 0) {
+    }
 }
 
 /* A mutex is not fair: taken again at once, it would pass over a webhook that is waiting for it. */

@@ -64,7 +64,7 @@ static void find_batch(const struct store *store, struct candidate *candidates, 
     }
 }
 
-void node_index_find(struct store *store, struct candidate *candidates, size_t count)
+void store_find_nodes(struct store *store, struct candidate *candidates, size_t count)
 {
     if (!store->index) {
         store->index = build(store);

@@ -38,7 +38,7 @@ static void destroy_info(void *object)
 }
 
 struct pod_info *pod_info_new(const struct snapshot *snapshot, const struct pod *pod,
-                                    const struct node_info *node, enum binding_state state)
+                              const struct node_info *node, enum binding_state state)
 {
     struct full_info *full = counted_new(sizeof *full, destroy_info);
     struct pod_claims *claims = pod_claims_new(snapshot, pod, node);
@@ -47,6 +47,7 @@ struct pod_info *pod_info_new(const struct snapshot *snapshot, const struct pod 
         retain_borrowed(claims);
     }
     full->request = pod_request_with(snapshot->settings, pod, claims);
-    full->info = (struct pod_info){&full->request, pod_retain(pod), pod->name, state, pod->start_capacity};
+    full->info =
+        (struct pod_info){&full->request, pod_retain(pod), pod->name, state, pod->start_capacity};
     return &full->info;
 }

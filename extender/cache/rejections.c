@@ -6,11 +6,6 @@
 #include "store_nodes.h"
 #include "store_pods.h"
 
-enum {
-    /* A Job fails at its seventh lost pod, and a node has room for eight. */
-    MOST_UNJUDGED_PODS = 3,
-};
-
 static struct rejections *edit_rejections(struct store *store, struct node_entry *entry)
 {
     struct node_info *node = store_edit_node(store, entry);
@@ -152,22 +147,4 @@ void rejections_forget(struct store *store, struct node_entry *entry)
     store_edit_node(store, entry)->rejections = NULL;
     pod_release(entry->latest_admitted);
     entry->latest_admitted = NULL;
-}
-
-bool rejections_may_be_coming(const struct store *store, const struct node_entry *entry,
-                              int64_t now_ms)
-{
-    int unjudged = 0;
-
-    FOR_EACH_POD(info, node_gpu_pods(entry->node)) {
-        const struct pod_entry *pod = store_find_pod(store, info->pod->uid);
-        bool is_new =
-            pod->reserved_ms != 0 && now_ms - pod->reserved_ms < store->config->timeouts.settle_ms;
-
-        if (is_new && pod->pod->is_admitted) {
-            return false;
-        }
-        unjudged += is_new;
-    }
-    return unjudged >= MOST_UNJUDGED_PODS;
 }

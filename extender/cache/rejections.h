@@ -10,10 +10,6 @@
  * admitted, or else 0. */
 void rejections_note_verdict(struct store *store, const struct pod *pod, uint64_t bound_serial);
 
-/* The node has just been given several pods, and its kubelet has yet to admit any. */
-bool rejections_may_be_coming(const struct store *store, const struct node_entry *entry,
-                              int64_t now_ms);
-
 void rejections_forget(struct store *store, struct node_entry *entry);
 
 #endif

@@ -1,5 +1,4 @@
 /* The three ways to fill the cache: watching, listing once, and reading dumps. */
-#include "assumed_pods.h"
 #include "base/http_status.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -222,20 +221,6 @@ struct informer_status cache_feed_status(struct cache *cache, enum cache_feed fe
     return status;
 }
 
-/* Reads back what an earlier process knew, before any webhook is answered. */
-static void finish_first_sync(struct cache *cache)
-{
-    struct store *store = cache_lock(cache);
-
-    if (!cache->synced) {
-        store_restore_reservations(store);
-        store_update_mix(store);
-        unschedulable_restore(&cache->unschedulable, store, store->now_ms);
-        cache->synced = true;
-    }
-    cache_unlock(cache);
-}
-
 bool cache_is_synced(struct cache *cache)
 {
     if (cache->synced) {
@@ -249,6 +234,8 @@ bool cache_is_synced(struct cache *cache)
             return false;
         }
     }
-    finish_first_sync(cache);
+    store_update_mix(cache_lock(cache));
+    cache->synced = true;
+    cache_unlock(cache);
     return true;
 }

@@ -1,9 +1,7 @@
 /* What each change in the cluster does to the store. */
 #include "admitted.h"
-#include "assumed_pods.h"
-#include "base/intern.h"
+#include "base/hash.h"
 #include "decode/decode.h"
-#include "journal_notes.h"
 #include "pod_summaries.h"
 #include "policy/model/devices.h"
 #include "rejections.h"
@@ -33,27 +31,36 @@ void store_free(struct store *store)
     if (!store) {
         return;
     }
-    while (store->assumed_pods) {
-        assumption_end(store, store->assumed_pods->entry);
-    }
     store_free_pods(store);
     store_free_nodes(store);
-    store_free_new_replicas(store);
     admitted_free(store);
     for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
         counted_release(store->view.objects[kind]);
     }
-    intern_release(store->last_reserved);
     counted_release(store->view.plugins);
     config_release(store->config);
     free((void *)store->summaries.buckets);
-    free(store->journal);
     free(store);
 }
 
 const struct snapshot *store_view(const struct store *store)
 {
     return &store->view;
+}
+
+const struct config *store_config(const struct store *store)
+{
+    return store->config;
+}
+
+uint64_t store_capacity_generation(const struct store *store)
+{
+    return store->capacity_generation;
+}
+
+void store_set_listener(struct store *store, struct store_listener listener)
+{
+    store->listener = listener;
 }
 
 static void reread_pod(struct store *store, const struct pod_info *info)
@@ -120,63 +127,61 @@ void store_remove_node(struct store *store, const char *name)
 
 /* Pods */
 
+bool store_has_lost(const struct store *store, const char *uid)
+{
+    const uint64_t hash = hash_text(uid);
+
+    /* One that could not be decoded, or a name without a UID, may come back. */
+    return store->lost_pods[hash % LOST_POD_SLOTS] == hash && !store_find_pod(store, uid);
+}
+
 void store_remove_pod(struct store *store, const char *uid)
 {
+    const uint64_t hash = hash_text(uid);
+
+    store->lost_pods[hash % LOST_POD_SLOTS] = hash;
+    if (store->listener.pod_removed) {
+        store->listener.pod_removed(store->listener.context, uid);
+    }
     struct pod_entry *entry = store_find_pod(store, uid);
 
     summary_remove(store, uid);
     if (entry) {
-        store->reservations.dropped += is_reserved(entry);
-        assumption_end(store, entry);
         store_remove_entry(store, entry);
     }
-}
-
-static void note_binding(struct store *store, struct pod_entry *entry, const struct pod *pod)
-{
-    if (!pod->is_admitted && entry->info->state != BINDING_BOUND) {
-        entry->bound_serial = store->rejection_serial;
-    }
-    if (is_reserved(entry) && has_gpus(entry) &&
-        pod->traits->workload.kind == WORKLOAD_REPLICA_SET) {
-        store_note_new_replica(store, pod);
-    }
-    assumption_settle(store, entry, pod->node_name);
 }
 
 static void put_in_full(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
     /* Most events change only parts of the status that we do not keep. */
-    if (entry && pod_equal(entry->pod, pod)) {
-        assumption_note_watched(entry, pod);
+    if (entry && entry->watched && pod_equal(entry->watched, pod)) {
         return;
     }
     entry = entry ? entry : store_add_entry(store, pod);
-    if (is_reserved(entry) && !pod->node_name) {
-        assumption_follow_pod(store, entry, pod);
+    store_set_watched(entry, pod);
+    if (entry->info->state == BINDING_ASSUMED && !pod->node_name) {
+        store_refresh(store, entry, pod);
         return;
     }
-    assumption_note_watched(entry, pod);
-    if (pod->node_name) {
-        note_binding(store, entry, pod);
+    if (pod->node_name && !pod->is_admitted && entry->info->state != BINDING_BOUND) {
+        entry->bound_serial = store->rejection_serial;
     }
     store_move_to_own_node(store, entry, pod);
 }
 
 void store_put_pod(struct store *store, const struct pod *pod)
 {
+    if (store->listener.pod_shown) {
+        store->listener.pod_shown(store->listener.context, pod);
+    }
     struct pod_entry *entry = store_find_pod(store, pod->uid);
     uint64_t bound_serial = entry ? entry->bound_serial : 0;
 
     store->view.now = max64(store->view.now, pod->started);
-    if (pod->node_name) {
-        journal_note_binding(store, pod);
-    }
     if (pod->finished) {
         store_remove_pod(store, pod->uid);
     } else if (needs_only_summary(store, pod)) {
         if (entry) {
-            note_binding(store, entry, pod);
             store_remove_entry(store, entry);
         }
         summary_put(store, pod);
@@ -193,9 +198,16 @@ void store_put_pod_on(struct store *store, const struct pod *pod, const char *no
 
     store->view.now = max64(store->view.now, pod->started);
     entry = entry ? entry : store_add_entry(store, pod);
-    entry->watched = true;
-    assumption_settle(store, entry, node_name);
+    store_set_watched(entry, pod);
     store_move(store, entry, pod, node_name, BINDING_BOUND);
+}
+
+const char *store_bound_node(const struct store *store, const char *uid)
+{
+    const struct pod_entry *entry = store_find_pod(store, uid);
+
+    return entry && entry->info->state == BINDING_BOUND ? entry->home->name
+                                                        : summary_node_name(store, uid);
 }
 
 size_t store_pod_count(const struct store *store)
@@ -212,33 +224,25 @@ bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t list
         return summary_confirm(store, pod, listing);
     }
     struct pod_entry *entry = store_find_pod(store, pod->uid);
-    bool is_same = entry && entry->watched && pod_equal(entry->pod, pod);
+    bool is_same = entry && entry->watched && pod_equal(entry->watched, pod);
     if (is_same) {
-        assumption_note_watched(entry, pod);
         entry->listing = listing;
     }
     return is_same;
-}
-
-/* A pod that came and went during an outage is known only from its offer. If that was before the
- * list began, and the list lacks the pod, no event will ever free its reservation. */
-static bool is_unlisted(const struct pod_entry *entry, uint32_t listing, int64_t began_ms)
-{
-    if (entry->watched) {
-        return entry->listing != listing;
-    }
-    return entry->assumed && entry->assumed->since_ms < began_ms;
 }
 
 void store_remove_unlisted_pods(struct store *store, uint32_t listing, int64_t began_ms)
 {
     for (struct pod_entry *entry = store->pods, *next = NULL; entry; entry = next) {
         next = entry->hh.next;
-        if (is_unlisted(entry, listing, began_ms)) {
-            store_remove_pod(store, entry->pod->uid);
+        if (entry->watched && entry->listing != listing) {
+            store_remove_pod(store, entry->watched->uid);
         }
     }
     summaries_remove_unlisted(store, listing);
+    if (store->listener.pods_listed) {
+        store->listener.pods_listed(store->listener.context, began_ms);
+    }
 }
 
 /* Settings */

@@ -63,6 +63,23 @@ struct node_entry *store_find_node(const struct store *store, const char *name)
     return entry && entry->node->object ? entry : NULL;
 }
 
+const struct node_info *store_node_named(const struct store *store, const char *name)
+{
+    const struct node_entry *entry = store_find_node(store, name);
+
+    return entry ? entry->node : NULL;
+}
+
+size_t store_node_count(const struct store *store)
+{
+    return HASH_COUNT(store->nodes);
+}
+
+uint32_t store_next_serial(const struct store *store)
+{
+    return store->next_serial;
+}
+
 static uint32_t take_position(struct store *store)
 {
     struct buffer *spares = &store->spare_positions;

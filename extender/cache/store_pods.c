@@ -3,6 +3,7 @@
 #include "admitted.h"
 #include "base/counted.h"
 #include "cache/pod_info.h"
+#include "decode/decode.h"
 #include "store_nodes.h"
 
 struct pod_entry *store_find_pod(const struct store *store, const char *uid)
@@ -70,8 +71,8 @@ static void leave(struct store *store, const struct pod_entry *entry)
 static int32_t find_start_capacity(const struct pod_info *info, const struct pod_info *before,
                                    const struct node_info *node)
 {
-    if (info->start_capacity > 0 || info->state != BINDING_BOUND ||
-        info->request->gpu_count == 0 || info->request->gpus[0].is_claimed) {
+    if (info->start_capacity > 0 || info->state != BINDING_BOUND || info->request->gpu_count == 0 ||
+        info->request->gpus[0].is_claimed) {
         return info->start_capacity;
     }
     if (before->state == BINDING_BOUND && before->start_capacity > 0) {
@@ -111,6 +112,7 @@ void store_move(struct store *store, struct pod_entry *entry, const struct pod *
 
 void store_move_to_own_node(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
+    entry->is_ahead = false;
     if (pod->node_name) {
         store_move(store, entry, pod, pod->node_name, BINDING_BOUND);
     } else {
@@ -142,7 +144,48 @@ void store_remove_entry(struct store *store, struct pod_entry *entry)
     }
     HASH_DEL(store->pods, entry);
     leave(store, entry);
+    pod_release(entry->watched);
     free(entry);
+}
+
+void store_set_watched(struct pod_entry *entry, const struct pod *pod)
+{
+    const struct pod *before = entry->watched;
+
+    entry->watched = pod_retain(pod);
+    pod_release(before);
+}
+
+struct pod_place store_place_of(const struct store *store, const char *uid)
+{
+    const struct pod_entry *entry = store_find_pod(store, uid);
+    const struct node_entry *home = entry ? entry->home : NULL;
+
+    return entry ? (struct pod_place){entry->info, home ? home->node : NULL,
+                                      home ? home->name : NULL, entry->watched}
+                 : (struct pod_place){0};
+}
+
+const struct pod_info *store_assume_pod(struct store *store, const struct pod *pod,
+                                        const char *node_name, enum binding_state state)
+{
+    struct pod_entry *entry = store_find_pod(store, pod->uid);
+
+    entry = entry ? entry : store_add_entry(store, pod);
+    entry->is_ahead = true;
+    store_move(store, entry, pod, node_name, state);
+    return entry->info;
+}
+
+void store_forget_pod(struct store *store, const char *uid)
+{
+    struct pod_entry *entry = store_find_pod(store, uid);
+
+    if (entry && !entry->watched) {
+        store_remove_entry(store, entry);
+    } else if (entry && entry->is_ahead) {
+        store_move_to_own_node(store, entry, entry->watched);
+    }
 }
 
 void store_free_pods(struct store *store)
@@ -155,6 +198,7 @@ void store_free_pods(struct store *store)
 
         shape_counts_remove(&store->shapes, entry->counted, reason_of(entry));
         counted_release(entry->info);
+        pod_release(entry->watched);
         free(entry);
         entry = next;
     }

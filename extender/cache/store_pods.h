@@ -7,9 +7,11 @@
 
 struct pod_entry *store_find_pod(const struct store *store, const char *uid);
 
-/* A new entry is nowhere until it is moved. End its assumption before removing one. */
+/* A new entry is nowhere until it is moved. */
 struct pod_entry *store_add_entry(struct store *store, const struct pod *pod);
 void store_remove_entry(struct store *store, struct pod_entry *entry);
+
+void store_set_watched(struct pod_entry *entry, const struct pod *pod);
 
 /* The one way in which a pod's place or contents change. With a NULL name, it waits. */
 void store_move(struct store *store, struct pod_entry *entry, const struct pod *pod,

@@ -4,9 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/keyed_hash.h"
-#include "cache/counts.h"
 #include "cache/store.h"
-#include "policy/gpu/filter.h"
 #include "shape_counts.h"
 
 struct node_entry {
@@ -28,29 +26,15 @@ struct pod_entry {
     const struct pod *pod;       /* the info's */
     struct node_entry *home;     /* NULL while it is waiting */
     struct shape_count *counted; /* NULL if its shape is not counted */
-    struct assumed_pod *assumed; /* NULL unless kube-scheduler has just offered it */
-    int64_t reserved_ms;         /* when it was offered the node that it has; 0 if it was not */
+    const struct pod *watched;   /* retained; NULL if only a webhook has told us of it */
     uint64_t bound_serial;       /* see rejections_note_verdict */
     uint32_t waiting_place;      /* its index among the waiting pods, plus 1; else 0 */
     uint32_t listing;
-    uint32_t watched_attempt; /* see attempt_of in assumed_pods.c */
-    bool was_slow_to_bind;    /* an earlier guess stood for long */
-    bool watched;             /* else only a webhook has told us of it */
+    bool is_ahead; /* of the API server, by store_assume_pod */
 };
 
-/* A pod between being offered and being seen on a node. */
-struct assumed_pod {
-    struct pod_entry *entry;
-    int64_t since_ms;
-    struct node_set offered;  /* where it may land, while its node is a guess */
-    bool is_left_open;        /* it was scored, and kube-scheduler chose among equals */
-    bool may_have_failed;     /* a failure was reported too soon to be surely this attempt's */
-    bool is_confirmed;        /* the API server has the pod, though the watch has not shown it */
-    bool is_recorded;         /* in ANNOTATION_RESERVED_NODE, or that cannot be done */
-    uint32_t awaited_attempt; /* the offered pod's, until the watch has reached it; then 0 */
-    struct offer *observed;   /* from malloc; NULL unless it was only observed */
-    struct assumed_pod *prev;
-    struct assumed_pod *next;
+enum {
+    LOST_POD_SLOTS = 8192,
 };
 
 /* Bound pods without devices, by a hash of their UIDs. */
@@ -77,15 +61,12 @@ struct store {
     bool keeps_summaries;
     struct pod_summaries summaries;
     struct admitted_pod *admitted; /* by admission id */
-    struct buffer new_replicas;    /* retained pods: see store_take_new_replica */
 
-    struct assumed_pod *assumed_pods; /* oldest first */
-    size_t assumed_count;
-    int64_t now_ms;            /* as of store_expire, unless the owner has a clock to set it by */
-    bool has_watch;            /* set by the owner: every pod's fate will be reported */
-    bool is_blind;             /* likewise: but none is being reported now */
-    int64_t blind_ms;          /* when that was last so */
-    const char *last_reserved; /* interned: the node that the latest GPU pod was given */
+    /* Hashes of UIDs, each in the one slot that it can have. */
+    uint64_t lost_pods[LOST_POD_SLOTS];
+
+    struct store_listener listener; /* zeroed if there is none */
+    bool has_watch;                 /* set by the owner */
 
     /* The nodes and the waiting pods below these indices were read under earlier settings. */
     size_t outdated_nodes;
@@ -93,21 +74,11 @@ struct store {
 
     struct shape_counts shapes;
     uint64_t rejection_serial;
-    struct reservation_counts reservations;
-    struct observation_counts observations;
-    struct journal *journal; /* owned; NULL to keep no record of decisions */
-
-    /* Rises with each change that may turn a refusal into a pass. */
     uint64_t capacity_generation;
 };
 
 #define STORE_FOR_EACH_POD(entry, store)                                                           \
     for (struct pod_entry * (entry) = (store)->pods; (entry); (entry) = (entry)->hh.next)
-
-static inline bool is_reserved(const struct pod_entry *entry)
-{
-    return entry->info->state == BINDING_GUESSED || entry->info->state == BINDING_RESERVED;
-}
 
 static inline bool has_gpus(const struct pod_entry *entry)
 {
@@ -128,11 +99,8 @@ bool store_is_outdated(const struct store *store);
 void store_remove_object(struct store *store, enum object_kind kind, struct object_meta meta);
 void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing);
 
-/* Summaries too. */
-size_t store_pod_count(const struct store *store);
-
 /* For a relist: marks a pod as part of a numbered list if the store has it as it is, and afterwards
- * removes the pods that were not marked, but for those first offered since the list began. */
+ * removes the pods that were not marked. */
 bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing);
 void store_remove_unlisted_pods(struct store *store, uint32_t listing, int64_t began_ms);
 
@@ -149,15 +117,5 @@ bool table_remove_unlisted(struct snapshot *snapshot, enum object_kind kind, uin
 /* As store_confirm_pod. */
 bool store_confirm_object(struct store *store, enum object_kind kind,
                           const struct object_meta *object, uint32_t listing);
-
-/* store_new_replicas.c */
-
-/* One of each ReplicaSet is enough, and only the latest thousand are kept. */
-void store_note_new_replica(struct store *store, const struct pod *pod);
-
-/* The next GPU pod of a ReplicaSet that we placed and have seen bound, to be released; NULL if
- * there is none. */
-const struct pod *store_take_new_replica(struct store *store);
-void store_free_new_replicas(struct store *store);
 
 #endif

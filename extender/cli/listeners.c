@@ -65,7 +65,7 @@ static void log_listening(const struct listener *listener, const struct http_ser
         LOG_TEXT("version", SLICEWISE_VERSION));
 }
 
-bool listeners_start(struct listeners *listeners, struct cache *cache, struct metrics *metrics,
+bool listeners_start(struct listeners *listeners, struct cycle *cycle, struct metrics *metrics,
                      struct error *error)
 {
     const char *address = listeners->address ? listeners->address : DEFAULT_LISTEN;
@@ -86,7 +86,7 @@ bool listeners_start(struct listeners *listeners, struct cache *cache, struct me
         if (!table[i].address) {
             continue;
         }
-        struct http_server *server = http_start(&table[i], cache, metrics, error);
+        struct http_server *server = http_start(&table[i], cycle, metrics, error);
         if (!server) {
             listeners_stop(listeners);
             return false;

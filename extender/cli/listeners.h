@@ -55,7 +55,7 @@ enum exit_code listeners_check_flags(const struct listeners *listeners,
                                      const struct invocation *invocation);
 
 /* Starts all that the flags ask for, or none. */
-bool listeners_start(struct listeners *listeners, struct cache *cache, struct metrics *metrics,
+bool listeners_start(struct listeners *listeners, struct cycle *cycle, struct metrics *metrics,
                      struct error *error);
 
 /* As the http_ functions, for each. */

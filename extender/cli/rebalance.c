@@ -146,17 +146,19 @@ static enum exit_code run_service(struct session *state)
     struct error error;
 
     metrics_set_rebalance(state->metrics, rebalancer_counts(state->rebalancer));
+    struct cycle *cycle = cycle_start(state->options.moves.source.cache, NULL, &error);
+
     if (listener.address) {
-        server = http_start(&listener, state->options.moves.source.cache, state->metrics, &error);
-        if (!server) {
-            return report_failure("%s", error.text);
-        }
+        server = http_start(&listener, cycle, state->metrics, &error);
     }
-    if (wait_for_cache(state)) {
+    const bool has_failed = listener.address && !server;
+
+    if (!has_failed && wait_for_cache(state)) {
         watch(state);
     }
     http_stop(server);
-    return EXIT_OK;
+    cycle_stop(cycle);
+    return has_failed ? report_failure("%s", error.text) : EXIT_OK;
 }
 
 static enum exit_code run_command(struct session *state)

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
-#include "cache/requeue.h"
 #include "listeners.h"
 #include "reload.h"
 #include "source.h"
@@ -25,7 +24,7 @@ struct service {
     struct reloader reloader;
     struct metrics *metrics;
     struct listeners listeners;
-    struct requeuer *requeuer; /* NULL for a snapshot */
+    struct cycle *cycle;
 };
 
 static enum exit_code configure_log(const struct invocation *invocation,
@@ -55,7 +54,7 @@ static void return_large_blocks(void)
 static void log_synced(struct cache *cache)
 {
     const struct snapshot *snapshot = cache_snapshot(cache);
-    size_t pods = cache_counts(cache).pods;
+    size_t pods = cache_pod_count(cache);
     size_t nodes = 0;
     size_t gpu_nodes = 0;
 
@@ -82,7 +81,7 @@ static void run_until_stopped(struct service *service)
         }
         reloader_check(&service->reloader, cache, service->metrics, received == SIGHUP);
         listeners_reload_certificates(&service->listeners);
-        cache_expire(cache);
+        cycle_expire(service->cycle);
         received = signal_wait(synced ? TICK_MS : QUICK_TICK_MS);
     }
 }
@@ -105,13 +104,9 @@ static enum exit_code serve(struct service *service)
 {
     struct error error;
 
-    if (service->source.client) {
-        service->requeuer = requeuer_start(service->source.cache, service->source.client, &error);
-        if (!service->requeuer) {
-            return report_failure("%s", error.text);
-        }
-    }
-    if (!listeners_start(&service->listeners, service->source.cache, service->metrics, &error)) {
+    service->cycle = cycle_start(service->source.cache, service->source.client, &error);
+    if (!service->cycle ||
+        !listeners_start(&service->listeners, service->cycle, service->metrics, &error)) {
         return report_failure("%s", error.text);
     }
     run_until_stopped(service);
@@ -163,7 +158,7 @@ static enum exit_code run(struct invocation *invocation)
     if (status == EXIT_OK) {
         status = open_and_serve(invocation, &service);
     }
-    requeuer_stop(service.requeuer);
+    cycle_stop(service.cycle);
     source_close(&service.source);
     metrics_free(service.metrics);
     reloader_stop(&service.reloader);

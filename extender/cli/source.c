@@ -46,7 +46,7 @@ void source_close(struct source *source)
 
 void source_note_missing_pods(const struct source *source)
 {
-    if (!source->client && cache_counts(source->cache).pods == 0) {
+    if (!source->client && cache_pod_count(source->cache) == 0) {
         report_note("the snapshot has no pods, so every node looks empty; save one with: %s",
                     DUMP_COMMAND);
     }

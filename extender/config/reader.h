@@ -31,7 +31,7 @@ struct field {
     double max;
     const struct field *members; /* of a map */
     const char *const *choices;  /* ends with NULL */
-    bool is_retired; /* stored files may have it, but no message offers it */
+    bool is_retired;             /* stored files may have it, but no message offers it */
 };
 
 void reader_report(struct reader *reader, unsigned line, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -1,5 +1,6 @@
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/intern.h"
@@ -166,21 +167,28 @@ static bool has_items(const cJSON *object, const char *key)
     return array && array->child;
 }
 
-static enum deletion_cost read_deletion_cost(const cJSON *metadata)
+static void read_deletion_cost(const cJSON *metadata, struct pod_traits *traits)
 {
-    const cJSON *cost = json_get(json_object(metadata, "annotations"), ANNOTATION_DELETION_COST);
+    const cJSON *annotations = json_object(metadata, "annotations");
+    const cJSON *cost = json_get(annotations, ANNOTATION_DELETION_COST);
+    const char *own = json_string(annotations, ANNOTATION_OWN_DELETION_COST);
+    const double value = cost ? json_number(cost) : 0;
 
-    if (!cost) {
-        return DELETION_COST_UNSET;
+    if (cost) {
+        traits->deletion_cost = value > 0 ? DELETION_COST_HIGH : DELETION_COST_LOW;
     }
-    return json_number(cost) > 0 ? DELETION_COST_HIGH : DELETION_COST_LOW;
+    if (cost && own && same_text(own, cost->valuestring) && fabs(value) <= INT8_MAX) {
+        traits->owns_deletion_cost = true;
+        traits->own_deletion_cost = (int8_t)value;
+    }
 }
 
 static void decode_traits(const cJSON *json, enum pod_detail detail, struct pod *pod)
 {
     const cJSON *metadata = json_object(json, "metadata");
-    struct pod_traits stated = {.deletion_cost = read_deletion_cost(metadata)};
+    struct pod_traits stated = {0};
 
+    read_deletion_cost(metadata, &stated);
     stated.labels = labels_decode(json_object(metadata, "labels"));
     stated.affinity = affinity_decode(json_object(json, "spec"), detail);
     stated.host_ports = host_ports_decode(json_object(json, "spec"));
@@ -291,6 +299,9 @@ static void decode_failure(const cJSON *status, struct pod *pod)
 
         if (message && json_string_is(condition, "type", "PodScheduled")) {
             pod->failure = (uint32_t)fold_text(FOLD_SEED, message) | 1;
+            pod->was_turned_down = json_string_is(condition, "reason", "Unschedulable") ||
+                                   strstr(message, "running PreBind plugin") ||
+                                   strstr(message, "running Reserve plugin");
             pod->is_refused =
                 strstr(message, REFUSAL_PREFIX) || strstr(message, "no candidate node");
             if (!pod->wait_reason && !json_is_true(condition, "status")) {

@@ -101,6 +101,7 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->failure = 0;
     pod->start_capacity = 0;
     pod->is_refused = false;
+    pod->was_turned_down = false;
     pod->is_copy = true;
     pod->is_admitted = false;
     pod->has_unhealthy_device = false;

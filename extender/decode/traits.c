@@ -37,6 +37,8 @@ static void fill_in(struct shared_traits *entry, const struct pod *pod,
     traits->affinity = stated->affinity;
     traits->host_ports = stated->host_ports;
     traits->deletion_cost = stated->deletion_cost;
+    traits->owns_deletion_cost = stated->owns_deletion_cost;
+    traits->own_deletion_cost = stated->own_deletion_cost;
     traits->workload = workload_of(pod, labels);
     traits->terminating = pod->terminating;
     traits->packs_replicas = stated->packs_replicas && traits->workload.kind == WORKLOAD_DAEMON;

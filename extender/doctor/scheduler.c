@@ -1,7 +1,7 @@
 /* Does kube-scheduler's config call slicewise, and as the recommended one does? */
 #include <math.h>
 
-#include "cache/cache.h"
+#include "cycle/cycle.h"
 #include "policy/model/quantity.h"
 #include "policy/schedule/sampling.h"
 #include "setup.h"

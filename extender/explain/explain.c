@@ -309,7 +309,8 @@ static const struct pod_info *find_rejected(const struct snapshot *snapshot, con
         for (size_t i = 0; node->rejections && i < node->rejections->count; i++) {
             const struct rejection *item = &node->rejections->items[i];
 
-            *spare = (struct pod_info){&item->request, item->pod, item->pod->name, .state = BINDING_WAITING};
+            *spare = (struct pod_info){&item->request, item->pod, item->pod->name,
+                                       .state = BINDING_WAITING};
             if (has_path(spare, path)) {
                 return spare;
             }

@@ -9,7 +9,8 @@
 #define CONTENT_TEXT "text/plain; charset=utf-8"
 
 struct exchange {
-    struct cache *cache;
+    struct cycle *cycle;
+    struct cache *cache; /* the cycle's */
     struct metrics *metrics;
     bool draining;
     bool is_unlisted;               /* the route's */

@@ -24,7 +24,7 @@ static void explain(struct exchange *exchange, const struct snapshot *snapshot, 
     } else {
         explain_pod(&explanation, snapshot, info, NULL);
         explanation.has_decision =
-            cache_find_decision(exchange->cache, info->pod->uid, &explanation.decision);
+            cycle_find_decision(exchange->cycle, info->pod->uid, &explanation.decision);
         explanation_put_json(&exchange->reply, &explanation, EXPLAIN_BRIEF_NODES);
         buffer_putc(&exchange->reply, '\n');
         explanation_free(&explanation);
@@ -54,8 +54,8 @@ static size_t read_decisions(const struct exchange *exchange, struct journal_rec
     const char *gpus = exchange_query(exchange, "gpus");
     enum journal_pods kind = same_text(gpus, "true") ? JOURNAL_GPU_PODS : JOURNAL_OTHER_PODS;
 
-    return uid ? cache_find_decision(exchange->cache, uid, records)
-               : cache_read_decisions(exchange->cache, exchange_query(exchange, "pod"),
+    return uid ? cycle_find_decision(exchange->cycle, uid, records)
+               : cycle_read_decisions(exchange->cycle, exchange_query(exchange, "pod"),
                                       gpus ? kind : JOURNAL_ALL_PODS, records, limit);
 }
 

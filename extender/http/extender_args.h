@@ -3,7 +3,7 @@
 #define SLICEWISE_HTTP_EXTENDER_ARGS_H
 
 #include "base/buffer.h"
-#include "cache/decision.h"
+#include "cycle/decision.h"
 #include "policy/model/arena.h"
 
 /* Points into the body and the arena. */

@@ -2,6 +2,10 @@
 
 #include <inttypes.h>
 
+enum {
+    MOST_NOT_CHOSEN = 32,
+};
+
 static void put_separator(struct buffer *reply, size_t *written)
 {
     if ((*written)++ > 0) {
@@ -46,16 +50,21 @@ static bool is_resolvable(const struct decision *decision, const struct candidat
     return refusal_is_load(candidate->refusal) && candidate != decision->lost_nomination;
 }
 
-/* Refusal texts need no escaping. */
+/* Refusal texts need no escaping. kube-scheduler pays for each node that is named, and drops those
+ * that are not. Of the nodes that were merely not chosen, a few are enough for the pod's events. */
 static void put_refused(struct buffer *reply, const struct extender_args *args, bool resolvable)
 {
     const struct decision *decision = &args->decision;
     size_t written = 0;
+    size_t not_chosen = 0;
 
     buffer_putc(reply, '{');
-    for (size_t i = 0; i < decision->count; i++) {
+    for (size_t i = 0; decision->passed < decision->count && i < decision->count; i++) {
         enum refusal refusal = decision->candidates[i].refusal;
 
+        if (refusal == REFUSAL_NOT_CHOSEN && ++not_chosen > MOST_NOT_CHOSEN) {
+            continue;
+        }
         if (refusal != REFUSAL_NONE &&
             is_resolvable(decision, &decision->candidates[i]) == resolvable) {
             put_separator(reply, &written);

@@ -12,14 +12,14 @@ static void reply_text(struct exchange *exchange, enum http_status status, const
 /* It hangs if the webhooks would, so that the kubelet restarts us. */
 void handle_healthz(struct exchange *exchange)
 {
-    cache_counts(exchange->cache);
+    cache_pod_count(exchange->cache);
     reply_text(exchange, HTTP_OK, "ok\n");
 }
 
 /* It hangs likewise, so that the chart's kube-scheduler gives way to a standby. */
 void handle_readyz(struct exchange *exchange)
 {
-    cache_counts(exchange->cache);
+    cache_pod_count(exchange->cache);
     if (exchange->draining) {
         reply_text(exchange, HTTP_UNAVAILABLE, "shutting down\n");
     } else if (!cache_is_synced(exchange->cache)) {
@@ -32,5 +32,5 @@ void handle_readyz(struct exchange *exchange)
 void handle_metrics(struct exchange *exchange)
 {
     exchange->content_type = METRICS_CONTENT_TYPE;
-    metrics_write(exchange->metrics, exchange->cache, &exchange->reply);
+    metrics_write(exchange->metrics, exchange->cycle, &exchange->reply);
 }

@@ -28,7 +28,8 @@ struct http_server {
     struct MHD_Daemon *daemon;
     struct listener listener;
     struct tls *tls; /* NULL for plain HTTP */
-    struct cache *cache;
+    struct cycle *cycle;
+    struct cache *cache; /* the cycle's */
     struct metrics *metrics;
     struct listening_socket socket;
     struct deadlines *deadlines;
@@ -233,6 +234,7 @@ static struct connection *begin_request(struct http_server *server, struct MHD_C
     }
     struct exchange *exchange = &connection->exchange;
     apply_limits(connection);
+    exchange->cycle = server->cycle;
     exchange->cache = server->cache;
     exchange->metrics = server->metrics;
     exchange->request = mhd;
@@ -344,13 +346,14 @@ static bool open_listener(struct http_server *server, struct error *error)
     return server->daemon || FAIL(error, "cannot start the HTTP server on %s", listener->address);
 }
 
-struct http_server *http_start(const struct listener *listener, struct cache *cache,
+struct http_server *http_start(const struct listener *listener, struct cycle *cycle,
                                struct metrics *metrics, struct error *error)
 {
     struct http_server *server = NEW(struct http_server, 1);
 
     server->listener = *listener;
-    server->cache = cache;
+    server->cycle = cycle;
+    server->cache = cycle_cache(cycle);
     server->metrics = metrics;
     if (!open_listener(server, error)) {
         deadlines_stop(server->deadlines);

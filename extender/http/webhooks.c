@@ -13,7 +13,7 @@ struct verb {
     const char *name;
     bool (*parse)(struct extender_args *args, struct arena *arena, struct span body,
                   struct error *error);
-    void (*decide)(struct cache *cache, struct decision *decision);
+    void (*decide)(struct cycle *cycle, struct decision *decision);
     void (*write)(struct buffer *reply, const struct extender_args *args);
 
     /* Only a filter reply has a field for an error. */
@@ -73,7 +73,7 @@ static void observe(struct exchange *exchange, const struct verb *verb, struct e
 {
     /* A pod that preempts is offered again before it is bound. */
     if (!args->decision.victims) {
-        cache_observe(exchange->cache, &args->decision);
+        cycle_observe(exchange->cycle, &args->decision);
     }
     stand_by(exchange, verb, args);
 }
@@ -110,7 +110,7 @@ static void answer(struct exchange *exchange, const struct verb *verb)
     } else if (!cache_is_synced(exchange->cache)) {
         exchange_fail(exchange, verb->unsynced_status, "slicewise has not read the cluster yet");
     } else {
-        verb->decide(exchange->cache, &args.decision);
+        verb->decide(exchange->cycle, &args.decision);
         verb->write(&exchange->reply, &args);
         metrics_count_refusals(exchange->metrics, &args.decision);
         if (log_enabled(LOG_DEBUG)) {
@@ -122,7 +122,7 @@ static void answer(struct exchange *exchange, const struct verb *verb)
 
 void handle_filter(struct exchange *exchange)
 {
-    static const struct verb filter = {"filter", filter_args_parse, cache_filter, write_filter,
+    static const struct verb filter = {"filter", filter_args_parse, cycle_filter, write_filter,
                                        HTTP_OK};
 
     answer(exchange, &filter);
@@ -130,7 +130,7 @@ void handle_filter(struct exchange *exchange)
 
 void handle_prioritize(struct exchange *exchange)
 {
-    static const struct verb prioritize = {"prioritize", extender_args_parse, cache_prioritize,
+    static const struct verb prioritize = {"prioritize", extender_args_parse, cycle_prioritize,
                                            write_prioritize, HTTP_UNAVAILABLE};
 
     answer(exchange, &prioritize);
@@ -138,7 +138,7 @@ void handle_prioritize(struct exchange *exchange)
 
 void handle_preempt(struct exchange *exchange)
 {
-    static const struct verb preempt = {"preempt", preemption_args_parse, cache_preempt,
+    static const struct verb preempt = {"preempt", preemption_args_parse, cycle_preempt,
                                         write_preempt, HTTP_UNAVAILABLE};
 
     answer(exchange, &preempt);

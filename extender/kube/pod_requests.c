@@ -19,6 +19,9 @@ static void put_patch(struct buffer *body, const struct pod *pod, const struct p
     json_put_string(&json, "uid", pod->uid);
     json_begin_object(&json, "annotations");
     json_put_string(&json, patch->key, patch->value);
+    if (patch->second_key) {
+        json_put_string(&json, patch->second_key, patch->value);
+    }
     json_end_object(&json);
     json_end_object(&json);
     if (patch->nominated_node) {

@@ -1,7 +1,6 @@
 #include "cluster_metrics.h"
 
 #include "base/clock.h"
-#include "cache/requeue.h"
 #include "exposition.h"
 #include "survey.h"
 
@@ -52,7 +51,7 @@ static void write_feeds(struct buffer *text, struct cache *cache)
     write_feed_counters(text, feeds);
 }
 
-static void write_reservations(struct buffer *text, const struct cache_counts *totals)
+static void write_reservations(struct buffer *text, const struct cycle_counts *totals)
 {
     const struct reservation_counts *counts = &totals->reservations;
     struct family family = begin_counter(text, "reservations_total", "Reservations that ended.");
@@ -65,9 +64,9 @@ static void write_reservations(struct buffer *text, const struct cache_counts *t
               (double)totals->in_flight);
 }
 
-static void write_wakes(struct buffer *text, struct cache *cache)
+static void write_wakes(struct buffer *text, const struct cycle_counts *totals)
 {
-    const struct wake_counts counts = cache_wake_counts(cache);
+    const struct wake_counts counts = totals->wakes;
     struct family family = begin_counter(text, "wakes_total", "Refused pods to be tried again.");
 
     put_labelled(family, "outcome", "woken", (double)counts.woken);
@@ -75,11 +74,11 @@ static void write_wakes(struct buffer *text, struct cache *cache)
     put_labelled(family, "outcome", "failed", (double)counts.failed);
     put_labelled(family, "outcome", "forgotten", (double)counts.forgotten);
     put_value(begin_gauge(text, "pods_parked", "Waiting pods whose every node was refused."),
-              (double)counts.parked);
+              (double)totals->parked);
 }
 
 static void write_observations(struct buffer *text, struct cache *cache,
-                               const struct cache_counts *totals)
+                               const struct cycle_counts *totals)
 {
     const struct config *config = cache_config(cache);
     const struct observation_counts *counts = &totals->observations;
@@ -174,14 +173,15 @@ static void write_rejections(struct buffer *text, const struct survey *survey)
     }
 }
 
-void write_cluster_metrics(struct buffer *text, struct cache *cache)
+void write_cluster_metrics(struct buffer *text, struct cycle *cycle)
 {
+    struct cache *cache = cycle_cache(cycle);
     bool synced = cache_is_synced(cache);
-    const struct cache_counts totals = cache_counts(cache);
+    const struct cycle_counts totals = cycle_counts(cycle);
     struct survey survey;
 
     write_reservations(text, &totals);
-    write_wakes(text, cache);
+    write_wakes(text, &totals);
     write_observations(text, cache, &totals);
     put_value(begin_gauge(text, "cache_synced", "1 once the whole cluster has been read."), synced);
     write_feeds(text, cache);
@@ -195,7 +195,8 @@ void write_cluster_metrics(struct buffer *text, struct cache *cache)
     survey_cluster(&survey, snapshot);
     struct family family = begin_gauge(text, "cache_objects", "Objects in the cache.");
     put_labelled(family, "resource", cache_feed_resource(FEED_NODES), (double)survey.nodes);
-    put_labelled(family, "resource", cache_feed_resource(FEED_PODS), (double)totals.pods);
+    put_labelled(family, "resource", cache_feed_resource(FEED_PODS),
+                 (double)cache_pod_count(cache));
     write_capacity(text, survey.modes);
     write_sharing(text, survey.modes);
     write_breaches(text, survey.breaches);

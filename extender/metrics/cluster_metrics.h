@@ -2,8 +2,8 @@
 #ifndef SLICEWISE_METRICS_CLUSTER_METRICS_H
 #define SLICEWISE_METRICS_CLUSTER_METRICS_H
 
-#include "cache/cache.h"
+#include "cycle/cycle.h"
 
-void write_cluster_metrics(struct buffer *text, struct cache *cache);
+void write_cluster_metrics(struct buffer *text, struct cycle *cycle);
 
 #endif

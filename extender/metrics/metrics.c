@@ -253,7 +253,7 @@ static void write_rebalance(struct buffer *text, const struct rebalance_counts *
               (double)counts->last_round);
 }
 
-void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *text)
+void metrics_write(struct metrics *metrics, struct cycle *cycle, struct buffer *text)
 {
     pthread_mutex_lock(&metrics->lock);
     const struct counts counts = metrics->counts;
@@ -270,5 +270,5 @@ void metrics_write(struct metrics *metrics, struct cache *cache, struct buffer *
     write_admissions(text, &counts);
     write_config_reloads(text, &counts.reloads[RELOAD_CONFIG]);
     write_tls(text, &counts);
-    write_cluster_metrics(text, cache);
+    write_cluster_metrics(text, cycle);
 }

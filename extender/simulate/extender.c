@@ -1,7 +1,10 @@
 /* slicewise as kube-scheduler uses it: filter, then prioritize, and its scores added to stock's. */
-#include "cache/decision.h"
+#include <stdlib.h>
+
 #include "decode/decode.h"
+#include "policy/model/allocator.h"
 #include "policy/plan/right_size.h"
+#include "policy/schedule/scheduler.h"
 #include "run.h"
 
 enum {
@@ -33,16 +36,6 @@ struct job job_admitted(struct run *run, const struct job *job)
     return admitted;
 }
 
-static struct decision ask_about_choices(struct run *run, const struct job *job)
-{
-    list_candidates(run);
-    return (struct decision){
-        .pod = job->pod,
-        .candidates = run->candidates,
-        .count = run->choice_count,
-    };
-}
-
 static void drop_refused_choices(struct run *run)
 {
     size_t kept = 0;
@@ -55,24 +48,33 @@ static void drop_refused_choices(struct run *run)
     run->choice_count = kept;
 }
 
+/* The pod's own shape is part of the mix, as the watch would have shown it waiting. */
 void extender_score(struct run *run, const struct job *job)
 {
     double worth = (double)run->policy->extender_weight * POINTS_PER_EXTENDER_SCORE;
-    int64_t now_ms = llround(run->now * 1000);
-    struct decision filter = ask_about_choices(run, job);
 
-    decide_filter(run->store, &filter, now_ms);
-    drop_refused_choices(run);
-    if (run->choice_count <= 1) {
-        return;
-    }
-    struct decision prioritize = ask_about_choices(run, job);
-
-    decide_prioritize(run->store, &prioritize, BINDING_GUESSED, now_ms);
-    for (size_t i = 0; i < run->choice_count; i++) {
-        run->choices[i].score = worth * run->candidates[i].score;
-    }
-    /* kube-scheduler knows nothing of our reservation. */
     store_put_pod_on(run->store, job->pod, NULL);
+    store_update_mix(run->store);
+    list_candidates(run);
+
+    struct fit fit =
+        fit_begin(store_view(run->store), store_place_of(run->store, job->pod->uid).info);
+    struct ranking ranking =
+        filter_candidates(&fit, FILTERS_OURS, run->candidates, run->choice_count);
+
+    drop_refused_choices(run);
+    if (ranking.count > 1 && !request_has_only_unread_claims(ranking.request)) {
+        rank_candidates(&ranking);
+    }
+    for (size_t i = 0; i < ranking.count; i++) {
+        run->choices[i].score = worth * ranking.candidates[i].score;
+    }
+    /* Filter leaves a pod that may get a shared GPU only its best node. */
+    if (ranking.favourite && ranking_may_share(&ranking)) {
+        run->choices[0] = run->choices[ranking.favourite - ranking.candidates];
+        run->choice_count = 1;
+    }
+    free(ranking.candidates);
+    fit_end(&fit);
     add_stock_scores(run, job);
 }

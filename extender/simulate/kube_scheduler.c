@@ -9,9 +9,7 @@ enum {
 void list_candidates(struct run *run)
 {
     for (size_t i = 0; i < run->choice_count; i++) {
-        const struct node_info *node = run->choices[i].target->node;
-
-        run->candidates[i] = (struct candidate){node->object->name, .node = node};
+        run->candidates[i] = candidate_of(run->choices[i].target->node);
     }
 }
 

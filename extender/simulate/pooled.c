@@ -115,7 +115,7 @@ bool pooled_take(struct run *run, const struct pod_request *request, struct pool
         claim->harm.wrong_mode |= !accepts(request, claim->pools[i]);
         claim->harm.unusable = claim->harm.wrong_mode;
         claim->harm.unmarked_on_part |= claim->pools[i]->falls_short && !request->wants_part &&
- request->accept == MODES_ALL && request->gpu_memory == 0;
+                                        request->accept == MODES_ALL && request->gpu_memory == 0;
     }
     charge(run->pooled, request, claim, +1);
     return true;

@@ -9,7 +9,7 @@ struct stay {
     struct job job; /* as admitted; it holds a reference to its pod */
     bool placed;    /* ever */
     bool is_running;
-    bool held_back; /* nodes had room, and filter refused them all */
+    bool held_back;   /* nodes had room, and filter refused them all */
     struct harm harm; /* on the last device that it got */
     bool renamed;
     struct sim_node *target;

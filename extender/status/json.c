@@ -126,7 +126,8 @@ static void put_pool(struct json_writer *json, const struct node_info *node,
     json_put_integer(json, "pods", pool->pods);
     put_cards(json, "cardsPerUnit", pool->unit_share);
     put_flag(json, "phantom", pool->phantom);
-    json_put_optional(json, "needsWait", report->needs_wait ? refusal_code(report->needs_wait) : NULL);
+    json_put_optional(json, "needsWait",
+                      report->needs_wait ? refusal_code(report->needs_wait) : NULL);
     put_stranded(json, &report->stranded, false);
     if (pool_is_shared(pool)) {
         put_loads(json, node, pool);

@@ -398,10 +398,12 @@ static void put_needs_wait(const struct status_node *node, const struct status_p
     buffer_puts(text, "Pods with stated needs avoid ");
     buffer_put_printable(text, node->object->name);
     if (report->needs_wait == REFUSAL_SHARING_CHANGED) {
-        buffer_puts(text, ": its GPU sharing has changed, and pods from before still hold cards.\n");
+        buffer_puts(text,
+                    ": its GPU sharing has changed, and pods from before still hold cards.\n");
     } else if (report->pool.inconsistent) {
-        buffer_printf(text, ": it advertises %d GPUs, and its labels do not yet say how they are shared.\n",
-                      report->pool.capacity);
+        buffer_printf(
+            text, ": it advertises %d GPUs, and its labels do not yet say how they are shared.\n",
+            report->pool.capacity);
     } else {
         buffer_puts(text, ": nothing says yet whether its GPUs are whole or shared.\n");
     }

@@ -8,6 +8,9 @@
 int64_t clock_monotonic_ms(void);
 int64_t clock_monotonic_us(void);
 
+/* The processor time that this thread has used. */
+int64_t clock_thread_cpu_us(void);
+
 struct timestamp {
     char text[48];
 };

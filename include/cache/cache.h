@@ -2,20 +2,12 @@
 #ifndef SLICEWISE_CACHE_CACHE_H
 #define SLICEWISE_CACHE_CACHE_H
 
-#include "cache/counts.h"
-#include "cache/decision.h"
-#include "cache/journal.h"
+#include "cache/store.h"
 #include "decode/decode.h"
 #include "decode/dump.h"
 #include "kube/informer.h"
 
 struct cache;
-
-enum {
-    /* The most that an urgent decision waits: half of the second httpTimeout in
-     * config/kube-scheduler.yaml. */
-    URGENT_WAIT_MS = 100,
-};
 
 enum cache_feed {
     FEED_NODES,
@@ -71,15 +63,10 @@ void cache_set_config(struct cache *cache, const struct config *config);
 const struct snapshot *cache_snapshot(struct cache *cache);
 
 /* It waits for the lock, as a webhook would. */
-struct cache_counts cache_counts(struct cache *cache);
+size_t cache_pod_count(struct cache *cache);
 
-/* Copies the latest decisions, newest first, and returns how many. `pod` is NAMESPACE/NAME, or NULL
- * for all. */
-size_t cache_read_decisions(struct cache *cache, const char *pod, enum journal_pods kind,
-                            struct journal_record *records, size_t limit);
-
-/* Copies the decision on the pod with this UID, if there is one. */
-bool cache_find_decision(struct cache *cache, const char *uid, struct journal_record *record);
+/* It is filled by a watch, so it will show where pods land. */
+bool cache_is_live(const struct cache *cache);
 
 /* Right-sizing takes one pod at a time, so that the next of a burst sees this one. The second
  * releases the snapshot, and remembers a pod, if not NULL, whose UID is its admission id. */
@@ -87,15 +74,11 @@ const struct snapshot *cache_begin_admission(struct cache *cache);
 void cache_end_admission(struct cache *cache, const struct snapshot *snapshot,
                          const struct pod *admitted);
 
-/* Ends the reservations that have timed out. */
-void cache_expire(struct cache *cache);
+/* For the watches and the webhooks, which wait for each other, so be brief. */
+struct store *cache_lock(struct cache *cache);
+void cache_unlock(struct cache *cache);
 
-/* As the decide_ functions. The first two may wait for the watch, within the config's timeouts. */
-void cache_filter(struct cache *cache, struct decision *decision);
-void cache_prioritize(struct cache *cache, struct decision *decision);
-void cache_preempt(struct cache *cache, struct decision *decision);
-
-/* In place of those three, in observe-only mode: notes the offer, to judge the binding later. */
-void cache_observe(struct cache *cache, const struct decision *decision);
+/* Lets go of the lock until the store's capacity generation rises, or until a monotonic time. */
+void cache_wait_for_capacity(struct cache *cache, int64_t deadline_ms);
 
 #endif

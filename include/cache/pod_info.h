@@ -7,6 +7,6 @@
 /* Counted. It retains the pod, and its claims as the snapshot has them. `node` is the one that it
  * is on, or NULL. */
 struct pod_info *pod_info_new(const struct snapshot *snapshot, const struct pod *pod,
-                                    const struct node_info *node, enum binding_state state);
+                              const struct node_info *node, enum binding_state state);
 
 #endif

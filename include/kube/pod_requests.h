@@ -11,6 +11,7 @@ struct pod_patch {
     const char *key; /* of an annotation; it must need no escaping */
     const char *value;
     const char *nominated_node; /* NULL to leave it as it is, and "" for none */
+    const char *second_key;     /* of another annotation with the same value; may be NULL */
 };
 
 /* Through the status subresource, the right to which cannot change what the pod runs. Returns the

@@ -110,7 +110,9 @@ static double fragmentation(const struct snapshot *snapshot, const struct node_i
     struct pod_request whole = *request;
 
     request_set_claimed(
-        &whole, &(struct gpu_request){WHOLE_CARD_RESOURCE, request->opened_cards, 1, .is_claimed = true}, 1);
+        &whole,
+        &(struct gpu_request){WHOLE_CARD_RESOURCE, request->opened_cards, 1, .is_claimed = true},
+        1);
     return mix_fragmentation(snapshot->mix, node, &whole, snapshot->now) +
            2 * request->opened_cards;
 }

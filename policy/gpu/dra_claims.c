@@ -158,8 +158,8 @@ static void sum_up(struct pod_claims *claims, const struct snapshot *snapshot,
         const struct device_choice *choice =
             first->spec->requests[__builtin_ctz(first->gpu_requests)].choices;
 
-        claims->gpus[claims->gpu_count++] =
-            (struct gpu_request){choice->class_name, (int32_t)max64(choice->count, 1), 1, .is_claimed = true};
+        claims->gpus[claims->gpu_count++] = (struct gpu_request){
+            choice->class_name, (int32_t)max64(choice->count, 1), 1, .is_claimed = true};
     }
     for (size_t i = 0; result == ALLOCATED && i < allocation.gpu_count; i++) {
         claims->gpus[claims->gpu_count++] = allocation.gpus[i];

@@ -55,54 +55,24 @@ static enum refusal check_sharers(const struct sharers *sharers, const struct po
     return overfills ? REFUSAL_MEMORY_TAKEN : REFUSAL_NONE;
 }
 
-static bool is_surely_there(const struct filter_context *context, const struct pod_info *info,
-                            const struct pod_request *newcomer)
+static enum refusal check_limits(const struct node_info *node, const struct pool *pool,
+                                 const struct pod_request *request, int32_t units)
 {
-    return holds_room_against(info, newcomer) &&
-           (info->state != BINDING_GUESSED || !context->doubts_guesses);
-}
-
-static bool is_at_stake(const struct filter_context *context, const struct node_info *node,
-                        const struct pool *pool, const struct pod_request *request, int32_t units,
-                        struct sharers sharers)
-{
-    bool breaks_a_limit = check_sharers(&sharers, pool, request, units) != REFUSAL_NONE;
-
-    /* Hundreds are in flight during a relist, and more of them never mend a limit. */
-    for (size_t i = 0; !breaks_a_limit && i < context->in_flight_count; i++) {
-        if (node_set_has(context->in_flight[i].offered, node)) {
-            join(&sharers, pool, context->in_flight[i].request, request);
-            breaks_a_limit = check_sharers(&sharers, pool, request, units) != REFUSAL_NONE;
-        }
-    }
-    return breaks_a_limit;
-}
-
-/* A limit must not rest on a guess. So the pod has to fit beside those that are surely here, and
- * still fit if every pod in flight that could land here did. */
-static enum refusal check_limits(const struct filter_context *context, const struct node_info *node,
-                                 const struct pool *pool, const struct pod_request *request,
-                                 int32_t units)
-{
-    struct sharers at_most = {pool->used, pool->pods, pool->usage};
-    struct sharers sure = {0};
-    bool has_limits = pool->usage.declares_memory || pool->usage.max_sharers > 0 ||
-                      request_has_limits(request) || context->in_flight_has_limits;
+    const struct sharers all = {pool->used, pool->pods, pool->usage};
+    struct sharers binding = {0};
+    bool has_limits =
+        pool->usage.declares_memory || pool->usage.max_sharers > 0 || request_has_limits(request);
 
     /* The pool's totals usually settle it, without a cache miss for each pod. */
-    if (!has_limits || !is_at_stake(context, node, pool, request, units, at_most)) {
+    if (!has_limits || check_sharers(&all, pool, request, units) == REFUSAL_NONE) {
         return REFUSAL_NONE;
     }
     FOR_EACH_POD(info, node_gpu_pods(node)) {
-        if (is_surely_there(context, info, request)) {
-            join(&sure, pool, info->request, request);
+        if (holds_room_against(info, request)) {
+            join(&binding, pool, info->request, request);
         }
     }
-    enum refusal refusal = check_sharers(&sure, pool, request, units);
-    if (refusal == REFUSAL_NONE && is_at_stake(context, node, pool, request, units, sure)) {
-        return REFUSAL_UNSETTLED;
-    }
-    return refusal;
+    return check_sharers(&binding, pool, request, units);
 }
 
 /* `better` are the modes that would serve the pod better than this pool's. */
@@ -183,7 +153,7 @@ static enum refusal check_request(const struct filter_context *context,
     if (refusal != REFUSAL_NONE || !pool_is_shared(pool)) {
         return refusal;
     }
-    return check_limits(context, node, pool, request, gpu->units);
+    return check_limits(node, pool, request, gpu->units);
 }
 
 /* Pods that name one claim all get its device, as if that were a pool of its own. */
@@ -317,10 +287,10 @@ enum refusal filter_node(const struct filter_context *context, const struct node
 bool filter_looks_elsewhere(const struct node_info *node, const struct pod_request *request)
 {
     for (size_t i = 0; i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
+        const struct gpu_request *gpu = &request->gpus[i];
+        const struct pool *pool = gpu->container_units > 1 ? node_pool(node, gpu->resource) : NULL;
 
-        if (pool && request->gpus[i].container_units > 1 &&
-            (pool_is_shared(pool) || pool->falls_short)) {
+        if (pool && (pool_is_shared(pool) || pool->falls_short)) {
             return true;
         }
     }

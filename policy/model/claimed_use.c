@@ -44,7 +44,8 @@ void count_claimed_devices(struct node_info *node)
         const struct device *device = use.devices->items[use.picks[i].index];
         struct pool *pool = pool_named(node, device->resource);
 
-        if (pool && device->taint_count == 0 && !device->is_mig_parent && !use.picks[i].claim->is_for_request) {
+        if (pool && device->taint_count == 0 && !device->is_mig_parent &&
+            !use.picks[i].claim->is_for_request) {
             pool->used =
                 (int32_t)min64((int64_t)pool->used + pick_units(&use, &use.picks[i]), MAX_UNITS);
         }

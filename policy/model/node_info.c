@@ -111,7 +111,7 @@ static bool was_shared_otherwise(const struct pool *pool, int32_t start_capacity
 }
 
 bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
-                           const struct pod_info *info)
+                    const struct pod_info *info)
 {
     const struct gpu_request *gpu = info->request->gpus;
 
@@ -119,10 +119,10 @@ bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
         info->state != BINDING_BOUND) {
         return false;
     }
-    bool is_earlier = same_text(gpu->resource, pool->resource)
-                          ? was_shared_otherwise(pool, info->start_capacity)
-                          : are_renamed_twins(gpu->resource, pool->resource) &&
-                                !node_pool(node, gpu->resource);
+    bool is_earlier =
+        same_text(gpu->resource, pool->resource)
+            ? was_shared_otherwise(pool, info->start_capacity)
+            : are_renamed_twins(gpu->resource, pool->resource) && !node_pool(node, gpu->resource);
 
     /* A plan may have moved it here from its own node. */
     return is_earlier && same_text(info->pod->node_name, node->object->name);

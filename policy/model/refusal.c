@@ -57,9 +57,9 @@ static const struct {
         REASON("neighbour_limit", "a pod on the shared GPU allows no more sharers"),
     [REFUSAL_SHARING_CHANGED] =
         REASON("sharing_changed", "pods from before a change of GPU sharing still hold cards"),
-    [REFUSAL_UNSETTLED] =
-        REASON("unsettled", "pods still being bound may fill the shared GPU to its limit"),
     [REFUSAL_NOT_CHOSEN] = REASON("not_chosen", "another node was chosen for the pod"),
+    [REFUSAL_TURNED_DOWN] =
+        REASON("turned_down", "another extender or plugin turned the node down"),
     [REFUSAL_HELD] = REASON("held", "node is held for a short time while pods are moved off it"),
 };
 
@@ -85,5 +85,5 @@ bool refusal_is_load(enum refusal refusal)
 
 bool refusal_is_limit(enum refusal refusal)
 {
-    return refusal_is_load(refusal) && refusal < REFUSAL_UNSETTLED;
+    return refusal_is_load(refusal) && refusal < REFUSAL_NOT_CHOSEN;
 }

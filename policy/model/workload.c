@@ -68,8 +68,12 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
     };
 }
 
+bool pod_is_in_gang(const struct pod *pod)
+{
+    return pod->has_pod_group || workload_gang_label(&pod->traits->labels);
+}
+
 bool pod_may_bind_late(const struct pod *pod)
 {
-    return pod->has_volume_claims || pod->resource_claim_count > 0 || pod->has_pod_group ||
-           workload_gang_label(&pod->traits->labels);
+    return pod->has_volume_claims || pod->resource_claim_count > 0 || pod_is_in_gang(pod);
 }

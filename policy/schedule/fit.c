@@ -194,18 +194,23 @@ static void check_volumes(struct fit *fit, const struct node_info *node, struct 
     }
 }
 
+enum refusal fit_refusal(struct fit *fit, const struct node_info *node)
+{
+    if (node && !fit->has_looked_elsewhere && filter_looks_elsewhere(node, fit->request)) {
+        fit->filter = filter_context_for(fit->snapshot, fit->pod, fit->request);
+        fit->has_looked_elsewhere = true;
+        fit->work += (int64_t)fit->snapshot->positions;
+    }
+    return filter_node(&fit->filter, node, fit->request);
+}
+
 /* Filter has nothing useful to say of devices that are not there. */
 static void check_refusals(struct fit *fit, const struct node_info *node, struct fit_result *result)
 {
     if (fit->skips_refusals || (result->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {
         return;
     }
-    if (!fit->has_looked_elsewhere && filter_looks_elsewhere(node, fit->request)) {
-        fit->filter = filter_context_for(fit->snapshot, fit->pod, fit->request);
-        fit->has_looked_elsewhere = true;
-        fit->work += (int64_t)fit->snapshot->positions;
-    }
-    result->refusal = filter_node(&fit->filter, node, fit->request);
+    result->refusal = fit_refusal(fit, node);
     result->obstacles |= result->refusal != REFUSAL_NONE ? BIT(OBSTACLE_REFUSAL) : 0;
 }
 

@@ -184,10 +184,10 @@ static void set_scores(struct ranking *ranking)
     ranking->has_unread_preferences |= ranking->lacks_peers && !is_open;
     for (size_t i = 0; i < ranking->count; i++) {
         struct candidate *candidate = &ranking->candidates[i];
-        bool ties = is_open && is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
-                    !has_more_trouble(ranking, candidate) &&
-                    candidate->precedence.concentration <=
-                        ranking->favourite->precedence.concentration;
+        bool ties =
+            is_open && is_plain_node_for_plain_pod(candidate->node, ranking->request) &&
+            !has_more_trouble(ranking, candidate) &&
+            candidate->precedence.concentration <= ranking->favourite->precedence.concentration;
 
         candidate->score = (uint8_t)(ties ? SCORE_TOP : score_of(ranking, candidate));
     }
@@ -229,4 +229,14 @@ size_t ranking_leaders(const struct ranking *ranking, const struct candidate **l
         leaders[place] = candidate;
     }
     return count;
+}
+
+const struct candidate *ranking_best(const struct ranking *ranking)
+{
+    const struct candidate *best = ranking->favourite;
+
+    if (!best) {
+        ranking_leaders(ranking, &best, 1);
+    }
+    return best;
 }

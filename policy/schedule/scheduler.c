@@ -1,5 +1,6 @@
 #include "policy/schedule/scheduler.h"
 
+#include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 #include "steps.h"
 
@@ -19,19 +20,67 @@ int queue_compare(const struct pod *a, const struct pod *b)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static struct ranking rank_fitting(const struct scheduler *scheduler, struct fit *fit)
+struct ranking filter_candidates(struct fit *fit, enum filters filters,
+                                 struct candidate *candidates, size_t count)
 {
-    struct ranking ranking = {fit->snapshot, fit->pod, fit->request, .count = 0};
+    struct ranking ranking = {fit->snapshot, fit->pod, fit->request,
+                              .candidates = xreallocarray(NULL, count, sizeof *candidates)};
 
-    ranking.candidates = xreallocarray(NULL, scheduler->position_count, sizeof *ranking.candidates);
-    for (size_t i = 0; i < scheduler->position_count; i++) {
-        const struct node_info *node = fit->snapshot->nodes[scheduler->positions[i]];
+    for (size_t i = 0; i < count; i++) {
+        struct candidate *candidate = &candidates[i];
 
-        if (fit_accepts(fit, node)) {
-            ranking.candidates[ranking.count++] =
-                (struct candidate){node->object->name, .node = node};
+        prefetch_ahead(candidates, i, count);
+        if (filters == FILTERS_OURS) {
+            candidate->refusal = fit_refusal(fit, candidate->node);
+        }
+        if (filters == FILTERS_OURS ? candidate->refusal == REFUSAL_NONE
+                                    : fit_accepts(fit, candidate->node)) {
+            ranking.candidates[ranking.count++] = *candidate;
         }
     }
+    return ranking;
+}
+
+/* Which pool a claim gets depends on the node, and one that has a name may get more pods. */
+bool may_share_on(const struct node_info *node, const struct pod_request *request)
+{
+    const bool has_claims = request_claims_gpus(request);
+
+    for (size_t i = 0; node && i < node->pool_count; i++) {
+        const struct pool *pool = &node->pools[i];
+
+        if (pool_is_shared(pool) && (has_claims || gpu_request_for(request, pool->resource))) {
+            return true;
+        }
+    }
+    for (size_t i = 0; has_claims && i < request->claims->count; i++) {
+        if (request->claims->items[i].is_named) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ranking_may_share(const struct ranking *ranking)
+{
+    for (size_t i = 0; i < ranking->count; i++) {
+        if (may_share_on(ranking->candidates[i].node, ranking->request)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct ranking rank_fitting(const struct scheduler *scheduler, struct fit *fit)
+{
+    struct candidate *all = xreallocarray(NULL, scheduler->position_count, sizeof *all);
+
+    for (size_t i = 0; i < scheduler->position_count; i++) {
+        all[i] = candidate_of(fit->snapshot->nodes[scheduler->positions[i]]);
+    }
+    struct ranking ranking = filter_candidates(fit, FILTERS_ALL, all, scheduler->position_count);
+
+    free(all);
     if (ranking.count > 0) {
         rank_candidates(&ranking);
         fit->work +=
@@ -53,8 +102,7 @@ struct ranking scheduler_rank(struct scheduler *scheduler, const struct pod_info
 const struct node_info *scheduler_choose(struct scheduler *scheduler, const struct pod_info *info)
 {
     const struct ranking ranking = scheduler_rank(scheduler, info);
-    const struct candidate *best = NULL;
-    const struct node_info *node = ranking_leaders(&ranking, &best, 1) > 0 ? best->node : NULL;
+    const struct node_info *node = ranking.count > 0 ? ranking_best(&ranking)->node : NULL;
 
     free(ranking.candidates);
     return node;
@@ -68,8 +116,8 @@ static void sift_down(struct ranking *ranking, size_t at)
     const struct candidate sinking = heap[at];
 
     for (size_t child = 2 * at + 1; child < ranking->count; child = 2 * at + 1) {
-        child +=
-            child + 1 < ranking->count && ranks_before(&heap[child + 1], &heap[child], ranking->request);
+        child += child + 1 < ranking->count &&
+                 ranks_before(&heap[child + 1], &heap[child], ranking->request);
         if (!ranks_before(&heap[child], &sinking, ranking->request)) {
             break;
         }
@@ -97,11 +145,11 @@ static size_t place_round(struct scheduler *scheduler, struct fit *fit,
 {
     struct ranking ranking = rank_fitting(scheduler, fit);
     struct candidate *heap = ranking.candidates;
-    const struct candidate *best = NULL;
     size_t placed = 0;
 
-    if (ranking_leaders(&ranking, &best, 1) > 0) {
-        place_on(scheduler->overlay, fit, &ranking, &heap[best - heap], pods[placed++]);
+    if (ranking.count > 0) {
+        place_on(scheduler->overlay, fit, &ranking, &heap[ranking_best(&ranking) - heap],
+                 pods[placed++]);
     }
     for (size_t i = ranking.count / 2; i > 0 && placed < count; i--) {
         sift_down(&ranking, i - 1);

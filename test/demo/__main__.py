@@ -32,9 +32,12 @@ def run(directory: Path) -> None:
             say("Asking slicewise about a snapshot of the reference cluster instead ...")
             columns = {report.SLICEWISE: offline.place(directory)}
         else:
-            say("Running a service, notebooks and two jobs under three schedulers ...")
-            homes = {each: ordinary.place(directory, plane, each) for each in ordinary.SCHEDULERS}
-            say(ordinary.render(homes, style))
+            say("Running notebooks, a model server and two jobs under three schedulers, twice ...")
+            unmarked, marked = (
+                {each: ordinary.place(directory, plane, each, rule) for each in ordinary.SCHEDULERS}
+                for rule in (False, True)
+            )
+            say(ordinary.render(unmarked, marked, style))
             say("Making room for a large pod ...")
             say(rebalance.run(directory, plane))
             say("Sending pods with annotations through a stock kube-scheduler ...")

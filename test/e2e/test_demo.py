@@ -98,8 +98,10 @@ def programs_with(tmp_path, name, script):
 def test_the_demo_compares_both_schedulers(start_demo):
     output = finish(start_demo(find_programs()))
 
-    assert re.search(r"\ntraining (.* [12] of 2 waiting){2} +. h100-\d+,\d+\n", output)
-    assert re.search(r"\nchat .* h100-00,01\n", output)
+    unmarked, marked = output.split("with one pod rule")
+    assert re.search(r"\ntraining .* [12] of 2 waiting .* . on 2 nodes\n", unmarked)
+    assert re.search(r"\nnotebook .* . on shared T4s\n", marked)
+    assert re.findall(r"\npods harmed +\d+ +\d+ +(\d+)\n", output) == ["0", "0"]
     assert "default/pretrain has a node." in output
     stock = column(output, 0)
     assert "qcs05" in (stock["train-1"], stock["train-2"])

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "../../extender/cache/cache_state.h"
+#include "../../extender/cycle/decide.h"
 #include "../unit/invariants.h"
 #include "base/json.h"
 #include "fuzz.h"
@@ -114,22 +115,6 @@ static struct decision offer_every_node(struct cache *cache, const struct pod *p
     return decision;
 }
 
-void place_pod(struct cache *cache, const struct pod *pod)
-{
-    struct arena arena = {0};
-    struct decision filtered = offer_every_node(cache, pod, &arena);
-    struct decision scored = offer_every_node(cache, pod, &arena);
-
-    cache_filter(cache, &filtered);
-    cache_prioritize(cache, &scored);
-    for (size_t i = 0; i < scored.count; i++) {
-        REQUIRE(filtered.candidates[i].refusal < REFUSAL_COUNT);
-        REQUIRE(scored.candidates[i].score >= 0 && scored.candidates[i].score <= SCORE_TOP);
-        REQUIRE(!isinf(scored.candidates[i].cost));
-    }
-    arena_free(&arena);
-}
-
 static void require_balance(const struct store *store)
 {
     const char *fault = store_fault(store);
@@ -137,6 +122,27 @@ static void require_balance(const struct store *store)
     if (fault) {
         fuzz_fail("%s", fault);
     }
+}
+
+void place_pod(struct cache *cache, const struct pod *pod)
+{
+    struct arena arena = {0};
+    struct decision filtered = offer_every_node(cache, pod, &arena);
+    struct decision scored = offer_every_node(cache, pod, &arena);
+    struct attempts attempts;
+
+    attempts_init(&attempts, cache->store);
+    attempts.has_watch = true;
+    decide_prioritize(&attempts, &scored);
+    decide_filter(&attempts, &filtered);
+    for (size_t i = 0; i < scored.count; i++) {
+        REQUIRE(filtered.candidates[i].refusal < REFUSAL_COUNT);
+        REQUIRE(scored.candidates[i].score <= SCORE_TOP);
+        REQUIRE(!isinf(scored.candidates[i].cost));
+    }
+    require_balance(cache->store);
+    attempts_free(&attempts);
+    arena_free(&arena);
 }
 
 void check_and_free(struct cache *cache)

@@ -22,7 +22,10 @@ static void call(route_handler *handle, struct cache *cache, struct span body)
 
     metrics = metrics ? metrics : metrics_new();
     REQUIRE(metrics);
-    struct exchange exchange = {.cache = cache, .metrics = metrics, .status = HTTP_OK};
+    struct error error;
+    struct cycle *cycle = cycle_start(cache, NULL, &error);
+    struct exchange exchange = {
+        .cycle = cycle, .cache = cache, .metrics = metrics, .status = HTTP_OK};
     buffer_append(&exchange.body, body.start, body.length);
     handle(&exchange);
 
@@ -31,6 +34,7 @@ static void call(route_handler *handle, struct cache *cache, struct span body)
     buffer_free(&exchange.body);
     buffer_free(&exchange.reply);
     arena_free(&exchange.arena);
+    cycle_stop(cycle);
 }
 
 void fuzz_one(struct span input)

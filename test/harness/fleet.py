@@ -12,6 +12,8 @@ from .nodes import ZONE, Card, cpu_node, mig_single_node, tainted, time_sliced_n
 from .pods import pod, tolerating
 
 POOL = "example.com/pool"
+KIND = "example.com/kind"  # On each pod.
+PARTIAL_POOLS = ("t4", "a100")
 
 _L4 = Card("NVIDIA-L4", 23034)
 _A100 = Card("NVIDIA-A100-SXM4-80GB", 81920, {"2g.20gb": 19968})
@@ -49,17 +51,47 @@ class Kind:
     cpu: int
     memory: str
     pool: str | None = None
+    is_small: bool = False  # It would work on part of a card, though nothing in it says so.
 
     def workload(self, name: str, pods: int) -> Json:
         spec = {"nodeSelector": {POOL: self.pool}} if self.pool else None
         template = pod(name, self.gpus, cpu=self.cpu, memory=self.memory, spec=spec)
+        template["metadata"].setdefault("labels", {})[KIND] = self.name
         return self.build(tolerating(template) if self.gpus else template, pods)
 
 
 CHAT = Kind("chat", controllers.deployment, 1, 4, "16Gi", "h100")
-EMBEDDING = Kind("embedding", controllers.deployment, 1, 2, "8Gi")
-NOTEBOOK = Kind("notebook", controllers.stateful_set, 1, 2, "8Gi")
+MODEL_SERVER = Kind("model-server", controllers.deployment, 1, 4, "16Gi")
+EMBEDDING = Kind("embedding", controllers.deployment, 1, 2, "8Gi", is_small=True)
+NOTEBOOK = Kind("notebook", controllers.stateful_set, 1, 2, "8Gi", is_small=True)
+ONE_GPU_TRAINING = Kind("train", controllers.job, 1, 4, "16Gi")
 SWEEP = Kind("sweep", controllers.job, 1, 4, "16Gi", "h100")
 TUNING = Kind("tuning", controllers.job, 2, 8, "64Gi")
 WEB = Kind("web", controllers.deployment, 0, 1, "1Gi")
 TRAINING = Kind("training", controllers.job, 8, 160, "1500Gi", "h100")
+
+SMALL_KINDS = [EMBEDDING.name, NOTEBOOK.name]
+
+# All that a cluster must say for slicewise to put its small pods on parts of cards.
+POD_RULE = {
+    "match": {"labels": {KIND: SMALL_KINDS}},
+    "defaults": {"accept": ["whole", "mig", "time-sliced"]},
+}
+
+
+def is_small(workload: Json) -> bool:
+    return workload["spec"]["template"]["metadata"]["labels"][KIND] in SMALL_KINDS
+
+
+def is_part(node: str) -> bool:
+    return node.rpartition("-")[0] in PARTIAL_POOLS
+
+
+def preferring_parts(workload: Json) -> Json:
+    """Give a small workload what kube-scheduler alone offers in place of the pod rule."""
+    if is_small(workload):
+        pools = {"key": POOL, "operator": "In", "values": list(PARTIAL_POOLS)}
+        terms = [{"weight": 100, "preference": {"matchExpressions": [pools]}}]
+        preferred = {"preferredDuringSchedulingIgnoredDuringExecution": terms}
+        workload["spec"]["template"]["spec"]["affinity"] = {"nodeAffinity": preferred}
+    return workload

@@ -18,7 +18,7 @@ Graph = dict[Path, dict[Path, str]]
 
 POLICY = {"policy/model", "policy/gpu", "policy/schedule", "policy/plan"}
 BELOW_CACHE = POLICY | {"base", "config", "decode", "kube"}
-BELOW_REPORTS = BELOW_CACHE | {"cache"}
+BELOW_REPORTS = BELOW_CACHE | {"cache", "cycle"}
 REPORTS = {"explain", "advise", "status", "simulate", "doctor", "admission", "metrics"}
 BELOW_WIRING = BELOW_REPORTS | REPORTS | {"rebalance", "schedconfig"}
 
@@ -34,6 +34,7 @@ MAY_USE: dict[str, set[str]] = {
     "kube": POLICY | {"base", "config", "decode"},
     "schedconfig": POLICY | {"base"},
     "cache": BELOW_CACHE,
+    "cycle": BELOW_CACHE | {"cache"},
     "admission": BELOW_REPORTS,
     "advise": BELOW_REPORTS,
     "explain": BELOW_REPORTS,

@@ -12,6 +12,7 @@ enum kept_kind {
     KEPT_COUNTED,
     KEPT_SNAPSHOT,
     KEPT_STORE,
+    KEPT_ATTEMPTS,
 };
 
 struct kept {
@@ -41,6 +42,8 @@ void fixtures_free(void)
             counted_release(newest->object);
         } else if (newest->kind == KEPT_SNAPSHOT) {
             snapshot_release(newest->object);
+        } else if (newest->kind == KEPT_ATTEMPTS) {
+            attempts_free((struct attempts *)newest->object);
         } else {
             store_free((struct store *)newest->object);
         }
@@ -176,7 +179,23 @@ const struct pod *given_pod(struct pod_sketch sketch)
 
 struct store *given_store(const char *config_yaml)
 {
-    return (struct store *)keep(KEPT_STORE, store_new(given_config(config_yaml), false));
+    struct store *store = store_new(given_config(config_yaml), false);
+    struct attempts *attempts = ARENA_NEW(&arena, struct attempts, 1);
+
+    attempts_init(attempts, (struct store *)keep(KEPT_STORE, store));
+    keep(KEPT_ATTEMPTS, attempts);
+    return store;
+}
+
+struct attempts *attempts_of(const struct store *store)
+{
+    return store->listener.context;
+}
+
+void withdraw_pod(struct store *store, const struct pod *pod)
+{
+    store_remove_pod(store, pod->uid);
+    memset(store->lost_pods, 0, sizeof store->lost_pods);
 }
 
 void add_node(struct store *store, const char *name, const char *description)
@@ -241,8 +260,8 @@ enum refusal refusal_on(struct store *store, const struct pod *pod, const char *
 {
     struct decision *decision = offer(pod, node);
 
-    decide_filter(store, decision, 0);
-    store_remove_pod(store, pod->uid);
+    decide_filter(attempts_of(store), decision);
+    withdraw_pod(store, pod);
     return decision->candidates[0].refusal;
 }
 
@@ -250,7 +269,7 @@ const char *favourite_of(struct store *store, const struct pod *pod, const char 
 {
     struct decision *decision = offer(pod, nodes);
 
-    decide_prioritize(store, decision, BINDING_GUESSED, 0);
+    decide_prioritize(attempts_of(store), decision);
     return decision->favourite ? decision->favourite->name : NULL;
 }
 
@@ -258,7 +277,7 @@ const char *choice_for(struct store *store, const struct pod *pod, const char *n
 {
     const char *choice = favourite_of(store, pod, nodes);
 
-    store_remove_pod(store, pod->uid);
+    withdraw_pod(store, pod);
     return choice;
 }
 
@@ -267,7 +286,7 @@ const char *scores_of(struct store *store, const struct pod *pod, const char *no
     static char scores[16];
     struct decision *decision = offer(pod, nodes);
 
-    decide_prioritize(store, decision, BINDING_GUESSED, 0);
+    decide_prioritize(attempts_of(store), decision);
     for (size_t i = 0; i < decision->count; i++) {
         scores[i] = "0123456789T"[decision->candidates[i].score];
     }

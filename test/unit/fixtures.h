@@ -4,10 +4,9 @@
 #define SLICEWISE_TEST_FIXTURES_H
 
 #include "../../extender/cache/admitted.h"
-#include "../../extender/cache/assumed_pods.h"
 #include "../../extender/cache/store_nodes.h"
 #include "../../extender/cache/store_pods.h"
-#include "cache/decision.h"
+#include "../../extender/cycle/decide.h"
 #include "decode/decode.h"
 #include "policy/gpu/read.h"
 #include "policy/schedule/fit.h"
@@ -53,6 +52,13 @@ struct pod_sketch {
 const struct pod *given_pod(struct pod_sketch sketch);
 
 struct store *given_store(const char *config_yaml);
+
+/* Those of a store from given_store. Their time stands still, at 0 until attempts_expire. */
+struct attempts *attempts_of(const struct store *store);
+
+/* Removes a pod as if it had never been, so that it can be offered again. */
+void withdraw_pod(struct store *store, const struct pod *pod);
+
 void add_node(struct store *store, const char *name, const char *description);
 void add_pod(struct store *store, const struct pod *pod);
 

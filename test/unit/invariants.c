@@ -1,6 +1,7 @@
 #include "invariants.h"
 
 #include "../../extender/cache/store_state.h"
+#include "../../extender/cycle/attempt.h"
 #include "policy/model/allocator.h"
 
 static int64_t units_held(const struct node_info *node, const char *resource)
@@ -75,8 +76,13 @@ static const char *pod_fault(const struct store *store, const struct pod_entry *
         1) {
         return "a pod is not listed once, on its node or as waiting";
     }
-    bool must_expire = is_reserved(entry) || !entry->watched;
-    return must_expire && !entry->assumed ? "a pod or its reservation would never expire" : NULL;
+    const struct attempts *attempts = store->listener.context;
+    const struct attempt *attempt = attempts ? attempt_find(attempts, entry->pod->uid) : NULL;
+
+    if ((entry->info->state == BINDING_ASSUMED) != (attempt && attempt->phase == PHASE_ASSUMED)) {
+        return "a pod's state disagrees with its attempt";
+    }
+    return !attempt && (entry->is_ahead || !entry->watched) ? "a pod would never expire" : NULL;
 }
 
 static const char *totals_fault(const struct store *store)
@@ -98,14 +104,12 @@ static const char *totals_fault(const struct store *store)
 const char *store_fault(const struct store *store)
 {
     const char *fault = totals_fault(store);
-    size_t assumed = 0;
 
     FOR_EACH_NODE(node, &store->view) {
         fault = fault ? fault : node_fault(node);
     }
     STORE_FOR_EACH_POD(entry, store) {
         fault = fault ? fault : pod_fault(store, entry);
-        assumed += entry->assumed != NULL;
     }
-    return fault || assumed == store->assumed_count ? fault : "the assumed pods are miscounted";
+    return fault;
 }

@@ -147,8 +147,7 @@ TEST(a_service_without_gpus_is_spread_and_kube_scheduler_picks_the_node)
     add_node(store, "c", ZONE(c) NO_GPUS);
     ck_assert_str_eq(scores_of(store, REPLICA("v1", .name = "first", .cpus = 1), "a b c"), "TTT");
 
-    decide_prioritize(store, second, BINDING_GUESSED, 5);
-    ck_assert_int_eq(second->newest_guess_ms, 0); /* so the cache waits for the watch */
+    ck_assert_int_eq(decide_prioritize(attempts_of(store), second), DOUBT_BINDING);
     add_pod(store, REPLICA("v1", .name = "first", .cpus = 1, .node = "b"));
     ck_assert_str_eq(scores_of(store, second->pod, "a b c"), "T0T");
 }

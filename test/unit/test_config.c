@@ -87,7 +87,7 @@ TEST(values_are_read_over_the_defaults)
 static void check_documented(const struct field *fields, const struct yaml_node *map,
                              const char *text)
 {
-    for (const struct field *field = fields; field->key; field++) {
+    for (const struct field *field = fields; field->key && !field->is_retired; field++) {
         const struct yaml_node *value = yaml_get(map, field->key);
 
         /* The keys of a list's items appear in an example. */

@@ -130,7 +130,7 @@ TEST(a_node_out_of_service_is_no_room_for_expected_pods)
         add_node(store, "a", WHOLE(8));
         add_node(store, "b", WHOLE(2));
         add_node(store, "spare", spares[i]);
-        decide_prioritize(store, decision, BINDING_GUESSED, 0);
+        decide_prioritize(attempts_of(store), decision);
         costs[i] = decision->candidates->cost;
     }
     ck_assert_double_eq(costs[0], costs[2]);

@@ -103,39 +103,6 @@ TEST(a_sharer_limit_does_not_hold_back_higher_priority)
     ck_assert_int_eq(refusal_on(store, POD(.gpus = 1, .priority = 6), "n"), REFUSAL_NONE);
 }
 
-TEST(a_limit_does_not_rest_on_a_guess)
-{
-    struct store *store = given_store("");
-    const struct pod *loner = POD(.gpus = 1, .annotations = SHARERS(1));
-
-    add_node(store, "a", SLICED_5);
-    add_node(store, "b", SLICED_5);
-    ck_assert_str_eq(favourite_of(store, POD(.name = "first", .gpus = 1), "a b"), "a");
-    ck_assert_int_eq(refusal_on(store, loner, "a"), REFUSAL_UNSETTLED);
-    ck_assert_int_eq(refusal_on(store, loner, "b"), REFUSAL_UNSETTLED);
-    add_node(store, "never-offered", SLICED_5);
-    ck_assert_int_eq(refusal_on(store, loner, "never-offered"), REFUSAL_NONE);
-
-    add_pod(store, POD(.name = "first", .gpus = 1, .node = "b"));
-    ck_assert_int_eq(refusal_on(store, loner, "a"), REFUSAL_NONE);
-    ck_assert_int_eq(refusal_on(store, loner, "b"), REFUSAL_TOO_MANY_SHARERS);
-}
-
-TEST(a_pod_with_limits_and_volumes_is_left_one_node)
-{
-    struct store *store = given_store("");
-    struct decision *decision = offer(
-        POD(.gpus = 1, .annotations = SHARERS(1), .spec = "volumes: [{persistentVolumeClaim: {}}]"),
-        "b a");
-
-    add_node(store, "a", SLICED_5);
-    add_node(store, "b", SLICED_5);
-    decide_filter(store, decision, 0);
-    ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NOT_CHOSEN);
-    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "a"), REFUSAL_NEIGHBOUR_LIMIT);
-    ck_assert_int_eq(refusal_on(store, POD(.gpus = 1), "b"), REFUSAL_NONE);
-}
-
 TEST(several_replicas_are_refused_only_where_there_is_better)
 {
     struct store *store = given_store("");

@@ -53,9 +53,9 @@ static const struct decision *ask(struct world *world, struct store *store, cons
 {
     struct decision *decision = shuffled_offer(world, pod);
 
-    decide_filter(store, decision, world->now_ms);
-    decide_prioritize(store, decision, BINDING_GUESSED, world->now_ms);
-    store_remove_pod(store, pod->uid);
+    decide_filter(attempts_of(store), decision);
+    decide_prioritize(attempts_of(store), decision);
+    withdraw_pod(store, pod);
     return decision;
 }
 
@@ -108,7 +108,8 @@ static void assert_sound_scores(const struct world *world, const struct decision
         ck_assert_int_eq(candidate->score == 10, is_top);
         ck_assert(!node->machine || isfinite(candidate->cost));
         ck_assert(plain_nodes_tie || !node->machine ||
-                  candidate->cost >= decision->favourite->cost);
+                  candidate->standing > decision->favourite->standing ||
+ (candidate->standing == decision->favourite->standing && candidate->cost >= decision->favourite->cost));
     }
 }
 
@@ -119,7 +120,7 @@ static void scores_are_sound(struct world *world)
     }
 }
 
-TEST_LOOP(scores_stay_in_range_and_the_cheapest_alone_is_top, SEEDS)
+TEST_LOOP(scores_stay_in_range_and_the_cheapest_of_the_first_standing_alone_is_top, SEEDS)
 {
     check_as_events_pass(_i, scores_are_sound);
 }
@@ -201,7 +202,9 @@ static void invariants_hold(struct world *world)
         in_flight += pod->exists && pod->offered && !pod->seen_bound;
     }
     ck_assert_uint_eq(HASH_COUNT(world->store->pods), known);
-    ck_assert_uint_eq(world->store->assumed_count, in_flight);
+    const size_t *lengths = attempts_of(world->store)->lengths;
+
+    ck_assert_uint_eq(lengths[QUEUE_IN_FLIGHT] + lengths[QUEUE_PARKED], in_flight);
 }
 
 TEST_LOOP(the_invariants_hold_after_any_events, SEEDS)

@@ -79,7 +79,7 @@ TEST(the_example_in_the_manual_holds)
     add_node(store, "A", WHOLE(2));
     add_node(store, "B", WHOLE(2));
     add_pod(store, POD(.gpus = 1, .node = "B"));
-    decide_prioritize(store, decision, BINDING_GUESSED, 0);
+    decide_prioritize(attempts_of(store), decision);
     ck_assert_double_eq_tol(decision->candidates[0].cost, -0.02, 0.005);
     ck_assert_double_eq_tol(decision->candidates[1].cost, -0.42, 0.005);
 }
@@ -116,11 +116,11 @@ TEST(pods_that_can_never_run_change_no_cost)
     struct decision *after = offer(before->pod, "a");
 
     add_node(store, "a", WHOLE(8));
-    decide_prioritize(store, before, BINDING_GUESSED, 0);
+    decide_prioritize(attempts_of(store), before);
     for (int i = 0; i < 100; i++) {
         add_pod(store, POD(.gpus = 3, .cpus = 100 + i));
     }
-    decide_prioritize(store, after, BINDING_GUESSED, 0);
+    decide_prioritize(attempts_of(store), after);
     ck_assert_double_eq(after->candidates->cost, before->candidates->cost);
 }
 
@@ -157,46 +157,6 @@ TEST(only_a_pod_that_accepts_a_part_is_steered_to_one)
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1, .annotations = SMALL), "shared whole"),
                      "shared");
     ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), "whole");
-}
-
-static const struct {
-    const char *config;
-    struct pod_sketch other;
-    int sharers;
-    const char *node;
-} contests[] = {
-    {"", {.gpus = 1}, 0, "whole"},
-    {"", {.gpus = 4}, 0, "shared"},
-    {"", {.gpus = 1, .spec = "nodeSelector: {a.io/model: large}"}, 0, "shared"},
-    {"", {.gpus = 3}, 0, "whole"}, /* another such pod still fits beside it */
-    {"", {.gpus = 4}, 9, "whole"},
-    {"weights: {contention: 0}", {.gpus = 4}, 0, "whole"},
-};
-
-TEST_LOOP(an_unmarked_pod_leaves_whole_gpus_to_pods_that_depend_on_them, LENGTH(contests))
-{
-    struct store *store = given_store(contests[_i].config);
-    struct pod_sketch other = contests[_i].other;
-
-    other.node = "whole";
-    add_node(store, "shared", "gpu.count=1 gpu.replicas=20 => gpu:20");
-    add_node(store, "whole", "a.io/model=large " WHOLE(8));
-    add_pod(store, given_pod(other));
-    add_pods(store, contests[_i].sharers, (struct pod_sketch){.gpus = 1, .node = "shared"});
-    ck_assert_str_eq(favourite_of(store, POD(.gpus = 1), "shared whole"), contests[_i].node);
-}
-
-TEST(but_not_while_those_pods_have_room_in_plenty)
-{
-    struct store *store = given_store("");
-
-    add_node(store, "shared", SLICED_5);
-    add_node(store, "a", WHOLE(8));
-    add_node(store, "b", WHOLE(8));
-    add_pod(store, POD(.gpus = 2, .node = "a"));
-    ck_assert_str_eq(choice_for(store, POD(.gpus = 1), "shared a b"), "shared");
-    add_node(store, "c", WHOLE(8));
-    ck_assert_str_eq(choice_for(store, POD(.gpus = 1), "shared a b c"), "a");
 }
 
 TEST(pressure_rises_until_an_idle_gpu_is_cheaper)

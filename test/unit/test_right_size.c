@@ -228,9 +228,9 @@ TEST(an_admitted_pod_counts_until_it_times_out)
     struct store *store = reference_cluster("timeouts: {admitted: 1s}");
 
     admit(store, SIZED(), 0, 0);
-    store_expire(store, 999);
+    admitted_expire(store, 999);
     ck_assert_sizing(store, SIZED(), GPU, SIZING_CHEAPEST);
-    store_expire(store, 1000);
+    admitted_expire(store, 1000);
     ck_assert_sizing(store, SIZED(), MIG_1G, SIZING_CHEAPEST);
 }
 

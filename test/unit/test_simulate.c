@@ -153,7 +153,8 @@ TEST_LOOP(baselines_heed_accept_only_when_pinned, 2 * POLICY_COUNT)
     struct outcome outcome = outcome_of(&workload, policy, 0);
 
     ck_assert_metric(outcome, WRONG_MODE, heeds ? 0 : 5);
-    ck_assert_metric(outcome, WHOLE_REFUSED, heeds ? 500.0 / 6 : 0);
+    ck_assert_metric(outcome, UNUSABLE, heeds ? 0 : 5);
+    ck_assert_metric(outcome, WHOLE_REFUSED, 500.0 / 6);
     ck_assert_metric(outcome, HELD_BACK, policy.kind == POLICY_SLICEWISE ? 5 : 0);
 }
 

@@ -26,8 +26,8 @@ TEST(a_binding_settles_its_reservation)
     add_pod(store, POD(.name = "p", .gpus = 1, .node = "b"));
     ck_assert_int_eq(used_on(store, "a"), 0);
     ck_assert_int_eq(used_on(store, "b"), 1);
-    ck_assert_uint_eq(store->reservations.wrong, 1);
-    ck_assert_uint_eq(store->assumed_count, 0);
+    ck_assert_uint_eq(attempts_of(store)->counts.reservations.wrong, 1);
+    ck_assert_uint_eq(attempts_of(store)->lengths[QUEUE_IN_FLIGHT], 0);
 }
 
 TEST(a_retry_or_a_deletion_drops_the_reservation)
@@ -40,7 +40,7 @@ TEST(a_retry_or_a_deletion_drops_the_reservation)
     ck_assert_int_eq(used_on(store, "a"), 1);
     store_remove_pod(store, "p");
     ck_assert_int_eq(used_on(store, "a"), 0);
-    ck_assert_uint_eq(store->reservations.dropped, 2);
+    ck_assert_uint_eq(attempts_of(store)->counts.reservations.dropped, 2);
 }
 
 TEST(a_reservation_times_out_and_an_unwatched_pod_is_forgotten)
@@ -50,9 +50,9 @@ TEST(a_reservation_times_out_and_an_unwatched_pod_is_forgotten)
     add_pod(store, POD(.name = "watched", .gpus = 1));
     favourite_of(store, POD(.name = "watched", .gpus = 1), "a");
     favourite_of(store, POD(.name = "unwatched", .gpus = 1), "a");
-    store_expire(store, 999);
+    attempts_expire(attempts_of(store), 999);
     ck_assert_int_eq(used_on(store, "a"), 2);
-    store_expire(store, 1000);
+    attempts_expire(attempts_of(store), 1000);
     ck_assert_int_eq(used_on(store, "a"), 0);
     ck_assert_ptr_nonnull(store_find_pod(store, "watched"));
     ck_assert_ptr_null(store_find_pod(store, "unwatched"));
@@ -64,7 +64,7 @@ TEST(the_oldest_reservation_gives_way_at_the_limit)
 
     favourite_of(store, POD(.gpus = 1), "a");
     favourite_of(store, POD(.gpus = 1), "b");
-    store_expire(store, 0);
+    attempts_expire(attempts_of(store), 0);
     ck_assert_int_eq(used_on(store, "a"), 0);
     ck_assert_int_eq(used_on(store, "b"), 1);
 }
@@ -73,11 +73,11 @@ TEST(filter_reserves_when_it_leaves_one_node)
 {
     struct store *store = two_nodes("");
 
-    decide_filter(store, offer(POD(.gpus = 1), "a b"), 0);
+    decide_filter(attempts_of(store), offer(POD(.gpus = 1), "a b"));
     ck_assert_int_eq(used_on(store, "a") + used_on(store, "b"), 0);
-    decide_filter(store, offer(POD(.name = "p", .gpus = 1), "b"), 0);
+    decide_filter(attempts_of(store), offer(POD(.name = "p", .gpus = 1), "b"));
     ck_assert_int_eq(used_on(store, "b"), 1);
-    ck_assert_int_eq(store_find_pod(store, "p")->info->state, BINDING_RESERVED);
+    ck_assert_int_eq(store_find_pod(store, "p")->info->state, BINDING_ASSUMED);
 }
 
 TEST(a_nominated_pod_holds_room_against_all_but_itself_and_its_betters)
@@ -141,7 +141,7 @@ TEST(preemption_is_judged_with_the_victims_gone)
     add_pod(store, POD(.name = "b2", .gpus = 1, .node = "b"));
     add_pod(store, POD(.name = "w1", .gpus = 1, .node = "w"));
     decision->victims = victims;
-    decide_preempt(store, decision, 0);
+    decide_preempt(attempts_of(store), decision, false);
     ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NONE);
     ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_TOO_MANY_SHARERS);
     ck_assert_int_eq(decision->candidates[2].refusal, REFUSAL_MODE_WHOLE);
@@ -157,7 +157,7 @@ TEST(a_preemptor_evicts_on_no_second_node)
     struct decision *decision = offer(POD(.gpus = 1, .status = "nominatedNodeName: b"), "a b");
 
     decision->victims = victims;
-    decide_preempt(store, decision, 0);
+    decide_preempt(attempts_of(store), decision, false);
     ck_assert_int_eq(decision->candidates[0].refusal, REFUSAL_NOT_CHOSEN);
     ck_assert_int_eq(decision->candidates[1].refusal, REFUSAL_NONE);
 }
@@ -181,7 +181,7 @@ TEST(pods_in_the_background_load_their_node_like_any_other)
     ck_assert_int_eq(node_named(store, "a")->cpu_used, 13000);
     ck_assert_uint_eq(HASH_COUNT(store->pods), 1);
     ck_assert_uint_eq(store_pod_count(store), 3);
-    ck_assert_uint_eq(store->reservations.right, 1);
+    ck_assert_uint_eq(attempts_of(store)->counts.reservations.right, 1);
 
     store_remove_node(store, "a");
     add_node(store, "a", WHOLE(4));

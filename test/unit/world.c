@@ -6,7 +6,7 @@
 
 enum {
     NODE_CPUS = 64, /* as given_node has it */
-    LONGER_THAN_A_RESERVATION_MS = 3600 * 1000,
+    LONGER_THAN_A_RESERVATION_MS = 60 * 60 * 1000,
 };
 
 #define PACKED_RULE                                                                                \
@@ -185,7 +185,7 @@ static struct decision *filter(struct world *world, const struct world_pod *pod)
     }
     struct decision *decision = offer(object_of(world, pod), buffer_text(&names) + 1);
     buffer_free(&names);
-    decide_filter(world->store, decision, world->now_ms);
+    decide_filter(attempts_of(world->store), decision);
 
     size_t kept = 0;
     for (size_t i = 0; i < decision->count; i++) {
@@ -205,7 +205,7 @@ static void schedule(struct world *world, struct world_pod *pod)
         return;
     }
     pod->offered = true;
-    pod->booked = pod->nominated;
+    pod->booked = decision->lost_nomination ? NOWHERE : pod->nominated;
     if (decision->count == 0) {
         return;
     }
@@ -214,7 +214,7 @@ static void schedule(struct world *world, struct world_pod *pod)
         admit(world, pod, pod->booked);
         return;
     }
-    decide_prioritize(world->store, decision, BINDING_GUESSED, world->now_ms);
+    decide_prioritize(attempts_of(world->store), decision);
 
     /* Half the time, kube-scheduler's other plugins outweigh our scores. */
     const struct candidate *favourite = decision->favourite;
@@ -234,6 +234,7 @@ static void show(struct world *world, struct world_pod *pod)
         pod->seen_bound = true;
         pod->booked = pod->node;
     }
+    pod->booked = pod->booked == NOWHERE ? pod->nominated : pod->booked;
     pod->watched = true;
     add_pod(world->store, object_of(world, pod));
 }
@@ -273,7 +274,11 @@ void world_step(struct world *world)
     if (world_draw(world, 3) == 0) {
         delete_pod(world, pod);
     } else if (pod->node == NOWHERE) {
+        /* A test that asks about every node gets the answers of a snapshot, which keep none back.
+         */
+        attempts_of(world->store)->has_watch = true;
         schedule(world, pod);
+        attempts_of(world->store)->has_watch = false;
     }
 }
 
@@ -288,7 +293,7 @@ static void replace_node(struct world *world, int index)
 static void let_reservations_lapse(struct world *world)
 {
     world->now_ms += LONGER_THAN_A_RESERVATION_MS;
-    store_expire(world->store, world->now_ms);
+    attempts_expire(attempts_of(world->store), world->now_ms);
     for (struct world_pod *pod = world->pods; pod < world->pods + WORLD_PODS; pod++) {
         pod->offered = false;
         pod->booked = pod->seen_bound ? pod->node : pod->nominated;
@@ -366,6 +371,10 @@ struct store *world_rebuild(const struct world *world)
 
         if (pod->exists && (pod->watched || pod->offered)) {
             store_put_pod_on(store, object_of(world, pod), name_of(world, pod->booked));
+
+            /* As its annotation would say. */
+            ((struct pod_info *)store_place_of(store, pod->name).info)->start_capacity =
+                store_place_of(world->store, pod->name).info->start_capacity;
         }
     }
     for (int i = WORLD_NODES - 1; i >= 0; i--) {

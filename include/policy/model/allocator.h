@@ -27,10 +27,10 @@ struct pod_claims {
     struct gpu_request gpus[MAX_GPU_REQUESTS];
     uint8_t gpu_count;
 
-    bool is_in_doubt; /* some of the pod's claims are missing here, or cannot be evaluated */
-    bool has_choices; /* by firstAvailable */
+    bool is_in_doubt;   /* some of the pod's claims are missing here, or cannot be evaluated */
+    bool has_choices;   /* by firstAvailable */
     bool asks_for_part; /* by its class, a selector, a capacity or its config */
-    bool is_simple;   /* one claim of its own, with one request and no constraint */
+    bool is_simple;     /* one claim of its own, with one request and no constraint */
     _Atomic uint32_t
         memo[KIND_MEMO_SLOTS]; /* of a simple one: which choices suit a kind of device */
     size_t count;
@@ -47,9 +47,9 @@ enum allocation_result {
 struct allocation {
     struct gpu_request gpus[MAX_GPU_REQUESTS];
     uint8_t gpu_count;
-    uint8_t fallbacks;        /* the choices of firstAvailable that were passed over */
-    uint8_t opened_cards;     /* that were whole, and would be partitioned */
-    bool has_mig_parent; /* see struct device */
+    uint8_t fallbacks;              /* the choices of firstAvailable that were passed over */
+    uint8_t opened_cards;           /* that were whole, and would be partitioned */
+    bool has_mig_parent;            /* see struct device */
     int64_t least_partition_memory; /* bytes, of its instances of dynamic MIG; else 0 */
     bool has_failed_selector; /* why the result is unknown; kube-scheduler then gives the pod up */
 };

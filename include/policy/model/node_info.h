@@ -48,9 +48,9 @@ struct pool {
     bool inconsistent;      /* labels and capacity disagree; capacity was believed */
 
     /* Of its node's pods. */
-    bool plugin_packs; /* by the environment of the node's device plugin */
+    bool plugin_packs;     /* by the environment of the node's device plugin */
     bool has_earlier_pods; /* from before its sharing changed: the kubelet has lost track of them */
-    int32_t used;      /* units; may pass allocatable */
+    int32_t used;          /* units; may pass allocatable */
     int32_t pods;
     struct shared_usage usage; /* of every pod, however unsure or low in priority */
 
@@ -60,8 +60,7 @@ struct pool {
 /* How sure it is that a pod is on a node. */
 enum binding_state {
     BINDING_WAITING,   /* it is on no node, unless an overlay has put it on one */
-    BINDING_GUESSED,   /* we scored this node best, but kube-scheduler may choose another */
-    BINDING_RESERVED,  /* filter left no other node */
+    BINDING_ASSUMED,   /* we chose this node, and the watch has yet to show the binding */
     BINDING_NOMINATED, /* it is preempting here */
     BINDING_BOUND,
 };
@@ -314,19 +313,6 @@ static inline enum gpu_mode pool_mode_for(const struct pool *pool, const struct 
     return pool->mode;
 }
 
-/* Any of the request's GPUs would be a shared one here. */
-static inline bool node_shares_with(const struct node_info *node, const struct pod_request *request)
-{
-    for (size_t i = 0; i < request->gpu_count; i++) {
-        const struct pool *pool = node_pool(node, request->gpus[i].resource);
-
-        if (pool && pool_is_shared(pool)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static inline enum allocation_policy pool_allocation(const struct pool *pool)
 {
     return pool->plugin_packs ? ALLOCATION_PACKED : pool->allocation;
@@ -335,7 +321,8 @@ static inline enum allocation_policy pool_allocation(const struct pool *pool)
 /* One is the name that the device plugin gives to the other when it shares it. */
 bool are_renamed_twins(const char *resource, const char *other);
 
-/* The pod got its GPU before the pool's sharing changed, so the kubelet gives its card out again. */
+/* The pod got its GPU before the pool's sharing changed, so the kubelet gives its card out again.
+ */
 bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
                     const struct pod_info *info);
 

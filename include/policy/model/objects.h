@@ -124,6 +124,8 @@ struct pod_traits {
     const struct host_ports *host_ports;
     struct workload_identity workload;
     enum deletion_cost deletion_cost;
+    bool owns_deletion_cost;  /* we set it: ANNOTATION_OWN_DELETION_COST has the same value */
+    int8_t own_deletion_cost; /* that value */
     bool terminating;
     bool packs_replicas; /* a device plugin whose environment sets the packed policy */
 };
@@ -212,8 +214,8 @@ struct pod {
     int64_t ephemeral_bytes;
     int32_t priority;
     int32_t start_capacity; /* as in struct pod_info, if ANNOTATION_NODE_CAPACITY says */
-    uint32_t failure; /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
-    bool finished;    /* Succeeded or Failed; a terminating pod still holds its resources */
+    uint32_t failure;       /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
+    bool finished;          /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
     bool is_gated;
     bool is_copy; /* of another pod, whose generated claims it names */
@@ -221,6 +223,7 @@ struct pod {
     bool is_admitted;          /* by its kubelet */
     bool has_pod_group;        /* its spec names one, for kube-scheduler's gang scheduling */
     bool is_refused;           /* an answer of ours is among the reasons for `failure` */
+    bool was_turned_down;      /* `failure` was for want of a node, and not for a passing error */
     bool has_unhealthy_device; /* by its kubelet's report, which not every cluster has */
     uint8_t device_count;
     struct held_device *devices; /* by ID; only shared and unhealthy ones, to save memory */

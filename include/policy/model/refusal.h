@@ -45,8 +45,8 @@ enum refusal {
     REFUSAL_TOO_MANY_SHARERS,
     REFUSAL_NEIGHBOUR_LIMIT,
     REFUSAL_SHARING_CHANGED,
-    REFUSAL_UNSETTLED,
     REFUSAL_NOT_CHOSEN,
+    REFUSAL_TURNED_DOWN,
     REFUSAL_HELD,
 
     REFUSAL_COUNT,
@@ -61,10 +61,10 @@ const char *refusal_words(enum refusal refusal);
 /* A stable identifier for metrics and JSON, such as "mode_time_sliced". */
 const char *refusal_code(enum refusal refusal);
 
-/* The refusal ends when other pods leave or settle. */
+/* The refusal ends when other pods leave, or at the pod's next attempt. */
 bool refusal_is_load(enum refusal refusal);
 
-/* Of those, the ones for pods that are surely there. */
+/* Of those, the ones for other pods that are there. */
 bool refusal_is_limit(enum refusal refusal);
 
 #endif

@@ -22,5 +22,6 @@ static inline bool pod_starts_with_peers(const struct pod *pod, const struct job
 
 /* With its node chosen, it may wait minutes: for volumes, for devices or for the rest of a gang. */
 bool pod_may_bind_late(const struct pod *pod);
+bool pod_is_in_gang(const struct pod *pod);
 
 #endif

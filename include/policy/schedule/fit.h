@@ -64,6 +64,9 @@ struct fit fit_variant(const struct fit *fit, const struct pod *pod,
 bool fit_accepts(struct fit *fit, const struct node_info *node);
 struct fit_result fit_check(struct fit *fit, const struct node_info *node);
 
+/* Ours alone, for a node that kube-scheduler has found to fit. It is NULL if we do not know it. */
+enum refusal fit_refusal(struct fit *fit, const struct node_info *node);
+
 /* Call when the pod has been added to that node of the snapshot. */
 void fit_add_pod(struct fit *fit, const struct node_info *node, const struct pod_info *info);
 

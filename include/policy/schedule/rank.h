@@ -76,6 +76,11 @@ struct candidate {
     enum refusal refusal;
 };
 
+static inline struct candidate candidate_of(const struct node_info *node)
+{
+    return (struct candidate){node->object->name, .node = node};
+}
+
 struct ranking {
     const struct snapshot *snapshot; /* in which the pod is on no node, or only nominated */
     const struct pod *pod;
@@ -101,6 +106,9 @@ void rank_candidates(struct ranking *ranking);
 /* Writes the best of the ranked candidates, the favourite first, and returns how many. */
 size_t ranking_leaders(const struct ranking *ranking, const struct candidate **leaders,
                        size_t limit);
+
+/* The first of those. There must be a candidate. */
+const struct candidate *ranking_best(const struct ranking *ranking);
 
 /* Sets only the preferences, as kube-scheduler alone would: for a controller's pod that states no
  * topology spread, with its default one. */

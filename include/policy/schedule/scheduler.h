@@ -7,6 +7,21 @@
 #include "policy/schedule/overlay.h"
 #include "policy/schedule/rank.h"
 
+/* Who has yet to judge the candidates. */
+enum filters {
+    FILTERS_OURS, /* kube-scheduler has offered them; their nodes may be NULL */
+    FILTERS_ALL,
+};
+
+/* Returns those that pass, ready for rank_candidates, in a list that the caller frees. With
+ * FILTERS_OURS it also sets each refusal. */
+struct ranking filter_candidates(struct fit *fit, enum filters filters,
+                                 struct candidate *candidates, size_t count);
+
+/* The pod may get a shared GPU on this node, and on any of the ranking's. */
+bool may_share_on(const struct node_info *node, const struct pod_request *request);
+bool ranking_may_share(const struct ranking *ranking);
+
 struct scheduler {
     struct overlay *overlay;
     const uint32_t *positions; /* of the nodes to choose among, which all exist */

@@ -62,9 +62,14 @@ class RealScheduler:
 
     def run_day(self, day: Day, seed: int, policy: str) -> Figures:
         gates = claims.FEATURE_GATES if day.through_dra else ()
-        with self._scheduling(day.cluster(seed), policy, {GPU}, gates) as (plane, slicewise):
-            with ControllerManager(plane.directory, plane), Kubelet(plane.api):
-                return {**day.play(Cluster(plane.api), seed), **_choices(slicewise)}
+        with ExitStack() as stack:
+            directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
+            runner = replace(self, config=day.config(self.config, directory))
+            scheduling = runner._scheduling(day.cluster(seed), policy, {GPU}, gates)
+            plane, slicewise = stack.enter_context(scheduling)
+            stack.enter_context(ControllerManager(plane.directory, plane))
+            stack.enter_context(Kubelet(plane.api))
+            return {**day.play(Cluster(plane.api), seed, policy), **_choices(slicewise)}
 
     @contextmanager
     def _scheduling(

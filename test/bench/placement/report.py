@@ -8,11 +8,11 @@ from statistics import fmean, stdev
 
 from .results import (
     FOLLOWED,
+    HARMED,
     IN_ONE_ZONE,
     LARGE_WAIT,
     LARGE_WAITING,
     MOVES,
-    ON_PARTS,
     OTHERS_WAITING,
     PODS_SERVED,
     REFUSED,
@@ -37,7 +37,7 @@ _TITLES = {
     LARGE_WAITING: "8-GPU pods left waiting",
     OTHERS_WAITING: "other pods left waiting",
     IN_ONE_ZONE: "Deployments wholly in one zone",
-    ON_PARTS: "multi-GPU pods on parts of cards",
+    HARMED: "pods harmed by part of a card",
 }
 _ROUNDING = 0.005  # A difference that the tables cannot show.
 
@@ -118,7 +118,7 @@ def _side(name: str, results: Results) -> str:
 
 def _figures_of(scenario: str) -> Sequence[str]:
     if scenario not in SCENARIOS:
-        return LARGE_WAITING, OTHERS_WAITING, IN_ONE_ZONE, ON_PARTS
+        return LARGE_WAITING, HARMED, OTHERS_WAITING, IN_ONE_ZONE
     has_modes = SCENARIOS[scenario].has_modes
     return (WHOLE_REFUSED, SMALL_PODS_REFUSED, SHARERS) if has_modes else (REFUSED,)
 

@@ -24,7 +24,7 @@ SECONDS = "seconds"
 LARGE_WAITING = "largeWaiting"
 OTHERS_WAITING = "othersWaiting"
 IN_ONE_ZONE = "inOneZone"
-ON_PARTS = "onParts"
+HARMED = "harmed"  # Pods on part of a card that need a whole one.
 
 Figures = Mapping[str, float]
 

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from harness import ROOT, HarnessError, Json, slicewise_binary
 
 from .results import (
+    HARMED,
     LARGE_WAIT,
     LARGE_WAITING,
     MOVES,
@@ -77,11 +78,16 @@ class Simulator:
     def run_day(self, day: Day, seed: int, policies: Sequence[str]) -> dict[str, Figures]:
         """A workload file cannot express a day's changes, so the day must have none."""
         nodes, pods = self._files(f"{day.name}-{seed}")
-        workloads = day.workloads(seed)
+        config = day.config(self._config, nodes.parent)
         _write_list(nodes, day.cluster(seed))
-        _write_list(pods, workloads)
-        report = self._simulate(nodes, pods, policies, "--seeds", "1", "--seed", str(seed))
-        return {policy["name"]: _day_figures(policy, workloads) for policy in report["policies"]}
+        figures = {}
+        for policy in policies:
+            workloads = day.workloads(seed, policy)
+            _write_list(pods, workloads)
+            flags = "--seeds", "1", "--seed", str(seed)
+            (row,) = self._simulate(nodes, pods, [policy], *flags, config=config)["policies"]
+            figures[policy] = _day_figures(row, workloads, day.is_marked)
+        return figures
 
     def run_queue(
         self, workload: tuple[list[Json], list[Json]], seeds: range, policy: str, *flags: str
@@ -97,10 +103,18 @@ class Simulator:
                 for seed in seeds
             }
 
-    def _simulate(self, nodes: Path, pods: Path, policies: Sequence[str], *flags: str) -> Json:
+    def _simulate(
+        self,
+        nodes: Path,
+        pods: Path,
+        policies: Sequence[str],
+        *flags: str,
+        config: Path | None = None,
+    ) -> Json:
+        config = config or self._config
         command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json", *flags]
         command += ["--snapshot", nodes, "--workload", pods, "--policy", ",".join(policies)]
-        command += ["--config", self._config] if self._config else []
+        command += ["--config", config] if config else []
         done = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE)
         if done.returncode != 0:
             raise HarnessError(f"{pods.parent.name}: {done.stderr.strip()}")
@@ -154,8 +168,11 @@ def _wait_figures(report: Json) -> Figures:
     }
 
 
-def _day_figures(policy: Json, workloads: list[Json]) -> Figures:
-    """The output has only totals. They suffice, since a day's pods ask for 0, 1, 2 or 8 GPUs."""
+def _day_figures(policy: Json, workloads: list[Json], is_marked: bool) -> Figures:
+    """The output has only totals. They suffice, since a day's pods ask for 0, 1, 2 or 8 GPUs.
+
+    Only in a marked day does the simulator know which pods a part of a card would harm.
+    """
     pods: Counter[int] = Counter()
     for workload in workloads:
         spec = workload["spec"]
@@ -165,4 +182,6 @@ def _day_figures(policy: Json, workloads: list[Json]) -> Figures:
     with_several = policy["largePodsRefused"]["mean"]
     with_eight = round((refused_gpus - with_gpus - with_several) / 6)
     others = with_gpus - with_eight + policy["cpuPodsRefused"]["mean"]
-    return {LARGE_WAITING: with_eight, OTHERS_WAITING: others}
+    others -= policy["onUnusableDevice"]["mean"]
+    harmed = {HARMED: policy["unmarkedOnParts"]["mean"]} if is_marked else {}
+    return {LARGE_WAITING: with_eight, OTHERS_WAITING: others, **harmed}

@@ -1,0 +1,94 @@
+/* The preempt verb. kube-scheduler's dry run never calls filter, so without this it would evict
+ * pods from nodes that we then refuse. */
+#include "base/counted.h"
+#include "call.h"
+#include "refused.h"
+
+/* With NULL, none is left. */
+static void leave_only(struct decision *decision, const struct candidate *kept)
+{
+    for (size_t i = 0; i < decision->count; i++) {
+        struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate != kept && candidate->refusal == REFUSAL_NONE) {
+            candidate->refusal = REFUSAL_NOT_CHOSEN;
+            decision->passed--;
+        }
+    }
+}
+
+/* kube-scheduler can try a preemptor again before it has seen the victims go, and would then evict
+ * on a second node. */
+static void keep_to_nominated_node(struct decision *decision)
+{
+    for (size_t i = 0; i < decision->count; i++) {
+        const struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate->refusal == REFUSAL_NONE && decision->victims[i].budget_violations == 0 &&
+            same_text(candidate->name, decision->pod->nominated_node)) {
+            leave_only(decision, candidate);
+        }
+    }
+}
+
+static void judge_without_victims(struct call *call)
+{
+    struct decision *decision = call->decision;
+
+    for (size_t i = 0; call->info->request->gpu_count > 0 && i < decision->count; i++) {
+        struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate->node) {
+            candidate->node = node_without_victims(candidate->node, &decision->victims[i]);
+        }
+    }
+    free(call_filter(call).candidates);
+}
+
+/* Preempt follows filter in the same attempt, unless kube-scheduler found no node to offer. */
+static bool continue_attempt(struct attempts *attempts, struct attempt *attempt)
+{
+    if (attempt->phase == PHASE_ASSUMED && attempt->answer.has_other_nodes) {
+        attempt_note_turned_down(attempts, attempt, true);
+        attempt_fail(attempts, attempt, attempt->pod->nominated_node);
+        return true;
+    }
+    if (attempt->phase != PHASE_REFUSED || attempt->answer.has_other_nodes) {
+        attempt_forget_answer(attempt);
+    }
+    return false;
+}
+
+void decide_preempt(struct attempts *attempts, struct decision *decision, bool has_room_elsewhere)
+{
+    struct attempt *earlier = attempt_find(attempts, decision->pod->uid);
+
+    /* Nobody need be evicted for a pod that we kept free nodes from. */
+    if (earlier && continue_attempt(attempts, earlier)) {
+        decision->passed = decision->count;
+        leave_only(decision, NULL);
+        return;
+    }
+    struct call call = call_begin(attempts, decision);
+
+    judge_without_victims(&call);
+    if (has_room_elsewhere) {
+        leave_only(decision, NULL);
+    }
+    if (call.info->request->gpu_count > 0) {
+        keep_to_nominated_node(decision);
+
+        /* The next pod's call can overtake the event of this nomination. */
+        decision->favourite = find_only_pass(decision);
+    }
+    struct answer *answer = call.attempt ? &call.attempt->answer : &(struct answer){0};
+    const bool is_vetoed = decision->passed == 0 && decision->count > 0;
+
+    if (is_vetoed && call.attempt) {
+        counted_release(answer->vetoes);
+        answer->vetoes = vetoes_new(decision);
+    }
+    answer->is_sample &= is_vetoed; /* else kube-scheduler nominates a node itself */
+    call_end(&call, is_vetoed || answer->offered ? PHASE_REFUSED : PHASE_OFFERED,
+             decision->favourite ? decision->favourite->name : decision->pod->nominated_node);
+}
