@@ -6,6 +6,7 @@
 #include "decode/dump.h"
 #include "kube/namespace_limits.h"
 #include "simulate/report.h"
+#include "simulate/sample.h"
 #include "simulate_flags.h"
 
 #define ERASE_LINE "\r\033[K"
@@ -108,6 +109,40 @@ static void list_shapes(struct study *study)
     testbed->sizable = workload_sizable_shapes(study->source, sizer);
 }
 
+/* A few pods that are only replayed take little time on any cluster, and each of them counts. */
+static bool needs_sample(const struct simulate_request *request, const struct workload *workload)
+{
+    const size_t most_whole = SAMPLE_NODES + SAMPLE_NODES / 4;
+    bool draws = request->load > 0 || request->plot_path || request->workload_paths.count == 0;
+
+    return !request->takes_all_nodes && snapshot_node_count(workload->cluster) > most_whole &&
+           (draws || workload->count > snapshot_node_count(workload->cluster));
+}
+
+/* Puts a sample in the place of the workload and of its cluster. Pods that are drawn at random
+ * suit a cluster of any size as they are. */
+static bool take_sample(const struct simulate_request *request, struct workload *workload,
+                        struct error *error)
+{
+    struct workload whole = *workload;
+    bool is_taken = false;
+
+    *workload = (struct workload){.cluster = sample_cluster(&whole),
+                                  .skipped_objects = whole.skipped_objects,
+                                  .skipped_pods = whole.skipped_pods};
+    double share =
+        (double)snapshot_node_count(workload->cluster) / (double)snapshot_node_count(whole.cluster);
+
+    if (request->load == 0 && request->workload_paths.count == 0) {
+        is_taken = workload_adopt(workload, error);
+    } else {
+        is_taken = sample_workload(workload, &whole, request->load > 0 ? 1 : share, error);
+    }
+    workload_free(&whole);
+    return is_taken && (workload->gpus > 0 || FAIL(error, "no pod in a sample of the cluster asks "
+                                                          "for a GPU; run with --all-nodes"));
+}
+
 static enum exit_code simulate(struct simulate_request *request, const struct snapshot *cluster,
                                struct report *report)
 {
@@ -115,11 +150,15 @@ static enum exit_code simulate(struct simulate_request *request, const struct sn
     struct workload workload = {.cluster = cluster};
     struct error error;
 
-    study->testbed.cluster = cluster;
     study->source = &workload;
     study->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
 
     bool done = read_workload(request, &workload, &error);
+    if (done && needs_sample(request, &workload)) {
+        report->sampled_from = snapshot_node_count(cluster);
+        done = take_sample(request, &workload, &error);
+    }
+    study->testbed.cluster = workload.cluster;
     if (done) {
         list_shapes(study);
         done = fill_report(request, report, &error);
@@ -131,6 +170,7 @@ static enum exit_code simulate(struct simulate_request *request, const struct sn
     free(study->testbed.shapes.items);
     free(study->testbed.sizable.items);
     workload_free(&workload);
+    snapshot_release(workload.cluster == cluster ? NULL : workload.cluster);
     study->source = NULL;
     return status;
 }

@@ -225,6 +225,8 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
          .text = &arguments.warm_up.text},
         {"keep-pods", NULL, "start from the nodes as they are loaded now",
          .enabled = &request->study.testbed.keeps_pods},
+        {"all-nodes", NULL, "study all of a large cluster, not a sample of about 500 nodes",
+         .enabled = &request->takes_all_nodes},
         {"seeds", "N", "how many runs of each policy (default 5)", .text = &arguments.seeds.text},
         {"seed", "FIRST", "the first run's seed (default 1)", .text = &arguments.seed.text},
         {"config", "FILE", "a slicewise config; repeat it to compare several",

@@ -14,6 +14,7 @@ struct simulate_request {
     double load; /* percent; 0 to replay the workload as it is */
     bool prints_json;
     bool right_sizes;
+    bool takes_all_nodes;
 
     /* Lacks the cluster, the pods and the configs. It has a slicewise policy for each config path,
      * in their order, or none at all. With right_sizes it has two for the one config. */

@@ -32,19 +32,26 @@ static void copy_nodes(struct run *run)
     }
 }
 
+struct store *store_like(const struct snapshot *cluster, const struct config *config)
+{
+    struct store *store = store_new(config, false);
+
+    store_set_plugins(store, cluster->plugins);
+    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
+        for (size_t i = 0; i < cluster->objects[kind]->count; i++) {
+            store_put_object(store, kind, cluster->objects[kind]->slots[i].object, 0);
+        }
+    }
+    return store;
+}
+
 static void copy_cluster(struct run *run)
 {
     const struct snapshot *cluster = run->testbed->cluster;
     struct pod_list pods = snapshot_pods(cluster);
 
     run->store =
-        store_new(run->policy->config ? run->policy->config : snapshot_config(cluster), false);
-    store_set_plugins(run->store, cluster->plugins);
-    for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
-        for (size_t i = 0; i < cluster->objects[kind]->count; i++) {
-            store_put_object(run->store, kind, cluster->objects[kind]->slots[i].object, 0);
-        }
-    }
+        store_like(cluster, run->policy->config ? run->policy->config : snapshot_config(cluster));
     copy_nodes(run);
     FOR_EACH_POD(info, pods) {
         if (testbed_keeps(run->testbed, info->pod)) {

@@ -133,6 +133,12 @@ void report_write_json(const struct report *report, struct buffer *output)
     struct json_writer json = {.output = output};
 
     json_begin_object(&json, NULL);
+    if (report->sampled_from > 0) {
+        json_begin_object(&json, "sample");
+        json_put_unsigned(&json, "nodes", snapshot_node_count(study->testbed.cluster));
+        json_put_unsigned(&json, "of", report->sampled_from);
+        json_end_object(&json);
+    }
     put_study(&json, study);
     put_comparison(&json, study, &report->asked);
     if (report->replays_own_pods) {

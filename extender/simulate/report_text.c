@@ -148,6 +148,14 @@ static void put_scenario(const struct report *report, struct buffer *output)
     const struct study *study = report->study;
     const struct workload *source = study->source;
 
+    if (report->sampled_from > 0) {
+        buffer_printf(
+            output,
+            "Sample:   %zu of the cluster's %zu nodes, in proportion to each kind. All counts "
+            "below are of\n          this sample. --all-nodes studies the whole cluster, "
+            "and takes longer.\n",
+            snapshot_node_count(study->testbed.cluster), report->sampled_from);
+    }
     put_cluster(&study->testbed, output);
     buffer_printf(output, "Workload: %zu pod%s from the %s, asking for %.6g GPU units\n",
                   source->count, plural(source->count),

@@ -105,6 +105,9 @@ void measure_sharers(double sharers, double weight, struct outcome *outcome);
 void measure_cluster(const struct snapshot *cluster, const struct gpu_demand *demand, double weight,
                      struct outcome *outcome);
 
+/* A new store with all of the cluster's objects but its nodes and pods. */
+struct store *store_like(const struct snapshot *cluster, const struct config *config);
+
 /* The pod is on its node before a replay starts. */
 bool testbed_keeps(const struct testbed *testbed, const struct pod *pod);
 

@@ -46,12 +46,12 @@ static void write_headline(const struct contest *contest, bool gains_otherwise,
 
     buffer_put_printable(output, contest->name);
     if (gain != 0) {
-        buffer_puts(output, gain > 0 ? " would refuse less" : " would refuse MORE");
+        buffer_puts(output, gain > 0 ? " would serve more" : " would serve LESS");
         buffer_printf(output, " GPU demand than %s", contest->rival_name);
     } else if (is_unclear) {
         buffer_printf(output, " and %s are too close to tell apart", contest->rival_name);
     } else if (gains_otherwise) {
-        buffer_printf(output, " would refuse about as much as %s", contest->rival_name);
+        buffer_printf(output, " would serve about as much as %s", contest->rival_name);
     } else {
         buffer_printf(output, " would gain little here over %s kube-scheduler",
                       contest->rival_name);

@@ -11,6 +11,8 @@ enum {
 struct report {
     const struct study *study;
     bool replays_own_pods;
+    size_t
+        sampled_from; /* the nodes of the whole cluster, if the study has only a sample; else 0 */
     struct comparison asked;
     struct comparison at_full_load;        /* its load is 0 if it was not run */
     struct comparison curve[CURVE_POINTS]; /* by rising load; likewise */

@@ -57,9 +57,15 @@ def test_the_table_shows_each_policy_and_a_gain(inputs):
     text = output_of(*inputs(TWO_NODES, SMALL_THEN_LARGE), "--policy", "stock,slicewise")
 
     rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
-    assert rows["stock"] == ["80.00%", "2.0", "1.0", "14.0", "0.0", "-", "0.0"]
-    assert "slicewise would refuse less GPU demand than stock: 0.00% refused against 80.00%" in text
+    assert rows["stock"] == ["80.00%", "2.0", "1.0", "14.0", "0.0", "-", "0.0", "0.0"]
+    assert "would serve more GPU demand than stock: 0.00% not served against 80.00%" in text
     assert "\033" not in text
+
+
+def test_three_policies_are_shown_unless_more_are_asked_for(inputs):
+    report = json.loads(output_of(*inputs(TWO_NODES, SMALL_THEN_LARGE), "-o", "json"))
+
+    assert list(means(report)) == ["stock", "tuned", "slicewise"]
 
 
 CARD_AND_SLICES = [whole_node("whole", 1), mig_mixed_node("mig", 1, {"2g.20gb": 3})]
@@ -122,7 +128,7 @@ def test_the_flag_says_what_pods_lack(inputs):
 def test_a_pod_on_too_small_a_device_is_not_served(inputs):
     report = report_of(*inputs([mig_single_node("a", 7)], [pod("p", 1, gpu_memory="16Gi")]))
 
-    assert (means(report)["stock"], means(report, "podsServed")["stock"]) == (0, 0)
+    assert (means(report)["stock"], means(report, "podsServed")["stock"]) == (100, 0)
 
 
 def test_the_header_tells_cards_from_units(inputs):
@@ -138,15 +144,24 @@ def test_it_says_when_a_free_setting_does_as_well(inputs):
     assert "slicewise would gain little here over tuned kube-scheduler" in text
 
 
-def test_it_says_when_slicewise_refuses_more_and_why(inputs):
+def test_a_pod_on_a_mode_that_it_does_not_accept_is_not_served(inputs):
     training = [pod(f"train-{i}", 1, accept="whole") for i in range(4)]
     command = inputs([whole_node("a", 1), time_sliced_node("b", 1, 3)], training)
 
+    report = report_of(*command)
+
+    assert means(report)["stock"] == means(report)["slicewise"] == 75
+    assert "stock would put 3.0 pods on devices that they cannot use" in report["verdict"]
+    assert "gain little" in report_of(*command, "--pin-modes")["verdict"]
+
+
+def test_it_says_when_slicewise_serves_less_and_why(inputs):
+    command = inputs([whole_node("a", 2)], [pod("fine", 1), pod("misspelt", 1, accept="hole")])
+
     verdict = report_of(*command)["verdict"]
 
-    assert "refuse MORE GPU demand than stock: 75.00% refused against 0.00%" in verdict
-    assert "on a mode they do not accept count as placed: 3.0" in verdict
-    assert "gain little" in report_of(*command, "--pin-modes")["verdict"]
+    assert "serve LESS GPU demand than stock: 50.00% not served against 0.00%" in verdict
+    assert "1.0 pods would wait beside free GPUs" in verdict
 
 
 def test_a_cluster_with_room_to_spare_is_also_tried_at_full_load(inputs):
@@ -224,7 +239,7 @@ def test_it_lists_what_it_ignored(inputs):
         {"what": "preferences, in best-fit and fgd", "pods": 2},
         {"what": "objects without pods to place", "objects": 1},
     ]
-    assert "preferences, in best-fit and fgd (2 pods)" in output_of(*command)
+    assert "preferences, in best-fit and fgd (2 pods)" in output_of(*command, "--policy", "all")
 
 
 def test_slicewise_is_not_another_scheduler(inputs):
@@ -392,5 +407,5 @@ def test_a_plot_that_cannot_be_saved_does_not_lose_the_table(inputs, tmp_path):
     done = run_slicewise(*inputs(TWO_NODES, SMALL_THEN_LARGE), "--plot", plot)
 
     assert done.returncode == 1
-    assert "best-fit" in done.stdout
+    assert "tuned" in done.stdout
     assert f"cannot write {plot}: No such file" in done.stderr

@@ -75,7 +75,7 @@ def test_a_pod_that_never_starts_is_refused_and_has_no_wait(command):
 
     assert means(report_of(*arguments)) == for_all(75)
     text = output_of(*arguments)
-    assert "\nstock      -  " in text and "75.00% refused" in text and "would wait" not in text
+    assert "\nstock      -  " in text and "75.00% not served" in text and "would wait" not in text
 
 
 @pytest.mark.parametrize("rule, wait", [("podAffinity", 40), ("podAntiAffinity", 90)])
@@ -94,7 +94,7 @@ def test_the_table_and_the_verdict_are_in_minutes(command):
     text = output_of(*command(TWO_NODES, *pods), "--queue", "--policy", "stock,slicewise")
 
     rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
-    assert rows["stock"] == ["60.0", "20.0", "0.00%", "0.0", "0.00%", "0.0"]
+    assert rows["stock"] == ["60.0", "20.0", "0.00%", "0.0", "0.00%", "0.0", "0.0"]
     assert "8-GPU pods would wait less than under stock: 0.0 minutes against 60.0." in text
 
 

@@ -15,7 +15,10 @@ def output_of(*arguments):
 
 
 def report_of(*arguments):
-    return json.loads(output_of(*arguments, "-o", "json"))
+    """The JSON report, on every policy unless the arguments choose some."""
+    is_chosen = any(str(argument).startswith("--policy") for argument in arguments)
+    policies = [] if is_chosen else ["--policy", "all"]
+    return json.loads(output_of(*arguments, *policies, "-o", "json"))
 
 
 def means(report, metric="refused"):

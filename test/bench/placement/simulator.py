@@ -113,6 +113,7 @@ class Simulator:
     ) -> Json:
         config = config or self._config
         command: list[str | Path] = [slicewise_binary(), "simulate", "-o", "json", *flags]
+        command += ["--all-nodes"]
         command += ["--snapshot", nodes, "--workload", pods, "--policy", ",".join(policies)]
         command += ["--config", config] if config else []
         done = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE)
