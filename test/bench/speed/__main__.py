@@ -28,11 +28,13 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "soak": footprint.soak,
     "stalls": stalls.stalls,
     "scaling": scaling.scaling,
+    "sample": scaling.sample,
     "rebalance": scaling.rebalance,
     "inputs": inputs.inputs,
     "growth": footprint.growth,
     "dra": dra.dra,
     "scheduler": throughput.scheduler,
+    "cpu": throughput.cpu,
     "sampling": sampling.sampling,
 }
 

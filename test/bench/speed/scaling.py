@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import resource
 from collections.abc import Callable
@@ -66,6 +67,23 @@ def scaling(session: Session) -> None:
         now = _cpu_seconds(session.directory, command, _STEP * small)
         measure = f"CPU time of {name} at {_STEP * small:,} nodes"
         session.report.compare(measure, f"{now:.2f} s", f"at {small:,}: {was:.3f} s", now / was)
+
+
+def sample(session: Session) -> None:
+    """Does `simulate` say of its sample what it would say of the whole cluster?"""
+    session.clear_stage()
+    nodes = _STEP * math.ceil(_SMALL_SHARE * session.nodes)
+    folder, policies = session.directory, ("stock", "tuned", "slicewise")
+    command = [*_simulate(folder, nodes)[:-2], "--seeds", "3", "-o", "json"]
+    command += ["--snapshot", write_dump(folder / "nodes.json", _nodes(nodes))]
+    title = f"GPU demand not served in `simulate`, on {nodes:,} nodes"
+    table = session.report.table(title, "Nodes studied", *policies, "Verdict")
+    for flags in [], ["--all-nodes"]:
+        output = output_of(slicewise_binary(), *command, *flags, env=clean_environment(folder))
+        report = json.loads(output)
+        figures = [f"{each['refused']['mean']:.2f}%" for each in report["policies"]]
+        studied = report.get("sample", {"nodes": nodes})["nodes"]
+        table.rows.append([f"{studied:,}", *figures, report["verdict"].partition(":")[0]])
 
 
 def _fragmented(nodes: int, gpus: int, movable: str | None) -> list[Json]:

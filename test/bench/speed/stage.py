@@ -40,9 +40,14 @@ def status_mib(slicewise: Slicewise, field: str) -> float:
     return int(kib) / 1024
 
 
+def cpu_seconds_of(pid: int) -> float:
+    """Read the clock that clock_getcpuclockid(3) names. /proc counts only hundredths."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 @dataclass(frozen=True)
 class Sample:
-    """One pod's filter and prioritize calls to one server, in nanoseconds."""
+    """One pod's calls to one server, in nanoseconds."""
 
     server: str
     start: int
@@ -234,8 +239,7 @@ class Stage:
         return self.peak_mib()
 
     def cpu_seconds(self) -> float:
-        """Read the clock that clock_getcpuclockid(3) names. /proc counts only hundredths."""
-        return time.clock_gettime(~self.slicewise.process.pid << 3 | 2)
+        return cpu_seconds_of(self.slicewise.process.pid)
 
     def _load_command(self, rounds: int, warm_up: int, objects: int = 0) -> list[str | Path]:
         flags = [f"-slicewise={self.slicewise.port}", f"-control={self.api.control_port}"]
@@ -251,7 +255,7 @@ class Stage:
     def _is_quiet(self) -> bool:
         before = self.cpu_seconds()
         time.sleep(_QUIET_SECONDS)
-        return self.cpu_seconds() - before < _QUIET_SECONDS / 50
+        return self.cpu_seconds() - before < _QUIET_SECONDS / 10
 
     def _is_ready(self) -> bool:
         return self.slicewise.get("/readyz").status == 200

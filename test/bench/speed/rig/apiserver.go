@@ -234,6 +234,7 @@ func runAPIServer(flags *flag.FlagSet, arguments []string) error {
 	stencils()
 	go s.churnSteadily()
 
+	http.HandleFunc("PATCH /api/v1/namespaces/{namespace}/pods/{name}/status", func(http.ResponseWriter, *http.Request) {})
 	http.Handle("GET /api/v1/nodes", s.serveCollection("Node"))
 	http.Handle("GET /api/v1/pods", s.serveCollection("Pod"))
 	http.Handle("GET /api/v1/namespaces/{namespace}/configmaps", s.serveCollection("ConfigMap"))

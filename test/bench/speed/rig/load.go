@@ -1,7 +1,7 @@
-// The load: kube-scheduler's two calls for each pod, made to every server in turn.
+// The load: the calls that kube-scheduler makes for each pod, to every server in turn.
 //
-// The clock runs from the first byte written to the last byte read. Requests are built, and replies
-// checked, outside it.
+// The clock runs from each call's first byte written to its last byte read. Requests are built, and
+// replies read, outside it.
 
 package main
 
@@ -31,6 +31,9 @@ type server struct {
 	connection     net.Conn
 	reader         *bufio.Reader
 	verdict, score bytes.Buffer
+	spare          bytes.Buffer
+	passed         []int         // the nodes that the latest filter call left
+	took           time.Duration // in the calls for the latest pod
 }
 
 func dial(name string, port int) *server {
@@ -41,6 +44,7 @@ func dial(name string, port int) *server {
 func (s *server) post(path string, body []byte, reply *bytes.Buffer) error {
 	const head = "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
 	s.connection.SetDeadline(time.Now().Add(patience))
+	defer func(start time.Time) { s.took += time.Since(start) }(time.Now())
 	request := net.Buffers{fmt.Appendf(nil, head, path, s.connection.RemoteAddr(), len(body)), body}
 	if _, err := request.WriteTo(s.connection); err != nil {
 		return err
@@ -56,11 +60,53 @@ func (s *server) post(path string, body []byte, reply *bytes.Buffer) error {
 	return err
 }
 
-func (s *server) schedule(body []byte) error {
+// schedule makes the calls of config/kube-scheduler.yaml to slicewise: each verb twice, for its two
+// entries, and after the first only about the nodes that passed. The others have one entry, and pass all.
+func (s *server) schedule(body []byte, about func(nodes []int) []byte) error {
+	s.took = 0
+	s.score.Reset()
 	if err := s.post("/filter", body, &s.verdict); err != nil {
 		return err
 	}
-	return s.post("/prioritize", body, &s.score)
+	if s.name != "slicewise" {
+		return s.post("/prioritize", body, &s.score)
+	}
+	if err := s.readPassed(); err != nil || len(s.passed) == 0 {
+		return err
+	}
+	rest := about(s.passed)
+	if err := s.post("/unlisted/filter", rest, &s.spare); err != nil || len(s.passed) == 1 {
+		return err
+	}
+	if err := s.post("/prioritize", rest, &s.score); err != nil {
+		return err
+	}
+	return s.post("/unlisted/prioritize", rest, &s.spare)
+}
+
+func (s *server) readPassed() error {
+	var verdict struct {
+		NodeNames []string
+		Nodes     struct {
+			Items []struct{ Metadata struct{ Name string } }
+		}
+		Error string
+	}
+	if err := json.Unmarshal(s.verdict.Bytes(), &verdict); err != nil || verdict.Error != "" {
+		return fmt.Errorf("filter failed: %v %q", err, verdict.Error)
+	}
+	for _, item := range verdict.Nodes.Items {
+		verdict.NodeNames = append(verdict.NodeNames, item.Metadata.Name)
+	}
+	s.passed = s.passed[:0]
+	for _, name := range verdict.NodeNames {
+		node, err := nodeIndex([]byte(name))
+		if err != nil {
+			return err
+		}
+		s.passed = append(s.passed, node)
+	}
+	return nil
 }
 
 // check makes sure that the latest replies are answers: a server that fails is no faster for it.
@@ -79,14 +125,21 @@ func (s *server) check(body []byte, offered int) error {
 	if verdict.Nodes != nil {
 		judged += len(verdict.Nodes.Items)
 	}
-	if verdict.Error != "" || judged != offered {
+	// slicewise leaves out most of the nodes that it did not choose.
+	if verdict.Error != "" || judged == 0 || (judged != offered && s.name != "slicewise") {
 		return fmt.Errorf("filter judged %d nodes of %d; error: %q", judged, offered, verdict.Error)
+	}
+	if s.score.Len() == 0 {
+		return nil
 	}
 	return json.Unmarshal(s.score.Bytes(), &[]hostPriority{})
 }
 
 // favourite returns a node with the top score.
 func (s *server) favourite() (int, error) {
+	if len(s.passed) == 1 {
+		return s.passed[0], nil
+	}
 	before, _, found := bytes.Cut(s.score.Bytes(), []byte(`","Score":10}`))
 	if !found {
 		return unbound, nil
@@ -110,7 +163,7 @@ func appendRequest(text []byte, p pod, nodes []int, asObjects bool) []byte {
 	return append(text[:len(text)-1], "]}"...)
 }
 
-// A sample is one pod's two calls to one server, in nanoseconds.
+// A sample is one pod's calls to one server, in nanoseconds.
 type sample struct {
 	Server string `json:"server"`
 	Start  int64  `json:"start"`
@@ -122,7 +175,7 @@ type load struct {
 	slicewise, control *server
 	nodes, offered     int
 	asObjects          bool
-	body               []byte
+	body, rest         []byte
 	samples            []sample
 	placed             int
 }
@@ -135,11 +188,15 @@ func (l *load) offer(number int, checks bool) error {
 	}
 	random := rand.New(rand.NewSource(int64(number)))
 	l.body = appendRequest(l.body[:0], arrival(number), random.Perm(l.nodes)[:l.offered], l.asObjects)
+	about := func(nodes []int) []byte {
+		l.rest = appendRequest(l.rest[:0], arrival(number), nodes, l.asObjects)
+		return l.rest
+	}
 
 	for _, turn := range random.Perm(len(l.servers)) {
 		s, start := l.servers[turn], time.Now()
-		err := s.schedule(l.body)
-		l.samples = append(l.samples, sample{s.name, start.UnixNano(), int64(time.Since(start))})
+		err := s.schedule(l.body, about)
+		l.samples = append(l.samples, sample{s.name, start.UnixNano(), int64(s.took)})
 		if err == nil && checks {
 			err = s.check(l.body, l.offered)
 		}
