@@ -98,8 +98,15 @@ bool are_renamed_twins(const char *resource, const char *other)
 
 /* Sharing multiplies a resource's capacity. Another number of replicas keeps their names, so the
  * kubelet still knows who holds those. */
-static bool was_shared_otherwise(const struct pool *pool, int32_t start_capacity)
+static bool was_shared_otherwise(const struct pool *pool, const struct pod_info *info)
 {
+    const int32_t start_capacity = info->start_capacity;
+    const struct held_device *held = info->pod->device_count > 0 ? info->pod->devices : NULL;
+
+    if (held && held->replicas > 0 && pool->mode == MODE_WHOLE &&
+        same_text(held->resource, pool->resource)) {
+        return true;
+    }
     if (start_capacity == 0 || start_capacity == pool->capacity || pool->capacity == 0) {
         return false;
     }
@@ -121,7 +128,7 @@ bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
     }
     bool is_earlier =
         same_text(gpu->resource, pool->resource)
-            ? was_shared_otherwise(pool, info->start_capacity)
+            ? was_shared_otherwise(pool, info)
             : are_renamed_twins(gpu->resource, pool->resource) && !node_pool(node, gpu->resource);
 
     /* A plan may have moved it here from its own node. */

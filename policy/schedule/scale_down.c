@@ -21,7 +21,8 @@ static enum replica_cost worth_of(const struct node_info *node, const struct pod
 {
     const struct pool *pool = node_pool(node, info->request->gpus[0].resource);
 
-    if (pool && (pool_may_have_failed(pool) || pool->allocatable == 0)) {
+    if (info->pod->has_unhealthy_device ||
+        (pool && (pool_may_have_failed(pool) || pool->allocatable == 0))) {
         return COST_ON_UNHEALTHY_DEVICE;
     }
     return find_unasked_part(node, info->request) ? COST_ON_UNASKED_PART : COST_USUAL;

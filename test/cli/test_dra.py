@@ -349,3 +349,56 @@ def test_what_a_device_plugin_left_behind_is_not_counted(run, fits):
 
     assert pools(run([node, listed], "status")) == {("a", "nvidia.com/gpu"): (0, 4)}
     assert fits([node, listed], FOUR) == ["a"]
+
+
+def test_a_selector_that_we_cannot_evaluate_does_not_switch_a_need_off(run):
+    unread = template("unread", request(1, f"size(device.attributes['{DRIVER}'].productName) > 1"))
+    nodes = [*dra_node("t4", cards("t4", 2, "Tesla T4", "15Gi")), *dra_node("h100")]
+
+    def passing(**needs):
+        waiting = claiming(pod("new", **needs), unread)
+        groups = run([*nodes, unread, waiting], "explain", "default/new")["groups"]
+        return sorted(n["node"] for g in groups if g["verdict"] == "fits" for n in g["nodes"])
+
+    assert passing() == ["h100", "t4"]
+    assert passing(gpu_memory="40Gi") == ["h100"]
+    assert passing(accept="mig") == []
+
+
+def test_a_card_beside_its_own_mig_instances_is_no_free_whole_card(run, fits):
+    instances = [dra.instance("mig", 0, "1g.10gb", start) for start in range(7)]
+    nodes = [*dra_node("mig", [*cards("mig", 1), *instances]), *dra_node("whole")]
+
+    assert fits(nodes, ONE) == ["whole"]
+    assert run(nodes, "status")["summary"]["cards"] == 5
+
+
+def test_doctor_names_a_card_that_is_published_beside_its_instances(tmp_path):
+    node = dra_node("mig", [*cards("mig", 1), dra.instance("mig", 0, "1g.10gb", 0)])
+
+    done = run_slicewise("doctor", "--snapshot", save(tmp_path, [*node, *dra.device_classes()]))
+
+    assert "offers the card gpu-0 beside its own MIG instances" in done.stdout
+
+
+def test_a_claim_for_all_of_a_shareable_card_is_whole(fits):
+    node = dra_node("shared", [dra.shareable(each, 4) for each in cards("shared", 1)])
+    every_share = template("all", request(1, capacity={"requests": {"shares": "4"}}))
+
+    assert fits(node, every_share, accept="whole") == ["shared"]
+    assert fits(node, ONE, accept="whole") == []
+
+
+def test_a_claim_that_would_take_any_device_gets_a_whole_card(fits):
+    instances = [dra.instance("a-mig", 0, "1g.10gb", start) for start in range(7)]
+    nodes = [*dra_node("a-mig", instances), *dra_node("whole"), dra.driver_class("any")]
+
+    assert fits(nodes, template("any", request(1, device_class="any"))) == ["whole", "a-mig"]
+
+
+def test_gpu_memory_is_compared_with_the_instance_that_dynamic_mig_would_make(fits):
+    node = [bare_node("mig"), dra.dynamic_mig_slice("mig", 1)]
+    small, large = (template(each, dra.mig_request(each)) for each in ("1g.10gb", "3g.40gb"))
+
+    assert fits(node, small, gpu_memory="30Gi") == []
+    assert fits(node, large, gpu_memory="30Gi") == ["mig"]

@@ -87,19 +87,21 @@ def test_the_room_is_held_across_a_restart_against_any_priority(cluster, slicewi
     assert cluster.wait_bound([manifest]) == ["n0"]
 
 
-def test_a_guess_outlasts_a_restart_as_a_guess(cluster, slicewise):
+def test_a_reservation_outlasts_a_restart_whatever_delays_the_pod(cluster, slicewise):
     """As for a pod that is behind many others in kube-scheduler's queue of bindings."""
     cluster.create(*shared_nodes(2))
     wait_until(lambda: len(slicewise.get("/api/status").json()["nodes"]) == 2, "the nodes")
-    offer(cluster, slicewise, late := gpu_pod("late", max_sharers=1, spec=BY_HAND), names(2))
+    late = gpu_pod("late", max_sharers=1, spec=BY_HAND)
+    assert offer(cluster, slicewise, late, names(2)) == ["n0"]
     cluster.wait_for([late], lambda seen: "slicewise/reserved-node" in str(seen))
 
     slicewise.kill()
     slicewise.start()
 
-    assert slicewise.passing(gpu_pod("neighbour"), names(2)) == []
+    assert slicewise.passing(gpu_pod("neighbour"), ["n0"]) == []
+    assert slicewise.passing(gpu_pod("neighbour"), names(2)) == ["n1"]
     cluster.delete(late)
-    wait_until(lambda: slicewise.passing(gpu_pod("neighbour"), names(2)), "its room")
+    wait_until(lambda: slicewise.passing(gpu_pod("neighbour"), ["n0"]), "its room")
 
 
 def test_a_copy_of_a_pod_does_not_inherit_its_room(cluster, slicewise, loner):
@@ -126,7 +128,7 @@ def test_pods_that_wait_for_volumes_hold_up_only_their_own_nodes(cluster, schedu
 
     selected = [claim.wait_selected() for claim in claims]
     assert max((nodes + selected).count(node) for node in nodes) <= 2
-    assert not [log for log in slicewise.logs("filter") if log.get("refused") == "unsettled:50"]
+    assert all(log.get("reserved") for log in slicewise.logs("filter"))
 
 
 def test_the_members_of_a_gang_do_not_refuse_each_other(cluster, slicewise):
@@ -140,22 +142,25 @@ def test_the_members_of_a_gang_do_not_refuse_each_other(cluster, slicewise):
     assert sorted(passing) == [[name] for name in names(6)]
 
 
-def test_a_member_of_a_pod_group_is_left_one_node(cluster, start_slicewise):
-    """The field is that of 1.35, which this API server would drop."""
-    cluster.create(*shared_nodes(6))
-    member = gpu_pod("member", spec={"workloadRef": {"name": "train", "podGroup": "workers"}})
-
-    assert len(start_slicewise().passing(member, names(6))) == 1
-
-
-def test_waiting_for_pods_in_flight_ends_with_its_budget(cluster, start_slicewise):
-    """Pods that bind late for no reason that slicewise can see make the next one wait."""
-    cluster.create(*shared_nodes(6))
+def test_a_pod_that_binds_late_for_no_visible_reason_holds_up_one_node(cluster, start_slicewise):
+    cluster.create(*shared_nodes(2))
     slicewise = start_slicewise()
-    assert len(offer(cluster, slicewise, gpu_pod("first", spec=BY_HAND), names(2))) == 2
-    assert slicewise.passing(gpu_pod("loner", max_sharers=1), names(2)) == []
+    assert offer(cluster, slicewise, gpu_pod("first", spec=BY_HAND), names(2)) == ["n0"]
 
-    assert len(offer(cluster, slicewise, gpu_pod("second", spec=BY_HAND), names(6))) == 1
+    assert slicewise.passing(gpu_pod("loner", max_sharers=1), names(2)) == ["n1"]
+
+
+def test_a_late_call_does_not_bring_back_a_deleted_pod(cluster, start_slicewise):
+    cluster.create(*shared_nodes(1), gone := gpu_pod("gone", max_sharers=1, spec=BY_HAND))
+    as_offered = cluster.get(gone)
+    slicewise = start_slicewise()
+    cluster.delete(gone)
+    wait_until(lambda: not slicewise.get("/api/status").json()["waiting"], "the deletion")
+
+    slicewise.passing(as_offered, ["n0"])
+
+    assert slicewise.get("/api/status").json()["waiting"] == []
+    assert slicewise.passing(gpu_pod("neighbour"), ["n0"]) == ["n0"]
 
 
 def test_a_nomination_settles_a_guess(cluster, start_slicewise):
@@ -167,7 +172,8 @@ def test_a_nomination_settles_a_guess(cluster, start_slicewise):
     cluster.api.patch("/api/v1/namespaces/default/pods/late/status", nomination)
 
     urgent = gpu_pod("urgent", max_sharers=1, spec={"priority": 1000})
-    assert slicewise.passing(urgent, names(3)) == ["n0", "n1"]
+    assert slicewise.passing(urgent, ["n2"]) == []
+    assert slicewise.passing(urgent, ["n0"]) == ["n0"]
 
 
 def test_the_nomination_of_kube_scheduler_corrects_a_wrong_guess(
@@ -199,9 +205,9 @@ def test_the_nomination_of_kube_scheduler_corrects_a_wrong_guess(
 def test_a_pod_that_does_not_exist_holds_nothing_for_long(
     cluster, schedule_as_installed, namespace
 ):
-    slicewise = schedule_as_installed(*shared_nodes(50))
+    slicewise = schedule_as_installed(*shared_nodes(1))
     made_up = gpu_pod("made-up", max_sharers=1, namespace=namespace)
-    slicewise.prioritize(made_up, slicewise.passing(made_up, names(50)))
+    assert slicewise.passing(made_up, names(1)) == ["n0"]
 
     cluster.create(real := gpu_pod("real"))
 

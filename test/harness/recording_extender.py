@@ -15,17 +15,25 @@ from .scheduler import Scheduler
 
 
 class RecordingExtender(Service):
-    """Refuses every node, so the cluster stays still. `offers` has the nodes by NAMESPACE/POD."""
+    """Refuses every node, so the cluster stays still. `offers` has the nodes by NAMESPACE/POD.
+
+    It passes the nodes in `allowed`, which is empty at first.
+    """
 
     def __init__(self) -> None:
+        self.allowed: set[str] = set()
         self.offers: defaultdict[str, set[str]] = defaultdict(set)
         self._port = free_port()
 
-    def attach(self, scheduler: Scheduler) -> None:
-        """Have a stock scheduler offer all the nodes that fit, and preempt nobody."""
+    def follow(self, scheduler: Scheduler) -> None:
+        """Come after the scheduler's other extenders."""
         url = f"http://127.0.0.1:{self._port}"
         extender = {"urlPrefix": url, "filterVerb": "filter", "nodeCacheCapable": True}
-        scheduler.config["extenders"] = [{**extender, "httpTimeout": "30s"}]
+        scheduler.config.setdefault("extenders", []).append({**extender, "httpTimeout": "30s"})
+
+    def attach(self, scheduler: Scheduler) -> None:
+        """Have a stock scheduler offer all the nodes that fit, and preempt nobody."""
+        self.follow(scheduler)
         scheduler.config["percentageOfNodesToScore"] = 100
         scheduler.config["profiles"][0]["plugins"] = {"postFilter": {"disabled": [{"name": "*"}]}}
 
@@ -55,4 +63,5 @@ class RecordingExtender(Service):
     def _refuse(self, call: Json) -> Json:
         # A nominated pod is offered its node alone, and then all nodes.
         self.offers[key_of(call["Pod"])].update(call["NodeNames"])
-        return {"NodeNames": [], "FailedNodes": dict.fromkeys(call["NodeNames"], "offered")}
+        failed = dict.fromkeys(set(call["NodeNames"]) - self.allowed, "offered")
+        return {"NodeNames": sorted(self.allowed & set(call["NodeNames"])), "FailedNodes": failed}

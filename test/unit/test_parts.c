@@ -121,6 +121,9 @@ static void assert_costs(struct store *store, const char *expected)
     buffer_free(&text);
 }
 
+#define UNHEALTHY                                                                                  \
+    "containerStatuses: [{allocatedResourcesStatus: [{name: nvidia.com/gpu, resources: "           \
+    "[{resourceID: GPU-1, health: Unhealthy}]}]}]"
 #define COST(value) ANNOTATION_DELETION_COST ": '" #value "'"
 #define OUR_COST(value) COST(value) ", " ANNOTATION_OWN_DELETION_COST ": '" #value "'"
 
@@ -143,7 +146,8 @@ TEST(replicas_on_unhealthy_devices_go_first_and_then_those_on_unasked_parts)
 
     add_pod(store, REPLICA(.name = "part", .node = "t4"));
     add_pod(store, REPLICA(.name = "sick", .node = "ailing"));
-    assert_costs(store, "a=1 b=1 part=-1 sick=-2 ");
+    add_pod(store, REPLICA(.name = "told", .node = "h1", .status = UNHEALTHY));
+    assert_costs(store, "a=1 b=1 part=-1 sick=-2 told=-2 ");
 }
 
 TEST(we_change_our_own_deletion_costs_and_nobody_elses)

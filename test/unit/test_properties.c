@@ -109,7 +109,8 @@ static void assert_sound_scores(const struct world *world, const struct decision
         ck_assert(!node->machine || isfinite(candidate->cost));
         ck_assert(plain_nodes_tie || !node->machine ||
                   candidate->standing > decision->favourite->standing ||
- (candidate->standing == decision->favourite->standing && candidate->cost >= decision->favourite->cost));
+                  (candidate->standing == decision->favourite->standing &&
+                   candidate->cost >= decision->favourite->cost));
     }
 }
 
