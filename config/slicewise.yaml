@@ -9,8 +9,8 @@ observeOnly: false
 
 # When a node that was refused would pass, or one that kube-scheduler's sample missed, annotate the
 # pod so that it is tried again. Without this, or the right to patch pods/status, the pod may wait
-# five minutes, and slicewise writes nothing: neither the node of a pod that is slow to bind, which
-# a restart would forget, nor the deletion costs that keep a service spread as it scales down.
+# five minutes, and slicewise writes nothing to pods. A restart then forgets pods that are slow to
+# bind and changes of a node's sharing, and a service may lose its best replicas as it scales down.
 wakePods: true
 
 # Keep the replicas of a Deployment or StatefulSet from all being on one node or in one zone. One
@@ -142,11 +142,10 @@ timeouts:
   reservation: 30s
   # How long right-sizing counts an admitted pod that the watch does not show.
   admitted: 10s
-  # How long filter waits for pods in flight to bind, when they could break a limit, or for a
-  # kubelet's verdict on the first three pods of a burst.
+  # How long filter waits for a kubelet's verdict on the first three pods of a burst.
   settle: 1s
   # How long filter waits for the watch to catch up before it refuses the last node for its load,
-  # and prioritize for the binding of a pod that its ranking depends on.
+  # or for the binding of a pod that its ranking depends on.
   confirm: 200ms
   # How long a client may take over a request's headers, and again over its body.
   request: 10s
