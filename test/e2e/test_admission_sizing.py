@@ -212,7 +212,8 @@ def test_a_pod_is_right_sized_when_the_quotas_cannot_be_read(
     proxy = running(FaultProxy(control_plane.port))
     webhooks.start(kubeconfig=control_plane.kubeconfig_through(proxy.port))
 
-    setattr(proxy, fault, True)  # The watches stay open.
+    setattr(proxy, fault, True)
+    proxy.cut()  # A connection that is open already would still work.
     created, warnings = webhooks.warnings(sized("p"))
 
     assert resource_of(created) == MIG_1G and "could not read the quotas" in warnings

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import Scheduler, cpu_node, node_of, pod, reference, time_sliced_node, whole_node
+from harness import Scheduler, cpu_node, node_of, pod, time_sliced_node, whole_node
 from harness.api_proxy import ApiProxy
 from harness.monitoring import scrape, wait_for_metric
 from harness.nodes import tainted
@@ -65,7 +65,7 @@ def test_a_resource_that_the_list_lacks_is_filtered_and_scored(cluster, schedule
 
 
 def test_a_listed_pod_is_judged_and_counted_once(cluster, schedule_on):
-    slicewise = schedule_on(*reference.objects())
+    slicewise = schedule_on(whole_node("a", 2), whole_node("b", 2))
 
     cluster.place(pod("any", 1))
 

@@ -14,9 +14,8 @@ def test_unmarked_pods_get_whole_gpus_and_marked_ones_idle_parts(
     assert not any(map(is_part, workloads.run(cluster, MODEL_SERVER.workload("server", 5))))
 
     small = EMBEDDING.workload("small", 4)
-    small["spec"]["template"]["metadata"]["annotations"] = {
-        "slicewise/accept": "whole,mig,time-sliced"
-    }
+    annotations = small["spec"]["template"]["metadata"]["annotations"]
+    annotations["slicewise/accept"] = "whole,mig,time-sliced"
     assert all(map(is_part, workloads.run(cluster, small)))
     assert slicewise.get("/api/status").json()["summary"]["unmarkedPodsOnParts"] == 0
 

@@ -133,7 +133,9 @@ def test_reservations_hold_in_a_burst_on_300_nodes(cluster, start_slicewise, sta
     for app, node in zip(apps, cluster.place_all(pods, timeout=120)):
         homes[app].append(node)
 
-    assert_followed(slicewise, len(pods))
+    scored = {record["pod"] for record in slicewise.logs("prioritize")}
+    assert len(scored) > 200  # Filter leaves the rest only one node.
+    assert_followed(slicewise, len(scored))
     assert {node[1:3] for node in homes["rack"][:20]} == {"29"}
     assert len(set(homes["apart"])) == len(homes["apart"])
     by_zone = Counter(node[0] for node in homes["spread"]).values()

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -151,25 +150,26 @@ def test_a_cut_watch_resumes_and_its_cause_is_logged_once(cluster, control_plane
     assert scrape(slicewise)['cache_events_total{resource="nodes"}'] == 4
 
 
-def test_filter_stops_waiting_for_a_watch_that_ends(
+def test_a_limit_holds_against_an_unbound_pod_with_or_without_a_watch(
     cluster, control_plane, running, serve, tmp_path
 ):
     config = tmp_path / "patient.yaml"
-    config.write_text("apiVersion: slicewise/v1\ntimeouts: {settle: 30s, reservation: 10m}\n")
+    config.write_text("apiVersion: slicewise/v1\ntimeouts: {reservation: 10m}\n")
     cluster.create(shared_node("a"), shared_node("b"))
     proxy = running(FaultProxy(control_plane.port))
     kubeconfig = control_plane.kubeconfig_through(proxy.port)
     slicewise = serve("--kubeconfig", kubeconfig, "--config", config)
     wait_for_metric(slicewise, 'cache_watching{resource="pods"}', 1)
-    slicewise.prioritize(pod("in-flight", 1), ["a", "b"])
+    cluster.create(in_flight := pod("in-flight", 1))
+    (taken,) = slicewise.passing(cluster.get(in_flight), ["a", "b"])
+    loner = pod("loner", 1, max_sharers=1)
 
-    with ThreadPoolExecutor() as threads:
-        passing = threads.submit(slicewise.passing, pod("loner", 1, max_sharers=1), ["a", "b"])
-        time.sleep(1)
-        assert not passing.done()
-        proxy.refusing = True
-        proxy.cut()
-        assert passing.result(timeout=15) == []
+    assert slicewise.passing(loner, [taken]) == []
+    proxy.refusing = True
+    proxy.cut()
+    wait_for_metric(slicewise, 'cache_watching{resource="pods"}', 0)
+    assert slicewise.passing(loner, [taken]) == []
+    assert slicewise.passing(loner, ["a", "b"]) == sorted({"a", "b"} - {taken})
 
 
 def test_an_expired_watch_lists_again(own_plane, own_cluster, running, serve):

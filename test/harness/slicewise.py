@@ -160,7 +160,8 @@ class Slicewise(Service):
         """
         metrics = self.get("/metrics").body.decode()
         counts = dict(re.findall(r'reservations_total{outcome="(\w+)"} (\d+)', metrics))
-        forced = sum("reserved" in record for record in self.logs("filter"))
+        scored = {record["pod"] for record in self.logs("prioritize")}
+        forced = sum("reserved" in r and r["pod"] not in scored for r in self.logs("filter"))
         followed = int(counts["right"]) - forced
         return followed, followed + int(counts["wrong"])
 
@@ -194,12 +195,13 @@ class Slicewise(Service):
         return list(self._verdict(pod, nodes).get("NodeNames") or [])
 
     def refusals(self, pod: Json, nodes: Sequence[str]) -> dict[str, str]:
-        """Map the nodes that fail the filter to their reasons."""
+        """Map the nodes that would not do to their reasons. One that merely lost would do."""
         reply = self._verdict(pod, nodes)
-        return {
+        failed = {
             **(reply.get("FailedNodes") or {}),
             **(reply.get("FailedAndUnresolvableNodes") or {}),
         }
+        return {node: why for node, why in failed.items() if "another node was chosen" not in why}
 
     def prioritize(self, pod: Json, nodes: Sequence[str]) -> dict[str, int]:
         """Map each node to its score: 0 if the reply leaves it out, as in kube-scheduler."""

@@ -47,7 +47,8 @@ def _waiting_pods(count: int) -> list[Json]:
 
 
 def _limits(pod: Json) -> str:
-    return " ".join(key for each in pod["spec"]["containers"] for key in each["resources"]["limits"])
+    containers = pod["spec"]["containers"]
+    return " ".join(key for each in containers for key in each["resources"]["limits"])
 
 
 class _Race:
