@@ -8,7 +8,7 @@ README = ROOT / "README.md"
 DOCS = ROOT / "docs"
 PAGES = (
     "install configuration placement admission commands simulate operations security benchmarks "
-    "architecture"
+    "architecture rebalance"
 ).split()
 MENTIONING = ["Makefile", "config", "deploy", "extender", "include", "policy"]
 
