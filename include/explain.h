@@ -34,7 +34,7 @@ struct verdict_group {
     size_t count;
 };
 
-/* From the mildest to the most drastic. docs/commands.md gives each one's key and value. */
+/* From the mildest to the most drastic. docs/reference.md gives each one's key and value. */
 enum change_kind {
     CHANGE_ANNOTATION,
     CHANGE_NODE_READY,
@@ -204,7 +204,7 @@ bool explanation_is_fine(const struct explanation *explanation);
 const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const char *path,
                                         struct pod_info *spare);
 
-/* Each appends one object, as docs/commands.md describes it. */
+/* Each appends one object, as docs/reference.md describes it. */
 void explanation_put_json(struct buffer *json, const struct explanation *explanation,
                           size_t nodes_per_group);
 void decision_put_json(struct buffer *json, const struct journal_record *record);

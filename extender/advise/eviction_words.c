@@ -45,7 +45,7 @@ static const struct phrase stay_reasons[STAY_COUNT] = {
     [STAY_NOT_SIMULATED] = {"not_simulated", "its volumes, resource claims or rules may keep its "
                                              "replacement off other nodes"},
     [STAY_OTHER_SCHEDULER] = {"other_scheduler", "its scheduler might ignore the hold"},
-    [STAY_MOVED_RECENTLY] = {"moved_recently", "it was moved within the cooling time"},
+    [STAY_MOVED_RECENTLY] = {"moved_recently", "it was moved within --cooldown"},
     [STAY_BUDGET] = {"disruption_budget", "a PodDisruptionBudget forbids its eviction"},
     [STAY_NO_PLACE] = {"no_other_node", "no other node has room for it"},
     [STAY_LESSER_PLACE] = {"lesser_node", "its replacement would get a lesser GPU, or a node that "

@@ -305,7 +305,7 @@ void advice_write_text(const struct advice_report *report, bool colour, struct b
         buffer_puts(output,
                     "Where the pods would go was checked by simulation. Nothing was changed.\n");
     } else if (advice->unserved.count == 0) {
-        buffer_puts(output, "Nothing to change: no pod waits for a GPU that it cannot have.\n");
+        buffer_puts(output, "Nothing to change: no GPU pod is waiting for room.\n");
     }
     advice_write_obstacles_text(advice, output);
 }

@@ -148,8 +148,9 @@ static void add_caveats(struct wording *wording, const struct advice_report *rep
     const size_t first = (size_t)(plan->proposals - report->advice->proposals) + 1;
 
     if (plan->count > 1) {
-        buffer_printf(add_caveat(wording, ""), "Proposals %zu to %zu are of use only together.",
-                      first, first + plan->count - 1);
+        buffer_printf(add_caveat(wording, ""),
+                      "Proposals %zu to %zu help only if you carry out all of them.", first,
+                      first + plan->count - 1);
     }
     if (proposal_has_cost(proposal, COST_JOB_AT_RISK)) {
         add_caveat(wording, "To check the Jobs, run this with the right to list jobs, or on a "

@@ -56,15 +56,14 @@ static enum exit_code run(struct invocation *invocation)
 const struct command advise_command = {
     .name = "advise",
     .summary = "Propose MIG layouts, time-slicing and moves that would place waiting pods",
-    .details =
-        "Changes nothing. Each proposal is simulated through the webhooks' policy, after\n"
-        "those before it, and comes with the commands that carry it out. Protected pods\n"
-        "are never evicted, and evictions that cost something come last, with their cost.\n\n"
-        "Exits with 0 if it ran, with or without proposals; 1 if it could not; 2 on a\n"
-        "usage error.\n\n"
-        "Examples:\n"
-        "  slicewise advise\n"
-        "  slicewise advise -n research -l pool=inference -o json\n"
-        "  " ADVISE_DUMP_COMMAND " | slicewise advise --snapshot -\n",
+    .details = "Changes nothing. Each proposal comes with the commands that carry it out. It is\n"
+               "first simulated on the cluster as the earlier proposals leave it. Protected pods\n"
+               "are never evicted. Evictions that lose work or cause an outage come last.\n\n"
+               "Exits with 0 if it ran, with or without proposals; 1 if it could not; 2 on a\n"
+               "usage error.\n\n"
+               "Examples:\n"
+               "  slicewise advise\n"
+               "  slicewise advise -n research -l pool=inference -o json\n"
+               "  " ADVISE_DUMP_COMMAND " | slicewise advise --snapshot -\n",
     .run = run,
 };

@@ -289,7 +289,7 @@ static enum exit_code run(struct invocation *invocation)
     const struct flag flags[] = {
         {"filename", "FILE", "explain the pods that its objects would make; repeatable", 'f',
          .list = &request.manifests},
-        {"namespace", "NAME", "for a pod or workload that names none; else the context's", 'n',
+        {"namespace", "NAME", "the pod's or workload's namespace (default: the context's)", 'n',
          .text = &request.namespace_name},
         {"selector", "LABELS", "only the nodes that match, such as pool=a100", 'l',
          .text = &request.selector},

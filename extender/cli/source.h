@@ -19,7 +19,7 @@ struct source {
 
 /* clang-format off */
 #define SOURCE_FLAGS(source)                                                                       \
-    {"kubeconfig", "FILE", "else $KUBECONFIG, the pod's service account, or ~/.kube/config",       \
+    {"kubeconfig", "FILE", "default: $KUBECONFIG, the pod's service account or ~/.kube/config",       \
      .text = &(source).kubeconfig},                                                                \
     {"context", "NAME", "the kubeconfig context to use", .text = &(source).context},               \
     {"snapshot", "FILE", "kubectl's JSON or YAML in place of a cluster; - is stdin; repeatable",   \
@@ -27,7 +27,7 @@ struct source {
 
 /* kubectl's habit, for commands that take all namespaces anyway. */
 #define ALL_NAMESPACES_FLAG(target)                                                                \
-    {"all-namespaces", NULL, "as without -n, which it overrides", 'A', .enabled = &(target)}
+    {"all-namespaces", NULL, "all namespaces, even if -n is given", 'A', .enabled = &(target)}
 /* clang-format on */
 
 enum source_use {

@@ -94,7 +94,7 @@ static enum exit_code run(struct invocation *invocation)
     const struct flag flags[] = {
         {"selector", "LABELS", "only the nodes that match, such as pool=a100", 'l',
          .text = &request.selector},
-        {"namespace", "NAME", "list only its pods; the nodes' figures count all", 'n',
+        {"namespace", "NAME", "list only its pods; the nodes' figures still count every pod", 'n',
          .text = &query->namespace_name},
         ALL_NAMESPACES_FLAG(request.all_namespaces),
         {"output", "FORMAT", "text (default) or json", 'o', .text = &request.format},

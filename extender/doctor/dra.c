@@ -79,12 +79,13 @@ static void review_setups(struct check *check, const struct facts *facts)
 {
     for (const struct setup *setup = facts->setups; setup; setup = setup->next) {
         if (calls_us(facts, setup) && !scores_every_pod(facts, setup)) {
-            add_error(check, "claims_unmanaged", setup->file.name,
-                      "each entry that scores has managedResources, so pods whose GPUs come only "
-                      "from claims pass slicewise by",
-                      setup_fix(check, setup,
-                                "add the entry for all pods with slicewise scheduler-config "
-                                "--merge FILE"));
+            add_error(
+                check, "claims_unmanaged", setup->file.name,
+                "every extender entry with a prioritizeVerb has managedResources, so "
+                "kube-scheduler never asks slicewise about pods whose GPUs come only from claims",
+                setup_fix(check, setup,
+                          "add the entry for all pods with slicewise scheduler-config "
+                          "--merge FILE"));
         }
         review_claiming_pods(check, facts, setup);
     }

@@ -31,10 +31,12 @@ static void review_resource(struct check *check, const struct facts *facts,
 
     for (const char *const *verb = verbs; *verb; verb++) {
         if (first_with(facts, setup, *verb) && !gets_calls_for(facts, setup, *verb, resource)) {
-            add_error(
-                check, "unmanaged_resource", setup->file.name,
-                say(check, "managedResources lacks %s, so its pods pass slicewise by", resource),
-                setup_fix(check, setup, edit));
+            add_error(check, "unmanaged_resource", setup->file.name,
+                      say(check,
+                          "managedResources lacks %s, so kube-scheduler never asks slicewise about "
+                          "pods that request it",
+                          resource),
+                      setup_fix(check, setup, edit));
             return;
         }
     }
@@ -53,7 +55,8 @@ static void review_ignored_resources(struct check *check, const struct facts *fa
         YAML_FOR_EACH(managed, yaml_member(entry, "managedResources")) {
             if (is_set(managed, "ignoredByScheduler")) {
                 add_error(check, "ignored_by_scheduler", text_or(managed, "name", ""),
-                          "with ignoredByScheduler, nothing checks that a node has these free",
+                          "ignoredByScheduler is set for these resources, so nothing checks that a "
+                          "node has them free",
                           setup_fix(check, setup, "remove ignoredByScheduler"));
             }
         }

@@ -20,12 +20,12 @@ static void report_stray_pod(struct check *check, const struct facts *facts,
                       scheduler),
                   fix);
     } else {
-        add_warning(
-            check, "other_scheduler", name,
-            say(check,
-                "GPU pods of the scheduler %s pass by others' limits, and race for the last GPU",
-                scheduler),
-            fix);
+        add_warning(check, "other_scheduler", name,
+                    say(check,
+                        "GPU pods of the scheduler %s ignore other pods' limits, and both "
+                        "schedulers may give away the same GPU",
+                        scheduler),
+                    fix);
     }
 }
 

@@ -58,22 +58,25 @@ static void examine_pool(struct check *check, const struct facts *facts,
                         "pods from before a change to the sharing of %s still run, and the kubelet "
                         "gives their cards out again, so pods with stated needs wait",
                         pool->resource),
-                    "restart the GPU pods that predate the change: slicewise status --node NODE "
-                    "lists the node's pods");
+                    "restart the GPU pods that predate the change: slicewise status NODE lists the "
+                    "node's pods");
     }
     if (pool->phantom) {
-        add_error(
-            check, "phantom_devices", name,
-            say(check, "%s is advertised, but the labels leave no hardware for it", pool->resource),
-            say(check, "restart the device plugin, and the kubelet if that is not enough: %s",
-                restart_plugin(check, facts)));
+        add_error(check, "phantom_devices", name,
+                  say(check,
+                      "%s is advertised, but by the node's labels no card is left to provide it",
+                      pool->resource),
+                  say(check, "restart the device plugin, and the kubelet if that is not enough: %s",
+                      restart_plugin(check, facts)));
     } else if (pool->mode == MODE_UNKNOWN && !pool->inconsistent) {
-        add_warning(
-            check, "unknown_mode", name,
-            say(check, "nothing tells the mode of %s, so pods that need a certain one avoid it",
-                pool->resource),
-            say(check, "add a nodeRules entry to the config, or restart GPU Feature Discovery: %s",
-                restart(check, facts, "gpu-feature-discovery")));
+        add_warning(check, "unknown_mode", name,
+                    say(check,
+                        "no label says whether %s is whole, MIG or shared, so pods that need a "
+                        "certain mode avoid it",
+                        pool->resource),
+                    say(check,
+                        "add a nodeRules entry to the config, or restart GPU Feature Discovery: %s",
+                        restart(check, facts, "gpu-feature-discovery")));
     } else if (pool->inconsistent) {
         add_warning(
             check, "labels_disagree", name,
@@ -82,8 +85,8 @@ static void examine_pool(struct check *check, const struct facts *facts,
                 pool->resource, pool->capacity, pool_label(check, node, pool, "count"),
                 pool_label(check, node, pool, "replicas"), who_avoids(pool)),
             say(check,
-                "for cards of several models add a nodeRules entry with their mode, the smallest "
-                "deviceMemory, and replicas if shared; else refresh the labels: %s",
+                "if the node has cards of several models, add a nodeRules entry with their mode, "
+                "the smallest deviceMemory and any replicas; otherwise refresh the labels: %s",
                 restart(check, facts, "gpu-feature-discovery")));
     } else if (pool->is_vgpu && pool->unit_share == 1.0 / pool->replicas) {
         add_warning(check, "unknown_vgpu", name,
@@ -324,8 +327,8 @@ static void compare_node(struct check *check, const struct facts *facts,
             check, "unknown_plugin_key", node->object->name,
             say(check, "the ConfigMap has no valid key \"%s\", so the plugin cannot restart", key),
             say(check,
-                "add or mend it with kubectl edit configmap -n %s %s, or select another "
-                "with the label " PLUGIN_CONFIG_LABEL,
+                "add or correct it with kubectl edit configmap -n %s %s, or select another with "
+                "the label " PLUGIN_CONFIG_LABEL,
                 config->plugin_namespace, config->plugin_config_map));
     }
     for (size_t i = 0; plugin && i < node->pool_count; i++) {
@@ -338,7 +341,7 @@ void check_plugin_config(struct check *check, const struct facts *facts)
     size_t compared = 0;
 
     if (!*facts->config->plugin_config_map) {
-        skip(check, "the config does without the device plugin's ConfigMap",
+        skip(check, "the config names no ConfigMap of the device plugin",
              "set devicePlugin.configMap");
         return;
     }

@@ -86,25 +86,25 @@ static void report_denial(struct check *check, const struct right *right)
 
     if (right->subresource) {
         add_warning(check, "no_wake_right", "pods/status",
-                    "you may not patch this, which only serve needs: without it a refused pod may "
-                    "wait five minutes after room frees up",
+                    "you may not patch this; only slicewise serve needs to, and without that right "
+                    "a refused pod may wait five minutes after room frees up",
                     "kubectl create clusterrole slicewise-waker --verb=patch "
                     "--resource=pods/status, and bind it; or set wakePods: false");
     } else if (*right->name) {
-        add_warning(
-            check, "no_plugin_config_right", say(check, "%s configmaps", right->verb),
-            "you may not read the device plugin's ConfigMap, which shows what no label does",
-            say(check,
-                "kubectl create role slicewise-reader -n %s --verb=list,watch "
-                "--resource=configmaps --resource-name=%s, and bind it with kubectl create "
-                "rolebinding",
-                right->namespace_name, right->name));
+        add_warning(check, "no_plugin_config_right", say(check, "%s configmaps", right->verb),
+                    "you may not read the device plugin's ConfigMap, which fills in for missing "
+                    "node labels",
+                    say(check,
+                        "kubectl create role slicewise-reader -n %s --verb=list,watch "
+                        "--resource=configmaps --resource-name=%s, and bind it with kubectl create "
+                        "rolebinding",
+                        right->namespace_name, right->name));
     } else if (same_text(right->verb, "list")) {
         add_error(check, "no_list_right", right->resource,
                   "you may not list these, which every command needs", fix);
     } else {
         add_warning(check, "no_watch_right", right->resource,
-                    "you may not watch these, which only serve needs", fix);
+                    "you may not watch these; only slicewise serve needs to", fix);
     }
 }
 
@@ -273,7 +273,9 @@ void check_rights(struct check *check, const struct facts *facts)
         pass(check, "you and slicewise's service accounts have the rights needed");
     } else {
         skip(check,
-             say(check, "yours suffice, but those of slicewise's service account are unknown: %s",
+             say(check,
+                 "your own rights are enough, but those of slicewise's service account are "
+                 "unknown: %s",
                  error.text),
              "get the right to create subjectaccessreviews");
     }

@@ -60,11 +60,12 @@ static void review_weight(const struct review *review, long weight)
                   "kube-scheduler does not start with a prioritizeVerb that has no positive weight",
                   as_recommended(review, "weight"));
     } else if (weight < LEAST_WEIGHT) {
-        add_warning(check, "low_weight", review->name,
-                    say(check,
-                        "at weight %ld, kube-scheduler's taste for empty nodes overrules slicewise",
-                        weight),
-                    as_recommended(review, "weight"));
+        add_warning(
+            check, "low_weight", review->name,
+            say(check,
+                "at weight %ld, kube-scheduler's preference for empty nodes overrules slicewise",
+                weight),
+            as_recommended(review, "weight"));
     } else if (weight >= OVERBEARING_WEIGHT) {
         add_warning(check, "high_weight", review->name,
                     say(check,
@@ -127,7 +128,7 @@ static void review_type(const struct review *review, const struct yaml_node *map
 /* For an entry with a filterVerb. */
 static void review_outage(const struct review *review, const struct yaml_node *entry)
 {
-    const char *anew = "print the file anew with slicewise scheduler-config --merge FILE";
+    const char *anew = "print the file again with slicewise scheduler-config --merge FILE";
     bool is_observing = review->facts->config->observe_only;
     bool holds = !is_set(entry, "ignorable");
     struct check *check = review->check;
@@ -213,7 +214,8 @@ static void review_sampling(const struct review *review, const struct yaml_node 
     }
     if (candidate_percentage(profile) < candidates) {
         add_warning(check, "preemption_sampling", subject,
-                    "preemption samples its candidates, and slicewise may have to veto them all",
+                    "kube-scheduler considers only some nodes for preemption, and slicewise may "
+                    "have to refuse all of those",
                     fix(review, say(check,
                                     "set minCandidateNodesPercentage: %ld in the profile's "
                                     "DefaultPreemption args",

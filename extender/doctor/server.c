@@ -49,7 +49,7 @@ static void examine_installed_config(struct check *check, const struct sighting 
         add_error(
             check, "bad_config", installed->where,
             say(check, "new pods of slicewise cannot start: %.*s", (int)strcspn(text, "\n"), text),
-            "mend it (the chart's config value) until slicewise check-config accepts it");
+            "correct it (the chart's config value) until slicewise check-config accepts it");
     }
     buffer_free(&problems);
 }
@@ -80,13 +80,13 @@ void check_config(struct check *check, const struct facts *facts)
     }
     examine_movable(check, facts);
     if (facts->request->config_is_given) {
-        pass(check, "the --config file is valid, and the checks go by it");
+        pass(check, "the --config file is valid, and the other checks use it");
     } else if (first) {
-        pass(check, say(check, "%s is valid, and the checks go by it", first->where));
+        pass(check, say(check, "%s is valid, and the other checks use it", first->where));
     } else {
         const char *reason = facts->gaps[TOPIC_INSTALLED_CONFIGS].reason;
         skip(check,
-             say(check, "the checks go by the defaults: %s",
+             say(check, "the checks use the default settings: %s",
                  reason ? reason : "no ConfigMap with slicewise's label was seen"),
              "pass --config FILE if slicewise runs with one");
     }
@@ -115,16 +115,16 @@ static void report_silence(struct check *check, const struct facts *facts)
         skip(check, "that server is the admission webhook, which kube-scheduler does not call",
              NAME_A_SERVER);
     } else if (placed > 0) {
-        add_error(
-            check, "not_called", server,
-            say(check, "it was never called, though %zu GPU pod%s placed since it started", placed,
-                placed == 1 ? " was" : "s were"),
-            "if it is the leader's (kubectl get lease -A), check the pods' schedulerName and the "
-            "entry's urlPrefix, and restart kube-scheduler, which reads its config only once");
+        add_error(check, "not_called", server,
+                  say(check, "it was never called, though %zu GPU pod%s placed since it started",
+                      placed, placed == 1 ? " was" : "s were"),
+                  "if this server runs beside the leading kube-scheduler (kubectl get lease -A), "
+                  "check the pods' schedulerName and the entry's urlPrefix, and restart "
+                  "kube-scheduler, which reads its config only once");
     } else {
         add_warning(check, "not_called_yet", server, "it has not been called since it started",
-                    "only the leader's is called (kubectl get lease -A); create a pod with its "
-                    "schedulerName, and run doctor again");
+                    "only the server beside the leading kube-scheduler is called (kubectl get "
+                    "lease -A); create a pod with its schedulerName, and run doctor again");
     }
 }
 
@@ -140,7 +140,7 @@ static void examine_health(struct check *check, const struct facts *facts)
     if (metric(facts, "config_last_reload_successful ") == 0) {
         add_warning(check, "reload_failed", server,
                     "it rejected its config file, and runs on an older one",
-                    "mend the file until slicewise check-config accepts it");
+                    "correct the file until slicewise check-config accepts it");
     }
     double errors = sum_over_verbs(check, facts, "request_errors_total");
     if (errors > 0) {

@@ -141,7 +141,8 @@ bool lacks_setup(struct check *check, const struct facts *facts)
     if (!facts->setups) {
         skip_without_setup(check, facts);
     } else if (!our_scheduler(facts)) {
-        skip(check, "no scheduler config calls slicewise", "mend what scheduler-config found");
+        skip(check, "no scheduler config calls slicewise",
+             "fix what the scheduler-config check found");
     }
     return !our_scheduler(facts);
 }

@@ -1,4 +1,4 @@
-/* Explanations and decisions as JSON. The keys are a promise: see docs/commands.md. */
+/* Explanations and decisions as JSON. The keys are a promise: see docs/reference.md. */
 #include <math.h>
 
 #include "base/clock.h"

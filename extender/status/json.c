@@ -1,4 +1,4 @@
-/* The keys are a promise to scripts: docs/commands.md lists them. */
+/* The keys are a promise to scripts: docs/reference.md lists them. */
 #include <math.h>
 
 #include "base/clock.h"

@@ -146,8 +146,8 @@ static void put_models(const struct status_model *models, bool colour, struct bu
         }
         table_end_row(&table);
     }
-    buffer_puts(text, "Pods of whole GPUs that fit now, of those that would if the free cards "
-                      "were together:\n");
+    buffer_puts(text, "How many more pods of whole GPUs fit now, out of how many would if no free "
+                      "cards were scattered:\n");
     table_finish(&table, text);
     buffer_putc(text, '\n');
 }
@@ -422,13 +422,21 @@ static void put_changing(const struct status *status, struct buffer *text)
     }
 }
 
-static void put_on_parts(const struct status_pods *pods, struct buffer *text)
+static void put_on_parts(const struct status_pods *pods, bool colour, struct buffer *text)
 {
-    buffer_printf(text,
-                  "\n%zu pod%s only part of a card, without having said that a part is enough.\n"
-                  "%s listed by -o json, under unmarkedOnParts.\n",
-                  pods->total, pods->total == 1 ? " has" : "s have",
-                  pods->total == 1 ? "It is" : "They are");
+    struct table table = headed_table(colour, (const char *[]){"POD", "NODE", NULL});
+
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct status_pod *item = &pods->items[i];
+
+        table_cell(&table, STYLE_PLAIN, "%s/%s", item->pod->namespace_name, item->pod->name);
+        table_cell(&table, STYLE_PLAIN, "%s", item->node);
+        table_end_row(&table);
+    }
+    buffer_printf(text, "\n%zu pod%s only part of a card, without having accepted one:\n",
+                  pods->total, pods->total == 1 ? " has" : "s have");
+    table_finish(&table, text);
+    put_remainder(pods, text);
 }
 
 static void put_nodes(const struct status *status, bool colour, struct buffer *text)
@@ -475,7 +483,7 @@ void status_write_text(const struct status *status, bool colour, struct buffer *
         put_unhealthy(&status->unhealthy, colour, text);
     }
     if (status->on_parts.total > 0) {
-        put_on_parts(&status->on_parts, text);
+        put_on_parts(&status->on_parts, colour, text);
     }
     if (status->rejecting) {
         put_rejecting(status->rejecting, colour, text);

@@ -49,7 +49,7 @@ struct testbed {
     double warm_up;                 /* seconds; pods that arrive earlier are not counted */
 };
 
-/* docs/simulate.md defines each. */
+/* docs/reference.md defines each. */
 enum metric {
     /* Of the pods that are counted. */
     METRIC_REFUSED,
