@@ -1,14 +1,18 @@
-"""The README and the manual: their links, their pages and their list of routes."""
+"""The README and the manual: their links, and all that they quote from the product."""
 
+import json
 import re
 
-from harness import ROOT
+import pytest
+import yaml
+
+from common.manual import DOCS, EXAMPLE_DUMP, steps, with_real_output
+from harness import ROOT, run_slicewise
 
 README = ROOT / "README.md"
-DOCS = ROOT / "docs"
 PAGES = (
-    "install configuration placement admission commands simulate operations security benchmarks "
-    "architecture rebalance"
+    "first-run questions install configuration placement admission commands simulate rebalance "
+    "operations security reference benchmarks architecture"
 ).split()
 MENTIONING = ["Makefile", "config", "deploy", "extender", "include", "policy"]
 
@@ -33,6 +37,14 @@ def links(page):
     return [link for link in re.findall(r"\]\(([^)]+)\)", prose(page)) if "://" not in link]
 
 
+def blocks(language, text):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+def reference(heading):
+    return (DOCS / "reference.md").read_text().split(f"# {heading}\n")[1].split("\n#")[0]
+
+
 def test_every_link_resolves():
     found = [(page, link) for page in [README, *DOCS.glob("*.md")] for link in links(page)]
 
@@ -54,8 +66,7 @@ def test_every_mention_of_a_page_in_the_product_resolves():
 
 
 def test_the_manual_lists_exactly_the_routes_that_are_served(serve_snapshot):
-    section = (DOCS / "configuration.md").read_text().split("### Routes")[1].split("\n#")[0]
-    listed = re.findall(r"`([A-Z]+) (/\S*)`", section)
+    listed = re.findall(r"`([A-Z]+) (/\S*)`", reference("Routes"))
     table = re.findall(r'"([A-Z]+)",\s*"(/[^"]*)"', (ROOT / "extender/http/routes.c").read_text())
 
     assert table and sorted(listed) == sorted(table)
@@ -71,3 +82,72 @@ def test_the_readme_lists_every_page_of_the_manual():
 
     assert set(DOCS.rglob("*.md")) == {*pages, DOCS / "changelog.md"}
     assert {f"docs/{page.name}" for page in pages} <= set(links(README))
+
+
+@pytest.mark.parametrize("name", ["first-run", "questions"])
+def test_the_commands_print_what_the_manual_shows(name):
+    """common/manual.py says how to bring a page up to date."""
+    page = DOCS / f"{name}.md"
+
+    assert any(command.startswith("slicewise ") for command, _ in steps(page.read_text()))
+    assert page.read_text() == with_real_output(page)
+
+
+def test_the_examples_give_the_chart_and_the_commands_the_same_rule():
+    values = yaml.safe_load((DOCS / "first-run/values.yaml").read_text())
+    config = yaml.safe_load((DOCS / "first-run/slicewise.yaml").read_text())
+    (shown,) = blocks("yaml", (DOCS / "first-run.md").read_text())
+
+    assert yaml.safe_load(shown) == values == {"config": {"podRules": config["podRules"]}}
+
+
+def test_the_example_call_gets_the_reply_that_is_shown(serve):
+    request, reply = map(json.loads, blocks("json", reference("An example call")))
+
+    assert serve("--snapshot", EXAMPLE_DUMP).call("filter", request) == reply
+
+
+def test_the_reference_lists_exactly_the_refusals_and_their_messages():
+    source = (ROOT / "policy/model/refusal.c").read_text()
+    refusals = re.findall(r'REASON\(\s*"(\w+)",\s*"(.*?)"\)', source)
+
+    assert refusals
+    assert re.findall(r"^\| `(\w+)` \| (.*) \|$", reference("Refusal codes"), re.M) == refusals
+
+
+def test_the_reference_lists_exactly_the_findings_of_doctor():
+    source = "".join(path.read_text() for path in (ROOT / "extender/doctor").glob("*.c"))
+    errors = re.findall(r'(?:add_error\([^,]+|review_verb\(\w+, "\w+"),\s*"(\w+)"', source)
+    warnings = [*re.findall(r'add_warning\([^,]+,\s*"(\w+)"', source), "sharing_changed"]
+    rows = re.findall(r"^\|[^|]*\|([^|]*)\|", reference("Doctor's findings"), re.M)
+
+    assert set(re.findall(r"\*\*`(\w+)`", "".join(rows))) == set(errors)
+    assert set(re.findall(r"`(\w+)`", "".join(rows))) == {*errors, *warnings}
+
+
+def test_the_reference_has_every_code_of_explain():
+    codes = re.findall(r'\] = \{?\s*"([a-z_]+)"', (ROOT / "extender/explain/words.c").read_text())
+    sections = "".join(map(reference, ["Obstacles", "Causes", "Suggested changes"]))
+
+    assert len(codes) > 30
+    assert [code for code in codes if f"`{code}`" not in sections] == []
+
+
+def keys_in(value):
+    """The keys under these two are modes and the metrics' causes."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys_in(item)}
+    if not isinstance(value, dict):
+        return set()
+    inner = [item for key, item in value.items() if key not in ("cardsByMode", "strandedByCause")]
+    return {*value, *keys_in(inner)}
+
+
+@pytest.mark.parametrize(
+    "command", ["status", "explain serving/chat", "advise", "doctor", "simulate"]
+)
+def test_the_reference_has_the_keys_that_a_command_prints(command):
+    words = command.split()
+    printed = json.loads(run_slicewise(*words, "--snapshot", EXAMPLE_DUMP, "-o", "json").stdout)
+
+    assert {key for key in keys_in(printed) if f"`{key}`" not in reference(words[0])} == set()
