@@ -103,9 +103,19 @@ class Installation(Cluster):
 
         return wait_until(others, "a ready standby")[0]
 
-    def end_replica(self, replica: Json) -> None:
-        """Delete it with its grace period, as a drain would."""
-        self.api.request("DELETE", object_path(replica))
+    def end(self, running: Json) -> None:
+        """Delete a pod with its grace period, and wait until its kubelet has ended it."""
+        path = object_path({"apiVersion": "v1", "kind": "Pod", **running})
+        collection, _, name = path.rpartition("/")
+        self.api.request("DELETE", path)
+        query = f"{collection}?fieldSelector=metadata.name%3D{name}"
+        wait_until(lambda: not self.api.get(query)["items"], f"{name} to end")
+
+    def replace_replicas(self) -> None:
+        """Leave no slicewise that has seen what happened so far."""
+        for replica in self.standby(), self.leader():
+            self.end(replica)
+        self.leader()
 
     def signal_slicewise(self, replica: Json, number: int) -> None:
         """Signal it if it runs. Only this cluster's processes are in the PID namespace."""

@@ -33,7 +33,7 @@ def test_failover_when_the_leader_is_deleted(site):
     (first,) = site.run(gpu_pod("first"))
     leader, standby = site.leader(), site.standby()
 
-    site.end_replica(leader)
+    site.end(leader)
 
     wait_until(lambda: site.lease_holder() not in ("", leader["metadata"]["name"]), "a new leader")
     (second,) = site.run(gpu_pod("second"))
@@ -72,4 +72,4 @@ def test_failover_while_the_leaders_slicewise_stays_down(site, fault):
     finally:
         # Its back-off would delay the next test.
         site.signal_slicewise(leader, signal.SIGKILL)
-        site.end_replica(leader)
+        site.end(leader)

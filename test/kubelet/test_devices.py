@@ -1,8 +1,14 @@
 """Devices that fail, and device plugins that stop, under running pods."""
 
+import pytest
+
 from harness import node_of, wait_until
+from harness.api import object_path
+from harness.controllers import deployment, pods_of
 
 from .installation import gpu_pod, is_ready
+
+COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
 def totals(site, node):
@@ -25,6 +31,21 @@ def test_the_pod_on_an_unhealthy_device_is_named_until_that_recovers(site, nodes
 
     a.advertise()
     site.await_metric("pods_on_unhealthy_devices", 0)
+
+
+@pytest.mark.parametrize("failed, left", [("GPU-a-0", "GPU-a-1"), ("GPU-a-1", "GPU-a-0")])
+def test_a_scale_down_ends_the_replica_on_the_unhealthy_device(site, nodes, failed, left):
+    a = nodes[0]
+    site.create(chat := deployment(gpu_pod("chat", only_on=a), 2))
+    wait_until(lambda: sum(map(is_ready, pods_of(site, chat))) == 2, "both replicas to run")
+    (sick,) = [pod for pod in pods_of(site, chat) if site.devices_of(pod) == failed]
+
+    a.advertise(unhealthy=[failed])
+    site.wait_for([sick], lambda pod: int(pod["metadata"]["annotations"].get(COST, 0)) < 0)
+    site.api.patch(object_path(chat), {"spec": {"replicas": 1}})
+
+    wait_until(lambda: len(pods_of(site, chat)) == 1, "one replica to be ended")
+    assert site.devices_of(pods_of(site, chat)[0]) == left
 
 
 def test_status_shows_the_cards_that_the_containers_really_got(site, nodes):
