@@ -24,7 +24,9 @@ def test_a_pod_that_names_a_full_node_does_not_demote_it(site, nodes, size, reas
 
     assert site.status()["rejectingNodes"] == []
     assert "Xid" not in site.command("doctor")
-    assert node_of(site.run(gpu_pod("second"))[0]) == "a"
+    # It need not run: the kubelet gave the pinned pod the last GPU before it counted CPUs, and
+    # may not have taken that back yet.
+    assert site.place(gpu_pod("second")) == "a"
 
 
 def test_a_replacement_avoids_the_node_that_lost_its_gpu(site, nodes):
