@@ -6,6 +6,9 @@
 #include "policy/model/devices.h"
 #include "policy/model/quantity.h"
 
+/* About what a replica of a shared card would earn. */
+static const double credit_for_small_pod = 0.25;
+
 const char *term_name(enum term term)
 {
     static const char *const names[TERM_COUNT] = {
@@ -127,6 +130,11 @@ struct cost cost_of(const struct snapshot *snapshot, const struct node_info *nod
     cost.terms[TERM_FRAGMENTATION] = fragmentation(snapshot, node, request);
     for (size_t i = 0; i < request->gpu_count; i++) {
         add_request(cost.terms, settings, node, request, &request->gpus[i], siblings);
+    }
+    /* A whole GPU looks worthless while some rare shape has nearly all the price. The credit for
+     * using it up must not then cancel its footprint, or small pods would take every one. */
+    if (cost.terms[TERM_FOOTPRINT] >= 1 && cost.terms[TERM_FRAGMENTATION] < 0) {
+        cost.terms[TERM_FRAGMENTATION] *= credit_for_small_pod;
     }
     /* Bounded, so that a large workload never outweighs the other terms. */
     cost.terms[TERM_NODE_SIBLINGS] = (double)siblings / (double)(siblings + 1);

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from common.dumps import save
-from harness import pod, run_slicewise, time_sliced_node, whole_node
+from harness import mig_single_node, pod, run_slicewise, time_sliced_node, whole_node
 from harness.fleet import Fleet
 
 
@@ -48,6 +48,19 @@ def test_two_replicas_of_one_card_do_not_serve_a_pod_of_two_gpus(run):
     assert figures(report, "onUnusableDevice")["slicewise"] == 0
     assert max(figures(report, "onUnusableDevice").values()) > 0
     assert "LESS" not in report["verdict"]
+
+
+def test_a_small_pod_joins_one_neighbour_before_it_takes_a_whole_gpu(run):
+    """The full MIG node gives its shape nearly all the price, so whole GPUs look worthless."""
+    small = {"accept": "whole,mig,time-sliced"}
+    objects = [mig_single_node("mig", 56), time_sliced_node("t4", 1, replicas=4)]
+    objects += [whole_node(f"whole-{n}", 8) for n in range(4)]
+    objects += [pod(f"on-mig-{n}", 1, node="mig", **small) for n in range(56)]
+    objects += [pod("large", 1, node="whole-0", accept="whole"), pod("one", 1, node="t4", **small)]
+
+    found = run([*objects, pod("new", 1, **small)], "explain", "default/new", "-o", "json")
+
+    assert found["best"][0]["node"] == "t4"
 
 
 def test_a_config_that_names_contention_loads_with_one_warning(tmp_path):
