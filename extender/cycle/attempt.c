@@ -4,7 +4,6 @@
 
 #include "base/intern.h"
 #include "decode/decode.h"
-#include "journal_notes.h"
 
 enum {
     /* kube-scheduler waits at most 15 minutes at Permit, and then 10 for volumes. */
@@ -14,25 +13,10 @@ enum {
     LONGEST_PARKED_MS = 10 * 60 * 1000,
 };
 
-void attempts_init(struct attempts *attempts, struct store *store)
+uint32_t last_report_on(const struct pod *pod)
 {
-    *attempts = (struct attempts){store, .journal = journal_new()};
-    store_set_listener(store, attempts_listener(attempts));
-}
-
-void attempts_free(struct attempts *attempts)
-{
-    store_set_listener(attempts->store, (struct store_listener){0});
-    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
-        struct attempt *attempt = NULL;
-        struct attempt *next = NULL;
-
-        DL_FOREACH_SAFE(attempts->queues[queue], attempt, next) {
-            attempt_enter(attempts, attempt, PHASE_FORGOTTEN, NULL);
-        }
-    }
-    intern_release(attempts->last_gpu_node);
-    free(attempts->journal);
+    return pod->nominated_node ? (uint32_t)fold_text(pod->failure, pod->nominated_node) | 1
+                               : pod->failure;
 }
 
 struct attempt *attempt_find(const struct attempts *attempts, const char *uid)

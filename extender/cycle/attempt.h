@@ -89,9 +89,8 @@ struct attempts {
     struct journal *journal;
 };
 
-/* They listen to the store in between. */
-void attempts_init(struct attempts *attempts, struct store *store);
-void attempts_free(struct attempts *attempts);
+/* Tells apart what kube-scheduler has written on a pod after each attempt; 0 before the first. */
+uint32_t last_report_on(const struct pod *pod);
 
 struct attempt *attempt_find(const struct attempts *attempts, const char *uid);
 
@@ -127,10 +126,9 @@ static inline bool attempts_can_park(const struct attempts *attempts)
 
 /* events.c */
 
-/* Tells apart what kube-scheduler has written on a pod after each attempt; 0 before the first. */
-uint32_t last_report_on(const struct pod *pod);
-
-struct store_listener attempts_listener(struct attempts *attempts);
+/* They listen to the store in between. */
+void attempts_init(struct attempts *attempts, struct store *store);
+void attempts_free(struct attempts *attempts);
 
 /* The nodes that we gave the pod did not do, so the next attempt gets others. With `at_filter` that
  * is all that we passed, and otherwise only the one that it was assumed on. */

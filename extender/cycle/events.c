@@ -1,5 +1,8 @@
 /* What the watch's news of a pod does to its attempt. */
+#include <utlist.h>
+
 #include "attempt.h"
+#include "base/intern.h"
 #include "journal_notes.h"
 #include "observation.h"
 #include "policy/model/workload.h"
@@ -9,12 +12,6 @@ enum {
      */
     LATE_REPORT_MS = 1000,
 };
-
-uint32_t last_report_on(const struct pod *pod)
-{
-    return pod->nominated_node ? (uint32_t)fold_text(pod->failure, pod->nominated_node) | 1
-                               : pod->failure;
-}
 
 void attempt_note_turned_down(struct attempts *attempts, struct attempt *attempt, bool at_filter)
 {
@@ -126,7 +123,23 @@ static void on_pods_listed(void *context, int64_t began_ms)
     }
 }
 
-struct store_listener attempts_listener(struct attempts *attempts)
+void attempts_init(struct attempts *attempts, struct store *store)
 {
-    return (struct store_listener){attempts, on_pod_shown, on_pod_removed, on_pods_listed};
+    *attempts = (struct attempts){store, .journal = journal_new()};
+    store_set_listener(store, (struct store_listener){attempts, on_pod_shown, on_pod_removed, on_pods_listed});
+}
+
+void attempts_free(struct attempts *attempts)
+{
+    store_set_listener(attempts->store, (struct store_listener){0});
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++) {
+        struct attempt *attempt = NULL;
+        struct attempt *next = NULL;
+
+        DL_FOREACH_SAFE(attempts->queues[queue], attempt, next) {
+            attempt_enter(attempts, attempt, PHASE_FORGOTTEN, NULL);
+        }
+    }
+    intern_release(attempts->last_gpu_node);
+    free(attempts->journal);
 }
