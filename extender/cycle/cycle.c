@@ -5,18 +5,10 @@
 #include "decide.h"
 #include "journal_notes.h"
 #include "observation.h"
-#include "policy/model/memory.h"
 #include "refused.h"
 #include "reservations.h"
 
 enum {
-    /* Pods that truly do not fit come back again and again, and in a long burst some kubelet is
-     * always about to report. So each kind of wait may take one part in this many of the time,
-     * which adds up to less than a tenth. */
-    WATCH_RATIO = 13,
-    KUBELET_RATIO = 50,
-    BUDGET_RESERVE_MS = 1000,
-
     /* One watch follows another, or a list, sooner than this. */
     WATCH_GAP_MS = 1000,
 
@@ -24,38 +16,6 @@ enum {
     BINDING_CHECK_MS = 2,
     KUBELET_CHECK_MS = 20,
 };
-
-struct cycle *cycle_start(struct cache *cache, struct kube_client *client, struct error *error)
-{
-    struct cycle *cycle = NEW(struct cycle, 1);
-    const int64_t now_ms = clock_monotonic_ms();
-
-    cycle->cache = cache;
-    cycle->watch_budget = (struct wait_budget){WATCH_RATIO, BUDGET_RESERVE_MS, now_ms};
-    cycle->kubelet_budget = (struct wait_budget){KUBELET_RATIO, BUDGET_RESERVE_MS, now_ms};
-    attempts_init(&cycle->attempts, cache_lock(cache));
-    cycle->attempts.clock = clock_monotonic_ms;
-    cycle->attempts.has_watch = cache_is_live(cache);
-    cache_unlock(cache);
-    cycle->writer = client ? writer_start(cycle, client) : NULL;
-    if (client && !cycle->writer) {
-        error_set(error, "cannot start the thread that wakes pods");
-        cycle_stop(cycle);
-        return NULL;
-    }
-    return cycle;
-}
-
-void cycle_stop(struct cycle *cycle)
-{
-    if (cycle) {
-        writer_stop(cycle->writer);
-        cache_lock(cycle->cache);
-        attempts_free(&cycle->attempts);
-        cache_unlock(cycle->cache);
-        free(cycle);
-    }
-}
 
 struct cache *cycle_cache(const struct cycle *cycle)
 {
@@ -138,7 +98,7 @@ static bool wait_within(struct cycle *cycle, struct wait_budget *budget, int64_t
     int64_t earned_ms = (now_ms - budget->at_ms) / budget->one_part_in;
 
     budget->at_ms += earned_ms * budget->one_part_in;
-    budget->left_ms = min64(budget->left_ms + earned_ms, BUDGET_RESERVE_MS);
+    budget->left_ms = min64(budget->left_ms + earned_ms, WAIT_RESERVE_MS);
     if (budget->left_ms <= 0 || now_ms >= deadline_ms) {
         return false;
     }

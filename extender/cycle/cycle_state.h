@@ -7,6 +7,7 @@
 
 enum {
     MOST_CALLERS = 16,
+    WAIT_RESERVE_MS = 1000, /* the most that a wait_budget saves up */
 };
 
 /* The names of the schedulers that have called filter, as hashes. The oldest makes way. */
