@@ -115,15 +115,15 @@ static void examine_state(struct check *check, const struct facts *facts,
     const char *name = node->object->name;
     const char *operator_namespace = facts->config->plugin_namespace;
 
-    if (node->hold == REFUSAL_MIG_INVALID) {
+    if (node->refusal == REFUSAL_MIG_INVALID) {
         add_error(
             check, "mig_invalid", name,
             "the single MIG strategy needs one profile on every card, so the plugin cannot start",
             "kubectl label node NODE --overwrite " NVIDIA_PREFIX
             "mig.config=all-PROFILE, or set the ClusterPolicy's mig.strategy to mixed");
-    } else if (node->hold != REFUSAL_NONE) {
+    } else if (node->refusal != REFUSAL_NONE) {
         add_warning(check, "node_on_hold", name,
-                    say(check, "GPU pods are refused with \"%s\"", refusal_text(node->hold)),
+                    say(check, "GPU pods are refused with \"%s\"", refusal_text(node->refusal)),
                     say(check,
                         "if it lasts, see what the Operator is stuck on: kubectl get pods -n %s "
                         "--field-selector spec.nodeName=NODE",

@@ -261,9 +261,9 @@ struct node_verdict judge_node(struct explain_state *state, const struct node_in
                          clock_format(hold->until).text));
     }
     /* The fit looks no further than a missing resource, of which the hold is the cause. */
-    if (has(&wording, OBSTACLE_NO_SUCH_GPU) && node->hold != REFUSAL_NONE && !result.refusal) {
+    if (has(&wording, OBSTACLE_NO_SUCH_GPU) && node->refusal != REFUSAL_NONE && !result.refusal) {
         wording.verdict.obstacles |= BIT(OBSTACLE_REFUSAL);
-        wording.verdict.refusal = node->hold;
+        wording.verdict.refusal = node->refusal;
     }
     wording.verdict.node = arena_strdup(&state->result->arena, node->object->name);
     wording.verdict.detail = arena_strdup(&state->result->arena, wording.verdict.detail);

@@ -292,13 +292,13 @@ static const struct pool *pool_for(const struct what_if *what_if, size_t wanted)
 
 void what_if_suit_node(struct what_if *what_if, enum refusal first_refusal)
 {
-    enum refusal hold = what_if->node->hold;
+    enum refusal refusal = what_if->node->refusal;
 
     drop_bad_annotations(what_if);
     lift_exclusions(what_if);
-    if (hold != REFUSAL_NONE && what_if->request.gpu_count > 0) {
-        what_if->node->hold = REFUSAL_NONE;
-        note(what_if, (struct change){CHANGE_NODE_READY, refusal_code(hold), refusal_words(hold)},
+    if (refusal != REFUSAL_NONE && what_if->request.gpu_count > 0) {
+        what_if->node->refusal = REFUSAL_NONE;
+        note(what_if, (struct change){CHANGE_NODE_READY, refusal_code(refusal), refusal_words(refusal)},
              0);
     }
     for (size_t i = 0; i < what_if->request.gpu_count; i++) {

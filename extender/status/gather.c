@@ -128,7 +128,7 @@ static const char *fault_of(const struct node_info *node)
     if (!has_gpus_down(node)) {
         return NULL;
     }
-    return node->hold != REFUSAL_NONE ? refusal_words(node->hold)
+    return node->refusal != REFUSAL_NONE ? refusal_words(node->refusal)
                                       : "the labels show GPUs, but none is advertised";
 }
 
@@ -141,8 +141,8 @@ static const char *obstacle_on(const struct node_info *node)
     if (!node_is_ready(node->object)) {
         return "not_ready";
     }
-    if (node->hold != REFUSAL_NONE) {
-        return refusal_code(node->hold);
+    if (node->refusal != REFUSAL_NONE) {
+        return refusal_code(node->refusal);
     }
     return has_gpus_down(node) ? "no_capacity" : NULL;
 }

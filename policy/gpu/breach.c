@@ -114,7 +114,7 @@ enum breach breach_of(const struct node_info *node, const struct pod_info *info)
 
     /* A pod with a fault has no clear needs, and a node on hold has labels in flux. */
     if (info->state != BINDING_BOUND || request->fault != REFUSAL_NONE ||
-        node->hold != REFUSAL_NONE) {
+        node->refusal != REFUSAL_NONE) {
         return BREACH_NONE;
     }
     for (size_t i = 0; breach == BREACH_NONE && i < request->gpu_count; i++) {

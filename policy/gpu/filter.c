@@ -267,7 +267,7 @@ enum refusal filter_node(const struct filter_context *context, const struct node
     enum refusal refusal = request->fault;
 
     if (refusal == REFUSAL_NONE && request->gpu_count > 0 && node) {
-        refusal = node->hold;
+        refusal = node->refusal;
     }
     if (refusal == REFUSAL_NONE && node && request_claims_gpus(request)) {
         refusal =
@@ -306,7 +306,7 @@ static mode_set find_unshared(const struct snapshot *snapshot, const struct shap
         const struct pool *pool = node_pool(node, shape->resource);
 
         if (pool && (pool->mode == MODE_WHOLE || pool->mode == MODE_MIG) &&
-            !(modes & MODE_BIT(pool->mode)) && node->hold == REFUSAL_NONE &&
+            !(modes & MODE_BIT(pool->mode)) && node->refusal == REFUSAL_NONE &&
             shape_suits_node(shape, node)) {
             modes |= MODE_BIT(pool->mode);
         }

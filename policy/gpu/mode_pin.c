@@ -93,7 +93,7 @@ enum pin_fit mode_pin_fit(const struct mode_pin *pin, const struct node_info *no
     const struct labels *labels = &node->object->labels;
     bool matches = pin->term_count == 0;
 
-    if (!pool || pool->allocatable == 0 || pool->phantom || node->hold != REFUSAL_NONE) {
+    if (!pool || pool->allocatable == 0 || pool->phantom || node->refusal != REFUSAL_NONE) {
         return PIN_IRRELEVANT;
     }
     for (size_t i = 0; i < pin->term_count; i++) {

@@ -14,7 +14,7 @@ static bool is_upgrading(const char *state)
     return text_ends_with(state, "-required") && !same_text(state, "upgrade-required");
 }
 
-static enum refusal read_hold(const struct labels *labels)
+static enum refusal read_refusal(const struct labels *labels)
 {
     const char *mig_state = labels_get(labels, NVIDIA_PREFIX "mig.config.state");
     const char *upgrade = labels_get(labels, NVIDIA_PREFIX "gpu-driver-upgrade-state");
@@ -304,7 +304,7 @@ struct node_info *node_read(const struct node *object, const struct settings *se
         .pod_slots = object->pod_limit,
         .is_in_service = !object->cordoned && node_is_ready(object),
         .has_large_images = object->images.count > 0,
-        .hold = read_hold(labels),
+        .refusal = read_refusal(labels),
         .has_hold = object->hold != NULL,
         .zone = labels_get(labels, ZONE_LABEL),
         .hostname = labels_get(labels, HOSTNAME_LABEL),
@@ -326,7 +326,7 @@ bool node_shows_cards(const struct node_info *node)
 {
     const struct labels *labels = &node->object->labels;
 
-    return node->hold != REFUSAL_NONE || labels_get(labels, NVIDIA_GPU ".count") ||
+    return node->refusal != REFUSAL_NONE || labels_get(labels, NVIDIA_GPU ".count") ||
            labels_get(labels, NVIDIA_GPU ".product") ||
            labels_get(labels, "cloud.google.com/gke-accelerator") ||
            same_text(labels_get(labels, NVIDIA_GPU ".present"), "true");

@@ -133,7 +133,7 @@ void gpu_demand_add_waiting(struct gpu_demand *demand, const struct pod_request 
 static bool has_room(const struct shape *shape, const struct snapshot *snapshot)
 {
     FOR_EACH_NODE(node, snapshot) {
-        if (node->hold == REFUSAL_NONE && shortage(shape, node) == STRANDING_COUNT &&
+        if (node->refusal == REFUSAL_NONE && shortage(shape, node) == STRANDING_COUNT &&
             shape_suits_node(shape, node)) {
             return true;
         }

@@ -29,7 +29,7 @@ static void read_layout(const struct node_info *node, struct layout_in_use *layo
 {
     struct mig_change mig = {0};
 
-    if (node->hold != REFUSAL_NONE || mig_node_read(node, &mig) != MIG_READ ||
+    if (node->refusal != REFUSAL_NONE || mig_node_read(node, &mig) != MIG_READ ||
         mig.before.card_count == 0) {
         return;
     }

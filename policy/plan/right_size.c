@@ -176,7 +176,7 @@ static void list_options(const struct snapshot *snapshot, const struct pod_info 
     shape.units = 1;
     fit.skips_refusals = true;
     FOR_EACH_NODE(node, snapshot) {
-        for (size_t i = 0; node->hold == REFUSAL_NONE && i < node->pool_count; i++) {
+        for (size_t i = 0; node->refusal == REFUSAL_NONE && i < node->pool_count; i++) {
             const struct pool *pool = &node->pools[i];
 
             shape.resource = pool->resource;

@@ -30,7 +30,7 @@ bool planner_may_change(const struct planner *planner, const struct planned_node
 {
     const struct node *object = node->node->object;
 
-    return !object->cordoned && node->node->hold == REFUSAL_NONE &&
+    return !object->cordoned && node->node->refusal == REFUSAL_NONE &&
            selector_matches(&planner->options->nodes, &object->labels, node->name) &&
            node->entered_in != planner->draft.serial && !has_proposal(planner->advice, node->name);
 }

@@ -150,7 +150,7 @@ struct node_info {
     uint32_t position;                   /* in its snapshot; it passes to a later node */
     uint32_t serial;                     /* unique among all the nodes that there have been */
     int32_t cards;
-    enum refusal hold; /* why no GPU pod may start here now */
+    enum refusal refusal; /* why no GPU pod may start here now */
 
     /* Some pod on it is so. */
     bool has_nominated_pods;
