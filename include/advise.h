@@ -22,6 +22,6 @@ void advice_write_json(const struct advice_report *report, struct buffer *output
 void advice_write_obstacles_text(const struct advice *advice, struct buffer *output);
 void advice_write_obstacles_json(const struct advice *advice, struct json_writer *json);
 void plan_write_pods_text(const struct plan *plan, bool colour, struct buffer *output);
-void proposal_write_pods_json(const struct proposal *proposal, struct json_writer *json);
+void proposal_write_effects_json(const struct proposal *proposal, struct json_writer *json);
 
 #endif

@@ -36,6 +36,7 @@ struct verdict_group {
 
 /* From the mildest to the most drastic. docs/reference.md gives each one's key and value. */
 enum change_kind {
+    CHANGE_PREEMPT,
     CHANGE_ANNOTATION,
     CHANGE_NODE_READY,
     CHANGE_CPU,

@@ -24,6 +24,7 @@ struct rebalance_report {
     struct advice advice;
     bool knows_budgets;
     struct error budget_problem;
+    const char *unreplaced; /* NAMESPACE/POD, if no pod may stop first because of it; else NULL */
 };
 
 enum rebalance_outcome {
@@ -48,9 +49,11 @@ struct rebalance_step {
 struct rebalancer;
 
 struct rebalancer_wiring {
-    struct cache *cache;        /* in full detail; to carry plans out, it must be watching */
+    struct cache
+        *cache; /* in full detail, with Deployments; to carry plans out, it must be watching */
     struct kube_client *client; /* NULL for a dump */
     struct budgets *dumped_budgets;
+    const struct mig_configs *dumped_mig_configs;
     void (*on_step)(void *context, const struct rebalance_step *step,
                     const struct rebalance_counts *counts);
     void *context;

@@ -30,12 +30,18 @@ static void put_eviction(struct json_writer *json, const struct placement *pod)
         json_put_integer(json, "workLostSeconds", eviction->work_seconds);
     }
     put_words(json, pod, put_costs);
+    if (eviction->order != ORDER_BY_HAND) {
+        json_put_bool(json, "startsFirst", eviction->order == ORDER_STARTS_FIRST);
+        json_put_bool(json, "preempted", eviction->order == ORDER_PREEMPTED);
+        json_put_string(json, "remedy", move_remedy(pod));
+    }
 }
 
 static void put_reason(struct json_writer *json, const struct placement *pod)
 {
     json_put_nonempty(json, "reason", stay_code(pod));
     put_words(json, pod, put_stay_reason);
+    json_put_string(json, "remedy", move_remedy(pod));
 }
 
 static void put_prospects(struct json_writer *json, const struct placement *pod)
@@ -71,12 +77,6 @@ static void put_placements(struct json_writer *json, const char *key,
         json_end_object(json);
     }
     json_end_array(json);
-}
-
-void proposal_write_pods_json(const struct proposal *proposal, struct json_writer *json)
-{
-    put_placements(json, "serves", &proposal->served, NULL);
-    put_placements(json, "disrupts", &proposal->evicted, put_eviction);
 }
 
 static void put_layout(struct json_writer *json, const char *key, const struct gpu_card *card,
@@ -130,6 +130,13 @@ static void put_change(struct json_writer *json, const struct proposal *proposal
     }
 }
 
+void proposal_write_effects_json(const struct proposal *proposal, struct json_writer *json)
+{
+    put_change(json, proposal);
+    put_placements(json, "serves", &proposal->served, NULL);
+    put_placements(json, "disrupts", &proposal->evicted, put_eviction);
+}
+
 static void put_step(struct json_writer *json, const struct step *step)
 {
     json_begin_object(json, NULL);
@@ -155,9 +162,8 @@ static void put_proposal(struct json_writer *json, const struct advice_report *r
     json_put_string(json, "kind", kinds[proposal->kind]);
     json_put_nonempty(json, "node", proposal->node);
     json_put_nonempty(json, "title", buffer_text(&wording.title));
-    put_change(json, proposal);
     json_put_unsigned(json, "plan", proposal->plan + 1);
-    proposal_write_pods_json(proposal, json);
+    proposal_write_effects_json(proposal, json);
     json_put_bool(json, "costly", proposal_is_costly(proposal));
     json_begin_array(json, "steps");
     for (size_t i = 0; i < wording.step_count; i++) {

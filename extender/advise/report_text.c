@@ -79,14 +79,24 @@ static struct table pod_table(bool colour)
                         (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON", NULL});
 }
 
+static const char *effect_on(const struct placement *pod, enum table_style style, const char *usual)
+{
+    if (style == STYLE_GOOD) {
+        return pod->pod->node_name ? "makes room for" : usual;
+    }
+    if (pod->eviction.order == ORDER_PREEMPTED) {
+        return "preempts";
+    }
+    return pod->eviction.order == ORDER_STARTS_FIRST ? "replaces" : usual;
+}
+
 static void put_pod_rows(struct table *table, const struct placements *placements,
                          enum table_style style, const char *effect)
 {
     for (size_t i = 0; i < placements->count; i++) {
         const struct pod *pod = placements->items[i].pod;
 
-        table_cell(table, style, "  %s",
-                   style == STYLE_GOOD && pod->node_name ? "makes room for" : effect);
+        table_cell(table, style, "  %s", effect_on(&placements->items[i], style, effect));
         table_cell(table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
         if (pod->owner_kind) {
             table_cell(table, STYLE_PLAIN, "%s/%s", pod->owner_kind,
@@ -94,7 +104,8 @@ static void put_pod_rows(struct table *table, const struct placements *placement
         } else {
             table_cell(table, pod->node_name ? STYLE_BAD : STYLE_PLAIN, "none");
         }
-        table_cell(table, STYLE_PLAIN, "%s", placements->items[i].node);
+        table_cell(table, STYLE_PLAIN, "%s",
+                   placements->items[i].node ? placements->items[i].node : "none");
         table_end_row(table);
     }
 }
@@ -132,6 +143,15 @@ static void end_paragraph(struct buffer *output, const char *marker, struct buff
     buffer_free(line);
 }
 
+static void put_remedy(struct buffer *line, const struct placement *pod)
+{
+    const char *remedy = move_remedy(pod);
+
+    if (remedy) {
+        buffer_printf(line, " To allow the move, %s.", remedy);
+    }
+}
+
 static void put_pod_costs(struct buffer *output, const struct proposal *proposal)
 {
     for (size_t i = 0; i < proposal->evicted.count; i++) {
@@ -144,6 +164,9 @@ static void put_pod_costs(struct buffer *output, const struct proposal *proposal
             buffer_putc(&line, ' ');
             put_costs(&line, evicted);
             buffer_putc(&line, '.');
+            if (evicted->eviction.order != ORDER_BY_HAND) {
+                put_remedy(&line, evicted);
+            }
             end_paragraph(output, "  Cost: ", &line);
         }
     }
@@ -262,6 +285,7 @@ static void put_items(struct buffer *output, const struct placements *pods,
             buffer_puts(&line, item->node ? " on " : "");
             buffer_put_printable(&line, item->node ? item->node : "");
             buffer_printf(&line, ": %s.", buffer_text(&words));
+            put_remedy(&line, item);
             end_paragraph(output, "  - ", &line);
         }
         buffer_free(&words);

@@ -21,6 +21,10 @@ static const struct {
     [SKIP_PROTECTED_PODS] = {"protected_pods", "the pods in the way are protected"},
     [SKIP_UNWANTED_PART] = {"unwanted_part",
                             "a waiting pod without slicewise/accept would get part of a card"},
+    [SKIP_CHANGED_RECENTLY] =
+        {"changed_recently", "it was reconfigured within --cooldown, or that failed within a day"},
+    [SKIP_MAY_REBOOT] = {"may_reboot", "turning MIG on or off could reboot it under other pods"},
+    [SKIP_LAST_OF_KIND] = {"last_of_kind", "it has the last devices of a kind that pods use"},
 };
 
 const char *passed_over_code(enum skip_reason reason)
@@ -58,6 +62,17 @@ static void put_eviction(struct buffer *commands, const struct pod *pod)
     buffer_free(&body);
 }
 
+static const char *eviction_text(const struct plan *plan, const struct proposal *proposal)
+{
+    if (plan->purpose == FOR_HIGHER_PRIORITY) {
+        return "Evict these pods of lower priority, which kube-scheduler cannot preempt for a need "
+               "on a shared GPU. Wait until they are gone.";
+    }
+    return proposal->kind == PROPOSAL_MOVES
+               ? "Evict these pods in turn. Wait for each replacement to have a node."
+               : "Evict the node's GPU pods, and wait until they are gone.";
+}
+
 static void add_evictions(struct wording *wording, const struct plan *plan,
                           const struct proposal *proposal)
 {
@@ -71,10 +86,7 @@ static void add_evictions(struct wording *wording, const struct plan *plan,
         buffer_putc(&step->commands, '\n');
     }
 
-    step = add_step(wording, proposal->kind == PROPOSAL_MOVES
-                                 ? "Evict these pods in turn. Wait for each replacement to have a "
-                                   "node."
-                                 : "Evict the node's GPU pods, and wait until they are gone.");
+    step = add_step(wording, eviction_text(plan, proposal));
     if (proposal_has_cost(proposal, COST_NO_CONTROLLER)) {
         buffer_puts(&step->text, " First save the manifests of those without a controller: nothing "
                                  "will bring them back.");
@@ -183,10 +195,12 @@ static void put_title(struct buffer *title, const struct proposal *proposal)
         [PROPOSAL_MOVES] = "Move ",
     };
     size_t moves = proposal->evicted.count;
+    const bool preempts = moves > 0 && proposal->evicted.items->eviction.order == ORDER_PREEMPTED;
 
-    buffer_puts(title, verbs[proposal->kind]);
+    buffer_puts(title, preempts ? "Evict " : verbs[proposal->kind]);
     if (proposal->kind == PROPOSAL_MOVES) {
-        buffer_printf(title, "%zu pod%s off ", moves, moves == 1 ? "" : "s");
+        buffer_printf(title, "%zu pod%s %s ", moves, moves == 1 ? "" : "s",
+                      preempts ? "of lower priority from" : "off");
     }
     buffer_put_printable(title, proposal->node);
     if (proposal->kind == PROPOSAL_MIG_LAYOUT) {

@@ -67,6 +67,9 @@ bool proposal_is_costly(const struct proposal *proposal);
 const char *cost_code(enum eviction_cost cost);
 const char *stay_code(const struct placement *pod);
 
+/* The one change that would let rebalance move the pod; NULL if it needs none. */
+const char *move_remedy(const struct placement *pod);
+
 /* Each appends a clause: what the eviction costs, why the pod stays, or why it still waits. The
  * last may have nothing to say. */
 void put_costs(struct buffer *text, const struct placement *pod);

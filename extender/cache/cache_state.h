@@ -34,6 +34,7 @@ struct cache {
     struct kube_client *client; /* of the watches */
     enum pod_detail detail;
     struct dump_hook dump_hook;
+    bool has_deployments;
     bool is_live;   /* a watch will show where pods land */
     bool has_clock; /* else it is a dump's, and time stands still */
     atomic_bool synced;

@@ -22,7 +22,8 @@ struct pod_summary {
 
 bool needs_only_summary(const struct store *store, const struct pod *pod)
 {
-    return store->keeps_summaries && pod->node_name && !pod_asks_for_devices(pod);
+    return store->keeps_summaries && pod->node_name && !pod_asks_for_devices(pod) &&
+           !pod->traits->has_release_note;
 }
 
 /* Field by field, so that the padding stays zero. No setting bears on such a pod. */

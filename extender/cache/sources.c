@@ -30,6 +30,8 @@ static const struct {
     [FEED_TAINT_RULES] = {"DeviceTaintRule", "devicetaintrules", DRA_GROUP},
     [FEED_RESOURCE_CLAIMS] = {"ResourceClaim", "resourceclaims", DRA_GROUP},
     [FEED_CLAIM_TEMPLATES] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_GROUP},
+    [FEED_DEPLOYMENTS] = {"Deployment", "deployments", "/apis/apps/v1/deployments"},
+    [FEED_SERVICES] = {"Service", "services", "/api/v1/services"},
 };
 
 const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
@@ -40,8 +42,19 @@ const char *cache_feed_resource(enum cache_feed feed)
     return feed == FEED_PLUGIN_CONFIG ? "configmaps" : feeds[feed].name;
 }
 
-static void describe_collections(struct collections *all, const struct config *config)
+void cache_add_deployments(struct cache *cache)
 {
+    cache->has_deployments = true;
+}
+
+bool cache_has_feed(const struct cache *cache, enum cache_feed feed)
+{
+    return cache->has_deployments || (feed != FEED_DEPLOYMENTS && feed != FEED_SERVICES);
+}
+
+static void describe_collections(struct collections *all, const struct cache *cache)
+{
+    const struct config *config = cache->config;
     size_t limit = (size_t)config->limits.object_bytes;
 
     *all = (struct collections){
@@ -59,14 +72,16 @@ static void describe_collections(struct collections *all, const struct config *c
             .object_limit = limit,
             .optional = feed > FEED_PODS,
             .unread = unread_in_objects,
-            .versions = feed >= FEED_RESOURCE_SLICES ? dra_versions : NULL};
+            .versions = same_text(feeds[feed].path, DRA_GROUP) ? dra_versions : NULL};
     }
     all->items[FEED_TAINT_RULES].versions = taint_rule_versions;
+    all->items[FEED_DEPLOYMENTS].unread = unread_in_deployments;
     all->items[FEED_NODES].unread = unread_in_nodes;
-    all->items[FEED_PODS].unread = unread_in_pods;
+    all->items[FEED_PODS].unread =
+        cache->detail == DETAIL_FULL ? unread_in_any_pod : unread_in_pods;
     all->items[FEED_PODS].field_selector = POD_FIELD_SELECTOR;
     all->items[FEED_PODS].marker = ALLOCATION_POLICY_VARIABLE;
-    all->items[FEED_PODS].unread_if_marked = unread_in_plugin_pods;
+    all->items[FEED_PODS].unread_if_marked = unread_in_any_pod;
     all->items[FEED_PLUGIN_CONFIG] = (struct kube_collection){
         "device plugin ConfigMap", buffer_text(&all->plugin_path),
         buffer_text(&all->plugin_selector), .object_limit = limit, .optional = true};
@@ -83,7 +98,7 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
     struct collections all;
     bool started = true;
 
-    describe_collections(&all, cache->config);
+    describe_collections(&all, cache);
     cache->client = client;
     cache->is_live = true;
     cache->store->has_watch = true;
@@ -92,8 +107,10 @@ bool cache_watch(struct cache *cache, struct kube_client *client, struct error *
         struct event_handler *handler = &cache->handlers[feed];
         struct kube_sink sink = event_handler_sink(handler);
 
-        handler->informer = informer_start(client, &all.items[feed], &sink, error);
-        started = handler->informer != NULL;
+        if (cache_has_feed(cache, feed)) {
+            handler->informer = informer_start(client, &all.items[feed], &sink, error);
+            started = handler->informer != NULL;
+        }
     }
     free_collections(&all);
     return started;
@@ -119,12 +136,13 @@ bool cache_list(struct cache *cache, struct kube_client *client, struct error *e
     struct collections all;
     bool listed = true;
 
-    describe_collections(&all, cache->config);
+    describe_collections(&all, cache);
     for (enum cache_feed feed = 0; listed && feed < all.count; feed++) {
         const struct kube_collection *collection = &all.items[feed];
         struct kube_sink sink = event_handler_sink(&cache->handlers[feed]);
 
-        if (kube_list(client, collection, &sink, error) == HTTP_OK) {
+        if (!cache_has_feed(cache, feed) ||
+            kube_list(client, collection, &sink, error) == HTTP_OK) {
             continue;
         }
         /* The other kinds matter to few pods, and commands say what they left unevaluated. */
@@ -176,7 +194,8 @@ static bool take_dump_item(void *context, const struct dump_item *item, struct e
     const struct dump_hook *hook = &reading->cache->dump_hook;
     enum cache_feed feed = 0;
 
-    while (feed < FEED_PLUGIN_CONFIG && strcasecmp(item->kind, feeds[feed].kind) != 0) {
+    while (feed < FEED_PLUGIN_CONFIG && (strcasecmp(item->kind, feeds[feed].kind) != 0 ||
+                                         !cache_has_feed(reading->cache, feed))) {
         feed++;
     }
     if (feed == FEED_PLUGIN_CONFIG && !is_plugin_config_map(reading->cache->config, item)) {

@@ -328,7 +328,7 @@ static void follow_change(struct store *store, enum object_kind kind,
     /* On a cluster, a pod that has a node has its claims. A dump may have only their templates. */
     if (bears_on_all_nodes(kind) || (kind == KIND_CLAIM_TEMPLATE && !store->has_watch)) {
         mark_outdated(store);
-    } else if (kind >= KIND_RESOURCE_SLICE) {
+    } else if (kind >= KIND_RESOURCE_SLICE && kind <= KIND_CLAIM_TEMPLATE) {
         store->outdated_waiting = store->view.waiting.count;
     }
 }

@@ -3,6 +3,7 @@
 #include "base/signals.h"
 #include "base/table.h"
 #include "decode/budgets.h"
+#include "decode/mig_configs.h"
 #include "http.h"
 #include "rebalance_flags.h"
 
@@ -13,6 +14,7 @@ enum {
 struct session {
     struct rebalance_flags options;
     struct budgets dumped_budgets;
+    struct mig_configs dumped_mig_configs;
     struct rebalancer *rebalancer;
     struct metrics *metrics;
 
@@ -197,26 +199,38 @@ static enum exit_code open_and_run(const struct invocation *invocation, struct s
     }
     state->metrics = metrics_new();
     state->rebalancer = rebalancer_new(
-        &options->settings, (struct rebalancer_wiring){source->cache, source->client,
-                                                       &state->dumped_budgets, print_step, state});
+        &options->settings,
+        (struct rebalancer_wiring){source->cache, source->client, &state->dumped_budgets,
+                                   &state->dumped_mig_configs, print_step, state});
     status = options->watches ? run_service(state) : run_command(state);
     rebalancer_free(state->rebalancer);
     metrics_free(state->metrics);
     return status;
 }
 
+static bool take_dumped(void *context, const struct dump_item *item, struct error *error)
+{
+    struct session *state = context;
+
+    if (same_text(item->kind, "ConfigMap")) {
+        mig_configs_add_map(&state->dumped_mig_configs, item->object);
+    }
+    return budgets_visit(&state->dumped_budgets, item, error);
+}
+
 static enum exit_code run(struct invocation *invocation)
 {
     struct session state = {0};
 
-    state.options.moves.source.other_kinds =
-        (struct dump_hook){budgets_visit, &state.dumped_budgets};
+    state.options.moves.source.other_kinds = (struct dump_hook){take_dumped, &state};
+    state.options.moves.source.has_deployments = true;
     if (!rebalance_flags_parse(invocation, &state.options)) {
         return invocation->status;
     }
     enum exit_code status = open_and_run(invocation, &state);
     source_close(&state.options.moves.source);
     budgets_free(&state.dumped_budgets);
+    arena_free(&state.dumped_mig_configs.arena);
     buffer_free(&state.document);
     return status;
 }
@@ -224,14 +238,15 @@ static enum exit_code run(struct invocation *invocation)
 const struct command rebalance_command = {
     .name = "rebalance",
     .summary = "Move pods that are safe to move, so that waiting pods get room",
-    .details = "Prints its plans and changes nothing, unless --apply is given. It moves only a\n"
-               "Deployment's replica that has another ready, or a pod marked slicewise/movable,\n"
-               "and holds the freed room for the waiting pod.\n\n"
+    .details = "Prints its plans and changes nothing, unless --apply is given. It starts a\n"
+               "Deployment's new replica before it evicts the old one. Other pods move only if\n"
+               "they are marked slicewise/movable. The freed room is held for the waiting pod.\n\n"
                "Exits with 0 if it printed its plans, or carried out all that it could; 1 if it\n"
                "could not run or a request failed; 2 on a usage error; 3 if it stopped early.\n\n"
                "Examples:\n"
                "  slicewise rebalance\n"
                "  slicewise rebalance --apply -n research --min-wait 1m\n"
+               "  slicewise rebalance --apply --reconfigure pool=mig\n"
                "  slicewise rebalance --apply --watch --consolidate --metrics-listen :10289\n",
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "decode/selector.h"
 #include "policy/model/hold.h"
 
 enum {
@@ -56,6 +57,23 @@ static enum exit_code check_modes(const struct invocation *invocation,
     return EXIT_OK;
 }
 
+/* An empty variable in a script must not select every node. */
+static enum exit_code read_reconfigurable(const struct invocation *invocation,
+                                          struct rebalance_flags *options, const char *text)
+{
+    struct error error = {"expected a label selector, such as pool=mig"};
+
+    if (!text) {
+        return EXIT_OK;
+    }
+    if (!selector_parse(invocation->arena, text, &options->reconfigurable, &error) ||
+        options->reconfigurable.count == 0) {
+        return report_usage(invocation, "--reconfigure: %s", error.text);
+    }
+    options->settings.planning.reconfigurable = &options->reconfigurable;
+    return EXIT_OK;
+}
+
 static enum exit_code read_values(const struct invocation *invocation,
                                   struct rebalance_flags *options,
                                   const struct duration_flag *durations, const char *rate)
@@ -79,6 +97,7 @@ bool rebalance_flags_parse(struct invocation *invocation, struct rebalance_flags
 {
     struct rebalance_settings *settings = &options->settings;
     const char *rate = "20";
+    const char *reconfigurable = NULL;
     struct duration_flag durations[DURATION_COUNT] = {
         [MIN_WAIT] = {"min-wait", "5m", &settings->planning.min_wait, 0, 30L * DAY},
         [COOLDOWN] = {"cooldown", "1h", &settings->cooldown, 0, LONGEST_COOLDOWN},
@@ -91,13 +110,15 @@ bool rebalance_flags_parse(struct invocation *invocation, struct rebalance_flags
         {"watch", NULL, "keep running; it evicts only with --apply", .enabled = &options->watches},
         {"consolidate", NULL, "when no pod waits, empty lightly used GPU nodes",
          .enabled = &settings->planning.consolidates},
+        {"reconfigure", "LABELS", "may change the MIG layout or sharing of these nodes",
+         .text = &reconfigurable},
         MOVE_FLAGS(options->moves),
         {"min-wait", "DURATION", "help only pods that are this old (default 5m)",
          .text = &durations[MIN_WAIT].text},
         {"max-moves-per-hour", "N", "of all rebalancers together (default 20)", .text = &rate},
-        {"cooldown", "DURATION", "move no pod twice within this (default 1h)",
+        {"cooldown", "DURATION", "change no pod or node twice in this (default 1h)",
          .text = &durations[COOLDOWN].text},
-        {"timeout", "DURATION", "how long a pod may take to be ready (default 10m)",
+        {"timeout", "DURATION", "for a pod or node to be ready (default 10m)",
          .text = &durations[TIMEOUT].text},
         {"hold", "DURATION", "how long a hold outlasts its renewal (default 30s)",
          .text = &durations[HOLD].text},
@@ -112,5 +133,8 @@ bool rebalance_flags_parse(struct invocation *invocation, struct rebalance_flags
         return false;
     }
     invocation->status = read_values(invocation, options, durations, rate);
+    if (invocation->status == EXIT_OK) {
+        invocation->status = read_reconfigurable(invocation, options, reconfigurable);
+    }
     return invocation->status == EXIT_OK;
 }

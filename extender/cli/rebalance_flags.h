@@ -7,7 +7,8 @@
 struct rebalance_flags {
     struct move_flags moves;
     struct rebalance_settings settings;
-    int64_t interval; /* seconds */
+    struct selector reconfigurable; /* that the settings may point to */
+    int64_t interval;               /* seconds */
     const char *metrics_address;
     bool applies;
     bool watches;

@@ -28,6 +28,9 @@ enum exit_code source_open(struct source *source, const struct invocation *invoc
         return report_usage(invocation, "--snapshot cannot be used with --kubeconfig or --context");
     }
     source->cache = cache_new(config, use == SOURCE_WATCH ? DETAIL_PLACEMENT : DETAIL_FULL);
+    if (source->has_deployments) {
+        cache_add_deployments(source->cache);
+    }
     if (!fill_cache(source, use, &error)) {
         return report_failure("%s", error.text);
     }

@@ -10,6 +10,7 @@ struct source {
     const char *context;
     struct names snapshots;
     struct dump_hook other_kinds; /* optional: sees the rest of a snapshot */
+    bool has_deployments;         /* see cache_add_deployments */
 
     /* Set by source_open. The client is NULL for files. */
     struct kube_client *client;

@@ -22,9 +22,31 @@ struct cache *cycle_cache(const struct cycle *cycle)
     return cycle->cache;
 }
 
-/* Reads back what an earlier process knew, before any webhook is answered. */
-static void restore(struct attempts *attempts)
+size_t callers_find(const struct callers *callers, const struct pod *pod)
 {
+    const uint64_t name = fold_text(FOLD_SEED, pod_scheduler(pod));
+    size_t index = 0;
+
+    while (index < MOST_CALLERS && callers->names[index] != name) {
+        index++;
+    }
+    return index;
+}
+
+static void note_caller(struct cycle *cycle, const struct pod *pod)
+{
+    struct callers *callers = &cycle->callers;
+
+    if (!callers_have(callers, pod)) {
+        callers->names[callers->count++ % MOST_CALLERS] = fold_text(FOLD_SEED, pod_scheduler(pod));
+        cycle->attempts.has_gpu_events = true;
+    }
+}
+
+/* Reads back what an earlier process knew, before any webhook is answered. */
+static void restore(struct cycle *cycle)
+{
+    struct attempts *attempts = &cycle->attempts;
     const struct snapshot *snapshot = store_snapshot(attempts->store);
     struct pod_list pods = snapshot_pods(snapshot);
 
@@ -32,6 +54,8 @@ static void restore(struct attempts *attempts)
         if (info->state != BINDING_BOUND) {
             restore_reservation(attempts, info->pod);
             restore_refusal(attempts, info->pod);
+        } else if (info->pod && pod_shows_caller(info->pod)) {
+            note_caller(cycle, info->pod);
         }
     }
     pod_list_free(&pods);
@@ -52,7 +76,7 @@ struct attempts *cycle_lock(struct cycle *cycle)
     attempts_expire(attempts, now_ms);
     if (is_synced && attempts->has_watch && !cycle->has_restored) {
         cycle->has_restored = true;
-        restore(attempts);
+        restore(cycle);
     }
     return attempts;
 }
@@ -66,28 +90,6 @@ void cycle_expire(struct cycle *cycle)
 {
     cycle_lock(cycle);
     cycle_unlock(cycle);
-}
-
-bool callers_have(const struct callers *callers, const struct pod *pod)
-{
-    const uint64_t name = fold_text(FOLD_SEED, pod_scheduler(pod));
-
-    for (size_t i = 0; i < MOST_CALLERS; i++) {
-        if (callers->names[i] == name) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void note_caller(struct cycle *cycle, const struct pod *pod)
-{
-    struct callers *callers = &cycle->callers;
-
-    if (!callers_have(callers, pod)) {
-        callers->names[callers->count++ % MOST_CALLERS] = fold_text(FOLD_SEED, pod_scheduler(pod));
-        cycle->attempts.has_gpu_events = true;
-    }
 }
 
 /* Waits for at most `step_ms`. Returns false at once if the deadline or the budget forbids it. */

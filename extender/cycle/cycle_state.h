@@ -38,8 +38,19 @@ struct cycle {
 struct attempts *cycle_lock(struct cycle *cycle);
 void cycle_unlock(struct cycle *cycle);
 
-/* The pod's scheduler is among them. */
-bool callers_have(const struct callers *callers, const struct pod *pod);
+/* The index of the pod's scheduler; MOST_CALLERS if it is not among them. */
+size_t callers_find(const struct callers *callers, const struct pod *pod);
+
+static inline bool callers_have(const struct callers *callers, const struct pod *pod)
+{
+    return callers_find(callers, pod) < MOST_CALLERS;
+}
+
+/* A server has noted on it that its scheduler calls. */
+static inline bool pod_shows_caller(const struct pod *pod)
+{
+    return same_text(labels_get(&pod->annotations, ANNOTATION_CALLED), pod->uid);
+}
 
 /* writer.c: the thread that fills and empties the outbox. The second takes NULL. */
 struct writer *writer_start(struct cycle *cycle, struct kube_client *client);

@@ -37,6 +37,14 @@ static const struct {
                              "a restart would forget the node of a pod that is slow to bind"},
     [WRITE_HOLD_SEEN] = {ANNOTATION_HOLD_SEEN, NULL, "cannot confirm a hold",
                          "rebalance evicts nobody"},
+    [WRITE_HOLD_READ] = {ANNOTATION_HOLD_READ, NULL, "cannot confirm a hold",
+                         "rebalance changes nothing"},
+    [WRITE_RESTORE] = {NULL, NULL, "cannot restore a released pod",
+                       "it runs without an owner until rebalance --apply runs"},
+    [WRITE_ADOPTED] = {ANNOTATION_RELEASED, NULL, "cannot remove a restored pod's note",
+                       "it stays until rebalance --apply runs"},
+    [WRITE_CALLED] = {ANNOTATION_CALLED, NULL, "cannot note that a scheduler calls",
+                      "after a restart, rebalance may have to wait for the next call"},
     [WRITE_DELETION_COST] = {ANNOTATION_DELETION_COST, ANNOTATION_OWN_DELETION_COST,
                              "cannot set a replica's deletion cost",
                              "a service that is scaled down may keep its worst replicas"},
@@ -148,12 +156,26 @@ static void warn(struct outbox *outbox, enum write_kind kind, int status, const 
     *has_warned = true;
 }
 
+/* The note never goes without the label coming back, in case the pod has been released anew. */
+static struct pod_patch patch_for(const struct pod_write *write)
+{
+    const char *value = write->value.text;
+    struct pod_patch patch = {
+        {{kinds[write->kind].key, value}, {kinds[write->kind].second_key, value}},
+        .nominated_node = write->nominated_node};
+
+    if (write->kind == WRITE_RESTORE || write->kind == WRITE_ADOPTED) {
+        patch.annotations[0].value = NULL;
+        patch.label = (struct label){REVISION_LABEL, value};
+    }
+    return patch;
+}
+
 static void send_one(struct outbox *outbox, struct queued_write *queued, bool in_outage)
 {
     const struct pod_write *write = &queued->write;
     const enum write_kind kind = write->kind;
-    const struct pod_patch patch = {kinds[kind].key, write->value.text, write->nominated_node,
-                                    kinds[kind].second_key};
+    const struct pod_patch patch = patch_for(write);
     struct error error;
     const int status = kube_patch_pod(outbox->client, write->pod, &patch, &error);
     const int64_t now_ms = clock_monotonic_ms();

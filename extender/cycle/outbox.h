@@ -1,17 +1,21 @@
-/* Every write of a server to a cluster. Each is an annotation on a pod. One thread owns it. */
+/* Every write of a server to a cluster. Each is to a pod's metadata. One thread owns it. */
 #ifndef SLICEWISE_CYCLE_OUTBOX_H
 #define SLICEWISE_CYCLE_OUTBOX_H
 
 #include "decode/decode.h"
 #include "kube/client.h"
 
-/* The first three are urgent. */
+/* Those before WRITE_DELETION_COST are urgent. */
 enum write_kind {
     WRITE_WAKE,
     WRITE_RESERVED_NODE,
     WRITE_HOLD_SEEN,
+    WRITE_HOLD_READ,
+    WRITE_RESTORE, /* like the next, with the revision as its value: see policy/model/release.h */
+    WRITE_ADOPTED,
     WRITE_DELETION_COST,
     WRITE_NODE_CAPACITY,
+    WRITE_CALLED,
     WRITE_KIND_COUNT,
 };
 

@@ -7,11 +7,12 @@
 #include "outbox.h"
 
 struct survey_of_pods {
-    size_t holds;    /* in force */
+    size_t holds; /* in force */
+    bool has_released_pods;
     bool is_partial; /* the outbox had no room for all that is due */
 };
 
-/* Confirms holds, and posts deletion costs and node capacities. */
+/* Confirms holds, restores released pods, and posts the annotations that are due. */
 struct survey_of_pods tend_running_pods(const struct snapshot *snapshot,
                                         const struct callers *callers, struct outbox *outbox);
 

@@ -157,7 +157,8 @@ static void look_up_unwatched_pods(struct writer *writer)
     }
 }
 
-/* No event tells that a hold has lapsed, so this goes on for as long as there is one. */
+/* No event tells that a hold or a release has lapsed, so this goes on for as long as there is one.
+ */
 static void survey_running_pods(struct writer *writer)
 {
     const int64_t started_us = clock_monotonic_us();
@@ -166,6 +167,7 @@ static void survey_running_pods(struct writer *writer)
     const struct callers callers = writer->cycle->callers;
     bool is_due = started_us >= writer->next_survey_us &&
                   (attempts->has_gpu_events || writer->survey.is_partial || holds_before > 0 ||
+                   writer->survey.has_released_pods ||
                    attempts_generation(attempts) != writer->surveyed_generation);
     const struct snapshot *snapshot = is_due ? store_snapshot(attempts->store) : NULL;
 

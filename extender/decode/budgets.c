@@ -34,6 +34,7 @@ static struct budget *find_or_add(struct budgets *budgets, const char *namespace
 void budgets_add(struct budgets *budgets, const cJSON *object)
 {
     const cJSON *metadata = json_object(object, "metadata");
+    const cJSON *status = json_object(object, "status");
     const cJSON *selector = json_object(json_object(object, "spec"), "selector");
     const char *namespace_name = json_string(metadata, "namespace");
     const char *name = json_string(metadata, "name");
@@ -46,6 +47,8 @@ void budgets_add(struct budgets *budgets, const cJSON *object)
         find_or_add(budgets, namespace_name ? namespace_name : "default", name ? name : "");
     budget->selector = label_selector_decode(&budgets->arena, selector);
     budget->allowed = allowed_evictions(object);
+    budget->is_met =
+        json_integer(status, "currentHealthy", 0) >= json_integer(status, "desiredHealthy", 0);
 }
 
 bool budgets_visit(void *context, const struct dump_item *item, struct error *error)

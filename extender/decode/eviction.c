@@ -72,6 +72,30 @@ static bool holds_data(const cJSON *volume)
            (empty_dir && !json_string_is(empty_dir, "medium", "Memory"));
 }
 
+/* What only an init container writes, the replacement's will write again. */
+static bool is_only_read(const cJSON *spec, const char *volume)
+{
+    const cJSON *lists[] = {json_array(spec, "containers"), json_array(spec, "initContainers")};
+    const cJSON *container = NULL;
+    const cJSON *mount = NULL;
+    bool is_read = false;
+
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        cJSON_ArrayForEach(container, lists[i]) {
+            bool keeps_running = i == 0 || json_string_is(container, "restartPolicy", "Always");
+            const cJSON *mounts = keeps_running ? json_array(container, "volumeMounts") : NULL;
+
+            cJSON_ArrayForEach(mount, mounts) {
+                if (json_string_is(mount, "name", volume) && !json_is_true(mount, "readOnly")) {
+                    return false;
+                }
+                is_read |= json_string_is(mount, "name", volume);
+            }
+        }
+    }
+    return is_read;
+}
+
 static bool has_local_data(const cJSON *spec, const cJSON *annotations)
 {
     const char *disposable = json_string(annotations, ANNOTATION_LOCAL_VOLUMES);
@@ -79,11 +103,86 @@ static bool has_local_data(const cJSON *spec, const cJSON *annotations)
     const cJSON *volume = NULL;
 
     cJSON_ArrayForEach(volume, volumes) {
-        if (holds_data(volume) && !is_listed(disposable, json_string(volume, "name"))) {
+        const char *name = json_string(volume, "name");
+
+        if (holds_data(volume) && !is_listed(disposable, name) &&
+            !(name && is_only_read(spec, name))) {
             return !says(json_get(annotations, opt_out_key(OPT_OUT_SAFE_TO_EVICT)), "true");
         }
     }
     return false;
+}
+
+static bool has_disk(const cJSON *spec)
+{
+    static const char *const kinds[] = {
+        "awsElasticBlockStore", "azureDisk", "cinder", "fc", "gcePersistentDisk", "iscsi", "rbd",
+    };
+    const cJSON *volumes = json_array(spec, "volumes");
+    const cJSON *volume = NULL;
+
+    cJSON_ArrayForEach(volume, volumes) {
+        for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+            const cJSON *disk = json_object(volume, kinds[i]);
+
+            if (disk && !json_is_true(disk, "readOnly")) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool uses_devices(const cJSON *container)
+{
+    const cJSON *resources = json_object(container, "resources");
+    const cJSON *limits = json_object(resources, "limits");
+    const cJSON *limit = NULL;
+
+    cJSON_ArrayForEach(limit, limits) {
+        if (is_extended_resource(limit->string)) {
+            return true;
+        }
+    }
+    return json_size(json_array(resources, "claims")) > 0;
+}
+
+/* The first with devices, or else the first. A proxy's probe says nothing of the server's start. */
+static const cJSON *main_container(const cJSON *spec)
+{
+    const cJSON *containers = json_array(spec, "containers");
+    const cJSON *container = NULL;
+
+    cJSON_ArrayForEach(container, containers) {
+        if (uses_devices(container)) {
+            return container;
+        }
+    }
+    return containers ? containers->child : NULL;
+}
+
+static int64_t probe_number(const cJSON *probe, const char *key, int64_t fallback)
+{
+    return probe ? min64(max64(json_integer(probe, key, fallback), 0), UINT16_MAX) : 0;
+}
+
+/* Its delay, and the failures that it allows, with Kubernetes' defaults. Takes NULL. */
+static int64_t seconds_allowed_by(const cJSON *probe)
+{
+    return probe_number(probe, "initialDelaySeconds", 0) +
+           probe_number(probe, "failureThreshold", 3) * probe_number(probe, "periodSeconds", 10);
+}
+
+static void decode_probes(const cJSON *container, struct eviction_facts *facts)
+{
+    const cJSON *startup = json_object(container, "startupProbe");
+    const cJSON *readiness = json_object(container, "readinessProbe");
+    const int64_t delay =
+        max64(probe_number(readiness, "initialDelaySeconds", 0),
+              probe_number(json_object(container, "livenessProbe"), "initialDelaySeconds", 0));
+
+    facts->has_probe = startup || readiness;
+    facts->start_seconds = (uint16_t)min64(max64(seconds_allowed_by(startup), delay), UINT16_MAX);
 }
 
 static bool is_ready(const cJSON *status)
@@ -98,7 +197,6 @@ struct eviction_facts eviction_facts_decode(const cJSON *pod)
     const cJSON *annotations = json_object(json_object(pod, "metadata"), "annotations");
     const cJSON *spec = json_object(pod, "spec");
     const char *subdomain = json_string(spec, "subdomain");
-    const char *group = json_string(annotations, ANNOTATION_GROUP_NAME);
     int64_t failures = json_integer(annotations, ANNOTATION_INDEX_FAILURES, 0);
     struct eviction_facts facts = {
         .deletion_time = (uint32_t)json_time(json_object(pod, "metadata"), "deletionTimestamp"),
@@ -106,9 +204,10 @@ struct eviction_facts eviction_facts_decode(const cJSON *pod)
         .is_ready = is_ready(json_object(pod, "status")),
         .has_local_data = has_local_data(spec, annotations),
         .has_subdomain = subdomain && *subdomain,
-        .has_group_name = group && !text_starts_with(group, "podgroup-"),
+        .has_disk = has_disk(spec),
     };
 
     decode_opt_out(annotations, &facts);
+    decode_probes(main_container(spec), &facts);
     return facts;
 }

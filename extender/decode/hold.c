@@ -13,6 +13,16 @@ struct decoded_hold {
     struct arena arena;
 };
 
+static void put_room(struct json_writer *json, const struct held_room *room)
+{
+    json_begin_object(json, "room");
+    json_put_optional(json, "resource", room->resource);
+    json_put_integer(json, "units", room->units);
+    json_put_integer(json, "milliCPU", room->load.cpu_milli);
+    json_put_integer(json, "memoryBytes", room->load.memory_bytes);
+    json_end_object(json);
+}
+
 void hold_encode(const struct node_hold *hold, struct buffer *text)
 {
     struct json_writer json = {.output = text};
@@ -26,16 +36,21 @@ void hold_encode(const struct node_hold *hold, struct buffer *text)
         json_put_string(&json, NULL, hold->uids.items[i]);
     }
     json_end_array(&json);
-    if (hold->workload != 0) {
-        buffer_printf(json_begin_value(&json, "workload"), "\"%" PRIx64 "\"", hold->workload);
+    json_begin_array(&json, "workloads");
+    for (size_t i = 0; i < hold->workload_count; i++) {
+        buffer_printf(json_begin_value(&json, NULL), "\"%" PRIx64 "\"", hold->workloads[i]);
+    }
+    json_end_array(&json);
+    if (hold->is_partial) {
+        put_room(&json, &hold->room);
     }
     if (hold->check_id) {
         json_begin_object(&json, "check");
         json_put_string(&json, "id", hold->check_id);
-        json_put_string(&json, "namespace", hold->next_victim.namespace_name);
-        json_put_string(&json, "name", hold->next_victim.name);
-        json_put_string(&json, "uid", hold->next_victim.uid);
-        json_put_string(&json, "scheduler", pod_scheduler(&hold->next_victim));
+        json_put_string(&json, "namespace", hold->checked_pod.namespace_name);
+        json_put_string(&json, "name", hold->checked_pod.name);
+        json_put_string(&json, "uid", hold->checked_pod.uid);
+        json_put_string(&json, "scheduler", pod_scheduler(&hold->checked_pod));
         json_end_object(&json);
     }
     json_end_object(&json);
@@ -43,13 +58,24 @@ void hold_encode(const struct node_hold *hold, struct buffer *text)
 
 static void read_check(const cJSON *check, struct node_hold *hold)
 {
-    struct pod *pod = &hold->next_victim;
+    struct pod *pod = &hold->checked_pod;
 
     pod->namespace_name = json_string(check, "namespace");
     pod->name = json_string(check, "name");
     pod->uid = json_string(check, "uid");
     pod->scheduler_name = json_string(check, "scheduler");
     hold->check_id = pod->namespace_name && pod->name && pod->uid ? json_string(check, "id") : NULL;
+}
+
+static void read_workloads(struct arena *arena, const cJSON *array, struct node_hold *hold)
+{
+    const struct names ids = names_decode(arena, array);
+
+    hold->workloads = ARENA_NEW(arena, uint64_t, ids.count);
+    for (size_t i = 0; i < ids.count; i++) {
+        hold->workloads[hold->workload_count] = strtoull(ids.items[i], NULL, 16);
+        hold->workload_count += hold->workloads[hold->workload_count] != 0;
+    }
 }
 
 static void destroy(void *object)
@@ -66,7 +92,7 @@ const struct node_hold *hold_decode(const char *text)
     struct error error;
     const cJSON *json = json_parse(&decoded->arena, span_of(text), &error);
     const char *reason = json_string(json, "for");
-    const char *workload = json_string(json, "workload");
+    const cJSON *room = json_object(json, "room");
 
     decoded->text = arena_strdup(&decoded->arena, text);
     decoded->hold = (struct node_hold){
@@ -74,8 +100,12 @@ const struct node_hold *hold_decode(const char *text)
         .until = json_time(json, "until"),
         .priority = (int32_t)json_integer(json, "priority", 0),
         .uids = names_decode(&decoded->arena, json_array(json, "pods")),
-        .workload = workload ? strtoull(workload, NULL, 16) : 0,
+        .is_partial = room != NULL,
+        .room = {json_string(room, "resource"),
+                 json_integer(room, "units", 0),
+                 {json_integer(room, "milliCPU", 0), json_integer(room, "memoryBytes", 0)}},
     };
+    read_workloads(&decoded->arena, json_array(json, "workloads"), &decoded->hold);
     read_check(json_object(json, "check"), &decoded->hold);
     return &decoded->hold;
 }

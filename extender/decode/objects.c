@@ -1,6 +1,9 @@
 /* The kinds that the store keeps in tables. */
+#include <stdlib.h>
+
 #include "base/intern.h"
 #include "dra.h"
+#include "policy/model/quantity.h"
 #include "shared.h"
 
 static void destroy_namespace(void *object)
@@ -35,6 +38,69 @@ static struct object_meta *read_job(const cJSON *json)
 
     job_decode(json, job);
     return &job->meta;
+}
+
+/* Zero may be written as a number or as a percentage. Any other percentage rounds up. */
+static bool may_surge(const cJSON *strategy)
+{
+    const cJSON *surge = json_get(json_object(strategy, "rollingUpdate"), "maxSurge");
+    char spare[SCALAR_TEXT_BYTES];
+
+    return !json_string_is(strategy, "type", "Recreate") &&
+           (!surge || strtol(scalar_text(surge, spare), NULL, 10) > 0);
+}
+
+static bool is_available(const cJSON *json)
+{
+    const cJSON *metadata = json_object(json, "metadata");
+    const cJSON *status = json_object(json, "status");
+    const int64_t wanted = json_integer(json_object(json, "spec"), "replicas", 1);
+
+    /* A count of 0 is left out, and a manifest has no status at all. */
+    const int64_t absent = json_size(status) > 0 ? 0 : wanted;
+
+    return !json_get(metadata, "deletionTimestamp") &&
+           json_integer(status, "observedGeneration", 0) >=
+               json_integer(metadata, "generation", 0) &&
+           json_integer(status, "replicas", absent) == wanted &&
+           json_integer(status, "updatedReplicas", absent) == wanted &&
+           json_integer(status, "availableReplicas", absent) == wanted;
+}
+
+static struct object_meta *read_deployment(const cJSON *json)
+{
+    struct deployment *deployment = counted_new(sizeof *deployment, object_meta_release);
+    const cJSON *metadata = json_object(json, "metadata");
+    const cJSON *spec = json_object(json, "spec");
+    const cJSON *conditions = json_array(json_object(json, "status"), "conditions");
+    const char *uid = json_string(metadata, "uid");
+
+    deployment->spec =
+        fold_text(FOLD_SEED, uid ? uid : "") + (uint64_t)json_integer(metadata, "generation", 0);
+    deployment->min_ready_seconds =
+        (int32_t)min64(max64(json_integer(spec, "minReadySeconds", 0), 0), INT32_MAX);
+    deployment->may_surge = may_surge(json_object(spec, "strategy"));
+    deployment->is_pinned =
+        json_string(json_object(json_object(spec, "template"), "spec"), "nodeName") != NULL;
+    deployment->is_available = is_available(json);
+    deployment->is_refused =
+        json_is_true(json_find_by(conditions, "type", "ReplicaFailure"), "status");
+    return &deployment->meta;
+}
+
+static void destroy_service(void *object)
+{
+    intern_release(((struct service_object *)object)->revision);
+    object_meta_release(object);
+}
+
+static struct object_meta *read_service(const cJSON *json)
+{
+    struct service_object *service = counted_new(sizeof *service, destroy_service);
+
+    service->revision =
+        keep_text(json_string(json_object(json_object(json, "spec"), "selector"), REVISION_LABEL));
+    return &service->meta;
 }
 
 static bool has_access_mode(const cJSON *spec, const char *wanted)
@@ -86,6 +152,8 @@ static const struct {
     [KIND_TAINT_RULE] = {"DeviceTaintRule", false, taint_rule_decode},
     [KIND_RESOURCE_CLAIM] = {"ResourceClaim", true, resource_claim_decode},
     [KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", true, claim_template_decode},
+    [KIND_DEPLOYMENT] = {"Deployment", true, read_deployment},
+    [KIND_SERVICE] = {"Service", true, read_service},
 };
 
 struct object_meta object_meta_of(enum object_kind kind, const cJSON *json)

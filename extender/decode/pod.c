@@ -77,7 +77,7 @@ static void decode_owner(const cJSON *metadata, struct pod *pod)
     const cJSON *owner = find_controller(metadata);
     const char *kind = json_string(owner, "kind");
     const char *name = json_string(owner, "name");
-    const char *revision = json_string(json_object(metadata, "labels"), "pod-template-hash");
+    const char *revision = json_string(json_object(metadata, "labels"), REVISION_LABEL);
     char deployment[NAME_BYTES];
 
     if (!kind || !name) {
@@ -123,6 +123,7 @@ static bool is_worth_keeping(const cJSON *member, size_t *unknown)
         ANNOTATION_SHARING_POLICY, ANNOTATION_RIGHT_SIZE,       ANNOTATION_ROUTE,
         ANNOTATION_PIN_MODE,       ANNOTATION_ORIGINAL_REQUEST, ANNOTATION_SIZING_REASON,
         ANNOTATION_ADMISSION_ID,   ANNOTATION_RESERVED_NODE,    ANNOTATION_MOVABLE,
+        ANNOTATION_CALLED,         ANNOTATION_RELEASED,
     };
 
     /* Those of running pods have fields of their own, which take less memory. */
@@ -183,12 +184,35 @@ static void read_deletion_cost(const cJSON *metadata, struct pod_traits *traits)
     }
 }
 
+/* Volcano makes up a group for each lone pod. */
+static uint64_t read_pod_group(const cJSON *metadata, const cJSON *spec)
+{
+    const cJSON *reference = json_object(spec, "workloadRef");
+    const char *noted = json_string(json_object(metadata, "annotations"), ANNOTATION_GROUP_NAME);
+    const char *names[] = {
+        json_string(reference, "name"),
+        json_string(reference, "podGroup"),
+        json_string(reference, "podGroupReplicaKey"),
+        json_string(json_object(spec, "schedulingGroup"), "podGroupName"),
+        text_starts_with(noted, "podgroup-") ? NULL : noted,
+    };
+    uint64_t group = 0;
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        group = names[i] ? fold_text(group + FOLD_SEED, names[i]) | 1 : group;
+    }
+    return group;
+}
+
 static void decode_traits(const cJSON *json, enum pod_detail detail, struct pod *pod)
 {
     const cJSON *metadata = json_object(json, "metadata");
     struct pod_traits stated = {0};
 
     read_deletion_cost(metadata, &stated);
+    stated.pod_group = read_pod_group(metadata, json_object(json, "spec"));
+    stated.has_release_note =
+        json_get(json_object(metadata, "annotations"), ANNOTATION_RELEASED) != NULL;
     stated.labels = labels_decode(json_object(metadata, "labels"));
     stated.affinity = affinity_decode(json_object(json, "spec"), detail);
     stated.host_ports = host_ports_decode(json_object(json, "spec"));
@@ -257,6 +281,7 @@ static void decode_spec(struct decoder *decoder, const cJSON *spec, struct pod *
     pod->priority_class = keep_text(json_string(spec, "priorityClassName"));
     pod->priority = (int32_t)max64(min64(priority, INT32_MAX), INT32_MIN);
     pod->is_gated = has_items(spec, "schedulingGates");
+    pod->never_preempts = json_string_is(spec, "preemptionPolicy", "Never");
     pod->wait_reason = pod->is_gated && !pod->node_name ? keep_gates(spec) : NULL;
     pod->has_volume_claims = has_volume_claims(spec);
     pod->has_pod_group = json_object(spec, "workloadRef") || json_object(spec, "schedulingGroup");
@@ -358,7 +383,8 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
     if (pod_asks_for_devices(pod) && (detail == DETAIL_FULL || !pod->node_name)) {
         pod->images = pod_images_decode(spec);
     }
-    if (detail == DETAIL_FULL || pod_asks_for_devices(pod) || !pod->node_name) {
+    if (detail == DETAIL_FULL || pod_asks_for_devices(pod) || !pod->node_name ||
+        pod->traits->has_release_note) {
         pod->annotations = decode_annotations(metadata);
         pod->constraints = constraints_decode(spec, detail);
         pod->volume_claims = volume_claims_decode(spec, pod->name);

@@ -179,7 +179,8 @@ static bool eviction_facts_equal(const struct eviction_facts *a, const struct ev
     return a->opt_out == b->opt_out && a->deletion_time == b->deletion_time &&
            a->opt_out_seconds == b->opt_out_seconds && a->index_failures == b->index_failures &&
            a->is_ready == b->is_ready && a->has_local_data == b->has_local_data &&
-           a->has_subdomain == b->has_subdomain && a->has_group_name == b->has_group_name;
+           a->has_subdomain == b->has_subdomain && a->has_probe == b->has_probe &&
+           a->has_disk == b->has_disk && a->start_seconds == b->start_seconds;
 }
 
 bool pod_equal(const struct pod *a, const struct pod *b)

@@ -121,6 +121,24 @@ const char *find_replacement_fault(struct arena *arena, const cJSON *pod, const 
                  : find_admission_fault(&new_pod, &(struct new_pod){arena, .json = pod}, limits);
 }
 
+bool controller_has_its_pods(const cJSON *controller)
+{
+    const cJSON *spec = json_object(controller, "spec");
+    const cJSON *status = json_object(controller, "status");
+    const cJSON *conditions = json_array(status, "conditions");
+
+    if (!json_string_is(controller, "kind", "Job")) {
+        return json_integer(status, "readyReplicas", 0) >= json_integer(spec, "replicas", 1);
+    }
+    const int64_t left =
+        json_integer(spec, "completions", INT32_MAX) - json_integer(status, "succeeded", 0);
+
+    return json_is_true(json_find_by(conditions, "type", "Complete"), "status") ||
+           json_is_true(json_find_by(conditions, "type", "Failed"), "status") ||
+           json_is_true(spec, "suspend") ||
+           json_integer(status, "ready", 0) >= min64(json_integer(spec, "parallelism", 1), left);
+}
+
 /* A manager's time is that of its latest change to any field, so never earlier than the label's. */
 bool may_predate_pod_security(const cJSON *pod, const cJSON *namespace_object)
 {

@@ -39,7 +39,9 @@ static void fill_in(struct shared_traits *entry, const struct pod *pod,
     traits->deletion_cost = stated->deletion_cost;
     traits->owns_deletion_cost = stated->owns_deletion_cost;
     traits->own_deletion_cost = stated->own_deletion_cost;
-    traits->workload = workload_of(pod, labels);
+    traits->pod_group = stated->pod_group;
+    traits->workload = workload_of(pod, stated);
+    traits->has_release_note = stated->has_release_note;
     traits->terminating = pod->terminating;
     traits->packs_replicas = stated->packs_replicas && traits->workload.kind == WORKLOAD_DAEMON;
     for (size_t i = 0; i < labels->count; i++) {

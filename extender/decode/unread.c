@@ -64,7 +64,7 @@ const struct json_unread unread_in_pods[] = {
     {0},
 };
 
-const struct json_unread unread_in_plugin_pods[] = {
+const struct json_unread unread_in_any_pod[] = {
     {"metadata", metadata},
     {"status", pod_status},
     {0},
@@ -82,3 +82,5 @@ const struct json_unread unread_in_nodes[] = {{"metadata", metadata}, {"status",
 static const struct json_unread object_spec[] = {{"csi", NULL}, {"template", NULL}, {0}};
 
 const struct json_unread unread_in_objects[] = {{"metadata", metadata}, {"spec", object_spec}, {0}};
+
+const struct json_unread unread_in_deployments[] = {{"metadata", metadata}, {0}};

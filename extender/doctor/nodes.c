@@ -1,9 +1,8 @@
 /* Do each node's labels, capacity and device plugin config tell one story? */
 #include "check.h"
 #include "policy/gpu/mig.h"
+#include "policy/model/release.h"
 #include "policy/schedule/rejections.h"
-
-#define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
 
 static const char *restart(struct check *check, const struct facts *facts, const char *app)
 {
@@ -134,11 +133,13 @@ static void examine_state(struct check *check, const struct facts *facts,
                         restart_plugin(check, facts)));
     }
     if (node->mig_failed) {
-        add_warning(check, "mig_failed", name, "the last MIG repartitioning failed",
-                    say(check,
-                        "read kubectl logs -n %s -l app=nvidia-mig-manager, end the GPU pods "
-                        "on the node, and set its " NVIDIA_PREFIX "mig.config label again",
-                        operator_namespace));
+        add_warning(
+            check, "mig_failed", name, "the last MIG repartitioning failed",
+            say(check,
+                "read kubectl logs -n %s -l app=nvidia-mig-manager, end the GPU pods "
+                "on the node, and then have the manager try again: kubectl delete pod -n %s "
+                "-l app=nvidia-mig-manager --field-selector spec.nodeName=NODE",
+                operator_namespace, operator_namespace));
     }
 }
 
@@ -220,6 +221,22 @@ static void conclude_nodes(struct check *check, size_t gpu_nodes, size_t labelle
     }
 }
 
+static void examine_released_pods(struct check *check, const struct facts *facts,
+                                  const struct node_info *node)
+{
+    FOR_EACH_POD(info, node->has_release_notes ? node->pods : (struct pod_list){0}) {
+        const struct release release = release_of(info->pod);
+
+        if ((release.state == RELEASE_RELEASED || release.state == RELEASE_RESTORED) &&
+            release_is_overdue(&release, facts->cluster->now)) {
+            add_warning(
+                check, "released_pod", say(check, "%s/%s", info->pod->namespace_name, info->name),
+                "a move that did not end has left a pod without its ReplicaSet",
+                "slicewise rebalance --apply restores it, or evicts it if its Deployment is gone");
+        }
+    }
+}
+
 void check_nodes(struct check *check, const struct facts *facts)
 {
     size_t gpu_nodes = 0;
@@ -233,6 +250,7 @@ void check_nodes(struct check *check, const struct facts *facts)
         examine_state(check, facts, node);
         examine_rejections(check, facts, node);
         examine_holders(check, node);
+        examine_released_pods(check, facts, node);
         if (has_only_dra_gpus(node)) {
             dra_nodes++;
             continue;

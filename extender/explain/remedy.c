@@ -1,6 +1,7 @@
 /* The smallest changes that would place a pod: on each node, try each way, and keep the best of
  * each kind. */
 #include "policy/gpu/mig.h"
+#include "policy/plan/preemption.h"
 #include "policy/plan/right_size.h"
 #include "what_if.h"
 
@@ -169,9 +170,34 @@ static bool could_stand_in(const struct explain_state *state, const struct pool 
            keeps_count_meaningful(pool, &request->gpus[0]) && is_large_enough(state, pool);
 }
 
+/* The pod has a right to that room, so it need not change at all. */
+static bool try_preempting(struct explain_state *state, const struct node_info *node,
+                           const struct node_verdict *verdict)
+{
+    struct pod_list victims = find_shared_gpu_victims(&state->fit, node, NULL, NULL);
+    struct suggestion suggestion = {
+        verdict->node, .changes = ARENA_NEW(&state->scratch, struct change, victims.count),
+        .kinds = BIT(CHANGE_PREEMPT), .size = (double)victims.count};
+
+    FOR_EACH_POD(info, victims) {
+        const char *path =
+            arena_printf(&state->scratch, "%s/%s", info->pod->namespace_name, info->name);
+
+        suggestion.changes[suggestion.change_count++] = (struct change){CHANGE_PREEMPT, path, ""};
+    }
+    pod_list_free(&victims);
+    if (suggestion.change_count > 0 && is_worth_keeping(state->result, &suggestion)) {
+        keep(state->result, suggestion);
+    }
+    return suggestion.change_count > 0;
+}
+
 void find_remedies(struct explain_state *state, const struct node_info *node,
                    const struct node_verdict *verdict)
 {
+    if (try_preempting(state, node, verdict)) {
+        return;
+    }
     if (!(verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {
         try_both_ways(state, node, verdict, NULL);
     }

@@ -298,8 +298,8 @@ void what_if_suit_node(struct what_if *what_if, enum refusal first_refusal)
     lift_exclusions(what_if);
     if (refusal != REFUSAL_NONE && what_if->request.gpu_count > 0) {
         what_if->node->refusal = REFUSAL_NONE;
-        note(what_if, (struct change){CHANGE_NODE_READY, refusal_code(refusal), refusal_words(refusal)},
-             0);
+        note(what_if,
+             (struct change){CHANGE_NODE_READY, refusal_code(refusal), refusal_words(refusal)}, 0);
     }
     for (size_t i = 0; i < what_if->request.gpu_count; i++) {
         if (pool_for(what_if, i)) {

@@ -184,6 +184,7 @@ const char *cause_code(enum cause_kind kind)
 const char *change_code(enum change_kind kind)
 {
     static const char *const codes[CHANGE_COUNT] = {
+        [CHANGE_PREEMPT] = "preempt",
         [CHANGE_ANNOTATION] = "remove_annotation",
         [CHANGE_NODE_READY] = "node_ready",
         [CHANGE_CPU] = "request",
@@ -235,7 +236,7 @@ const char *suggestion_words(struct arena *arena, const struct suggestion *sugge
     for (size_t i = 0; i < suggestion->change_count; i++) {
         const struct change *change = &suggestion->changes[i];
 
-        if (change->kind != CHANGE_FINISH) {
+        if (change->kind != CHANGE_FINISH && change->kind != CHANGE_PREEMPT) {
             text = joined(arena, text, " and ", change_words(arena, change));
         } else if (leaving++ < MOST_PODS_NAMED) {
             pods = joined(arena, pods, ", ", change->key);
@@ -244,7 +245,12 @@ const char *suggestion_words(struct arena *arena, const struct suggestion *sugge
     if (leaving > MOST_PODS_NAMED) {
         pods = arena_printf(arena, "%s and %zu more", pods, leaving - MOST_PODS_NAMED);
     }
-    if (leaving > 0) {
+    if (suggestion->kinds == BIT(CHANGE_PREEMPT)) {
+        text = arena_printf(arena,
+                            "run slicewise rebalance --apply to preempt %s, which kube-scheduler "
+                            "cannot do for a need on a shared GPU",
+                            pods);
+    } else if (leaving > 0) {
         text = joined(arena, text, " and ", arena_printf(arena, "wait for %s to finish", pods));
     }
     return arena_printf(arena, "%s, and it fits %s", text, suggestion->node);

@@ -9,6 +9,16 @@ enum {
     REPLY_LIMIT_BYTES = 16 * 1024 * 1024,
 };
 
+static void put_map(struct json_writer *json, const char *key, const struct label *items,
+                    size_t count)
+{
+    json_begin_object(json, key);
+    for (size_t i = 0; i < count && items[i].key; i++) {
+        json_put_string(json, items[i].key, items[i].value);
+    }
+    json_end_object(json);
+}
+
 /* The UID makes the patch fail on another pod of the same name. */
 static void put_patch(struct buffer *body, const struct pod *pod, const struct pod_patch *patch)
 {
@@ -17,12 +27,11 @@ static void put_patch(struct buffer *body, const struct pod *pod, const struct p
     json_begin_object(&json, NULL);
     json_begin_object(&json, "metadata");
     json_put_string(&json, "uid", pod->uid);
-    json_begin_object(&json, "annotations");
-    json_put_string(&json, patch->key, patch->value);
-    if (patch->second_key) {
-        json_put_string(&json, patch->second_key, patch->value);
+    json_put_optional(&json, "resourceVersion", patch->version);
+    put_map(&json, "annotations", patch->annotations, 2);
+    if (patch->label.key) {
+        put_map(&json, "labels", &patch->label, 1);
     }
-    json_end_object(&json);
     json_end_object(&json);
     if (patch->nominated_node) {
         json_begin_object(&json, "status");

@@ -4,48 +4,57 @@
 #include "exposition.h"
 #include "survey.h"
 
-static void write_feed_counters(struct buffer *text, const struct informer_status *feeds)
+struct feed {
+    const char *resource;
+    struct informer_status status;
+};
+
+static void write_feed_counters(struct buffer *text, const struct feed *feeds)
 {
     struct family family =
         begin_counter(text, "cache_lists_total", "Completed lists. All but the first are relists.");
-    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].lists);
+    for (const struct feed *feed = feeds; feed->resource; feed++) {
+        put_labelled(family, "resource", feed->resource, (double)feed->status.lists);
     }
     family = begin_counter(text, "cache_events_total", "Watch events received.");
-    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].events);
+    for (const struct feed *feed = feeds; feed->resource; feed++) {
+        put_labelled(family, "resource", feed->resource, (double)feed->status.events);
     }
     family = begin_counter(text, "cache_failures_total", "Lists and watches that failed.");
-    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].failures);
+    for (const struct feed *feed = feeds; feed->resource; feed++) {
+        put_labelled(family, "resource", feed->resource, (double)feed->status.failures);
     }
     family = begin_counter(text, "cache_skipped_objects_total",
                            "Objects left out as too large or unreadable.");
-    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        put_labelled(family, "resource", cache_feed_resource(feed), (double)feeds[feed].skipped);
+    for (const struct feed *feed = feeds; feed->resource; feed++) {
+        put_labelled(family, "resource", feed->resource, (double)feed->status.skipped);
     }
 }
 
 static void write_feeds(struct buffer *text, struct cache *cache)
 {
-    struct informer_status feeds[FEED_COUNT];
+    struct feed feeds[FEED_COUNT + 1] = {{0}};
+    size_t count = 0;
 
     for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        feeds[feed] = cache_feed_status(cache, feed);
+        if (cache_has_feed(cache, feed)) {
+            feeds[count++] =
+                (struct feed){cache_feed_resource(feed), cache_feed_status(cache, feed)};
+        }
     }
     int64_t now_ms = clock_monotonic_ms();
     struct family family =
         begin_gauge(text, "cache_age_seconds", "Time since the API server was last heard from.");
-    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        if (feeds[feed].synced) {
-            put_labelled(family, "resource", cache_feed_resource(feed),
-                         (double)(now_ms - feeds[feed].contact_ms) / 1000);
+    for (const struct feed *feed = feeds; feed->resource; feed++) {
+        if (feed->status.synced) {
+            put_labelled(family, "resource", feed->resource,
+                         (double)(now_ms - feed->status.contact_ms) / 1000);
         }
     }
     family = begin_gauge(text, "cache_watching", "1 while a watch is open.");
-    for (enum cache_feed feed = 0; feed < FEED_COUNT; feed++) {
-        if (feeds[feed].tried) {
-            put_labelled(family, "resource", cache_feed_resource(feed), feeds[feed].watching);
+    for (const struct feed *feed = feeds; feed->resource; feed++) {
+        if (feed->status.tried) {
+            put_labelled(family, "resource", feed->resource, feed->status.watching);
         }
     }
     write_feed_counters(text, feeds);

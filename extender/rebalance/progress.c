@@ -31,14 +31,21 @@ bool are_served(const struct snapshot *snapshot, const struct plan *plan, size_t
     return are_all;
 }
 
+static int stage_of(const struct pod_info *info)
+{
+    return info ? 1 + (info->pod->node_name != NULL) + info->pod->eviction.is_ready : 0;
+}
+
 /* The caller frees the list. */
-static struct pod_list pods_of_workload(const struct snapshot *snapshot, uint64_t workload)
+static struct pod_list pods_of_workload(const struct snapshot *snapshot, const struct pod *victim)
 {
     struct pod_list pods = snapshot_pods(snapshot);
     size_t count = 0;
 
+    /* A released pod is no longer its workload's. */
     FOR_EACH_POD(info, pods) {
-        if (info->request->workload == workload) {
+        if (info->request->workload == victim->traits->workload.id ||
+            same_text(info->pod->uid, victim->uid)) {
             pods.items[count++] = info;
         }
     }
@@ -49,29 +56,17 @@ static struct pod_list pods_of_workload(const struct snapshot *snapshot, uint64_
 struct replacement find_replacement(const struct snapshot *snapshot, const struct snapshot *before,
                                     const struct pod *victim)
 {
-    struct pod_list old = pods_of_workload(before, victim->traits->workload.id);
-    struct pod_list pods = pods_of_workload(snapshot, victim->traits->workload.id);
+    struct pod_list old = pods_of_workload(before, victim);
+    struct pod_list pods = pods_of_workload(snapshot, victim);
     const struct pod_info *leaving = find_pod(pods, victim->uid);
     struct replacement found = {.victim = leaving ? leaving->pod : NULL};
-    const struct pod *successor = NULL;
-    bool is_remade = false;
 
     FOR_EACH_POD(info, pods) {
-        const struct pod_info *earlier = find_pod(old, info->pod->uid);
-        const struct pod *ready = info->pod->eviction.is_ready ? info->pod : NULL;
-        bool is_like = victim->traits->workload.kind != WORKLOAD_REPLICA_SET ||
-                       info->pod->traits->workload.revision == victim->traits->workload.revision;
-
-        if (!earlier && !info->pod->terminating) {
+        if (!find_pod(old, info->pod->uid) && !info->pod->terminating) {
             found.new_pods++;
-            found.pod = ready ? ready : found.pod;
-            is_remade |= is_like;
-        } else if (earlier && !earlier->pod->node_name && !is_like && ready) {
-            successor = ready;
+            found.info = stage_of(info) > stage_of(found.info) ? info : found.info;
         }
     }
-    /* In a rollout, the new revision's pod that got the room ends the need for an old one. */
-    found.pod = found.pod || is_remade ? found.pod : successor;
     pod_list_free(&old);
     pod_list_free(&pods);
     return found;

@@ -7,10 +7,10 @@
 
 #include "base/log.h"
 #include "policy/model/memory.h"
+#include "policy/model/release.h"
 
 enum {
     HOUR = 3600,
-    WATCH_LAG_MS = 500,
 };
 
 struct rebalancer *rebalancer_new(const struct rebalance_settings *settings,
@@ -28,7 +28,7 @@ struct rebalancer *rebalancer_new(const struct rebalance_settings *settings,
 
 void rebalancer_free(struct rebalancer *rebalancer)
 {
-    lease_free(&rebalancer->lease);
+    history_free(&rebalancer->lease.history);
     free(rebalancer);
 }
 
@@ -43,17 +43,18 @@ void rebalancer_report(struct rebalancer *rebalancer, struct rebalance_report *r
         LOG(LOG_WARN, "going on without the recent moves",
             LOG_TEXT("error", rebalancer->error.text));
     }
+    review_unreplaced(rebalancer);
     make_report(rebalancer, NULL, true, report);
 }
 
 static size_t moves_left(const struct rebalancer *rebalancer)
 {
-    const struct lease *lease = &rebalancer->lease;
+    const struct history *history = &rebalancer->lease.history;
     const int64_t now = time(NULL);
     int64_t left = rebalancer->settings.moves_per_hour;
 
-    for (size_t i = 0; i < lease->move_count; i++) {
-        left -= now - lease->moves[i].time < HOUR;
+    for (size_t i = 0; i < history->move_count; i++) {
+        left -= now - history->moves[i].time < HOUR;
     }
     return (size_t)max64(left, 0);
 }
@@ -79,14 +80,43 @@ static bool choose_plan(struct rebalancer *rebalancer, const struct rebalance_re
                 rebalancer->settings.moves_per_hour);
 }
 
-static size_t count_holds(const struct snapshot *snapshot)
+static bool has_released_pod(const struct node_info *node)
 {
-    size_t count = 0;
+    FOR_EACH_POD(info, node->has_release_notes ? node->pods : (struct pod_list){0}) {
+        if (release_of(info->pod).state != RELEASE_NONE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of a run that is under way, or that was killed. */
+static bool has_leftovers(const struct rebalancer *rebalancer, const struct snapshot *snapshot)
+{
+    FOR_EACH_NODE(node, snapshot) {
+        if (node->has_hold || has_released_pod(node)) {
+            return true;
+        }
+    }
+    return history_unfinished(&rebalancer->lease.history) != NULL;
+}
+
+/* Whoever released them has lost the lease. One that cannot be restored yet blocks nothing. */
+static bool restore_released_pods(struct rebalancer *rebalancer)
+{
+    const struct snapshot *snapshot = cache_snapshot(rebalancer->wiring.cache);
+    bool has_lease = true;
 
     FOR_EACH_NODE(node, snapshot) {
-        count += node->has_hold;
+        FOR_EACH_POD(info, node->has_release_notes ? node->pods : (struct pod_list){0}) {
+            if (has_lease && release_of(info->pod).state != RELEASE_NONE) {
+                restore_pod(rebalancer, info->pod);
+                has_lease = lease_write(rebalancer);
+            }
+        }
     }
-    return count;
+    snapshot_release(snapshot);
+    return has_lease;
 }
 
 /* Whoever wrote them has lost the lease. */
@@ -104,10 +134,20 @@ static bool remove_old_holds(struct rebalancer *rebalancer)
     return is_done;
 }
 
+static bool clear_leftovers(struct rebalancer *rebalancer)
+{
+    struct reconfiguration *unfinished = history_unfinished(&rebalancer->lease.history);
+
+    review_unreplaced(rebalancer);
+    return restore_released_pods(rebalancer) &&
+           (!unfinished || resume_reconfiguration(rebalancer, unfinished)) &&
+           remove_old_holds(rebalancer);
+}
+
 static bool carry_out_plans(struct rebalancer *rebalancer)
 {
     const struct plan *plan = NULL;
-    bool goes_on = remove_old_holds(rebalancer);
+    bool goes_on = clear_leftovers(rebalancer);
 
     do {
         struct rebalance_report report;
@@ -132,9 +172,13 @@ static bool look_for_work(struct rebalancer *rebalancer, bool *has_work)
     if (!lease_read(rebalancer)) {
         return false;
     }
+    *has_work = review_unreplaced(rebalancer);
     make_report(rebalancer, NULL, false, &report);
-    bool may_go_on = choose_plan(rebalancer, &report, &plan);
-    *has_work = plan || count_holds(report.snapshot) > 0;
+    *has_work |= has_leftovers(rebalancer, report.snapshot);
+
+    const bool may_go_on = *has_work || choose_plan(rebalancer, &report, &plan);
+
+    *has_work |= plan != NULL;
     rebalance_report_free(&report);
     return may_go_on;
 }

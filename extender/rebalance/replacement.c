@@ -1,9 +1,11 @@
-/* Would an evicted pod come back? Quotas, policies and templates change after a pod has started. */
+/* Would a pod that must stop first come back, and has it? Quotas, policies and templates change
+ * after a pod has started. */
 #include "decode/replacement.h"
+
+#include <time.h>
 
 #include "base/http_status.h"
 #include "kube/namespace_limits.h"
-#include "kube/pod_requests.h"
 #include "policy/model/memory.h"
 #include "rebalancer.h"
 
@@ -12,39 +14,18 @@ struct replacement_check {
     struct namespace_limits limits; /* its arena holds the replies too */
 };
 
-/* Frees the path. NULL if the request failed. */
-static const cJSON *get(struct replacement_check *check, struct buffer *path)
-{
-    const cJSON *object = NULL;
-
-    if (send_request(check->rebalancer, (struct kube_request){.path = path->data},
-                     &check->limits.arena, &object) == HTTP_NOT_FOUND) {
-        check->rebalancer->outcome = REBALANCE_STOPPED;
-    }
-    buffer_free(path);
-    return object;
-}
-
-static const cJSON *get_owner(struct replacement_check *check, const struct pod *pod,
-                              const cJSON *owner)
-{
-    struct buffer path = {0};
-
-    kube_put_controller_path(&path, json_string(owner, "kind"), pod->namespace_name,
-                             json_string(owner, "name"));
-    return get(check, &path);
-}
-
 /* For an account that may not try a dry run. */
 static const char *judge_by_age(struct replacement_check *check, const struct pod *pod,
                                 const cJSON *running)
 {
     struct buffer path = {0};
+    const cJSON *home = NULL;
 
     buffer_puts(&path, "/api/v1/namespaces/");
     kube_url_escape(&path, pod->namespace_name);
-    const cJSON *home = get(check, &path);
-
+    send_request(check->rebalancer, (struct kube_request){.path = path.data}, &check->limits.arena,
+                 &home);
+    buffer_free(&path);
     if (!home) {
         return arena_strdup(&check->limits.arena, check->rebalancer->error.text);
     }
@@ -77,15 +58,16 @@ static const char *try_creating(struct replacement_check *check, const struct po
                                                     : arena_strdup(arena, answer);
 }
 
-static bool would_be_replaced(struct replacement_check *check, const struct pod *pod)
+static bool passes_admission(struct replacement_check *check, const struct pod *pod)
 {
     struct arena *arena = &check->limits.arena;
-    struct buffer path = {0};
-
-    kube_put_pod_path(&path, pod);
-    const cJSON *running = get(check, &path);
+    int status = 0;
+    const cJSON *running = get_pod(check->rebalancer, pod, arena, &status);
     const cJSON *owner = template_owner_of(running);
-    const cJSON *controller = owner ? get_owner(check, pod, owner) : NULL;
+    const struct object_meta meta = {pod->namespace_name, .name = json_string(owner, "name")};
+    const cJSON *controller =
+        owner ? get_controller(check->rebalancer, json_string(owner, "kind"), meta, arena, &status)
+              : NULL;
 
     if (!running || (owner && !controller)) {
         return false;
@@ -100,7 +82,7 @@ static bool would_be_replaced(struct replacement_check *check, const struct pod 
                           pod->name, fault);
 }
 
-bool victims_would_be_replaced(struct rebalancer *rebalancer, const struct plan *plan)
+bool would_be_replaced(struct rebalancer *rebalancer, const struct pod *pod)
 {
     struct replacement_check check = {.rebalancer = rebalancer};
     const struct snapshot *snapshot = cache_snapshot(rebalancer->wiring.cache);
@@ -109,14 +91,51 @@ bool victims_would_be_replaced(struct rebalancer *rebalancer, const struct plan 
 
     rebalancer->outcome = REBALANCE_FAILED;
     namespace_limits_set_cluster(&check.limits, snapshot);
-    for (size_t i = 0; would && i < plan->count; i++) {
-        const struct placements *evicted = &plan->proposals[i].evicted;
-
-        for (size_t victim = 0; would && victim < evicted->count; victim++) {
-            would = would_be_replaced(&check, evicted->items[victim].pod);
-        }
-    }
+    would = would && passes_admission(&check, pod);
     snapshot_release(snapshot);
     arena_free(&check.limits.arena);
     return would;
+}
+
+static bool has_new_ready_pod(struct rebalancer *rebalancer, const struct unreplaced_pod *lost)
+{
+    const struct snapshot *snapshot = cache_snapshot(rebalancer->wiring.cache);
+    struct pod_list pods = snapshot_pods(snapshot);
+    bool has = false;
+
+    FOR_EACH_POD(info, pods) {
+        has |= info->request->workload == lost->workload && info->pod->created > lost->time &&
+               info->pod->eviction.is_ready;
+    }
+    pod_list_free(&pods);
+    snapshot_release(snapshot);
+    return has;
+}
+
+/* A controller of another kind cannot be asked, so it is given a day. */
+static bool wants_no_more_pods(struct rebalancer *rebalancer, const struct unreplaced_pod *lost)
+{
+    const char *kinds[] = {"Deployment", "Job", "ReplicaSet", "StatefulSet"};
+    struct arena arena = {0};
+    int status = 0;
+
+    if (!names_contain(&(struct names){kinds, sizeof kinds / sizeof *kinds}, lost->owner_kind) ||
+        !lost->owner.namespace_name || !lost->owner.name) {
+        return time(NULL) - lost->time >= LONGEST_COOLDOWN;
+    }
+    const cJSON *owner = get_controller(rebalancer, lost->owner_kind, lost->owner, &arena, &status);
+    const bool is_content = owner ? controller_has_its_pods(owner) : status == HTTP_NOT_FOUND;
+
+    arena_free(&arena);
+    return is_content;
+}
+
+bool review_unreplaced(struct rebalancer *rebalancer)
+{
+    struct unreplaced_pod *lost = &rebalancer->lease.history.unreplaced;
+    const bool is_resolved =
+        lost->name && (has_new_ready_pod(rebalancer, lost) || wants_no_more_pods(rebalancer, lost));
+
+    lost->name = is_resolved ? NULL : lost->name;
+    return is_resolved;
 }

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/http_status.h"
 #include "decode/hold.h"
-#include "kube/pod_requests.h"
 #include "rebalancer.h"
 
 enum {
@@ -50,49 +49,94 @@ static int send_body(struct rebalancer *rebalancer, const char *method, struct b
     return status;
 }
 
-bool write_hold(struct rebalancer *rebalancer, const char *node, const struct node_hold *hold)
+/* Frees the path. */
+static const cJSON *get(struct rebalancer *rebalancer, struct buffer *path, struct arena *arena,
+                        int *status)
+{
+    const cJSON *object = NULL;
+
+    *status = send_request(rebalancer, (struct kube_request){.path = path->data}, arena, &object);
+    if (*status == HTTP_NOT_FOUND) {
+        rebalancer->outcome = REBALANCE_STOPPED;
+    }
+    buffer_free(path);
+    return object;
+}
+
+const cJSON *get_pod(struct rebalancer *rebalancer, const struct pod *pod, struct arena *arena,
+                     int *status)
+{
+    struct buffer path = {0};
+
+    kube_put_pod_path(&path, pod);
+    return get(rebalancer, &path, arena, status);
+}
+
+const cJSON *get_controller(struct rebalancer *rebalancer, const char *kind,
+                            struct object_meta meta, struct arena *arena, int *status)
+{
+    struct buffer path = {0};
+
+    kube_put_controller_path(&path, kind, meta.namespace_name, meta.name);
+    return get(rebalancer, &path, arena, status);
+}
+
+bool patch_pod(struct rebalancer *rebalancer, const struct pod *pod, struct pod_patch patch)
+{
+    struct error error;
+    const int status = kube_patch_pod(rebalancer->wiring.client, pod, &patch, &error);
+
+    if (status == HTTP_OK) {
+        return true;
+    }
+    rebalancer->outcome = kube_means_pod_is_gone(status) ? REBALANCE_STOPPED : REBALANCE_FAILED;
+    return FAIL(&rebalancer->error, "cannot patch the status of pod %s/%s: %s", pod->namespace_name,
+                pod->name, error.text);
+}
+
+/* `map` is "labels" or "annotations". */
+static bool patch_node(struct rebalancer *rebalancer, const char *node, const char *map,
+                       struct label item)
 {
     struct buffer path = {0};
     struct buffer body = {0};
-    struct buffer value = {0};
     struct json_writer json = {.output = &body};
 
     buffer_puts(&path, "/api/v1/nodes/");
     kube_url_escape(&path, node);
     buffer_puts(&path, "?fieldManager=slicewise-rebalance");
+    json_begin_object(&json, NULL);
+    json_begin_object(&json, "metadata");
+    json_begin_object(&json, map);
+    json_put_string(&json, item.key, item.value);
+    json_end_object(&json);
+    json_end_object(&json);
+    json_end_object(&json);
+
+    int status = send_body(rebalancer, "PATCH", &path, &body);
+    return status == HTTP_OK || (!item.value && status == HTTP_NOT_FOUND);
+}
+
+bool write_hold(struct rebalancer *rebalancer, const char *node, const struct node_hold *hold)
+{
+    struct buffer value = {0};
+
     if (hold) {
         hold_encode(hold, &value);
     }
-    json_begin_object(&json, NULL);
-    json_begin_object(&json, "metadata");
-    json_begin_object(&json, "annotations");
-    json_put_nonempty(&json, ANNOTATION_HOLD, buffer_text(&value));
-    json_end_object(&json);
-    json_end_object(&json);
-    json_end_object(&json);
+    bool is_written =
+        patch_node(rebalancer, node, "annotations",
+                   (struct label){ANNOTATION_HOLD, hold ? buffer_text(&value) : NULL});
     buffer_free(&value);
-
-    int status = send_body(rebalancer, "PATCH", &path, &body);
-    return status == HTTP_OK || (!hold && status == HTTP_NOT_FOUND);
+    return is_written;
 }
 
-bool has_answered_check(struct rebalancer *rebalancer, const struct pod *pod, const char *id)
+bool write_node_label(struct rebalancer *rebalancer, const char *node, struct label label)
 {
-    struct buffer path = {0};
-    struct arena arena = {0};
-    const cJSON *reply = NULL;
-
-    kube_put_pod_path(&path, pod);
-    send_request(rebalancer, (struct kube_request){.path = path.data}, &arena, &reply);
-    bool has_answered = json_string_is(json_object(json_object(reply, "metadata"), "annotations"),
-                                       ANNOTATION_HOLD_SEEN, id);
-
-    arena_free(&arena);
-    buffer_free(&path);
-    return has_answered;
+    return patch_node(rebalancer, node, "labels", label);
 }
 
-static void put_eviction(struct json_writer *json, const struct pod *pod)
+static void put_eviction(struct json_writer *json, const struct pod *pod, const char *version)
 {
     json_begin_object(json, NULL);
     json_put_string(json, "apiVersion", "policy/v1");
@@ -103,25 +147,26 @@ static void put_eviction(struct json_writer *json, const struct pod *pod)
     json_begin_object(json, "deleteOptions");
     json_begin_object(json, "preconditions");
     json_put_string(json, "uid", pod->uid);
+    json_put_optional(json, "resourceVersion", version);
     json_end_object(json);
     json_end_object(json);
     json_end_object(json);
 }
 
-bool evict(struct rebalancer *rebalancer, const struct pod *pod, bool is_dry_run)
+int evict(struct rebalancer *rebalancer, const struct pod *pod, struct eviction_request request)
 {
     struct buffer path = {0};
     struct buffer body = {0};
 
     kube_put_pod_path(&path, pod);
-    buffer_puts(&path, is_dry_run ? "/eviction?dryRun=All" : "/eviction");
-    put_eviction(&(struct json_writer){.output = &body}, pod);
+    buffer_puts(&path, request.is_dry_run ? "/eviction?dryRun=All" : "/eviction");
+    put_eviction(&(struct json_writer){.output = &body}, pod, request.version);
 
     int status = send_body(rebalancer, "POST", &path, &body);
     if (status == HTTP_TOO_MANY_REQUESTS || status == HTTP_NOT_FOUND || status == HTTP_CONFLICT) {
         rebalancer->outcome = REBALANCE_STOPPED;
     }
-    return status / 100 == 2;
+    return status;
 }
 
 static void put_event(struct json_writer *json, const struct pod *pod, const char *message)
@@ -151,7 +196,7 @@ static void put_event(struct json_writer *json, const struct pod *pod, const cha
     json_end_object(json);
 }
 
-bool record_event(struct rebalancer *rebalancer, const struct pod *pod, const char *message)
+void record_event(struct rebalancer *rebalancer, const struct pod *pod, const char *message)
 {
     struct buffer path = {0};
     struct buffer body = {0};
@@ -160,5 +205,7 @@ bool record_event(struct rebalancer *rebalancer, const struct pod *pod, const ch
     kube_url_escape(&path, pod->namespace_name);
     buffer_puts(&path, "/events");
     put_event(&(struct json_writer){.output = &body}, pod, message);
-    return send_body(rebalancer, "POST", &path, &body) / 100 == 2;
+    if (send_body(rebalancer, "POST", &path, &body) / 100 != 2) {
+        tell_step(rebalancer, "warning", "Could not record an Event: %s.", rebalancer->error.text);
+    }
 }

@@ -21,8 +21,14 @@ void tell_step(struct rebalancer *rebalancer, const char *code, const char *form
 
 const char *plan_purpose(const struct plan *plan, struct arena *arena)
 {
+    static const char *const words[] = {
+        [FOR_WAITING_POD] = "reconfiguration", /* that an earlier run began */
+        [FOR_CONSOLIDATION] = "consolidation",
+        [FOR_WHOLE_GPU] = "a whole GPU",
+    };
+
     return plan->pod ? arena_printf(arena, "%s/%s", plan->pod->namespace_name, plan->pod->name)
-                     : "consolidation";
+                     : words[plan->purpose];
 }
 
 /* SIGHUP too: the terminal has gone. */

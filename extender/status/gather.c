@@ -129,7 +129,7 @@ static const char *fault_of(const struct node_info *node)
         return NULL;
     }
     return node->refusal != REFUSAL_NONE ? refusal_words(node->refusal)
-                                      : "the labels show GPUs, but none is advertised";
+                                         : "the labels show GPUs, but none is advertised";
 }
 
 /* Other taints are taken to be tolerated, as the usual one on GPU nodes is. */

@@ -21,6 +21,8 @@ enum cache_feed {
     FEED_TAINT_RULES,
     FEED_RESOURCE_CLAIMS,
     FEED_CLAIM_TEMPLATES,
+    FEED_DEPLOYMENTS, /* like the next, only after cache_add_deployments */
+    FEED_SERVICES,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
     FEED_COUNT,
 };
@@ -33,6 +35,10 @@ struct cache *cache_new(const struct config *config, enum pod_detail detail);
 
 /* Stops the watches first. Takes NULL. */
 void cache_free(struct cache *cache);
+
+/* Has it hold Deployments and Services too. Call this before filling it. */
+void cache_add_deployments(struct cache *cache);
+bool cache_has_feed(const struct cache *cache, enum cache_feed feed);
 
 /* Fill it in one of three ways, before other threads use it. The client must outlive a watch. */
 bool cache_watch(struct cache *cache, struct kube_client *client, struct error *error);

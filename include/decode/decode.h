@@ -24,10 +24,11 @@ enum pod_detail {
 #define ALLOCATION_POLICY_VARIABLE "SHARED_DEVICES_ALLOCATION_POLICY"
 
 /* For json_parse_pruned: the decoders give the same without these. */
-extern const struct json_unread unread_in_plugin_pods[]; /* those that have that variable */
+extern const struct json_unread unread_in_any_pod[]; /* in full detail, or with that variable */
 extern const struct json_unread unread_in_pods[];
 extern const struct json_unread unread_in_nodes[];
-extern const struct json_unread unread_in_objects[]; /* of each object_kind */
+extern const struct json_unread unread_in_deployments[];
+extern const struct json_unread unread_in_objects[]; /* of each other object_kind */
 
 const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct error *error);
 struct annotation_value {

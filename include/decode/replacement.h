@@ -15,6 +15,9 @@ const cJSON *replacement_of(struct arena *arena, const cJSON *pod, const cJSON *
 const char *find_replacement_fault(struct arena *arena, const cJSON *pod, const cJSON *controller,
                                    struct namespace_limits *limits);
 
+/* As many are ready as it wants, which may be none. Its kind is in the object. */
+bool controller_has_its_pods(const cJSON *controller);
+
 /* The namespace's Pod Security level may have been set after the pod was admitted. */
 bool may_predate_pod_security(const cJSON *pod, const cJSON *namespace_object);
 

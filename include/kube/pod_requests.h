@@ -7,11 +7,12 @@
 
 void kube_put_pod_path(struct buffer *path, const struct pod *pod);
 
+/* A label or an annotation without a key is left out, and one without a value is removed. */
 struct pod_patch {
-    const char *key; /* of an annotation; it must need no escaping */
-    const char *value;
+    struct label annotations[2];
+    struct label label;
     const char *nominated_node; /* NULL to leave it as it is, and "" for none */
-    const char *second_key;     /* of another annotation with the same value; may be NULL */
+    const char *version;        /* the resourceVersion that the pod must still have; may be NULL */
 };
 
 /* Through the status subresource, the right to which cannot change what the pod runs. Returns the

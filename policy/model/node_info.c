@@ -158,6 +158,7 @@ static void add_to_totals(struct node_info *node, const struct pod_info *info)
     note_start(node, info);
     filter->words[workload_word(request->workload)] |= workload_bits(request->workload);
     node->has_nominated_pods |= info->state == BINDING_NOMINATED;
+    node->has_release_notes |= request->traits->has_release_note;
     if (affinity) {
         node->has_pod_affinity |= affinity->pod_term_count > 0;
         node->has_required_anti_affinity |=
@@ -178,6 +179,7 @@ static void sum_totals(struct node_info *node)
     node->pods_without_cpu = node->pods_without_memory = 0;
     node->daemon_load = (struct load){0};
     node->gpu_workloads = node->other_workloads = (struct workload_filter){0};
+    node->has_release_notes = false;
     node->has_nominated_pods = node->has_pod_affinity = node->has_required_anti_affinity = false;
     for (size_t i = 0; i < node->pool_count; i++) {
         node->pools[i].used = node->pools[i].pods = 0;

@@ -49,8 +49,37 @@ const struct namespace_object *snapshot_namespace(const struct snapshot *snapsho
 const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod)
 {
     const struct job_object *job = find(snapshot, KIND_JOB, pod->namespace_name, pod->owner_name);
+    bool is_in_group = pod->traits->pod_group != 0 && same_text(pod->owner_kind, "Job");
 
-    return job && job->workload == pod->traits->workload.id ? job : NULL;
+    return job && (job->workload == pod->traits->workload.id || is_in_group) ? job : NULL;
+}
+
+const struct deployment *snapshot_deployment_of(const struct snapshot *snapshot,
+                                                const struct pod *pod)
+{
+    return same_text(pod->owner_kind, "Deployment")
+               ? find(snapshot, KIND_DEPLOYMENT, pod->namespace_name, pod->owner_name)
+               : NULL;
+}
+
+bool snapshot_selects_revision(const struct snapshot *snapshot, const struct pod *pod)
+{
+    const struct object_table *services = snapshot->objects[KIND_SERVICE];
+    const struct object_meta first = {pod->namespace_name, .name = ""};
+    const char *revision = labels_get(&pod->traits->labels, REVISION_LABEL);
+
+    for (size_t i = object_table_index(services, first); revision && i < services->count; i++) {
+        const struct service_object *service =
+            (const struct service_object *)services->slots[i].object;
+
+        if (!same_text(service->meta.namespace_name, pod->namespace_name)) {
+            break;
+        }
+        if (same_text(service->revision, revision)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const struct volume_claim *snapshot_volume_claim(const struct snapshot *snapshot,

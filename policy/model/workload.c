@@ -32,7 +32,7 @@ static enum workload_kind kind_of(const char *owner_kind)
 
 static uint32_t revision_of(enum workload_kind kind, const struct labels *labels)
 {
-    const char *hash = labels_get(labels, "pod-template-hash");
+    const char *hash = labels_get(labels, REVISION_LABEL);
     const char *index = labels_get(labels, "apps.kubernetes.io/pod-index");
 
     if (kind == WORKLOAD_STATEFUL_SET) {
@@ -47,8 +47,10 @@ uint64_t workload_id(const char *namespace_name, const char *kind, const char *n
     return fold_text(fold_text(fold_text(FOLD_SEED, name), kind), namespace_name) | 1;
 }
 
-struct workload_identity workload_of(const struct pod *pod, const struct labels *labels)
+struct workload_identity workload_of(const struct pod *pod, const struct pod_traits *stated)
 {
+    const struct labels *labels = &stated->labels;
+
     if (pod_is_daemon(pod)) {
         return (struct workload_identity){.kind = WORKLOAD_DAEMON};
     }
@@ -57,10 +59,14 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
         return (struct workload_identity){
             workload_id(pod->namespace_name, gang, labels_get(labels, gang)), .kind = WORKLOAD_JOB};
     }
+    enum workload_kind kind = kind_of(pod->owner_kind);
+    if (stated->pod_group != 0 && kind == WORKLOAD_JOB) {
+        return (struct workload_identity){fold_text(stated->pod_group, pod->namespace_name) | 1,
+                                          .kind = WORKLOAD_JOB};
+    }
     if (!pod->owner_kind || !pod->owner_name) {
         return (struct workload_identity){.kind = WORKLOAD_NONE};
     }
-    enum workload_kind kind = kind_of(pod->owner_kind);
     return (struct workload_identity){
         .id = workload_id(pod->namespace_name, pod->owner_kind, pod->owner_name),
         .revision = revision_of(kind, labels),
@@ -70,7 +76,8 @@ struct workload_identity workload_of(const struct pod *pod, const struct labels 
 
 bool pod_is_in_gang(const struct pod *pod)
 {
-    return pod->has_pod_group || workload_gang_label(&pod->traits->labels);
+    return pod->has_pod_group || pod->traits->pod_group != 0 ||
+           workload_gang_label(&pod->traits->labels);
 }
 
 bool pod_may_bind_late(const struct pod *pod)

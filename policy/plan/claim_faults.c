@@ -2,11 +2,6 @@
 
 #include "policy/model/allocator.h"
 
-static bool was_read(const struct snapshot *snapshot, enum object_kind kind)
-{
-    return (snapshot->read_kinds & BIT(kind)) != 0;
-}
-
 /* Volumes */
 
 /* A snapshot may lack claims, so kube-scheduler's word counts first. A manifest may bring its own.
@@ -15,7 +10,7 @@ static bool is_known_missing(const struct snapshot *snapshot, const struct pod *
                              const char *claim)
 {
     if (pod->is_gated || pod->node_name || !pod->wait_reason) {
-        return was_read(snapshot, KIND_VOLUME_CLAIM) && pod->created != NOT_YET_CREATED;
+        return snapshot_has_read(snapshot, KIND_VOLUME_CLAIM) && pod->created != NOT_YET_CREATED;
     }
     const char *prefix = "persistentvolumeclaim \"";
     const char *named = strstr(pod->wait_reason, prefix);
@@ -109,7 +104,8 @@ bool shares_attached_volume(const struct snapshot *snapshot, const struct pod *p
 static struct claim_fault find_missing_class(const struct snapshot *snapshot,
                                              const struct claim_spec *spec)
 {
-    for (size_t i = 0; was_read(snapshot, KIND_DEVICE_CLASS) && i < spec->request_count; i++) {
+    for (size_t i = 0; snapshot_has_read(snapshot, KIND_DEVICE_CLASS) && i < spec->request_count;
+         i++) {
         for (size_t k = 0; k < spec->requests[i].choice_count; k++) {
             const char *name = spec->requests[i].choices[k].class_name;
 
@@ -131,7 +127,7 @@ static struct claim_fault fault_of_source(const struct snapshot *snapshot, const
                                     : find_missing_class(snapshot, source->spec);
     }
     return (struct claim_fault){
-        name && was_read(snapshot, kind) ? CLAIM_IS_MISSING : CLAIM_IS_SOUND,
+        name && snapshot_has_read(snapshot, kind) ? CLAIM_IS_MISSING : CLAIM_IS_SOUND,
         kind == KIND_RESOURCE_CLAIM ? "ResourceClaim" : "ResourceClaimTemplate", name};
 }
 
@@ -140,7 +136,7 @@ static struct claim_fault fault_of_source(const struct snapshot *snapshot, const
 static bool awaits_its_claims(const struct snapshot *snapshot, const struct pod *pod)
 {
     return !pod->node_name && !pod->failure && !pod->is_gated && !pod->is_copy &&
-           was_read(snapshot, KIND_RESOURCE_CLAIM);
+           snapshot_has_read(snapshot, KIND_RESOURCE_CLAIM);
 }
 
 static struct claim_fault fault_of_reference(const struct snapshot *snapshot, const struct pod *pod,

@@ -69,6 +69,7 @@ static void try_to_empty(struct planner *planner, struct planned_node *node)
     struct dry_run run;
 
     if (list_victims(planner, node, &pods)) {
+        planner->draft.purpose = FOR_CONSOLIDATION;
         bool helps = dry_run_begin(&run, planner, node, pods, HIGHEST_USER_PRIORITY) &&
                      dry_run_places_all(&run) && all_join_others(planner, pods);
 

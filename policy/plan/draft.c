@@ -100,7 +100,8 @@ static void add_plan(struct advice *advice, const struct draft *draft)
     *plan = (struct plan){
         .pod = draft->pod ? draft->pod->pod : NULL,
         .evictions = (size_t)draft->evictions,
-        .is_costly = draft->loss > 0,
+        .is_costly = draft->loss > 0 && draft->purpose != FOR_HIGHER_PRIORITY,
+        .purpose = draft->purpose,
     };
     for (size_t i = 0; i < advice->proposal_count; i++) {
         plan->count += advice->proposals[i].plan == advice->plan_count;

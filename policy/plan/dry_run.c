@@ -7,27 +7,6 @@ struct victim {
     struct eviction eviction;
 };
 
-/* The Eviction API also refuses a pod that several budgets cover. */
-static bool draw_on_budget(struct planner *planner, const struct pod *pod)
-{
-    struct budget *found = NULL;
-
-    planner->effort -= (int64_t)planner->budgets->count;
-    for (struct budget *budget = planner->budgets->first; budget; budget = budget->next) {
-        if (!budget_covers(budget, pod)) {
-            continue;
-        }
-        if (found || budget->allowed <= 0) {
-            return false;
-        }
-        found = budget;
-    }
-    if (found) {
-        put_count(planner, &found->allowed, found->allowed - 1);
-    }
-    return true;
-}
-
 static void note_victim(const struct dry_run *run, size_t index, enum stay_reason reason)
 {
     planner_note_staying(run->planner, run->node, run->evicted.items[index]->pod, reason,
@@ -47,7 +26,7 @@ static bool may_evict_all(struct dry_run *run, int32_t priority)
 
         victim->context = context_for(planner, pod->pod, priority);
         victim->eviction = eviction_of(&victim->context, pod->pod);
-        count_eviction(planner, pod->pod);
+        count_eviction(planner, pod->pod, victim->eviction.order);
         put_count(planner, &draft->evictions, draft->evictions + 1);
         put_count(planner, &draft->loss, draft->loss + eviction_loss(&victim->eviction));
         if (!is_settled(pod) || pod->request->is_daemon) {
@@ -60,12 +39,12 @@ static bool may_evict_all(struct dry_run *run, int32_t priority)
     return may;
 }
 
-static void place_replacement(struct planner *planner, struct planned_pod *pod)
+static void place_replacement(struct planner *planner, struct planned_pod *pod,
+                              enum move_order order)
 {
-    put_pod(planner, pod, NULL);
-    struct planned_node *node = best_node(planner, pod);
+    struct planned_node *node = take_off_for_move(planner, pod, order);
 
-    if (node) {
+    if (node && (order != ORDER_PREEMPTED || pod->pod->owner_kind)) {
         put_pod(planner, pod, node);
         put_count(planner, &node->entered_in, planner->draft.serial);
     }
@@ -85,11 +64,13 @@ bool dry_run_begin(struct dry_run *run, struct planner *planner, struct planned_
         return false;
     }
     for (size_t i = 0; i < evicted.count; i++) {
-        if (!draw_on_budget(planner, evicted.items[i]->pod)) {
+        const enum move_order order = run->victims[i].eviction.order;
+
+        if (!budgets_allow(planner, evicted.items[i]->pod, order, true)) {
             note_victim(run, i, STAY_BUDGET);
             return false;
         }
-        place_replacement(planner, evicted.items[i]);
+        place_replacement(planner, evicted.items[i], order);
     }
     return true;
 }
@@ -150,6 +131,18 @@ static void admit_queue(struct dry_run *run)
     readmit_above(run, INT64_MIN);
 }
 
+static bool may_bear_new_place(const struct dry_run *run, size_t index)
+{
+    struct planner *planner = run->planner;
+    struct eviction *eviction = &run->victims[index].eviction;
+    const int64_t loss_before = eviction_loss(eviction);
+
+    eviction->costs |= costs_of_new_place(planner, run->evicted.items[index], run->node);
+    put_count(planner, &planner->draft.loss,
+              planner->draft.loss + eviction_loss(eviction) - loss_before);
+    return eviction_class(eviction) <= planner->worst_allowed;
+}
+
 bool dry_run_places_all(const struct dry_run *run)
 {
     for (size_t i = 0; i < run->evicted.count; i++) {
@@ -157,6 +150,11 @@ bool dry_run_places_all(const struct dry_run *run)
 
         if (reason != STAY_NONE) {
             note_victim(run, i, reason);
+            return false;
+        }
+    }
+    for (size_t i = 0; i < run->evicted.count; i++) {
+        if (!may_bear_new_place(run, i)) {
             return false;
         }
     }
@@ -224,8 +222,9 @@ struct placements placements_of(struct planner *planner, struct planned_pods pod
 
     for (; placements.count < pods.count; placements.count++) {
         const struct planned_pod *pod = pods.items[placements.count];
-        placements.items[placements.count] = (struct placement){
-            pod->pod, pod->home->name, .is_in_doubt = is_hard_to_follow(planner, pod)};
+        placements.items[placements.count] =
+            (struct placement){pod->pod, pod->home ? pod->home->name : NULL,
+                               .is_in_doubt = is_hard_to_follow(planner, pod)};
     }
     return placements;
 }
@@ -262,6 +261,8 @@ bool dry_run_end(struct dry_run *run, bool helps, struct proposal proposal)
         draft_commit(run->planner);
     } else {
         dry_run_undo(run);
+        run->planner->draft.pod = NULL;
+        run->planner->draft.purpose = FOR_WAITING_POD;
     }
     return helps;
 }

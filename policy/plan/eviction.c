@@ -47,7 +47,7 @@ static const char *gang_key(const struct eviction_context *context, const struct
     if (pod->has_pod_group) {
         return "spec.workloadRef";
     }
-    if (pod->eviction.has_group_name) {
+    if (pod->traits->pod_group != 0) {
         return ANNOTATION_GROUP_NAME;
     }
     /* A parallel Job gives its pods DNS names so that they can reach each other. */
@@ -95,10 +95,11 @@ static struct eviction protection_of(const struct eviction_context *context, con
     if (is_opted_out(&pod->eviction, age)) {
         return (struct eviction){PROTECTION_OPT_OUT, .cause = opt_out_key(pod->eviction.opt_out)};
     }
-    if (gang) {
+    /* As under kube-scheduler, priority outweighs the rest. */
+    if (gang && context->order != ORDER_PREEMPTED) {
         return (struct eviction){PROTECTION_GANG, .cause = gang};
     }
-    if (context->job) {
+    if (context->job && context->order != ORDER_PREEMPTED) {
         protection = job_protection(context, pod, !is_marked_movable(movable, age));
     }
     if (protection == PROTECTION_NONE && pod->priority > context->priority) {
@@ -119,16 +120,26 @@ static unsigned risks_of(const struct eviction_context *context, const struct po
            cost_if(belongs_to_job(pod) && !context->job, COST_JOB_AT_RISK);
 }
 
+/* Without a probe, a replacement is ready before it serves, so another replica has to. */
+static unsigned replica_costs(const struct eviction_context *context, const struct pod *pod)
+{
+    const bool starts_first = context->order == ORDER_STARTS_FIRST;
+    const bool is_last_ready = context->ready - pod->eviction.is_ready < 1;
+
+    if (is_last_ready) {
+        return cost_if(!(starts_first && pod->eviction.has_probe), COST_OUTAGE);
+    }
+    return cost_if(!starts_first && context->order != ORDER_BY_HAND, COST_REPLICA);
+}
+
 static unsigned unmarked_costs(const struct eviction_context *context, const struct pod *pod)
 {
     enum workload_kind kind = pod->traits->workload.kind;
-    bool is_last_ready = context->ready - pod->eviction.is_ready < 1;
 
     /* A StatefulSet's pods have names and state of their own, so no other stands in for one. */
-    return cost_if(kind == WORKLOAD_JOB && !belongs_to_job(pod), COST_OTHER_CONTROLLER) |
-           cost_if(kind == WORKLOAD_STATEFUL_SET || (kind == WORKLOAD_REPLICA_SET && is_last_ready),
-                   COST_OUTAGE) |
-           cost_if(kind != WORKLOAD_REPLICA_SET, COST_WORK) |
+    return (kind == WORKLOAD_REPLICA_SET ? replica_costs(context, pod) : 1U << COST_WORK) |
+           cost_if(kind == WORKLOAD_JOB && !belongs_to_job(pod), COST_OTHER_CONTROLLER) |
+           cost_if(kind == WORKLOAD_STATEFUL_SET, COST_OUTAGE) |
            cost_if(pod->eviction.has_local_data, COST_LOCAL_DATA) |
            cost_if(context->job && context->job->on_eviction == FAILURE_COUNTS, COST_JOB_RETRY);
 }
@@ -139,6 +150,7 @@ struct eviction eviction_of(const struct eviction_context *context, const struct
     int64_t age = age_of(pod, context->now);
     struct eviction eviction = protection_of(context, pod, movable);
 
+    eviction.order = context->order;
     if (eviction.protection == PROTECTION_NONE) {
         eviction.costs = risks_of(context, pod) |
                          (is_marked_movable(movable, age) ? 0 : unmarked_costs(context, pod));
@@ -159,7 +171,7 @@ enum eviction_class eviction_class(const struct eviction *eviction)
 /* A restart, the work lost, and an hour for each harm that has no measure. */
 int64_t eviction_loss(const struct eviction *eviction)
 {
-    unsigned measured = (1U << COST_WORK) | (1U << COST_JOB_RETRY);
+    unsigned measured = (1U << COST_WORK) | (1U << COST_JOB_RETRY) | (1U << COST_REPLICA);
     int64_t harms = __builtin_popcount(eviction->costs & ~measured);
 
     return eviction->costs ? LEAST_EVICTION_LOSS + eviction->work_seconds + harms * HOUR : 0;

@@ -4,8 +4,7 @@
 
 #include "policy/gpu/mig.h"
 #include "policy/plan/advice.h"
-
-#define MIG_CONFIG_LABEL NVIDIA_PREFIX "mig.config"
+#include "policy/plan/mig_configs.h"
 
 enum mig_reading {
     MIG_READ,

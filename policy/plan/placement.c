@@ -1,6 +1,6 @@
 /* Where a pod, or its replacement, would run. */
 #include "planner.h"
-#include "policy/gpu/mig.h"
+#include "policy/model/affinity.h"
 #include "policy/plan/claim_faults.h"
 #include "policy/schedule/unevaluated.h"
 
@@ -14,19 +14,89 @@ bool pod_fits(struct planner *planner, const struct planned_pod *pod, const stru
     return fits;
 }
 
-struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod)
+/* Fills the planner's positions, and returns how many. */
+static size_t list_open_nodes(struct planner *planner)
 {
-    struct scheduler scheduler = {&planner->overlay, .positions = planner->positions};
+    size_t count = 0;
 
     for (uint32_t i = 0; i < planner->overlay.snapshot.positions; i++) {
         if (planner->by_position[i].name && !is_closed(planner, &planner->by_position[i])) {
-            planner->positions[scheduler.position_count++] = i;
+            planner->positions[count++] = i;
         }
     }
+    return count;
+}
+
+static struct planned_node *best_of(struct planner *planner, const struct planned_pod *pod,
+                                    size_t count)
+{
+    struct scheduler scheduler = {&planner->overlay, planner->positions, .position_count = count};
     const struct node_info *best = scheduler_choose(&scheduler, pod->info);
 
     planner->effort -= scheduler.work;
     return best ? &planner->by_position[best->position] : NULL;
+}
+
+struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod)
+{
+    return best_of(planner, pod, list_open_nodes(planner));
+}
+
+/* kube-scheduler counts the old pod in the rules of a replacement that starts beside it. */
+static size_t keep_nodes_open_beside(struct planner *planner, const struct planned_pod *pod,
+                                     size_t count)
+{
+    struct fit fit = fit_begin(&planner->overlay.snapshot, pod->info);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (fit_accepts(&fit, planner->by_position[planner->positions[i]].node)) {
+            planner->positions[kept++] = planner->positions[i];
+        }
+    }
+    planner->effort -= fit.work;
+    fit_end(&fit);
+    return kept;
+}
+
+/* Puts those first that could not harm the pod, and returns how many they are. */
+static size_t sort_out_lesser_nodes(struct planner *planner, const struct planned_pod *pod,
+                                    const struct node_info *own, size_t count)
+{
+    const bool may_take_spot = node_is_spot(own);
+    uint32_t *positions = planner->positions;
+    size_t good = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t position = positions[i];
+        const struct node_info *node = planner->by_position[position].node;
+
+        if (!is_lesser_place(&planner->overlay.snapshot, pod->info, own, node) &&
+            (may_take_spot || !node_is_spot(node))) {
+            positions[i] = positions[good];
+            positions[good++] = position;
+        }
+    }
+    return good;
+}
+
+struct planned_node *take_off_for_move(struct planner *planner, struct planned_pod *pod,
+                                       enum move_order order)
+{
+    size_t count = list_open_nodes(planner);
+
+    if (order == ORDER_STARTS_FIRST && pod->pod->traits->affinity) {
+        count = keep_nodes_open_beside(planner, pod, count);
+    }
+    /* Only a hold can lead the replacement to another node than the scheduler's own choice. */
+    const size_t good = order == ORDER_BY_HAND || order == ORDER_PREEMPTED
+                            ? count
+                            : sort_out_lesser_nodes(planner, pod, pod->home->node, count);
+
+    put_pod(planner, pod, NULL);
+    struct planned_node *node = best_of(planner, pod, good);
+
+    return node || good == count ? node : best_of(planner, pod, count);
 }
 
 bool needs_only_its_shape(const struct planner *planner, const struct planned_pod *planned)
@@ -72,42 +142,11 @@ enum stay_reason why_irreplaceable(const struct planner *planner, const struct p
     return is_hard_to_follow(planner, pod) ? STAY_NOT_SIMULATED : STAY_NONE;
 }
 
-const struct pool *pool_of_unmarked(const struct planned_pod *pod, const struct node_info *node)
-{
-    bool is_unmarked = !pod->request->wants_part && gpu_request_for(pod->request, NVIDIA_GPU);
-
-    return is_unmarked ? node_pool(node, NVIDIA_GPU) : NULL;
-}
-
 bool gets_unwanted_part(const struct planned_pod *pod, const struct node_info *node)
 {
-    const struct pool *pool = pool_of_unmarked(pod, node);
+    const struct pool *pool = pool_of_unmarked(pod->request, node);
 
     return pool && pool->mode != MODE_WHOLE && pool->mode != MODE_UNKNOWN;
-}
-
-/* Cards that are sold as the same size differ by a few percent. */
-static bool has_less_memory(const struct pool *a, const struct pool *b)
-{
-    int64_t memory = pool_usable_memory(a);
-
-    return memory > 0 && memory < pool_usable_memory(b) / 10 * 9;
-}
-
-/* A pod that states its memory has been through the filter. For any other, nothing says how fast a
- * model is, so another model has to be a larger one. */
-static bool gets_lesser_gpu(const struct planned_pod *pod, const struct node_info *own)
-{
-    const struct node_info *other = pod->home->node;
-    const struct pool *before = pool_of_unmarked(pod, own);
-    const struct pool *after = pool_of_unmarked(pod, other);
-
-    if (!before || !after || after->unit_share < before->unit_share) {
-        return before && after;
-    }
-    bool is_other_model = *own->model && *other->model && !same_text(own->model, other->model);
-    return pod->request->gpu_memory == 0 &&
-           (is_other_model ? !has_less_memory(before, after) : has_less_memory(after, before));
 }
 
 enum stay_reason why_worse_off(const struct planner *planner, const struct planned_pod *pod,
@@ -116,8 +155,29 @@ enum stay_reason why_worse_off(const struct planner *planner, const struct plann
     if (!pod->home) {
         return STAY_NO_PLACE;
     }
-    return gets_lesser_gpu(pod, own) ||
-                   !node_suits_as_well(&planner->overlay.snapshot, pod->info, own, pod->home->node)
+    return is_lesser_place(&planner->overlay.snapshot, pod->info, own, pod->home->node)
                ? STAY_LESSER_PLACE
                : STAY_NONE;
+}
+
+static bool breaks_a_preference(struct planner *planner, struct planned_pod *pod,
+                                const struct planned_node *own)
+{
+    const struct checkpoint before = draft_checkpoint(planner);
+    const struct planned_node *other = pod->home;
+
+    if (other == own || !prefers_by_other_pods(pod->pod->traits->affinity)) {
+        return false;
+    }
+    put_pod(planner, pod, NULL);
+    bool suits = peers_suit_as_well(&planner->overlay.snapshot, pod->info, own->node, other->node);
+    draft_roll_back(planner, before);
+    return !suits;
+}
+
+unsigned costs_of_new_place(struct planner *planner, struct planned_pod *pod,
+                            const struct planned_node *own)
+{
+    return exposure_costs(planner->overlay.base, &planner->overlay.snapshot, pod->request) |
+           (breaks_a_preference(planner, pod, own) ? BIT(COST_PREFERENCE) : 0);
 }

@@ -218,6 +218,7 @@ void advise(const struct snapshot *snapshot, struct budgets *budgets,
     propose_layouts(refreshed(&planner), true);
     propose_sharing(refreshed(&planner), true);
     propose_evictions(&planner, EVICTION_SAFE);
+    propose_preemptions(refreshed(&planner));
     propose_evictions(&planner, EVICTION_COSTLY);
     find_outlooks(refreshed(&planner));
     propose_relief_of_crowding(refreshed(&planner));
@@ -234,6 +235,31 @@ static void place_pods_that_will_fit(struct planner *planner)
     draft_commit(planner);
 }
 
+/* A plan under way is checked only by the stage that made it. */
+static bool runs(const struct planner *planner, enum plan_purpose purpose, bool sets_label)
+{
+    const struct plan *only = planner->rebalance->only;
+
+    return !only ||
+           (only->purpose == purpose && (only->proposals[0].label.key != NULL) == sets_label);
+}
+
+static void propose_for_waiting_pods(struct planner *planner)
+{
+    if (runs(planner, FOR_WAITING_POD, true)) {
+        propose_reconfigurations(refreshed(planner), true);
+    }
+    if (runs(planner, FOR_WAITING_POD, false)) {
+        propose_moves(refreshed(planner));
+    }
+    if (runs(planner, FOR_WAITING_POD, true)) {
+        propose_reconfigurations(refreshed(planner), false);
+    }
+    if (runs(planner, FOR_HIGHER_PRIORITY, false)) {
+        propose_preemptions(refreshed(planner));
+    }
+}
+
 void plan_rebalance(const struct snapshot *snapshot, struct budgets *budgets,
                     const struct rebalance_options *options, struct advice *advice)
 {
@@ -243,14 +269,19 @@ void plan_rebalance(const struct snapshot *snapshot, struct budgets *budgets,
     begin(&planner, snapshot);
     bool is_idle = planner.queue.count == 0;
     place_pods_that_will_fit(&planner);
-    propose_moves(refreshed(&planner));
-    if (options->consolidates && is_idle) {
+    propose_for_waiting_pods(&planner);
+    if (runs(&planner, FOR_WHOLE_GPU, false)) {
+        propose_whole_gpus(refreshed(&planner));
+    }
+    if (options->consolidates && is_idle && runs(&planner, FOR_CONSOLIDATION, false)) {
         propose_consolidation(refreshed(&planner));
     }
     if (options->explains) {
         find_outlooks(refreshed(&planner));
         planner.worst_allowed = EVICTION_COSTLY;
         propose_moves(refreshed(&planner));
+        propose_reconfigurations(refreshed(&planner), false);
+        propose_whole_gpus(refreshed(&planner));
     }
     finish(&planner);
 }

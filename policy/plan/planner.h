@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "policy/plan/move.h"
 #include "policy/plan/rebalance.h"
 #include "policy/schedule/scheduler.h"
 
@@ -48,6 +49,7 @@ struct draft {
     const struct planned_pod *pod; /* that it is for; NULL unless it is of moves for one */
     int64_t evictions;
     int64_t loss; /* see eviction_loss */
+    enum plan_purpose purpose;
 };
 
 struct planner {
@@ -122,7 +124,10 @@ void count_workloads(struct planner *planner);
 struct eviction_context context_for(struct planner *planner, const struct pod *pod,
                                     int32_t priority);
 
-void count_eviction(struct planner *planner, const struct pod *pod);
+void count_eviction(struct planner *planner, const struct pod *pod, enum move_order order);
+
+/* It is not a Deployment's, or all the replicas are ready and of one revision. */
+bool is_workload_available(const struct planner *planner, const struct pod *pod);
 
 /* The pod, and the GPU pods without a node in the snapshot that start together with it. The list is
  * from malloc. */
@@ -157,6 +162,10 @@ bool pod_fits(struct planner *planner, const struct planned_pod *pod, const stru
 /* The node that slicewise would choose, of those that the draft leaves open. NULL if none fits. */
 struct planned_node *best_node(struct planner *planner, const struct planned_pod *pod);
 
+/* Takes the pod off its node, and returns the one for its replacement, or NULL. */
+struct planned_node *take_off_for_move(struct planner *planner, struct planned_pod *pod,
+                                       enum move_order order);
+
 /* Its shape alone decides which nodes it fits. */
 bool needs_only_its_shape(const struct planner *planner, const struct planned_pod *pod);
 
@@ -176,11 +185,12 @@ enum stay_reason why_irreplaceable(const struct planner *planner, const struct p
 enum stay_reason why_worse_off(const struct planner *planner, const struct planned_pod *pod,
                                const struct node_info *own);
 
-/* NULL unless the pod asks for nvidia.com/gpu and has not said that part of a card will do. */
-const struct pool *pool_of_unmarked(const struct planned_pod *pod, const struct node_info *node);
+/* As bits, for a pod that the draft has moved from `own`. */
+unsigned costs_of_new_place(struct planner *planner, struct planned_pod *pod,
+                            const struct planned_node *own);
 
-/* Such a pod would get part of a card there. It may be a training job, so no advice leads to that.
- */
+/* An unmarked pod would get part of a card there. It may be a training job, so no advice leads to
+ * that. */
 bool gets_unwanted_part(const struct planned_pod *pod, const struct node_info *node);
 
 /* draft.c: every change to the planner's cluster, each of which can be undone until the draft
@@ -231,7 +241,8 @@ bool dry_run_begin(struct dry_run *run, struct planner *planner, struct planned_
 /* Replaces the node's object, unless `changed` is NULL, and opens the node to the queue. */
 void dry_run_reopen(struct dry_run *run, const struct node *changed);
 
-/* Every evicted pod has a node that suits it as well as its own. Notes the first that has not. */
+/* Every evicted pod has a node that suits it as well as its own. Notes the first that has not. It
+ * adds the costs of the new places, and fails if they are too high for this stage. */
 bool dry_run_places_all(const struct dry_run *run);
 
 /* No pod that it admitted gets an unwanted part of a card. If one does, it notes that. */
@@ -251,13 +262,15 @@ void dry_run_undo(struct dry_run *run);
 /* Makes the proposal a plan of its own if it `helps`, and else undoes it. Returns `helps`. */
 bool dry_run_end(struct dry_run *run, bool helps, struct proposal proposal);
 
-/* Each pod has a node. In the advice's arena. */
+/* In the advice's arena. */
 struct placements placements_of(struct planner *planner, struct planned_pods pods);
 
 /* victims.c */
 
 /* As far as rebalance knows, a hold would not keep the pod out. */
 bool ignores_holds(const struct planner *planner, const struct pod *pod);
+
+bool was_moved_recently(const struct rebalance_options *options, const struct pod *pod);
 
 /* STAY_NONE if moves may evict the pod, as far as the pod itself shows. */
 enum stay_reason why_it_stays(const struct planner *planner, const struct planned_pod *pod,
@@ -268,6 +281,27 @@ void find_least_losses(struct planner *planner);
 
 /* Large pods first, as they are the hardest to place again. */
 void sort_victims(struct planned_pods pods);
+
+/* The Eviction API would not refuse it for a budget. If `draws`, it counts against that. */
+bool budgets_allow(struct planner *planner, const struct pod *pod, enum move_order order,
+                   bool draws);
+
+/* queue.c */
+
+/* The user asked about it, and it has waited long enough. */
+bool is_due(const struct planner *planner, const struct planned_pod *pod);
+
+/* Nobody is evicted unattended for a pod that might wait on all the same. */
+bool is_passed_over(const struct planner *planner, const struct planned_pod *pod);
+
+/* sharing.c */
+
+/* NULL unless the node's cards are all whole or all time-sliced, by NVIDIA's device plugin. */
+const struct pool *switchable_pool(const struct node_info *node);
+
+/* A proposal for each key of the device plugin's ConfigMap that gives whole or time-sliced cards.
+ * In the advice's arena. */
+const struct proposal *list_plugin_keys(struct planner *planner, size_t *count);
 
 /* moves.c */
 
@@ -296,6 +330,9 @@ void propose_sharing(struct planner *planner, bool idle_only);
 void propose_moves(struct planner *planner);
 void propose_relief_of_crowding(struct planner *planner);
 void propose_consolidation(struct planner *planner);
+void propose_preemptions(struct planner *planner);
+void propose_whole_gpus(struct planner *planner);
+void propose_reconfigurations(struct planner *planner, bool idle_only);
 
 /* Sets the outlook of each pod that still waits, and proposes nothing. */
 void find_outlooks(struct planner *planner);

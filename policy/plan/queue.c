@@ -6,7 +6,7 @@ enum {
     MOST_AVOIDED_NODES = 3,
 };
 
-static bool is_due(const struct planner *planner, const struct planned_pod *pod)
+bool is_due(const struct planner *planner, const struct planned_pod *pod)
 {
     const struct rebalance_options *rebalance = planner->rebalance;
 
@@ -17,8 +17,7 @@ static bool is_due(const struct planner *planner, const struct planned_pod *pod)
            (!rebalance || planner->options->now - pod->pod->created >= rebalance->min_wait);
 }
 
-/* Nobody is evicted unattended for a pod that might wait on all the same. */
-static bool is_passed_over(const struct planner *planner, const struct planned_pod *pod)
+bool is_passed_over(const struct planner *planner, const struct planned_pod *pod)
 {
     return planner->rebalance &&
            (ignores_holds(planner, pod->pod) || may_wait_despite_room(planner, pod));

@@ -87,6 +87,24 @@ static const struct node *apply(const struct edit *edit, const struct node *old)
     return node;
 }
 
+static bool offers_all_of(const struct node *node, const struct node *other)
+{
+    for (size_t i = 0; i < other->resource_count; i++) {
+        const struct resource_supply *supply = &other->resources[i];
+
+        if (is_nvidia_resource(supply->resource) &&
+            node_units_of(node, supply->resource) != supply->allocatable) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool offers_same_gpus(const struct node *a, const struct node *b)
+{
+    return offers_all_of(a, b) && offers_all_of(b, a);
+}
+
 static const char *product(struct edit *edit, const struct node_info *node, const char *suffix,
                            const char *profile)
 {

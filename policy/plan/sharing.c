@@ -2,8 +2,6 @@
 #include "planner.h"
 #include "policy/gpu/mig.h"
 
-#define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
-
 enum {
     DEFAULT_REPLICAS = 4,
     CROWDED_PERCENT = 80,
@@ -23,8 +21,7 @@ struct survey {
     struct mode_survey sliced;
 };
 
-/* NULL unless the node's cards are all whole or all time-sliced, by NVIDIA's device plugin. */
-static const struct pool *switchable_pool(const struct node_info *node)
+const struct pool *switchable_pool(const struct node_info *node)
 {
     const struct labels *labels = &node->object->labels;
     const struct pool *pool = &node->pools[0];
@@ -169,6 +166,28 @@ static struct switches list_switches(struct planner *planner, const struct surve
         .share_renamed = option(planner, sliced, replicas, true),
         .stop = option(planner, survey->whole.example, 1, false),
     };
+}
+
+/* A key for whole cards may set other things too, so the one that such nodes use is the best. */
+const struct proposal *list_plugin_keys(struct planner *planner, size_t *count)
+{
+    const struct plugin_configs *plugins = planner->overlay.snapshot.plugins;
+    const size_t keys = plugins ? plugins->count : 0;
+    struct proposal *proposals = ARENA_NEW(&planner->advice->arena, struct proposal, keys + 1);
+
+    proposals[0] = option(planner, take_survey(planner).whole.example, 1, false);
+    *count = plugins && !proposals[0].sharing.is_new;
+    for (size_t i = 0; i < keys; i++) {
+        const struct plugin_config *config = &plugins->items[i];
+        const struct sharing_change sharing = {
+            config->shared_count == 1 ? config->shared[0].replicas : 0, .renames = config->renames};
+
+        if (config_does(config, &sharing)) {
+            proposals[(*count)++] = (struct proposal){
+                PROPOSAL_SHARE, .label = {PLUGIN_CONFIG_LABEL, config->key}, .sharing = sharing};
+        }
+    }
+    return proposals;
 }
 
 static bool someone_waits_for(struct planner *planner, const struct sharing_change *sharing)

@@ -1,7 +1,7 @@
 /* Which pods a move may evict, and in what order. */
 #include "planner.h"
 
-static bool was_moved_recently(const struct rebalance_options *options, const struct pod *pod)
+bool was_moved_recently(const struct rebalance_options *options, const struct pod *pod)
 {
     for (size_t i = 0; i < options->recent_count; i++) {
         const struct recent_move *move = &options->recent[i];
@@ -50,7 +50,41 @@ enum stay_reason why_it_stays(const struct planner *planner, const struct planne
     if (may_pass_the_hold(planner, pod->pod)) {
         return STAY_OTHER_SCHEDULER;
     }
+    const struct deployment *deployment = snapshot_deployment_of(planner->overlay.base, pod->pod);
+
+    if (deployment && deployment->is_pinned) {
+        return STAY_PINNED;
+    }
+    if (!is_workload_available(planner, pod->pod)) {
+        return STAY_NOT_AVAILABLE;
+    }
+    if (rebalance->may_not_stop_first && eviction->order != ORDER_STARTS_FIRST) {
+        return STAY_AFTER_FAILURE;
+    }
     return was_moved_recently(rebalance, pod->pod) ? STAY_MOVED_RECENTLY : STAY_NONE;
+}
+
+/* It also refuses a pod that several budgets cover. */
+bool budgets_allow(struct planner *planner, const struct pod *pod, enum move_order order,
+                   bool draws)
+{
+    const bool starts_first = order == ORDER_STARTS_FIRST;
+    struct budget *found = NULL;
+
+    planner->effort -= (int64_t)planner->budgets->count;
+    for (struct budget *budget = planner->budgets->first; budget; budget = budget->next) {
+        if (!budget_covers(budget, pod)) {
+            continue;
+        }
+        if (found || (starts_first ? !budget->is_met : budget->allowed <= 0)) {
+            return false;
+        }
+        found = budget;
+    }
+    if (found && draws && !starts_first) {
+        put_count(planner, &found->allowed, found->allowed - 1);
+    }
+    return true;
 }
 
 void find_least_losses(struct planner *planner)

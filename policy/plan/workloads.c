@@ -1,5 +1,5 @@
 /* Evictions add up: a service's second replica may be its last, and a Job's retries run out. A
- * replacement never counts as ready, since nothing tells how long that takes. */
+ * replacement counts as ready only if it starts first, and a probe tells when it serves. */
 #include "planner.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
@@ -14,6 +14,9 @@ struct workload_count {
     int64_t evicted;
     size_t waiting;
     int64_t pods;
+    uint32_t revision;
+    bool is_available;
+    enum move_order order; /* of its pods; ORDER_BY_HAND until that is first needed */
 };
 
 static int compare_ids(const void *left, const void *right)
@@ -24,9 +27,34 @@ static int compare_ids(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool is_ready(const struct pod *pod)
+/* A lost node's pods stay ready for a while. */
+static bool is_ready(const struct planned_pod *pod)
 {
-    return pod->eviction.is_ready && pod->node_name && !pod->terminating;
+    const struct node *node = pod->home ? pod->home->node->object : NULL;
+
+    return pod->pod->eviction.is_ready && pod->pod->node_name && !pod->pod->terminating && node &&
+           node_is_ready(node);
+}
+
+static struct workload_count count_of(const struct planned_pod *pod)
+{
+    const bool is_leaving = pod->pod->terminating;
+
+    return (struct workload_count){pod->request->workload,
+                                   is_ready(pod),
+                                   .waiting = !pod->home,
+                                   .pods = 1,
+                                   .revision = is_leaving ? 0 : pod->pod->traits->workload.revision,
+                                   .is_available = is_leaving || is_ready(pod)};
+}
+
+static void add_up(struct workload_count *sum, const struct workload_count *more)
+{
+    sum->ready += more->ready;
+    sum->waiting += more->waiting;
+    sum->pods++;
+    sum->revision = sum->revision ? sum->revision : more->revision;
+    sum->is_available &= more->is_available && (!more->revision || more->revision == sum->revision);
 }
 
 void count_workloads(struct planner *planner)
@@ -35,17 +63,12 @@ void count_workloads(struct planner *planner)
     struct workload_count *all = ARENA_NEW(&planner->advice->arena, struct workload_count, pods);
 
     for (size_t i = 0; i < pods; i++) {
-        const struct planned_pod *pod = &planner->pods[i];
-
-        all[i] = (struct workload_count){pod->request->workload, is_ready(pod->pod),
-                                         .waiting = !pod->home, .pods = 1};
+        all[i] = count_of(&planner->pods[i]);
     }
     qsort(all, pods, sizeof *all, compare_ids);
     for (size_t i = 0; i < pods; i++) {
         if (planner->workload_count > 0 && all[planner->workload_count - 1].id == all[i].id) {
-            all[planner->workload_count - 1].ready += all[i].ready;
-            all[planner->workload_count - 1].waiting += all[i].waiting;
-            all[planner->workload_count - 1].pods++;
+            add_up(&all[planner->workload_count - 1], &all[i]);
         } else {
             all[planner->workload_count++] = all[i];
         }
@@ -61,6 +84,27 @@ static struct workload_count *workload_with(const struct planner *planner, const
     return bsearch(&key, planner->workloads, planner->workload_count, sizeof key, compare_ids);
 }
 
+bool is_workload_available(const struct planner *planner, const struct pod *pod)
+{
+    const struct deployment *deployment = snapshot_deployment_of(planner->overlay.base, pod);
+
+    return !same_text(pod->owner_kind, "Deployment") ||
+           (workload_with(planner, pod)->is_available && (!deployment || deployment->is_available));
+}
+
+static enum move_order order_for(const struct planner *planner, const struct pod *pod)
+{
+    struct workload_count *workload = workload_with(planner, pod);
+
+    if (planner->draft.purpose == FOR_HIGHER_PRIORITY) {
+        return ORDER_PREEMPTED;
+    }
+    if (planner->rebalance && workload->order == ORDER_BY_HAND) {
+        workload->order = order_of_move(planner->overlay.base, pod);
+    }
+    return workload->order;
+}
+
 struct eviction_context context_for(struct planner *planner, const struct pod *pod,
                                     int32_t priority)
 {
@@ -74,15 +118,18 @@ struct eviction_context context_for(struct planner *planner, const struct pod *p
         .priority = priority,
         .ready = (int32_t)workload->ready,
         .evicted = (int32_t)workload->evicted,
+        .order = order_for(planner, pod),
     };
 }
 
-void count_eviction(struct planner *planner, const struct pod *pod)
+void count_eviction(struct planner *planner, const struct pod *pod, enum move_order order)
 {
     struct workload_count *workload = workload_with(planner, pod);
+    const bool stays_ready = order == ORDER_STARTS_FIRST && pod->eviction.has_probe;
 
     put_count(planner, &workload->evicted, workload->evicted + 1);
-    put_count(planner, &workload->ready, workload->ready - is_ready(pod));
+    put_count(planner, &workload->ready,
+              workload->ready - (pod->eviction.is_ready && !stays_ready));
 }
 
 size_t gang_size(const struct planner *planner, const struct planned_pod *pod)

@@ -4,6 +4,8 @@
  * Only the replicas that will stay count: not those that are terminating, nor those on a node that
  * is being drained or has failed. In a rolling update, those of the pod's own revision count.
  * For a StatefulSet's first two pods, each other does. */
+#include <strings.h>
+
 #include "policy/model/domains.h"
 #include "policy/model/quantity.h"
 #include "steps.h"
@@ -146,4 +148,45 @@ void judge_availability(struct ranking *ranking)
     judge_candidates(ranking, &current, &outdated);
     domains_free(&current.zones);
     domains_free(&outdated.zones);
+}
+
+bool node_is_spot(const struct node_info *node)
+{
+    static const struct label signs[] = {
+        {"karpenter.sh/capacity-type", "spot"},
+        {"eks.amazonaws.com/capacityType", "spot"},
+        {"node.kubernetes.io/lifecycle", "spot"},
+        {"cloud.google.com/gke-spot", "true"},
+        {"cloud.google.com/gke-preemptible", "true"},
+        {"kubernetes.azure.com/scalesetpriority", "spot"},
+    };
+
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
+        const char *value = labels_get(&node->object->labels, signs[i].key);
+
+        if (value && strcasecmp(value, signs[i].value) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct exposure exposure_of(const struct snapshot *snapshot, const struct pod_request *request)
+{
+    struct replicas replicas = {0};
+    struct exposure exposure = {.is_only_on_spot = true};
+
+    FOR_EACH_NODE(node, snapshot) {
+        const int64_t count = count_on(node, request).current;
+
+        add_replicas(&replicas, node, count);
+        exposure.is_only_on_spot &= count == 0 || node_is_spot(node);
+    }
+    if (is_spread_service(snapshot->settings, request) && replicas.count > 1 &&
+        replicas.zones.size == 1) {
+        exposure.concentration =
+            replicas.most_on_a_node == replicas.count ? CONCENTRATION_NODE : CONCENTRATION_ZONE;
+    }
+    domains_free(&replicas.zones);
+    return exposure;
 }

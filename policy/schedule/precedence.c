@@ -8,8 +8,9 @@
 enum {
     MOST_POINTS = 1023, /* that the preferences add up to */
 
-    /* Of a standing: the preferences, the kind of device, the concentration and the idle part. */
-    BITS_BELOW_TROUBLE = 10 + 9 + 2 + 1,
+    /* Of a standing: the held room, the preferences, the kind of device, the concentration and the
+     * idle part. */
+    BITS_BELOW_TROUBLE = 1 + 10 + 9 + 2 + 1,
 };
 
 static inline uint64_t standing_of(const struct precedence *precedence)
@@ -20,6 +21,7 @@ static inline uint64_t standing_of(const struct precedence *precedence)
     standing = standing << 8 | precedence->rejections;
     standing = standing << 1 | precedence->has_earlier_pods;
     standing = standing << 8 | precedence->fallbacks;
+    standing = standing << 1 | !precedence->is_expected;
     standing = standing << 10 | (unsigned)(MOST_POINTS - preference_total(precedence));
     standing = standing << 1 | precedence->is_unasked_part;
     standing = standing << 8 | (unsigned)(UINT8_MAX - precedence->part_gibibytes);
@@ -76,10 +78,10 @@ static inline void judge_node(const struct ranking *ranking, struct candidate *c
     const struct node_info *node = candidate->node;
     const int64_t now = ranking->snapshot->now;
     struct precedence *precedence = &candidate->precedence;
+    const struct node_hold *hold = node ? node_hold_at(node, now) : NULL;
 
-    if (node) {
-        precedence->is_held = node_is_held_against(node, ranking->pod, now);
-    }
+    precedence->is_held = hold && hold_keeps_out(hold, node, ranking->pod);
+    precedence->is_expected = hold && hold_is_for(hold, ranking->pod);
     if (node && node->rejections) {
         precedence->rejections =
             (uint8_t)rejections_of_like_pods(node, ranking->request, now).count;

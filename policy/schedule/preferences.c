@@ -102,6 +102,19 @@ void score_preferences(struct ranking *ranking)
     score_plugins(ranking, ranking->pod->traits->affinity);
 }
 
+bool peers_suit_as_well(const struct snapshot *snapshot, const struct pod_info *info,
+                        const struct node_info *own, const struct node_info *other)
+{
+    struct candidate pair[] = {candidate_of(own), candidate_of(other)};
+    struct ranking ranking = {snapshot, info->pod, info->request, .candidates = pair, .count = 2};
+    const uint8_t *before = pair[0].precedence.preferences;
+    const uint8_t *after = pair[1].precedence.preferences;
+
+    score_preferences(&ranking);
+    return after[PREFERENCE_POD_AFFINITY] >= before[PREFERENCE_POD_AFFINITY] &&
+           after[PREFERENCE_TOPOLOGY_SPREAD] >= before[PREFERENCE_TOPOLOGY_SPREAD];
+}
+
 void score_as_kube_scheduler(struct ranking *ranking)
 {
     score_plugins(ranking, spread_with_defaults(ranking->pod->traits));

@@ -84,12 +84,15 @@ admission:
   affinity: {}
 
 # Runs `slicewise rebalance --apply --watch`, under an account of its own that may evict pods and
-# patch nodes. Its pod takes the image, config, log format, security contexts, pod labels and
-# annotations, node selector and tolerations of the scheduler's.
+# patch nodes and pods' labels. Its pod takes the image, config, log format, security contexts, pod
+# labels and annotations, node selector and tolerations of the scheduler's.
 rebalance:
   enabled: false
   # When no pod waits, empty lightly used GPU nodes for an autoscaler to remove.
   consolidate: false
+  # A label selector, such as pool=mig. For waiting pods, it may change the MIG layout or the device
+  # plugin's config of these nodes. The GPU Operator's namespace must exist.
+  reconfigure: ""
   # Such as [--min-wait=10m, --max-moves-per-hour=5].
   extraArgs: []
   resources:

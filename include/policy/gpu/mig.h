@@ -9,6 +9,10 @@
 #define NVIDIA_GPU NVIDIA_PREFIX "gpu"
 #define NVIDIA_MIG_PREFIX NVIDIA_PREFIX "mig-"
 
+/* The GPU Operator changes a node when one of these does. */
+#define MIG_CONFIG_LABEL NVIDIA_PREFIX "mig.config"
+#define PLUGIN_CONFIG_LABEL NVIDIA_PREFIX "device-plugin.config"
+
 /* "1c.3g.20gb" has 1 compute slice, of a GPU instance with 3 slices and about 20 GB. */
 struct mig_profile {
     int32_t compute_slices;

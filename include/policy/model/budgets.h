@@ -9,6 +9,7 @@ struct budget {
     const char *name;
     struct selector selector;
     int64_t allowed; /* evictions */
+    bool is_met;     /* so it allows one as soon as there is one more healthy pod */
     struct budget *next;
 };
 

@@ -5,25 +5,40 @@
 
 #define ANNOTATION_HOLD "rebalance.slicewise/hold"
 
-/* On a pod that is about to be evicted: the id of a check that a server has answered. */
+/* On the pod that a check names, with its id. The first is from a server that the pod's scheduler
+ * is known to call, and the second from any other. */
 #define ANNOTATION_HOLD_SEEN "rebalance.slicewise/hold-seen"
+#define ANNOTATION_HOLD_READ "rebalance.slicewise/hold-read"
 
 enum {
     /* A hold that ends later than this was written by a wrong clock, and does not count. */
     LONGEST_HOLD_SECONDS = 15 * 60,
 };
 
+/* What the pods that a hold is for will take of the node. */
+struct held_room {
+    const char *resource; /* NULL if they take no GPU */
+    int64_t units;
+    struct load load;
+};
+
 struct node_hold {
-    const char *reason; /* for people: NAMESPACE/POD, or "consolidation" */
+    const char *reason; /* for people: NAMESPACE/POD, or a word such as "consolidation" */
     int64_t until;      /* seconds since the epoch */
     int32_t priority;   /* it does not keep out a pod with a higher one */
-    struct names uids;  /* of the pods that may enter */
-    uint64_t workload;  /* whose pods may enter too; 0 for none */
 
-    /* Asks a server that this pod's scheduler calls to say, on the pod, that it has seen the hold.
-     * The id is NULL if nothing is asked. Only the pod's names, UID and scheduler are set. */
+    /* It is for these pods, and for all of these workloads. */
+    struct names uids;
+    uint64_t *workloads;
+    size_t workload_count;
+
+    bool is_partial; /* others may have all but the room; else it holds the whole node */
+    struct held_room room;
+
+    /* Asks the servers to say, on this pod, that they have seen the hold. The id is NULL if nothing
+     * is asked. Only the pod's names, UID and scheduler are set. */
     const char *check_id;
-    struct pod next_victim;
+    struct pod checked_pod;
 };
 
 /* NULL unless it has one that is in force. */
@@ -34,14 +49,16 @@ static inline const struct node_hold *node_hold_at(const struct node_info *node,
     return hold && now < hold->until && hold->until - now <= LONGEST_HOLD_SECONDS ? hold : NULL;
 }
 
+bool hold_is_for(const struct node_hold *hold, const struct pod *pod);
+bool hold_keeps_out(const struct node_hold *hold, const struct node_info *node,
+                    const struct pod *pod);
+
 static inline bool node_is_held_against(const struct node_info *node, const struct pod *pod,
                                         int64_t now)
 {
     const struct node_hold *hold = node_hold_at(node, now);
 
-    return hold && pod->priority <= hold->priority && !pod_is_daemon(pod) &&
-           !names_contain(&hold->uids, pod->uid) &&
-           (hold->workload == 0 || hold->workload != pod->traits->workload.id);
+    return hold && hold_keeps_out(hold, node, pod);
 }
 
 #endif

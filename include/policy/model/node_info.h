@@ -154,6 +154,7 @@ struct node_info {
 
     /* Some pod on it is so. */
     bool has_nominated_pods;
+    bool has_release_notes;
     bool has_pod_affinity;
     bool has_required_anti_affinity; /* or rules too long to tell */
 

@@ -123,11 +123,13 @@ struct pod_traits {
     const struct affinity *affinity; /* NULL if it has none, like the next */
     const struct host_ports *host_ports;
     struct workload_identity workload;
+    uint64_t pod_group; /* a hash of the name that its spec or annotation gives; 0 if none */
     enum deletion_cost deletion_cost;
     bool owns_deletion_cost;  /* we set it: ANNOTATION_OWN_DELETION_COST has the same value */
     int8_t own_deletion_cost; /* that value */
     bool terminating;
-    bool packs_replicas; /* a device plugin whose environment sets the packed policy */
+    bool has_release_note; /* see policy/model/release.h */
+    bool packs_replicas;   /* a device plugin whose environment sets the packed policy */
 };
 
 struct image {
@@ -162,12 +164,14 @@ enum opt_out {
 struct eviction_facts {
     uint32_t opt_out_seconds; /* from the pod's start; 0 if the opt-out does not end */
     uint32_t deletion_time;   /* when its grace period ends, since the epoch; else 0 */
+    uint16_t start_seconds;   /* that its probes allow it to take */
     uint16_t index_failures;  /* of its index in a Job, before this pod */
     uint8_t opt_out;          /* enum opt_out */
     bool is_ready : 1;
+    bool has_probe : 1; /* so being ready means that it serves */
     bool has_local_data : 1;
+    bool has_disk : 1; /* a writable one that its spec names, without a claim */
     bool has_subdomain : 1;
-    bool has_group_name : 1; /* that Volcano did not make up for a lone pod */
 };
 
 /* One of a pod's spec.resourceClaims, or the claim that kube-scheduler made for its plain requests.
@@ -218,6 +222,7 @@ struct pod {
     bool finished;          /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
     bool is_gated;
+    bool never_preempts;
     bool is_copy; /* of another pod, whose generated claims it names */
     bool has_volume_claims;
     bool is_admitted;          /* by its kubelet */
@@ -275,6 +280,8 @@ enum object_kind {
     KIND_TAINT_RULE,
     KIND_RESOURCE_CLAIM,
     KIND_CLAIM_TEMPLATE,
+    KIND_DEPLOYMENT, /* only rebalance reads this and the next */
+    KIND_SERVICE,
     KIND_COUNT,
 };
 
@@ -302,6 +309,23 @@ struct job_object {
     enum failure_action on_eviction;
     bool is_ending;     /* it has no completions, and makes no more pods once one has succeeded */
     bool runs_in_turns; /* it needs more completions than it runs at once */
+};
+
+struct deployment {
+    struct object_meta meta;
+    uint64_t spec; /* a hash of its UID and generation, so it changes with each edit */
+    int32_t min_ready_seconds;
+    bool may_surge;    /* its strategy allows a new pod beside all the old ones */
+    bool is_available; /* it has its replicas and no more, all up to date and available */
+    bool is_pinned;    /* its template has a nodeName */
+    bool is_refused;   /* its ReplicaSet fails to create pods */
+};
+
+#define REVISION_LABEL "pod-template-hash"
+
+struct service_object {
+    struct object_meta meta;
+    const char *revision; /* the REVISION_LABEL that it selects, or NULL */
 };
 
 struct namespace_object {

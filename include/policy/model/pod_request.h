@@ -30,6 +30,12 @@
 #define ANNOTATION_NODE_CAPACITY ANNOTATION_PREFIX "node-capacity"
 #define ANNOTATION_OWN_DELETION_COST ANNOTATION_PREFIX "deletion-cost"
 
+/* And this, with the pod's UID, on one running pod of each scheduler that calls it. */
+#define ANNOTATION_CALLED ANNOTATION_PREFIX "scheduler-calls"
+
+/* rebalance writes this on a pod that it is replacing: see policy/model/release.h. */
+#define ANNOTATION_RELEASED ANNOTATION_PREFIX "released"
+
 enum {
     MAX_GPU_REQUESTS = 4,
 

@@ -57,6 +57,11 @@ static inline void snapshot_count_node(struct snapshot *snapshot, const struct n
     snapshot->soft_taint_nodes += node->has_soft_taints ? (size_t)sign : 0;
 }
 
+static inline bool snapshot_has_read(const struct snapshot *snapshot, enum object_kind kind)
+{
+    return (snapshot->read_kinds & BIT(kind)) != 0;
+}
+
 size_t snapshot_node_count(const struct snapshot *snapshot);
 
 /* NULL if there is none. It looks at every node. */
@@ -69,10 +74,15 @@ struct pod_list snapshot_pods(const struct snapshot *snapshot);
 const struct namespace_object *snapshot_namespace(const struct snapshot *snapshot,
                                                   const char *name);
 const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod);
+const struct deployment *snapshot_deployment_of(const struct snapshot *snapshot,
+                                                const struct pod *pod);
 const struct volume_claim *snapshot_volume_claim(const struct snapshot *snapshot,
                                                  const char *namespace_name, const char *name);
 const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const char *namespace_name,
                                         const char *claim_name);
+
+/* Some Service selects the pod by its REVISION_LABEL. */
+bool snapshot_selects_revision(const struct snapshot *snapshot, const struct pod *pod);
 
 /* A ResourceClaim or a template, by the kind, in the pod's namespace. `name` may be NULL. */
 const struct resource_claim *snapshot_claim(const struct snapshot *snapshot, enum object_kind kind,

@@ -10,8 +10,8 @@ uint64_t workload_id(const char *namespace_name, const char *kind, const char *n
 /* The key of the label that makes a pod one of a distributed job; NULL if it has none. */
 const char *workload_gang_label(const struct labels *labels);
 
-/* Reads the pod's namespace and owner, and `labels` in place of its own. */
-struct workload_identity workload_of(const struct pod *pod, const struct labels *labels);
+/* Reads the pod's namespace and owner, and the labels and pod group of `stated`. */
+struct workload_identity workload_of(const struct pod *pod, const struct pod_traits *stated);
 
 /* The pods of its workload are taken to be of use only together. Nothing shows whether a Job's pods
  * need each other, unless they never all run at once. `job` is NULL if it is not known. */

@@ -30,6 +30,9 @@ enum stay_reason {
     STAY_NOT_SIMULATED,
     STAY_OTHER_SCHEDULER,
     STAY_MOVED_RECENTLY,
+    STAY_PINNED,
+    STAY_NOT_AVAILABLE, /* its Deployment is rolling out, or lacks a replica */
+    STAY_AFTER_FAILURE, /* it must stop first, and another that did has not been replaced */
     STAY_BUDGET,
     STAY_NO_PLACE,
     STAY_LESSER_PLACE,
@@ -89,15 +92,24 @@ struct proposal {
     struct placements served; /* one that runs already is evicted by a later proposal of the plan */
     struct mig_change mig;
     struct sharing_change sharing;
+    const struct node *changed; /* as the Operator should leave it; NULL for moves */
+};
+
+enum plan_purpose {
+    FOR_WAITING_POD,
+    FOR_HIGHER_PRIORITY, /* the same, but it preempts */
+    FOR_CONSOLIDATION,
+    FOR_WHOLE_GPU, /* for the pod that moves */
 };
 
 /* Proposals that are of use only together: for the pods of a gang, or for a chain of moves. */
 struct plan {
     const struct proposal *proposals;
     size_t count;
-    const struct pod *pod; /* for moves: the waiting pod, or the first of the gang; else NULL */
+    const struct pod *pod; /* the waiting pod, or the first of the gang; may be NULL */
     size_t evictions;
-    bool is_costly;
+    bool is_costly; /* a preemption never is, as priorities allow it */
+    enum plan_purpose purpose;
 };
 
 /* Why a node was passed over. */
@@ -110,6 +122,9 @@ enum skip_reason {
     SKIP_PROTECTED_PODS,
     SKIP_NO_PLACE,
     SKIP_UNWANTED_PART,
+    SKIP_CHANGED_RECENTLY,
+    SKIP_MAY_REBOOT,
+    SKIP_LAST_OF_KIND,
     SKIP_COUNT,
 };
 

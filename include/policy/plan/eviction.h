@@ -34,7 +34,25 @@ enum eviction_cost {
     COST_WORK,
     COST_LOCAL_DATA,
     COST_JOB_RETRY,
+    COST_REPLICA, /* its service has one less for a while, or for good if none is admitted */
+
+    /* These follow from where its replacement would run. */
+    COST_SPREAD,
+    COST_PREFERENCE,
+    COST_SPOT,
     COST_COUNT,
+};
+
+/* Whether the replacement can start before the pod stops, and if not, why. */
+enum move_order {
+    ORDER_BY_HAND, /* a person evicts it, and watches */
+    ORDER_STARTS_FIRST,
+    ORDER_NOT_A_DEPLOYMENT,
+    ORDER_NO_SURGE,
+    ORDER_ONE_WRITER,
+    ORDER_SELECTED_BY_REVISION,
+    ORDER_PREEMPTED, /* it need not be replaced at all */
+    ORDER_COUNT,
 };
 
 struct eviction_context {
@@ -44,6 +62,7 @@ struct eviction_context {
     int32_t priority;             /* of the pod that would get the room */
     int32_t ready;   /* pods of its workload, itself included, after the evictions so far */
     int32_t evicted; /* pods of its workload, so far */
+    enum move_order order;
 };
 
 struct eviction {
@@ -51,6 +70,7 @@ struct eviction {
     const char *cause;    /* static: the key behind an opt-out or a gang, else NULL */
     unsigned costs;       /* a bit for each; none if it is protected */
     int64_t work_seconds; /* with COST_WORK; 0 if the pod's start is not known */
+    enum move_order order;
 };
 
 /* The pod must have been decoded in full detail. */

@@ -4,6 +4,7 @@
 #ifndef SLICEWISE_POLICY_PLAN_REBALANCE_H
 #define SLICEWISE_POLICY_PLAN_REBALANCE_H
 #include "policy/plan/advice.h"
+#include "policy/plan/mig_configs.h"
 
 struct recent_move {
     uint64_t workload;
@@ -16,6 +17,13 @@ struct rebalance_options {
     bool consolidates;
     bool explains; /* also look for costly plans, and for why pods still wait */
 
+    /* The nodes whose layout or sharing may change; NULL for none. */
+    const struct selector *reconfigurable;
+    struct names changed_nodes; /* lately, so not again */
+    const struct mig_configs *mig_configs;
+
+    bool may_not_stop_first; /* see STAY_AFTER_FAILURE */
+
     /* These pods are not moved again. */
     const char *unheld_scheduler; /* was found not to honour holds; may be NULL */
     const struct recent_move *recent;
@@ -26,9 +34,13 @@ struct rebalance_options {
 };
 
 /* Carry out only the plans that are not costly. They come first. For each, hold the node of every
- * proposal for the pods that it serves, and then evict in order. A proposal that evicts nothing
- * only holds the room that part of a gang has already. The snapshot has its pods in full detail. */
+ * proposal for the pods that it serves, then move in order, and last set any label. A proposal that
+ * evicts nothing only holds the room that part of a gang has already. The snapshot has its pods in
+ * full detail. */
 void plan_rebalance(const struct snapshot *snapshot, struct budgets *budgets,
                     const struct rebalance_options *options, struct advice *advice);
+
+/* Both advertise as many of each of NVIDIA's resources. */
+bool offers_same_gpus(const struct node *a, const struct node *b);
 
 #endif

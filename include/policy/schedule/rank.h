@@ -51,6 +51,7 @@ struct precedence {
 
     /* Someone has stated a wish. */
     uint8_t fallbacks;                     /* choices of its claims that the node cannot give */
+    bool is_expected;                      /* rebalance holds room for it there */
     uint8_t preferences[PREFERENCE_COUNT]; /* 0 to 100; 0 throughout if the plugin has no say */
 
     /* The right kind of device. */
@@ -124,6 +125,21 @@ bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_tra
 /* By all that the pod prefers of a node itself, and by its kubelet, `other` is no worse. */
 bool node_suits_as_well(const struct snapshot *snapshot, const struct pod_info *info,
                         const struct node_info *own, const struct node_info *other);
+
+/* The same by what it prefers of other pods. It must be on no node of the snapshot. */
+bool peers_suit_as_well(const struct snapshot *snapshot, const struct pod_info *info,
+                        const struct node_info *own, const struct node_info *other);
+
+/* What one failure could take from a service, by the nodes of its replicas. */
+struct exposure {
+    enum concentration concentration; /* none for a lone replica, and for one that packs */
+    bool is_only_on_spot;
+};
+
+struct exposure exposure_of(const struct snapshot *snapshot, const struct pod_request *request);
+
+/* Its cloud may take it away at short notice. */
+bool node_is_spot(const struct node_info *node);
 
 /* kube-scheduler's default weight for a plugin, that plugin's weighted score, and the sum. */
 

@@ -46,6 +46,9 @@ spec:
             {{- if .Values.rebalance.consolidate }}
             - --consolidate
             {{- end }}
+            {{- with .Values.rebalance.reconfigure }}
+            - {{ printf "--reconfigure=%s" . | quote }}
+            {{- end }}
             {{- range .Values.rebalance.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -18,7 +18,18 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]
-  # To see that an evicted pod would be replaced.
+  # To start a Deployment's replacement first. The right to a pod's status lets it change the
+  # pod's labels, but not what the pod runs.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # To see that a pod which must stop first would be replaced.
   - apiGroups: [apps]
     resources: [replicasets, statefulsets]
     verbs: [get]
@@ -37,7 +48,7 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list]
-  # For a hold, and to read the server's answer to it.
+  # For a hold or a new layout, and to read the server's answer to a hold.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
@@ -67,5 +78,37 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "slicewise.rebalance.name" . }}
     namespace: {{ .Release.Namespace | quote }}
+{{- if .Values.rebalance.reconfigure }}
+{{- $operator := dig "namespace" "gpu-operator" (.Values.config.devicePlugin | default dict) }}
+---
+# The MIG manager's layouts. Their ConfigMaps have no fixed names.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $role }}
+  namespace: {{ $operator | quote }}
+  labels:
+    {{- include "slicewise.rebalance.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $role }}
+  namespace: {{ $operator | quote }}
+  labels:
+    {{- include "slicewise.rebalance.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "slicewise.rebalance.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
 {{- end }}
 {{- end }}
