@@ -92,7 +92,11 @@ def test_a_pod_that_has_not_waited_is_not_helped():
 
 def test_a_replica_with_another_ready_needs_no_mark():
     objects = [*one_pod_on_each("ab", movable=None, workload="chat"), waiting("large", 4)]
-    assert moves_of(objects) == [["on-a"]]
+    for each in objects[1:4:2]:
+        each["metadata"]["ownerReferences"][0]["name"] = "chat-1"
+        each["metadata"]["labels"] = {"pod-template-hash": "1"}
+
+    assert moves_of([*objects, whole_node("c", 3)]) == [["on-a"]]
 
 
 @pytest.mark.parametrize("owner", ["ReplicaSet", "StatefulSet"])

@@ -5,11 +5,15 @@ from contextlib import closing, suppress
 
 import pytest
 
-from harness import ApiError, ControlPlane, Scheduler, run_slicewise
+from harness import ApiError, Cluster, ControlPlane, Scheduler, rbac, run_slicewise
 from harness.admission import Webhooks
-from harness.controllers import ControllerManager, run
+from harness.control_plane import find_tool
+from harness.controllers import ControllerManager, is_available, run
+from harness.helm import Helm
 from harness.kubelet import Kubelet
 from harness.paced_cluster import LOG_EVENTS, PacedCluster
+from harness.process import Process, new_directory, wait_until
+from harness.slicewise import check_sanitizers, slicewise_binary
 from rebalancing import AT_ONCE, BUDGETS, EVENTS, LEASE
 
 # It runs only when named, as `make races` does with a ThreadSanitizer build.
@@ -121,6 +125,42 @@ def rebalance(control_plane):
     return run_it
 
 
+@pytest.fixture(scope="module")
+def chart_account(control_plane, tmp_path_factory):
+    """A kubeconfig's `user`, with just the rights that the chart gives the rebalancer."""
+    helm = Helm(find_tool("helm"), tmp_path_factory.mktemp("helm"), control_plane.admin_kubeconfig)
+    role, binding = [
+        each
+        for each in helm.render(rebalance={"enabled": True})
+        if each["metadata"]["name"].endswith(":rebalance")
+    ]
+    (subject,) = binding["subjects"]
+    subject["namespace"] = rbac.NAMESPACE
+    metadata = {"name": subject["name"], "namespace": rbac.NAMESPACE}
+    objects = [{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}, role, binding]
+    Cluster(control_plane.api).create(*objects)
+    yield {"token": control_plane.token(subject["name"])}
+    Cluster(control_plane.api).delete(*objects)
+
+
+@pytest.fixture
+def start_rebalance(control_plane, tmp_path):
+    started = []
+
+    def start(*flags, kubeconfig=control_plane.admin_kubeconfig, apply=True):
+        command = [slicewise_binary(), "rebalance", "--kubeconfig", kubeconfig]
+        command += ["--apply"] if apply else []
+        log = new_directory(tmp_path, "rebalance") / "rebalance.log"
+        started.append(Process([*command, *AT_ONCE, *flags], log))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        print(process.tail())
+        check_sanitizers(process.output())
+
+
 @pytest.fixture
 def put_on(cluster):
     """Run a workload while only the given nodes are open, and return it."""
@@ -134,6 +174,8 @@ def put_on(cluster):
         assert set(run(cluster, workload)) == set(nodes)
         for path in others:
             cluster.api.patch(path, {"spec": {"unschedulable": None}})
+        if workload["kind"] == "Deployment":
+            wait_until(lambda: is_available(cluster, workload), "the Deployment's status")
         return workload
 
     return put

@@ -244,6 +244,7 @@ def test_explain_foresees_a_claim_that_kube_scheduler_gives_up_on(
 def test_rebalance_moves_a_pod_that_claims(cluster, start, command):
     start(*dra_nodes("a", "b"))
     assert sorted(run(cluster, deployment(claimer("chat", ONE), 2))) == ["a", "b"]
+    cluster.create(*dra_nodes("c", count=3))
     cluster.create(large := claimer("large", FOUR))
     wait_until(lambda: "cannot allocate" in str(cluster.get(large)["status"]), "a refusal")
 

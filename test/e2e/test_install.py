@@ -37,6 +37,7 @@ from harness.kubelet import Kubelet
 from harness.nodes import GPU
 from harness.replica import Replica
 from harness.users import status_as_another_user
+from rebalancing import probed
 
 DEPLOYMENT = "/apis/apps/v1/namespaces/slicewise/deployments/slicewise"
 WEBHOOK = f"{DEPLOYMENT}-admission"
@@ -437,15 +438,19 @@ def test_the_chart_rebalances_under_an_account_of_its_own(
     running(Kubelet(plane.api))
     for pool, scheduler in ("a", {}), ("b", SECOND_SCHEDULER):
         spec = {"nodeSelector": {"pool": pool}, **scheduler}
-        service = controllers.deployment(pod(f"chat-{pool}", 1, spec=spec), 2)
-        assert len(set(controllers.run(cluster, service))) == 2
+        service = controllers.deployment(probed(pod(f"chat-{pool}", 1, spec=spec)), 1)
+        (own,) = controllers.run(cluster, service)
+        (other,) = {f"{pool}1", f"{pool}2"} - {own}
+        cluster.create(pod(f"anchor-{pool}", 1, node=other))
         cluster.refuse(large := pod(f"large-{pool}", 4, spec=spec))
 
     rebalancer = start_replica(f"{DEPLOYMENT}-rebalance").processes["slicewise"]
 
-    rebalancer.wait_until(lambda: "Its replacement" in rebalancer.output(), "a move")
-    assert cluster.wait_bound([large]) == ["b1"]
+    rebalancer.wait_until(lambda: "has a node" in rebalancer.output(), "a move")
+    assert cluster.wait_bound([large]) == [own]
     assert rebalancer.output().count("Evicted") == 1
     assert "Could not" not in rebalancer.output()
     for right in ("create", "pods/eviction"), ("patch", "nodes"):
         assert not may(plane, "slicewise:slicewise", *right, "default")
+    for verb in "create", "patch", "update":
+        assert not may(plane, "slicewise:slicewise-rebalance", verb, "pods", "default")

@@ -19,84 +19,26 @@ from harness.fault_proxy import FaultProxy
 from harness.monitoring import http_get
 from harness.nodes import whole_node
 from harness.pods import tolerating
-from harness.process import HarnessError, Process, free_port, new_directory
-from harness.slicewise import check_sanitizers, slicewise_binary
+from harness.process import HarnessError, free_port
 from ordinary import gpu_node, gpu_pod
-from rebalancing import AT_ONCE, BUDGETS, LEASE, movable, moves, steps
-
-HOLD = "rebalance.slicewise/hold"
+from rebalancing import BUDGETS, LEASE, holds, movable, moves, names_of, probed, recreated
+from rebalancing import repeating, steps, through, wait_for_step
 
 pytestmark = pytest.mark.usefixtures("no_moves_remembered")
 
 
 @pytest.fixture
-def start_rebalance(control_plane, tmp_path):
-    started = []
-
-    def start(*flags, kubeconfig=control_plane.admin_kubeconfig, apply=True):
-        command = [slicewise_binary(), "rebalance", "--kubeconfig", kubeconfig]
-        command += ["--apply"] if apply else []
-        log = new_directory(tmp_path, "rebalance") / "rebalance.log"
-        started.append(Process([*command, *AT_ONCE, *flags], log))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        print(process.tail())
-        check_sanitizers(process.output())
-
-
-@pytest.fixture
-def scattered(cluster, controllers, schedule_as_installed):
-    """A service's two replicas on two nodes of four GPUs, and a pod that needs a whole node."""
-    schedule_as_installed(gpu_node("a", 4), gpu_node("b", 4))
-    service = deployment(gpu_pod("chat"), 2)
-    assert sorted(run(cluster, service)) == ["a", "b"]
+def scattered(cluster, controllers, schedule_as_installed, put_on):
+    """A server on a, a pod that stays on b, and a pod that needs all four GPUs of a node."""
+    schedule_as_installed(gpu_node("a", 4), gpu_node("b", 4), gpu_pod("anchor", node="b"))
+    service = put_on(deployment(probed(gpu_pod("chat")), 1), "a")
     cluster.refuse(gpu_pod("large", 4))
     return service
-
-
-def holds(cluster):
-    nodes = cluster.api.get("/api/v1/nodes")["items"]
-    found = {n["metadata"]["name"]: n["metadata"].get("annotations", {}).get(HOLD) for n in nodes}
-    return {name: json.loads(text) for name, text in found.items() if text}
-
-
-def names_of(cluster, workload):
-    return {each["metadata"]["name"] for each in pods_of(cluster, workload)}
 
 
 def running_names(cluster):
     pods = [each["metadata"] for each in cluster.api.get("/api/v1/pods")["items"]]
     return {each["name"] for each in pods if "deletionTimestamp" not in each}
-
-
-def through(proxy, plane):
-    """Write the administrator's kubeconfig, by way of the proxy."""
-    (entry,) = json.loads(plane.admin_kubeconfig.read_text())["users"]
-    return plane.kubeconfig_through(proxy.port, entry["user"])
-
-
-def wait_for_step(process, text):
-    process.wait_until(lambda: text in process.output(), text)
-
-
-@contextmanager
-def repeating(action, pause):
-    stopping = threading.Event()
-
-    def repeat():
-        while not stopping.wait(pause):
-            action()
-
-    thread = threading.Thread(target=repeat)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
 
 
 @contextmanager
@@ -120,7 +62,7 @@ def test_a_plan_changes_nothing_and_apply_carries_it_out(cluster, scattered, reb
 
     status, report = rebalance("--apply")
     assert status == 0
-    assert sorted(steps(report)) == ["evicted", "held", "placed", "released", "replaced"]
+    assert steps(report) == ["held", "starting", "replaced", "evicted", "placed", "released"]
     assert cluster.placements()["large"] == "a"
     victim = plan["nodes"][0]["disrupts"][0]["name"]
     assert moves(cluster) == {victim: "Evicted from a to make room for default/large"}
@@ -155,7 +97,7 @@ def test_a_service_never_drops_below_its_budget(
     cluster, controllers, schedule_as_installed, put_on, rebalance
 ):
     schedule_as_installed(gpu_node("a", 4), gpu_node("b", 4))
-    service = put_on(deployment(gpu_pod("chat"), 4), "a", "b")
+    service = put_on(recreated(deployment(movable(gpu_pod("chat")), 4)), "a", "b")
     extra = gpu_node("c", 3)
     cluster.create(extra)
     spec = {"minAvailable": 4, "selector": {"matchLabels": {"app": "chat"}}}
@@ -202,23 +144,26 @@ def test_no_protected_or_costly_pod_moves(
     assert cluster.placements() == before
 
 
+@pytest.mark.parametrize("starts_first", [False, True])
 def test_nobody_is_evicted_unless_the_hold_will_be_honoured(
-    cluster, controllers, control_plane, serve, start_scheduler, put_on, rebalance
+    cluster, controllers, control_plane, serve, start_scheduler, put_on, rebalance, starts_first
 ):
     """A server runs, with every right, but kube-scheduler does not call it."""
-    cluster.create(gpu_node("a", 4), gpu_node("b", 4))
+    cluster.create(gpu_node("a", 4), gpu_node("b", 4), gpu_pod("anchor", node="b"))
     serve("--kubeconfig", control_plane.installed_kubeconfig())
     start_scheduler()
-    put_on(deployment(movable(gpu_pod("x")), 1), "a")
-    put_on(deployment(movable(gpu_pod("y")), 1), "b")
+    service = deployment(movable(gpu_pod("x")), 1)
+    put_on(service if starts_first else recreated(service), "a")
     cluster.refuse(gpu_pod("large", 4))
     before = cluster.placements()
 
     status, report = rebalance("--apply")
 
-    assert (status, steps(report)) == (3, ["released", "stopped"])
+    undone = ["held", "starting", "restored"] if starts_first else []
+    assert (status, steps(report)) == (3, [*undone, "released", "stopped"])
     assert "no server confirmed the hold" in report["steps"][-1]["text"]
-    assert (cluster.placements(), holds(cluster)) == (before, {})
+    wait_until(lambda: cluster.placements() == before, "any replacement to end")
+    assert holds(cluster) == {}
 
 
 def test_a_gang_gets_all_its_nodes(cluster, controllers, schedule_as_installed, put_on, rebalance):
@@ -273,7 +218,7 @@ def test_it_stops_when_a_replacement_does_not_become_ready(
 ):
     schedule_as_installed(gpu_node("a", 4), gpu_node("b", 4))
     for name, node in ("x", "a"), ("y", "a"):
-        put_on(deployment(movable(gpu_pod(name)), 1), node)
+        put_on(recreated(deployment(movable(gpu_pod(name)), 1)), node)
     cluster.create(gpu_pod("anchor", node="b"))
     cluster.refuse(gpu_pod("large", 4))
 
@@ -321,14 +266,14 @@ def kill_at(request, nth, proxy, start):
 def test_killed_at_any_step_it_leaves_no_lasting_hold(
     cluster, controllers, control_plane, running, schedule_as_installed, put_on, start_rebalance
 ):
-    """It dies before the hold, before an eviction, after one, and after a replacement.
+    """Pods stop first. It dies before the hold, an eviction, its Event, and a second eviction.
 
     The last time, nothing but the lapse of the hold lets the small pod in.
     """
     schedule_as_installed(gpu_node("a", 4), gpu_node("b", 8))
     cluster.create(gpu_pod("anchor", 5, node="b"))
     for name in "xyz":
-        put_on(deployment(movable(gpu_pod(name)), 1), "a")
+        put_on(recreated(deployment(movable(gpu_pod(name)), 1)), "a")
     cluster.refuse(gpu_pod("large", 4))
     proxy = running(ApiProxy(control_plane))
     kubeconfig = through(proxy, control_plane)
@@ -366,13 +311,13 @@ def test_cut_off_from_the_api_server_it_stops(
 
     with kubelet_paused(controllers):
         process = start_rebalance("--hold", "3s", kubeconfig=kubeconfig)
-        wait_for_step(process, "Evicted")
+        wait_for_step(process, "Starting a replacement")
         proxy.refusing = True
         proxy.cut()
         assert process.wait() in (1, 3)
 
-    assert process.output().count("Evicted") == 1
-    assert "Stopped:" in process.output()
+    assert "Evicted" not in process.output() and "Stopped:" in process.output()
+    wait_until(lambda: len(names_of(cluster, scattered)) == 1, "the server to restore the pod")
 
 
 def test_a_pod_whose_eviction_was_refused_is_tried_again(
@@ -380,7 +325,8 @@ def test_a_pod_whose_eviction_was_refused_is_tried_again(
 ):
     """The account gets the right to evict only after the one pod that would help was refused."""
     roles = "/apis/rbac.authorization.k8s.io/v1"
-    rule = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "patch", "update"]}
+    verbs = ["get", "list", "watch", "patch", "update"]
+    rule = {"apiGroups": ["*"], "resources": ["*"], "verbs": verbs}
     metadata = {"name": "rebalancer"}
     binding = {
         "metadata": metadata,
@@ -442,7 +388,7 @@ def test_the_limit_for_an_hour_outlasts_a_run(cluster, scattered, put_on, rebala
     cluster.delete(gpu_pod("large"))
     cluster.create(gpu_node("c", 4))
     put_on(deployment(movable(gpu_pod("x")), 1), "a")
-    cluster.create(gpu_pod("anchor", node="c"))
+    cluster.create(gpu_pod("on-c", node="c"))
     cluster.refuse(gpu_pod("next", 4))
 
     status, report = rebalance("--apply", "--max-moves-per-hour", "1")

@@ -1,4 +1,4 @@
-"""`rebalance` evicts no pod that would not come back."""
+"""`rebalance` stops no pod first that would not come back."""
 
 import time
 
@@ -6,10 +6,10 @@ import pytest
 
 from harness import node_of, priority_class, rbac, wait_until
 from harness.api import object_path
-from harness.controllers import deployment, pods_of, roll, run, stateful_set
+from harness.controllers import deployment, pods_of, run, stateful_set
 from harness.volumes import bound_claim
 from ordinary import gpu_node, gpu_pod
-from rebalancing import movable, moves, steps
+from rebalancing import movable, moves, recreated, steps
 
 pytestmark = pytest.mark.usefixtures("no_moves_remembered", "controllers")
 
@@ -20,6 +20,17 @@ FOUR_GPUS = {"limits": {"nvidia.com/gpu": "4"}}
 @pytest.fixture(autouse=True)
 def two_nodes(controllers, schedule_as_installed):
     schedule_as_installed(gpu_node("a", 4), gpu_node("b", 4))
+
+
+@pytest.fixture
+def in_the_way(cluster, put_on):
+    """Run a replica that must stop first on a, and a pod that stays on b."""
+
+    def start(replica):
+        cluster.create(gpu_pod("anchor", node="b"))
+        return put_on(recreated(deployment(movable(replica), 1)), "a")
+
+    return start
 
 
 def set_quota(cluster, namespace, key, hard, used):
@@ -78,11 +89,13 @@ def reasons(report):
         (enforce_baseline, "violates PodSecurity"),
     ],
 )
-def test_a_replica_stays_if_admission_would_now_refuse_it(cluster, rebalance, change, words):
+def test_a_replica_stays_if_admission_would_now_refuse_it(
+    cluster, in_the_way, rebalance, change, words
+):
     namespace = change.__name__.replace("_", "-")
     replica = gpu_pod("chat", namespace=namespace, priority="low", spec={"hostIPC": True})
     cluster.create(priority_class("low", -1))
-    assert sorted(run(cluster, service := deployment(replica, 2))) == ["a", "b"]
+    service = in_the_way(replica)
     large = gpu_pod("large", 4, priority="polite")
     cluster.create({**priority_class("polite", 0), "preemptionPolicy": "Never"})
     wait_until(lambda: not cluster.try_creating(large), "admission to see the class")
@@ -92,7 +105,7 @@ def test_a_replica_stays_if_admission_would_now_refuse_it(cluster, rebalance, ch
 
     status, report = rebalance("--apply")
 
-    assert (status, steps(report), len(pods_of(cluster, service))) == (3, ["stopped"], 2)
+    assert (status, steps(report), len(pods_of(cluster, service))) == (3, ["stopped"], 1)
     assert words in reasons(report)[0]
 
 
@@ -100,9 +113,10 @@ def test_a_replica_stays_if_admission_would_now_refuse_it(cluster, rebalance, ch
 def without_pod_creation(cluster, control_plane):
     """The flags for an account that, like the chart's, may not try a dry run."""
     name = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "no-pods"}}
+    verbs = ["get", "list", "watch", "patch", "update"]
     made = ["events", "leases", "pods/eviction"]
     rules = [
-        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "patch", "update"]},
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": verbs},
         {"apiGroups": ["*"], "resources": made, "verbs": ["create"]},
     ]
     role = {**name, "kind": "ClusterRole", "rules": rules}
@@ -116,7 +130,7 @@ def without_pod_creation(cluster, control_plane):
 
 @pytest.mark.parametrize("is_newer", [False, True])
 def test_without_a_dry_run_only_pods_that_met_pod_security_move(
-    cluster, rebalance, without_pod_creation, is_newer
+    cluster, in_the_way, rebalance, without_pod_creation, is_newer
 ):
     namespace = "newer" if is_newer else "older"
     if is_newer:
@@ -124,7 +138,7 @@ def test_without_a_dry_run_only_pods_that_met_pod_security_move(
         enforce_baseline(cluster, namespace)
         time.sleep(1)  # Kubernetes' times are in whole seconds.
     replica = gpu_pod("chat", namespace=namespace, spec={"hostIPC": not is_newer})
-    assert sorted(run(cluster, deployment(replica, 2))) == ["a", "b"]
+    in_the_way(replica)
     cluster.refuse(gpu_pod("large", 4))
     enforce_baseline(cluster, namespace)
 
@@ -134,25 +148,27 @@ def test_without_a_dry_run_only_pods_that_met_pod_security_move(
     assert is_newer or "older than its namespace's Pod Security" in reasons(report)[0]
 
 
-def test_a_full_quota_has_room_for_a_replacement(cluster, rebalance):
-    assert sorted(run(cluster, deployment(gpu_pod("chat", namespace="full"), 2))) == ["a", "b"]
+def test_a_full_quota_has_room_for_a_replacement(cluster, in_the_way, rebalance):
+    in_the_way(gpu_pod("chat", namespace="full"))
     cluster.refuse(gpu_pod("large", 4))
-    set_quota(cluster, "full", GPUS, "2", "2")
-    wait_until(lambda: cluster.try_creating(gpu_pod("third", namespace="full")), "the quota")
+    set_quota(cluster, "full", GPUS, "1", "1")
+    wait_until(lambda: cluster.try_creating(gpu_pod("second", namespace="full")), "the quota")
 
     _, report = rebalance("--apply", "--timeout", "1s")
 
     assert steps(report)[:2] == ["held", "evicted"]
 
 
-def test_a_replica_stays_while_its_replica_set_fails_to_make_pods(cluster, rebalance):
+def test_a_replica_stays_while_its_replica_set_fails_to_make_pods(cluster, put_on, rebalance):
     """For an account that may not try a dry run, this is the only sign of a webhook."""
     replica = gpu_pod("chat", namespace="failing", spec={"hostIPC": True})
-    assert sorted(run(cluster, service := deployment(replica, 2))) == ["a", "b"]
+    service = {**deployment(movable(replica), 1), "kind": "ReplicaSet"}
+    cluster.create(gpu_pod("anchor", node="b"))
+    put_on(service, "a")
     cluster.refuse(gpu_pod("large", 4))
     enforce_baseline(cluster, "failing")
     wait_until(lambda: cluster.try_creating(replica), "admission to see the label")
-    cluster.api.patch(object_path(service), {"spec": {"replicas": 3}})
+    cluster.api.patch(object_path(service), {"spec": {"replicas": 2}})
     wait_until(lambda: "ReplicaFailure" in str(cluster.get(service)["status"]), "the failure")
 
     status, report = rebalance("--apply")
@@ -161,8 +177,8 @@ def test_a_replica_stays_while_its_replica_set_fails_to_make_pods(cluster, rebal
     assert "failing to make pods" in reasons(report)[0]
 
 
-def test_a_replica_stays_if_a_new_one_would_be_larger(cluster, rebalance):
-    assert sorted(run(cluster, deployment(gpu_pod("chat", namespace="larger"), 2))) == ["a", "b"]
+def test_a_replica_stays_if_a_new_one_would_be_larger(cluster, in_the_way, rebalance):
+    in_the_way(gpu_pod("chat", namespace="larger"))
     cluster.refuse(gpu_pod("large", 4))
     set_range(cluster, "larger", defaultRequest={"ephemeral-storage": "1Pi"})
 
@@ -172,16 +188,18 @@ def test_a_replica_stays_if_a_new_one_would_be_larger(cluster, rebalance):
     assert "would ask for more" in reasons(report)[0]
 
 
-def test_a_pod_pinned_by_its_template_stays_and_another_moves(cluster, put_on, rebalance):
-    run(cluster, deployment(movable(gpu_pod("pinned", node="a")), 1))
+@pytest.mark.parametrize("kind", ["Deployment", "ReplicaSet"])
+def test_a_pod_pinned_by_its_template_stays_and_another_moves(cluster, put_on, rebalance, kind):
+    """Only a Deployment's template is known when the plan is made."""
+    run(cluster, {**deployment(movable(gpu_pod("pinned", node="a")), 1), "kind": kind})
     put_on(deployment(movable(gpu_pod("free")), 1), "b")
     cluster.refuse(large := gpu_pod("large", 4))
 
     status, report = rebalance("--apply")
 
     assert [name.split("-")[0] for name in moves(cluster)] == ["free"]
-    assert (status, node_of(cluster.get(large))) == (3, "b")
-    assert reasons(report)[0].endswith("its template has a nodeName.")
+    assert (status, node_of(cluster.get(large))) == (0 if kind == "Deployment" else 3, "b")
+    assert status == 0 or reasons(report)[0].endswith("its template has a nodeName.")
 
 
 @pytest.mark.parametrize("grows", [False, True])
@@ -203,6 +221,7 @@ def test_a_stateful_set_s_pod_stays_if_its_template_has_changed(cluster, put_on,
 
 def test_a_stateful_set_s_pod_stays_behind_one_that_is_not_ready(cluster, put_on, rebalance):
     database = put_on(stateful_set(movable(gpu_pod("db")), 2), "a", "b")
+    cluster.create(gpu_node("c", 3))
     first = {"apiVersion": "v1", "kind": "Pod", **pods_of(cluster, database)[0]}
     unready = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
     cluster.api.patch(f"{object_path(first)}/status", unready)
@@ -229,15 +248,3 @@ def test_a_stateful_set_with_a_claim_template_passes_the_dry_run(cluster, put_on
     status, _ = rebalance("--apply")
 
     assert (status, list(moves(cluster))) == (0, ["kept-0"])
-
-
-def test_in_a_rollout_the_new_pod_stands_in_for_the_old(cluster, rebalance):
-    assert sorted(run(cluster, service := deployment(gpu_pod("chat"), 2))) == ["a", "b"]
-    service["spec"]["template"]["spec"]["containers"][0]["resources"] = FOUR_GPUS
-    service["spec"]["template"]["spec"]["nodeSelector"] = {"kubernetes.io/hostname": "a"}
-    cluster.create(gpu_pod("anchor", 2, node="b"))
-    roll(cluster, service)
-
-    status, report = rebalance("--apply", "--timeout", "20s")
-
-    assert (status, steps(report).count("evicted"), reasons(report)) == (0, 1, [])

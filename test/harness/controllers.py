@@ -112,6 +112,15 @@ def settle(cluster: Cluster, workload: Json, timeout: float = PATIENCE) -> list[
     return [node_of(each) for each in wait_until(settled, what, timeout)]
 
 
+def is_available(cluster: Cluster, workload: Json) -> bool:
+    """Whether a Deployment's status says that it has just the pods it wants, all available."""
+    latest = cluster.get(workload)
+    status = latest["status"]
+    counts = {status.get(key, 0) for key in ("replicas", "updatedReplicas", "availableReplicas")}
+    is_current = status.get("observedGeneration") == latest["metadata"]["generation"]
+    return bool(is_current and counts == {latest["spec"]["replicas"]})
+
+
 def roll(cluster: Cluster, workload: Json) -> list[str | None]:
     """Make a rolling update, and return as settle() does."""
     annotations = workload["spec"]["template"]["metadata"]["annotations"]

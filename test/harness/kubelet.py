@@ -23,6 +23,7 @@ class Kubelet(Service):
     def __init__(self, api: Api, admit: Admission = lambda pod: None) -> None:
         self.admit = admit
         self.ends_pods = True
+        self.readies_pods = True
         self.rejected: list[Json] = []
         self._api = api
         self._judged: set[str] = set()
@@ -85,7 +86,7 @@ class Kubelet(Service):
             reason, message = rejection[0], f"Pod was rejected: {rejection[1]}"
             return {"phase": "Failed", "reason": reason, "message": message, "startTime": now}
         conditions = [
-            {"type": kind, "status": "True", "lastTransitionTime": now}
-            for kind in ("PodScheduled", "Ready")
+            {"type": kind, "status": str(holds), "lastTransitionTime": now}
+            for kind, holds in (("PodScheduled", True), ("Ready", self.readies_pods))
         ]
         return {"phase": "Running", "conditions": conditions, "startTime": now}
