@@ -69,8 +69,9 @@ static bool is_well_placed(struct execution *execution, struct move *move,
     const struct pod *pod = info->pod;
 
     if (same_text(move->judged_uid, pod->uid) || same_text(pod->node_name, victim->node) ||
-        replacement_is_as_well_off(before, snapshot_find_node(before, victim->pod->node_name),
-                                   snapshot, info)) {
+        replacement_is_as_well_off(execution->plan->snapshot,
+                                   snapshot_find_node(before, victim->pod->node_name), snapshot,
+                                   info)) {
         snprintf(move->judged_uid, sizeof move->judged_uid, "%s", pod->uid);
         return true;
     }

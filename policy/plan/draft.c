@@ -93,7 +93,8 @@ void draft_roll_back(struct planner *planner, struct checkpoint checkpoint)
     planner->advice->proposal_count = checkpoint.proposals;
 }
 
-static void add_plan(struct advice *advice, const struct draft *draft)
+static void add_plan(struct advice *advice, const struct draft *draft,
+                     const struct snapshot *snapshot)
 {
     struct plan *plan = &advice->plans[advice->plan_count];
 
@@ -102,6 +103,7 @@ static void add_plan(struct advice *advice, const struct draft *draft)
         .evictions = (size_t)draft->evictions,
         .is_costly = draft->loss > 0 && draft->purpose != FOR_HIGHER_PRIORITY,
         .purpose = draft->purpose,
+        .snapshot = snapshot,
     };
     for (size_t i = 0; i < advice->proposal_count; i++) {
         plan->count += advice->proposals[i].plan == advice->plan_count;
@@ -114,7 +116,7 @@ void draft_commit(struct planner *planner)
     struct planned_pods *queue = &planner->queue;
     size_t left = 0;
 
-    add_plan(planner->advice, &planner->draft);
+    add_plan(planner->advice, &planner->draft, planner->overlay.base);
     for (size_t i = 0; i < queue->count; i++) {
         if (!queue->items[i]->home) {
             queue->items[left++] = queue->items[i];

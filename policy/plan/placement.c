@@ -175,9 +175,13 @@ static bool breaks_a_preference(struct planner *planner, struct planned_pod *pod
     return !suits;
 }
 
+/* Replicas that move in turn are spread between their moves, and may end as the plan found them. */
 unsigned costs_of_new_place(struct planner *planner, struct planned_pod *pod,
                             const struct planned_node *own)
 {
-    return exposure_costs(planner->overlay.base, &planner->overlay.snapshot, pod->request) |
+    const struct plan *under_way = planner->rebalance ? planner->rebalance->only : NULL;
+    const struct snapshot *before = under_way ? under_way->snapshot : planner->overlay.base;
+
+    return exposure_costs(before, &planner->overlay.snapshot, pod->request) |
            (breaks_a_preference(planner, pod, own) ? BIT(COST_PREFERENCE) : 0);
 }

@@ -110,6 +110,7 @@ struct plan {
     size_t evictions;
     bool is_costly; /* a preemption never is, as priorities allow it */
     enum plan_purpose purpose;
+    const struct snapshot *snapshot; /* that it was made for */
 };
 
 /* Why a node was passed over. */

@@ -21,8 +21,8 @@ bool is_lesser_place(const struct snapshot *snapshot, const struct pod_info *inf
 unsigned exposure_costs(const struct snapshot *before, const struct snapshot *after,
                         const struct pod_request *request);
 
-/* All of that, for a replacement that is on its node in `after`. `own` is the old pod's node in
- * `before`. */
+/* All of that, for a replacement that is on its node in `after`. `own` is the old pod's node,
+ * from before the move. */
 bool replacement_is_as_well_off(const struct snapshot *before, const struct node_info *own,
                                 const struct snapshot *after, const struct pod_info *replacement);
 
