@@ -170,7 +170,8 @@ static void put_scenario(const struct report *report, struct buffer *output)
     if (study->seeds == 1) {
         buffer_printf(output, "; seed %" PRIu64 "\n", study->first_seed);
     } else {
-        buffer_printf(output, "; mean ±standard deviation of %zu seeds\n", study->seeds);
+        buffer_printf(output, "; mean of %zu seeds, ±standard deviation where they differ\n",
+                      study->seeds);
     }
 }
 

@@ -476,7 +476,8 @@ TEST_LOOP(evicting_all_ready_replicas_is_an_outage, 2)
     }
     const char *text = run(store);
     expect_only(PROPOSAL_MOVES, "a", 1, 2);
-    ck_assert_contains(text, _i ? "Proposal 1: Move" : "default/second causes an outage");
+    ck_assert_int_eq(strstr(text, "default/second causes an outage") != NULL, !_i);
+    ck_assert_int_eq(strstr(text, "puts all of its service on one node") != NULL, _i);
 }
 
 TEST(two_safe_moves_come_before_one_costly_move)
