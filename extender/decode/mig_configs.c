@@ -1,9 +1,15 @@
 #include "decode/mig_configs.h"
 
+#include <ctype.h>
+
 #include "base/log.h"
 #include "base/yaml.h"
 #include "decoder.h"
 #include "policy/model/quantity.h"
+
+enum {
+    LONGEST_LABEL_VALUE = 63,
+};
 
 /* "all", or a list of indexes. */
 static uint32_t read_cards(const struct yaml_node *devices)
@@ -45,11 +51,27 @@ static struct mig_entry read_entry(struct arena *arena, const struct yaml_node *
         .counts = ARENA_NEW(arena, struct mig_count, counts ? counts->count : 0),
     };
 
-    yaml_to_bool(yaml_get(item, "mig-enabled"), &entry.is_enabled);
+    if (!yaml_to_bool(yaml_get(item, "mig-enabled"), &entry.is_enabled)) {
+        entry.cards = 0;
+    }
     YAML_FOR_EACH(count, counts) {
         entry.counts[entry.count++] = read_count(arena, count);
     }
     return entry;
+}
+
+static bool is_label_value(const char *text)
+{
+    const size_t length = strlen(text);
+
+    for (size_t i = 0; i < length; i++) {
+        const bool is_inside = i > 0 && i + 1 < length;
+
+        if (!isalnum((unsigned char)text[i]) && !(is_inside && strchr("-_.", text[i]))) {
+            return false;
+        }
+    }
+    return length > 0 && length <= LONGEST_LABEL_VALUE;
 }
 
 static void add_layouts(struct mig_configs *configs, const char *name,
@@ -63,6 +85,9 @@ static void add_layouts(struct mig_configs *configs, const char *name,
                                    .next = configs->maps};
     configs->maps = map;
     YAML_FOR_EACH(layout, layouts) {
+        if (!is_label_value(layout->key)) {
+            continue;
+        }
         struct named_layout *named = &map->layouts[map->layout_count++];
 
         named->name = arena_strdup(arena, layout->key);

@@ -27,6 +27,20 @@ static const char *value_text(const char *value)
     return value ? value : "nothing";
 }
 
+/* GPU Feature Discovery may be later than the device plugin. Until its labels agree, the server
+ * cannot tell what the devices are. */
+static bool advertises(const struct node_info *node, const struct node_setting *setting)
+{
+    for (size_t i = 0; i < node->pool_count; i++) {
+        const struct pool *pool = &node->pools[i];
+
+        if (pool->allocatable > 0 && (pool->inconsistent || pool->phantom)) {
+            return false;
+        }
+    }
+    return offers_same_gpus(node->object, &setting->devices);
+}
+
 /* The MIG manager's state does not say which layout it is about. It is `success` both before the
  * manager begins and before the device plugin is back, and a `failed` stands until it begins again.
  */
@@ -49,7 +63,7 @@ static enum progress look_at_node(struct execution *execution, const struct snap
         return PROGRESS_WAITS;
     }
     const bool has_failed = node->mig_failed && same_text(record->key, MIG_CONFIG_LABEL);
-    const bool has_devices = offers_same_gpus(node->object, &wanted_by(record)->devices);
+    const bool has_devices = advertises(node, wanted_by(record));
 
     if (has_failed && (record->state == RECONFIGURATION_BEGUN || following->has_been_pending ||
                        (has_devices && time(NULL) - record->time >= STALE_STATE_SECONDS))) {
@@ -80,12 +94,42 @@ static bool follow(struct execution *execution, struct following *following)
                                "the node did not advertise the new devices"});
 }
 
+/* Pods can arrive while no run holds the node, or through another scheduler. The old value would
+ * take their devices, unless those are the old ones. */
+static enum progress look_for_harmless_return(struct execution *execution,
+                                              const struct snapshot *snapshot, void *context)
+{
+    const struct reconfiguration *record = context;
+    const struct node_info *node = snapshot_find_node(snapshot, record->node);
+    const bool is_harmless =
+        !node || node->gpu_pod_count == 0 || advertises(node, &record->before) ||
+        same_text(labels_get(&node->object->labels, record->key), record->before.value);
+
+    (void)execution;
+    return is_harmless ? PROGRESS_DONE : PROGRESS_WAITS;
+}
+
+/* Always returns false. */
+static bool give_up(struct execution *execution, struct reconfiguration *record, const char *remark)
+{
+    return enter(execution->rebalancer, record, RECONFIGURATION_FAILED) &&
+           STOP(execution->rebalancer,
+                "%s could not be changed to %s, and is left alone for a day%s", record->node,
+                record->after.value, remark);
+}
+
 /* Only once: if the old value fails too, a person has to look. Always returns false. */
 static bool restore(struct execution *execution, struct reconfiguration *record, const char *cause)
 {
     struct rebalancer *rebalancer = execution->rebalancer;
     struct following following = {.record = record};
 
+    if (!await(execution, (struct wait){look_for_harmless_return, record,
+                                        rebalancer->settings.timeout, "its pods did not end"})) {
+        return has_verdict(execution) &&
+               give_up(execution, record,
+                       ". It keeps that label, as pods now use its devices: try slicewise doctor");
+    }
     if (!enter(rebalancer, record, RECONFIGURATION_RESTORING) ||
         !write_node_label(rebalancer, record->node,
                           (struct label){record->key, record->before.value})) {
@@ -96,13 +140,9 @@ static bool restore(struct execution *execution, struct reconfiguration *record,
 
     const bool is_back = follow(execution, &following);
 
-    if ((!is_back && !has_verdict(execution)) ||
-        !enter(rebalancer, record, RECONFIGURATION_FAILED)) {
-        return false;
-    }
-    return STOP(rebalancer, "%s could not be changed to %s, and is left alone for a day%s",
-                record->node, record->after.value,
-                is_back ? "" : ". It has not recovered either: try slicewise doctor");
+    return (is_back || has_verdict(execution)) &&
+           give_up(execution, record,
+                   is_back ? "" : ". It has not recovered either: try slicewise doctor");
 }
 
 static bool finish(struct execution *execution, struct reconfiguration *record)

@@ -8,6 +8,7 @@ struct trial {
     struct planned_node *node;
     struct proposal best;
     size_t most_served; /* 0 while there is no best */
+    int64_t wanted_devices;
 };
 
 static bool has_like_pool(const struct node_info *node, const struct node_info *example,
@@ -147,8 +148,35 @@ static int64_t count_devices(const struct node *node)
     return count;
 }
 
-/* Among equals, fewer devices are larger ones. A change that advertised the same devices could not
- * be seen to end. */
+/* The devices of the kind that each served pod asks for, summed over the pods. More replicas of a
+ * shared card add nothing to it. */
+static int64_t count_wanted_devices(const struct dry_run *run, const struct proposal *proposal)
+{
+    int64_t count = 0;
+
+    for (size_t i = 0; proposal->kind == PROPOSAL_MIG_LAYOUT && i < run->served.count; i++) {
+        const struct pod *pod = run->served.items[i]->pod;
+
+        for (size_t k = 0; k < pod->request_count; k++) {
+            count += node_units_of(proposal->changed, pod->requests[k].resource);
+        }
+    }
+    return count;
+}
+
+/* Among equals, it leaves room for more such pods. After that, fewer devices are larger ones. */
+static bool is_better(const struct trial *trial, const struct proposal *proposal, size_t served,
+                      int64_t wanted_devices)
+{
+    if (served == 0 || served != trial->most_served) {
+        return served > trial->most_served;
+    }
+    return wanted_devices != trial->wanted_devices
+               ? wanted_devices > trial->wanted_devices
+               : count_devices(proposal->changed) < count_devices(trial->best.changed);
+}
+
+/* A change that advertised the same devices could not be seen to end. */
 static void consider(struct trial *trial, const struct proposal *proposal)
 {
     const struct plan *only = trial->planner->rebalance->only;
@@ -159,11 +187,11 @@ static void consider(struct trial *trial, const struct proposal *proposal)
         return;
     }
     const size_t served = try_change(&run, trial, proposal);
+    const int64_t wanted_devices = served > 0 ? count_wanted_devices(&run, proposal) : 0;
 
     dry_run_undo(&run);
-    if (served > trial->most_served ||
-        (served > 0 && served == trial->most_served &&
-         count_devices(proposal->changed) < count_devices(trial->best.changed))) {
+    if (is_better(trial, proposal, served, wanted_devices)) {
+        trial->wanted_devices = wanted_devices;
         trial->best = *proposal;
         trial->most_served = served;
     }
@@ -239,8 +267,8 @@ static bool may_reconfigure(struct planner *planner, struct planned_node *node)
     const struct rebalance_options *options = planner->rebalance;
 
     if (!selector_matches(options->reconfigurable, &node->node->object->labels, node->name) ||
-        node->node->has_devices || !node->node->is_in_service ||
-        !planner_may_change(planner, node) ||
+        node->node->has_devices || !node->node->is_in_service || node->node->mig_failed ||
+        node->node->refusal != REFUSAL_NONE || !planner_may_change(planner, node) ||
         (options->only && !same_text(options->only->proposals[0].node, node->name))) {
         return false;
     }

@@ -168,14 +168,28 @@ static struct switches list_switches(struct planner *planner, const struct surve
     };
 }
 
+/* Its label may name a key that is gone, or one that it has not taken up yet. */
+static bool has_key_for_whole(const struct plugin_configs *plugins, const struct node_info *node)
+{
+    const char *key = node ? labels_get(&node->object->labels, PLUGIN_CONFIG_LABEL) : NULL;
+
+    for (size_t i = 0; plugins && i < plugins->count; i++) {
+        if (same_text(plugins->items[i].key, key)) {
+            return plugins->items[i].shared_count == 0;
+        }
+    }
+    return false;
+}
+
 /* A key for whole cards may set other things too, so the one that such nodes use is the best. */
 const struct proposal *list_plugin_keys(struct planner *planner, size_t *count)
 {
     const struct plugin_configs *plugins = planner->overlay.snapshot.plugins;
     const size_t keys = plugins ? plugins->count : 0;
     struct proposal *proposals = ARENA_NEW(&planner->advice->arena, struct proposal, keys + 1);
+    const struct node_info *example = take_survey(planner).whole.example;
 
-    proposals[0] = option(planner, take_survey(planner).whole.example, 1, false);
+    proposals[0] = option(planner, has_key_for_whole(plugins, example) ? example : NULL, 1, false);
     *count = plugins && !proposals[0].sharing.is_new;
     for (size_t i = 0; i < keys; i++) {
         const struct plugin_config *config = &plugins->items[i];
