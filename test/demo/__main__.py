@@ -30,7 +30,7 @@ def run(directory: Path) -> None:
         except (HarnessError, OSError) as error:
             say(f"No control plane: {error}")
             say("Asking slicewise about a snapshot of the reference cluster instead ...")
-            columns = {report.SLICEWISE: offline.place(directory)}
+            say(report.render({report.SLICEWISE: offline.place(directory)}, style))
         else:
             say("Running notebooks, a model server and two jobs under three schedulers, twice ...")
             unmarked, marked = (
@@ -38,13 +38,13 @@ def run(directory: Path) -> None:
                 for rule in (False, True)
             )
             say(ordinary.render(unmarked, marked, style))
-            say("Making room for a large pod ...")
-            say(rebalance.run(directory, plane))
             say("Sending pods with annotations through a stock kube-scheduler ...")
             columns = {report.STOCK: live.place_with_stock(directory, plane)}
             say("Sending the same pods through kube-scheduler with slicewise ...")
             columns[report.SLICEWISE] = live.place_with_slicewise(directory, plane)
-    say(report.render(columns, style))
+            say(report.render(columns, style))
+            say("\nMoving a model server to make room for a large pod ...")
+            say(rebalance.run(directory, plane))
 
 
 def ignore_stop_signals() -> None:

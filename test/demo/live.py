@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from harness import Cluster, ControlPlane, Scheduler, Slicewise, node_of, reference, refusal_of
@@ -26,7 +26,7 @@ def place_with_slicewise(directory: Path, plane: ControlPlane) -> list[Placement
         def serve(*arguments: str | Path) -> Slicewise:
             return stack.enter_context(Slicewise(directory, *arguments))
 
-        slicewise = Webhooks(plane, serve, directory).start()
+        slicewise = stack.enter_context(closing(Webhooks(plane, serve, directory))).start()
         stack.enter_context(Scheduler(directory, plane, slicewise.url))
         placements = [_place(cluster, job) for job in JOBS]
     return placements

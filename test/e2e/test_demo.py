@@ -102,7 +102,9 @@ def test_the_demo_compares_both_schedulers(start_demo):
     assert re.search(r"\ntraining .* [12] of 2 waiting .* . on 2 nodes\n", unmarked)
     assert re.search(r"\nnotebook .* . on shared T4s\n", marked)
     assert re.findall(r"\npods harmed +\d+ +\d+ +(\d+)\n", output) == ["0", "0"]
-    assert "default/pretrain has a node." in output
+    ending = output.partition("Moving a model server")[2]
+    assert "default/pretrain has a node." in ending
+    assert "Ready replicas of chat, as the API server saw them: 1, then 2, then 1." in ending
     stock = column(output, 0)
     assert "qcs05" in (stock["train-1"], stock["train-2"])
     assert stock["finetune"] == "qcs05"
