@@ -7,9 +7,10 @@ from dataclasses import replace
 import pytest
 
 from bench.placement.real import RealScheduler
-from bench.placement.report import report
+from bench.placement.report import report, shifting_report
 from bench.placement.results import Results
 from bench.placement.scenarios import SCENARIOS
+from bench.placement.shifting import RECONFIGURED, Shift
 from bench.placement.sizing import HAND_PICKED, PLAIN, SIZING_SCENARIOS
 from bench.placement.trace import generate
 from bench.placement.workload import Job, Workload
@@ -102,6 +103,17 @@ def test_the_waiting_scenarios_read_their_trace(tmp_path):
         "slicewise, movable: true": "5.00",
         "slicewise, movable: 2h": "5.00",
     }
+
+
+def test_shifting_demand_leaves_slices_waiting_where_no_card_is_sliced():
+    shift = Shift(peak_minutes=2, last_minutes=1, sliced_cards=(0, 4))
+
+    unsliced, halved, changing = outcomes = RealScheduler(None, 1).run_shift(shift, 1)
+
+    slices = sum("mig" in job.resource for job in shift.arrivals(1))
+    assert unsliced.never_started >= slices > 0
+    assert (changing.layout, changing.harmed, halved.changes) == (RECONFIGURED, 0, 0)
+    assert shifting_report(outcomes, 1).count("(the best fixed)") == 1
 
 
 def test_the_report_shows_gaps_that_cancel_out_over_the_seeds():

@@ -17,9 +17,10 @@ from pathlib import Path
 from harness import ROOT, HarnessError
 
 from . import real, simulator, sizing
-from .report import day_report, report, sizing_report, waiting_report
+from .report import day_report, report, shifting_report, sizing_report, waiting_report
 from .results import REFUSED, SECONDS, Figures, Results
 from .scenarios import SCENARIOS
+from .shifting import SHIFTING, Outcome, Shift
 from .sizing import SIZING_SCENARIOS
 from .trace import Trace, generate, read_openb
 from .waiting import QUEUES, REBALANCED
@@ -56,13 +57,14 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--trace", type=Path, metavar="FOLDER", help="the openb trace (default: a generated one)")
     add("--itp", type=Path, metavar="FOLDER", help="the ITP trace, for the waiting scenarios")
-    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS, *QUEUES)
+    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS, *QUEUES, SHIFTING)
     for option, known in ("--scenarios", scenarios), ("--policies", simulator.POLICIES):
         summary = f"names or patterns, with commas between (default: {', '.join(known)})"
         add(option, type=names_among(known), default="*", metavar="LIST", help=summary)
     add("--seeds", type=seed_range, default="1-20", help="for the simulator (default: 1-20)")
     add("--real-seeds", type=seed_range, default="1-3", help="for real runs (default: 1-3)")
     add("--day-seeds", type=seed_range, default="1-10", help="for working days (default: 1-10)")
+    add("--shift-seed", type=positive, default=1, help="for shifting demand (default: 1)")
     add("--only", choices=("simulator", "real"), help="leave out the other half")
     add("--config", type=Path, metavar="FILE", help="slicewise's config file")
     add("--burst", type=positive, default=1, help="pods waiting at once in real runs (default: 1)")
@@ -78,14 +80,15 @@ def parse_options() -> argparse.Namespace:
             parser.error("the waiting scenarios need --itp")
         print("left out for want of --itp:", *options.queues, file=sys.stderr)
         options.queues = []
+    options.shifts = SHIFTING in options.scenarios and options.only != "simulator"
     options.days = [name for name in options.scenarios if name in DAYS]
     options.scenarios = [name for name in options.scenarios if name in SCENARIOS]
-    if options.only == "real" and not options.scenarios + options.days:
+    if options.only == "real" and not (options.scenarios or options.days or options.shifts):
         parser.error("the sizing and waiting scenarios run only in the simulator")
     options.simulated_days = [name for name in options.days if not DAYS[name].changes]
     simulated = options.scenarios + options.sizing + options.simulated_days + options.queues
     if options.only == "simulator" and not simulated:
-        parser.error("a working day with churn runs only through a real kube-scheduler")
+        parser.error("churn and shifting demand run only through a real kube-scheduler")
     return options
 
 
@@ -162,6 +165,11 @@ def work(options: argparse.Namespace) -> Results:
     return results
 
 
+def shift(options: argparse.Namespace) -> list[Outcome]:
+    print(f"real: {SHIFTING}, which takes four minutes", file=sys.stderr)
+    return real.RealScheduler(options.config, options.burst).run_shift(Shift(), options.shift_seed)
+
+
 def main() -> None:
     options = parse_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
@@ -173,12 +181,14 @@ def main() -> None:
         waits = Results() if options.only == "real" else simulate_queues(trace, options)
         observed = Results() if options.only == "simulator" else schedule(trace, options)
         days = Results() if options.only == "simulator" else work(options)
+        shifted = shift(options) if options.shifts else []
     except (HarnessError, OSError) as error:
         sys.exit(f"bench-placement: {error}")
     except KeyboardInterrupt:
         sys.exit("bench-placement: interrupted")
     traced = report(trace.name, simulated, observed) if options.scenarios or options.sizing else ""
     parts = [day_report(simulated_days, days), traced + sizing_report(sized), waiting_report(waits)]
+    parts.append(shifting_report(shifted, options.shift_seed))
     print("\n".join(filter(None, parts)), end="")
 
 

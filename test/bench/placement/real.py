@@ -17,7 +17,7 @@ from harness.controllers import ControllerManager
 from harness.kubelet import Kubelet
 from harness.nodes import GPU
 
-from . import claims
+from . import claims, shifting
 from .replay import Placements, replay
 from .results import (
     FOLLOWED,
@@ -70,6 +70,21 @@ class RealScheduler:
             stack.enter_context(ControllerManager(plane.directory, plane))
             stack.enter_context(Kubelet(plane.api))
             return {**day.play(Cluster(plane.api), seed, policy), **_choices(slicewise)}
+
+    def run_shift(self, shift: shifting.Shift, seed: int) -> list[shifting.Outcome]:
+        fixed, changing = map(shifting.Site, (shift.fixed_pools(), shifting.changing_pool()))
+        planes, operators = {}, {}
+        with ExitStack() as stack:
+            for site in fixed, changing:
+                scheduling = self._scheduling(site.objects(), "slicewise", set())
+                plane = planes[site] = stack.enter_context(scheduling)[0]
+                stack.enter_context(Kubelet(plane.api, site.admit))
+                operators[site] = stack.enter_context(site.operator(plane))
+            rebalancer = shifting.start_rebalancer(plane, plane.directory / "rebalance.log")
+            stack.callback(rebalancer.kill)
+            shifting.play(shift, seed, planes, rebalancer)
+            outcomes = [each for site in planes for each in site.outcomes(operators[site])]
+        return outcomes
 
     @contextmanager
     def _scheduling(

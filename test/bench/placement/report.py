@@ -25,6 +25,7 @@ from .results import (
     Results,
 )
 from .scenarios import SCENARIOS
+from .shifting import RECONFIGURED, Outcome
 from .sizing import HAND_PICKED, PLAIN, RIGHT_SIZED
 
 Row = Sequence[str]
@@ -79,6 +80,22 @@ def waiting_report(results: Results) -> str:
         for run in results.runs
     ]
     return _table(f"Waiting, in minutes, {_seeds(results.seeds())}", header, rows)
+
+
+def shifting_report(outcomes: Sequence[Outcome], seed: int) -> str:
+    header = ["Layout", "All jobs wait", "Slices", "Whole cards", "Never started", "Changes"]
+    header += ["Pods that lost their device"]
+    fixed = [each for each in outcomes if each.layout != RECONFIGURED]
+    best = min(fixed, key=lambda each: each.wait, default=None)
+    rows = [
+        [
+            each.layout + " (the best fixed)" * (each is best),
+            *(f"{wait:.1f}" for wait in (each.wait, each.slice_wait, each.card_wait)),
+            *map(str, (each.never_started, each.changes, each.harmed)),
+        ]
+        for each in outcomes
+    ]
+    return _table(f"Shifting demand, in minutes, seed {seed}", header, rows)
 
 
 def sizing_report(results: Results) -> str:
