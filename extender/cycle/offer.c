@@ -40,6 +40,8 @@ void offer_add(struct offer **offer, const struct store *store, const struct nod
 
     if (!before || offer_predates(before, node)) {
         *offer = offer_new(store, NULL, 0);
+    }
+    if (before && before != *offer) {
         FOR_EACH_NODE(other, store_view(store)) {
             if (offer_has(before, other)) {
                 set_bit(*offer, other);
