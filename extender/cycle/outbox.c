@@ -77,7 +77,8 @@ static uint64_t key_of(const struct pod_write *write)
 
 static uint64_t value_of(const struct pod_write *write)
 {
-    return fold_text(FOLD_SEED + write->attempt_serial, write->value.text);
+    return fold_text(FOLD_SEED + write->attempt_serial + (uint64_t)write->released_until,
+                     write->value.text);
 }
 
 static struct posted_write *find_posted(const struct outbox *outbox, const struct pod_write *write)

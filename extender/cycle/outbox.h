@@ -25,6 +25,7 @@ struct pod_write {
     struct annotation_value value;
     const char *nominated_node; /* as in struct pod_patch */
     uint64_t attempt_serial;    /* it is dropped once that attempt has moved on; 0 for none */
+    int64_t released_until;     /* tells one release of a pod from the next; 0 for none */
 };
 
 /* Start from one that has only these set. */

@@ -49,6 +49,15 @@ static void confirm_hold(struct tending *tending, const struct node_hold *hold)
     }
 }
 
+static void post_restoration(struct tending *tending, enum write_kind kind, const struct pod *pod,
+                             const struct release *release)
+{
+    struct pod_write write = {kind, pod, .released_until = release->until};
+
+    snprintf(write.value.text, sizeof write.value.text, "%s", release->revision);
+    post(tending, write);
+}
+
 static void restore_released_pods(struct tending *tending, const struct node_info *node,
                                   int64_t now)
 {
@@ -57,9 +66,9 @@ static void restore_released_pods(struct tending *tending, const struct node_inf
 
         tending->survey.has_released_pods |= release.state != RELEASE_NONE;
         if (release.state == RELEASE_ADOPTED) {
-            post_text(tending, WRITE_ADOPTED, info->pod, release.revision);
+            post_restoration(tending, WRITE_ADOPTED, info->pod, &release);
         } else if (release.state == RELEASE_RELEASED && release_is_overdue(&release, now)) {
-            post_text(tending, WRITE_RESTORE, info->pod, release.revision);
+            post_restoration(tending, WRITE_RESTORE, info->pod, &release);
         }
     }
 }

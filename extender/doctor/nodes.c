@@ -228,7 +228,7 @@ static void examine_released_pods(struct check *check, const struct facts *facts
         const struct release release = release_of(info->pod);
 
         if ((release.state == RELEASE_RELEASED || release.state == RELEASE_RESTORED) &&
-            release_is_overdue(&release, facts->cluster->now)) {
+            release_is_overdue(&release, facts->now)) {
             add_warning(
                 check, "released_pod", say(check, "%s/%s", info->pod->namespace_name, info->name),
                 "a move that did not end has left a pod without its ReplicaSet",

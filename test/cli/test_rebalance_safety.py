@@ -205,6 +205,20 @@ def test_a_pod_that_wants_the_card_to_itself_preempts_every_neighbour():
     assert moves_of([*objects, urgent]) == [["x", "y"]]
 
 
+@pytest.mark.parametrize("allowed, victims", [(1, []), (2, [["x", "y"]])])
+def test_preempted_pods_share_their_budget(allowed, victims):
+    budget = {
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": "all", "namespace": "default", "generation": 1},
+        "spec": {"selector": {}},
+        "status": {"disruptionsAllowed": allowed, "observedGeneration": 1},
+    }
+    *objects, urgent = crowded(sharer("x", "7Gi", -10), sharer("y", "7Gi", -10))
+    urgent["metadata"]["annotations"]["slicewise/gpu-memory"] = "12Gi"
+
+    assert moves_of([*objects, urgent, budget]) == victims
+
+
 def test_explain_and_advise_name_the_neighbour_in_place_of_a_smaller_need():
     objects = crowded(sharer("low", "10Gi", -10))
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from harness import node_of, wait_until
 from harness.controllers import is_available, pods_of
+from harness.process import PATIENCE
 
 HOLD = "rebalance.slicewise/hold"
 RELEASED = "slicewise/released"
@@ -51,7 +52,7 @@ def is_released(pod):
     return RELEASED in metadata["annotations"] or not is_owned
 
 
-def wait_whole(cluster, service):
+def wait_whole(cluster, service, timeout=PATIENCE):
     """Return a Deployment's pods, once it has just those it wants, and none is released."""
 
     def whole():
@@ -59,7 +60,7 @@ def wait_whole(cluster, service):
         is_whole = len(pods) == service["spec"]["replicas"] and not any(map(is_released, pods))
         return is_whole and is_available(cluster, service) and pods
 
-    return wait_until(whole, f"{service['metadata']['name']} to have just its own pods")
+    return wait_until(whole, f"{service['metadata']['name']} to have just its own pods", timeout)
 
 
 def wait_for_new_pod(cluster, workload, old_names):

@@ -9,7 +9,7 @@ from harness.api import object_path
 from harness.controllers import deployment, job, pods_of, run
 from harness.mutator import Mutator
 from harness.nodes import tainted, time_sliced_node
-from harness.readiness import is_ready, never_fewer_ready, set_ready
+from harness.readiness import ReadyPods, is_ready, never_fewer_ready, set_ready
 from harness.volumes import bound_claim, mounting
 from ordinary import HOSTNAME, gpu_node, gpu_pod
 from rebalancing import BUDGETS, GATED, REVISION, add_budget, holds, movable, moves, names_of
@@ -134,7 +134,7 @@ def test_a_move_is_undone_whatever_goes_wrong_with_the_replacement(
         ({"nodeSelector": {"pool": "none"}}, True, "1s", "got no node"),
         ({"nodeSelector": SPOT}, True, "20s", "went to c in place of b"),
         ({"nodeName": "a"}, True, "20s", "so it has not moved"),
-        ({}, False, "4s", "was not available within 4 s"),
+        ({}, False, "6s", "was not available within 6 s"),
     ]:
         webhook.rules["chat"], controllers.readies_pods = fields, is_ever_ready
         with never_fewer_ready(cluster.api):
@@ -212,6 +212,7 @@ def test_two_of_a_workload_that_forbids_it_never_run(cluster, server, put_on, ap
     canary = {"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec}
     cluster.create(canary)
     cluster.refuse(LARGE)
+    ready_pods = ReadyPods(cluster.api)
 
     try:
         _, unmarked = apply("--max-moves", "4")
@@ -225,6 +226,7 @@ def test_two_of_a_workload_that_forbids_it_never_run(cluster, server, put_on, ap
     assert (steps(unmarked), len(unmarked["costlyPlans"])) == ([], 1)
     of_moves = [step for step in steps(report) if step in ("starting", "evicted", "replaced")]
     assert (status, of_moves) == (0, ["evicted", "replaced"] * 4)
+    assert {loss.app: loss.ready_after for loss in ready_pods.losses()} == dict.fromkeys(names, 0)
 
 
 def test_a_movable_job_s_room_is_held_against_a_newcomer(cluster, in_the_way, start):
