@@ -43,7 +43,7 @@ static const char *const order_remedies[ORDER_COUNT] = {
     [ORDER_STARTS_FIRST] = "give its main container a readiness or startup probe",
     [ORDER_NO_SURGE] = "give its Deployment the strategy RollingUpdate, with a maxSurge of 1",
     [ORDER_ONE_WRITER] = "give it only ReadWriteMany or ReadOnlyMany volumes",
-    [ORDER_SELECTED_BY_REVISION] = "let no Service select it by " REVISION_LABEL,
+    [ORDER_SELECTED_BY_REVISION] = "let no Service select it by its pod-template-hash",
 };
 
 /* The cause follows, if there is one. */

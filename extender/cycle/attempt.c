@@ -197,7 +197,7 @@ static size_t trim_queue(struct attempts *attempts, enum queue queue, int32_t li
 {
     size_t count = 0;
 
-    for (; attempts->lengths[queue] > (size_t)limit; count++) {
+    for (; attempts->queues[queue] && attempts->lengths[queue] > (size_t)limit; count++) {
         attempts->queues[queue]->deadline_ms = attempts->now_ms;
         attempt_enter(attempts, attempts->queues[queue], PHASE_FORGOTTEN, NULL);
     }

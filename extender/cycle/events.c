@@ -126,7 +126,8 @@ static void on_pods_listed(void *context, int64_t began_ms)
 void attempts_init(struct attempts *attempts, struct store *store)
 {
     *attempts = (struct attempts){store, .journal = journal_new()};
-    store_set_listener(store, (struct store_listener){attempts, on_pod_shown, on_pod_removed, on_pods_listed});
+    store_set_listener(
+        store, (struct store_listener){attempts, on_pod_shown, on_pod_removed, on_pods_listed});
 }
 
 void attempts_free(struct attempts *attempts)

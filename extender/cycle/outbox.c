@@ -229,7 +229,8 @@ static void forget_posted(struct outbox *outbox, int64_t until_ms)
 
     HASH_ITER(hh, outbox->posted, posted, next) {
         if (posted->until_ms <= until_ms) {
-            HASH_DEL(outbox->posted, posted);
+            /* The analyzer cannot see that only the table's head has no predecessor. */
+            HASH_DEL(outbox->posted, posted); /* NOLINT(clang-analyzer-unix.Malloc) */
             free(posted);
         }
     }

@@ -80,7 +80,7 @@ static bool is_only_read(const cJSON *spec, const char *volume)
     const cJSON *mount = NULL;
     bool is_read = false;
 
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+    for (size_t i = 0; i < 2; i++) {
         cJSON_ArrayForEach(container, lists[i]) {
             bool keeps_running = i == 0 || json_string_is(container, "restartPolicy", "Always");
             const cJSON *mounts = keeps_running ? json_array(container, "volumeMounts") : NULL;

@@ -8,7 +8,7 @@ struct release release_of(const struct pod *pod)
 {
     const char *note = labels_get(&pod->annotations, ANNOTATION_RELEASED);
     const char *slash = note ? strchr(note, '/') : NULL;
-    struct release release = {RELEASE_NONE};
+    struct release release = {.state = RELEASE_NONE};
 
     if (!slash || slash == note || slash - note >= REVISION_BYTES || pod->terminating) {
         return release;

@@ -25,7 +25,7 @@ static void reprieve(struct fit *fit, struct node_info *node, struct pod_list *v
 {
     size_t kept = 0;
 
-    qsort((void *)victims->items, victims->count, sizeof *victims->items, compare_importance);
+    qsort((void *)victims->items, victims->count, sizeof(struct pod_info *), compare_importance);
     FOR_EACH_POD(info, *victims) {
         node_add_pod(node, info);
         if (!fit_accepts(fit, node)) {

@@ -58,7 +58,7 @@ def place(directory: Path, plane: ControlPlane, title: str, is_marked: bool) -> 
 
 
 def _rule() -> str:
-    return yaml.safe_dump({"podRules": [POD_RULE]}, default_flow_style=None, sort_keys=False)
+    return str(yaml.safe_dump({"podRules": [POD_RULE]}, default_flow_style=None, sort_keys=False))
 
 
 def render(unmarked: Columns, marked: Columns, style: Style) -> str:

@@ -28,8 +28,9 @@ class RecordingExtender(Service):
     def follow(self, scheduler: Scheduler) -> None:
         """Come after the scheduler's other extenders."""
         url = f"http://127.0.0.1:{self._port}"
-        extender = {"urlPrefix": url, "filterVerb": "filter", "nodeCacheCapable": True}
-        scheduler.config.setdefault("extenders", []).append({**extender, "httpTimeout": "30s"})
+        scheduler.config.setdefault("extenders", []).append(
+            dict(urlPrefix=url, filterVerb="filter", nodeCacheCapable=True, httpTimeout="30s")
+        )
 
     def attach(self, scheduler: Scheduler) -> None:
         """Have a stock scheduler offer all the nodes that fit, and preempt nobody."""

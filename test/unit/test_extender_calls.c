@@ -91,7 +91,7 @@ static void count_listed(bool has_unread_preferences, size_t top, int listed[SCO
     ck_assert(extender_args_parse(&args, &arena, span_of(body), &error));
     for (size_t i = 0; i < 1000; i++) {
         args.decision.candidates[i].score =
-            (int16_t)(i + top >= 1000 ? 10 : (i + top >= 900 ? 9 : 3));
+            (uint8_t)(i + top >= 1000 ? 10 : (i + top >= 900 ? 9 : 3));
     }
     args.decision.has_unread_preferences = has_unread_preferences;
     buffer_clear(&text);

@@ -69,7 +69,8 @@ class RealScheduler:
             plane, slicewise = stack.enter_context(scheduling)
             stack.enter_context(ControllerManager(plane.directory, plane))
             stack.enter_context(Kubelet(plane.api))
-            return {**day.play(Cluster(plane.api), seed, policy), **_choices(slicewise)}
+            figures = {**day.play(Cluster(plane.api), seed, policy), **_choices(slicewise)}
+        return figures
 
     def run_shift(self, shift: shifting.Shift, seed: int) -> list[shifting.Outcome]:
         fixed, changing = map(shifting.Site, (shift.fixed_pools(), shifting.changing_pool()))

@@ -78,7 +78,7 @@ def sample(session: Session) -> None:
     command += ["--snapshot", write_dump(folder / "nodes.json", _nodes(nodes))]
     title = f"GPU demand not served in `simulate`, on {nodes:,} nodes"
     table = session.report.table(title, "Nodes studied", *policies, "Verdict")
-    for flags in [], ["--all-nodes"]:
+    for flags in (), ("--all-nodes",):
         output = output_of(slicewise_binary(), *command, *flags, env=clean_environment(folder))
         report = json.loads(output)
         figures = [f"{each['refused']['mean']:.2f}%" for each in report["policies"]]
