@@ -13,9 +13,13 @@ struct release release_of(const struct pod *pod)
     if (!slash || slash == note || slash - note >= REVISION_BYTES || pod->terminating) {
         return release;
     }
-    memcpy(release.revision, note, (size_t)(slash - note));
+    /* A note that was copied from another pod must not change this one's label. */
+    const char *label = labels_get(&pod->traits->labels, REVISION_LABEL);
+
+    memcpy(release.revision, label ? label : note,
+           label ? strnlen(label, REVISION_BYTES - 1) : (size_t)(slash - note));
     release.until = strtoll(slash + 1, NULL, 10);
-    if (!labels_get(&pod->traits->labels, REVISION_LABEL)) {
+    if (!label) {
         release.state = RELEASE_RELEASED;
     } else {
         release.state = pod->owner_kind ? RELEASE_ADOPTED : RELEASE_RESTORED;

@@ -101,6 +101,21 @@ def test_killed_at_any_request_the_server_or_a_later_run_restores_the_pod(
     assert nth > 12 and set(restored_by) == {"run", "server"}
 
 
+def test_a_note_that_was_copied_into_a_template_changes_no_label(cluster, schedule_as_installed):
+    schedule_as_installed(gpu_node("a", 4))
+    template = gpu_pod("chat")
+    template["metadata"]["annotations"] = {"slicewise/released": "another/1"}
+    run(cluster, service := deployment(template, 1))
+
+    def has_lost_the_note():
+        pods = pods_of(cluster, service)
+        return all("slicewise/released" not in each["metadata"]["annotations"] for each in pods)
+
+    wait_until(has_lost_the_note, "the server to remove the note")
+    (pod,) = pods_of(cluster, service)
+    assert pod["metadata"]["labels"][REVISION] != "another"
+
+
 @pytest.fixture
 def server(controllers, schedule_as_installed):
     return schedule_as_installed(gpu_node("a", 4), gpu_node("b", 3), gpu_node("c", 3))
