@@ -15,9 +15,9 @@ struct release release_of(const struct pod *pod)
     }
     /* A note that was copied from another pod must not change this one's label. */
     const char *label = labels_get(&pod->traits->labels, REVISION_LABEL);
+    const size_t length = label ? strlen(label) : (size_t)(slash - note);
 
-    memcpy(release.revision, label ? label : note,
-           label ? strnlen(label, REVISION_BYTES - 1) : (size_t)(slash - note));
+    memcpy(release.revision, label ? label : note, length < REVISION_BYTES ? length : 0);
     release.until = strtoll(slash + 1, NULL, 10);
     if (!label) {
         release.state = RELEASE_RELEASED;
