@@ -20,6 +20,7 @@ struct service {
     const char *config_path;
     const char *log_level;
     const char *log_format;
+    bool is_read_only;
     struct source source;
     struct reloader reloader;
     struct metrics *metrics;
@@ -104,7 +105,8 @@ static enum exit_code serve(struct service *service)
 {
     struct error error;
 
-    service->cycle = cycle_start(service->source.cache, service->source.client, &error);
+    service->cycle = cycle_start(service->source.cache,
+                                 service->is_read_only ? NULL : service->source.client, &error);
     if (!service->cycle ||
         !listeners_start(&service->listeners, service->cycle, service->metrics, &error)) {
         return report_failure("%s", error.text);
@@ -142,6 +144,8 @@ static enum exit_code run(struct invocation *invocation)
          .text = &service.config_path},
         LISTENER_FLAGS(service.listeners),
         SOURCE_FLAGS(service.source),
+        {"read-only", NULL, "never write to pods, as in a server that only does admission",
+         .enabled = &service.is_read_only},
         {"log-level", "LEVEL", "debug, info (default), warn or error", .text = &service.log_level},
         {"log-format", "FORMAT", "text (default) or json", .text = &service.log_format},
         {0},

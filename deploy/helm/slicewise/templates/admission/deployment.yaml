@@ -45,6 +45,7 @@ spec:
           args:
             - serve
             - --config=/etc/slicewise/slicewise.yaml
+            - --read-only
             - --listen=127.0.0.1:10288
             - --metrics-listen=[$(POD_IP)]:10289
             - --admission-listen=[$(POD_IP)]:{{ .Values.admission.port }}
