@@ -66,7 +66,7 @@ def states_since(cluster, version, app):
         metadata, node = event["object"]["metadata"], node_of(event["object"])
         homes.pop(metadata["uid"], None)
         is_live = event["type"] != "DELETED" and "deletionTimestamp" not in metadata
-        if node and is_live and metadata["labels"]["app"] == app:
+        if node and is_live and metadata.get("labels", {}).get("app") == app:
             homes[metadata["uid"]] = node
         yield list(homes.values())
 
