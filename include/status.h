@@ -25,15 +25,17 @@ struct status_query {
     bool lists_pods;            /* on each node */
     bool lists_running;         /* in one list */
     size_t most_listed;         /* in each list of pods, except a node's */
+    size_t offset;              /* how many each of those lists leaves out at its start */
 };
 
 struct status_pod {
     const struct pod_info *info;
-    const struct pod *pod;
-    const char *node; /* NULL if it is waiting */
+    const struct pod *pod; /* NULL only for `other_pod`: see struct pod_info */
+    const char *node;      /* NULL if it is waiting */
     struct pod_request request;
     enum binding_state state;
     enum breach breach;
+    int32_t relevance; /* to the search; the highest come first in every list */
 };
 
 struct status_pods {
@@ -65,6 +67,8 @@ struct status_node {
     const char *fault;            /* why it advertises none of its GPUs; else NULL */
     const struct node_hold *hold; /* NULL unless rebalance holds it now */
     int32_t cards;
+    double used; /* in physical cards, like the next */
+    double free;
     int64_t pod_slots;
     int64_t cpu_free; /* thousandths */
     int64_t memory_free;
@@ -132,6 +136,7 @@ struct status {
     struct status_pods breaches;        /* likewise */
     struct status_pods unhealthy;       /* likewise: those that hold an unhealthy device */
     struct status_pods on_parts;        /* likewise; see is_unmarked_on_part */
+    struct status_pod *other_pod;       /* the one that the query names, if it is in no list */
     int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
 
     struct arena arena;

@@ -46,10 +46,18 @@ void handle_status(struct exchange *exchange)
 
 void handle_pods(struct exchange *exchange)
 {
+    const char *offset = exchange_query(exchange, "offset");
+    int32_t skipped = 0;
+
+    if (offset && (!count_parse(offset, &skipped) || skipped < 0)) {
+        exchange_fail(exchange, HTTP_BAD_REQUEST, "offset: expected a number from 0");
+        return;
+    }
     const struct status_query query = {
         .search = exchange_query(exchange, "search"),
         .pod = exchange_query(exchange, "pod"),
         .lists_running = true,
+        .offset = (size_t)skipped,
         .most_listed = STATUS_PAGE_PODS,
     };
     struct status status;

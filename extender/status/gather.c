@@ -1,13 +1,14 @@
-#include <stdio.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "base/clock.h"
 #include "devices.h"
+#include "explain.h"
 #include "policy/gpu/mig.h"
 #include "policy/gpu/parts.h"
 #include "policy/gpu/read.h"
 #include "policy/schedule/fit.h"
+#include "search.h"
 #include "totals.h"
 
 /* What kube-scheduler's scores assume of a pod that requests nothing. */
@@ -30,12 +31,18 @@ static int compare_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "");
 }
 
+static int by_relevance(const struct status_pod *a, const struct status_pod *b)
+{
+    return b->relevance - a->relevance;
+}
+
 static int by_owner(const void *first, const void *second)
 {
     const struct pod *a = ((const struct status_pod *)first)->pod;
     const struct pod *b = ((const struct status_pod *)second)->pod;
-    int order = compare_text(a->namespace_name, b->namespace_name);
+    int order = by_relevance(first, second);
 
+    order = order ? order : compare_text(a->namespace_name, b->namespace_name);
     order = order ? order : compare_text(a->owner_kind, b->owner_kind);
     order = order ? order : compare_text(a->owner_name, b->owner_name);
     return order ? order : compare_text(a->name, b->name);
@@ -46,7 +53,7 @@ static int by_age(const void *first, const void *second)
     int64_t a = ((const struct status_pod *)first)->pod->created;
     int64_t b = ((const struct status_pod *)second)->pod->created;
 
-    return a == b ? by_owner(first, second) : (a > b) - (a < b);
+    return a == b || by_relevance(first, second) != 0 ? by_owner(first, second) : (a > b) - (a < b);
 }
 
 static int by_name(const void *first, const void *second)
@@ -58,47 +65,26 @@ static int by_name(const void *first, const void *second)
 static struct status_pod status_pod_of(const struct pod_info *info, const struct node_info *node)
 {
     return (struct status_pod){info,           info->pod,   node->object->name,
-                               *info->request, info->state, breach_of(node, info)};
+                               *info->request, info->state, .breach = breach_of(node, info)};
 }
 
 /* Takes a buffer of them, and frees it. */
-static struct status_pods sorted_pods(struct status *status, struct buffer *all, size_t most,
+static struct status_pods sorted_pods(struct status *status, struct buffer *all,
+                                      const struct status_query *window,
                                       int (*compare)(const void *, const void *))
 {
     struct status_pods pods = {.total = all->length / sizeof *pods.items};
+    size_t rest = pods.total > window->offset ? pods.total - window->offset : 0;
 
-    pods.count = pods.total < most ? pods.total : most;
+    pods.count = rest < window->most_listed ? rest : window->most_listed;
     if (pods.count > 0) {
         qsort(all->data, pods.total, sizeof *pods.items, compare);
-        pods.items = memcpy(ARENA_NEW(&status->arena, struct status_pod, pods.count), all->data,
+        pods.items = memcpy(ARENA_NEW(&status->arena, struct status_pod, pods.count),
+                            all->data + window->offset * sizeof *pods.items,
                             pods.count * sizeof *pods.items);
     }
     buffer_free(all);
     return pods;
-}
-
-/* A saved page searches the same text: see podText in page/data.js. */
-static bool matches_search(const char *search, const struct status_pod *item)
-{
-    const struct pod *pod = item->pod;
-    struct buffer text = {0};
-    char words[STATUS_SEARCH_BYTES + 1];
-    char *rest = NULL;
-
-    buffer_printf(&text, "%s/%s %s", pod->namespace_name, pod->name, item->node ? item->node : "");
-    if (pod->owner_kind && pod->owner_name) {
-        buffer_printf(&text, " %s/%s", pod->owner_kind, pod->owner_name);
-    }
-    for (size_t i = 0; i < item->request.gpu_count; i++) {
-        buffer_printf(&text, " %s", item->request.gpus[i].resource);
-    }
-    snprintf(words, sizeof words, "%s", search);
-    const char *word = strtok_r(words, " ", &rest);
-    while (word && strcasestr(buffer_text(&text), word)) {
-        word = strtok_r(NULL, " ", &rest);
-    }
-    buffer_free(&text);
-    return !word;
 }
 
 static bool has_path(const struct pod *pod, const char *path)
@@ -109,13 +95,17 @@ static bool has_path(const struct pod *pod, const char *path)
            same_text(path + length + 1, pod->name);
 }
 
-static bool wants_pod(const struct status_query *query, const struct status_pod *item)
+/* 0 if the query leaves the pod out. `model` is its node's, or NULL. */
+static int32_t relevance_of(const struct status_query *query, const struct status_pod *item,
+                            const char *model)
 {
     const struct pod *pod = item->pod;
 
-    return (!query->namespace_name || same_text(query->namespace_name, pod->namespace_name)) &&
-           (!query->pod || has_path(pod, query->pod)) &&
-           (!query->search || matches_search(query->search, item));
+    if ((query->namespace_name && !same_text(query->namespace_name, pod->namespace_name)) ||
+        (query->pod && !has_path(pod, query->pod))) {
+        return 0;
+    }
+    return query->search ? search_relevance(query->search, item, model) : 1;
 }
 
 static bool has_gpus_down(const struct node_info *node)
@@ -173,7 +163,7 @@ static bool takes_pods(const struct snapshot *snapshot, const struct node_info *
 static void add_running(struct gathering *gathering, const struct status_pod *item)
 {
     struct buffer *running = &gathering->running;
-    size_t most = gathering->query->most_listed;
+    size_t most = gathering->query->offset + gathering->query->most_listed;
 
     gathering->running_total++;
     buffer_append(running, item, sizeof *item);
@@ -189,9 +179,10 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
     struct buffer pods = {0};
 
     FOR_EACH_POD(info, node_gpu_pods(node)) {
-        const struct status_pod item = status_pod_of(info, node);
+        struct status_pod item = status_pod_of(info, node);
 
-        if (!wants_pod(gathering->query, &item)) {
+        item.relevance = relevance_of(gathering->query, &item, node->model);
+        if (item.relevance == 0) {
             continue;
         }
         if (info->state == BINDING_BOUND) {
@@ -214,7 +205,8 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
             buffer_append(&gathering->on_parts, &item, sizeof item);
         }
     }
-    report->pods = sorted_pods(gathering->status, &pods, SIZE_MAX, by_owner);
+    report->pods = sorted_pods(gathering->status, &pods,
+                               &(struct status_query){.most_listed = SIZE_MAX}, by_owner);
 }
 
 static enum refusal why_needs_wait(const struct pool *pool)
@@ -302,9 +294,10 @@ static void add_waiting(struct gathering *gathering, struct buffer *waiting, str
             info->pod->terminating) {
             continue;
         }
-        const struct status_pod item = {info, info->pod, .request = *info->request};
+        struct status_pod item = {info, info->pod, .request = *info->request};
 
-        if (wants_pod(gathering->query, &item)) {
+        item.relevance = relevance_of(gathering->query, &item, NULL);
+        if (item.relevance > 0) {
             namespaces_add_pod(&gathering->namespaces, gathering->status, info, NULL);
             buffer_append(waiting, &item, sizeof item);
         }
@@ -321,7 +314,36 @@ static struct status_pods list_waiting(struct gathering *gathering)
     for (size_t i = 0; i < snapshot->positions; i++) {
         add_waiting(gathering, &waiting, node_gpu_pods(snapshot->nodes[i]));
     }
-    return sorted_pods(gathering->status, &waiting, gathering->query->most_listed, by_age);
+    return sorted_pods(gathering->status, &waiting, gathering->query, by_age);
+}
+
+static const char *node_holding(const struct snapshot *snapshot, const struct pod_info *wanted)
+{
+    FOR_EACH_NODE(node, snapshot) {
+        FOR_EACH_POD(info, node->pods) {
+            if (info == wanted) {
+                return node->object->name;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* One without GPUs, or one that its kubelet rejected. */
+static struct status_pod *find_other_pod(struct status *status, const char *path)
+{
+    const struct pod_info *info =
+        find_pod_by_path(status->snapshot, path, ARENA_NEW(&status->arena, struct pod_info, 1));
+
+    if (!info) {
+        return NULL;
+    }
+    struct status_pod *item = ARENA_NEW(&status->arena, struct status_pod, 1);
+
+    *item = (struct status_pod){
+        info, info->pod, info->pod ? info->pod->node_name : node_holding(status->snapshot, info),
+        *info->request, .state = BINDING_BOUND};
+    return item;
 }
 
 static int64_t stale_seconds(struct cache *cache, enum cache_feed feed)
@@ -346,12 +368,15 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
     FOR_EACH_NODE(node, snapshot) {
         add_node(&gathering, node);
     }
-    status->running = sorted_pods(status, &gathering.running, query->most_listed, by_owner);
+    status->running = sorted_pods(status, &gathering.running, query, by_owner);
     status->running.total = gathering.running_total;
-    status->breaches = sorted_pods(status, &gathering.breaches, query->most_listed, by_age);
-    status->unhealthy = sorted_pods(status, &gathering.unhealthy, query->most_listed, by_age);
-    status->on_parts = sorted_pods(status, &gathering.on_parts, query->most_listed, by_age);
+    status->breaches = sorted_pods(status, &gathering.breaches, query, by_age);
+    status->unhealthy = sorted_pods(status, &gathering.unhealthy, query, by_age);
+    status->on_parts = sorted_pods(status, &gathering.on_parts, query, by_age);
     status->waiting = query->node ? (struct status_pods){0} : list_waiting(&gathering);
+    if (query->pod && status->running.total + status->waiting.total == 0) {
+        status->other_pod = find_other_pod(status, query->pod);
+    }
     namespaces_finish(&gathering.namespaces, status);
 
     /* Summed in order of name, so that rounding and ties do not depend on the order of a dump. */

@@ -12,11 +12,15 @@
 EMBED(page_body, "extender/status/page/body.html");
 EMBED(page_style, "extender/status/page/style.css");
 EMBED(page_elements, "extender/status/page/elements.js");
+EMBED(page_update, "extender/status/page/update.js");
 EMBED(page_address, "extender/status/page/address.js");
+EMBED(page_search, "extender/status/page/search.js");
+EMBED(page_lists, "extender/status/page/lists.js");
 EMBED(page_data, "extender/status/page/data.js");
 EMBED(page_totals, "extender/status/page/totals.js");
 EMBED(page_map, "extender/status/page/map.js");
 EMBED(page_pods, "extender/status/page/pods.js");
+EMBED(page_detail, "extender/status/page/detail.js");
 EMBED(page_main, "extender/status/page/main.js");
 
 enum {
@@ -24,8 +28,9 @@ enum {
     MOST_VERDICTS = 50000,
 };
 
-static const char *const scripts[] = {page_elements, page_address, page_data, page_totals,
-                                      page_map,      page_pods,    page_main};
+static const char *const scripts[] = {page_elements, page_update, page_address, page_search,
+                                      page_lists,    page_data,   page_totals,  page_map,
+                                      page_pods,     page_detail, page_main};
 
 static void put_hash(struct buffer *policy, const char *text)
 {

@@ -6,6 +6,7 @@
 #include "devices.h"
 #include "policy/gpu/device_loads.h"
 #include "status.h"
+#include "totals.h"
 
 enum {
     CARD_DIGITS = 12,
@@ -24,9 +25,10 @@ static void put_flag(struct json_writer *json, const char *key, bool is_set)
     }
 }
 
+/* Finer than any report shows, so that a reader who rounds again gets what `status` prints. */
 static void put_cards(struct json_writer *json, const char *key, double cards)
 {
-    json_put_number(json, key, round(cards * 1000) / 1000, CARD_DIGITS);
+    json_put_number(json, key, round(cards * 1e6) / 1e6, CARD_DIGITS);
 }
 
 static void put_stranded(struct json_writer *json, const struct stranded *stranded, bool with_zeros)
@@ -54,16 +56,38 @@ static void put_held_devices(struct json_writer *json, const struct pod *pod)
     json_end_array(json);
 }
 
-static void put_pod(struct json_writer *json, const struct status_pod *item)
+static void put_pod_details(struct json_writer *json, const struct status *status,
+                            const struct status_pod *item)
+{
+    const struct pod *pod = item->pod;
+
+    json_put_optional(json, "uid", pod->uid);
+    json_put_optional(json, "ownerKind", pod->owner_kind);
+    json_put_optional(json, "ownerName", pod->owner_name);
+    if (pod->device_count > 0) {
+        put_held_devices(json, pod);
+    }
+    json_put_optional(json, "rejection", pod->rejection_reason);
+    if (!item->node) {
+        json_put_optional(json, "nominatedNode", pod->nominated_node);
+    }
+    if (!item->node && waited_for(status, pod) >= 0) {
+        json_put_integer(json, "waitSeconds", waited_for(status, pod));
+    }
+}
+
+static void put_pod(struct json_writer *json, const char *key, const struct status *status,
+                    const struct status_pod *item)
 {
     const struct pod_request *request = &item->request;
 
-    json_begin_object(json, NULL);
-    json_put_optional(json, "namespace", item->pod->namespace_name);
-    json_put_optional(json, "name", item->pod->name);
+    json_begin_object(json, key);
+    json_put_optional(json, "namespace", request->traits->namespace_name);
+    json_put_optional(json, "name", item->info->name);
     json_put_optional(json, "node", item->node);
-    json_put_optional(json, "ownerKind", item->pod->owner_kind);
-    json_put_optional(json, "ownerName", item->pod->owner_name);
+    if (item->pod) {
+        put_pod_details(json, status, item);
+    }
     json_put_integer(json, "cpuMilli", request->cpu_milli);
     json_put_integer(json, "memoryBytes", request->memory_bytes);
     json_begin_array(json, "gpus");
@@ -74,9 +98,6 @@ static void put_pod(struct json_writer *json, const struct status_pod *item)
         json_end_object(json);
     }
     json_end_array(json);
-    if (item->pod->device_count > 0) {
-        put_held_devices(json, item->pod);
-    }
     put_flag(json, "arriving", item->node && item->state != BINDING_BOUND);
     if (item->breach != BREACH_NONE) {
         json_put_optional(json, "breach", breach_code(item->breach));
@@ -85,11 +106,12 @@ static void put_pod(struct json_writer *json, const struct status_pod *item)
     json_end_object(json);
 }
 
-static void put_pods(struct json_writer *json, const char *key, const struct status_pods *pods)
+static void put_pods(struct json_writer *json, const char *key, const struct status *status,
+                     const struct status_pods *pods)
 {
     json_begin_array(json, key);
     for (size_t i = 0; i < pods->count; i++) {
-        put_pod(json, &pods->items[i]);
+        put_pod(json, NULL, status, &pods->items[i]);
     }
     json_end_array(json);
 }
@@ -97,8 +119,11 @@ static void put_pods(struct json_writer *json, const char *key, const struct sta
 static void put_loads(struct json_writer *json, const struct node_info *node,
                       const struct pool *pool)
 {
-    const struct device_loads loads = healthy_device_loads_of(node, pool);
+    struct device_loads loads;
 
+    if (!devices_claimed_loads(node, pool, &loads)) {
+        loads = healthy_device_loads_of(node, pool);
+    }
     json_begin_array(json, "perDevice");
     for (size_t i = 0; i < loads.count; i++) {
         json_begin_object(json, NULL);
@@ -123,8 +148,11 @@ static void put_pool(struct json_writer *json, const struct node_info *node,
     json_put_integer(json, "capacity", pool->capacity);
     json_put_integer(json, "used", pool->used);
     json_put_integer(json, "free", pool->phantom ? 0 : pool_free(pool));
+    if (pool->capacity > pool->allocatable) {
+        json_put_integer(json, "unhealthy", pool->capacity - pool->allocatable);
+    }
     json_put_integer(json, "pods", pool->pods);
-    put_cards(json, "cardsPerUnit", pool->unit_share);
+    json_put_number(json, "cardsPerUnit", pool->unit_share, CARD_DIGITS);
     put_flag(json, "phantom", pool->phantom);
     json_put_optional(json, "needsWait",
                       report->needs_wait ? refusal_code(report->needs_wait) : NULL);
@@ -135,7 +163,8 @@ static void put_pool(struct json_writer *json, const struct node_info *node,
     json_end_object(json);
 }
 
-static void put_node(struct json_writer *json, const struct status_node *node, bool with_pods)
+static void put_node(struct json_writer *json, const struct status *status,
+                     const struct status_node *node)
 {
     json_begin_object(json, NULL);
     json_put_optional(json, "name", node->object->name);
@@ -149,6 +178,8 @@ static void put_node(struct json_writer *json, const struct status_node *node, b
         json_end_object(json);
     }
     json_put_integer(json, "cards", node->cards);
+    put_cards(json, "used", node->used);
+    put_cards(json, "free", node->free);
     json_put_integer(json, "freeCpuMilli", node->cpu_free);
     json_put_integer(json, "freeMemoryBytes", node->memory_free);
     json_begin_array(json, "pools");
@@ -159,8 +190,8 @@ static void put_node(struct json_writer *json, const struct status_node *node, b
     if (node->devices) {
         devices_write_json(node, json);
     }
-    if (with_pods) {
-        put_pods(json, "tenants", &node->pods);
+    if (status->lists_pods) {
+        put_pods(json, "tenants", status, &node->pods);
     }
     json_end_object(json);
 }
@@ -271,25 +302,26 @@ void status_write_json(const struct status *status, struct buffer *json)
         put_namespace(&writer, &status->namespaces[i]);
     }
     json_end_array(&writer);
-    put_pods(&writer, "waiting", &status->waiting);
-    put_pods(&writer, "breaches", &status->breaches);
-    put_pods(&writer, "onUnhealthyDevices", &status->unhealthy);
-    put_pods(&writer, "unmarkedOnParts", &status->on_parts);
+    put_pods(&writer, "waiting", status, &status->waiting);
+    put_pods(&writer, "breaches", status, &status->breaches);
+    put_pods(&writer, "onUnhealthyDevices", status, &status->unhealthy);
+    put_pods(&writer, "unmarkedOnParts", status, &status->on_parts);
     put_rejecting(&writer, status->rejecting);
     json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {
-        put_node(&writer, &status->nodes[i], status->lists_pods);
+        put_node(&writer, status, &status->nodes[i]);
     }
     json_end_array(&writer);
     json_end_object(&writer);
     buffer_putc(json, '\n');
 }
 
-static void put_found(struct json_writer *json, const char *key, const struct status_pods *pods)
+static void put_found(struct json_writer *json, const char *key, const struct status *status,
+                      const struct status_pods *pods)
 {
     json_begin_object(json, key);
     json_put_unsigned(json, "total", pods->total);
-    put_pods(json, "pods", pods);
+    put_pods(json, "pods", status, pods);
     json_end_object(json);
 }
 
@@ -298,10 +330,13 @@ void status_write_pods_json(const struct status *status, struct buffer *json)
     struct json_writer writer = {.output = json};
 
     json_begin_object(&writer, NULL);
-    put_found(&writer, "running", &status->running);
-    put_found(&writer, "waiting", &status->waiting);
-    put_found(&writer, "breaches", &status->breaches);
-    put_found(&writer, "onUnhealthyDevices", &status->unhealthy);
+    put_found(&writer, "running", status, &status->running);
+    put_found(&writer, "waiting", status, &status->waiting);
+    put_found(&writer, "breaches", status, &status->breaches);
+    put_found(&writer, "onUnhealthyDevices", status, &status->unhealthy);
+    if (status->other_pod) {
+        put_pod(&writer, "other", status, status->other_pod);
+    }
     json_begin_array(&writer, "nodes");
     for (size_t i = 0; i < status->node_count; i++) {
         if (status->nodes[i].has_found_pods) {

@@ -78,7 +78,7 @@ int64_t status_fit_together(const struct status_model *model, size_t size)
     return min64(model->free >> size, model->fit_if_empty[size]);
 }
 
-void totals_add_node(struct status *status, const struct status_node *node)
+void totals_add_node(struct status *status, struct status_node *node)
 {
     status->cards += node->cards;
     for (size_t i = 0; i < node->pool_count; i++) {
@@ -88,11 +88,8 @@ void totals_add_node(struct status *status, const struct status_node *node)
         if (pool->phantom) {
             continue;
         }
-        status->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
-        status->free += pool_free(pool) * pool->unit_share;
-        if (!same_text(node->state, "ready")) {
-            status->free_unavailable += pool_free(pool) * pool->unit_share;
-        }
+        node->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
+        node->free += pool_free(pool) * pool->unit_share;
         if (pool->mode == MODE_WHOLE) {
             add_to_model(status, node, report);
         }
@@ -101,6 +98,14 @@ void totals_add_node(struct status *status, const struct status_node *node)
             offer_fit(status, node, pool);
         }
     }
+    status->used += node->used;
+    status->free += node->free;
+    status->free_unavailable += same_text(node->state, "ready") ? 0 : node->free;
+}
+
+int64_t waited_for(const struct status *status, const struct pod *pod)
+{
+    return pod->created > 0 ? max64(status->snapshot->now - pod->created, 0) : -1;
 }
 
 static struct status_namespace *namespace_named(struct namespace_entry **table,
@@ -143,14 +148,11 @@ void namespaces_add_pod(struct namespace_entry **table, struct status *status,
     struct status_namespace *use = namespace_named(table, status, info->pod->namespace_name);
     const struct pod_request *request = info->request;
 
-    use->waiting += !node;
-    if (!node && info->pod->created > 0) {
-        int64_t wait = max64(status->snapshot->now - info->pod->created, 0);
-
-        use->longest_wait = max64(use->longest_wait, wait);
-    }
     if (node) {
         add_held_cards(use, request, node);
+    } else {
+        use->waiting++;
+        use->longest_wait = max64(use->longest_wait, waited_for(status, info->pod));
     }
 }
 

@@ -4,7 +4,11 @@
 
 #include "status.h"
 
-void totals_add_node(struct status *status, const struct status_node *node);
+/* Sets the node's own totals too. */
+void totals_add_node(struct status *status, struct status_node *node);
+
+/* In seconds; -1 if it has no creation time. */
+int64_t waited_for(const struct status *status, const struct pod *pod);
 
 /* A table of namespaces starts as NULL. `node` is NULL for a pod that waits. */
 struct namespace_entry;

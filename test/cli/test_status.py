@@ -109,7 +109,7 @@ def test_use_is_given_by_namespace(status, report):
 
     default, team = report(items=items)["namespaces"]
 
-    assert default["cardsByMode"] == {"whole": 2, "mig": 0.143, "time-sliced": 0.5}
+    assert default["cardsByMode"] == {"whole": 2, "mig": 0.142857, "time-sliced": 0.5}
     assert (team["cards"], team["waitingPods"], team["longestWaitSeconds"]) == (0.25, 2, 3 * 3600)
     assert "team 0.25 2 3h 0.25 time-sliced".split() in rows(status(items=items))
     assert names(report("-n", "team")["namespaces"]) == ["team"]
@@ -138,6 +138,17 @@ def test_a_search_of_any_length_is_answered(serve, tmp_path):
 
     assert slicewise.get("/api/pods?search=" + "a" * 1024).json()["running"]["total"] == 0
     assert slicewise.get("/api/pods?search=" + "a" * 1025).status == 400
+
+
+def test_pods_are_listed_from_an_offset(serve, tmp_path):
+    slicewise = serve("--snapshot", save(tmp_path, objects()))
+
+    def running(offset):
+        return slicewise.get(f"/api/pods?offset={offset}").json()["running"]
+
+    assert running(3) == {"total": 5, "pods": running(0)["pods"][3:]}
+    assert running(2**31 - 1) == {"total": 5, "pods": []}
+    assert {slicewise.get(f"/api/pods?offset={each}").status for each in ("-1", "x", "")} == {400}
 
 
 def test_the_largest_pod_is_given_for_each_resource_and_mode(report):

@@ -3,6 +3,7 @@
 Each test leaves a wide and a narrow screenshot in its temporary folder.
 """
 
+import json
 import re
 
 import pytest
@@ -10,7 +11,7 @@ from selenium.webdriver.common.keys import Keys
 
 from common.dumps import save
 from common.status_cluster import mig_invalid_node, objects
-from harness import dra, pod, run_slicewise, time_sliced_node, whole_node
+from harness import cpu_node, dra, pod, run_slicewise, time_sliced_node, whole_node
 from harness.nodes import GPU
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;#?%"
@@ -91,7 +92,7 @@ def test_small_amounts_and_dead_cards_are_shown_as_they_are(show, page):
     assert page.texts("[data-node=dead] .device") == ["~3/4", "×"]
     assert "mig invalid" in page.texts("[data-node=invalid]")[0]
     assert "1 CPU, 64Mi" in page.texts("#waiting")[0]
-    assert re.search(r"0\.25\s*free\s+and 8 on nodes that are cordoned", page.texts("#summary")[0])
+    assert re.search(r"8\.25\s*free\s+including 8 on nodes that take no", page.texts("#summary")[0])
 
 
 def test_search_finds_nodes_pods_namespaces_and_owners(show, page):
@@ -193,8 +194,8 @@ def test_five_thousand_nodes_stay_usable(show, page):
     page.click("#waiting a")
     page.wait_for("#detail", "9 × gpu")
     page.search("default/")
-    page.wait_for("#running h2", "100 of 3,333")
-    assert page.texts("#running a")[0] == "default/on-node-0001"
+    page.wait_for("#running h2", "3,333")
+    assert page.texts("#running td a")[0] == "default/on-node-0001"
     assert page.errors() == []
 
 
@@ -219,7 +220,7 @@ def test_the_nodes_that_strand_most_stand_out(show, page):
     page.expect("#table tr:nth-child(2) a", ["node-150"])
     page.click("#table th:first-child a")
     page.expect("#table tr:nth-child(2) a", ["node-000"])
-    page.click("#table .pages a")
+    page.follow("#table", "Next")
     page.browser.refresh()
     page.expect("#table tr:nth-child(2) a", ["node-100"])
 
@@ -236,3 +237,191 @@ def test_the_keyboard_reaches_every_node(show, page):
     page.expect_focus("[data-node=node-198]")
     page.press(Keys.TAB)
     page.expect_focus("aside *")
+
+
+def test_a_waiting_pod_shows_all_that_is_known_of_its_wait(show, page):
+    message = "0/1 nodes are available: 1 Insufficient nvidia.com/gpu"
+    condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    stuck = pod("stuck", 1, accept="mig", gpu_memory="30Gi")
+    stuck["status"] = {"conditions": [{**condition, "message": message}]}
+    urgent = {**pod("urgent", 2), "status": {"nominatedNodeName": "a"}}
+    for each, hour in (stuck, 9), (urgent, 12):
+        each["metadata"]["creationTimestamp"] = f"2026-01-01T{hour:02}:00:00Z"
+    show([whole_node("a", 2), pod("low", 2, node="a"), stuck, urgent])
+
+    assert page.texts("#waiting td:last-child") == ["3h", "0s\nnominated to a"]
+    page.follow("#waiting", "default/stuck")
+    page.wait_for("#detail", f"Its scheduler says: {message}")
+    assert re.search("Waiting for 3h.*Needs: [^\n]*30Gi", page.texts("#detail")[0], re.DOTALL)
+    page.follow("#waiting", "default/urgent")
+    page.wait_for("#detail", "Nominated to: a")
+    assert page.errors() == []
+
+
+def alike_names():
+    def on(node, namespace, name, workload):
+        return pod(name, 1, node=node, namespace=namespace, workload=workload)
+
+    return [
+        whole_node("a-gpu", 8, labels={"nvidia.com/gpu.product": "NVIDIA-A100"}),
+        whole_node("gpu", 8, labels={"nvidia.com/gpu.product": "NVIDIA-A10"}),
+        on("a-gpu", "automl", "a-web", "web"),
+        on("a-gpu", "ml", "b-web", "web-canary"),
+        on("gpu", "ml", "web", "web"),
+        pod("a-job", 9, namespace="automl"),
+        pod("job", 9, namespace="ml"),
+    ]
+
+
+def test_a_link_lists_only_what_has_that_very_name(show, page):
+    show(alike_names())
+
+    page.follow("#namespaces", "ml")
+    page.expect("#running td:first-child", ["ml/web", "ml/b-web"])
+    assert page.texts("#waiting td:first-child") == ["ml/job"]
+    assert page.texts("#namespaces td:first-child") == ["ml"]
+    page.follow("#running", "ReplicaSet/web")
+    page.expect("#running td:first-child", ["ml/web"])
+    page.search(Keys.DELETE)
+    page.expect("#node-count", ["2"])
+    page.follow("#models", "NVIDIA-A10")
+    page.expect(".tile b", ["gpu"])
+    assert page.texts("#models td:first-child") == ["NVIDIA-A10"]
+    assert page.texts("#running td:first-child") == ["ml/web"]
+    page.search("state:ready mode:whole node:a-gpu")
+    page.expect(".tile b", ["a-gpu"])
+
+
+def test_an_exact_name_comes_first(show, page):
+    show(alike_names())
+
+    for words, selector, expected in [
+        ("web", "#running td:first-child", ["ml/web", "automl/a-web", "ml/b-web"]),
+        ("job", "#waiting td:first-child", ["ml/job", "automl/a-job"]),
+        ("ml", "#running td:first-child", ["ml/web", "ml/b-web", "automl/a-web"]),
+        ("gpu", ".tile b", ["gpu", "a-gpu"]),
+    ]:
+        page.search(words)
+        page.expect(selector, expected)
+    page.click("#views a")
+    page.expect("#table td:first-child", ["gpu", "a-gpu"])
+
+
+def test_every_row_of_a_long_list_is_on_some_page(show, page):
+    items = [whole_node(f"n{index}", 8) for index in range(32)]
+    for index in range(250):
+        name = f"p{index:03}"
+        items.append(pod(name, 1, node=f"n{index % 32}", namespace=f"ns{index:03}", accept="mig"))
+        items.append(pod(name, 9))
+    show(items)
+
+    for panel, last in [
+        ("#waiting", "default/p249"), ("#breaches", "ns249/p249"), ("#namespaces", "default"),
+    ]:
+        page.follow(panel, "Last")
+        page.expect(f"{panel} tr:last-child td:first-child", [last])
+    page.search("ns")
+    page.wait_for("#running .pages", "Page 1 of 3")
+    assert "page" not in page.browser.current_url.partition("#")[2]
+    page.follow("#running", "Next")
+    page.expect("#running tr:nth-child(2) td:first-child", ["ns100/p100"])
+    page.press(Keys.ENTER)
+    page.expect("#running tr:nth-child(2) td:first-child", ["ns200/p200"])
+    page.browser.get(page.browser.current_url.replace("running-page=3", "running-page=99"))
+    page.browser.refresh()
+    page.expect("#running tr:nth-child(2) td:first-child", ["ns200/p200"])
+    assert page.errors() == []
+
+
+def test_a_copied_link_keeps_the_search_and_the_order(show, page):
+    show(uneven_cluster())
+    page.search("node-")
+    page.wait_for("#running", "on-node-")
+    assert page.target("[data-node=node-007]").endswith("#search=node-&node=node-007")
+    page.click("#views a")
+    page.wait_for("#table", "Page 1 of 2")
+    page.follow("#table", "Node")
+    page.wait_for("#table", "Node ↑")
+
+    copied = page.target("#table .pages a")
+    page.browser.get("about:blank")
+    page.open(copied)
+
+    page.expect("#table tr:nth-child(2) a", ["node-100"])
+    assert "search=node-&" in page.browser.current_url
+
+
+def test_the_figures_are_those_of_status(show, page, tmp_path):
+    closed = {**time_sliced_node("closed", cards=8, replicas=48), "spec": {"unschedulable": True}}
+    items = [closed, time_sliced_node("open", cards=8, replicas=7), pod("p", 1, node="open")]
+    show(items)
+    page.click("#views a")
+
+    page.expect("#table td:nth-child(7)", ["8", "7.86"])
+    text = run_slicewise("status", "--snapshot", save(tmp_path, items)).stdout
+    assert "0.14 used, 15.86 free" in text
+    assert page.texts("#summary b")[1:3] == ["0.14", "15.86"]
+
+
+def holding(name, node, device, request, **result):
+    """A pod, and its claim for that device."""
+    claim = dra.claim(name, request)
+    results = [{"driver": dra.DRIVER, "pool": node, "device": device, **result}]
+    holder = dra.claiming(pod(name, node=node), claim)
+    reserved = [{"resource": "pods", "uid": holder["metadata"]["uid"]}]
+    claim["status"] = {"allocation": {"devices": {"results": results}}, "reservedFor": reserved}
+    return [holder, claim]
+
+
+def test_a_card_that_dynamic_mig_has_partitioned_is_not_unhealthy(show, page):
+    show([
+        *dra.device_classes(),
+        *(cpu_node(name) for name in "ab"),
+        *(dra.dynamic_mig_slice(name, 2) for name in "ab"),
+        *holding("p", "a", "gpu-0-mig-3g40gb-0", dra.mig_request("3g.40gb")),
+    ])
+
+    assert page.texts("[data-node=a] .device") == ["W", *"M" * 7]
+    assert page.texts("[data-node=b] .device") == ["W", "W"]
+
+
+def test_an_unhealthy_card_shows_on_a_full_node(show, page):
+    full = whole_node("full", 2)
+    full["status"]["allocatable"][GPU] = "1"
+    show([full, pod("p", 2, node="full")])
+
+    assert page.texts(".device") == ["W", "×"]
+
+
+def test_shares_that_claims_hold_are_no_estimate(show, page, tmp_path):
+    devices = dra.resource_slice("a", [dra.shareable(each, 4) for each in dra.cards("a", 3)])
+    items = [*dra.device_classes(), cpu_node("a"), devices]
+    for name, device, shares in ("x", "gpu-0", "1"), ("y", "gpu-2", "2"), ("z", "gpu-2", "1"):
+        items += holding(name, "a", device, dra.request(), consumedCapacity={"shares": shares})
+    show(items)
+
+    assert page.texts(".device") == ["3/4", "1/4", "0/4"]
+    dump = save(tmp_path, items)
+    text = run_slicewise("status", "--snapshot", dump).stdout
+    assert " 0-2 " in text and "~" not in text
+    report = json.loads(run_slicewise("status", "--snapshot", dump, "-o", "json").stdout)
+    assert [each["pods"] for each in report["nodes"][0]["pools"][0]["perDevice"]] == [2, 1, 0]
+
+
+def test_long_names_leave_the_figures_in_view(show, page):
+    node = "gke-production_us_central1_a3_highgpu_8g_spot_pool_5f3a9c1e.c.research.internal"
+    name = "llama3dot1405binstructfp8predictor00012deployment7c9d8b6f5dx2k9q"
+    model = "NVIDIA-RTX-PRO-6000-Blackwell-Server-Edition-MIG-1g.24gb-SHARED"
+    show([
+        whole_node(node, 8, labels={"nvidia.com/gpu.product": model}),
+        pod(name, 1, node=node, workload=name, namespace=name[:63], accept="mps"),
+        pod(f"{name}2", 9),
+    ])
+    page.click("#views a")
+    page.search("gpu")
+    page.wait_for("#running", name)
+
+    for opener, text in ("#table td a", "Owner"), ("#waiting td a", "Verdict"):
+        page.click(opener)
+        page.wait_for("#detail", text)
+        assert page.too_wide() == []

@@ -49,6 +49,29 @@ class Page:
     def style(self, selector, name):
         return self.browser.find_element(By.CSS_SELECTOR, selector).value_of_css_property(name)
 
+    def follow(self, selector, text):
+        """Click the link with that text."""
+        within = self.browser.find_element(By.CSS_SELECTOR, selector)
+        within.find_element(By.LINK_TEXT, text).click()
+
+    def target(self, selector):
+        """What "Copy link" gives."""
+        return self.browser.find_element(By.CSS_SELECTOR, selector).get_property("href")
+
+    def select(self, selector):
+        script = "getSelection().selectAllChildren(document.querySelector(arguments[0]))"
+        self.browser.execute_script(script, selector)
+
+    def selected(self):
+        return self.browser.execute_script("return getSelection().toString()")
+
+    def too_wide(self):
+        """The panels that need scrolling sideways."""
+        return self.browser.execute_script(
+            "return [...document.querySelectorAll('.panel')]"
+            ".filter(e => e.scrollWidth > e.clientWidth).map(e => e.id)"
+        )
+
     def errors(self):
         """Script errors, failed loads and breaches of the Content-Security-Policy."""
         return [entry["message"] for entry in self.browser.get_log("browser")]

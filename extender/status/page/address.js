@@ -1,13 +1,9 @@
 // What the user is looking at is all in the address, after the "#", so a saved file has it too.
 "use strict";
 
-/** @param {string} key search, node, pod, view, sort or page */
+/** @param {string} key search, node, pod, view, sort, or a list's page */
 function addressed(key) {
   return new URLSearchParams(location.hash.slice(1)).get(key) || "";
-}
-
-function searchWords() {
-  return addressed("search").toLowerCase().split(/\s+/).filter(Boolean);
 }
 
 /**
@@ -19,22 +15,38 @@ function addressWith(changes) {
   if (changes.has("node") || changes.has("pod")) {
     ["node", "pod"].forEach((key) => address.delete(key));
   }
-  if (changes.has("search") || changes.has("sort")) {
+  if (changes.has("search")) {
+    [...address.keys()].filter((key) => key.endsWith("page")).forEach((key) => address.delete(key));
+  }
+  if (changes.has("sort")) {
     address.delete("page");
   }
   changes.forEach((value, key) => (value ? address.set(key, value) : address.delete(key)));
   return `#${address}`;
 }
 
+/** @param {HTMLElement} anchor */
+function changesOf(anchor) {
+  return new URLSearchParams(anchor.dataset.changes);
+}
+
 /**
- * A link holds only its changes, so that it need not be drawn again. A click keeps the rest.
- * @param {Record<string, string>} changes
+ * Its target is a whole address, so that a copy or a new tab shows what a click would.
+ * @param {HTMLElement} anchor
+ */
+function aim(anchor) {
+  anchor.setAttribute("href", addressWith(changesOf(anchor)));
+  return anchor;
+}
+
+/**
+ * @param {Record<string, string>} changes to the address
  * @param {Content[]} contents
  */
 function link(changes, ...contents) {
   const made = element("a", "", ...contents);
-  made.setAttribute("href", `#${new URLSearchParams(changes)}`);
-  return made;
+  made.dataset.changes = `${new URLSearchParams(changes)}`;
+  return aim(made);
 }
 
 /** @param {string} name */

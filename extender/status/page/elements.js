@@ -1,8 +1,6 @@
 // Builds elements. Text enters the page only as text nodes, never as markup.
 "use strict";
 
-const MOST_ROWS = 100; // as STATUS_PAGE_PODS
-
 /** @typedef {Node | string | false} Content False stands for nothing. */
 
 /** @param {Content[]} contents */
@@ -28,43 +26,23 @@ function byId(id) {
 }
 
 /**
- * Replaces an element's contents, unless they are the same: that would lose the user's selection.
- * A link that had the focus passes it to the one that stands in for it.
- * @param {HTMLElement} parent
- * @param {Content[]} contents
+ * A refresh turns it only into an element with the same key.
+ * @param {string} key
+ * @param {HTMLElement} made
  */
-function fill(parent, ...contents) {
-  const fresh = element("div", "", ...contents);
-  if (fresh.innerHTML !== parent.innerHTML) {
-    const links = [...parent.querySelectorAll("a")];
-    const index = links.findIndex((each) => each === document.activeElement);
-    parent.replaceChildren(...fresh.childNodes);
-    if (index >= 0) {
-      const after = [...parent.querySelectorAll("a")];
-      const heir = after.find((each) => each.href === links[index].href) || after[index];
-      if (heir) {
-        heir.focus({ preventScroll: true });
-      }
-    }
-  }
+function keyed(key, made) {
+  made.dataset.key = key;
+  return made;
 }
 
 /**
- * Makes `children` the parent's children, leaving in place those that are, with their focus.
- * @param {HTMLElement} parent
- * @param {HTMLElement[]} children
+ * Its key is the pod that it is about, or else its first link.
+ * @param {Content[]} cells
  */
-function arrange(parent, children) {
-  const wanted = new Set(/** @type {Element[]} */ (children));
-  [...parent.children].filter((child) => !wanted.has(child)).forEach((child) => child.remove());
-  let next = parent.firstElementChild;
-  for (const child of children) {
-    if (child === next) {
-      next = child.nextElementSibling;
-    } else {
-      parent.insertBefore(child, next);
-    }
-  }
+function tableRow(cells) {
+  const row = element("tr", "", ...cells.map((cell) => element("td", "", cell)));
+  const subject = row.querySelector("[data-changes^='pod=']") || row.querySelector("a");
+  return keyed((subject && subject.getAttribute("data-changes")) || "", row);
 }
 
 /**
@@ -72,9 +50,8 @@ function arrange(parent, children) {
  * @param {Content[][]} rows
  */
 function table(headings, rows) {
-  /** @type {(tag: string, cells: Content[]) => HTMLElement} */
-  const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-  return element("table", "", row("th", headings), ...rows.map((cells) => row("td", cells)));
+  const head = element("tr", "", ...headings.map((cell) => element("th", "", cell)));
+  return element("table", "", head, ...rows.map(tableRow));
 }
 
 /**
@@ -140,13 +117,4 @@ function spaced(code) {
 /** @param {string} resource */
 function shortResource(resource) {
   return resource.replace(/^nvidia\.com\//, "");
-}
-
-/**
- * @param {string[]} words in lower case
- * @param {string} text
- */
-function matches(words, text) {
-  const lower = text.toLowerCase();
-  return words.every((word) => lower.includes(word));
 }

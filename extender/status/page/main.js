@@ -8,12 +8,13 @@ const search = /** @type {HTMLInputElement} */ (byId("search"));
 
 /** @type {Status | null} */
 let latest = saved && saved.status;
-let latestTime = "";
+let latestTime = ""; // when the figures on the page were last known to be true
+let wasStale = false;
 let typingTimer = 0;
 let isTyping = false; // One search is one step of the history, however many keys it takes.
 
-/** @type {string | null} The link that opened the detail, and gets the focus back. */
-let openedBy = null;
+/** @type {string | undefined} The link that opened the detail, and gets the focus back. */
+let openedBy;
 
 /** @param {string} text empty if all is well */
 function showTrouble(text) {
@@ -23,50 +24,82 @@ function showTrouble(text) {
 
 /** @param {unknown} error */
 function showOutage(error) {
-  const age = latest ? `These figures are from ${latestTime}. ` : "";
-  const isSilent = error instanceof TypeError || error instanceof DOMException;
-  const cause = isSilent ? "slicewise does not answer" : messageOf(error);
-  showTrouble(`Not up to date: ${cause}. ${age}Trying again.`);
+  const age = latestTime ? `These figures are from ${latestTime}. ` : "";
+  showTrouble(`Not up to date: ${messageOf(error)}. ${age}Trying again.`);
 }
 
+/**
+ * @param {string} subject
+ * @param {string} title
+ * @param {Content[]} contents
+ */
+function fillDetail(subject, title, contents) {
+  const close = link({ node: "" }, "Close");
+  close.className = "close";
+  fill(keyed(subject, byId("detail")), close, heading(title, ""), ...contents);
+  byId("detail").hidden = false;
+}
+
+/** In an outage, the panel keeps what it last knew of the same node or pod. */
 async function showDetail() {
   const address = location.hash;
   const [node, pod] = [addressed("node"), addressed("pod")];
-  if (node || pod) {
-    const described = node ? describeNodeNamed(node) : describePodNamed(pod);
-    const contents = await described.catch(describeError);
-    if (address !== location.hash) {
-      return;
-    }
-    const close = link({ node: "" }, "Close");
-    close.className = "close";
-    fill(byId("detail"), close, heading(node || pod, ""), ...contents);
+  const subject = node ? `node ${node}` : `pod ${pod}`;
+  if (!node && !pod) {
+    byId("detail").hidden = true;
+    return;
   }
-  byId("detail").hidden = !node && !pod;
+  try {
+    const described = node ? describeNodeNamed(node) : describePodNamed(pod);
+    const contents = await described.catch(describeRefusal);
+    if (address === location.hash) {
+      fillDetail(subject, node || pod, contents);
+    }
+  } catch (error) {
+    if (address === location.hash && byId("detail").dataset.key !== subject) {
+      fillDetail(subject, node || pod, [alarm(`Not known yet: ${messageOf(error)}.`)]);
+    }
+    byId("detail").hidden = !addressed("node") && !addressed("pod");
+    throw error;
+  }
 }
 
 /** @param {Status} status */
 async function showLists(status) {
   const address = location.hash;
-  const words = searchWords();
-  const limit = `${words.length > 0 ? JOURNAL_RECORDS : MOST_DECISIONS}`;
   const [found, gpuDecisions, otherDecisions] = await Promise.all([
-    findPods(status, words),
-    findDecisions({ gpus: "true", limit }),
-    findDecisions({ gpus: "false", limit }),
+    saved ? findSavedPods(status) : findServedPods(status),
+    findDecisionPage("decisions", true),
+    findDecisionPage("other-decisions", false),
   ]);
+  const pages = await Promise.all(POD_LISTS.map(found.page));
   if (address !== location.hash) {
     return;
   }
   showSummary(status.summary);
-  showModels(status.models, words);
-  showNodes(status.nodes, words, new Set(found.nodes));
-  showFound(found);
-  showRejecting(status.rejectingNodes, words);
-  showNamespaces(status.namespaces, words);
+  showModels(status.models);
+  showNodes(status.nodes, new Set(found.hosts));
+  POD_LISTS.forEach((list, index) => showPods(list, pages[index]));
+  showRejecting(status.rejectingNodes);
+  showNamespaces(status.namespaces);
   showFits(status.largestFits);
-  showDecisions("decisions", "Decisions on GPU pods", gpuDecisions, words);
-  showDecisions("other-decisions", "Decisions on other pods", otherDecisions, words);
+  showDecisions("decisions", "Decisions on GPU pods", gpuDecisions);
+  showDecisions("other-decisions", "Decisions on other pods", otherDecisions);
+}
+
+/**
+ * While slicewise has lost the API server, its answers are no newer than that loss.
+ * @param {number} staleSeconds
+ */
+function showFreshness(staleSeconds) {
+  const isStale = staleSeconds > 0;
+  if (!isStale || !wasStale) {
+    latestTime = new Date(Date.now() - staleSeconds * 1000).toLocaleTimeString();
+  }
+  wasStale = isStale;
+  const age = ageText(staleSeconds);
+  showTrouble(isStale ? `Not up to date: the API server was last heard from ${age} ago.` : "");
+  fill(byId("freshness"), `Updated at ${latestTime}`);
 }
 
 async function refresh() {
@@ -74,12 +107,8 @@ async function refresh() {
     /** @type {Status} */
     const status = await fetchJson("api/status");
     latest = status;
-    latestTime = new Date().toLocaleTimeString();
     await Promise.all([showLists(status), showDetail()]);
-    const age = ageText(status.staleSeconds || 0);
-    const warning = `Not up to date: the API server was last heard from ${age} ago.`;
-    showTrouble(status.staleSeconds ? warning : "");
-    fill(byId("freshness"), `Updated at ${latestTime}`);
+    showFreshness(status.staleSeconds || 0);
   } catch (error) {
     showOutage(error);
   }
@@ -94,6 +123,7 @@ async function keepRefreshing() {
 
 async function followAddress() {
   search.value = addressed("search");
+  document.querySelectorAll("a").forEach(aim);
   document.title = [addressed("node") || addressed("pod") || search.value, "slicewise"]
     .filter(Boolean)
     .join(" - ");
@@ -101,7 +131,7 @@ async function followAddress() {
     await Promise.all([latest && showLists(latest), showDetail()]);
   } catch (error) {
     showOutage(error);
-    showNodes(latest ? latest.nodes : [], searchWords(), new Set());
+    showNodes(latest ? latest.nodes : [], new Set());
   }
 }
 
@@ -113,7 +143,8 @@ async function go(changes) {
   if (changes.get("node") || changes.get("pod")) {
     byId("detail").focus();
   } else if (changes.has("node")) {
-    const opener = [...document.links].find((each) => each.hash === openedBy && each.offsetParent);
+    const links = [...document.links].filter((each) => each.dataset.changes === openedBy);
+    const opener = links.find((each) => each.offsetParent);
     (opener || search).focus();
   }
 }
@@ -123,8 +154,8 @@ function handleClick(event) {
   const clicked = event.target instanceof Element && event.target.closest("a");
   if (clicked && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
     event.preventDefault();
-    openedBy = byId("detail").contains(clicked) ? openedBy : clicked.hash;
-    go(new URLSearchParams(clicked.hash.slice(1)));
+    openedBy = byId("detail").contains(clicked) ? openedBy : clicked.dataset.changes;
+    go(changesOf(clicked));
   }
 }
 

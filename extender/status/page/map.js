@@ -8,24 +8,23 @@ const DARKEST_CARDS = 8; // stranded on one node
 /** @type {Record<string, string>} */
 const MODE_LETTERS = { whole: "W", mig: "M", "time-sliced": "T", mps: "P", unknown: "?" };
 
-/** @type {Map<string, HTMLElement>} What is on the map, by everything that it was drawn from. */
+/** @type {Map<string, {drawn: HTMLElement, source: string}>} What is on the map, by name. */
 let drawnNodes = new Map();
 
 /**
- * @param {string} tag
+ * @param {HTMLElement} made
  * @param {string} className
- * @param {string} text
  * @param {number} load from 0 to 1
  */
-function gauge(tag, className, text, load) {
-  const made = element(tag, className, text);
+function gauge(made, className, load) {
+  made.className = className;
   made.style.setProperty("--load", `${Math.round(Math.min(load || 0, 1) * 100)}%`);
   return made;
 }
 
 function showLegend() {
   const modes = Object.entries(MODE_LETTERS).map(([mode, letter]) =>
-    element("span", "", gauge("span", `cell ${mode}`, letter, 1), ` ${mode}`)
+    element("span", "", gauge(element("span", "", letter), `cell ${mode}`, 1), ` ${mode}`)
   );
   const marks = [
     "fill: load",
@@ -37,11 +36,16 @@ function showLegend() {
   fill(byId("legend"), ...modes, ...marks.map((mark) => element("span", "", mark)));
 }
 
-/** @param {Pool} pool */
+/**
+ * Unless the pool is shared, it draws units and not devices: under dynamic MIG, a card that is
+ * partitioned leaves the capacity of the whole ones, and its slices are drawn in its place.
+ * @param {Pool} pool
+ */
 function drawDevices(pool) {
-  const replicas = Math.ceil(pool.capacity / pool.devices);
-  const busy = Math.min(pool.used, pool.devices);
-  const idle = Math.min(pool.free, pool.devices - busy);
+  const count = pool.perDevice ? pool.devices : pool.capacity;
+  const replicas = pool.perDevice ? Math.ceil(pool.capacity / pool.devices) : 1;
+  const busy = Math.min(pool.used, count - (pool.unhealthy || 0));
+  const idle = Math.min(pool.free, count - busy);
   const crowds = pool.perDevice || [
     { devices: busy, used: 1 },
     { devices: idle, used: 0 },
@@ -51,14 +55,14 @@ function drawDevices(pool) {
     const share = `${pool.perDeviceEstimated ? "~" : ""}${used}/${replicas}`;
     const text = pool.perDevice ? share : MODE_LETTERS[pool.mode];
     for (let i = 0; i < devices && drawn.childElementCount < MOST_DEVICES_DRAWN; i++) {
-      drawn.append(gauge("span", `device ${pool.mode}`, text, used / replicas));
+      drawn.append(gauge(element("span", "", text), `device ${pool.mode}`, used / replicas));
     }
   }
-  while (drawn.childElementCount < Math.min(pool.devices, MOST_DEVICES_DRAWN)) {
+  while (drawn.childElementCount < Math.min(count, MOST_DEVICES_DRAWN)) {
     drawn.append(element("span", "device lost", "×"));
   }
-  if (pool.devices > MOST_DEVICES_DRAWN) {
-    drawn.append(`and ${figure(pool.devices - MOST_DEVICES_DRAWN)} more`);
+  if (count > MOST_DEVICES_DRAWN) {
+    drawn.append(`and ${figure(count - MOST_DEVICES_DRAWN)} more`);
   }
   return drawn;
 }
@@ -70,11 +74,16 @@ function poolText(pool) {
 }
 
 /**
+ * Dynamic MIG leaves a pool empty while all its cards are in the other.
  * @param {GpuNode} node
- * @param {(pool: Pool) => number} units
  */
-function cardsOf(node, units) {
-  return node.pools.reduce((sum, pool) => sum + units(pool) * pool.cardsPerUnit, 0);
+function poolsOf(node) {
+  return node.pools.filter((pool) => pool.capacity > 0 || pool.used > 0);
+}
+
+/** @param {GpuNode} node */
+function modesOf(node) {
+  return [...new Set(poolsOf(node).map((pool) => pool.mode))];
 }
 
 /** @param {GpuNode} node */
@@ -117,14 +126,14 @@ function describeNode(node) {
   const model = node.model || "unknown model";
   return [
     element("small", "", node.cards > 0 ? `${node.cards} × ${model}` : model),
-    ...node.pools.map((pool) => element("span", "", drawDevices(pool), poolText(pool))),
+    ...poolsOf(node).map((pool) => element("span", "", drawDevices(pool), poolText(pool))),
     ...warningsOf(node).map((warning) => element("span", "alarm", warning)),
   ];
 }
 
 /** @param {GpuNode} node */
 function nodeText(node) {
-  return [node.name, node.model, ...node.pools.map(poolText), ...warningsOf(node)].join("\n");
+  return [node.name, node.model, ...poolsOf(node).map(poolText), ...warningsOf(node)].join("\n");
 }
 
 /** @param {GpuNode} node */
@@ -136,17 +145,15 @@ function drawTile(node) {
 
 /** @param {GpuNode} node */
 function drawCell(node) {
-  const used = cardsOf(node, (pool) => pool.used);
-  const load = used / (used + cardsOf(node, (pool) => pool.free));
-  const mode = node.pools.length > 0 ? node.pools[0].mode : "unknown";
+  const mode = modesOf(node)[0] || "unknown";
   const stranded = strandedOn(node);
   const text = stranded >= 1 ? String(Math.round(stranded)) : MODE_LETTERS[mode];
-  const cell = gauge("a", `cell ${mode}`, text, load);
+  const load = node.used / (node.used + node.free);
+  const cell = gauge(link({ node: node.name }, text), `cell ${mode}`, load);
   if (node.state !== "ready" || node.pools.some((pool) => pool.phantom)) {
     cell.classList.add("flagged");
     cell.append("!");
   }
-  cell.setAttribute("href", `#${new URLSearchParams({ node: node.name })}`);
   cell.title = nodeText(node);
   cell.setAttribute("aria-label", cell.title);
   cell.tabIndex = -1;
@@ -166,7 +173,7 @@ function makeTabStop(cell) {
 
 /** @param {KeyboardEvent} event */
 function moveOnMap(event) {
-  const cells = [...drawnNodes.values()];
+  const cells = [...byId("map").querySelectorAll("a")];
   const columns = getComputedStyle(byId("map")).gridTemplateColumns.split(" ").length;
   const at = cells.findIndex((cell) => cell === event.target);
   /** @type {Record<string, number>} */
@@ -193,23 +200,23 @@ function showMap(nodes) {
   const isDense = nodes.length > MOST_TILES;
   const draw = isDense ? drawCell : drawTile;
   const drawnBefore = drawnNodes;
-  const focused = [...drawnBefore.values()].find((drawn) => drawn === document.activeElement);
   drawnNodes = new Map();
   for (const node of nodes) {
-    const key = JSON.stringify([isDense, node]);
-    const drawn = drawnBefore.get(key) || draw(node);
+    const source = JSON.stringify([isDense, node]);
+    const before = drawnBefore.get(node.name);
+    const drawn = before ? before.drawn : draw(node);
+    if (before && before.source !== source) {
+      update(drawn, draw(node));
+    }
     drawn.dataset.node = node.name;
-    drawnNodes.set(key, drawn);
+    drawnNodes.set(node.name, { drawn, source });
   }
-  const cells = [...drawnNodes.values()];
-  const heir = focused && cells.find((cell) => cell.dataset.node === focused.dataset.node);
+  const cells = [...drawnNodes.values()].map(({ drawn }) => drawn);
+  const focused = cells.find((cell) => cell === document.activeElement);
   byId("map").classList.toggle("dense", isDense);
   arrange(byId("map"), cells);
-  if (isDense && (heir || !cells.some((cell) => cell.tabIndex === 0))) {
-    makeTabStop(heir || cells[0]);
-  }
-  if (heir) {
-    heir.focus({ preventScroll: true });
+  if (isDense) {
+    makeTabStop(focused || cells.find((cell) => cell.tabIndex === 0) || cells[0]);
   }
 }
 
@@ -218,10 +225,10 @@ const COLUMNS = {
   Node: (node) => node.name,
   State: (node) => spaced(node.state),
   Model: (node) => node.model,
-  Mode: (node) => [...new Set(node.pools.map((pool) => pool.mode))].join(", "),
+  Mode: (node) => modesOf(node).join(", "),
   Cards: (node) => node.cards,
-  Used: (node) => cardsOf(node, (pool) => (pool.phantom ? 0 : pool.used)),
-  Free: (node) => cardsOf(node, (pool) => pool.free),
+  Used: (node) => node.used,
+  Free: (node) => node.free,
   Stranded: strandedOn,
 };
 
@@ -233,50 +240,59 @@ function nodeRow(node) {
   return [nodeLink(node.name), ...texts.slice(1, -1), stranded];
 }
 
-/** @param {GpuNode[]} nodes */
-function showTable(nodes) {
+/**
+ * Until the user chooses an order, a name that was searched for in full comes first.
+ * @param {GpuNode[]} nodes
+ * @param {(node: GpuNode) => number} relevanceOf
+ */
+function showTable(nodes, relevanceOf) {
   const asked = addressed("sort");
-  const sort = Object.keys(COLUMNS).includes(asked.replace(/^-/, "")) ? asked : "-Stranded";
+  const isChosen = Object.keys(COLUMNS).includes(asked.replace(/^-/, ""));
+  const sort = isChosen ? asked : "-Stranded";
   const sign = sort.startsWith("-") ? -1 : 1;
   const sortedBy = sort.replace(/^-/, "");
   const sorted = nodes
     .map((node) => ({ node, value: COLUMNS[sortedBy](node) }))
-    .sort((a, b) => sign * (Number(a.value > b.value) - Number(a.value < b.value)));
+    .sort((a, b) => sign * (Number(a.value > b.value) - Number(a.value < b.value)))
+    .map(({ node }) => node);
   const headings = Object.keys(COLUMNS).map((name) => {
     const isAmount = nodes.length > 0 && typeof COLUMNS[name](nodes[0]) === "number";
     const descends = name === sortedBy ? sign > 0 : isAmount;
     const arrow = name === sortedBy && (sign > 0 ? " ↑" : " ↓");
     return link({ view: "table", sort: descends ? `-${name}` : name }, name, arrow);
   });
-  const pages = Math.max(Math.ceil(nodes.length / MOST_ROWS), 1);
-  const page = Math.min(Math.max(parseInt(addressed("page"), 10) || 1, 1), pages);
-  /** @type {(to: number, text: string) => Content} */
-  const turn = (to, text) => to >= 1 && to <= pages && link({ view: "table", page: `${to}` }, text);
-  const shown = sorted.slice((page - 1) * MOST_ROWS, page * MOST_ROWS);
-  const turns = [turn(page - 1, "Previous"), turn(page + 1, "Next")];
-  fill(
-    byId("table"),
-    pages > 1 && element("p", "pages", `Page ${page} of ${pages}`, ...turns),
-    table(headings, shown.map(({ node }) => nodeRow(node)))
-  );
+  const page = pageOf("table", isChosen ? sorted : ranked(sorted, relevanceOf));
+  fill(byId("table"), pager(page), table(headings, page.items.map(nodeRow)));
+}
+
+/**
+ * @param {GpuNode} node
+ * @returns {Subject}
+ */
+function nodeSubject(node) {
+  return {
+    names: [node.name],
+    text: [nodeText(node), node.state, ...poolsOf(node).map((pool) => pool.resource)].join(" "),
+    fields: { node: [node.name], model: [node.model], state: [node.state], mode: modesOf(node) },
+  };
 }
 
 /**
  * @param {GpuNode[]} nodes
- * @param {string[]} words
- * @param {Set<string>} hosts the nodes of the pods that the words found
+ * @param {Set<string>} hosts the nodes of the pods that the search found
  */
-function showNodes(nodes, words, hosts) {
-  const found = nodes.filter((node) => {
-    const text = [nodeText(node), node.state, ...node.pools.map((pool) => pool.resource)];
-    return hosts.has(node.name) || matches(words, text.join(" "));
-  });
+function showNodes(nodes, hosts) {
+  const words = searchWords();
+  /** @type {(node: GpuNode) => number} */
+  const relevanceOf = (node) =>
+    words.length > 0 ? relevance(nodeSubject(node), words) || Number(hosts.has(node.name)) : 1;
+  const found = ranked(nodes, relevanceOf);
   const isTable = addressed("view") === "table";
   byId("table").hidden = !isTable;
   byId("legend").hidden = isTable;
   showMap(isTable ? [] : found);
   if (isTable) {
-    showTable(found);
+    showTable(found, relevanceOf);
   }
   fill(byId("node-count"), shareText(found.length, nodes.length));
   fill(byId("views"), link({ view: isTable ? "" : "table" }, isTable ? "As a map" : "As a table"));

@@ -1,7 +1,7 @@
-// The panels about pods: one pod, those on one node, found, in breach, waiting, and lately placed.
+// The lists of pods: found, in breach, waiting, rejected, and lately placed.
 "use strict";
 
-const MOST_DECISIONS = 20;
+const DECISION_ROWS = 20;
 
 /** @param {Pod} pod */
 function devicesText({ devices = [] }) {
@@ -11,142 +11,89 @@ function devicesText({ devices = [] }) {
 /** @param {Pod} pod */
 function gpusText(pod) {
   const asked = pod.gpus.map((gpu) => `${gpu.units} × ${shortResource(gpu.resource)}`).join(", ");
-  return pod.devices ? `${asked} on ${devicesText(pod)}` : asked;
+  return pod.devices ? `${asked} on ${devicesText(pod)}` : asked || "no GPU";
 }
 
 /** @param {Pod} pod */
-function needsText(pod) {
+function requestsText(pod) {
   return `${gpusText(pod)}, ${sizeText(pod.cpuMilli, pod.memoryBytes)}`;
 }
 
 /** @param {Pod} pod */
 function ownerLink(pod) {
   const owner = ownerText(pod);
-  return owner ? link({ search: `${pod.namespace}/ ${owner}` }, owner) : "none";
+  return owner ? filterLink({ namespace: pod.namespace, owner }, owner) : "none";
 }
 
-/** @param {Device} device */
-function deviceRow({ name, mode, tainted, taken, holders }) {
-  const links = holders.map((holder) => element("div", "", podLink(holder)));
-  const others = taken ? "another namespace" : "nobody";
-  const heldBy = links.length > 0 ? element("div", "", ...links) : others;
-  return [tainted ? `${name} (tainted)` : name, mode, heldBy];
+/** @param {Pod} pod */
+function hostLink(pod) {
+  return nodeLink(pod.node || "");
 }
 
-/** @param {string} name */
-async function describeNodeNamed(name) {
-  const node = await findNode(name);
-  const rows = (node.tenants || []).map((pod) => [
-    ownerLink(pod),
-    element("span", "", podLink(podName(pod)), pod.arriving ? " (arriving)" : ""),
-    gpusText(pod),
-  ]);
-  const devices = (node.devices || []).map(deviceRow);
-  const room = sizeText(node.freeCpuMilli, node.freeMemoryBytes);
-  const lines = [...describeNode(node), `${room} free`];
-  if (node.pools.some((pool) => pool.perDeviceEstimated)) {
-    lines.push("~ is an estimate: the kubelet picks the device, and has not said which.");
-  }
-  if (saved && saved.namespace) {
-    lines.push(`This copy lists only the pods of the namespace ${saved.namespace}.`);
-  } else if (rows.length === 0) {
-    lines.push("No GPU pods.");
-  }
-  return [
-    ...lines.map((line) => element("p", "", line)),
-    devices.length > 0 && table(["Device", "Mode", "Held by"], devices),
-    rows.length > 0 && table(["Owner", "Pod", "GPUs"], rows),
-  ];
-}
-
-/** @param {Explanation} explanation */
-function describeExplanation({ summary, suggestions, groups, notEvaluated }) {
-  const rows = groups.map(({ count, verdict, nodes: [nearest] }) => [
-    figure(count),
-    verdict,
-    element("span", "", nodeLink(nearest.node), nearest.detail ? `: ${nearest.detail}` : ""),
-  ]);
-  return [
-    element("p", "", summary),
-    ...suggestions.map(({ text }) => element("p", "", element("b", "", "To place it: "), text)),
-    table(["Nodes", "Verdict", "Nearest"], rows),
-    notEvaluated.length > 0 && element("small", "", `Not evaluated: ${notEvaluated.join(", ")}`),
-  ];
-}
-
-/** @param {unknown} error */
-function describeError(error) {
-  return [element("p", "alarm", messageOf(error))];
-}
-
-/** @param {string} name */
-async function describePodNamed(name) {
-  const pod = await findPod(name);
-  const [made] = await findDecisions({ pod: name, limit: "1" });
-  const decision =
-    made !== undefined &&
-    element("p", "", "Last decision: ", outcome(made), `; ${groundsText(made)}`);
-  if (!pod) {
-    const where = saved ? "in this copy" : "running or waiting";
-    return [element("p", "", `No GPU pod of this name is ${where}.`), decision];
-  }
-  return [
-    element("p", "", ...(pod.node ? ["On ", nodeLink(pod.node)] : ["Waiting"])),
-    element("p", "", needsText(pod)),
-    element("p", "", "Owner: ", ownerLink(pod)),
-    pod.breachText !== undefined && element("p", "alarm", `It ${pod.breachText}`),
-    decision,
-    ...(pod.node ? [] : await explain(name).then(describeExplanation, describeError)),
-  ];
-}
-
-/**
- * @param {string} id
- * @param {string} title
- * @param {PodList} list
- * @param {string[]} headings after the pod's
- * @param {(pod: Pod) => Content[]} cells
- */
-function showPods(id, title, { pods, total }, headings, cells) {
-  const rows = pods.map((pod) => [podLink(podName(pod)), ...cells(pod)]);
-  const note = shareText(rows.length, total) + (rows.length < total ? ": search for more" : "");
-  byId(id).hidden = total === 0;
-  fill(byId(id), heading(title, note), table(["Pod", ...headings], rows));
-}
-
-/** @param {Found} found */
-function showFound({ running, waiting, breaches, onUnhealthyDevices }) {
-  showPods("running", "Running GPU pods", running, ["Owner", "Node", "GPUs"], (pod) => [
-    ownerLink(pod),
-    nodeLink(pod.node || ""),
-    gpusText(pod),
-  ]);
-  showPods("waiting", "Waiting, oldest first", waiting, ["Requests"], (pod) => [needsText(pod)]);
-  showPods("breaches", "In breach", breaches, ["Node", "Problem"], (pod) => [
-    nodeLink(pod.node || ""),
-    pod.breachText || "",
-  ]);
-  const title = "On an unhealthy device";
-  showPods("unhealthy", title, onUnhealthyDevices, ["Node", "Devices"], (pod) => [
-    nodeLink(pod.node || ""),
-    devicesText(pod),
-  ]);
-}
-
-/**
- * @param {RejectingNode[]} nodes
- * @param {string[]} words
- */
-function showRejecting(nodes, words) {
-  const rows = nodes
-    .filter(({ node, reason, message }) => matches(words, `${node} ${message || reason}`))
-    .map(({ node, pods, reason, message }) => [nodeLink(node), figure(pods), message || reason]);
-  byId("rejecting").hidden = rows.length === 0;
-  fill(
-    byId("rejecting"),
-    heading("Kubelets that reject pods", shareText(rows.length, nodes.length)),
-    table(["Node", "Pods", "Message"], rows)
+/** @param {Pod} pod */
+function waitCell({ waitSeconds, nominatedNode }) {
+  return element(
+    "span",
+    "",
+    waitSeconds === undefined ? "-" : ageText(waitSeconds),
+    !!nominatedNode && element("div", "", "nominated to ", nodeLink(nominatedNode))
   );
+}
+
+/** @type {PodListKind[]} */
+const POD_LISTS = [
+  {
+    id: "running",
+    key: "running",
+    title: "Running GPU pods",
+    total: () => 0,
+    columns: { Owner: ownerLink, Node: hostLink, GPUs: gpusText },
+  },
+  {
+    id: "waiting",
+    key: "waiting",
+    title: "Waiting, oldest first",
+    total: (summary) => summary.waitingPods,
+    columns: { Requests: requestsText, Waited: waitCell },
+  },
+  {
+    id: "breaches",
+    key: "breaches",
+    title: "In breach",
+    total: (summary) => summary.podsInBreach,
+    columns: { Node: hostLink, Problem: (pod) => pod.breachText || "" },
+  },
+  {
+    id: "unhealthy",
+    key: "onUnhealthyDevices",
+    title: "On an unhealthy device",
+    total: (summary) => summary.podsOnUnhealthyDevices,
+    columns: { Node: hostLink, Devices: devicesText },
+  },
+];
+
+/**
+ * @param {PodListKind} list
+ * @param {Page<Pod>} page
+ */
+function showPods({ id, title, columns }, page) {
+  const name = { Pod: (/** @type {Pod} */ pod) => podLink(podName(pod)) };
+  showList(id, heading(title, figure(page.total)), page, { ...name, ...columns });
+}
+
+/** @param {RejectingNode[]} nodes */
+function showRejecting(nodes) {
+  const found = searched(nodes, ({ node, reason, message }) => ({
+    names: [node],
+    text: [node, reason, message].join(" "),
+    fields: { node: [node] },
+  }));
+  const title = heading("Kubelets that reject pods", shareText(found.length, nodes.length));
+  showList("rejecting", title, pageOf("rejecting", found), {
+    Node: ({ node }) => nodeLink(node),
+    Pods: ({ pods }) => figure(pods),
+    Message: ({ reason, message }) => message || reason,
+  });
 }
 
 /** @param {Decision} decision */
@@ -171,22 +118,42 @@ function groundsText({ passed, offered, refusals, best }) {
 }
 
 /**
+ * @param {Decision} made
+ * @returns {Subject}
+ */
+function decisionSubject(made) {
+  const [namespace, name] = made.pod.split("/");
+  return {
+    names: [name, made.pod],
+    text: [made.pod, made.bound, made.chosen, groundsText(made)].join(" "),
+    fields: { namespace: [namespace], node: [made.bound || made.chosen] },
+  };
+}
+
+/**
+ * Without a search, it reads only enough to know whether another page follows.
+ * @param {string} id
+ * @param {boolean} gpus
+ * @returns {Promise<Page<Decision>>}
+ */
+async function findDecisionPage(id, gpus) {
+  const enough = searchWords().length > 0 ? JOURNAL_RECORDS : askedPage(id) * DECISION_ROWS + 1;
+  const limit = Math.min(enough, JOURNAL_RECORDS);
+  const decisions = await findDecisions({ gpus: `${gpus}`, limit: `${limit}` });
+  const page = pageOf(id, searched(decisions, decisionSubject), DECISION_ROWS);
+  return { ...page, isOpenEnded: decisions.length === limit };
+}
+
+/**
  * @param {string} id
  * @param {string} title
- * @param {Decision[]} decisions
- * @param {string[]} words
+ * @param {Page<Decision>} page
  */
-function showDecisions(id, title, decisions, words) {
-  const found = decisions.filter((made) =>
-    matches(words, [made.pod, made.bound, made.chosen, groundsText(made)].join(" "))
-  );
-  const rows = found
-    .slice(0, MOST_ROWS)
-    .map((made) => [ageText(made.ageSeconds), podLink(made.pod), outcome(made), groundsText(made)]);
-  byId(id).hidden = rows.length === 0;
-  fill(
-    byId(id),
-    heading(title, words.length > 0 ? shareText(rows.length, found.length) : "the latest"),
-    table(["Age", "Pod", "Node", "Why"], rows)
-  );
+function showDecisions(id, title, page) {
+  showList(id, heading(title, page.isOpenEnded ? "the latest" : figure(page.total)), page, {
+    Age: (made) => ageText(made.ageSeconds),
+    Pod: (made) => podLink(made.pod),
+    Node: outcome,
+    Why: groundsText,
+  });
 }

@@ -26,12 +26,12 @@ function showSummary(summary) {
   const total = (amount, label, note) =>
     element("div", "", element("b", "", figure(amount)), label, element("small", "", note));
   const closed = summary.freeUnavailable;
-  const apart = `and ${figure(closed)} on nodes that are cordoned, not ready or on hold`;
+  const apart = `including ${figure(closed)} on nodes that take no GPU pods now`;
   fill(
     byId("summary"),
     total(summary.cards, "cards", `on ${counted(summary.nodes, "node")}`),
     total(summary.used, "used", "in whole cards"),
-    total(summary.free - closed, "free", closed > 0 ? apart : "in whole cards"),
+    total(summary.free, "free", closed >= LEAST_SHOWN ? apart : "in whole cards"),
     total(summary.stranded.total, "stranded", causesText(summary.stranded)),
     total(summary.waitingPods, "waiting", "GPU pods"),
     total(summary.podsInBreach, "in breach", "of their limits")
@@ -47,18 +47,15 @@ function roomCell(fit) {
   return element("span", "", now, ` of ${figure(fit.together)}`);
 }
 
-/**
- * @param {Model[]} models
- * @param {string[]} words
- */
-function showModels(models, words) {
-  const rows = models
-    .filter(({ model }) => matches(words, model))
-    .map(({ model, free, fits }) => [
-      model ? link({ search: model }, model) : "unknown model",
-      figure(free),
-      ...POD_SIZES.map((size) => roomCell(fits.find(({ gpus }) => gpus === size))),
-    ]);
+/** @param {Model[]} models */
+function showModels(models) {
+  /** @type {(each: Model) => Subject} */
+  const subject = ({ model }) => ({ names: [model], text: model, fields: { model: [model] } });
+  const rows = searched(models, subject).map(({ model, free, fits }) => [
+    model ? filterLink({ model }, model) : "unknown model",
+    figure(free),
+    ...POD_SIZES.map((size) => roomCell(fits.find(({ gpus }) => gpus === size))),
+  ]);
   byId("models").hidden = rows.length === 0;
   fill(
     byId("models"),
@@ -67,25 +64,22 @@ function showModels(models, words) {
   );
 }
 
-/**
- * @param {NamespaceUse[]} namespaces
- * @param {string[]} words
- */
-function showNamespaces(namespaces, words) {
-  const found = namespaces.filter(({ name }) => matches(words, `${name}/`));
-  const rows = found.slice(0, MOST_ROWS).map((use) => [
-    link({ search: `${use.name}/` }, use.name),
-    figure(use.cards),
-    Object.entries(use.cardsByMode).map(([mode, cards]) => `${figure(cards)} ${mode}`).join(", "),
-    figure(use.waitingPods),
-    use.longestWaitSeconds === undefined ? "-" : ageText(use.longestWaitSeconds),
-  ]);
-  byId("namespaces").hidden = rows.length === 0;
-  fill(
-    byId("namespaces"),
-    heading("Use by namespace", shareText(rows.length, namespaces.length)),
-    table(["Namespace", "Cards", "By mode", "Waiting", "Longest"], rows)
-  );
+/** @param {NamespaceUse[]} namespaces */
+function showNamespaces(namespaces) {
+  const found = searched(namespaces, ({ name }) => ({
+    names: [name, `${name}/`],
+    text: `${name}/`,
+    fields: { namespace: [name] },
+  }));
+  const title = heading("Use by namespace", shareText(found.length, namespaces.length));
+  showList("namespaces", title, pageOf("namespaces", found), {
+    Namespace: ({ name }) => filterLink({ namespace: name }, name),
+    Cards: ({ cards }) => figure(cards),
+    "By mode": ({ cardsByMode }) =>
+      Object.entries(cardsByMode).map(([mode, cards]) => `${figure(cards)} ${mode}`).join(", "),
+    Waiting: ({ waitingPods }) => figure(waitingPods),
+    Longest: ({ longestWaitSeconds: wait }) => (wait === undefined ? "-" : ageText(wait)),
+  });
 }
 
 /** @param {Fit[]} fits */

@@ -21,7 +21,7 @@ interface Pool {
   capacity: number;
   used: number;
   free: number;
-  cardsPerUnit: number;
+  unhealthy?: number;
   phantom?: true;
   stranded: Stranded;
   perDevice?: { devices: number; used: number }[];
@@ -31,7 +31,11 @@ interface Pool {
 interface Pod {
   namespace: string;
   name: string;
+  uid?: string;
   node?: string;
+  nominatedNode?: string;
+  waitSeconds?: number;
+  rejection?: string;
   ownerKind?: string;
   ownerName?: string;
   cpuMilli: number;
@@ -57,6 +61,8 @@ interface GpuNode {
   fault?: string;
   hold?: { for: string; until: string };
   cards: number;
+  used: number;
+  free: number;
   freeCpuMilli: number;
   freeMemoryBytes: number;
   pools: Pool[];
@@ -104,7 +110,17 @@ interface Found {
   waiting: PodList;
   breaches: PodList;
   onUnhealthyDevices: PodList;
+  other?: Pod;
   nodes: string[];
+}
+
+// One of the page's lists of pods.
+interface PodListKind {
+  id: string; // of its panel
+  key: "running" | "waiting" | "breaches" | "onUnhealthyDevices";
+  title: string;
+  total: (summary: Summary) => number; // when nothing is searched for
+  columns: Record<string, (pod: Pod) => Content>;
 }
 
 interface Status {
@@ -138,6 +154,8 @@ interface RankedNode {
 
 interface Explanation {
   summary: string;
+  needs: string | null;
+  rejectingNodes: RejectingNode[];
   groups: { verdict: string; count: number; nodes: { node: string; detail: string | null }[] }[];
   suggestions: { text: string; node: string | null }[];
   notEvaluated: string[];
