@@ -64,6 +64,27 @@ devicePlugin:
   # The key for nodes that have no nvidia.com/device-plugin.config label.
   defaultKey: ""
 
+# Where dcgm-exporter's metrics are. With them, nodes are ranked by what their GPUs really do.
+prometheus:
+  # Any Prometheus-compatible API, such as http://prometheus-operated.monitoring:9090, or "" to do
+  # without. service://monitoring/prometheus-operated:9090 goes through the API server.
+  url: ""
+  # A bearer token, which is read again for each query, and a CA in place of the system's.
+  tokenFile: ""
+  caFile: ""
+  # Sent with each query, such as {X-Scope-OrgID: team-a} for Mimir.
+  headers: {}
+  # Labels that pick this cluster's series where several are stored, such as {cluster: prod}.
+  labels: {}
+  # How far back peaks of memory and busy time count.
+  window: 15m
+  # The rest between two readings by the server. It grows if Prometheus is slow.
+  interval: 15s
+  # How long the queries of one reading may take together.
+  timeout: 10s
+  # The reply to one query.
+  replyBytes: 64Mi
+
 # What the admission webhook, POST /mutate, may do to a new GPU pod.
 admission:
   # Rewrite its request to the best resource name, if the pod or a rule opts in.
@@ -81,7 +102,7 @@ admission:
 #   - match:                        # all given parts must match; leave it out to match every pod
 #       namespaces: [notebooks]
 #       priorityClasses: [low]
-#       labels: {team: vision}      # a list of values matches any of them
+#       labels: {team: vision}      # a list of values matches any of them, and "*" any value
 #     defaults:                     # for pods without the annotation
 #       accept: [mig, time-sliced]
 #       gpuMemory: 4Gi

@@ -39,6 +39,26 @@ struct admission_settings {
     bool pin_mode;
 };
 
+#define SERVICE_SCHEME "service://" /* NAMESPACE/NAME:PORT follows, for the API server's proxy */
+
+/* A text that is not set is "". */
+struct prometheus_settings {
+    const char *url;
+    const char *token_file;
+    const char *ca_file;
+    struct names headers; /* as in a request: "Name: value" */
+    struct labels labels; /* that this cluster's series have */
+    int64_t window_ms;
+    int64_t interval_ms;
+    int64_t timeout_ms;
+    int64_t reply_bytes;
+};
+
+/* Each returns NULL if the text will do, and else what was expected. Neither text may be shown, as
+ * it may hold a password. */
+const char *prometheus_url_problem(const char *url);
+const char *http_header_problem(const char *line);
+
 struct config {
     struct settings settings;
     bool observe_only;
@@ -48,6 +68,7 @@ struct config {
     const char *plugin_config_map; /* "" to do without */
     struct limits limits;
     struct timeouts timeouts;
+    struct prometheus_settings prometheus;
     const char *warning; /* about a key that has no effect; NULL if there is none */
 };
 

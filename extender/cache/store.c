@@ -39,8 +39,17 @@ void store_free(struct store *store)
     }
     counted_release(store->view.plugins);
     config_release(store->config);
+    counted_release(store->view.measurements);
     free((void *)store->summaries.buckets);
     free(store);
+}
+
+void store_set_measurements(struct store *store, const struct measurements *measurements)
+{
+    const struct measurements *before = store->view.measurements;
+
+    store->view.measurements = counted_retain(measurements);
+    counted_release(before);
 }
 
 const struct snapshot *store_view(const struct store *store)

@@ -32,6 +32,7 @@ const struct snapshot *store_snapshot(struct store *store)
     *owned = (struct owned_snapshot){store->view, config_retain(store->config), store->shapes.mix};
     snapshot->mix = &owned->mix;
     counted_retain(snapshot->plugins);
+    counted_retain(snapshot->measurements);
     snapshot->nodes = NEW(const struct node_info *, snapshot->positions);
     for (size_t i = 0; i < snapshot->positions; i++) {
         snapshot->nodes[i] = store->view.nodes[i];
@@ -63,6 +64,7 @@ void snapshot_release(const struct snapshot *snapshot)
     release_pods(&owned->snapshot.waiting);
     release_pods(&owned->snapshot.admitted);
     counted_release(snapshot->plugins);
+    counted_release(snapshot->measurements);
     config_release(owned->config);
     free((void *)snapshot->nodes);
     free(owned);

@@ -92,6 +92,7 @@ extern const struct command check_config_command;
 extern const struct command doctor_command;
 extern const struct command scheduler_config_command;
 extern const struct command status_command;
+extern const struct command top_command;
 extern const struct command explain_command;
 extern const struct command simulate_command;
 extern const struct command advise_command;

@@ -8,6 +8,7 @@ static const struct command *const commands[] = {
     &check_config_command,
     &scheduler_config_command,
     &status_command,
+    &top_command,
     &explain_command,
     &doctor_command,
     &advise_command,

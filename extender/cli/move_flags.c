@@ -33,6 +33,7 @@ enum exit_code move_flags_open(struct move_flags *flags, const struct invocation
     if (!config) {
         return EXIT_FAILED;
     }
+    flags->source.prometheus_use = PROMETHEUS_RECENT;
     enum exit_code status = source_open(&flags->source, invocation, config, use);
     config_release(config);
 

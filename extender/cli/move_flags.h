@@ -17,6 +17,7 @@ struct move_flags {
 /* clang-format off */
 #define MOVE_FLAGS(flags)                                                                          \
     SOURCE_FLAGS((flags).source),                                                                  \
+    PROMETHEUS_FLAGS((flags).source),                                                              \
     {"config", "FILE", "slicewise's config file", .text = &(flags).config_path},                   \
     {"namespace", "NAME", "help only this namespace's waiting pods (default: all)", 'n',           \
      .text = &(flags).namespace_name},                                                             \

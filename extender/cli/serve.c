@@ -138,12 +138,14 @@ static enum exit_code open_and_serve(const struct invocation *invocation, struct
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct service service = {.log_level = "info", .log_format = "text"};
+    struct service service = {
+        .log_level = "info", .log_format = "text", .source.prometheus_use = PROMETHEUS_RECENT};
     const struct flag flags[] = {
         {"config", "FILE", "settings; reloaded on change and on SIGHUP",
          .text = &service.config_path},
         LISTENER_FLAGS(service.listeners),
         SOURCE_FLAGS(service.source),
+        PROMETHEUS_FLAGS(service.source),
         {"read-only", NULL, "never write to pods, as in a server that only does admission",
          .enabled = &service.is_read_only},
         {"log-level", "LEVEL", "debug, info (default), warn or error", .text = &service.log_level},

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/signals.h"
 #include "decode/manifest.h"
 
 static bool fill_cache(struct source *source, enum source_use use, struct error *error)
@@ -19,13 +20,81 @@ static bool fill_cache(struct source *source, enum source_use use, struct error 
                                    : cache_list(source->cache, source->client, error);
 }
 
+static enum exit_code check_flags(const struct source *source, const struct invocation *invocation,
+                                  bool is_proxied)
+{
+    const struct prometheus_flags *flags = &source->prometheus;
+    const char *problem = flags->url && *flags->url ? prometheus_url_problem(flags->url) : NULL;
+
+    if (problem) {
+        return report_usage(invocation, "--prometheus: %s", problem);
+    }
+    for (size_t i = 0; i < flags->headers.count; i++) {
+        problem = http_header_problem(flags->headers.items[i]);
+        if (problem) {
+            return report_usage(invocation, "--prometheus-header: %s", problem);
+        }
+    }
+    if (source->snapshots.count > 0 && (source->kubeconfig || source->context) && !is_proxied) {
+        return report_usage(invocation, "--snapshot cannot be used with --kubeconfig or --context");
+    }
+    return EXIT_OK;
+}
+
+static struct kube_client *cluster_of(const struct source *source)
+{
+    return source->client ? source->client : source->proxy;
+}
+
+static const struct measurements *read_load(const struct source *source, int64_t history_seconds)
+{
+    const struct load_request request = {
+        prometheus_settings_with(snapshot_config(source->snapshot), &source->prometheus),
+        cluster_of(source), .history_seconds = history_seconds};
+
+    return *request.settings.url ? load_read(&request, source->snapshot) : NULL;
+}
+
+const struct measurements *source_read_history(const struct source *source, int64_t seconds)
+{
+    return read_load(source, seconds);
+}
+
+static void measure_once(struct source *source)
+{
+    const struct measurements *measurements = read_load(source, 0);
+
+    if (!measurements) {
+        return;
+    }
+    if (measurements->problem) {
+        report_note("%s", measurements->problem);
+    }
+    store_set_measurements(cache_lock(source->cache), measurements);
+    cache_unlock(source->cache);
+    counted_release(measurements);
+    snapshot_release(source->snapshot);
+    source->snapshot = cache_snapshot(source->cache);
+}
+
+/* A signal must not be delivered to the monitor's thread. */
+static enum exit_code start_monitor(struct source *source)
+{
+    signals_block();
+    source->monitor = load_monitor_start(source->cache, cluster_of(source), &source->prometheus);
+    return source->monitor ? EXIT_OK : report_failure("cannot start a thread");
+}
+
 enum exit_code source_open(struct source *source, const struct invocation *invocation,
                            const struct config *config, enum source_use use)
 {
+    const char *url = prometheus_settings_with(config, &source->prometheus).url;
+    const bool is_proxied = source->prometheus_use && text_starts_with(url, SERVICE_SCHEME);
+    const enum exit_code status = check_flags(source, invocation, is_proxied);
     struct error error;
 
-    if (source->snapshots.count > 0 && (source->kubeconfig || source->context)) {
-        return report_usage(invocation, "--snapshot cannot be used with --kubeconfig or --context");
+    if (status != EXIT_OK) {
+        return status;
     }
     source->cache = cache_new(config, use == SOURCE_WATCH ? DETAIL_PLACEMENT : DETAIL_FULL);
     if (source->has_deployments) {
@@ -34,17 +103,48 @@ enum exit_code source_open(struct source *source, const struct invocation *invoc
     if (!fill_cache(source, use, &error)) {
         return report_failure("%s", error.text);
     }
-    source->snapshot = use == SOURCE_READ_ONCE ? cache_snapshot(source->cache) : NULL;
+    /* A snapshot may be another cluster's, so only the command line brings in the usual one. */
+    if (is_proxied && !source->client &&
+        (source->kubeconfig || source->context || source->prometheus.url)) {
+        source->proxy = kube_client_open(source->kubeconfig, source->context, &error);
+        if (!source->proxy) {
+            return report_failure("%s", error.text);
+        }
+    }
+    if (use != SOURCE_READ_ONCE) {
+        return source->prometheus_use == PROMETHEUS_RECENT ? start_monitor(source) : EXIT_OK;
+    }
+    source->snapshot = cache_snapshot(source->cache);
+    if (source->prometheus_use == PROMETHEUS_RECENT) {
+        measure_once(source);
+    }
     return EXIT_OK;
 }
 
 void source_close(struct source *source)
 {
+    load_monitor_stop(source->monitor);
     snapshot_release(source->snapshot);
     cache_free(source->cache);
-    if (source->client) {
-        kube_client_close(source->client);
+    kube_client_close(source->client);
+    kube_client_close(source->proxy);
+}
+
+bool read_since(const struct invocation *invocation, const char *text, int64_t *seconds)
+{
+    const double year_ms = 366 * 864e5;
+    double milliseconds = 0;
+
+    if (!text) {
+        return true;
     }
+    if (!duration_parse(text, &milliseconds) || milliseconds < 1000 || milliseconds > year_ms) {
+        report_usage(invocation,
+                     "--since: expected a duration such as 30m, 12h or 7d, found \"%s\"", text);
+        return false;
+    }
+    *seconds = (int64_t)(milliseconds / 1000);
+    return true;
 }
 
 void source_note_missing_pods(const struct source *source)

@@ -4,6 +4,14 @@
 
 #include "cache/cache.h"
 #include "command.h"
+#include "load.h"
+
+/* If the config or a flag names one. */
+enum prometheus_use {
+    PROMETHEUS_UNUSED,
+    PROMETHEUS_RECENT,  /* snapshots have measurements */
+    PROMETHEUS_HISTORY, /* only for source_read_history */
+};
 
 struct source {
     const char *kubeconfig;
@@ -11,11 +19,15 @@ struct source {
     struct names snapshots;
     struct dump_hook other_kinds; /* optional: sees the rest of a snapshot */
     bool has_deployments;         /* see cache_add_deployments */
+    enum prometheus_use prometheus_use;
+    struct prometheus_flags prometheus;
 
     /* Set by source_open. The client is NULL for files. */
     struct kube_client *client;
     struct cache *cache;
     const struct snapshot *snapshot; /* with SOURCE_READ_ONCE */
+    struct load_monitor *monitor;
+    struct kube_client *proxy; /* beside files: the cluster through which Prometheus is reached */
 };
 
 /* clang-format off */
@@ -25,6 +37,17 @@ struct source {
     {"context", "NAME", "the kubeconfig context to use", .text = &(source).context},               \
     {"snapshot", "FILE", "kubectl's JSON or YAML in place of a cluster; - is stdin; repeatable",   \
      .list = &(source).snapshots}
+
+/* For a command that has a use for Prometheus. */
+#define PROMETHEUS_FLAGS(source)                                                                   \
+    {"prometheus", "URL", "where GPU use is recorded; or service://NAMESPACE/NAME:PORT",           \
+     .text = &(source).prometheus.url},                                                            \
+    {"prometheus-token-file", "FILE", "a bearer token for Prometheus",                             \
+     .text = &(source).prometheus.token_file},                                                     \
+    {"prometheus-ca-file", "FILE", "the CA of Prometheus's certificate",                           \
+     .text = &(source).prometheus.ca_file},                                                        \
+    {"prometheus-header", "HEADER", "such as 'X-Scope-OrgID: team-a'; repeatable",                 \
+     .list = &(source).prometheus.headers}
 
 /* kubectl's habit, for commands that take all namespaces anyway. */
 #define ALL_NAMESPACES_FLAG(target)                                                                \
@@ -41,6 +64,12 @@ enum source_use {
 enum exit_code source_open(struct source *source, const struct invocation *invocation,
                            const struct config *config, enum source_use use);
 void source_close(struct source *source);
+
+/* What an open source's GPUs did in so many seconds: counted, or NULL without a Prometheus. */
+const struct measurements *source_read_history(const struct source *source, int64_t seconds);
+
+/* Reads --since, which may be NULL to leave `seconds` alone. Reports a usage error. */
+bool read_since(const struct invocation *invocation, const char *text, int64_t *seconds);
 
 /* Says so on standard error if an open snapshot has no pods, which makes every node look empty. */
 void source_note_missing_pods(const struct source *source);

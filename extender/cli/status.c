@@ -88,7 +88,7 @@ static const char *node_named(const char *operand)
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct request request = {.selector = ""};
+    struct request request = {.selector = "", .source.prometheus_use = PROMETHEUS_RECENT};
     struct status_query *query = &request.query;
     struct error error;
     const struct flag flags[] = {
@@ -101,6 +101,7 @@ static enum exit_code run(struct invocation *invocation)
         {"html", NULL, "print the status page as one file", .enabled = &request.as_html},
         {"config", "FILE", "the config file that the server uses", .text = &request.config_path},
         SOURCE_FLAGS(request.source),
+        PROMETHEUS_FLAGS(request.source),
         {0},
     };
 

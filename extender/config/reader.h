@@ -59,6 +59,10 @@ field_reader read_modes;    /* mode_set */
 field_reader read_names;    /* struct names */
 field_reader read_labels;   /* struct selector */
 
+field_reader read_prometheus_url; /* const char * */
+field_reader read_headers;        /* struct names */
+field_reader read_series_labels;  /* struct labels */
+
 /* The whole file, into a struct config. */
 extern const struct field config_schema;
 

@@ -241,6 +241,19 @@ static const struct field timeouts[] = {
     {0},
 };
 
+static const struct field prometheus[] = {
+    {"url", read_prometheus_url, IN_CONFIG(prometheus.url)},
+    {"tokenFile", read_text, IN_CONFIG(prometheus.token_file)},
+    {"caFile", read_text, IN_CONFIG(prometheus.ca_file)},
+    {"headers", read_headers, IN_CONFIG(prometheus.headers)},
+    {"labels", read_series_labels, IN_CONFIG(prometheus.labels)},
+    {"window", read_duration, IN_CONFIG(prometheus.window_ms), .min = SECOND, .max = 24 * HOUR},
+    {"interval", read_duration, IN_CONFIG(prometheus.interval_ms), .min = 100, .max = 60 * SECOND},
+    {"timeout", read_duration, IN_CONFIG(prometheus.timeout_ms), .min = 100, .max = 120 * SECOND},
+    {"replyBytes", read_size, IN_CONFIG(prometheus.reply_bytes), .min = KIB, .max = GIB},
+    {0},
+};
+
 static void read_drivers(struct reader *reader, const struct yaml_node *node,
                          const struct field *field, void *target)
 {
@@ -260,6 +273,7 @@ static const struct field top_level[] = {
     {"severalReplicas", read_choice, IN_CONFIG(settings.several_replicas),
      CHOICES("auto", "allow", "refuse")},
     {"devicePlugin", read_map, .members = device_plugin},
+    {"prometheus", read_map, .members = prometheus},
     {"admission", read_map, .members = admission},
     {"podRules", read_pod_rules, IN_CONFIG(settings.pod_rules), .members = pod_rule},
     {"nodeRules", read_node_rules, IN_CONFIG(settings.node_rules), .members = node_rule},

@@ -206,7 +206,11 @@ void read_labels(struct reader *reader, const struct yaml_node *node, const stru
         struct requirement *requirement = &selector.items[selector.count++];
 
         *requirement = (struct requirement){.key = label->key, .operator_ = OPERATOR_IN};
-        read_names(reader, label, field, &requirement->values);
+        if (same_text(scalar_text(label), "*")) {
+            requirement->operator_ = OPERATOR_EXISTS;
+        } else {
+            read_names(reader, label, field, &requirement->values);
+        }
     }
     *(struct selector *)target = selector;
 }

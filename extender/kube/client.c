@@ -10,16 +10,44 @@
 #include "policy/model/memory.h"
 #include "transport.h"
 
-struct kube_client *kube_client_open_at(const char *kubeconfig, const char *context,
-                                        const char *service_account_directory, struct error *error)
+static struct kube_client *client_new(const char *what, struct error *error)
 {
     if (!libcurl_start(error)) {
         return NULL;
     }
     struct kube_client *client = NEW(struct kube_client, 1);
 
+    client->what = what;
     credential_cache_init(&client->cache);
-    if (!access_discover(&client->access, kubeconfig, context, service_account_directory, error)) {
+    return client;
+}
+
+struct kube_client *kube_client_open_at(const char *kubeconfig, const char *context,
+                                        const char *service_account_directory, struct error *error)
+{
+    struct kube_client *client = client_new("an API server", error);
+
+    if (client &&
+        !access_discover(&client->access, kubeconfig, context, service_account_directory, error)) {
+        kube_client_close(client);
+        return NULL;
+    }
+    return client;
+}
+
+struct kube_client *kube_client_open_url(const char *what, const char *url, const char *token_file,
+                                         const char *ca_file, struct error *error)
+{
+    struct kube_client *client = client_new(what, error);
+
+    if (!client) {
+        return NULL;
+    }
+    struct access *access = &client->access;
+
+    access->token.path = *token_file ? arena_strdup(&access->arena, token_file) : NULL;
+    access->authority.path = *ca_file ? arena_strdup(&access->arena, ca_file) : NULL;
+    if (!endpoint_set_server(&access->endpoint, &access->arena, url, NULL, error)) {
         kube_client_close(client);
         return NULL;
     }

@@ -132,6 +132,9 @@ bool configure_curl(CURL *curl, struct curl_lists *lists, const struct access *a
     const struct endpoint *endpoint = &access->endpoint;
 
     add_headers(&lists->headers, access, &credentials->token, request->content_type);
+    for (size_t i = 0; i < request->headers.count; i++) {
+        append(&lists->headers, "", request->headers.items[i]);
+    }
     return set_connection(curl) && set_route(curl, lists, endpoint) &&
            set_tls(curl, endpoint, credentials) && set_request(curl, endpoint->base_url, request) &&
            set_pointer(curl, CURLOPT_HTTPHEADER, lists->headers);

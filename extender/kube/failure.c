@@ -100,6 +100,7 @@ static void add_status(struct failure *failure, const cJSON *status)
     const cJSON *details = json_object(status, "details");
     const char *message = json_string(status, "message");
 
+    message = message ? message : json_string(status, "error"); /* as Prometheus has it */
     error_quote(&failure->error, message ? message : "");
     if (failure->code == HTTP_GONE || is_version_too_large(details)) {
         failure->kind = FAILURE_STALE;

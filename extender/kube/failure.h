@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/http_status.h"
+#include "kube/client.h"
 
 enum failure_kind {
     FAILURE_CANCELLED,
@@ -44,8 +45,5 @@ bool failure_is_http(const struct failure *failure, int status);
 
 /* The HTTP status of the reply that failed, or 0 if there was none. */
 int failure_status(const struct failure *failure);
-
-/* Adds another program's words to an error: on one line, less what looks like a token or key. */
-void error_quote(struct error *error, const char *words);
 
 #endif

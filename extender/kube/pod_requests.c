@@ -67,7 +67,7 @@ int kube_patch_pod(struct kube_client *client, const struct pod *pod, const stru
     put_patch(&body, pod, patch);
 
     const struct kube_request request = {"PATCH", path.data, "application/merge-patch+json",
-                                         body.data, TIMEOUT_MS};
+                                         body.data, .timeout_ms = TIMEOUT_MS};
     int status = kube_send(client, &request, &reply, error);
 
     buffer_free(&path);

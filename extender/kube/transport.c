@@ -7,7 +7,7 @@
 #include "policy/model/memory.h"
 
 enum {
-    STEP_MS = 1000,
+    STEP_MS = 100, /* how soon a request's is_cancelled is noticed */
     REFUSAL_LIMIT_BYTES = 64 * 1024,
     MOST_RETRIES = 10, /* as in client-go */
 };
@@ -27,6 +27,7 @@ struct transport {
 
     /* The current request. */
     enum state state;
+    struct kube_request request; /* its path and body may be gone */
     struct credentials credentials;
     struct curl_lists lists;
     struct buffer *reply;
@@ -75,13 +76,18 @@ void transport_abandon(struct transport *transport)
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     const struct transport *transport = context;
+    const struct kube_request *request = &transport->request;
     struct buffer *reply = transport->reply;
 
     if (reply->length > REFUSAL_LIMIT_BYTES && !transport_accepted(transport)) {
         return 0;
     }
     buffer_append(reply, bytes, size * count);
-    return reply->failed ? 0 : size * count;
+    if (reply->failed || (request->consume && transport_accepted(transport) &&
+                          !request->consume(request->context, reply))) {
+        return 0;
+    }
+    return size * count;
 }
 
 static bool start_request(struct transport *transport, const struct kube_request *request)
@@ -114,6 +120,7 @@ void transport_begin(struct transport *transport, const struct kube_request *req
     free_curl_lists(&transport->lists);
     buffer_clear(reply);
     transport->reply = reply;
+    transport->request = *request;
     transport->curl_error[0] = '\0';
     transport->state = start_request(transport, request) ? RUNNING : FAILED;
 }
@@ -142,13 +149,29 @@ bool transport_accepted(const struct transport *transport)
 }
 
 /* Some proxies repeat the request's headers in their error pages. */
-static void blank_out(struct buffer *text, const struct buffer *secret)
+static void blank_out(struct buffer *text, const char *secret)
 {
-    char *found = text->length > 0 && secret->length > 0 ? text->data : NULL;
+    const size_t length = strlen(secret);
+    char *found = text->length > 0 && length > 0 ? text->data : NULL;
 
-    while (found && (found = strstr(found, secret->data))) {
-        memset(found, '*', secret->length);
-        found += secret->length;
+    while (found && (found = strstr(found, secret))) {
+        memset(found, '*', length);
+        found += length;
+    }
+}
+
+/* A header's last word is the secret in "Authorization: Basic ...". */
+static void blank_out_secrets(const struct transport *transport)
+{
+    const struct names *headers = &transport->request.headers;
+
+    blank_out(transport->reply, buffer_text(&transport->credentials.token));
+    for (size_t i = 0; i < headers->count; i++) {
+        const char *value = strchr(headers->items[i], ':') + 1;
+        const char *last_word = strrchr(value, ' ');
+
+        blank_out(transport->reply, value + strspn(value, " "));
+        blank_out(transport->reply, last_word ? last_word + 1 : "");
     }
 }
 
@@ -158,13 +181,13 @@ static bool judge_refusal(struct transport *transport, int status)
     curl_off_t retry_after = 0;
 
     if (status / 100 == 2) {
-        return fail(failure, FAILURE_MALFORMED, 0, "%s sent a web page: is it an API server?",
-                    transport->client->access.endpoint.server);
+        return fail(failure, FAILURE_MALFORMED, 0, "%s sent a web page: is it %s?",
+                    transport->client->access.endpoint.server, transport->client->what);
     }
     if (status == HTTP_UNAUTHORIZED) {
         credentials_refused(&transport->credentials, &transport->client->cache);
     }
-    blank_out(transport->reply, &transport->credentials.token);
+    blank_out_secrets(transport);
     failure_from_reply(failure, status, content_type(transport), transport->reply);
     curl_easy_getinfo(transport->curl, CURLINFO_RETRY_AFTER, &retry_after);
     failure_set_retry_after(failure, retry_after);
@@ -204,7 +227,7 @@ bool transport_step(struct transport *transport, int wait_ms)
     }
     const CURLMsg *done = curl_multi_info_read(transport->multi, &count);
 
-    if (cancel.revents) {
+    if (cancel.revents || (transport->request.is_cancelled && *transport->request.is_cancelled)) {
         fail(&transport->failure, FAILURE_CANCELLED, 0, "cancelled");
         end_request(transport, FAILED);
     } else if (code != CURLM_OK) {

@@ -11,6 +11,7 @@ enum {
 };
 
 struct kube_client {
+    const char *what; /* the server should be, for errors */
     struct access access;
     struct credential_cache cache;
     struct transport *_Atomic idle; /* kube_send's last, to spare the next a handshake; or NULL */

@@ -19,6 +19,9 @@ void store_free(struct store *store);
 void store_set_config(struct store *store, const struct config *config);
 void store_set_plugins(struct store *store, const struct plugin_configs *plugins);
 
+/* They are counted, and may be NULL. */
+void store_set_measurements(struct store *store, const struct measurements *measurements);
+
 /* Returns the node's position. */
 uint32_t store_put_node(struct store *store, const struct node *object);
 void store_remove_node(struct store *store, const char *name);

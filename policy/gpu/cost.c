@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "policy/gpu/measured.h"
 #include "policy/gpu/parts.h"
 #include "policy/model/devices.h"
 #include "policy/model/quantity.h"
@@ -33,14 +34,19 @@ static double curve_at(const struct curve *curve, double sharers)
     return from->cost + slope * fmax(sharers - from->sharers, 0);
 }
 
-static double pressure(const struct settings *settings, const struct pool *pool,
-                       const struct pod_request *request, int32_t units)
+static double pressure(const struct snapshot *snapshot, const struct node_info *node,
+                       const struct pool *pool, const struct pod_request *request, int32_t units)
 {
     if (request->packs) {
         return -(double)(pool->used + units) / pool->capacity;
     }
-    int64_t neighbours = pool_neighbours(pool, pool->used, pool->pods, units);
-    return curve_at(&settings->pressure, (double)(neighbours + 1));
+    const int64_t neighbours = pool_neighbours(pool, pool->used, pool->pods, units);
+    struct device_pressure device;
+    const bool is_measured = next_device_of(snapshot->measurements, node, pool, request, &device);
+
+    return curve_at(
+        &snapshot->settings->pressure,
+        1 + (is_measured ? measured_neighbours(&device, neighbours) : (double)neighbours));
 }
 
 /* In cards. On a shared device, a pod's limits can keep others from more than its own replicas. */
@@ -81,7 +87,7 @@ static double card_siblings(const struct pool *pool, int32_t units, int64_t sibl
     return (double)(neighbours * min64(siblings, pool->pods)) / pool->pods;
 }
 
-static void add_request(double *terms, const struct settings *settings,
+static void add_request(double *terms, const struct snapshot *snapshot,
                         const struct node_info *node, const struct pod_request *request,
                         const struct gpu_request *gpu, int64_t siblings)
 {
@@ -95,7 +101,7 @@ static void add_request(double *terms, const struct settings *settings,
     }
     terms[TERM_SHORTFALL] += is_unasked_part(pool, request, gpu);
     if (mode_is_shared(pool_mode_for(pool, gpu))) {
-        terms[TERM_PRESSURE] += pressure(settings, pool, request, gpu->units);
+        terms[TERM_PRESSURE] += pressure(snapshot, node, pool, request, gpu->units);
         terms[TERM_CARD_SIBLINGS] += card_siblings(pool, gpu->units, siblings);
         terms[TERM_HEALTH] += pool_may_have_failed(pool);
     }
@@ -129,7 +135,7 @@ struct cost cost_of(const struct snapshot *snapshot, const struct node_info *nod
 
     cost.terms[TERM_FRAGMENTATION] = fragmentation(snapshot, node, request);
     for (size_t i = 0; i < request->gpu_count; i++) {
-        add_request(cost.terms, settings, node, request, &request->gpus[i], siblings);
+        add_request(cost.terms, snapshot, node, request, &request->gpus[i], siblings);
     }
     /* A whole GPU looks worthless while some rare shape has nearly all the price. The credit for
      * using it up must not then cancel its footprint, or small pods would take every one. */

@@ -135,8 +135,20 @@ bool is_earlier_pod(const struct node_info *node, const struct pool *pool,
     return is_earlier && same_text(info->pod->node_name, node->object->name);
 }
 
+int64_t pod_start_on(const struct node_info *node, const struct pod_info *info)
+{
+    const struct pod *pod = info->pod;
+    const bool is_here = info->state == BINDING_BOUND && node->object &&
+                         same_text(pod->node_name, node->object->name);
+
+    return is_here && (pod->is_admitted || pod->started == 0) ? pod->started : INT64_MAX;
+}
+
 static void note_start(struct node_info *node, const struct pod_info *info)
 {
+    if (info->request->gpu_count > 0) {
+        node->last_gpu_start = max64(node->last_gpu_start, pod_start_on(node, info));
+    }
     if (info->request->gpu_count == 0 || info->request->is_daemon || info->state != BINDING_BOUND) {
         return;
     }
@@ -175,7 +187,7 @@ static void sum_totals(struct node_info *node)
     node->pod_slots = node->object ? node->object->pod_limit : 0;
     node->non_daemon_pods = node->cpu_used = node->memory_used = node->ephemeral_used = 0;
     node->gpu_pod_count = 0;
-    node->first_gpu_start = 0;
+    node->first_gpu_start = node->last_gpu_start = 0;
     node->pods_without_cpu = node->pods_without_memory = 0;
     node->daemon_load = (struct load){0};
     node->gpu_workloads = node->other_workloads = (struct workload_filter){0};

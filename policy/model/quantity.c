@@ -175,7 +175,7 @@ static const char *take_duration_part(const char *text, double *milliseconds)
         const char *name;
         double milliseconds;
     } units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"\xC2\xB5s", 1e-3}, {"ms", 1},
-                 {"s", 1e3},   {"m", 6e4},   {"h", 36e5}};
+                 {"s", 1e3},   {"m", 6e4},   {"h", 36e5},         {"d", 864e5}};
     char *unit = NULL;
     double amount = strtod(text, &unit);
 

@@ -58,7 +58,7 @@ def test_every_dashboard_query_finds_data_in_a_real_prometheus(
     port = free_port()
     cluster.create(*reference.objects())
     slicewise = start_slicewise("--metrics-listen", f"127.0.0.1:{port}")
-    prometheus = running(Prometheus(tmp_path, port))
+    prometheus = running(Prometheus(tmp_path, scrape_job("slicewise", port)))
     start_scheduler(slicewise)
     cluster.place_all([pod("train", 1, accept="whole"), pod("plain", 1)])
 

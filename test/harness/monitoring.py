@@ -7,6 +7,7 @@ import http.client
 import json
 import subprocess
 import urllib.parse
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -60,21 +61,30 @@ def promtool(*arguments: str | Path, stdin: bytes = b"") -> None:
         raise HarnessError(f"promtool failed:\n{(done.stdout + done.stderr).decode()}")
 
 
-class Prometheus(Service):
-    """Scrapes one loopback port twice a second, as the job "slicewise"."""
+def scrape_job(name: str, port: int, labels: Mapping[str, str] | None = None) -> Json:
+    target = {"targets": [f"127.0.0.1:{port}"], "labels": dict(labels or {})}
+    return {"job_name": name, "static_configs": [target]}
 
-    def __init__(self, directory: Path, target_port: int) -> None:
+
+class Prometheus(Service):
+    """Scrapes the jobs twice a second. It starts with `history`, which is OpenMetrics text."""
+
+    def __init__(self, directory: Path, *jobs: Json, history: str = "") -> None:
         self._directory = new_directory(directory, "prometheus")
         self._port = free_port()
-        self._target = f"127.0.0.1:{target_port}"
+        self.url = f"http://127.0.0.1:{self._port}"
+        self._jobs = jobs
         self._process: Process | None = None
+        if history:
+            samples = self._directory / "history.txt"
+            samples.write_text(history + "# EOF\n")
+            backfill = "tsdb", "create-blocks-from", "--max-block-duration=1000h", "openmetrics"
+            promtool(*backfill, samples, self._directory / "data")
 
     def start(self) -> None:
-        job = {"job_name": "slicewise", "static_configs": [{"targets": [self._target]}]}
         config = self._directory / "prometheus.yaml"
-        config.write_text(
-            yaml.safe_dump({"global": {"scrape_interval": "500ms"}, "scrape_configs": [job]})
-        )
+        settings = {"global": {"scrape_interval": "500ms"}, "scrape_configs": list(self._jobs)}
+        config.write_text(yaml.safe_dump(settings))
         command = [
             str(_programs() / "prometheus"),
             f"--config.file={config}",
@@ -96,5 +106,6 @@ class Prometheus(Service):
 
     def _has_scraped(self) -> bool:
         with suppress(ConnectionError):
-            return http_get(self._port, "/-/ready").status == 200 and bool(self.query("up == 1"))
+            is_ready = http_get(self._port, "/-/ready").status == 200
+            return is_ready and len(self.query("up == 1")) >= len(self._jobs)
         return False

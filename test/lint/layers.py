@@ -18,8 +18,8 @@ Graph = dict[Path, dict[Path, str]]
 
 POLICY = {"policy/model", "policy/gpu", "policy/schedule", "policy/plan"}
 BELOW_CACHE = POLICY | {"base", "config", "decode", "kube"}
-BELOW_REPORTS = BELOW_CACHE | {"cache", "cycle"}
-REPORTS = {"explain", "advise", "status", "simulate", "doctor", "admission", "metrics"}
+BELOW_REPORTS = BELOW_CACHE | {"cache", "cycle", "load"}
+REPORTS = {"explain", "advise", "status", "simulate", "doctor", "admission", "metrics", "top"}
 BELOW_WIRING = BELOW_REPORTS | REPORTS | {"rebalance", "schedconfig"}
 
 # What each folder may use besides itself, and only through the headers under include/.
@@ -35,6 +35,8 @@ MAY_USE: dict[str, set[str]] = {
     "schedconfig": POLICY | {"base"},
     "cache": BELOW_CACHE,
     "cycle": BELOW_CACHE | {"cache"},
+    "load": BELOW_CACHE | {"cache"},
+    "top": BELOW_REPORTS,
     "admission": BELOW_REPORTS,
     "advise": BELOW_REPORTS,
     "explain": BELOW_REPORTS,

@@ -137,6 +137,7 @@ struct node_info {
     struct pod_list pods; /* those with GPUs first */
     size_t gpu_pod_count;
     int64_t ephemeral_used;
+    int64_t last_gpu_start;       /* the latest pod_start_on of its GPU pods */
     char model[MODEL_NAME_BYTES]; /* "" if unknown */
     const char *clique;           /* NULL if it has no such label, like the next */
     const char *hostname;
@@ -240,6 +241,10 @@ static inline struct load node_free_load(const struct node_info *node)
     return (struct load){max64(node->cpu_milli - node->cpu_used, 0),
                          max64(node->memory_bytes - node->memory_used, 0)};
 }
+
+/* When a GPU pod started on the node, in seconds since the epoch. INT64_MAX if it has yet to, as
+ * when only a plan has put it there; 0 if the pod has no times. */
+int64_t pod_start_on(const struct node_info *node, const struct pod_info *info);
 
 /* What its daemons leave of its CPU and memory: all that it has for other pods, once empty. */
 struct load node_usable(const struct node_info *node);

@@ -16,7 +16,8 @@ bool quantity_parse_milli(const char *text, int64_t *thousandths);
 /* Reads decimal digits and nothing else. Fails above INT32_MAX. */
 bool count_parse(const char *text, int32_t *count);
 
-/* Reads a duration as Go writes it, without a sign: "1.5s", "1m30s", or "0". */
+/* Reads a duration as Go writes it, without a sign: "1.5s", "1m30s", or "0". It also takes
+ * Prometheus's days, as in "7d". */
 bool duration_parse(const char *text, double *milliseconds);
 
 static inline int64_t min64(int64_t a, int64_t b)

@@ -2,7 +2,7 @@
 #ifndef SLICEWISE_POLICY_MODEL_SNAPSHOT_H
 #define SLICEWISE_POLICY_MODEL_SNAPSHOT_H
 
-#include "policy/model/node_info.h"
+#include "policy/model/measurements.h"
 #include "policy/model/object_table.h"
 #include "policy/model/obstacles.h"
 
@@ -10,6 +10,7 @@ struct snapshot {
     const struct settings *settings;
     const struct plugin_configs *plugins; /* may be NULL */
     const struct mix *mix;
+    const struct measurements *measurements; /* NULL without Prometheus */
 
     /* By position. One without an object is a free position, or a node that only pods name. */
     const struct node_info **nodes;

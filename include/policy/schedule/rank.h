@@ -6,6 +6,7 @@
 #define SLICEWISE_POLICY_SCHEDULE_RANK_H
 
 #include "policy/gpu/cost.h"
+#include "policy/gpu/measured.h"
 #include "policy/model/snapshot.h"
 
 enum {
@@ -48,6 +49,8 @@ struct precedence {
     bool was_turned_down;  /* by a later extender or plugin, at an earlier attempt */
     uint8_t rejections;    /* of pods like this one, while they count */
     bool has_earlier_pods; /* see is_earlier_pod */
+    bool lacks_memory;     /* by measurement, like the next: see struct measured_fit */
+    bool has_suspect_device;
 
     /* Someone has stated a wish. */
     uint8_t fallbacks;                     /* choices of its claims that the node cannot give */
@@ -94,6 +97,7 @@ struct ranking {
     size_t wanted;
 
     /* Results. */
+    struct memory_need need;
     uint64_t first_standing;           /* of the nodes among which cost decides */
     const struct candidate *favourite; /* alone has the top score; NULL if there is no such */
     bool has_unread_preferences;       /* so the scores leave the choice to kube-scheduler */
@@ -117,6 +121,10 @@ void score_as_kube_scheduler(struct ranking *ranking);
 
 /* The terms of a ranked candidate's cost. The total is NAN if it has none. */
 struct cost candidate_cost(const struct ranking *ranking, const struct candidate *candidate);
+
+/* What measurements say of a ranked candidate, whose node must be known. */
+struct measured_fit candidate_measured_fit(const struct ranking *ranking,
+                                           const struct candidate *candidate);
 
 /* Where the other pod is would change the pod's score for its preferences. */
 bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_traits *pod,
