@@ -65,6 +65,10 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(OBJECTS)
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
 
+$(BUILD)/placer: $(BUILD)/test/bench/placement/placer.o $(OBJECTS)
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
 .PHONY: libraries
 libraries:
 	@CC='$(CC) $(CPPFLAGS)' test/setup/check-libraries.sh $(LIBRARIES)
@@ -119,7 +123,7 @@ PYTEST = MAKEFLAGS= SLICEWISE=$(SANITIZED)/slicewise $(PYTHON) -m pytest \
 
 .PHONY: sanitized optimized cli cli-and-e2e
 sanitized:
-	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise
+	@$(MAKE_SANITIZED) $(SANITIZED)/slicewise $(SANITIZED)/placer
 
 # Tests of memory and of limits need the program as users have it.
 optimized:
@@ -141,7 +145,7 @@ GCOVR   := gcovr -j$(JOBS) --root . --object-directory . $(COVERED)
 coverage:
 	@test/setup/packages.sh build test
 	@$(MAKE) -j$(JOBS) BUILD=$(COVERED) CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
-	    $(COVERED)/unit-tests $(COVERED)/slicewise
+	    $(COVERED)/unit-tests $(COVERED)/slicewise $(COVERED)/placer
 	@find $(COVERED) -name '*.gcda' -delete
 	$(COVERED)/unit-tests
 	SLICEWISE=$(COVERED)/slicewise $(PYTHON) -m pytest $(or $(TESTS),test/cli test/e2e)
@@ -167,7 +171,7 @@ bench-scrape:
 
 bench-placement:
 	@test/setup/packages.sh build demo >&2
-	@$(MAKE) -j$(JOBS) all >&2
+	@$(MAKE) -j$(JOBS) all $(BUILD)/placer >&2
 	@$(PYTHON) -m bench.placement $(if $(TRACE),--trace '$(TRACE)') \
 	    $(if $(ITP),--itp '$(ITP)') $(OPTIONS)
 
@@ -185,4 +189,5 @@ manifests: all
 clean:
 	rm -rf build
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/extender/cli/main.d
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/extender/cli/main.d \
+         $(BUILD)/test/bench/placement/placer.d

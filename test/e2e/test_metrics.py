@@ -6,7 +6,8 @@ import re
 from common.alerts import RULES
 from common.dumps import save
 from harness import free_port, pod, reference, wait_until, whole_node
-from harness.monitoring import MONITORING, Prometheus, promtool, scrape, wait_for_metric
+from harness.monitoring import MONITORING, Prometheus, promtool, scrape, scrape_job
+from harness.monitoring import wait_for_metric
 
 PANELS = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
 

@@ -16,9 +16,11 @@ from pathlib import Path
 
 from harness import ROOT, HarnessError
 
-from . import real, simulator, sizing
-from .report import day_report, report, shifting_report, sizing_report, waiting_report
-from .results import REFUSED, SECONDS, Figures, Results
+from . import hidden_load, real, simulator, sizing
+from .hidden_load import HIDDEN_LOAD
+from .report import day_report, hidden_load_report, report, shifting_report, sizing_report
+from .report import waiting_report
+from .results import FAILED, REFUSED, SECONDS, Figures, Results
 from .scenarios import SCENARIOS
 from .shifting import SHIFTING, Outcome, Shift
 from .sizing import SIZING_SCENARIOS
@@ -57,7 +59,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--trace", type=Path, metavar="FOLDER", help="the openb trace (default: a generated one)")
     add("--itp", type=Path, metavar="FOLDER", help="the ITP trace, for the waiting scenarios")
-    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS, *QUEUES, SHIFTING)
+    scenarios = (*DAYS, *SCENARIOS, *SIZING_SCENARIOS, *QUEUES, SHIFTING, HIDDEN_LOAD)
     for option, known in ("--scenarios", scenarios), ("--policies", simulator.POLICIES):
         summary = f"names or patterns, with commas between (default: {', '.join(known)})"
         add(option, type=names_among(known), default="*", metavar="LIST", help=summary)
@@ -81,13 +83,14 @@ def parse_options() -> argparse.Namespace:
         print("left out for want of --itp:", *options.queues, file=sys.stderr)
         options.queues = []
     options.shifts = SHIFTING in options.scenarios and options.only != "simulator"
+    options.hides_load = HIDDEN_LOAD in options.scenarios and options.only != "real"
     options.days = [name for name in options.scenarios if name in DAYS]
     options.scenarios = [name for name in options.scenarios if name in SCENARIOS]
     if options.only == "real" and not (options.scenarios or options.days or options.shifts):
-        parser.error("the sizing and waiting scenarios run only in the simulator")
+        parser.error("the sizing, waiting and hidden-load scenarios run only in the simulator")
     options.simulated_days = [name for name in options.days if not DAYS[name].changes]
     simulated = options.scenarios + options.sizing + options.simulated_days + options.queues
-    if options.only == "simulator" and not simulated:
+    if options.only == "simulator" and not (simulated or options.hides_load):
         parser.error("churn and shifting demand run only through a real kube-scheduler")
     return options
 
@@ -137,6 +140,18 @@ def simulate_queues(trace: Trace, options: argparse.Namespace) -> Results:
     return results
 
 
+def hide_load(trace: Trace, options: argparse.Namespace) -> Results:
+    results = Results()
+    shares = [request.gpu_milli for request in trace.default if request.uses_part]
+    for row in hidden_load.ROWS if options.hides_load else ():
+        name = f"{row[0]}, {row[1]}%"
+        print(f"simulator: {HIDDEN_LOAD} {name}", file=sys.stderr)
+        for policy, seed in product(hidden_load.POLICIES, options.seeds):
+            outcome = hidden_load.run(shares, row, policy, seed, options.config)
+            results.add(name, policy, seed, {FAILED: outcome.failed, REFUSED: outcome.refused})
+    return results
+
+
 def schedule(trace: Trace, options: argparse.Namespace) -> Results:
     results = Results()
     runner = real.RealScheduler(options.config, options.burst)
@@ -179,6 +194,7 @@ def main() -> None:
         sized = simulate(trace, options, options.sizing)
         simulated_days = Results() if options.only == "real" else simulate_days(trace, options)
         waits = Results() if options.only == "real" else simulate_queues(trace, options)
+        hidden = hide_load(trace, options)
         observed = Results() if options.only == "simulator" else schedule(trace, options)
         days = Results() if options.only == "simulator" else work(options)
         shifted = shift(options) if options.shifts else []
@@ -188,7 +204,7 @@ def main() -> None:
         sys.exit("bench-placement: interrupted")
     traced = report(trace.name, simulated, observed) if options.scenarios or options.sizing else ""
     parts = [day_report(simulated_days, days), traced + sizing_report(sized), waiting_report(waits)]
-    parts.append(shifting_report(shifted, options.shift_seed))
+    parts += [shifting_report(shifted, options.shift_seed), hidden_load_report(hidden)]
     print("\n".join(filter(None, parts)), end="")
 
 

@@ -7,6 +7,7 @@ from itertools import product
 from statistics import fmean, stdev
 
 from .results import (
+    FAILED,
     FOLLOWED,
     HARMED,
     IN_ONE_ZONE,
@@ -96,6 +97,21 @@ def shifting_report(outcomes: Sequence[Outcome], seed: int) -> str:
         for each in outcomes
     ]
     return _table(f"Shifting demand, in minutes, seed {seed}", header, rows)
+
+
+def hidden_load_report(results: Results) -> str:
+    policies = results.policies()
+    rows = [
+        [
+            scenario,
+            *(_summary(results.values(scenario, policy, FAILED), REFUSED) for policy in policies),
+            f"{max(fmean(results.values(scenario, each, REFUSED)) for each in policies):.2f}",
+        ]
+        for scenario in results.scenarios()
+    ]
+    header = ["Cards a node, memory asked for", *policies, "Most refused by any"]
+    title = f"Hidden load: percent of pods that fail, {_seeds(results.seeds())}" if rows else ""
+    return _table(title, header, rows)
 
 
 def sizing_report(results: Results) -> str:

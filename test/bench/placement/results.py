@@ -25,6 +25,7 @@ LARGE_WAITING = "largeWaiting"
 OTHERS_WAITING = "othersWaiting"
 IN_ONE_ZONE = "inOneZone"
 HARMED = "harmed"  # Pods on part of a card that need a whole one.
+FAILED = "failed"  # The percent of pods that find too little memory on a shared card.
 
 Figures = Mapping[str, float]
 
