@@ -4,6 +4,7 @@
 #include "base/json_writer.h"
 #include "config.h"
 #include "policy/plan/advice.h"
+#include "policy/plan/usage_advice.h"
 
 #define ADVISE_DUMP_COMMAND "kubectl get nodes,pods,pdb,jobs -A -o json"
 #define NO_BUDGETS_IN_DUMP "the snapshot has none; save it with " ADVISE_DUMP_COMMAND
@@ -12,6 +13,7 @@ struct advice_report {
     const struct advice *advice;
     const struct config *config;
     const char *budget_problem; /* why the budgets are unknown; NULL if they are known */
+    const struct usage_advice *usage;
 };
 
 void advice_write_text(const struct advice_report *report, bool colour, struct buffer *output);

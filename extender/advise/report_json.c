@@ -225,6 +225,7 @@ void advice_write_json(const struct advice_report *report, struct buffer *output
     json_end_array(&json);
     advice_write_obstacles_json(advice, &json);
     json_put_bool(&json, "budgetsKnown", !report->budget_problem);
+    usage_write_json(report, &json);
     json_end_object(&json);
     buffer_putc(output, '\n');
 }

@@ -2,44 +2,9 @@
 #include "wording.h"
 
 enum {
-    LINE_COLUMNS = 96,
     MOST_NAMES = 5,
     MOST_ITEMS = 10,
 };
-
-/* Wraps `text` at spaces, with its lines aligned after `marker`. */
-static void put_paragraph(struct buffer *output, const char *marker, const char *text)
-{
-    size_t indent = strlen(marker);
-    size_t column = indent;
-
-    buffer_puts(output, marker);
-    while (*text) {
-        size_t length = strcspn(text, " ");
-
-        if (column > indent && column + 1 + length > LINE_COLUMNS) {
-            buffer_printf(output, "\n%*s", (int)indent, "");
-            column = indent;
-        } else if (column > indent) {
-            buffer_putc(output, ' ');
-            column++;
-        }
-        buffer_append(output, text, length);
-        column += length;
-        text += length + strspn(text + length, " ");
-    }
-    buffer_putc(output, '\n');
-}
-
-static void put_block(struct buffer *output, const char *lines)
-{
-    while (*lines) {
-        size_t length = strcspn(lines, "\n");
-
-        buffer_printf(output, "       %.*s\n", (int)length, lines);
-        lines += length + (lines[length] == '\n');
-    }
-}
 
 static void put_devices_cell(struct table *table, enum table_style style,
                              const struct gpu_card *card, const struct mig_devices *devices)
@@ -128,19 +93,6 @@ static void put_effects(struct buffer *output, const struct proposal *proposal, 
         table_finish(&table, output);
     }
     buffer_puts(output, proposal->evicted.count > 0 ? "\n" : "  No running pod is disrupted.\n\n");
-}
-
-static void put_pod_name(struct buffer *line, const struct pod *pod)
-{
-    buffer_put_printable(line, pod->namespace_name);
-    buffer_putc(line, '/');
-    buffer_put_printable(line, pod->name);
-}
-
-static void end_paragraph(struct buffer *output, const char *marker, struct buffer *line)
-{
-    put_paragraph(output, marker, buffer_text(line));
-    buffer_free(line);
 }
 
 static void put_remedy(struct buffer *line, const struct placement *pod)
@@ -329,7 +281,10 @@ void advice_write_text(const struct advice_report *report, bool colour, struct b
         buffer_puts(output,
                     "Where the pods would go was checked by simulation. Nothing was changed.\n");
     } else if (advice->unserved.count == 0) {
-        buffer_puts(output, "Nothing to change: no GPU pod is waiting for room.\n");
+        buffer_puts(output, report->usage->rules || report->usage->findings
+                                ? "No GPU pod is waiting for room.\n"
+                                : "Nothing to change: no GPU pod is waiting for room.\n");
     }
     advice_write_obstacles_text(advice, output);
+    usage_write_text(report, colour, output);
 }

@@ -217,6 +217,9 @@ void wording_build(struct wording *wording, const struct advice_report *report,
 {
     *wording = (struct wording){0};
     put_title(&wording->title, proposal);
+    if (report->advice->plans[proposal->plan].purpose == FOR_FULL_CARD) {
+        buffer_puts(&wording->title, ", where a shared card is nearly out of memory");
+    }
     add_steps(wording, report, proposal);
     add_caveats(wording, report, proposal);
 }

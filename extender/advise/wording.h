@@ -37,6 +37,21 @@ struct buffer *add_caveat(struct wording *wording, const char *text);
 /* Appends one word for a shell. A dump may hold names that no API server would accept. */
 void put_word(struct buffer *command, const char *word);
 
+/* Wraps `text` at spaces, with its lines aligned after `marker`. The second also frees it. */
+void put_paragraph(struct buffer *output, const char *marker, const char *text);
+void end_paragraph(struct buffer *output, const char *marker, struct buffer *text);
+
+/* Indents whole lines. */
+void put_block(struct buffer *output, const char *lines);
+
+/* As namespace/name. */
+void put_pod_name(struct buffer *line, const struct pod *pod);
+
+/* usage.c */
+
+void usage_write_text(const struct advice_report *report, bool colour, struct buffer *output);
+void usage_write_json(const struct advice_report *report, struct json_writer *json);
+
 /* operator_steps.c: what the GPU Operator needs before the proposal's label has any effect. */
 void add_operator_steps(struct wording *wording, const struct advice_report *report,
                         const struct proposal *proposal);

@@ -6,6 +6,10 @@
 #include "policy/model/memory.h"
 #include "reading.h"
 
+enum {
+    REMEMBERED_SECONDS = 24 * 3600, /* for a workload's need */
+};
+
 static size_t count_holders(const struct reading *reading, const struct node_info *node,
                             uint64_t devices)
 {
@@ -32,7 +36,8 @@ static bool is_alone(const struct reading *reading, const struct named_pod *pod,
     const struct measured_node *measured = &reading->result->nodes[pod->node->position];
 
     return count_holders(reading, pod->node, pod->devices) == 1 &&
-           (!pool_is_shared(pool) || (measured->traced_pools & BIT(pool - pod->node->pools)));
+           (!pool_is_shared(pool) || ((measured->traced_pools & BIT(pool - pod->node->pools)) &&
+                                      !may_show_departed_pod(reading, pod->node)));
 }
 
 /* The worst of the devices that the pod may be on, or for its busy time their mean. */
@@ -201,11 +206,11 @@ static size_t list_evidence(const struct reading *reading, struct evidence *list
                 runs ? device_memory : INT64_MAX};
         }
     }
-    /* A workload may be between two pods. */
+    /* A workload may be between two pods, or all of them may share their devices by now. */
     for (size_t i = 0; reading->previous && i < reading->previous->workload_count; i++) {
         const struct measured_workload *earlier = &reading->previous->workloads[i];
 
-        if (earlier->measured_at > result->taken_at - result->period) {
+        if (earlier->measured_at > result->taken_at - REMEMBERED_SECONDS) {
             list[count++] = (struct evidence){*earlier, INT64_MAX};
         }
     }

@@ -3,11 +3,6 @@
 #include "policy/model/memory.h"
 #include "reading.h"
 
-enum {
-    /* For a pod's end to show: the exporter collects, and Prometheus scrapes. */
-    SECONDS_TO_LEAVE = 60,
-};
-
 /* A driver keeps up to about half of this for itself. */
 static const int64_t least_taken_memory = GIBIBYTE;
 
@@ -200,7 +195,7 @@ static void find_taken(const struct node_reading *here, uint64_t devices, int32_
 {
     struct measured_node *measured = here->measured;
 
-    if (measured->last_departure + SECONDS_TO_LEAVE > here->reading->result->taken_at) {
+    if (may_show_departed_pod(here->reading, here->node)) {
         return;
     }
     for (size_t i = 0; i < measured->device_count; i++) {

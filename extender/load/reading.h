@@ -6,6 +6,11 @@
 #include "policy/model/snapshot.h"
 #include "sample.h"
 
+enum {
+    /* For a pod's end to show: the exporter collects, and Prometheus scrapes. */
+    SECONDS_TO_LEAVE = 60,
+};
+
 /* What the samples say of a device, beyond its figures. */
 struct device_notes {
     uint64_t label;          /* a hash of the pod that its own latest series names */
@@ -91,6 +96,14 @@ void add_up_needs(struct reading *reading, const struct node_info *node);
 static inline const struct pool *pool_of_named(const struct named_pod *pod)
 {
     return node_pool(pod->node, pod->info->request->gpus->resource);
+}
+
+static inline bool may_show_departed_pod(const struct reading *reading,
+                                         const struct node_info *node)
+{
+    const struct measurements *result = reading->result;
+
+    return result->nodes[node->position].last_departure + SECONDS_TO_LEAVE > result->taken_at;
 }
 
 static inline bool is_split(const struct device_notes *notes)

@@ -18,12 +18,16 @@ struct memory_need memory_need_of(const struct measurements *measurements,
                                 workload->may_grow ? NEED_STILL_GROWING : NEED_MEASURED};
 }
 
-static int64_t bytes_on(struct memory_need need, const struct pool *pool,
-                        const struct device_pressure *device)
+static int64_t need_or_guess(struct memory_need need, int64_t guess)
 {
     const bool is_sure = need.source == NEED_STATED || need.source == NEED_MEASURED;
 
-    return is_sure ? need.bytes : max64(need.bytes, device->capacity / pool->replicas);
+    return is_sure ? need.bytes : max64(need.bytes, guess);
+}
+
+static int64_t free_memory(const struct device_pressure *device)
+{
+    return max64(device->capacity - device->memory, 0);
 }
 
 /* The distributed policy gives out a device with the fewest replicas in use. Any other may give
@@ -67,6 +71,8 @@ static size_t list_devices(const struct measured_node *measured, size_t pool,
     return count;
 }
 
+/* A pod of unknown need is guessed to take half of what is free. So a burst spreads, and yet no
+ * guess makes a device look fuller than one that is seen to be full. */
 static void add_new_pods(const struct measurements *measurements, const struct node_info *node,
                          const struct pool *pool, const struct pod_request *left_out,
                          struct device_pressure *devices, size_t count)
@@ -77,7 +83,8 @@ static void add_new_pods(const struct measurements *measurements, const struct n
             struct device_pressure *device = &devices[pick_device(devices, count, pool)];
             const struct memory_need need = memory_need_of(measurements, info->request);
 
-            device->memory = saturating_add(device->memory, bytes_on(need, pool, device));
+            device->memory =
+                saturating_add(device->memory, need_or_guess(need, free_memory(device) / 2));
             device->units = (int16_t)min64(device->units + 1, INT16_MAX);
         }
     }
@@ -145,8 +152,8 @@ struct measured_fit measured_fit_on(const struct measurements *measurements,
 
     /* MPS keeps each replica's share for it. A stated need has been through the filter. */
     if (fit.is_shared_and_measured && mode == MODE_TIME_SLICED) {
-        fit.need = bytes_on(need, pool, &fit.device);
-        fit.available = max64(fit.device.capacity - fit.device.memory, 0);
+        fit.need = need_or_guess(need, fit.device.capacity / pool->replicas);
+        fit.available = free_memory(&fit.device);
     } else if (need.source != NEED_STATED && pool->device_memory > 0) {
         fit.available = pool_usable_memory(pool);
     }
@@ -162,6 +169,19 @@ double measured_neighbours(const struct device_pressure *device, int64_t neighbo
 
     return full_card * (double)device->memory / (double)device->capacity +
            (double)neighbours * (idle_pod + (1 - idle_pod) * device->busy);
+}
+
+bool may_be_on_device(const struct measurements *measurements, const struct node_info *node,
+                      const struct pod_info *info, size_t index)
+{
+    const struct measured_pod *pod = measured_pod_of(measurements, node, info->pod);
+
+    if (!pod || pod->devices) {
+        return pod && (pod->devices & device_bit(index));
+    }
+    const uint8_t pool = measured_node_of(measurements, node)->devices[index].pool;
+
+    return pool < node->pool_count && gpu_request_for(info->request, node->pools[pool].resource);
 }
 
 bool device_is_short_of_memory(const struct measured_device *device)

@@ -149,13 +149,24 @@ bool gets_unwanted_part(const struct planned_pod *pod, const struct node_info *n
     return pool && pool->mode != MODE_WHOLE && pool->mode != MODE_UNKNOWN;
 }
 
+static bool would_probably_fail(const struct measurements *measurements,
+                                const struct planned_pod *pod)
+{
+    const struct measured_fit fit = measured_fit_on(measurements, pod->home->node, pod->request,
+                                                    memory_need_of(measurements, pod->request));
+
+    return pod->request->gpu_count > 0 && !same_text(pod->home->name, pod->pod->node_name) &&
+           (measured_fit_lacks_memory(&fit) || fit.suspect);
+}
+
 enum stay_reason why_worse_off(const struct planner *planner, const struct planned_pod *pod,
                                const struct node_info *own)
 {
     if (!pod->home) {
         return STAY_NO_PLACE;
     }
-    return is_lesser_place(&planner->overlay.snapshot, pod->info, own, pod->home->node)
+    return is_lesser_place(&planner->overlay.snapshot, pod->info, own, pod->home->node) ||
+                   would_probably_fail(planner->overlay.base->measurements, pod)
                ? STAY_LESSER_PLACE
                : STAY_NONE;
 }

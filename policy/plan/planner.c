@@ -221,6 +221,11 @@ void advise(const struct snapshot *snapshot, struct budgets *budgets,
     propose_preemptions(refreshed(&planner));
     propose_evictions(&planner, EVICTION_COSTLY);
     find_outlooks(refreshed(&planner));
+    for (enum eviction_class worst = EVICTION_SAFE;
+         snapshot->measurements && worst <= EVICTION_COSTLY; worst++) {
+        planner.worst_allowed = worst;
+        propose_relief_of_full_cards(refreshed(&planner));
+    }
     propose_relief_of_crowding(refreshed(&planner));
     finish(&planner);
 }

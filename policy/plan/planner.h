@@ -332,6 +332,7 @@ void propose_relief_of_crowding(struct planner *planner);
 void propose_consolidation(struct planner *planner);
 void propose_preemptions(struct planner *planner);
 void propose_whole_gpus(struct planner *planner);
+void propose_relief_of_full_cards(struct planner *planner);
 void propose_reconfigurations(struct planner *planner, bool idle_only);
 
 /* Sets the outlook of each pod that still waits, and proposes nothing. */

@@ -6,10 +6,10 @@
 #include "policy/model/measurements.h"
 
 enum need_source {
-    NEED_UNKNOWN, /* on a time-sliced device, it is taken to be a replica's share */
+    NEED_UNKNOWN, /* a time-sliced device should then have a replica's share free */
     NEED_STATED,
     NEED_MEASURED,
-    NEED_STILL_GROWING, /* measured too early, so it is taken to be no less than such a share */
+    NEED_STILL_GROWING, /* measured too early to be more than a lower bound */
 };
 
 /* Bytes on each device: what the pod states, or else what its workload's pods were seen to use. */
@@ -60,6 +60,11 @@ static inline bool measured_fit_lacks_memory(const struct measured_fit *fit)
 
 /* How many equal neighbours would crowd a device as much, for the pressure curve. */
 double measured_neighbours(const struct device_pressure *device, int64_t neighbours);
+
+/* The pod is known to hold the node's measured device of that index, or holds one of its pool that
+ * is not known. */
+bool may_be_on_device(const struct measurements *measurements, const struct node_info *node,
+                      const struct pod_info *info, size_t index);
 
 /* Of a device whose pool is shared. */
 bool device_is_short_of_memory(const struct measured_device *device);

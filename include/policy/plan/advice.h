@@ -100,6 +100,7 @@ enum plan_purpose {
     FOR_HIGHER_PRIORITY, /* the same, but it preempts */
     FOR_CONSOLIDATION,
     FOR_WHOLE_GPU, /* for the pod that moves */
+    FOR_FULL_CARD, /* a shared one, that is measured to be nearly out of memory */
 };
 
 /* Proposals that are of use only together: for the pods of a gang, or for a chain of moves. */
