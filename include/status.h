@@ -4,6 +4,7 @@
 
 #include "cache/cache.h"
 #include "policy/gpu/breach.h"
+#include "policy/gpu/notable_devices.h"
 #include "policy/gpu/stranded.h"
 #include "policy/model/arena.h"
 #include "policy/model/hold.h"
@@ -17,8 +18,10 @@ enum {
 
 /* A zeroed query takes every GPU node, and lists no pods. */
 struct status_query {
-    const char *node;           /* only this one, even if it has no GPUs */
-    struct selector labels;     /* only the nodes that match */
+    const char *node;       /* only this one, even if it has no GPUs */
+    struct selector labels; /* only the nodes that match */
+    bool wants_idle;        /* only the nodes with such a device; with the next, with either */
+    bool wants_overloaded;
     const char *namespace_name; /* only its pods; the nodes' totals still count every pod */
     const char *pod;            /* likewise, only NAMESPACE/NAME */
     const char *search;         /* likewise, only the pods that match each of its words */
@@ -28,6 +31,18 @@ struct status_query {
     size_t offset;              /* how many each of those lists leaves out at its start */
 };
 
+static inline bool status_filters_use(const struct status_query *query)
+{
+    return query->wants_idle || query->wants_overloaded;
+}
+
+static inline uint64_t status_wanted_devices(const struct status_query *query,
+                                             struct notable_devices notable)
+{
+    return (query->wants_idle ? notable.idle : 0) |
+           (query->wants_overloaded ? notable.overloaded : 0);
+}
+
 struct status_pod {
     const struct pod_info *info;
     const struct pod *pod; /* NULL only for `other_pod`: see struct pod_info */
@@ -35,7 +50,8 @@ struct status_pod {
     struct pod_request request;
     enum binding_state state;
     enum breach breach;
-    int32_t relevance; /* to the search; the highest come first in every list */
+    int32_t relevance;                   /* to the search; the highest come first in every list */
+    const struct measured_pod *measured; /* may be NULL */
 };
 
 struct status_pods {
@@ -72,6 +88,8 @@ struct status_node {
     int64_t pod_slots;
     int64_t cpu_free; /* thousandths */
     int64_t memory_free;
+    const struct measured_node *measured; /* may be NULL */
+    struct notable_devices notable;
     struct status_pool *pools;
     size_t pool_count;
     struct status_device *devices; /* if pods are listed */
@@ -114,7 +132,8 @@ struct status_namespace {
 
 struct status {
     const struct snapshot *snapshot; /* its own; all else borrows from it */
-    struct status_node *nodes;       /* by name */
+    const struct status_query *query;
+    struct status_node *nodes; /* by name */
     size_t node_count;
     size_t other_nodes; /* that match the query, and have no GPUs */
     bool lists_pods;
@@ -125,6 +144,10 @@ struct status {
     double free;
     double free_unavailable; /* the part of `free` that is on nodes which are not "ready" */
     struct stranded stranded;
+
+    bool has_use; /* Prometheus has figures, if only of other nodes */
+    int64_t idle_devices;
+    int64_t overloaded_devices;
 
     struct status_model *models;         /* by name */
     struct status_namespace *namespaces; /* those that hold the most first */
@@ -142,6 +165,7 @@ struct status {
     struct arena arena;
 };
 
+/* The query must outlive the status. */
 void status_gather(struct status *status, struct cache *cache, const struct status_query *query);
 void status_free(struct status *status);
 

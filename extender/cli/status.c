@@ -46,6 +46,12 @@ static enum exit_code print_status(const struct request *request, const struct s
 {
     struct buffer output = {0};
 
+    if (status_filters_use(&request->query) && !status->has_use) {
+        return report_failure("--idle and --overloaded need measurements%s",
+                              status->snapshot->measurements
+                                  ? ", and there are none"
+                                  : ": give --prometheus URL, or prometheus.url in --config");
+    }
     if (request->query.node && status->node_count == 0) {
         return report_failure("no node is named %s", request->query.node);
     }
@@ -97,6 +103,10 @@ static enum exit_code run(struct invocation *invocation)
         {"namespace", "NAME", "list only its pods; the nodes' figures still count every pod", 'n',
          .text = &query->namespace_name},
         ALL_NAMESPACES_FLAG(request.all_namespaces),
+        {"idle", NULL, "only the nodes with a device that is held and idle",
+         .enabled = &query->wants_idle},
+        {"overloaded", NULL, "only the nodes with an overloaded shared device",
+         .enabled = &query->wants_overloaded},
         {"output", "FORMAT", "text (default) or json", 'o', .text = &request.format},
         {"html", NULL, "print the status page as one file", .enabled = &request.as_html},
         {"config", "FILE", "the config file that the server uses", .text = &request.config_path},
@@ -121,6 +131,9 @@ static enum exit_code run(struct invocation *invocation)
     if (query->node && query->labels.count > 0) {
         return report_usage(invocation, "a node's name cannot be used with --selector");
     }
+    if (query->node && status_filters_use(query)) {
+        return report_usage(invocation, "a node's name cannot be used with --idle or --overloaded");
+    }
     query->lists_pods = query->node || request.as_html;
     query->most_listed = request.as_html || request.as_json ? SIZE_MAX : PODS_ON_A_SCREEN;
     if (request.all_namespaces) {
@@ -141,6 +154,7 @@ const struct command status_command = {
                "  slicewise status\n"
                "  slicewise status gpu-node-7\n"
                "  slicewise status -l nvidia.com/gpu.product=Tesla-T4 -o json\n"
+               "  slicewise status --idle --prometheus http://localhost:9090\n"
                "  slicewise status --html > status.html\n",
     .run = run,
 };

@@ -1,10 +1,7 @@
 #include "devices.h"
 
-#include <stdlib.h>
-
 #include "base/table.h"
 #include "policy/gpu/dra.h"
-#include "policy/model/claimed_loads.h"
 
 struct listing {
     struct arena *arena;
@@ -78,57 +75,6 @@ void devices_gather(struct status *status, struct status_node *report, const str
             report->devices[report->device_count++] = listing.devices[i];
         }
     }
-}
-
-static bool add_load(struct device_loads *loads, const struct claimed_load *load)
-{
-    size_t at = 0;
-
-    while (at < loads->count &&
-           (loads->items[at].units != load->units || loads->items[at].pods != load->pods)) {
-        at++;
-    }
-    if (at == MAX_DEVICE_LOADS) {
-        return false;
-    }
-    loads->count += at == loads->count;
-    loads->items[at] = (struct device_load){loads->items[at].devices + 1, load->units, load->pods};
-    return true;
-}
-
-static int fullest_first(const void *first, const void *second)
-{
-    const struct device_load *a = first;
-    const struct device_load *b = second;
-
-    return a->units != b->units ? b->units - a->units : b->pods - a->pods;
-}
-
-bool devices_claimed_loads(const struct node_info *node, const struct pool *pool,
-                           struct device_loads *loads)
-{
-    if (!pool->takes_claims || !pool_is_shared(pool)) {
-        return false;
-    }
-    const struct node_devices *offered = node->object->devices;
-    struct claimed_load *claimed = claimed_loads_of(node);
-    int64_t units = 0;
-    bool is_listed = true;
-
-    *loads = (struct device_loads){0};
-    for (size_t i = 0; is_listed && i < offered->count; i++) {
-        const struct device *device = offered->items[i];
-
-        if (same_text(device->resource, pool->resource) && device->kind->is_shareable &&
-            device->taint_count == 0 && !device->is_mig_parent) {
-            is_listed = add_load(loads, &claimed[i]);
-            units += claimed[i].units;
-            loads->is_estimated |= claimed[i].is_predicted && pool->devices > 1;
-        }
-    }
-    free(claimed);
-    qsort(loads->items, loads->count, sizeof *loads->items, fullest_first);
-    return is_listed && loads->count > 0 && units == pool->used;
 }
 
 void devices_write_json(const struct status_node *node, struct json_writer *json)

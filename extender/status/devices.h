@@ -2,7 +2,6 @@
 #ifndef SLICEWISE_STATUS_DEVICES_H
 #define SLICEWISE_STATUS_DEVICES_H
 #include "base/json_writer.h"
-#include "policy/gpu/device_loads.h"
 #include "status.h"
 
 /* `namespace_name` limits the holders that are named, unless it is NULL. */
@@ -10,10 +9,5 @@ void devices_gather(struct status *status, struct status_node *report, const str
                     const char *namespace_name);
 void devices_write_json(const struct status_node *node, struct json_writer *json);
 void devices_write_text(const struct status_node *node, bool colour, struct buffer *text);
-
-/* The loads of a shared pool's healthy devices, as their claims give them. False if the pool is
- * not DRA's, or is too varied to list. */
-bool devices_claimed_loads(const struct node_info *node, const struct pool *pool,
-                           struct device_loads *loads);
 
 #endif

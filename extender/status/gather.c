@@ -181,6 +181,7 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
     FOR_EACH_POD(info, node_gpu_pods(node)) {
         struct status_pod item = status_pod_of(info, node);
 
+        item.measured = measured_pod_of(gathering->status->snapshot->measurements, node, info->pod);
         item.relevance = relevance_of(gathering->query, &item, node->model);
         if (item.relevance == 0) {
             continue;
@@ -243,6 +244,7 @@ static struct status_node report_on(const struct gathering *gathering, const str
         .pod_slots = node->pod_slots,
         .cpu_free = node_free_load(node).cpu_milli,
         .memory_free = node_free_load(node).memory_bytes,
+        .measured = measured_node_of(status->snapshot->measurements, node),
         .pools = pools,
         .pool_count = node->pool_count,
     };
@@ -275,12 +277,18 @@ static void add_node(struct gathering *gathering, const struct node_info *node)
         !selector_matches(&query->labels, &object->labels, object->name)) {
         return;
     }
+    const struct notable_devices notable = notable_devices_of(status->snapshot->measurements, node);
+
+    if (status_filters_use(query) && status_wanted_devices(query, notable) == 0) {
+        return;
+    }
     note_rejections(status, node);
     if (node->pool_count == 0 && !has_gpus_down(node) && !query->node) {
         status->other_nodes++;
         return;
     }
     status->nodes[status->node_count] = report_on(gathering, node);
+    status->nodes[status->node_count].notable = notable;
     if (node->has_devices && query->lists_pods) {
         devices_gather(status, &status->nodes[status->node_count], node, query->namespace_name);
     }
@@ -361,6 +369,8 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
     gpu_demand_read(&gathering.demand, snapshot);
     *status = (struct status){
         .snapshot = snapshot,
+        .query = query,
+        .has_use = snapshot->measurements && snapshot->measurements->measured_nodes > 0,
         .lists_pods = query->lists_pods,
         .stale_seconds = max64(stale_seconds(cache, FEED_NODES), stale_seconds(cache, FEED_PODS)),
     };

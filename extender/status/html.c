@@ -17,6 +17,7 @@ EMBED(page_address, "extender/status/page/address.js");
 EMBED(page_search, "extender/status/page/search.js");
 EMBED(page_lists, "extender/status/page/lists.js");
 EMBED(page_data, "extender/status/page/data.js");
+EMBED(page_use, "extender/status/page/use.js");
 EMBED(page_totals, "extender/status/page/totals.js");
 EMBED(page_map, "extender/status/page/map.js");
 EMBED(page_pods, "extender/status/page/pods.js");
@@ -29,8 +30,8 @@ enum {
 };
 
 static const char *const scripts[] = {page_elements, page_update, page_address, page_search,
-                                      page_lists,    page_data,   page_totals,  page_map,
-                                      page_pods,     page_detail, page_main};
+                                      page_lists,    page_data,   page_use,     page_totals,
+                                      page_map,      page_pods,   page_detail,  page_main};
 
 static void put_hash(struct buffer *policy, const char *text)
 {
@@ -130,6 +131,12 @@ static void put_origin(struct json_writer *json, const struct status_origin *ori
     json_put_nonempty(json, "selector", origin->selector);
     json_put_string(json, "namespace", origin->query->namespace_name);
     json_put_string(json, "node", origin->query->node);
+    if (status_filters_use(origin->query)) {
+        json_put_string(json, "use",
+                        !origin->query->wants_idle        ? "overloaded"
+                        : origin->query->wants_overloaded ? "idle or overloaded"
+                                                          : "idle");
+    }
 }
 
 void status_write_saved_page(const struct status *status, const struct status_origin *origin,

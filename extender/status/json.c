@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/json_writer.h"
 #include "devices.h"
+#include "load.h"
 #include "policy/gpu/device_loads.h"
 #include "status.h"
 #include "totals.h"
@@ -56,6 +57,15 @@ static void put_held_devices(struct json_writer *json, const struct pod *pod)
     json_end_array(json);
 }
 
+static void put_pod_use(struct json_writer *json, const struct measured_pod *measured)
+{
+    json_begin_object(json, "use");
+    json_put_string(json, "attribution",
+                    attribution_code(measured ? measured->attribution : USE_UNKNOWN));
+    gpu_use_write_json(json, measured ? &measured->use : &UNKNOWN_USE);
+    json_end_object(json);
+}
+
 static void put_pod_details(struct json_writer *json, const struct status *status,
                             const struct status_pod *item)
 {
@@ -66,6 +76,9 @@ static void put_pod_details(struct json_writer *json, const struct status *statu
     json_put_optional(json, "ownerName", pod->owner_name);
     if (pod->device_count > 0) {
         put_held_devices(json, pod);
+    }
+    if (status->snapshot->measurements && item->node && item->request.gpu_count > 0) {
+        put_pod_use(json, item->measured);
     }
     json_put_optional(json, "rejection", pod->rejection_reason);
     if (!item->node) {
@@ -119,11 +132,8 @@ static void put_pods(struct json_writer *json, const char *key, const struct sta
 static void put_loads(struct json_writer *json, const struct node_info *node,
                       const struct pool *pool)
 {
-    struct device_loads loads;
+    const struct device_loads loads = healthy_device_loads_of(node, pool);
 
-    if (!devices_claimed_loads(node, pool, &loads)) {
-        loads = healthy_device_loads_of(node, pool);
-    }
     json_begin_array(json, "perDevice");
     for (size_t i = 0; i < loads.count; i++) {
         json_begin_object(json, NULL);
@@ -163,6 +173,18 @@ static void put_pool(struct json_writer *json, const struct node_info *node,
     json_end_object(json);
 }
 
+static void put_node_use(struct json_writer *json, const struct status_node *node)
+{
+    measured_devices_write_json(json, "measuredDevices", node->info, node->measured);
+    json_begin_array(json, "heldIdle");
+    for (size_t i = 0; i < MAX_MEASURED_DEVICES; i++) {
+        if (node->notable.idle & device_bit(i)) {
+            json_put_unsigned(json, NULL, i);
+        }
+    }
+    json_end_array(json);
+}
+
 static void put_node(struct json_writer *json, const struct status *status,
                      const struct status_node *node)
 {
@@ -187,6 +209,9 @@ static void put_node(struct json_writer *json, const struct status *status,
         put_pool(json, node->info, &node->pools[i]);
     }
     json_end_array(json);
+    if (status->snapshot->measurements) {
+        put_node_use(json, node);
+    }
     if (node->devices) {
         devices_write_json(node, json);
     }
@@ -210,6 +235,22 @@ static void put_summary(struct json_writer *json, const struct status *status)
     json_put_unsigned(json, "podsInBreach", status->breaches.total);
     json_put_unsigned(json, "podsOnUnhealthyDevices", status->unhealthy.total);
     json_put_unsigned(json, "unmarkedPodsOnParts", status->on_parts.total);
+    json_end_object(json);
+}
+
+static void put_measurements(struct json_writer *json, const struct status *status)
+{
+    const struct measurements *measurements = status->snapshot->measurements;
+
+    json_begin_object(json, "measurements");
+    json_put_string(json, "time", clock_format(measurements->taken_at).text);
+    json_put_integer(json, "periodSeconds", measurements->period);
+    json_put_string(json, "problem", measurements->problem);
+    json_put_bool(json, "failed", measurements->has_failed);
+    json_put_measured(json, "idleDevices",
+                      status->has_use ? (double)status->idle_devices : NOT_MEASURED, 0);
+    json_put_measured(json, "overloadedDevices",
+                      status->has_use ? (double)status->overloaded_devices : NOT_MEASURED, 0);
     json_end_object(json);
 }
 
@@ -294,6 +335,9 @@ void status_write_json(const struct status *status, struct buffer *json)
     put_summary(&writer, status);
     if (status->stale_seconds > 0) {
         json_put_integer(&writer, "staleSeconds", status->stale_seconds);
+    }
+    if (status->snapshot->measurements) {
+        put_measurements(&writer, status);
     }
     put_models(&writer, status->models);
     put_fits(&writer, status->fits);

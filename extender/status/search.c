@@ -92,6 +92,7 @@ int32_t search_relevance(const char *search, const struct status_pod *item, cons
         {"owner:", has_owner ? pod->owner_name : NULL},
         {"node:", item->node},
         {"model:", model},
+        {"use:", item->measured && item->measured->use.is_idle ? "idle" : NULL},
         {0},
     };
     int32_t relevance = match_words(

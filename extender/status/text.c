@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/table.h"
-#include "devices.h"
 #include "policy/gpu/device_loads.h"
 #include "policy/model/quantity.h"
 #include "text_pods.h"
+#include "text_use.h"
 
 static const char *const cause_names[STRANDING_COUNT] = {
     [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short of CPU",
@@ -26,17 +26,10 @@ static const char *model_text(const char *model)
     return *model ? model : "<unknown>";
 }
 
-static struct device_loads loads_of(const struct node_info *node, const struct pool *pool)
-{
-    struct device_loads loads;
-
-    return devices_claimed_loads(node, pool, &loads) ? loads : device_loads_of(node, pool);
-}
-
 static void put_load_cell(struct table *table, const struct node_info *node,
                           const struct pool *pool)
 {
-    const struct device_loads loads = loads_of(node, pool);
+    const struct device_loads loads = device_loads_of(node, pool);
     const char *mark = loads.is_estimated ? "~" : "";
     int64_t most = 0;
     int64_t least = INT32_MAX;
@@ -54,9 +47,10 @@ static void put_load_cell(struct table *table, const struct node_info *node,
     }
 }
 
-static void put_pool_row(struct table *table, const struct status_node *node,
-                         const struct status_pool *report)
+static void put_pool_row(struct table *table, const struct status_node *node, size_t index,
+                         bool has_use)
 {
+    const struct status_pool *report = &node->pools[index];
     const struct pool *pool = &report->pool;
     const char *state = pool->phantom ? refusal_code(REFUSAL_PHANTOM_DEVICES) : node->state;
     double stranded = hundredths(report->stranded.total);
@@ -70,6 +64,9 @@ static void put_pool_row(struct table *table, const struct status_node *node,
     table_cell(table, report->takes_pods ? STYLE_GOOD : STYLE_PLAIN, "%d",
                pool->phantom ? 0 : pool_free(pool));
     put_load_cell(table, node->info, pool);
+    if (has_use) {
+        put_pool_use_cells(table, node, index);
+    }
     table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
     table_cell(table, STYLE_PLAIN, "%s%s", model_text(node->model), pool->is_vgpu ? " (vGPU)" : "");
     table_end_row(table);
@@ -77,23 +74,28 @@ static void put_pool_row(struct table *table, const struct status_node *node,
 
 static void put_pools(const struct status *status, bool colour, struct buffer *text)
 {
-    struct table table =
-        headed_table(colour, (const char *[]){"NODE", "STATE", "CARDS", "RESOURCE", "MODE", "USED",
-                                              "FREE", "PODS/DEVICE", "STRANDED", "MODEL", NULL});
+    struct table table = {.colour = colour};
     bool has_estimates = false;
 
+    put_headings(&table,
+                 (const char *[]){"NODE", "STATE", "CARDS", "RESOURCE", "MODE", "USED", "FREE",
+                                  "PODS/DEVICE", NULL},
+                 status->has_use, (const char *[]){"STRANDED", "MODEL", NULL});
     for (size_t i = 0; i < status->node_count; i++) {
         const struct status_node *node = &status->nodes[i];
 
         for (size_t pool = 0; pool < node->pool_count; pool++) {
-            put_pool_row(&table, node, &node->pools[pool]);
-            has_estimates |= loads_of(node->info, &node->pools[pool].pool).is_estimated;
+            put_pool_row(&table, node, pool, status->has_use);
+            has_estimates |= device_loads_of(node->info, &node->pools[pool].pool).is_estimated;
         }
     }
     table_finish(&table, text);
     if (has_estimates) {
         buffer_puts(text,
                     "~ is an estimate: the kubelet picks the device, and has not said which.\n");
+    }
+    if (status->has_use) {
+        put_use_legend(status, text);
     }
 }
 
@@ -201,6 +203,10 @@ static void put_totals(const struct status *status, struct buffer *text)
             buffer_printf(text, "  %.12g %s\n", cards, cause_names[cause]);
         }
     }
+    if (status->idle_devices + status->overloaded_devices > 0) {
+        buffer_printf(text, "Devices held and idle: %" PRId64 ". Overloaded: %" PRId64 ".\n",
+                      status->idle_devices, status->overloaded_devices);
+    }
     double closed = hundredths(status->free_unavailable);
     if (closed > 0) {
         buffer_printf(
@@ -288,7 +294,10 @@ static void put_nodes(const struct status *status, bool colour, struct buffer *t
         put_holds(status, text);
         put_changing(status, text);
         put_totals(status, text);
+        put_measured_devices(status, colour, text);
         put_fits(status->fits, colour, text);
+    } else if (status_filters_use(status->query)) {
+        buffer_puts(text, "No measured device matches.\n");
     } else if (!has_faults) {
         buffer_puts(text, status->node_count ? "The node has no GPUs.\n" : "No GPU nodes found.\n");
     }

@@ -4,6 +4,7 @@
 
 #include "devices.h"
 #include "policy/model/quantity.h"
+#include "text_use.h"
 
 void put_size_cells(struct table *table, int64_t cpu_milli, int64_t memory_bytes)
 {
@@ -41,17 +42,19 @@ static void put_devices_cell(struct table *table, const struct pod *pod)
     buffer_free(&ids);
 }
 
-static void put_node_pods(const struct status_pods *pods, bool colour, struct buffer *text)
+static void put_node_pods(const struct status_pods *pods, bool has_use, bool colour,
+                          struct buffer *text)
 {
+    struct table table = {.colour = colour};
     bool has_devices = false;
+    bool has_shared = false;
 
     for (size_t i = 0; i < pods->count; i++) {
         has_devices |= pods->items[i].pod->device_count > 0;
     }
-    struct table table =
-        headed_table(colour, (const char *[]){"NAMESPACE", "OWNER", "POD", "GPUS", "CPU", "MEMORY",
-                                              has_devices ? "DEVICES" : NULL, NULL});
-
+    put_headings(&table,
+                 (const char *[]){"NAMESPACE", "OWNER", "POD", "GPUS", "CPU", "MEMORY", NULL},
+                 has_use, (const char *[]){has_devices ? "DEVICES" : NULL, NULL});
     for (size_t i = 0; i < pods->count; i++) {
         const struct status_pod *item = &pods->items[i];
         const struct pod *pod = item->pod;
@@ -65,6 +68,10 @@ static void put_node_pods(const struct status_pods *pods, bool colour, struct bu
         table_cell(&table, STYLE_PLAIN, "%s%s", pod->name,
                    item->state == BINDING_BOUND ? "" : " (nominated)");
         put_request_cells(&table, &item->request);
+        if (has_use) {
+            put_pod_use_cells(&table, item->measured);
+            has_shared |= item->measured && item->measured->attribution == USE_NOT_SPLIT;
+        }
         if (has_devices) {
             put_devices_cell(&table, pod);
         }
@@ -72,6 +79,10 @@ static void put_node_pods(const struct status_pods *pods, bool colour, struct bu
     }
     buffer_putc(text, '\n');
     table_finish(&table, text);
+    if (has_shared) {
+        buffer_puts(text,
+                    "<shared> means that the use of its device cannot be split among the pods.\n");
+    }
 }
 
 static void put_remainder(const struct status_pods *pods, struct buffer *text)
@@ -179,7 +190,7 @@ void put_pod_tables(const struct status *status, bool colour, struct buffer *tex
             devices_write_text(&status->nodes[i], colour, text);
         }
         if (status->nodes[i].pods.count > 0) {
-            put_node_pods(&status->nodes[i].pods, colour, text);
+            put_node_pods(&status->nodes[i].pods, status->has_use, colour, text);
         }
     }
     if (status->unhealthy.total > 0) {

@@ -81,6 +81,8 @@ int64_t status_fit_together(const struct status_model *model, size_t size)
 void totals_add_node(struct status *status, struct status_node *node)
 {
     status->cards += node->cards;
+    status->idle_devices += __builtin_popcountll(node->notable.idle);
+    status->overloaded_devices += __builtin_popcountll(node->notable.overloaded);
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct status_pool *report = &node->pools[i];
         const struct pool *pool = &report->pool;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "policy/model/claimed_loads.h"
+#include "policy/model/devices.h"
 #include "policy/model/quantity.h"
 
 static void add(struct device_loads *loads, const struct pool *pool, int32_t devices, int32_t units)
@@ -103,6 +105,59 @@ static void add_used(struct device_loads *loads, const struct used_device *devic
     }
 }
 
+static bool add_load(struct device_loads *loads, const struct claimed_load *load)
+{
+    size_t at = 0;
+
+    while (at < loads->count &&
+           (loads->items[at].units != load->units || loads->items[at].pods != load->pods)) {
+        at++;
+    }
+    if (at == MAX_DEVICE_LOADS) {
+        return false;
+    }
+    loads->count += at == loads->count;
+    loads->items[at] = (struct device_load){loads->items[at].devices + 1, load->units, load->pods};
+    return true;
+}
+
+static int fullest_load_first(const void *first, const void *second)
+{
+    const struct device_load *a = first;
+    const struct device_load *b = second;
+
+    return a->units != b->units ? b->units - a->units : b->pods - a->pods;
+}
+
+/* The loads of a shared pool's healthy devices, as their claims give them. False if the pool is
+ * not DRA's, or is too varied to list. */
+static bool find_claimed(const struct node_info *node, const struct pool *pool,
+                         struct device_loads *loads)
+{
+    if (!pool->takes_claims || !pool_is_shared(pool)) {
+        return false;
+    }
+    const struct node_devices *offered = node->object->devices;
+    struct claimed_load *claimed = claimed_loads_of(node);
+    int64_t units = 0;
+    bool is_listed = true;
+
+    *loads = (struct device_loads){0};
+    for (size_t i = 0; is_listed && i < offered->count; i++) {
+        const struct device *device = offered->items[i];
+
+        if (same_text(device->resource, pool->resource) && device->kind->is_shareable &&
+            device->taint_count == 0 && !device->is_mig_parent) {
+            is_listed = add_load(loads, &claimed[i]);
+            units += claimed[i].units;
+            loads->is_estimated |= claimed[i].is_predicted && pool->devices > 1;
+        }
+    }
+    free(claimed);
+    qsort(loads->items, loads->count, sizeof *loads->items, fullest_load_first);
+    return is_listed && loads->count > 0 && units == pool->used;
+}
+
 /* Leaves out `dead` devices: first those whose pods hold only unhealthy replicas, then idle ones.
  */
 static struct device_loads loads_without(const struct node_info *node, const struct pool *pool,
@@ -111,6 +166,11 @@ static struct device_loads loads_without(const struct node_info *node, const str
     struct used_devices used = {.count = 0};
     struct device_loads loads = {.count = 0};
 
+    if (find_claimed(node, pool, &loads)) {
+        return loads;
+    }
+    loads.count = 0;
+    loads.is_estimated = false;
     if (!pool_is_shared(pool) || !find_used(node, pool, &used)) {
         struct pool rest = *pool;
 

@@ -57,6 +57,7 @@ function podSubject(pod, model) {
       owner: [ownerText(pod), pod.ownerName],
       node: [pod.node],
       model: [model],
+      use: [pod.use && pod.use.idle ? "idle" : null],
     },
   };
 }

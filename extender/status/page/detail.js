@@ -35,7 +35,9 @@ async function describeNodeNamed(name) {
     ownerLink(pod),
     element("span", "", podLink(podName(pod)), pod.arriving ? " (arriving)" : ""),
     gpusText(pod),
+    ...(pod.use ? [podUseText(pod)] : []),
   ]);
+  const headings = ["Owner", "Pod", "GPUs", ...(node.measuredDevices ? ["Use"] : [])];
   const devices = (node.devices || []).map(deviceRow);
   const room = sizeText(node.freeCpuMilli, node.freeMemoryBytes);
   const lines = [...describeNode(node), `${room} free`];
@@ -51,7 +53,8 @@ async function describeNodeNamed(name) {
     ...lines.map((line) => element("p", "", line)),
     ...rejecting.map(describeRejecting),
     devices.length > 0 && keyed("devices", table(["Device", "Mode", "Held by"], devices)),
-    rows.length > 0 && table(["Owner", "Pod", "GPUs"], rows),
+    measuredTable(node),
+    rows.length > 0 && table(headings, rows),
   ];
 }
 
@@ -131,6 +134,7 @@ async function describePodNamed(name) {
     element("p", "", ...describePlace(pod)),
     !!pod.nominatedNode && fact("Nominated to", nodeLink(pod.nominatedNode)),
     fact("Requests", requestsText(pod)),
+    !!pod.use && fact("Use", podUseText(pod)),
     !!pod.uid && fact("Owner", ownerLink(pod)),
     !!pod.breachText && alarm(`It ${pod.breachText}`),
     decision,

@@ -77,15 +77,19 @@ function counted(count, noun) {
   return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** @param {number} bytes */
+function memoryText(bytes) {
+  const gibibytes = Math.floor((bytes / 2 ** 30) * 10) / 10;
+  return gibibytes >= 1 ? `${gibibytes}Gi` : `${Math.floor(bytes / 2 ** 20)}Mi`;
+}
+
 /**
  * Rounds down, so that a pod which asks for what is shown does fit.
  * @param {number} cpuMilli
  * @param {number} memoryBytes
  */
 function sizeText(cpuMilli, memoryBytes) {
-  const gibibytes = Math.floor((memoryBytes / 2 ** 30) * 10) / 10;
-  const memory = gibibytes >= 1 ? `${gibibytes}Gi` : `${Math.floor(memoryBytes / 2 ** 20)}Mi`;
-  return `${cpuMilli / 1000} CPU, ${memory}`;
+  return `${cpuMilli / 1000} CPU, ${memoryText(memoryBytes)}`;
 }
 
 /** @param {number} seconds */

@@ -76,7 +76,8 @@ async function showLists(status) {
   if (address !== location.hash) {
     return;
   }
-  showSummary(status.summary);
+  showSummary(status);
+  showMeasurements(status.measurements);
   showModels(status.models);
   showNodes(status.nodes, new Set(found.hosts));
   POD_LISTS.forEach((list, index) => showPods(list, pages[index]));
@@ -181,11 +182,12 @@ function handleTyping() {
 }
 
 /** @param {Saved} copy */
-function originText({ time, cluster, selector, namespace, node }) {
+function originText({ time, cluster, selector, namespace, node, use }) {
   const parts = [
     `Saved on ${time.slice(0, 10)} at ${time.slice(11, 19)} UTC from ${cluster}`,
     node && `only the node ${node}`,
     selector && `only nodes with ${selector}`,
+    use && `only nodes with an ${use} device`,
     namespace && `only pods of the namespace ${namespace}`,
   ];
   return parts.filter(Boolean).join("; ");
@@ -207,5 +209,5 @@ window.addEventListener("popstate", () => {
   isTyping = false;
   followAddress();
 });
-showLegend();
+showLegend(undefined);
 start();

@@ -22,7 +22,8 @@ function gauge(made, className, load) {
   return made;
 }
 
-function showLegend() {
+/** @param {Measurements | undefined} measurements */
+function showLegend(measurements) {
   const modes = Object.entries(MODE_LETTERS).map(([mode, letter]) =>
     element("span", "", gauge(element("span", "", letter), `cell ${mode}`, 1), ` ${mode}`)
   );
@@ -33,7 +34,14 @@ function showLegend() {
     "×: unhealthy",
     "~: estimate",
   ];
-  fill(byId("legend"), ...modes, ...marks.map((mark) => element("span", "", mark)));
+  const period = measurements && ageText(measurements.periodSeconds);
+  const meters = [
+    element("span", "", drawMeter("busy", 0.6), ` mean busy time in ${period}`),
+    element("span", "", drawMeter("memory", 0.6), " peak memory"),
+    element("span", "", drawMeter("", null), " not measured"),
+  ];
+  const texts = marks.map((mark) => element("span", "", mark));
+  fill(byId("legend"), ...modes, ...texts, ...(period ? meters : []));
 }
 
 /**
@@ -118,7 +126,7 @@ function warningsOf(node) {
       warnings.push(`stranded: ${causesText(pool.stranded)}`);
     }
   }
-  return warnings;
+  return [...warnings, ...useWarnings(node)];
 }
 
 /** @param {GpuNode} node */
@@ -127,13 +135,15 @@ function describeNode(node) {
   return [
     element("small", "", node.cards > 0 ? `${node.cards} × ${model}` : model),
     ...poolsOf(node).map((pool) => element("span", "", drawDevices(pool), poolText(pool))),
+    ...drawUse(node),
     ...warningsOf(node).map((warning) => element("span", "alarm", warning)),
   ];
 }
 
 /** @param {GpuNode} node */
 function nodeText(node) {
-  return [node.name, node.model, ...poolsOf(node).map(poolText), ...warningsOf(node)].join("\n");
+  const lines = [...poolsOf(node).map(poolText), ...(node.measuredDevices ? [useText(node)] : [])];
+  return [node.name, node.model, ...lines, ...warningsOf(node)].join("\n");
 }
 
 /** @param {GpuNode} node */
@@ -232,12 +242,24 @@ const COLUMNS = {
   Stranded: strandedOn,
 };
 
+/** @type {typeof COLUMNS} An unknown figure sorts below 0. */
+const USE_COLUMNS = {
+  Busy: (node) => (busyOn(node) === null ? -1 : Number(busyOn(node))),
+  Idle: (node) => ((node.measuredDevices || []).length > 0 ? (node.heldIdle || []).length : -1),
+};
+
+/** @param {GpuNode} node */
+function useCells(node) {
+  const idle = Number(USE_COLUMNS.Idle(node));
+  return node.measuredDevices ? [busyText(busyOn(node)), idle < 0 ? "?" : figure(idle)] : [];
+}
+
 /** @param {GpuNode} node */
 function nodeRow(node) {
   const values = Object.values(COLUMNS).map((valueOf) => valueOf(node));
   const texts = values.map((value) => (typeof value === "number" ? figure(value) : value));
   const stranded = shaded(element("span", "amount", figure(strandedOn(node))), node);
-  return [nodeLink(node.name), ...texts.slice(1, -1), stranded];
+  return [nodeLink(node.name), ...texts.slice(1, -1), stranded, ...useCells(node)];
 }
 
 /**
@@ -246,17 +268,18 @@ function nodeRow(node) {
  * @param {(node: GpuNode) => number} relevanceOf
  */
 function showTable(nodes, relevanceOf) {
+  const columns = { ...COLUMNS, ...(nodes.some((node) => node.measuredDevices) && USE_COLUMNS) };
   const asked = addressed("sort");
-  const isChosen = Object.keys(COLUMNS).includes(asked.replace(/^-/, ""));
+  const isChosen = Object.keys(columns).includes(asked.replace(/^-/, ""));
   const sort = isChosen ? asked : "-Stranded";
   const sign = sort.startsWith("-") ? -1 : 1;
   const sortedBy = sort.replace(/^-/, "");
   const sorted = nodes
-    .map((node) => ({ node, value: COLUMNS[sortedBy](node) }))
+    .map((node) => ({ node, value: columns[sortedBy](node) }))
     .sort((a, b) => sign * (Number(a.value > b.value) - Number(a.value < b.value)))
     .map(({ node }) => node);
-  const headings = Object.keys(COLUMNS).map((name) => {
-    const isAmount = nodes.length > 0 && typeof COLUMNS[name](nodes[0]) === "number";
+  const headings = Object.keys(columns).map((name) => {
+    const isAmount = nodes.length > 0 && typeof columns[name](nodes[0]) === "number";
     const descends = name === sortedBy ? sign > 0 : isAmount;
     const arrow = name === sortedBy && (sign > 0 ? " ↑" : " ↓");
     return link({ view: "table", sort: descends ? `-${name}` : name }, name, arrow);
@@ -273,7 +296,13 @@ function nodeSubject(node) {
   return {
     names: [node.name],
     text: [nodeText(node), node.state, ...poolsOf(node).map((pool) => pool.resource)].join(" "),
-    fields: { node: [node.name], model: [node.model], state: [node.state], mode: modesOf(node) },
+    fields: {
+      node: [node.name],
+      model: [node.model],
+      state: [node.state],
+      mode: modesOf(node),
+      use: usesOf(node),
+    },
   };
 }
 

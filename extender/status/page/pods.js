@@ -78,7 +78,8 @@ const POD_LISTS = [
  */
 function showPods({ id, title, columns }, page) {
   const name = { Pod: (/** @type {Pod} */ pod) => podLink(podName(pod)) };
-  showList(id, heading(title, figure(page.total)), page, { ...name, ...columns });
+  const use = id === "running" && page.items.some((pod) => pod.use) && { Use: podUseText };
+  showList(id, heading(title, figure(page.total)), page, { ...name, ...columns, ...use });
 }
 
 /** @param {RejectingNode[]} nodes */

@@ -2,7 +2,7 @@
 "use strict";
 
 /** A word such as "namespace:ml" passes only what has that exact value. */
-const FILTERS = ["namespace", "owner", "node", "model", "state", "mode"];
+const FILTERS = ["namespace", "owner", "node", "model", "state", "mode", "use"];
 
 const MATCHES_PART = 1;
 const MATCHES_FIELD = 2;

@@ -20,8 +20,8 @@ function causesText(stranded) {
   return causes.map((cause) => `${figure(stranded[cause])} ${CAUSES[cause]}`).join(", ");
 }
 
-/** @param {Summary} summary */
-function showSummary(summary) {
+/** @param {Status} status */
+function showSummary({ summary, measurements }) {
   /** @type {(amount: number, label: string, note: string) => HTMLElement} */
   const total = (amount, label, note) =>
     element("div", "", element("b", "", figure(amount)), label, element("small", "", note));
@@ -33,6 +33,7 @@ function showSummary(summary) {
     total(summary.used, "used", "in whole cards"),
     total(summary.free, "free", closed >= LEAST_SHOWN ? apart : "in whole cards"),
     total(summary.stranded.total, "stranded", causesText(summary.stranded)),
+    ...useTotals(measurements),
     total(summary.waitingPods, "waiting", "GPU pods"),
     total(summary.podsInBreach, "in breach", "of their limits")
   );

@@ -28,6 +28,28 @@ interface Pool {
   perDeviceEstimated?: true;
 }
 
+interface Use {
+  meanBusy: number | null;
+  peakMemoryBytes: number | null;
+  idle: boolean;
+}
+
+interface MeasuredDevice extends Use {
+  card: number;
+  instance: number | null;
+  capacityBytes: number | null;
+  overloaded: boolean;
+  takenWithoutPod: boolean;
+  fault: string | null;
+}
+
+interface Measurements {
+  periodSeconds: number;
+  problem: string | null;
+  idleDevices: number | null;
+  overloadedDevices: number | null;
+}
+
 interface Pod {
   namespace: string;
   name: string;
@@ -42,6 +64,7 @@ interface Pod {
   memoryBytes: number;
   gpus: { resource: string; units: number }[];
   devices?: { id: string; unhealthy?: true }[];
+  use?: Use & { attribution: "own" | "shared" | "no_data" };
   arriving?: true;
   breachText?: string;
 }
@@ -66,6 +89,8 @@ interface GpuNode {
   freeCpuMilli: number;
   freeMemoryBytes: number;
   pools: Pool[];
+  measuredDevices?: MeasuredDevice[];
+  heldIdle?: number[];
   devices?: Device[];
   tenants?: Pod[];
 }
@@ -126,6 +151,7 @@ interface PodListKind {
 interface Status {
   summary: Summary;
   staleSeconds?: number;
+  measurements?: Measurements;
   models: Model[];
   namespaces: NamespaceUse[];
   largestFits: Fit[];
@@ -142,6 +168,7 @@ interface Saved {
   selector: string | null;
   namespace: string | null;
   node: string | null;
+  use?: string;
   status: Status;
   explanations: Explanation[];
 }
