@@ -7,13 +7,16 @@
 #include "cycle/journal.h"
 #include "decode/manifest.h"
 #include "decode/namespace_limits.h"
+#include "decode/provisioning.h"
 #include "policy/model/arena.h"
+#include "policy/model/budgets.h"
 #include "policy/model/obstacles.h"
+#include "policy/plan/changes.h"
 #include "policy/schedule/overlay.h"
 
 enum {
     EXPLAIN_BEST_NODES = 5,
-    EXPLAIN_MAX_SUGGESTIONS = 4,
+    EXPLAIN_MAX_SUGGESTIONS = 5, /* the last is for adding nodes */
     EXPLAIN_MAX_UNEVALUATED = 24,
 
     /* Nodes of each group that the short form of the JSON lists. */
@@ -34,40 +37,23 @@ struct verdict_group {
     size_t count;
 };
 
-/* From the mildest to the most drastic. docs/reference.md gives each one's key and value. */
-enum change_kind {
-    CHANGE_PREEMPT,
-    CHANGE_ANNOTATION,
-    CHANGE_NODE_READY,
-    CHANGE_CPU,
-    CHANGE_MEMORY,
-    CHANGE_MAX_SHARERS,
-    CHANGE_ACCEPT,
-    CHANGE_GPU_MEMORY,
-    CHANGE_RESOURCE,
-    CHANGE_FINISH,
-    CHANGE_GPUS,
-    CHANGE_UNCORDON,
-    CHANGE_TOLERATE,
-    CHANGE_SELECTOR,
-    CHANGE_COUNT,
-};
-
-struct change {
-    enum change_kind kind;
-    const char *key; /* "" if the kind has none, like the value */
-    const char *value;
-};
-
-/* With all its changes made, the pod was seen to fit the node. */
+/* With all its changes made, every pod was seen to find a node. */
 struct suggestion {
-    const char *node;
+    const char *node;  /* one that they get; or the one to add more of */
+    size_t node_count; /* that they get */
     const char *text;
     struct change *changes;
     size_t change_count;
     unsigned kinds; /* a bit for each */
     double size;    /* orders suggestions of the same kinds */
     double cost;    /* of the changed pod on that node; orders those of the same size */
+};
+
+/* One pod's. */
+struct expected_preemption {
+    const char *node;
+    struct names victims; /* NAMESPACE/NAME */
+    bool is_under_way;
 };
 
 /* A node that the pod fits, but whose kubelet has rejected pods like it. */
@@ -89,6 +75,9 @@ enum cause_kind {
     CAUSE_UNSCHEDULABLE, /* by kube-scheduler's word alone */
     CAUSE_FORBIDDEN,     /* by the API server's admission */
     CAUSE_NOT_CREATED,
+    CAUSE_UNKNOWN_RESOURCE,
+    CAUSE_NO_DEVICE_PLUGIN,
+    CAUSE_SCALING_UP,
     CAUSE_COUNT,
 };
 
@@ -102,6 +91,7 @@ struct cause {
 struct pod_counts {
     size_t pods; /* 0 if only one pod was looked at */
     size_t fitting;
+    size_t most;   /* that fit without other workloads, if that is some but not all; else 0 */
     size_t groups; /* as a manifest's */
     size_t fitting_groups;
     bool start_together;
@@ -111,16 +101,20 @@ struct pod_counts {
 struct explanation {
     struct arena arena;
     const char *pod; /* NAMESPACE/NAME */
+    const char *namespace_name;
     const char *uid;
     const char *node;    /* NULL unless it is bound */
     const char *needs;   /* its requests and preferences, in words */
     const char *summary; /* for people */
     bool gated;
+    bool is_new;             /* it does not exist yet */
+    bool lacks_gpus;         /* it wants one, and no node offers any */
     bool is_unmanaged;       /* see pod_is_unmanaged */
     const char *recreate_as; /* for a right-sized pod that waits: a resource with room, or NULL */
 
-    const char *gates;             /* their names, or NULL */
-    const char *scheduler_message; /* of a waiting pod, or NULL */
+    const char *gates;              /* their names, or NULL */
+    const char *scheduler_message;  /* of a waiting pod, or NULL */
+    const char *autoscaler_message; /* its latest event on the pod, or NULL */
     struct cause cause;
 
     /* For a manifest or a named workload, the rest of the explanation is of the first pod that does
@@ -138,33 +132,48 @@ struct explanation {
     size_t best_count;
     struct rejecting_node rejecting[EXPLAIN_BEST_NODES];
     size_t rejecting_count;
-    bool has_unread_preferences;
+    struct expected_preemption *preemptions;
+    size_t preemption_count;
     struct suggestion suggestions[EXPLAIN_MAX_SUGGESTIONS];
     size_t suggestion_count;
     const char *unevaluated[EXPLAIN_MAX_UNEVALUATED];
     size_t unevaluated_count;
 
+    bool fits_by_preempting; /* every pod does */
+    bool has_unread_preferences;
     bool has_decision;
     struct journal_record decision;
 };
 
-/* A pod that is on a node is judged as if it were taken off. Only the `nodes` that match are
- * looked at: all, if it is NULL. The info must have its pod. */
+/* Either may be NULL. */
+struct explain_scope {
+    const struct selector *nodes; /* only those that match are looked at */
+    const struct budgets *budgets;
+};
+
+/* A pod that is on a node is judged as if it were taken off. The scope may be NULL here. The info
+ * must have its pod. */
 void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
-                 const struct pod_info *info, const struct selector *nodes);
+                 const struct pod_info *info, const struct explain_scope *scope);
 
 /* The cluster with the replicas of the manifests so far. */
 struct new_pods {
     struct overlay overlay;
     struct pod_list templates;
-    const struct selector *nodes;
+    const struct explain_scope *scope;
+    struct refused_claim *refused_claims;
     struct namespace_limits *limits; /* charged with the replicas */
     bool right_sizes;
 };
 
 void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
-                   const struct selector *nodes, struct namespace_limits *limits);
+                   const struct explain_scope *scope, struct namespace_limits *limits);
 void new_pods_free(struct new_pods *pods);
+
+/* Call for each item of the files first. Pods cannot start with a claim that the API server would
+ * refuse. `namespace_name` is for an item that names none. */
+void new_pods_check_claim(struct new_pods *pods, const struct dump_item *item,
+                          const char *namespace_name);
 
 /* Adds the pods of a manifest that has some pod set, each on its best node. With 0 replicas it
  * explains whether one could start, and adds none. Fails if a template is no valid pod. */
@@ -191,10 +200,15 @@ const struct pod_info *first_unbound(struct pod_list pods);
 
 /* There must be at least one pod. */
 void explain_workload(struct explanation *explanation, const struct snapshot *snapshot,
-                      const char *name, struct pod_list pods, const struct selector *nodes);
+                      const char *name, struct pod_list pods, const struct explain_scope *scope);
 
 /* For the manifest of the pods that a controller has yet to make, beside those that `exist`. */
 void explanation_note_uncreated(struct explanation *explanation, size_t exist);
+
+/* For a pod that fits no node: says what an autoscaler does for it, or what keeps a device plugin
+ * from offering GPUs. */
+void explanation_note_provisioning(struct explanation *explanation, const struct snapshot *snapshot,
+                                   const struct provisioning *provisioning);
 
 void explanation_free(struct explanation *explanation);
 

@@ -7,7 +7,9 @@
 #include "cache/manifest_files.h"
 #include "decode/selector.h"
 #include "fetch.h"
+#include "kube/budgets.h"
 #include "kube/namespace_limits.h"
+#include "kube/provisioning.h"
 #include "source.h"
 
 struct request {
@@ -23,6 +25,10 @@ struct request {
     struct explain_style style;
 
     struct namespace_limits limits;
+    struct budgets budgets;
+    struct explain_scope scope;
+    struct provisioning provisioning;
+    bool has_listed_plugins;
     struct new_pods new_pods;
     struct buffer output;
     struct json_writer json; /* to the output */
@@ -30,8 +36,37 @@ struct request {
     bool found_problem;
 };
 
-static void put_explanation(struct request *request, const struct explanation *explanation)
+static bool take_other_kind(void *context, const struct dump_item *item, struct error *error)
 {
+    struct request *request = context;
+    const struct dump_hook limits = namespace_limits_hook(&request->limits);
+
+    provisioning_add(&request->provisioning, item->kind, item->object);
+    return budgets_visit(&request->budgets, item, error) &&
+           limits.visit(limits.context, item, error);
+}
+
+/* The cluster is asked only for what this pod's case calls for. */
+static void note_provisioning(struct request *request, struct explanation *explanation)
+{
+    struct kube_client *client = request->source.client;
+
+    if (client && !explanation->is_new) {
+        scale_ups_list(&request->provisioning, client, explanation->namespace_name,
+                       explanation->uid);
+    }
+    if (client && explanation->lacks_gpus && !request->has_listed_plugins) {
+        device_plugins_list(&request->provisioning, client);
+        request->has_listed_plugins = true;
+    }
+    explanation_note_provisioning(explanation, request->source.snapshot, &request->provisioning);
+}
+
+static void put_explanation(struct request *request, struct explanation *explanation)
+{
+    if (!explanation->node && explanation->fitting == 0) {
+        note_provisioning(request, explanation);
+    }
     if (request->as_json) {
         explanation_put_json(json_begin_value(&request->json, NULL), explanation, SIZE_MAX);
     } else {
@@ -63,11 +98,27 @@ static bool explain_item(void *context, const struct dump_item *item, struct err
     return done || FAIL(error, "%s:%zu: %s", item->path, item->line, error->text);
 }
 
+static bool check_claim(void *context, const struct dump_item *item, struct error *error)
+{
+    struct request *request = context;
+
+    (void)error;
+    new_pods_check_claim(&request->new_pods, item, request->namespace_name);
+    return true;
+}
+
 static bool explain_files(struct request *request, const struct manifest_files *files,
                           struct error *error)
 {
     const struct names *paths = &request->manifests;
 
+    for (size_t i = 0; i < paths->count; i++) {
+        if (strstr(buffer_text(&files->texts[i]), "ResourceClaim") &&
+            !dump_parse(dump_name(paths->items[i]), buffer_span(&files->texts[i]), check_claim,
+                        request, error)) {
+            return false;
+        }
+    }
     if (request->as_json) {
         json_begin_object(&request->json, NULL);
         json_begin_array(&request->json, "items");
@@ -187,7 +238,7 @@ static bool explain_kind_and_name(struct request *request, struct explanation *e
         !first_unbound(pods) && explain_uncreated(request, explanation, arena, &name, pods.count);
 
     if (!found && pods.count > 0) {
-        explain_workload(explanation, snapshot, operand, pods, &request->nodes);
+        explain_workload(explanation, snapshot, operand, pods, &request->scope);
         found = true;
     }
     pod_list_free(&pods);
@@ -206,7 +257,7 @@ static bool explain_operand(struct request *request, struct explanation *explana
 
     pod = pod ? pod : find_pod_by_path(snapshot, path, &spare);
     if (pod) {
-        explain_pod(explanation, snapshot, pod, &request->nodes);
+        explain_pod(explanation, snapshot, pod, &request->scope);
         return true;
     }
     if (path != operand) {
@@ -247,11 +298,16 @@ static enum exit_code explain(struct request *request, const struct invocation *
     if (client && request->manifests.count > 0) {
         namespace_limits_list(&request->limits, request->source.client, &error);
     }
+    if (client) {
+        budgets_list(&request->budgets, request->source.client, &error);
+    }
+    request->scope = (struct explain_scope){&request->nodes, &request->budgets};
+
     struct manifest_files files;
     bool done = manifest_files_read(&files, &request->manifests, request->source.snapshot,
                                     &request->limits, request->namespace_name, &error);
 
-    new_pods_init(&request->new_pods, request->source.snapshot, &request->nodes, &request->limits);
+    new_pods_init(&request->new_pods, request->source.snapshot, &request->scope, &request->limits);
     done = done && (request->manifests.count > 0 ? explain_files(request, &files, &error)
                                                  : explain_named(request, invocation, &error));
     manifest_files_free(&files);
@@ -320,13 +376,15 @@ static enum exit_code run(struct invocation *invocation)
     if (!config) {
         return EXIT_FAILED;
     }
-    request.source.other_kinds = namespace_limits_hook(&request.limits);
+    request.source.other_kinds = (struct dump_hook){take_other_kind, &request};
     enum exit_code status = source_open(&request.source, invocation, config, SOURCE_READ_ONCE);
     if (status == EXIT_OK) {
         status = source_check_selector(&request.source, &request.nodes, request.selector);
     }
     status = status == EXIT_OK ? explain(&request, invocation) : status;
     source_close(&request.source);
+    provisioning_free(&request.provisioning);
+    budgets_free(&request.budgets);
     arena_free(&request.limits.arena);
     config_release(config);
     return status;
@@ -338,7 +396,7 @@ const struct command explain_command = {
     .most_operands = 1,
     .summary = "Say where a pod fits, why not elsewhere, and what would place it",
     .details = "Exits with 0 if the pod has a node or fits one, 1 if the command could not run,\n"
-               "2 for bad usage, and 3 if the pod or one of its replicas cannot start.\n\n"
+               "2 for bad usage, and 3 if the pod or one of its replicas cannot start now.\n\n"
                "Examples:\n"
                "  slicewise explain research/train-0\n"
                "  slicewise explain -n research job/train\n"

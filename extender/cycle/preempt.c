@@ -2,6 +2,8 @@
  * pods from nodes that we then refuse. */
 #include "base/counted.h"
 #include "call.h"
+#include "policy/model/memory.h"
+#include "policy/plan/preemption.h"
 #include "refused.h"
 
 /* With NULL, none is left. */
@@ -29,6 +31,51 @@ static void keep_to_nominated_node(struct decision *decision)
             leave_only(decision, candidate);
         }
     }
+}
+
+static struct harm harm_on(const struct snapshot *view, const struct node_info *node,
+                           const struct victims *victims)
+{
+    struct pod_list known = {0};
+
+    FOR_EACH_POD(info, node ? node->pods : known) {
+        if (info->pod && names_contain(&victims->uids, info->pod->uid)) {
+            pod_list_add(&known, info);
+        }
+    }
+    struct harm harm = harm_of(view, known, victims->budget_violations);
+
+    harm.has_unseen_victim |= known.count < victims->uids.count;
+    pod_list_free(&known);
+    return harm;
+}
+
+/* kube-scheduler counts victims, and not the pods that stop working with them. Only whole nodes are
+ * vetoed: other victims on the same node might have a disruption budget, which we do not read. */
+static void spare_gangs(const struct call *call)
+{
+    struct decision *decision = call->decision;
+    const struct store *store = call->attempts->store;
+    struct harm *harms = NEW(struct harm, decision->count + 1);
+
+    for (size_t i = 0; decision->passed > 1 && i < decision->count; i++) {
+        const struct candidate *candidate = &decision->candidates[i];
+
+        if (candidate->refusal == REFUSAL_NONE) {
+            harms[i] = harm_on(store_view(store), store_node_named(store, candidate->name),
+                               &decision->victims[i]);
+        }
+    }
+    bool *is_spared = find_gangs_to_spare(harms, decision->count);
+
+    for (size_t i = 0; i < decision->count; i++) {
+        if (is_spared[i]) {
+            decision->candidates[i].refusal = REFUSAL_NOT_CHOSEN;
+            decision->passed--;
+        }
+    }
+    free(is_spared);
+    free(harms);
 }
 
 static void judge_without_victims(struct call *call)
@@ -77,6 +124,7 @@ void decide_preempt(struct attempts *attempts, struct decision *decision, bool h
     }
     if (call.info->request->gpu_count > 0) {
         keep_to_nominated_node(decision);
+        spare_gangs(&call);
 
         /* The next pod's call can overtake the event of this nomination. */
         decision->favourite = find_only_pass(decision);

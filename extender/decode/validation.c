@@ -14,6 +14,29 @@ static void check_names(struct new_pod *pod, const cJSON *amounts)
     }
 }
 
+static void check_claims(struct new_pod *pod, const cJSON *used)
+{
+    const cJSON *declared = json_array(json_object(pod->json, "spec"), "resourceClaims");
+    const cJSON *claim = NULL;
+
+    cJSON_ArrayForEach(claim, used) {
+        const char *name = json_string(claim, "name");
+
+        if (!json_find_by(declared, "name", name)) {
+            new_pod_refuse(pod, "the API server refuses it: spec.resourceClaims lacks the claim %s",
+                           name ? name : "without a name");
+        }
+    }
+    cJSON_ArrayForEach(claim, declared) {
+        if (!json_string(claim, "resourceClaimName") ==
+            !json_string(claim, "resourceClaimTemplateName")) {
+            new_pod_refuse(pod,
+                           "the API server refuses it: each of spec.resourceClaims needs either "
+                           "resourceClaimName or resourceClaimTemplateName");
+        }
+    }
+}
+
 static void check_container(struct new_pod *pod, const cJSON *container)
 {
     const cJSON *resources = json_object(container, "resources");
@@ -23,6 +46,7 @@ static void check_container(struct new_pod *pod, const cJSON *container)
 
     check_names(pod, requests);
     check_names(pod, limits);
+    check_claims(pod, json_array(resources, "claims"));
     if (request) {
         new_pod_refuse(pod, "the API server refuses it: its %s request is above the limit",
                        request->string);

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "cache/store.h"
+#include "decode/provisioning.h"
 #include "doctor.h"
 #include "policy/gpu/read.h"
 
@@ -54,9 +55,10 @@ struct facts {
     struct gap gaps[TOPIC_COUNT];
     const struct config *config; /* retained */
     struct store *store;
-    const struct snapshot *cluster; /* the store's view */
-    struct pod_list pods;           /* those that it keeps in full */
-    int64_t now;                    /* seconds since the epoch */
+    const struct snapshot *cluster;   /* the store's view */
+    struct pod_list pods;             /* those that it keeps in full */
+    int64_t now;                      /* seconds since the epoch */
+    struct provisioning provisioning; /* of a live cluster, only if it offers no GPU */
     struct setup *setups;
     const char *api_version; /* NULL if unknown */
     bool serves_dra;         /* false for a snapshot */

@@ -6,10 +6,12 @@
 #include "decode/decode.h"
 #include "decode/dump.h"
 #include "kube/informer.h"
+#include "kube/provisioning.h"
 #include "setup.h"
 
 enum {
     REPLY_LIMIT_BYTES = 64 * 1024 * 1024,
+    MOST_EVENT_LISTS = 5,
 };
 
 static const struct {
@@ -338,6 +340,19 @@ static void list_pods(struct facts *facts)
     pod_list_free(&all);
 }
 
+static void list_provisioning(struct facts *facts)
+{
+    struct kube_client *client = facts->request->client;
+    size_t lists = 0;
+
+    device_plugins_list(&facts->provisioning, client);
+    FOR_EACH_POD(info, facts->cluster->waiting) {
+        if (info->request->gpu_count > 0 && lists++ < MOST_EVENT_LISTS) {
+            scale_ups_list(&facts->provisioning, client, info->pod->namespace_name, info->pod->uid);
+        }
+    }
+}
+
 bool facts_gather(struct facts *facts, struct error *error)
 {
     facts->config = config_retain(facts->request->config);
@@ -350,6 +365,9 @@ bool facts_gather(struct facts *facts, struct error *error)
     store_set_config(facts->store, facts->config); /* A snapshot may have claims after pods. */
     adopt_plugin_config(facts);
     list_pods(facts);
+    if (facts->request->client && !cluster_offers_gpus(facts->cluster)) {
+        list_provisioning(facts);
+    }
     read_setups(facts);
     facts->gaps[TOPIC_LEASES] = (struct gap){0};
     for (struct setup *setup = facts->setups; setup; setup = setup->next) {
@@ -361,6 +379,7 @@ bool facts_gather(struct facts *facts, struct error *error)
 void facts_release(struct facts *facts)
 {
     pod_list_free(&facts->pods);
+    provisioning_free(&facts->provisioning);
     store_free(facts->store);
     config_release(facts->config);
 }

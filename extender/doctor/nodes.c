@@ -237,6 +237,47 @@ static void examine_released_pods(struct check *check, const struct facts *facts
     }
 }
 
+static const struct scale_up *find_gpu_scale_up(const struct facts *facts)
+{
+    FOR_EACH_POD(info, facts->cluster->waiting) {
+        const struct scale_up *scale_up = find_scale_up(&facts->provisioning, info->pod->uid);
+
+        if (info->request->gpu_count > 0 && scale_up && scale_up->is_under_way) {
+            return scale_up;
+        }
+    }
+    return NULL;
+}
+
+static void examine_lack_of_gpus(struct check *check, const struct facts *facts, size_t gpu_nodes)
+{
+    const char *none = "no node advertises a GPU that slicewise knows";
+    const struct scale_up *scale_up = find_gpu_scale_up(facts);
+    const struct plugin_fault fault =
+        find_plugin_fault(check->arena, facts->cluster, facts->provisioning.plugins);
+
+    if (scale_up) {
+        add_warning(check, "scaling_up", NULL,
+                    say(check, "no node advertises a GPU yet, but an autoscaler is adding one: %s",
+                        scale_up->message),
+                    "wait for the node; if none comes, read the events of the waiting pods");
+    } else if (fault.message) {
+        add_warning(check, "no_device_plugin", NULL, fault.message, fault.fix);
+    } else if (gpu_nodes > 0 || check->findings) {
+        return;
+    } else if (facts->autoscaler || cluster_has_node_pools(facts->cluster)) {
+        add_warning(check, "no_gpus", NULL, none,
+                    "nothing, if a GPU node pool is scaled to zero; otherwise add such a pool, or "
+                    "see that a device plugin runs on its nodes");
+    } else {
+        add_warning(check, "no_gpus", NULL, none,
+                    facts->provisioning.plugins
+                        ? "read the log of the device plugin on a node that has a GPU"
+                        : "install NVIDIA's GPU Operator, or name another vendor's resource in "
+                          "nodeRules");
+    }
+}
+
 void check_nodes(struct check *check, const struct facts *facts)
 {
     size_t gpu_nodes = 0;
@@ -265,10 +306,8 @@ void check_nodes(struct check *check, const struct facts *facts)
         pass(check, "all GPUs come through DRA, which needs no labels");
         return;
     }
-    if (gpu_nodes == 0 && !check->findings) {
-        add_warning(
-            check, "no_gpus", NULL, "no node advertises a GPU that slicewise knows",
-            "install NVIDIA's GPU Operator, or name another vendor's resource in nodeRules");
+    if (!cluster_offers_gpus(facts->cluster)) {
+        examine_lack_of_gpus(check, facts, gpu_nodes);
     }
     conclude_nodes(check, gpu_nodes, labelled);
 }

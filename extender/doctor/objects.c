@@ -268,5 +268,7 @@ void facts_take(struct facts *facts, const char *kind, const cJSON *object)
         take_deployment(facts, object);
     } else if (same_text(kind, "Lease") && facts->request->client) {
         take_lease(facts, object);
+    } else {
+        provisioning_add(&facts->provisioning, kind, object);
     }
 }

@@ -1,9 +1,7 @@
 /* The steps of an explanation, in order. */
 #include "policy/model/allocator.h"
 #include "policy/model/memory.h"
-#include "policy/plan/claim_faults.h"
 #include "policy/plan/right_size.h"
-#include "policy/plan/waiting.h"
 #include "policy/schedule/rejections.h"
 #include "policy/schedule/unevaluated.h"
 #include "state.h"
@@ -145,81 +143,9 @@ static void judge_nodes(struct explain_state *state, const struct scheduler *sch
         arena_reset(&state->scratch);
     }
     if (result->fitting == 0 && !state->pod->node_name) {
-        if (state->request->gpu_count > 0) {
-            state->largest_card = largest_card_for(state->snapshot, state->request);
-        }
-        for (size_t i = 0; i < result->node_count; i++) {
-            find_remedies(state, nodes[scheduler->positions[i]], &verdicts[i]);
-            arena_reset(&state->scratch);
-        }
         consider_recreating(state);
     }
     group_verdicts(result, verdicts);
-}
-
-static struct cause find_fault_in_claims(struct explain_state *state)
-{
-    static const struct cause causes[CLAIM_PROBLEM_COUNT] = {
-        [CLAIM_IS_MISSING] = {CAUSE_MISSING_CLAIM, "does not exist"},
-        [CLAIM_IS_TERMINATING] = {CAUSE_UNUSABLE_CLAIM, "is being deleted"},
-        [CLAIM_IS_TAKEN] = {CAUSE_UNUSABLE_CLAIM, "is ReadWriteOncePod, and another pod uses it"},
-        [CLAIM_HAS_CHANGED] = {CAUSE_UNUSABLE_CLAIM, "has changed"},
-        [CLAIM_IS_NOT_MADE] = {CAUSE_MISSING_CLAIM,
-                               "has given it no claim yet: see its events, and the quota"},
-    };
-    struct arena *arena = &state->result->arena;
-    const struct claim_fault fault = find_claim_fault(state->snapshot, state->pod);
-
-    if (fault.problem != CLAIM_IS_SOUND) {
-        return (struct cause){causes[fault.problem].kind,
-                              arena_printf(arena, "its %s %s %s", fault.kind, fault.name,
-                                           causes[fault.problem].text)};
-    }
-    const struct node_info *node = find_failing_selector(&state->fit);
-    if (!node) {
-        return (struct cause){0};
-    }
-    return (struct cause){CAUSE_FAILING_SELECTOR,
-                          arena_printf(arena,
-                                       "kube-scheduler gives up on it: its claims select by an "
-                                       "attribute that a device of node %s lacks",
-                                       node->object->name)};
-}
-
-static struct cause find_cause(struct explain_state *state, const struct pod_info *info)
-{
-    struct explanation *result = state->result;
-    struct arena *arena = &result->arena;
-    const struct pod *pod = state->pod;
-
-    if (pod->rejection_reason) {
-        return (struct cause){CAUSE_KUBELET_REJECTED,
-                              joined(arena, pod->rejection_message ? pod->rejection_message : "",
-                                     "; reason ", arena_strdup(arena, pod->rejection_reason))};
-    }
-    if (info->state != BINDING_WAITING) {
-        return (struct cause){0};
-    }
-    const struct cause of_claims = find_fault_in_claims(state);
-    if (of_claims.kind != CAUSE_NONE || pod->created == NOT_YET_CREATED) {
-        return of_claims;
-    }
-    if (lacks_scheduler(state->snapshot, pod)) {
-        return (struct cause){
-            CAUSE_NO_SCHEDULER,
-            arena_printf(arena, "no scheduler has tried it: check that one runs as %s",
-                         pod->scheduler_name ? pod->scheduler_name : "default-scheduler")};
-    }
-    if (result->fitting == 0 && is_rollout_stuck(&state->fit)) {
-        return (struct cause){CAUSE_ROLLOUT_STUCK,
-                              "the rollout is stuck, as the old pods keep their room until it is "
-                              "ready: raise maxUnavailable, or use the strategy Recreate"};
-    }
-    if (result->fitting > 0 && result->scheduler_message) {
-        return (struct cause){CAUSE_UNSCHEDULABLE, arena_printf(arena, "its scheduler says: %s",
-                                                                result->scheduler_message)};
-    }
-    return (struct cause){0};
 }
 
 static void describe(struct explain_state *state, const struct pod_info *info)
@@ -229,6 +155,9 @@ static void describe(struct explain_state *state, const struct pod_info *info)
     const struct pod *pod = state->pod;
 
     result->pod = arena_printf(arena, "%s/%s", pod->namespace_name, pod->name);
+    result->namespace_name = arena_strdup(arena, pod->namespace_name);
+    result->is_new = pod->created == NOT_YET_CREATED;
+    result->lacks_gpus = state->request->gpu_count > 0 && !cluster_offers_gpus(state->snapshot);
     result->uid = arena_strdup(arena, pod->uid);
     result->node = pod->node_name ? arena_strdup(arena, pod->node_name) : NULL;
     result->needs = needs_words(arena, pod, state->request);
@@ -239,26 +168,10 @@ static void describe(struct explain_state *state, const struct pod_info *info)
             arena_strdup(arena, pod->wait_reason);
     }
     result->cause = find_cause(state, info);
-    for (size_t i = 0; i < result->suggestion_count; i++) {
-        result->suggestions[i].text = suggestion_words(arena, &result->suggestions[i]);
-    }
     result->summary = summary_words(result);
 }
 
-struct scheduler scheduler_among(struct overlay *overlay, const struct selector *nodes)
-{
-    uint32_t *positions = NEW(uint32_t, overlay->snapshot.positions);
-    struct scheduler scheduler = {overlay, .positions = positions};
-
-    FOR_EACH_NODE(node, &overlay->snapshot) {
-        if (!nodes || selector_matches(nodes, &node->object->labels, node->object->name)) {
-            positions[scheduler.position_count++] = node->position;
-        }
-    }
-    return scheduler;
-}
-
-static void take_off_its_node(struct overlay *overlay, const struct pod_info *info)
+void take_off_its_node(struct overlay *overlay, const struct pod_info *info)
 {
     for (uint32_t i = 0; info->state != BINDING_WAITING && i < overlay->base->positions; i++) {
         FOR_EACH_POD(other, overlay->base->nodes[i]->pods) {
@@ -330,17 +243,6 @@ const struct pod_info *find_pod_by_path(const struct snapshot *snapshot, const c
     }
     pod_list_free(&pods);
     return found ? found : find_rejected(snapshot, path, spare);
-}
-
-void explanation_note_uncreated(struct explanation *explanation, size_t exist)
-{
-    if (explanation->cause.kind == CAUSE_NONE) {
-        explanation->cause = (struct cause){
-            CAUSE_NOT_CREATED, "its controller has not made all its pods, or it is suspended"};
-    }
-    explanation->counts.pods += exist;
-    explanation->counts.fitting += exist;
-    explanation->summary = summary_words(explanation);
 }
 
 bool explanation_is_fine(const struct explanation *explanation)

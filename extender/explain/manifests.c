@@ -2,6 +2,7 @@
 #include "cache/pod_info.h"
 #include "cache/store.h"
 #include "config.h"
+#include "decode/claim_validation.h"
 #include "policy/gpu/read.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
@@ -13,6 +14,17 @@ enum {
     /* Each of the first replicas gets a ranking of its own. Later ones share one with others, up to
      * this part of those before them, so that the work grows little faster than the cluster. */
     REPLICAS_PER_SHARED_RANKING = 4,
+
+    /* Of the pods that find no node. With more, no remedy is sought. */
+    MOST_LISTED = 10 * 1000,
+};
+
+struct refused_claim {
+    const char *namespace_name;
+    const char *name;
+    bool is_template;
+    const char *why;
+    struct refused_claim *next;
 };
 
 /* One manifest, while its pods are added. */
@@ -26,13 +38,15 @@ struct progress {
     const char *refusal;
     const char *admission;
     struct pod_counts counts;
+    struct pod_list unplaced;
+    size_t unlisted;
 };
 
 void new_pods_init(struct new_pods *pods, const struct snapshot *snapshot,
-                   const struct selector *nodes, struct namespace_limits *limits)
+                   const struct explain_scope *scope, struct namespace_limits *limits)
 {
     *pods = (struct new_pods){
-        .nodes = nodes,
+        .scope = scope,
         .limits = limits,
         .right_sizes = snapshot_config(snapshot)->admission.right_size,
     };
@@ -46,6 +60,43 @@ void new_pods_free(struct new_pods *pods)
         counted_release(info);
     }
     pod_list_free(&pods->templates);
+}
+
+void new_pods_check_claim(struct new_pods *pods, const struct dump_item *item,
+                          const char *namespace_name)
+{
+    struct arena *arena = &pods->limits->arena;
+    const cJSON *metadata = json_object(item->object, "metadata");
+    const char *own_namespace = json_string(metadata, "namespace");
+    const char *name = json_string(metadata, "name");
+    const char *mistake = find_claim_mistake(arena, item);
+
+    if (mistake && name) {
+        struct refused_claim *claim = ARENA_NEW(arena, struct refused_claim, 1);
+
+        *claim = (struct refused_claim){
+            arena_strdup(arena, own_namespace ? own_namespace : namespace_name),
+            arena_strdup(arena, name), text_ends_with(item->kind, "Template"),
+            arena_printf(arena, "the API server refuses its %s %s: %s", item->kind, name, mistake),
+            pods->refused_claims};
+        pods->refused_claims = claim;
+    }
+}
+
+/* Why the API server would refuse one of the pod's claims, or NULL. */
+static const char *find_refused_claim(const struct new_pods *pods, const struct pod *pod)
+{
+    for (const struct refused_claim *claim = pods->refused_claims; claim; claim = claim->next) {
+        for (size_t i = 0; i < pod->resource_claim_count; i++) {
+            const struct claim_reference *named = &pod->resource_claims[i];
+
+            if (same_text(claim->namespace_name, pod->namespace_name) &&
+                same_text(claim->name, claim->is_template ? named->template : named->claim)) {
+                return claim->why;
+            }
+        }
+    }
+    return NULL;
 }
 
 static void note_admission(struct progress *progress, const char *verb, const char *what)
@@ -63,6 +114,9 @@ static const struct pod *admit(struct progress *progress, struct new_pod *new_po
 {
     const struct pod *pod = new_pod_admit(new_pod, progress->pods->limits, error);
 
+    if (pod && !new_pod->refusal) {
+        new_pod->refusal = find_refused_claim(progress->pods, pod);
+    }
     progress->has_unread_class |= new_pod->has_unread_class;
     if (new_pod->defaulted_by) {
         note_admission(progress, "adds the defaults of LimitRange", new_pod->defaulted_by);
@@ -101,7 +155,7 @@ static const struct pod_info *add_template(struct progress *progress, const stru
 /* Returns how many found a node. */
 static size_t place_replicas(struct new_pods *pods, const struct pod_info *info, size_t replicas)
 {
-    struct scheduler scheduler = scheduler_among(&pods->overlay, pods->nodes);
+    struct scheduler scheduler = scheduler_among(&pods->overlay, pods->scope->nodes);
     struct pod_list batch = {0};
     size_t placed = 0;
 
@@ -131,10 +185,18 @@ static void consider_explaining(struct progress *progress, const struct pod_info
         explanation_free(progress->result);
         *progress->result = (struct explanation){0};
         explain_alone(progress->result, &progress->pods->overlay.snapshot, info,
-                      progress->pods->nodes);
+                      progress->pods->scope->nodes);
         progress->explained = info;
         progress->has_failed = fails;
     }
+}
+
+static void note_unplaced(struct progress *progress, const struct pod_info *info, size_t count)
+{
+    for (; count > 0 && progress->unplaced.count < MOST_LISTED; count--) {
+        pod_list_add(&progress->unplaced, info);
+    }
+    progress->unlisted += count;
 }
 
 /* Returns how many could start. Once one resource is used up, right-sizing may choose another. */
@@ -160,6 +222,7 @@ static size_t add_replicas(struct progress *progress, const struct new_pod *new_
         started += placed;
         if (placed == 0) {
             consider_explaining(progress, info, true);
+            note_unplaced(progress, info, replicas > 0 ? replicas - started : 1);
             progress->refusal = progress->refusal ? progress->refusal : refusal;
         }
     } while (placed > 0 && started < replicas);
@@ -226,6 +289,8 @@ static void finish(struct progress *progress, const struct manifest *manifest)
     result->is_manifest = true;
     result->pod = arena_printf(arena, "%s/%s", progress->explained->pod->namespace_name,
                                json_string(json_object(first, "metadata"), "name"));
+    foresee(result, &progress->pods->overlay.snapshot, progress->pods->scope, progress->unplaced,
+            progress->unlisted);
     result->summary = summary_words(result);
 }
 
@@ -271,6 +336,7 @@ bool explain_manifest(struct explanation *explanation, struct new_pods *pods,
     if (done && progress.explained) {
         finish(&progress, manifest);
     }
+    pod_list_free(&progress.unplaced);
     arena_free(&progress.arena);
     return done;
 }

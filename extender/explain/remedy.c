@@ -1,209 +1,198 @@
-/* The smallest changes that would place a pod: on each node, try each way, and keep the best of
- * each kind. */
-#include "policy/gpu/mig.h"
-#include "policy/plan/preemption.h"
-#include "policy/plan/right_size.h"
-#include "what_if.h"
+/* Remedies that start all the waiting pods. Each begins with a change that places the first, grows
+ * by those that place the next, and is kept only once a trial of the whole has passed. */
+#include "policy/model/memory.h"
+#include "policy/plan/new_nodes.h"
+#include "state.h"
 
-static int compare_suggestions(const struct suggestion *a, const struct suggestion *b)
+enum {
+    /* The nodes that one remedy may look at, over all its steps, and the steps. */
+    MOST_NODE_VISITS = 50 * 1000,
+    MOST_STEPS = 128,
+};
+
+struct search {
+    const struct waiting_pods *waiting;
+    struct arena arena;
+    struct device_floor floor;
+    struct shortlist found;
+};
+
+static struct suggestion with_changes(struct arena *arena, struct suggestion suggestion,
+                                      const struct change *changes, size_t count)
 {
-    int order = __builtin_popcount(a->kinds) - __builtin_popcount(b->kinds);
+    struct change *all = ARENA_NEW(arena, struct change, suggestion.change_count + count + 1);
 
-    if (order != 0) {
-        return order;
+    for (size_t i = 0; i < suggestion.change_count; i++) {
+        all[i] = suggestion.changes[i];
     }
-    if (a->kinds != b->kinds) {
-        return a->kinds < b->kinds ? -1 : 1;
+    for (size_t i = 0; i < count; i++) {
+        changes_put(all, &suggestion.change_count, changes[i]);
+        suggestion.kinds |= BIT(changes[i].kind);
     }
-    if (a->size != b->size) {
-        return a->size < b->size ? -1 : 1;
-    }
-    if (a->cost != b->cost) {
-        return a->cost < b->cost ? -1 : 1;
-    }
-    return strcmp(a->node, b->node);
+    suggestion.changes = all;
+    return suggestion;
 }
 
-/* `a` is the better one, and asks for nothing that `b` does not. */
-static bool supersedes(const struct suggestion *a, const struct suggestion *b)
+static struct suggestion with_step(struct arena *arena, struct suggestion suggestion,
+                                   const struct suggestion *step)
 {
-    return (a->kinds & ~b->kinds) == 0 && compare_suggestions(a, b) <= 0;
+    suggestion.size += step->size;
+    suggestion.cost = step->cost;
+    return with_changes(arena, suggestion, step->changes, step->change_count);
 }
 
-static bool is_worth_keeping(const struct explanation *result, const struct suggestion *suggestion)
+static struct shortlist list_steps(struct search *search, const struct trial *trial,
+                                   unsigned barred_kinds)
 {
-    for (size_t i = 0; i < result->suggestion_count; i++) {
-        if (supersedes(&result->suggestions[i], suggestion)) {
-            return false;
+    struct shortlist steps = {&search->arena, .barred_kinds = barred_kinds};
+
+    shortlist_remedies(&steps, &trial->overlay.snapshot, trial->unplaced.items[0],
+                       search->waiting->nodes, search->floor);
+    return steps;
+}
+
+/* More of the same is better than a change of another kind. False if there is no next step. */
+static bool take_step(struct search *search, const struct trial *trial,
+                      struct suggestion *suggestion)
+{
+    const unsigned preempts = BIT(CHANGE_PREEMPT);
+    const struct shortlist steps = list_steps(
+        search, trial, suggestion->kinds & preempts ? ~preempts : preempts | BIT(CHANGE_RESOURCE));
+    size_t at = 0;
+
+    while (at < steps.count && (steps.items[at].kinds & ~suggestion->kinds)) {
+        at++;
+    }
+    if (steps.count > 0) {
+        *suggestion = with_step(&search->arena, *suggestion, &steps.items[at % steps.count]);
+    }
+    return steps.count > 0;
+}
+
+/* A change may also open lesser devices to the pod, which then has to say what it needs. */
+static bool state_needs(struct search *search, struct suggestion *suggestion)
+{
+    const struct device_floor floor = search->floor;
+    struct change change = {CHANGE_ACCEPT, ANNOTATION_ACCEPT, .value = mode_name(MODE_WHOLE)};
+
+    if (floor.memory >= GIBIBYTE && !(suggestion->kinds & BIT(CHANGE_GPU_MEMORY))) {
+        const int64_t mebibytes = floor.memory / GIBIBYTE * (GIBIBYTE / MEBIBYTE);
+
+        change = (struct change){CHANGE_GPU_MEMORY, ANNOTATION_GPU_MEMORY,
+                                 .value = mebibytes_words(&search->arena, mebibytes)};
+    } else if (!floor.is_whole || (suggestion->kinds & BIT(CHANGE_ACCEPT))) {
+        return false;
+    }
+    *suggestion = with_changes(&search->arena, *suggestion, &change, 1);
+    return true;
+}
+
+static void keep(struct search *search, struct suggestion suggestion, const struct trial *trial)
+{
+    if (needs_recreating(search->waiting, trial, suggestion.changes, suggestion.change_count)) {
+        suggestion = with_changes(&search->arena, suggestion,
+                                  &(struct change){CHANGE_RECREATE, "", .value = ""}, 1);
+    }
+    suggestion.node = trial->node;
+    suggestion.node_count = trial->nodes_used;
+    shortlist_add(&search->found, suggestion);
+}
+
+static void complete(struct search *search, struct suggestion suggestion)
+{
+    const size_t positions = search->waiting->snapshot->positions;
+    bool goes_on = true;
+
+    for (size_t steps = 0; goes_on; steps++) {
+        struct trial trial;
+
+        trial_run(&trial, search->waiting, suggestion.changes, suggestion.change_count,
+                  search->floor);
+        goes_on = !trial.cuts_too_much;
+        if (goes_on && trial.has_small_device) {
+            goes_on = state_needs(search, &suggestion);
+        } else if (goes_on && trial.unplaced.count > 0) {
+            goes_on = steps < MOST_STEPS && steps * positions < MOST_NODE_VISITS &&
+                      take_step(search, &trial, &suggestion);
+        } else if (goes_on) {
+            keep(search, suggestion, &trial);
+            goes_on = false;
+        }
+        trial_free(&trial);
+    }
+}
+
+static struct device_floor floor_of_pods(const struct snapshot *snapshot, struct pod_list pods)
+{
+    FOR_EACH_POD(info, pods) {
+        if (info->request->gpu_count > 0) {
+            return device_floor_of(snapshot, info);
         }
     }
-    return result->suggestion_count < EXPLAIN_MAX_SUGGESTIONS ||
-           compare_suggestions(suggestion, &result->suggestions[EXPLAIN_MAX_SUGGESTIONS - 1]) < 0;
+    return (struct device_floor){0};
 }
 
-static void move_to_arena(struct arena *arena, struct suggestion *suggestion)
+/* Every remedy for a misspelt resource begins by correcting it. */
+static struct suggestion correct_spelling(struct search *search)
 {
-    struct change *changes = ARENA_NEW(arena, struct change, suggestion->change_count);
+    const struct waiting_pods *waiting = search->waiting;
+    const struct unknown_resource unknown =
+        find_unknown_resource(waiting->snapshot, waiting->pods.items[0]->pod);
+    const struct change change = {CHANGE_RESOURCE, unknown.name, .value = unknown.meant};
 
-    for (size_t i = 0; i < suggestion->change_count; i++) {
-        const struct change *change = &suggestion->changes[i];
-
-        changes[i] = (struct change){change->kind, arena_strdup(arena, change->key),
-                                     arena_strdup(arena, change->value)};
-    }
-    suggestion->changes = changes;
+    return with_changes(&search->arena, (struct suggestion){0}, &change, unknown.meant != NULL);
 }
 
-static void keep(struct explanation *result, struct suggestion suggestion)
+static void search_changes(struct search *search)
 {
-    struct suggestion *kept = result->suggestions;
-    size_t count = 0;
+    const struct suggestion start = correct_spelling(search);
+    struct trial trial;
 
-    move_to_arena(&result->arena, &suggestion);
-    for (size_t i = 0; i < result->suggestion_count; i++) {
-        if (!supersedes(&suggestion, &kept[i])) {
-            kept[count++] = kept[i];
+    trial_run(&trial, search->waiting, start.changes, start.change_count, search->floor);
+    search->floor = floor_of_pods(search->waiting->snapshot, trial.unplaced);
+    if (trial.unplaced.count == 0 && start.kinds) {
+        complete(search, start);
+    } else if (trial.unplaced.count > 0) {
+        const struct shortlist steps = list_steps(
+            search, &trial, start.kinds ? BIT(CHANGE_RESOURCE) | BIT(CHANGE_PREEMPT) : 0);
+
+        for (size_t i = 0; i < steps.count; i++) {
+            complete(search, with_step(&search->arena, start, &steps.items[i]));
         }
     }
-    size_t at = count < EXPLAIN_MAX_SUGGESTIONS ? count++ : count - 1;
-    for (; at > 0 && compare_suggestions(&suggestion, &kept[at - 1]) < 0; at--) {
-        kept[at] = kept[at - 1];
-    }
-    kept[at] = suggestion;
-    result->suggestion_count = count;
+    trial_free(&trial);
 }
 
-static void keep_if_it_helps(struct what_if *what_if)
+static void publish(struct explanation *result, struct suggestion suggestion)
 {
-    struct explain_state *state = what_if->state;
-    const struct snapshot *snapshot = state->snapshot;
-
-    if (!what_if->suggestion.kinds) {
-        return;
-    }
-    what_if->suggestion.cost = cost_of(snapshot, what_if->node, &what_if->request).total;
-    if (is_worth_keeping(state->result, &what_if->suggestion) && what_if_fits(what_if)) {
-        keep(state->result, what_if->suggestion);
-    }
+    suggestion = suggestion_copy(&result->arena, suggestion);
+    suggestion.text = suggestion_words(&result->arena, &suggestion, result->counts.pods);
+    result->suggestions[result->suggestion_count++] = suggestion;
 }
 
-/* `other_pool` is NULL to keep the pod's own resource. */
-static void try_both_ways(struct explain_state *state, const struct node_info *node,
-                          const struct node_verdict *verdict, const struct pool *other_pool)
+static void suggest_nodes(struct explanation *result, struct search *search)
 {
-    static void (*const ways[])(struct what_if *) = {what_if_shrink, what_if_wait};
+    const struct node_addition addition = find_node_addition(search->waiting, search->floor);
 
-    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
-        struct what_if what_if;
+    if (addition.model) {
+        const char *name = addition.model->object->name;
+        struct change change = {CHANGE_ADD_NODES, name,
+                                .value = arena_printf(&search->arena, "%zu", addition.count)};
 
-        what_if_begin(&what_if, state, node);
-        what_if.suggestion.node = verdict->node;
-        if (other_pool) {
-            what_if_switch_resource(&what_if, other_pool);
-        }
-        what_if_suit_node(&what_if, verdict->refusal);
-        ways[i](&what_if);
-        keep_if_it_helps(&what_if);
-        what_if_end(&what_if);
+        publish(result, (struct suggestion){name, .changes = &change, .change_count = 1,
+                                            .kinds = BIT(CHANGE_ADD_NODES)});
     }
 }
 
-/* Several slices or replicas do not do the work of several cards. */
-static bool keeps_count_meaningful(const struct pool *pool, const struct gpu_request *wanted)
+void find_remedies(struct explanation *result, const struct waiting_pods *waiting)
 {
-    return wanted->units == 1 || pool->mode == MODE_WHOLE ||
-           (pool->mode == MODE_MIG && text_starts_with(wanted->resource, NVIDIA_MIG_PREFIX));
-}
+    struct search search = {.waiting = waiting};
 
-int64_t largest_card_for(const struct snapshot *snapshot, const struct pod_request *request)
-{
-    int64_t largest = 0;
-
-    FOR_EACH_NODE(node, snapshot) {
-        const struct pool *pool = node_pool(node, request->gpus[0].resource);
-
-        if (pool && pool->mode == MODE_WHOLE && pool->allocatable > 0) {
-            largest = max64(largest, pool->device_memory > 0 ? pool->device_memory : INT64_MAX);
-        }
+    search.found.arena = &search.arena;
+    search_changes(&search);
+    for (size_t i = 0; i < search.found.count && i < EXPLAIN_MAX_SUGGESTIONS - 1; i++) {
+        publish(result, search.found.items[i]);
     }
-    return largest;
-}
-
-/* The number in a profile's name is rounded up, so a device's memory is too. */
-static int64_t nominal_memory(const struct pool *pool)
-{
-    struct mig_profile profile;
-
-    if (pool->mode != MODE_MPS && mig_resource_parse(pool->resource, &profile)) {
-        return profile.gigabytes * GIBIBYTE;
-    }
-    return (pool_usable_memory(pool) + GIBIBYTE - 1) / GIBIBYTE * GIBIBYTE;
-}
-
-/* The fit checks a stated gpu-memory. This checks what the pod's resource name stands for. */
-static bool is_large_enough(const struct explain_state *state, const struct pool *pool)
-{
-    const struct pod_request *request = state->request;
-    const char *own = request->gpus[0].resource;
-    const int64_t promised = memory_in_name(state->pod, own);
-    const bool may_share = text_ends_with(own, SHARED_SUFFIX) ||
-                           (request->wants_part && (request->accept & MODE_BIT(pool->mode)));
-
-    if (promised > 0) {
-        return nominal_memory(pool) >= promised && (may_share || !pool_is_shared(pool));
-    }
-    if (!same_text(own, NVIDIA_GPU) || request->wants_part || request->gpu_memory > 0 ||
-        state->largest_card == 0) {
-        return true;
-    }
-    return !pool_is_shared(pool) && nominal_memory(pool) >= state->largest_card;
-}
-
-static bool could_stand_in(const struct explain_state *state, const struct pool *pool)
-{
-    const struct pod_request *request = state->request;
-
-    return request->gpu_count == 1 && !request->gpus[0].is_claimed && !pool->takes_only_claims &&
-           pool->allocatable > 0 && is_nvidia_resource(pool->resource) &&
-           is_nvidia_resource(request->gpus[0].resource) &&
-           !same_text(pool->resource, request->gpus[0].resource) &&
-           keeps_count_meaningful(pool, &request->gpus[0]) && is_large_enough(state, pool);
-}
-
-/* The pod has a right to that room, so it need not change at all. */
-static bool try_preempting(struct explain_state *state, const struct node_info *node,
-                           const struct node_verdict *verdict)
-{
-    struct pod_list victims = find_shared_gpu_victims(&state->fit, node, NULL, NULL);
-    struct suggestion suggestion = {
-        verdict->node, .changes = ARENA_NEW(&state->scratch, struct change, victims.count),
-        .kinds = BIT(CHANGE_PREEMPT), .size = (double)victims.count};
-
-    FOR_EACH_POD(info, victims) {
-        const char *path =
-            arena_printf(&state->scratch, "%s/%s", info->pod->namespace_name, info->name);
-
-        suggestion.changes[suggestion.change_count++] = (struct change){CHANGE_PREEMPT, path, ""};
-    }
-    pod_list_free(&victims);
-    if (suggestion.change_count > 0 && is_worth_keeping(state->result, &suggestion)) {
-        keep(state->result, suggestion);
-    }
-    return suggestion.change_count > 0;
-}
-
-void find_remedies(struct explain_state *state, const struct node_info *node,
-                   const struct node_verdict *verdict)
-{
-    if (try_preempting(state, node, verdict)) {
-        return;
-    }
-    if (!(verdict->obstacles & BIT(OBSTACLE_NO_SUCH_GPU))) {
-        try_both_ways(state, node, verdict, NULL);
-    }
-    for (size_t i = 0; i < node->pool_count; i++) {
-        if (could_stand_in(state, &node->pools[i])) {
-            try_both_ways(state, node, verdict, &node->pools[i]);
-        }
-    }
+    suggest_nodes(result, &search);
+    arena_free(&search.arena);
 }

@@ -139,10 +139,31 @@ static void put_suggestion(struct json_writer *json, const struct suggestion *su
         json_put_nonempty(json, "kind", change_code(suggestion->changes[i].kind));
         json_put_nonempty(json, "key", suggestion->changes[i].key);
         json_put_nonempty(json, "value", suggestion->changes[i].value);
+        json_put_nonempty(json, "node", suggestion->changes[i].node);
         json_end_object(json);
     }
     json_end_array(json);
     json_end_object(json);
+}
+
+static void put_preemptions(struct json_writer *json, const struct explanation *explanation)
+{
+    json_put_bool(json, "fitsByPreempting", explanation->fits_by_preempting);
+    json_begin_array(json, "preemptions");
+    for (size_t i = 0; i < explanation->preemption_count; i++) {
+        const struct expected_preemption *preemption = &explanation->preemptions[i];
+
+        json_begin_object(json, NULL);
+        json_put_nonempty(json, "node", preemption->node);
+        json_put_bool(json, "underWay", preemption->is_under_way);
+        json_begin_array(json, "victims");
+        for (size_t k = 0; k < preemption->victims.count; k++) {
+            json_put_nonempty(json, NULL, preemption->victims.items[k]);
+        }
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 static void put_heading(struct json_writer *json, const struct explanation *explanation)
@@ -159,11 +180,13 @@ static void put_heading(struct json_writer *json, const struct explanation *expl
     json_put_nonempty(json, "gates", explanation->gates);
     json_put_nonempty(json, "cause", cause_code(explanation->cause.kind));
     json_put_nonempty(json, "schedulerMessage", explanation->scheduler_message);
+    json_put_nonempty(json, "autoscalerMessage", explanation->autoscaler_message);
     json_put_nonempty(json, "admission", explanation->admission);
     if (explanation->counts.pods > 0) {
         json_put_unsigned(json, "replicas", explanation->counts.pods);
         json_put_unsigned(json, "fittingReplicas", explanation->counts.fitting);
         json_put_bool(json, "startTogether", explanation->counts.start_together);
+        json_put_bool(json, "largerThanCluster", explanation->counts.most > 0);
     }
 }
 
@@ -181,6 +204,7 @@ void explanation_put_json(struct buffer *json, const struct explanation *explana
     json_end_array(&writer);
     put_best(&writer, explanation->best, explanation->best_count);
     put_rejecting(&writer, explanation);
+    put_preemptions(&writer, explanation);
     json_begin_array(&writer, "suggestions");
     for (size_t i = 0; i < explanation->suggestion_count; i++) {
         put_suggestion(&writer, &explanation->suggestions[i]);

@@ -247,13 +247,33 @@ static void put_decision(struct buffer *text, const struct journal_record *recor
     put_best(text, "The best nodes then", record->best, record->best_count, colour);
 }
 
+/* The summary tells of one that is all there is to tell. */
+static void put_preemptions(struct buffer *text, const struct explanation *explanation)
+{
+    const size_t count = explanation->preemption_count;
+    struct arena arena = {0};
+
+    if (count == 0 ||
+        (count == 1 && explanation->fits_by_preempting && explanation->fitting == 0)) {
+        return;
+    }
+    buffer_putc(text, '\n');
+    for (size_t i = 0; i < count && i < MOST_NODE_ROWS; i++) {
+        put_line(text, "One pod ", preemption_words(&arena, &explanation->preemptions[i]));
+    }
+    if (count > MOST_NODE_ROWS) {
+        buffer_printf(text, "%zu more preempt too, which -o json lists.\n", count - MOST_NODE_ROWS);
+    }
+    arena_free(&arena);
+}
+
 static void put_suggestions(struct buffer *text, const struct explanation *explanation)
 {
     if (explanation->suggestion_count > 0) {
         buffer_puts(text, explanation->suggestion_count > 1 ? "\nAny one of these would place it:\n"
                                                             : "\nThis would place it:\n");
     } else if (explanation->fitting == 0 && !explanation->node &&
-               explanation->cause.kind != CAUSE_ROLLOUT_STUCK) {
+               !explanation->fits_by_preempting && explanation->cause.kind == CAUSE_NONE) {
         buffer_puts(text, "\nNo small change would place it.\n");
     }
     for (size_t i = 0; i < explanation->suggestion_count; i++) {
@@ -277,6 +297,9 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
     if (explanation->scheduler_message && explanation->cause.kind != CAUSE_UNSCHEDULABLE) {
         put_line(text, "Its scheduler says: ", explanation->scheduler_message);
     }
+    if (explanation->autoscaler_message) {
+        put_line(text, "The autoscaler says: ", explanation->autoscaler_message);
+    }
     if (explanation->has_decision) {
         put_decision(text, &explanation->decision, style.colour);
     }
@@ -292,6 +315,7 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
     for (size_t i = 0; i < explanation->rejecting_count; i++) {
         put_rejecting(text, &explanation->rejecting[i]);
     }
+    put_preemptions(text, explanation);
     put_suggestions(text, explanation);
     for (size_t i = 0; i < explanation->unevaluated_count; i++) {
         buffer_puts(text, i == 0 ? "\nNot evaluated: " : "; ");

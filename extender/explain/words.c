@@ -7,13 +7,7 @@
 
 enum {
     MILLI = 1000,
-    MOST_PODS_NAMED = 4,
 };
-
-const char *joined(struct arena *arena, const char *first, const char *separator, const char *next)
-{
-    return *first ? arena_printf(arena, "%s%s%s", first, separator, next) : next;
-}
 
 const char *cpu_words(struct arena *arena, int64_t milli)
 {
@@ -28,6 +22,20 @@ const char *bytes_words(struct arena *arena, int64_t bytes)
         return arena_printf(arena, "%" PRId64 "Mi", bytes / MEBIBYTE);
     }
     return arena_printf(arena, "%.12gGi", floor((double)bytes / (double)GIBIBYTE * 10) / 10);
+}
+
+const char *mebibytes_words(struct arena *arena, int64_t mebibytes)
+{
+    const int64_t per_gibibyte = GIBIBYTE / MEBIBYTE;
+
+    return mebibytes % per_gibibyte
+               ? arena_printf(arena, "%" PRId64 "Mi", mebibytes)
+               : arena_printf(arena, "%" PRId64 "Gi", mebibytes / per_gibibyte);
+}
+
+const char *path_words(struct arena *arena, const struct pod_info *info)
+{
+    return arena_printf(arena, "%s/%s", info->request->traits->namespace_name, info->name);
 }
 
 const char *amount_words(struct arena *arena, const char *resource, int64_t amount)
@@ -176,84 +184,12 @@ const char *cause_code(enum cause_kind kind)
         [CAUSE_NOT_CREATED] = "not_created",
         [CAUSE_FAILING_SELECTOR] = "failing_selector",
         [CAUSE_UNUSABLE_CLAIM] = "unusable_claim",
+        [CAUSE_UNKNOWN_RESOURCE] = "unknown_resource",
+        [CAUSE_NO_DEVICE_PLUGIN] = "no_device_plugin",
+        [CAUSE_SCALING_UP] = "scaling_up",
     };
 
     return codes[kind];
-}
-
-const char *change_code(enum change_kind kind)
-{
-    static const char *const codes[CHANGE_COUNT] = {
-        [CHANGE_PREEMPT] = "preempt",
-        [CHANGE_ANNOTATION] = "remove_annotation",
-        [CHANGE_NODE_READY] = "node_ready",
-        [CHANGE_CPU] = "request",
-        [CHANGE_MEMORY] = "request",
-        [CHANGE_MAX_SHARERS] = "annotate",
-        [CHANGE_ACCEPT] = "annotate",
-        [CHANGE_GPU_MEMORY] = "annotate",
-        [CHANGE_RESOURCE] = "switch_resource",
-        [CHANGE_FINISH] = "finish",
-        [CHANGE_GPUS] = "request",
-        [CHANGE_UNCORDON] = "uncordon",
-        [CHANGE_TOLERATE] = "tolerate",
-        [CHANGE_SELECTOR] = "remove_selector",
-    };
-
-    return codes[kind];
-}
-
-static const char *change_words(struct arena *arena, const struct change *change)
-{
-    switch (change->kind) {
-    case CHANGE_ANNOTATION:
-        return arena_printf(arena, "remove the faulty annotation %s", change->key);
-    case CHANGE_NODE_READY:
-        return arena_printf(arena, "wait until the node is ready (%s)", change->value);
-    case CHANGE_CPU:
-    case CHANGE_MEMORY:
-    case CHANGE_GPUS:
-        return arena_printf(arena, "lower the %s request to %s", change->key, change->value);
-    case CHANGE_RESOURCE:
-        return arena_printf(arena, "request %s in place of %s", change->value, change->key);
-    case CHANGE_UNCORDON:
-        return "uncordon the node";
-    case CHANGE_TOLERATE:
-        return arena_printf(arena, "tolerate the taint %s", change->key);
-    case CHANGE_SELECTOR:
-        return "remove the node selector and required node affinity";
-    default:
-        return arena_printf(arena, "set %s: \"%s\"", change->key, change->value);
-    }
-}
-
-const char *suggestion_words(struct arena *arena, const struct suggestion *suggestion)
-{
-    const char *text = "";
-    const char *pods = "";
-    size_t leaving = 0;
-
-    for (size_t i = 0; i < suggestion->change_count; i++) {
-        const struct change *change = &suggestion->changes[i];
-
-        if (change->kind != CHANGE_FINISH && change->kind != CHANGE_PREEMPT) {
-            text = joined(arena, text, " and ", change_words(arena, change));
-        } else if (leaving++ < MOST_PODS_NAMED) {
-            pods = joined(arena, pods, ", ", change->key);
-        }
-    }
-    if (leaving > MOST_PODS_NAMED) {
-        pods = arena_printf(arena, "%s and %zu more", pods, leaving - MOST_PODS_NAMED);
-    }
-    if (suggestion->kinds == BIT(CHANGE_PREEMPT)) {
-        text = arena_printf(arena,
-                            "run slicewise rebalance --apply to preempt %s, which kube-scheduler "
-                            "cannot do for a need on a shared GPU",
-                            pods);
-    } else if (leaving > 0) {
-        text = joined(arena, text, " and ", arena_printf(arena, "wait for %s to finish", pods));
-    }
-    return arena_printf(arena, "%s, and it fits %s", text, suggestion->node);
 }
 
 static const char *fit_words(struct explanation *explanation)
@@ -268,6 +204,9 @@ static const char *fit_words(struct explanation *explanation)
     }
     if (explanation->fitting > 0) {
         return fit;
+    }
+    if (explanation->fits_by_preempting) {
+        return preemption_words(arena, explanation->preemptions);
     }
     if (explanation->group_count == 0) {
         return "fits no node, as the cluster has none";
@@ -312,7 +251,8 @@ static const char *count_words(struct explanation *explanation, const char *subj
     struct arena *arena = &explanation->arena;
     const struct pod_counts *counts = &explanation->counts;
 
-    if (!counts->start_together || counts->fitting == counts->pods) {
+    if (!counts->start_together || counts->fitting == counts->pods ||
+        explanation->fits_by_preempting) {
         return arena_printf(
             arena, "%s has room for %zu of %zu %s", subject, counts->fitting, counts->pods,
             explanation->is_manifest && !counts->start_together ? "replicas" : "pods");
@@ -325,6 +265,19 @@ static const char *count_words(struct explanation *explanation, const char *subj
                         counts->fitting, counts->pods, counts->fitting == 1 ? "s" : "", outcome);
 }
 
+static const char *outlook_words(struct explanation *explanation)
+{
+    if (explanation->fits_by_preempting) {
+        return " With preemption, all its pods fit.";
+    }
+    return explanation->counts.most == 0
+               ? ""
+               : arena_printf(&explanation->arena,
+                              " It is larger than the cluster, which would hold only %zu of its "
+                              "pods even with no other workload.",
+                              explanation->counts.most);
+}
+
 const char *summary_words(struct explanation *explanation)
 {
     struct arena *arena = &explanation->arena;
@@ -334,11 +287,13 @@ const char *summary_words(struct explanation *explanation)
     if (counts->pods <= 1) {
         return arena_printf(arena, "%s %s.", pod, pod_words(explanation));
     }
+    const char *outlook = outlook_words(explanation);
+
     if (!explanation->is_manifest) {
-        return arena_printf(arena, "%s; %s %s.", count_words(explanation, explanation->workload),
-                            pod, pod_words(explanation));
+        return arena_printf(arena, "%s; %s %s.%s", count_words(explanation, explanation->workload),
+                            pod, pod_words(explanation), outlook);
     }
-    return arena_printf(arena, "%s; the %s %s.", count_words(explanation, pod),
+    return arena_printf(arena, "%s; the %s %s.%s", count_words(explanation, pod),
                         counts->fitting == counts->pods || counts->fitting == 0 ? "first" : "next",
-                        pod_words(explanation));
+                        pod_words(explanation), outlook);
 }

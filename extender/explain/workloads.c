@@ -114,40 +114,33 @@ struct pod_list find_workload_pods(const struct snapshot *snapshot,
     return select_pods(snapshot, is_of_named_workload, name);
 }
 
-static bool are_alike(const struct pod *a, const struct pod *b)
+/* Adds the waiting pods to the overlay. Returns those that are only nominated to a node, and after
+ * them those that found none, for the caller to free. */
+static struct pod_list place_waiting(struct overlay *overlay, const struct selector *nodes,
+                                     struct pod_list pods, struct pod_counts *counts)
 {
-    return a->constraints == b->constraints && a->traits->affinity == b->traits->affinity &&
-           a->traits->host_ports == b->traits->host_ports && pod_requests_equal(a, b) &&
-           pod_claims_equal(a, b);
-}
-
-/* Adds the waiting pods to the overlay, and returns the first that found no node, or NULL. */
-static const struct pod_info *place_waiting(struct overlay *overlay, const struct selector *nodes,
-                                            struct pod_list pods, struct pod_counts *counts)
-{
-    struct scheduler scheduler = scheduler_among(overlay, nodes);
     struct pod_list waiting = {0};
-    const struct pod_info *unplaced = NULL;
 
     FOR_EACH_POD(info, pods) {
         if (info->state == BINDING_WAITING) {
             pod_list_add(&waiting, info);
         }
     }
-    *counts = (struct pod_counts){pods.count, .fitting = pods.count - waiting.count};
-    for (size_t first = 0, end = 1; first < waiting.count; first = end++) {
-        while (end < waiting.count &&
-               are_alike(waiting.items[first]->pod, waiting.items[end]->pod)) {
-            end++;
-        }
-        size_t placed = scheduler_place(&scheduler, &waiting.items[first], end - first);
+    struct pod_list unplaced = place_pods(overlay, nodes, waiting);
+    struct pod_list missing = {0};
 
-        counts->fitting += placed;
-        unplaced = !unplaced && first + placed < end ? waiting.items[first + placed] : unplaced;
+    *counts = (struct pod_counts){pods.count, .fitting = pods.count - unplaced.count};
+    FOR_EACH_POD(info, pods) {
+        if (info->state == BINDING_NOMINATED) {
+            pod_list_add(&missing, info);
+        }
     }
+    FOR_EACH_POD(info, unplaced) {
+        pod_list_add(&missing, info);
+    }
+    pod_list_free(&unplaced);
     pod_list_free(&waiting);
-    free((void *)scheduler.positions);
-    return unplaced;
+    return missing;
 }
 
 static bool starts_with_peers(const struct snapshot *snapshot, const struct pod *pod)
@@ -160,24 +153,42 @@ static bool is_peer(const struct pod_info *info, const void *pod)
     return info->request->traits->workload.id == ((const struct pod *)pod)->traits->workload.id;
 }
 
-void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
-                 const struct pod_info *info, const struct selector *nodes)
+static void explain_job_of(struct explanation *explanation, const struct snapshot *snapshot,
+                           const struct pod_info *info, struct pod_list peers,
+                           const struct explain_scope *scope)
 {
-    explain_alone(explanation, snapshot, info, nodes);
-    if (info->pod->node_name || !starts_with_peers(snapshot, info->pod)) {
-        return;
-    }
-    struct pod_list peers = select_pods(snapshot, is_peer, info->pod);
     struct overlay overlay;
 
     overlay_init(&overlay, snapshot);
-    if (peers.count > 1) {
-        place_waiting(&overlay, nodes, peers, &explanation->counts);
-        explanation->counts.start_together = true;
-        explanation->workload = arena_printf(&explanation->arena, "The job of %s", info->name);
-        explanation->summary = summary_words(explanation);
-    }
+    struct pod_list missing = place_waiting(&overlay, scope->nodes, peers, &explanation->counts);
+
+    explanation->counts.start_together = true;
+    explanation->workload = arena_printf(&explanation->arena, "The job of %s", info->name);
+    foresee(explanation, &overlay.snapshot, scope, missing, 0);
+    pod_list_free(&missing);
     overlay_free(&overlay);
+}
+
+void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
+                 const struct pod_info *info, const struct explain_scope *scope)
+{
+    static const struct explain_scope everything;
+
+    scope = scope ? scope : &everything;
+    explain_alone(explanation, snapshot, info, scope->nodes);
+    if (info->pod->node_name) {
+        return;
+    }
+    struct pod_list peers = starts_with_peers(snapshot, info->pod)
+                                ? select_pods(snapshot, is_peer, info->pod)
+                                : (struct pod_list){0};
+
+    if (peers.count > 1) {
+        explain_job_of(explanation, snapshot, info, peers, scope);
+    } else if (explanation->fitting == 0) {
+        foresee(explanation, snapshot, scope, (struct pod_list){&info, .count = 1}, 0);
+    }
+    explanation->summary = summary_words(explanation);
     pod_list_free(&peers);
 }
 
@@ -192,17 +203,20 @@ const struct pod_info *first_unbound(struct pod_list pods)
 }
 
 void explain_workload(struct explanation *explanation, const struct snapshot *snapshot,
-                      const char *name, struct pod_list pods, const struct selector *nodes)
+                      const char *name, struct pod_list pods, const struct explain_scope *scope)
 {
     struct overlay overlay;
     struct pod_counts counts;
 
     overlay_init(&overlay, snapshot);
-    const struct pod_info *unplaced = place_waiting(&overlay, nodes, pods, &counts);
+    struct pod_list missing = place_waiting(&overlay, scope->nodes, pods, &counts);
+    const size_t without_room = counts.pods - counts.fitting;
+    const struct pod_info *unplaced =
+        missing.count > 0 ? missing.items[(missing.count - without_room) % missing.count] : NULL;
     const struct pod_info *info = unplaced ? unplaced : first_unbound(pods);
 
     info = info ? info : pods.items[0];
-    explain_alone(explanation, unplaced ? &overlay.snapshot : snapshot, info, nodes);
+    explain_alone(explanation, unplaced ? &overlay.snapshot : snapshot, info, scope->nodes);
 
     /* A LeaderWorkerSet or a CronJob may have several jobs, which start apart. */
     counts.start_together = starts_with_peers(snapshot, info->pod);
@@ -211,6 +225,8 @@ void explain_workload(struct explanation *explanation, const struct snapshot *sn
     }
     explanation->counts = counts;
     explanation->workload = arena_strdup(&explanation->arena, name);
+    foresee(explanation, &overlay.snapshot, scope, missing, 0);
     explanation->summary = summary_words(explanation);
+    pod_list_free(&missing);
     overlay_free(&overlay);
 }

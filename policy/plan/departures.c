@@ -54,8 +54,20 @@ static int compare_residents(const void *left, const void *right)
     return order ? order : strcmp(second->namespace_name, first->namespace_name);
 }
 
-/* A daemon never finishes, and it is no use to wait for a pod that has yet to start. Nor do the
- * pod's own replicas or peers make way for it. */
+/* A daemon or a service runs until somebody ends it. */
+static bool runs_for_ever(const struct pod_info *info)
+{
+    const struct pod_traits *traits = info->request->traits;
+
+    return info->request->is_daemon ||
+           (!traits->terminating &&
+            (traits->workload.kind == WORKLOAD_REPLICA_SET ||
+             traits->workload.kind == WORKLOAD_STATEFUL_SET ||
+             labels_get(&traits->labels, "leaderworkerset.sigs.k8s.io/group-key")));
+}
+
+/* It is no use to wait for a pod that has yet to start. Nor do the pod's own replicas or peers make
+ * way for it. */
 static bool may_finish(const struct pod_info *info, const void *context)
 {
     const struct fit *fit = context;
@@ -64,7 +76,8 @@ static bool may_finish(const struct pod_info *info, const void *context)
     bool takes_turns = own->kind == WORKLOAD_JOB &&
                        !pod_starts_with_peers(fit->pod, snapshot_job_of(fit->snapshot, fit->pod));
 
-    return !info->request->is_daemon && info->state != BINDING_WAITING &&
+    return !runs_for_ever(info) && info->state != BINDING_WAITING &&
+           info->state != BINDING_NOMINATED &&
            (!own->id || traits->workload.id != own->id || traits->terminating || takes_turns);
 }
 

@@ -16,7 +16,6 @@ const char *unevaluated_text(enum unevaluated what)
         [UNEVALUATED_RESOURCE_CLAIMS] =
             "DRA claims that are missing, not for GPUs, or with unusual selectors",
         [UNEVALUATED_VOLUME_LIMITS] = "volumes' access modes and limits on their number",
-        [UNEVALUATED_PREEMPTION] = "preemption",
         [UNEVALUATED_FOREIGN_SCHEDULER] = "the rules of another scheduler",
     };
 
@@ -55,7 +54,6 @@ unsigned unevaluated_for(const struct snapshot *snapshot, const struct pod *pod,
         [UNEVALUATED_VOLUME_CLAIMS] = has_unread_claims,
         [UNEVALUATED_RESOURCE_CLAIMS] = request->claims && request->claims->is_in_doubt,
         [UNEVALUATED_VOLUME_LIMITS] = pod->has_volume_claims && !has_unread_claims,
-        [UNEVALUATED_PREEMPTION] = pod->priority > 0 || pod->priority_class,
         [UNEVALUATED_FOREIGN_SCHEDULER] =
             pod_has_foreign_scheduler(pod, snapshot->settings->scheduler_name),
     };

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from common.suggestions import TAINT, apply
+from common.suggestions import TAINT, apply, without_new_nodes
 from harness import cpu_node, pod, reference, run_slicewise, time_sliced_node, whole_node
 from harness.nodes import mig_mixed_node
 from harness.pods import RDMA, with_rdma
@@ -60,6 +60,11 @@ CASES = {
     "mode": (
         [time_sliced_node("n", 1, 4)],
         pod("p", 1, accept="whole"),
+        [],
+    ),
+    "mode-of-a-small-pod": (
+        [time_sliced_node("n", 1, 4)],
+        pod("p", 1, accept="whole", gpu_memory="4Gi"),
         ['set slicewise/accept: "whole,time-sliced"'],
     ),
     "sharers": (
@@ -137,16 +142,18 @@ def test_each_suggestion_places_the_pod(report, case):
     found = report([*objects, waiting])
 
     assert found["fittingNodes"] == 0
-    assert [item["text"].partition(", and it fits")[0] for item in found["suggestions"]] == expected
+    texts = [item["text"] for item in without_new_nodes(found)]
+    assert [text.partition(", and it fits")[0] for text in texts] == expected
     for suggestion in found["suggestions"]:
         after, changed = apply(suggestion, objects, waiting)
-        assert suggestion["node"] in [best["node"] for best in report([*after, changed])["best"]]
+        best = report([*after, changed])["best"][0]["node"]
+        assert best.removesuffix("-new-0") == suggestion["node"]
 
 
 def test_a_change_that_the_config_forbids_is_not_suggested(report, tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("apiVersion: slicewise/v1\npodRules: [{bounds: {accept: [whole]}}]\n")
-    objects, waiting, _ = CASES["mode"]
+    objects, waiting, _ = CASES["mode-of-a-small-pod"]
 
     assert report([*objects, waiting], "p", "--config", config)["suggestions"] == []
 
@@ -232,8 +239,9 @@ def test_replicas_are_placed_in_turn(explain, kind, count, replicas, fitting, st
 
     (found,) = json.loads(done.stdout)["items"]
     assert (found["pod"], found["fittingReplicas"], done.returncode) == ("x/web", fitting, status)
-    waits = [change["key"] for item in found["suggestions"] for change in item["changes"]]
-    assert waits == (["default/other"] if status else [])
+    # With the other pod gone, only four would fit.
+    texts = [item["text"] for item in found["suggestions"]]
+    assert texts == (["add 1 more node like n, and its 5 pods fit"] if status else [])
 
 
 def test_text_from_the_cluster_cannot_drive_the_terminal(explain):
@@ -284,7 +292,7 @@ def test_the_holder_of_another_resource_is_waited_for(report):
     node = whole_node("n", 2, resources={RDMA: 1})
     found = report([node, holder, pod("bystander", 1, node="n"), with_rdma(pod("p", 1))])
     assert found["needs"] == f"1 {GPU}, 1 {RDMA}, 1 CPU, 1Gi memory"
-    assert [each["text"] for each in found["suggestions"]] == [
+    assert [each["text"] for each in without_new_nodes(found)] == [
         "wait for default/holder to finish, and it fits n"
     ]
     assert report([whole_node("n", 2, cpu=1), with_rdma(pod("p", 1, cpu=2))])["suggestions"] == []

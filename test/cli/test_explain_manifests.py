@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from common.suggestions import without_new_nodes
 from harness import pod, run_slicewise, whole_node
 
 
@@ -47,7 +48,7 @@ def test_a_workload_scaled_to_zero_takes_no_room(explain):
 def test_a_replica_does_not_wait_for_another_that_does_not_exist(explain):
     (found,) = json.loads(explain(deployment("web", 3)).stdout)["items"]
 
-    assert (found["fittingReplicas"], found["suggestions"]) == (2, [])
+    assert (found["fittingReplicas"], without_new_nodes(found)) == (2, [])
 
 
 @pytest.mark.parametrize("amount", [0.5, "0.5", "1500m"])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from common.dumps import dump, save
+from common.suggestions import without_new_nodes
 from harness import controllers, cpu_node, pod, reference, run_slicewise, whole_node
 from harness.nodes import tainted
 from harness.volumes import bound_claim, mounting
@@ -233,7 +234,7 @@ def test_a_pod_that_waits_never_merely_fits(explain, cause):
 
     found = explain([whole_node("n", 1), *objects], "p")
 
-    assert (found["cause"], found["status"], found["suggestions"]) == (cause, 3, [])
+    assert (found["cause"], found["status"], without_new_nodes(found)) == (cause, 3, [])
     assert words in found["summary"]
 
 

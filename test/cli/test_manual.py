@@ -126,7 +126,8 @@ def test_the_reference_lists_exactly_the_findings_of_doctor():
 
 
 def test_the_reference_has_every_code_of_explain():
-    codes = re.findall(r'\] = \{?\s*"([a-z_]+)"', (ROOT / "extender/explain/words.c").read_text())
+    words = "".join(path.read_text() for path in ROOT.glob("extender/explain/*words.c"))
+    codes = re.findall(r'\] = \{?\s*"([a-z_]+)"', words)
     sections = "".join(map(reference, ["Obstacles", "Causes", "Suggested changes"]))
 
     assert len(codes) > 30

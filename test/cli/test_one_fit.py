@@ -67,7 +67,7 @@ def test_a_pod_takes_the_room_of_a_nominated_pod_that_it_outranks(dump_of, prior
 
 
 def test_a_pod_without_gpus_can_be_the_one_to_wait_for(dump_of, explain):
-    dump = dump_of(whole_node("a", 1, cpu=32), running("hog", 0, "a", cpu=31), pod("new", 1, cpu=4))
+    dump = dump_of(whole_node("a", 1, cpu=32), pod("hog", node="a", cpu=31), pod("new", 1, cpu=4))
 
     assert ("finish", "default/hog") in changes(explain(dump, "new"))
 

@@ -226,7 +226,7 @@ def test_explain_and_advise_name_the_neighbour_in_place_of_a_smaller_need():
     advice = json.loads(advise("--snapshot", "-", "-o", "json", stdin=dump(*objects)))
     (proposal,) = advice["proposals"]
 
-    assert "rebalance --apply to preempt default/low" in text and text.count(", and it fits") == 1
+    assert "rebalance --apply to preempt default/low" in text and text.count("it fits card") == 1
     assert [each["name"] for each in proposal["disrupts"]] == ["low"]
     assert [each["name"] for each in proposal["serves"]] == ["urgent"]
 
@@ -237,4 +237,4 @@ def test_nothing_preempts_for_a_pod_that_never_does_or_against_an_opt_out():
 
     for objects in crowded(kept), crowded(sharer("low", "10Gi", -10), preemptionPolicy="Never"):
         assert moves_of(objects) == []
-        assert "This would place it: - wait for default/low to finish" in explanation(objects)
+        assert "This would place it: - add 1 more node like card" in explanation(objects)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from common.suggestions import apply
+from common.suggestions import apply, without_new_nodes
 from harness import dra, pod, priority_class, reference, run_slicewise, wait_until, whole_node
 from harness.api import ApiError, object_path
 from harness.controllers import deployment, job, roll, run, settle
@@ -23,6 +23,7 @@ def test_kube_scheduler_agrees_with_the_suggestions(cluster, control_plane, sche
     suggestions = json.loads(done.stdout)["suggestions"]
     wait_until(lambda: slicewise.get("/api/explain?pod=default/p").status == 200, "the watch")
     assert slicewise.get("/api/explain?pod=default/p").json()["suggestions"] == suggestions
+    suggestions = without_new_nodes({"suggestions": suggestions})
     assert [item["changes"][0]["kind"] for item in suggestions] == [
         "request",
         "finish",
