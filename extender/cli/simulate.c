@@ -175,6 +175,18 @@ static enum exit_code simulate(struct simulate_request *request, const struct sn
     return status;
 }
 
+static enum exit_code simulate_resized(struct simulate_request *request, struct report *report)
+{
+    struct error error;
+    const struct snapshot *cluster = resize_cluster(request->source.snapshot, request->resizings,
+                                                    request->resizing_count, &error);
+    const enum exit_code status =
+        cluster ? simulate(request, cluster, report) : report_failure("%s", error.text);
+
+    snapshot_release(cluster);
+    return status;
+}
+
 /* The first config also says how nodes and pods are read for the baselines. */
 static bool load_configs(struct simulate_request *request, const struct config **configs)
 {
@@ -212,7 +224,8 @@ static enum exit_code run(struct invocation *invocation)
         status = source_open(&request.source, invocation, configs[0], SOURCE_READ_ONCE);
     }
     if (status == EXIT_OK) {
-        status = simulate(&request, request.source.snapshot, report);
+        status = request.resizing_count > 0 ? simulate_resized(&request, report)
+                                            : simulate(&request, request.source.snapshot, report);
     }
     source_close(&request.source);
     arena_free(&request.limits.arena);
@@ -236,6 +249,7 @@ const struct command simulate_command = {
                "  slicewise simulate\n"
                "  kubectl get nodes,pods -A -o json | slicewise simulate --snapshot - --churn\n"
                "  slicewise simulate --workload jobs.yaml --load 100 --plot refused.svg\n"
+               "  slicewise simulate --add-nodes gpu-7=2 --remove-nodes t4-1=4\n"
                "  slicewise simulate --queue --churn\n"
                "  slicewise simulate --right-size --churn\n"
                "  slicewise simulate --config a.yaml --config b.yaml --seeds 20 -o json\n",

@@ -8,6 +8,7 @@
 
 enum {
     DEFAULT_SEEDS = 5,
+    MOST_RESIZED_NODES = 10000,
     DEFAULT_CHURN_LOAD = 95,
     MAX_CONFIGS = STUDY_MAX_POLICIES - POLICY_SLICEWISE,
 };
@@ -23,6 +24,7 @@ struct number_flag {
 
 struct arguments {
     struct number_flag load, seeds, seed, warm_up, sample, weight;
+    struct names additions, removals;
     const char *policies;
     const char *output;
     bool pins_modes;
@@ -126,6 +128,28 @@ static bool read_policies(struct invocation *invocation, const struct arguments 
     }
 }
 
+/* Each is NODE or NODE=COUNT. */
+static bool read_resizings(struct invocation *invocation, const struct names *texts, bool adds,
+                           struct simulate_request *request)
+{
+    for (size_t i = 0; i < texts->count; i++) {
+        const char *text = texts->items[i];
+        const size_t length = strcspn(text, "=");
+        int32_t count = 1;
+
+        if (length == 0 || (text[length] && !count_parse(text + length + 1, &count)) || count < 1 ||
+            count > MOST_RESIZED_NODES) {
+            invocation->status = report_usage(
+                invocation, "--%s-nodes: expected NODE=COUNT with a count from 1 to %d, not \"%s\"",
+                adds ? "add" : "remove", MOST_RESIZED_NODES, text);
+            return false;
+        }
+        request->resizings[request->resizing_count++] =
+            (struct resizing){arena_strndup(invocation->arena, text, length), (size_t)count, adds};
+    }
+    return true;
+}
+
 static bool check_combinations(struct invocation *invocation, const struct arguments *arguments,
                                const struct simulate_request *request)
 {
@@ -178,7 +202,11 @@ static bool read_arguments(struct invocation *invocation, struct arguments *argu
         arguments->load.value = DEFAULT_CHURN_LOAD;
         arguments->warm_up.value = CHURN_WARM_UP_SECONDS;
     }
-    if (!read_number(invocation, &arguments->load) || !read_number(invocation, &arguments->seeds) ||
+    request->resizings = ARENA_NEW(invocation->arena, struct resizing,
+                                   arguments->additions.count + arguments->removals.count + 1);
+    if (!read_resizings(invocation, &arguments->additions, true, request) ||
+        !read_resizings(invocation, &arguments->removals, false, request) ||
+        !read_number(invocation, &arguments->load) || !read_number(invocation, &arguments->seeds) ||
         !read_number(invocation, &arguments->seed) ||
         !read_number(invocation, &arguments->warm_up) ||
         !read_number(invocation, &arguments->sample) ||
@@ -225,6 +253,10 @@ bool parse_simulate_flags(struct invocation *invocation, struct simulate_request
          .text = &arguments.warm_up.text},
         {"keep-pods", NULL, "start from the nodes as they are loaded now",
          .enabled = &request->study.testbed.keeps_pods},
+        {"add-nodes", "NODE=N", "with N more nodes like that one; repeatable",
+         .list = &arguments.additions},
+        {"remove-nodes", "NODE=N", "without N nodes like that one; repeatable",
+         .list = &arguments.removals},
         {"all-nodes", NULL, "study all of a large cluster, not a sample of about 500 nodes",
          .enabled = &request->takes_all_nodes},
         {"seeds", "N", "how many runs of each policy (default 5)", .text = &arguments.seeds.text},

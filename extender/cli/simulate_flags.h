@@ -2,6 +2,7 @@
 #ifndef SLICEWISE_CLI_SIMULATE_FLAGS_H
 #define SLICEWISE_CLI_SIMULATE_FLAGS_H
 
+#include "simulate/resize.h"
 #include "simulate/study.h"
 #include "source.h"
 
@@ -10,6 +11,8 @@ struct simulate_request {
     struct namespace_limits limits;
     struct names config_paths;
     struct names workload_paths;
+    struct resizing *resizings;
+    size_t resizing_count;
     const char *plot_path;
     double load; /* percent; 0 to replay the workload as it is */
     bool prints_json;

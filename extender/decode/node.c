@@ -141,6 +141,35 @@ const struct node *node_decode(const cJSON *json, struct error *error)
     return node;
 }
 
+const struct node *node_replicate(const struct node *original)
+{
+    struct node *node = counted_new(sizeof *node, destroy);
+
+    *node = *original;
+    node->name = keep_text(original->name);
+    node->hold = NULL;
+    node->devices = NULL;
+    node->images = (struct images){0};
+    node->labels.items = copy_items(node->labels.items, node->labels.count, sizeof(struct label));
+    node->resources = copy_items(node->resources, node->resource_count, sizeof *node->resources);
+    node->taints = copy_items(node->taints, node->taint_count, sizeof *node->taints);
+    for (size_t i = 0; i < node->labels.count; i++) {
+        struct label *label = &node->labels.items[i];
+
+        *label = (struct label){intern(label->key), intern(label->value)};
+    }
+    for (size_t i = 0; i < node->resource_count; i++) {
+        node->resources[i].resource = keep_text(node->resources[i].resource);
+    }
+    for (size_t i = 0; i < node->taint_count; i++) {
+        struct taint *taint = &node->taints[i];
+
+        *taint = (struct taint){keep_text(taint->key), keep_text(taint->value),
+                                keep_text(taint->effect)};
+    }
+    return node;
+}
+
 const struct node *node_retain(const struct node *node)
 {
     return counted_retain(node);

@@ -70,6 +70,9 @@ const struct pod *pod_replicate_since(const struct pod *original, const char *no
                                       int64_t since);
 
 const struct node *node_decode(const cJSON *json, struct error *error);
+
+/* Of a node that was not decoded. It has no hold, images or devices. */
+const struct node *node_replicate(const struct node *original);
 const struct node *node_retain(const struct node *node);
 void node_release(const struct node *node);
 bool node_equal(const struct node *a, const struct node *b);
