@@ -50,7 +50,7 @@ def test_the_page_says_in_words_what_it_shows_in_colour(show, page):
     page.click("#detail .close")
     page.expect("#detail:not([hidden])", [])
     page.click("#waiting a")
-    page.wait_for("#detail", "default/train")
+    page.wait_for("#detail", "add 1 more node like big")
     assert page.errors() == []
 
 

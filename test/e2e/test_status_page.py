@@ -15,7 +15,7 @@ def test_the_page_follows_the_cluster(page, cluster, start_slicewise, start_sche
     cluster.place(pod("notebook", 1, accept="mps"))
     page.wait_for("[data-node=mps]", "1 used")
     page.wait_for("#decisions", "default/notebook")
-    page.wait_for("#detail", "default/train")
+    page.wait_for("#detail", "add 1 more node like big")
 
     cluster.delete(pod("huge"))
     cluster.create(pod("huge", 7, memory="64Mi"))
