@@ -44,4 +44,7 @@ struct secret section_pem(struct section section, const char *key, const char *d
 const struct exec_plugin *kubeconfig_read_plugin(struct section exec, struct section cluster,
                                                  const struct access *access);
 
+/* kuberc.c: by the credentialPluginPolicy of the user's kuberc, if there is one. */
+bool kuberc_allows(const char *command, struct error *error);
+
 #endif

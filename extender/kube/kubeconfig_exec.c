@@ -43,6 +43,7 @@ static const char **read_arguments(struct section exec)
     const struct yaml_node *list = section_list(exec, "args");
     const char **arguments =
         ARENA_NEW(exec.reader->arena, const char *, (list ? list->count : 0) + 2);
+    struct error refusal;
     size_t count = 0;
 
     if (!arguments || !command) {
@@ -50,6 +51,9 @@ static const char **read_arguments(struct section exec)
     }
     /* A bare name is looked up in $PATH. */
     arguments[count++] = strchr(command, '/') ? section_path(exec, "command") : command;
+    if (arguments[0] && !kuberc_allows(arguments[0], &refusal)) {
+        section_fail(exec, "command", "%s", refusal.text);
+    }
     YAML_FOR_EACH(item, list) {
         arguments[count++] = section_item_text(exec, item);
     }
