@@ -192,11 +192,30 @@ static void put_protected_pods(struct json_writer *json, const struct placements
     free(pods.items);
 }
 
+static void put_pinned(struct json_writer *json, const struct advice *advice)
+{
+    json_begin_array(json, "pinnedByKueue");
+    for (size_t i = 0; i < advice->pinned_count; i++) {
+        const struct kueue_pin *pin = &advice->pinned[i];
+
+        json_begin_object(json, NULL);
+        json_put_string(json, "namespace", pin->pod->namespace_name);
+        json_put_string(json, "name", pin->pod->name);
+        json_put_string(json, "reason", kueue_pin_code(pin->kind));
+        json_put_string(json, "text", pin->cause);
+        json_put_string(json, "fix", pin->fix);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 void advice_write_obstacles_json(const struct advice *advice, struct json_writer *json)
 {
     put_placements(json, "fitAlready", &advice->fitting, NULL);
     put_placements(json, "stillWaiting", &advice->unserved, put_prospects);
     json_put_unsigned(json, "gatedPods", advice->gated);
+    json_put_unsigned(json, "queuedPods", advice->queued);
+    put_pinned(json, advice);
     json_begin_array(json, "passedOver");
     for (enum skip_reason reason = 0; reason < SKIP_COUNT; reason++) {
         for (size_t i = 0; i < advice->skipped[reason].count; i++) {

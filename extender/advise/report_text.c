@@ -247,12 +247,36 @@ static void put_items(struct buffer *output, const struct placements *pods,
     }
 }
 
+static void put_pinned(struct buffer *output, const struct advice *advice)
+{
+    for (size_t i = 0; i < advice->pinned_count && i < MOST_ITEMS; i++) {
+        const struct kueue_pin *pin = &advice->pinned[i];
+        struct buffer line = {0};
+
+        put_pod_name(&line, pin->pod);
+        buffer_puts(&line, ": ");
+        buffer_put_printable(&line, pin->cause);
+        buffer_putc(&line, ' ');
+        buffer_put_printable(&line, pin->fix);
+        end_paragraph(output, "", &line);
+    }
+    if (advice->pinned_count > MOST_ITEMS) {
+        buffer_printf(output, "%zu more are pinned, which -o json lists.\n",
+                      advice->pinned_count - MOST_ITEMS);
+    }
+}
+
 void advice_write_obstacles_text(const struct advice *advice, struct buffer *output)
 {
     if (advice->gated > 0) {
         buffer_printf(output, "Left out: %zu GPU pod%s held by scheduling gates.\n", advice->gated,
                       advice->gated == 1 ? "" : "s");
     }
+    if (advice->queued > 0) {
+        buffer_printf(output, "Left out: %zu GPU pod%s that Kueue holds back, but not for room.\n",
+                      advice->queued, advice->queued == 1 ? "" : "s");
+    }
+    put_pinned(output, advice);
     put_pods(output, &advice->fitting, "Waiting, though there is room: ", ".");
     put_pods(output, &advice->unserved, "Found no change that would place ",
              ". The explain command says why a pod waits.");
@@ -280,7 +304,7 @@ void advice_write_text(const struct advice_report *report, bool colour, struct b
     } else if (advice->proposal_count == 1) {
         buffer_puts(output,
                     "Where the pods would go was checked by simulation. Nothing was changed.\n");
-    } else if (advice->unserved.count == 0) {
+    } else if (advice->unserved.count + advice->pinned_count == 0) {
         buffer_puts(output, report->usage->rules || report->usage->findings
                                 ? "No GPU pod is waiting for room.\n"
                                 : "Nothing to change: no GPU pod is waiting for room.\n");

@@ -305,7 +305,7 @@ static void add_to_most_similar(struct shape_counts *counts, struct shape_count 
     if (entry->similar_slot != NO_SLOT) {
         struct mix_slot *similar = &counts->mix.slots[entry->similar_slot];
         similar->pods += (double)entry->by_reason[SHAPE_RUNNING];
-        similar->seen += entry->by_reason[SHAPE_RUNNING];
+        similar->running += entry->by_reason[SHAPE_RUNNING];
     }
 }
 
@@ -314,7 +314,7 @@ static void tally_slots(struct shape_counts *counts)
     for (const struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {
         if (entry->slot != NO_SLOT) {
             counts->mix.slots[entry->slot].pods = entry->pods;
-            counts->mix.slots[entry->slot].seen = pods_seen(entry);
+            counts->mix.slots[entry->slot].running = entry->by_reason[SHAPE_RUNNING];
         }
     }
     for (struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {

@@ -30,12 +30,17 @@ static const struct {
     [FEED_TAINT_RULES] = {"DeviceTaintRule", "devicetaintrules", DRA_GROUP},
     [FEED_RESOURCE_CLAIMS] = {"ResourceClaim", "resourceclaims", DRA_GROUP},
     [FEED_CLAIM_TEMPLATES] = {"ResourceClaimTemplate", "resourceclaimtemplates", DRA_GROUP},
+    [FEED_WORKLOADS] = {"Workload", "workloads", KUEUE_GROUP},
+    [FEED_RESOURCE_FLAVORS] = {"ResourceFlavor", "resourceflavors", KUEUE_GROUP},
+    [FEED_LOCAL_QUEUES] = {"LocalQueue", "localqueues", KUEUE_GROUP},
+    [FEED_CLUSTER_QUEUES] = {"ClusterQueue", "clusterqueues", KUEUE_GROUP},
     [FEED_DEPLOYMENTS] = {"Deployment", "deployments", "/apis/apps/v1/deployments"},
     [FEED_SERVICES] = {"Service", "services", "/api/v1/services"},
 };
 
 const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
 static const char *const taint_rule_versions[] = {"v1", "v1beta2", "v1alpha3", NULL};
+static const char *const kueue_versions[] = {"v1beta2", "v1beta1", NULL};
 
 const char *cache_feed_resource(enum cache_feed feed)
 {
@@ -73,6 +78,9 @@ static void describe_collections(struct collections *all, const struct cache *ca
             .optional = feed > FEED_PODS,
             .unread = unread_in_objects,
             .versions = same_text(feeds[feed].path, DRA_GROUP) ? dra_versions : NULL};
+    }
+    for (enum cache_feed feed = FEED_WORKLOADS; feed <= FEED_CLUSTER_QUEUES; feed++) {
+        all->items[feed].versions = kueue_versions;
     }
     all->items[FEED_TAINT_RULES].versions = taint_rule_versions;
     all->items[FEED_DEPLOYMENTS].unread = unread_in_deployments;
@@ -121,9 +129,15 @@ struct kube_client *cache_client(const struct cache *cache)
     return cache->client;
 }
 
-/* No webhook is waiting, so the mix can take all the time that it needs. */
+/* DRA's objects may have come in any order, so all is read again in their light. No webhook is
+ * waiting, so the mix can take all the time that it needs. */
 static void finish_reading(struct cache *cache)
 {
+    for (enum object_kind kind = KIND_RESOURCE_SLICE; kind <= KIND_CLAIM_TEMPLATE; kind++) {
+        if (cache->store->view.objects[kind]->count > 0) {
+            store_swap_config(cache->store, cache->config);
+        }
+    }
     while (store_reread_some(cache->store)) {
     }
     do {

@@ -7,6 +7,7 @@
 #include "rejections.h"
 #include "store_nodes.h"
 #include "store_pods.h"
+#include "store_queue.h"
 
 enum {
     NODES_PER_REREAD = 8,
@@ -116,7 +117,7 @@ uint32_t store_put_node(struct store *store, const struct node *object)
     if (entry->node->pool_count > pools_before) {
         reread_pods(store, entry->node);
     }
-    if (!before && entry->node->has_devices) {
+    if (!before && entry->node->object->devices) {
         store->outdated_waiting = store->view.waiting.count;
     }
     return entry->node->position;
@@ -284,23 +285,29 @@ void store_swap_plugins(struct store *store, const struct plugin_configs *plugin
 
 bool store_is_outdated(const struct store *store)
 {
-    return store->outdated_nodes > 0 || store->outdated_waiting > 0;
+    return store->outdated_nodes > 0 || store->outdated_waiting > 0 ||
+           store->outdated_workloads > 0;
 }
 
-/* From the last waiting pod to the first, as a pod that leaves that list gives its place to the
- * last. A pod that moves in the meantime is read anew by its move. */
+/* Waiting pods come after the nodes, whose devices say what their claims are for. They go from the
+ * last to the first, as a pod that leaves that list gives its place to the last. A pod that moves
+ * in the meantime is read anew by its move. */
 bool store_reread_some(struct store *store)
 {
     const struct snapshot *view = &store->view;
 
     for (size_t i = 0; i < NODES_PER_REREAD && store->outdated_nodes > 0; i++) {
         reread_node(store, view->nodes[--store->outdated_nodes]);
+        store->outdated_waiting = view->waiting.count;
     }
-    for (size_t i = 0; i < WAITING_PODS_PER_REREAD && store->outdated_waiting > 0; i++) {
+    for (size_t i = 0;
+         i < WAITING_PODS_PER_REREAD && store->outdated_nodes == 0 && store->outdated_waiting > 0;
+         i++) {
         if (--store->outdated_waiting < view->waiting.count) {
             reread_pod(store, view->waiting.items[store->outdated_waiting]);
         }
     }
+    queue_reread_some(store);
     return store_is_outdated(store);
 }
 
@@ -334,8 +341,7 @@ static void follow_change(struct store *store, enum object_kind kind,
     if (node) {
         reread_node(store, node->node);
     }
-    /* On a cluster, a pod that has a node has its claims. A dump may have only their templates. */
-    if (bears_on_all_nodes(kind) || (kind == KIND_CLAIM_TEMPLATE && !store->has_watch)) {
+    if (bears_on_all_nodes(kind)) {
         mark_outdated(store);
     } else if (kind >= KIND_RESOURCE_SLICE && kind <= KIND_CLAIM_TEMPLATE) {
         store->outdated_waiting = store->view.waiting.count;
@@ -349,6 +355,10 @@ void store_put_object(struct store *store, enum object_kind kind, const struct o
         kind == KIND_RESOURCE_CLAIM ? (const struct resource_claim *)object : NULL;
 
     store->view.read_kinds |= BIT(kind);
+    if (is_kueue_kind(kind)) {
+        queue_put(store, kind, object, listing);
+        return;
+    }
     table_put(&store->view, kind, object, listing);
     for (size_t i = 0; claim && i < claim->pods.count; i++) {
         const struct pod_entry *user = store_find_pod(store, claim->pods.items[i]);
@@ -357,7 +367,9 @@ void store_put_object(struct store *store, enum object_kind kind, const struct o
             reread_pod(store, user->info);
         }
     }
-    if (!claim || !claim->is_generated) {
+    if (claim && claim->is_for_group) {
+        mark_outdated(store);
+    } else if (!claim || !claim->is_generated) {
         follow_change(store, kind, object);
     }
 }
@@ -365,7 +377,9 @@ void store_put_object(struct store *store, enum object_kind kind, const struct o
 /* A claim outlasts its pods. */
 void store_remove_object(struct store *store, enum object_kind kind, struct object_meta meta)
 {
-    if (table_remove(&store->view, kind, meta) && kind != KIND_RESOURCE_CLAIM) {
+    if (is_kueue_kind(kind)) {
+        queue_remove(store, kind, meta);
+    } else if (table_remove(&store->view, kind, meta) && kind != KIND_RESOURCE_CLAIM) {
         follow_change(store, kind, &meta);
     }
 }
@@ -373,8 +387,10 @@ void store_remove_object(struct store *store, enum object_kind kind, struct obje
 void store_remove_unlisted_objects(struct store *store, enum object_kind kind, uint32_t listing)
 {
     store->view.read_kinds |= BIT(kind);
-    if (table_remove_unlisted(&store->view, kind, listing) &&
-        (kind == KIND_RESOURCE_SLICE || bears_on_all_nodes(kind))) {
+    if (is_kueue_kind(kind)) {
+        queue_remove_unlisted(store, kind, listing);
+    } else if (table_remove_unlisted(&store->view, kind, listing) &&
+               (kind == KIND_RESOURCE_SLICE || bears_on_all_nodes(kind))) {
         mark_outdated(store);
     }
 }

@@ -4,6 +4,7 @@
 #include "base/counted.h"
 #include "cache/pod_info.h"
 #include "decode/decode.h"
+#include "decode/queued_pod.h"
 #include "store_nodes.h"
 
 struct pod_entry *store_find_pod(const struct store *store, const char *uid)
@@ -27,7 +28,8 @@ static struct shape_count *count_shape(struct store *store, const struct pod_ent
     bool is_nowhere = entry->home && !entry->home->node->object;
 
     if (request->gpu_count == 0 || request->fault != REFUSAL_NONE || is_nowhere ||
-        entry->pod->is_gated) {
+        (entry->pod->is_gated && entry->pod->queued != QUEUED_FOR_QUOTA &&
+         entry->pod->queued != QUEUED_FOR_ROOM)) {
         return NULL;
     }
     const struct shape shape = shape_of(request);
@@ -82,6 +84,26 @@ static int32_t find_start_capacity(const struct pod_info *info, const struct pod
     return pool && !pool->takes_only_claims ? pool->capacity : 0;
 }
 
+/* A new reference: to a gated pod as Kueue would admit it, or else to the pod itself. */
+static const struct pod *as_queued(const struct store *store, const struct pod_entry *entry,
+                                   const struct pod *pod)
+{
+    pod = pod->queued && entry->watched ? entry->watched : pod;
+    const struct kueue_workload *workload =
+        pod->is_gated && !pod->queued ? snapshot_workload_of(&store->view, pod) : NULL;
+
+    for (size_t i = 0; workload && workload->pods.count > 0 && i < workload->set_count; i++) {
+        const struct kueue_pod_set *set = &workload->sets[i];
+
+        if (set->pod && (workload->set_count == 1 || pod_requests_equal(set->pod, pod))) {
+            const struct flavors flavors = flavors_for(&store->view, workload, set);
+
+            return queued_pod_new(pod, pod->uid, workload, set, &flavors);
+        }
+    }
+    return pod_retain(pod);
+}
+
 /* The pod arrives before its old self leaves, so that a shape's only pod keeps its slot, and so
  * that the arguments may point into what it leaves. */
 void store_move(struct store *store, struct pod_entry *entry, const struct pod *pod,
@@ -89,6 +111,7 @@ void store_move(struct store *store, struct pod_entry *entry, const struct pod *
 {
     const struct pod_entry before = *entry;
 
+    pod = as_queued(store, entry, pod);
     if (entry->waiting_place) {
         stop_waiting(store, entry);
     }
@@ -108,6 +131,7 @@ void store_move(struct store *store, struct pod_entry *entry, const struct pod *
     }
     entry->counted = count_shape(store, entry);
     leave(store, &before);
+    pod_release(pod);
 }
 
 void store_move_to_own_node(struct store *store, struct pod_entry *entry, const struct pod *pod)

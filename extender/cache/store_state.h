@@ -71,6 +71,8 @@ struct store {
     /* The nodes and the waiting pods below these indices were read under earlier settings. */
     size_t outdated_nodes;
     size_t outdated_waiting;
+    size_t outdated_workloads; /* likewise, under earlier flavors and queues */
+    size_t stand_ins;          /* among the pods */
 
     struct shape_counts shapes;
     uint64_t rejection_serial;

@@ -129,7 +129,9 @@ void tolerations_decode(struct arena *arena, const cJSON *array, struct constrai
     constraints->tolerations = ARENA_NEW(arena, struct toleration, json_size(array));
     cJSON_ArrayForEach(item, array) {
         constraints->tolerations[constraints->toleration_count++] = (struct toleration){
-            taint_decode(arena, item), json_string_is(item, "operator", "Exists")};
+            taint_decode(arena, item), json_string_is(item, "operator", "Exists"),
+            (int8_t)(json_string_is(item, "operator", "Gt") -
+                     json_string_is(item, "operator", "Lt"))};
     }
 }
 

@@ -131,6 +131,7 @@ const struct node *node_decode(const cJSON *json, struct error *error)
     node->is_kept =
         json_is_true(annotations, "cluster-autoscaler.kubernetes.io/scale-down-disabled") ||
         json_is_true(annotations, opt_out_key(OPT_OUT_DO_NOT_DISRUPT));
+    hami_cards_decode(annotations, node);
     decode_spec(json_object(json, "spec"), node);
     decode_status(&decoder, json_object(json, "status"), node);
     if (decoder.failed) {
@@ -186,7 +187,8 @@ bool node_equal(const struct node *a, const struct node *b)
            a->memory_bytes == b->memory_bytes && a->pod_limit == b->pod_limit &&
            a->ephemeral_bytes == b->ephemeral_bytes && a->cordoned == b->cordoned &&
            a->is_kept == b->is_kept && labels_equal(&a->labels, &b->labels) &&
-           hold_equal(a->hold, b->hold) &&
+           hold_equal(a->hold, b->hold) && a->hami_cards == b->hami_cards &&
+           a->hami_units == b->hami_units && a->hami_mebibytes == b->hami_mebibytes &&
            arrays_equal(a->taints, a->taint_count, b->taints, b->taint_count, sizeof *a->taints) &&
            arrays_equal(a->resources, a->resource_count, b->resources, b->resource_count,
                         sizeof *a->resources) &&

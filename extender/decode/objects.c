@@ -152,6 +152,10 @@ static const struct {
     [KIND_TAINT_RULE] = {"DeviceTaintRule", false, taint_rule_decode},
     [KIND_RESOURCE_CLAIM] = {"ResourceClaim", true, resource_claim_decode},
     [KIND_CLAIM_TEMPLATE] = {"ResourceClaimTemplate", true, claim_template_decode},
+    [KIND_WORKLOAD] = {"Workload", true, workload_decode},
+    [KIND_RESOURCE_FLAVOR] = {"ResourceFlavor", false, resource_flavor_decode},
+    [KIND_LOCAL_QUEUE] = {"LocalQueue", true, local_queue_decode},
+    [KIND_CLUSTER_QUEUE] = {"ClusterQueue", false, cluster_queue_decode},
     [KIND_DEPLOYMENT] = {"Deployment", true, read_deployment},
     [KIND_SERVICE] = {"Service", true, read_service},
 };

@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "base/intern.h"
-#include "policy/model/pod_request.h"
+#include "json_edit.h"
+#include "policy/model/kueue.h"
+#include "policy/model/node_info.h"
 #include "policy/model/quantity.h"
 #include "shared.h"
 
@@ -358,6 +360,38 @@ static void decode_status(const cJSON *status, struct pod *pod)
     }
 }
 
+static void decode_kueue_marks(const cJSON *metadata, struct pod *pod)
+{
+    const cJSON *annotations = json_object(metadata, "annotations");
+
+    pod->workload_name = keep_cut(json_string(annotations, KUEUE_PREFIX "workload"));
+    pod->has_topology_assignment =
+        !pod->is_gated && (json_get(annotations, KUEUE_PREFIX "podset-required-topology") ||
+                           json_get(annotations, KUEUE_PREFIX "podset-preferred-topology") ||
+                           json_get(annotations, KUEUE_PREFIX "podset-unconstrained-topology") ||
+                           json_get(json_object(metadata, "labels"), KUEUE_PREFIX "tas"));
+}
+
+/* Kueue assigns a Deployment's next replica afresh, so a running one's hostname binds nothing. A
+ * Job's replacement is pinned to the same node again. */
+static const struct constraints *decode_constraints(const cJSON *spec, enum pod_detail detail,
+                                                    const struct pod *pod)
+{
+    struct arena arena = {0};
+
+    if (pod->has_topology_assignment && pod->node_name &&
+        same_text(pod->owner_kind, "Deployment")) {
+        const cJSON *rest =
+            json_with(&arena, json_object(spec, "nodeSelector"), HOSTNAME_LABEL, NULL);
+
+        spec = json_with(&arena, spec, "nodeSelector", rest);
+    }
+    const struct constraints *constraints = constraints_decode(spec, detail);
+
+    arena_free(&arena);
+    return constraints;
+}
+
 const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct error *error)
 {
     struct decoder decoder = {.error = error};
@@ -373,6 +407,8 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
 
     decode_metadata(metadata, pod);
     decode_spec(&decoder, spec, pod);
+    decode_kueue_marks(metadata, pod);
+    pod->foreign_share = foreign_share_decode(metadata, spec);
     decode_requests(&decoder, spec, json_object(json, "status"), pod);
     decode_status(json_object(json, "status"), pod);
     claim_references_decode(spec, json_object(json, "status"), pod);
@@ -386,7 +422,7 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
     if (detail == DETAIL_FULL || pod_asks_for_devices(pod) || !pod->node_name ||
         pod->traits->has_release_note) {
         pod->annotations = decode_annotations(metadata);
-        pod->constraints = constraints_decode(spec, detail);
+        pod->constraints = decode_constraints(spec, detail, pod);
         pod->volume_claims = volume_claims_decode(spec, pod->name);
     }
     if (detail == DETAIL_FULL) {

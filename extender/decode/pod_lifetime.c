@@ -5,7 +5,7 @@
 #include "shared.h"
 
 enum {
-    INTERNED_FIELDS = 9,
+    INTERNED_FIELDS = 11,
 };
 
 struct interned_fields {
@@ -16,8 +16,8 @@ static struct interned_fields interned_fields(const struct pod *pod)
 {
     return (struct interned_fields){{pod->namespace_name, pod->node_name, pod->nominated_node,
                                      pod->scheduler_name, pod->priority_class, pod->owner_kind,
-                                     pod->owner_name, pod->rejection_reason,
-                                     pod->rejection_message}};
+                                     pod->owner_name, pod->rejection_reason, pod->rejection_message,
+                                     pod->workload_name, pod->foreign_share}};
 }
 
 static void destroy(void *object)
@@ -37,6 +37,7 @@ static void destroy(void *object)
     for (size_t i = 0; i < pod->resource_claim_count; i++) {
         intern_release(pod->resource_claims[i].claim);
         intern_release(pod->resource_claims[i].template);
+        counted_release(pod->resource_claims[i].implied);
     }
     held_devices_release(pod);
     free(pod->resource_claims);
@@ -79,6 +80,7 @@ static void retain_parts(struct pod *pod)
     for (size_t i = 0; i < pod->resource_claim_count; i++) {
         intern_retain(pod->resource_claims[i].claim);
         intern_retain(pod->resource_claims[i].template);
+        counted_retain(pod->resource_claims[i].implied);
     }
     pod->resource_claims =
         copy_items(pod->resource_claims, pod->resource_claim_count, sizeof *pod->resource_claims);
@@ -90,9 +92,9 @@ static void retain_parts(struct pod *pod)
     claims->items = copy_items((const void *)claims->items, claims->count, sizeof *claims->items);
 }
 
-const struct pod *pod_replicate(const struct pod *original, const char *name)
+struct pod *pod_copy(const struct pod *original, const char *uid, const char *name)
 {
-    struct pod *pod = pod_new(original, name, name);
+    struct pod *pod = pod_new(original, uid, name);
 
     pod->node_name = NULL;
     pod->nominated_node = NULL;
@@ -112,6 +114,11 @@ const struct pod *pod_replicate(const struct pod *original, const char *name)
     pod->terminating = false;
     retain_parts(pod);
     return pod;
+}
+
+const struct pod *pod_replicate(const struct pod *original, const char *name)
+{
+    return pod_copy(original, name, name);
 }
 
 const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
@@ -196,6 +203,7 @@ bool pod_equal(const struct pod *a, const struct pod *b)
            a->is_admitted == b->is_admitted && a->failure == b->failure &&
            a->has_pod_group == b->has_pod_group && held_devices_equal(a, b) &&
            a->start_capacity == b->start_capacity &&
+           a->has_topology_assignment == b->has_topology_assignment &&
            arrays_equal(a->images.items, a->images.count, b->images.items, b->images.count,
                         sizeof *a->images.items) &&
            eviction_facts_equal(&a->eviction, &b->eviction) &&

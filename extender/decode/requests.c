@@ -181,18 +181,31 @@ static void add_containers(struct decoder *decoder, struct tallies *tallies, con
     }
 }
 
-/* Pod-level resources replace the containers' total, and exist only for CPU and memory. */
-static void apply_pod_level(struct decoder *decoder, const cJSON *spec, struct tally *tally)
+/* Pod-level resources replace the containers' total, and can be resized in place too. Huge pages
+ * cannot be overcommitted, so their limit stands in for a request even beside the containers'. */
+static void apply_pod_level(struct decoder *decoder, struct tallies *tallies, const cJSON *spec,
+                            const cJSON *status, const char *list_name)
 {
     const cJSON *resources = json_object(spec, "resources");
-    const cJSON *stated = json_get(json_object(resources, "requests"), tally->resource);
+    const cJSON *list = json_object(resources, list_name);
+    const struct container pod = {.status = json_object(status, "resources") ? status : NULL,
+                                  .resize_is_infeasible = is_resize_infeasible(status)};
+    const cJSON *stated = NULL;
 
-    if (!stated && !tally->last_container) {
-        stated = json_get(json_object(resources, "limits"), tally->resource);
-    }
-    if (stated) {
-        tally->running = decoder_quantity(decoder, stated, "spec.resources");
-        tally->init_peak = 0;
+    cJSON_ArrayForEach(stated, list) {
+        const char *name = stated->string;
+        const bool is_pages = text_starts_with(name, "hugepages-");
+
+        if (!is_pages && !same_text(name, "cpu") && !same_text(name, "memory")) {
+            continue;
+        }
+        const int64_t amount = decoder_quantity(decoder, stated, "spec.resources");
+        struct tally *tally = tally_of(tallies, name, amount);
+
+        if (tally && (is_pages || !tally->last_container || same_text(list_name, "requests"))) {
+            tally->running = held_amount(decoder, &pod, name, amount);
+            tally->init_peak = 0;
+        }
     }
 }
 
@@ -216,8 +229,8 @@ void decode_requests(struct decoder *decoder, const cJSON *spec, const cJSON *st
     };
 
     add_containers(decoder, &tallies, spec, status);
-    apply_pod_level(decoder, spec, &tallies.items[TALLY_CPU]);
-    apply_pod_level(decoder, spec, &tallies.items[TALLY_MEMORY]);
+    apply_pod_level(decoder, &tallies, spec, status, "limits");
+    apply_pod_level(decoder, &tallies, spec, status, "requests");
     pod->zero_request = tallies.zero_request;
     pod->cpu_milli = total_of(decoder, spec, &tallies.items[TALLY_CPU]);
     pod->memory_bytes = total_of(decoder, spec, &tallies.items[TALLY_MEMORY]);

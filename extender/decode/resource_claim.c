@@ -1,5 +1,6 @@
 /* ResourceClaims, their templates, DeviceClasses, and a pod's references to the first two. */
 #include "base/intern.h"
+#include "base/json_writer.h"
 #include "dra.h"
 #include "policy/model/memory.h"
 #include "shared.h"
@@ -96,6 +97,9 @@ struct object_meta *resource_claim_decode(const cJSON *json)
              "Pod");
     claim->is_generated = claim->pods.count > 0;
     add_pods(&claim->pods, json_array(status, "reservedFor"), "resource", "pods");
+    claim->is_for_group = json_find_by(json_array(json_object(json, "metadata"), "ownerReferences"),
+                                       "kind", "PodGroup") ||
+                          json_find_by(json_array(status, "reservedFor"), "resource", "podgroups");
     return &claim->meta;
 }
 
@@ -111,15 +115,54 @@ static const char *generated_name(const cJSON *status, const char *name)
     return json_string(json_find_by(statuses, "name", name), "resourceClaimName");
 }
 
+/* Every DeviceClass can be asked for as an extended resource, under this prefix. Takes such
+ * requests out of the pod, and returns the claim that they come to, or NULL. */
+static const struct resource_claim *take_implied_claim(struct pod *pod)
+{
+    const char *prefix = "deviceclass.resource.kubernetes.io/";
+    struct buffer text = {0};
+    struct json_writer json = {.output = &text};
+    struct arena arena = {0};
+    struct error ignored;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < pod->request_count; i++) {
+        const struct resource_request *request = &pod->requests[i];
+
+        if (!text_starts_with(request->resource, prefix)) {
+            pod->requests[kept++] = *request;
+            continue;
+        }
+        buffer_puts(&text, text.length == 0 ? "{\"spec\": {\"devices\": {\"requests\": [" : "");
+        json_begin_object(&json, NULL);
+        json_put_string(&json, "deviceClassName", request->resource + strlen(prefix));
+        json_put_integer(&json, "count", request->units);
+        json_end_object(&json);
+        intern_release(request->resource);
+    }
+    pod->request_count = kept;
+    if (text.length == 0) {
+        return NULL;
+    }
+    buffer_puts(&text, "]}}}");
+    const struct object_meta *claim =
+        resource_claim_decode(json_parse(&arena, buffer_span(&text), &ignored));
+
+    arena_free(&arena);
+    buffer_free(&text);
+    return (const struct resource_claim *)claim;
+}
+
 void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod *pod)
 {
     const cJSON *claims = json_array(spec, "resourceClaims");
     const char *for_request =
         json_string(json_object(status, "extendedResourceClaimStatus"), "resourceClaimName");
     const cJSON *claim = NULL;
+    const struct resource_claim *implied = take_implied_claim(pod);
 
     pod->resource_claims =
-        new_items(json_size(claims) + (for_request != NULL), sizeof *pod->resource_claims);
+        new_items(json_size(claims) + (for_request || implied), sizeof *pod->resource_claims);
     if (!pod->resource_claims) {
         return;
     }
@@ -131,7 +174,10 @@ void claim_references_decode(const cJSON *spec, const cJSON *status, struct pod 
         pod->resource_claims[pod->resource_claim_count++] =
             (struct claim_reference){keep_text(name), .template = template};
     }
-    if (for_request) {
+    if (implied) {
+        pod->resource_claims[pod->resource_claim_count++] = (struct claim_reference){
+            keep_text(for_request), keep_text("(extended resource)"), .implied = implied};
+    } else if (for_request) {
         pod->resource_claims[pod->resource_claim_count++] =
             (struct claim_reference){keep_text(for_request), .is_for_request = true};
     }

@@ -22,6 +22,27 @@ struct decoded_slice {
     struct arena arena;
 };
 
+/* Of an attribute such as {"ints": [0, 1]}. Selectors cannot read it, but constraints can. */
+static void read_list(struct arena *arena, const cJSON *list, struct property *property)
+{
+    struct property *elements = ARENA_NEW(arena, struct property, json_size(list));
+    const cJSON *item = NULL;
+
+    cJSON_ArrayForEach(item, list) {
+        struct property *element = &elements[property->element_count++];
+
+        if (cJSON_IsString(item)) {
+            element->type =
+                same_text(list->string, "versions") ? PROPERTY_VERSION : PROPERTY_STRING;
+            element->text = arena_strdup(arena, item->valuestring);
+        } else {
+            element->type = cJSON_IsBool(item) ? PROPERTY_BOOL : PROPERTY_INT;
+            element->number = cJSON_IsBool(item) ? cJSON_IsTrue(item) : item->valueint;
+        }
+    }
+    property->elements = elements;
+}
+
 static struct property property_of(struct arena *arena, const char *driver, const cJSON *member)
 {
     const char *name = without_domain(member->string);
@@ -41,6 +62,8 @@ static struct property property_of(struct arena *arena, const char *driver, cons
     } else if (json_get(member, "bool")) {
         property.type = PROPERTY_BOOL;
         property.number = json_is_true(member, "bool");
+    } else if (cJSON_IsArray(value)) {
+        read_list(arena, value, &property);
     }
     return property;
 }
@@ -236,6 +259,7 @@ struct object_meta *resource_slice_decode(const cJSON *json)
     slice->driver = intern(driver ? driver : "");
     slice->pool = intern(pool_name ? pool_name : "");
     slice->generation = json_integer(pool, "generation", 0);
+    slice->pool_slices = json_integer(pool, "resourceSliceCount", 1);
     slice->counters = counters_of(decoded, json_array(spec, "sharedCounters"), "name");
     slice->devices = new_items(json_size(devices), sizeof *slice->devices);
     cJSON_ArrayForEach(device, devices) {

@@ -2,6 +2,7 @@
 
 #include "policy/gpu/device_loads.h"
 #include "policy/model/quantity.h"
+#include "policy/schedule/demand.h"
 
 const struct load_range load_ranges[LOAD_RANGES] = {
     {0, "0"}, {1, "1"}, {2, "2"}, {3, "3"}, {4, "4"}, {8, "5-8"}, {16, "9-16"}, {INT64_MAX, "17+"},

@@ -100,10 +100,10 @@ static int32_t highest_priority(const struct plan *plan)
     return (int32_t)priority;
 }
 
-/* A pod that runs already will come as a replacement, whose UID nobody knows yet. */
+/* Nobody knows the UID of a running pod's replacement yet, nor of one that Kueue holds back. */
 static void admit(struct node_hold *hold, const struct pod *pod)
 {
-    if (pod->node_name) {
+    if (pod->node_name || pod->is_stand_in) {
         hold->workloads[hold->workload_count++] = pod->traits->workload.id;
     } else {
         hold->uids.items[hold->uids.count++] = pod->uid;

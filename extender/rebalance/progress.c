@@ -1,3 +1,4 @@
+#include "policy/model/kueue.h"
 #include "rebalancer.h"
 
 static const struct pod_info *find_pod(struct pod_list pods, const char *uid)
@@ -8,6 +9,31 @@ static const struct pod_info *find_pod(struct pod_list pods, const char *uid)
         }
     }
     return NULL;
+}
+
+/* Once Kueue admits the Workload, its stand-ins go, and a moment later its own pods come. */
+static bool is_workload_served(const struct snapshot *snapshot, struct pod_list pods,
+                               const struct pod *stand_in, size_t *bound)
+{
+    const struct kueue_workload *workload = snapshot_workload_of(snapshot, stand_in);
+    int64_t wanted = 0;
+    int64_t placed = 0;
+
+    if (!workload || workload->is_finished) {
+        return true;
+    }
+    for (size_t i = 0; i < workload->set_count; i++) {
+        wanted += workload->sets[i].count;
+    }
+    FOR_EACH_POD(info, pods) {
+        placed +=
+            info->pod->node_name && info->request->gpu_count > 0 &&
+            same_text(info->pod->namespace_name, stand_in->namespace_name) &&
+            (same_text(info->pod->workload_name, stand_in->workload_name) ||
+             (info->request->workload && info->request->workload == stand_in->traits->workload.id));
+    }
+    *bound += placed > 0;
+    return workload->state == NOT_QUEUED && placed >= wanted;
 }
 
 bool are_served(const struct snapshot *snapshot, const struct plan *plan, size_t *bound)
@@ -21,6 +47,11 @@ bool are_served(const struct snapshot *snapshot, const struct plan *plan, size_t
 
         for (size_t member = 0; member < served->count; member++) {
             const struct pod *planned = served->items[member].pod;
+
+            if (planned->is_stand_in) {
+                are_all &= is_workload_served(snapshot, pods, planned, bound);
+                continue;
+            }
             const struct pod_info *info = planned->node_name ? NULL : find_pod(pods, planned->uid);
 
             *bound += info && info->pod->node_name;

@@ -38,7 +38,8 @@ struct store *store_like(const struct snapshot *cluster, const struct config *co
 
     store_set_plugins(store, cluster->plugins);
     for (enum object_kind kind = 0; kind < KIND_COUNT; kind++) {
-        for (size_t i = 0; i < cluster->objects[kind]->count; i++) {
+        /* Queued work is in the workload already. */
+        for (size_t i = 0; kind != KIND_WORKLOAD && i < cluster->objects[kind]->count; i++) {
             store_put_object(store, kind, cluster->objects[kind]->slots[i].object, 0);
         }
     }
@@ -74,14 +75,13 @@ static void measure(const struct run *run, const struct timeline *timeline, doub
     bool has_ends = workload_has_ends(timeline->workload);
 
     for (size_t i = 0; has_ends && i < timeline->waiting_count; i++) {
-        gpu_demand_add_waiting(&demand, &timeline->waiting[i]->job.request);
+        gpu_demand_add_blocked(&demand, &timeline->waiting[i]->job.request);
     }
     for (size_t i = 0; !has_ends && i < timeline->workload->count; i++) {
         if (!timeline->stays[i].placed) {
-            gpu_demand_add_waiting(&demand, &timeline->workload->jobs[i].request);
+            gpu_demand_add_blocked(&demand, &timeline->workload->jobs[i].request);
         }
     }
-    gpu_demand_keep_blocked(&demand, store_view(run->store));
     measure_cluster(store_view(run->store), &demand, weight, outcome);
 }
 

@@ -4,6 +4,7 @@
 #include "policy/gpu/mig.h"
 #include "policy/gpu/parts.h"
 #include "policy/model/quantity.h"
+#include "policy/schedule/demand.h"
 #include "run.h"
 
 bool is_wrong_mode(const struct node_info *node, const struct pod_request *request)

@@ -7,6 +7,7 @@
 #include "policy/gpu/mig.h"
 #include "policy/gpu/parts.h"
 #include "policy/gpu/read.h"
+#include "policy/schedule/demand.h"
 #include "policy/schedule/fit.h"
 #include "search.h"
 #include "totals.h"

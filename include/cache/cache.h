@@ -21,6 +21,10 @@ enum cache_feed {
     FEED_TAINT_RULES,
     FEED_RESOURCE_CLAIMS,
     FEED_CLAIM_TEMPLATES,
+    FEED_WORKLOADS,
+    FEED_RESOURCE_FLAVORS,
+    FEED_LOCAL_QUEUES,
+    FEED_CLUSTER_QUEUES,
     FEED_DEPLOYMENTS, /* like the next, only after cache_add_deployments */
     FEED_SERVICES,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
@@ -30,6 +34,8 @@ enum cache_feed {
 /* The path and the versions of a kube_collection of DRA's. */
 #define DRA_GROUP "/apis/resource.k8s.io"
 extern const char *const dra_versions[];
+
+#define KUEUE_GROUP "/apis/kueue.x-k8s.io"
 
 struct cache *cache_new(const struct config *config, enum pod_detail detail);
 

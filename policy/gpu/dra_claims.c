@@ -1,4 +1,4 @@
-/* A pod's claims for GPUs, from the objects that it names. */
+/* A pod's claims, from the objects that it names. */
 #include "policy/gpu/dra.h"
 #include "policy/model/memory.h"
 
@@ -33,33 +33,52 @@ static bool asks_for_part(const struct snapshot *snapshot, const struct device_c
            !selectors_allow_whole_card(&choice->selectors);
 }
 
-/* One with adminAccess takes nothing, and is left out without a doubt. */
-static uint32_t find_gpu_requests(const struct snapshot *snapshot, const struct claim_spec *spec,
-                                  struct pod_claims *claims)
+/* Slices that belong to no node are not read, so nothing is known of devices that may be in them.
+ */
+static bool is_for_node_devices(const struct snapshot *snapshot, const struct device_choice *choice)
 {
-    uint32_t bits = 0;
+    const struct object_table unattached = node_slices(snapshot, "");
+    const struct device_class *class =
+        device_class_named(snapshot->objects[KIND_DEVICE_CLASS], choice->class_name);
 
-    for (size_t i = 0; i < spec->request_count; i++) {
-        const struct device_request *request = &spec->requests[i];
-        bool is_for_gpus = !request->has_admin_access;
+    for (size_t i = 0; class && i < unattached.count; i++) {
+        const struct resource_slice *slice =
+            (const struct resource_slice *)unattached.slots[i].object;
 
-        for (size_t choice = 0; is_for_gpus && choice < request->choice_count; choice++) {
-            is_for_gpus = may_get_gpus(snapshot, &request->choices[choice]);
+        if (allows_driver(class, choice, slice->driver)) {
+            return false;
         }
-        for (size_t choice = 0; is_for_gpus && choice < request->choice_count; choice++) {
-            claims->asks_for_part |=
-                spec->is_shared || asks_for_part(snapshot, &request->choices[choice]);
-        }
-        bits |= is_for_gpus ? 1U << i : 0;
-        claims->is_in_doubt |= !is_for_gpus && !request->has_admin_access;
-        claims->has_choices |= is_for_gpus && request->choice_count > 1;
     }
-    return bits;
+    return class && snapshot_has_read(snapshot, KIND_RESOURCE_SLICE);
+}
+
+static void sort_request(struct pod_claims *claims, struct pod_claim *claim,
+                         const struct snapshot *snapshot, size_t index)
+{
+    const struct device_request *request = &claim->spec->requests[index];
+    bool is_for_gpus = true;
+    bool is_for_others = true;
+
+    for (size_t i = 0; i < request->choice_count; i++) {
+        const bool may = may_get_gpus(snapshot, &request->choices[i]);
+
+        is_for_gpus &= may;
+        is_for_others &= !may && is_for_node_devices(snapshot, &request->choices[i]);
+    }
+    for (size_t i = 0; is_for_gpus && i < request->choice_count; i++) {
+        claims->asks_for_part |=
+            claim->spec->is_shared || asks_for_part(snapshot, &request->choices[i]);
+    }
+    claim->gpu_requests |= is_for_gpus ? 1U << index : 0;
+    claim->other_requests |= is_for_others && !is_for_gpus ? 1U << index : 0;
+    claims->is_in_doubt |= !is_for_gpus && !is_for_others;
+    claims->has_choices |= is_for_gpus && request->choice_count > 1;
 }
 
 static bool has_other_users(const struct resource_claim *claim, const struct pod *pod)
 {
-    return claim->pods.count > (size_t)names_contain(&claim->pods, pod->uid) || !pod->node_name;
+    return claim->is_for_group || !pod->node_name ||
+           claim->pods.count > (size_t)names_contain(&claim->pods, pod->uid);
 }
 
 static bool holds_gpus_of(const struct resource_claim *claim, const struct node_info *node)
@@ -84,8 +103,11 @@ static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot
     const struct resource_claim *own =
         snapshot_claim(snapshot, KIND_RESOURCE_CLAIM, pod, named->claim);
     const struct resource_claim *source =
-        own ? own : snapshot_claim(snapshot, KIND_CLAIM_TEMPLATE, pod, named->template);
-    const bool is_named = !named->template && !named->is_for_request;
+        own              ? own
+        : named->implied ? named->implied
+                         : snapshot_claim(snapshot, KIND_CLAIM_TEMPLATE, pod, named->template);
+    const bool is_named =
+        (!named->template && !named->is_for_request) || (own && own->is_for_group);
     const bool is_allocated = own && own->is_allocated && (is_named || !pod->is_copy);
 
     if (!source || source->spec->is_unread) {
@@ -97,17 +119,25 @@ static void add_claim(struct pod_claims *claims, const struct snapshot *snapshot
         .source = source,
         .spec = source->spec,
         .is_allocated = is_allocated,
-        .gpu_requests = find_gpu_requests(snapshot, source->spec, claims),
         .is_named = is_named,
         .is_pinned = is_allocated && (is_named ? has_other_users(own, pod) : !pod->node_name),
         .is_for_request = named->is_for_request,
     };
+
+    /* A request with adminAccess takes nothing, and is left out without a doubt. */
+    for (size_t i = 0; i < claim.spec->request_count; i++) {
+        if (!claim.spec->requests[i].has_admin_access) {
+            sort_request(claims, &claim, snapshot, i);
+        }
+    }
     /* Its class may be gone, or a GPU may have been one choice among other devices. */
     if (claim.gpu_requests == 0 && is_allocated && holds_gpus_of(own, node)) {
         claim.gpu_requests = UINT32_MAX;
     }
-    if (claim.gpu_requests != 0) {
+    if (claim.gpu_requests != 0 || claim.other_requests != 0) {
         claims->items[claims->count++] = claim;
+        claims->has_gpus |= claim.gpu_requests != 0 && !claim.is_for_request;
+        claims->has_others |= claim.other_requests != 0 && !claim.is_for_request;
     }
 }
 
@@ -155,6 +185,10 @@ static void sum_up(struct pod_claims *claims, const struct snapshot *snapshot,
     claims->is_in_doubt |= result == ALLOCATION_UNKNOWN;
     if (result == NOT_ALLOCATED) {
         const struct pod_claim *first = claims->items;
+
+        while (first->gpu_requests == 0) {
+            first++;
+        }
         const struct device_choice *choice =
             first->spec->requests[__builtin_ctz(first->gpu_requests)].choices;
 
@@ -178,7 +212,7 @@ struct pod_claims *pod_claims_new(const struct snapshot *snapshot, const struct 
     for (size_t i = 0; i < pod->resource_claim_count; i++) {
         add_claim(claims, snapshot, pod, node, &pod->resource_claims[i]);
     }
-    if (claims->count > 0 && !claims->items[0].is_for_request) {
+    if (claims->has_gpus) {
         claims->is_simple = is_simple(claims);
         sum_up(claims, snapshot, pod, node);
     }
@@ -194,12 +228,15 @@ struct pod_list claim_sharers(const struct node_info *node, const struct pod_req
     for (size_t i = 0; claims && i < claims->count && sharers.count == 0; i++) {
         const struct pod_claim *claim = &claims->items[i];
 
-        FOR_EACH_POD(info, claim->is_named ? node_gpu_pods(node) : (struct pod_list){0}) {
+        if (!claim->is_named || claim->gpu_requests == 0) {
+            continue;
+        }
+        FOR_EACH_POD(info, node_gpu_pods(node)) {
             if (info->request->claims != claims && find_claim(info->request->claims, claim->key)) {
                 pod_list_add(&sharers, info);
             }
         }
-        if (sharers.count > 0 || (claim->is_named && claim->spec->is_shared)) {
+        if (sharers.count > 0 || claim->spec->is_shared) {
             *mode = claim->spec->sharing;
         }
     }

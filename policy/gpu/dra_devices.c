@@ -1,4 +1,4 @@
-/* A node's GPUs, from its ResourceSlices and the DeviceTaintRules. */
+/* A node's devices, from its ResourceSlices and the DeviceTaintRules. */
 #include "dra_pools.h"
 #include "policy/gpu/dra.h"
 #include "policy/model/memory.h"
@@ -26,17 +26,28 @@ static const struct resource_slice *slice_at(const struct object_table *slices, 
     return (const struct resource_slice *)slices->slots[index].object;
 }
 
-static bool is_outdated(const struct object_table *slices, const struct resource_slice *slice)
+enum pool_state {
+    POOL_COMPLETE,
+    POOL_INCOMPLETE,
+    POOL_OUTDATED,
+};
+
+static enum pool_state pool_state_of(const struct object_table *slices,
+                                     const struct resource_slice *slice)
 {
+    int64_t published = 0;
+
     for (size_t i = 0; i < slices->count; i++) {
         const struct resource_slice *other = slice_at(slices, i);
 
-        if (other->generation > slice->generation && same_text(other->pool, slice->pool) &&
-            same_text(other->driver, slice->driver)) {
-            return true;
+        if (same_text(other->pool, slice->pool) && same_text(other->driver, slice->driver)) {
+            if (other->generation > slice->generation) {
+                return POOL_OUTDATED;
+            }
+            published += other->generation == slice->generation;
         }
     }
-    return false;
+    return published < slice->pool_slices ? POOL_INCOMPLETE : POOL_COMPLETE;
 }
 
 static void add_counter(struct counters *counters, struct counter counter)
@@ -60,8 +71,8 @@ static void add_device(struct node_devices *devices, const struct device *device
 {
     const struct device_kind *kind = device->kind;
 
-    devices->items = xreallocarray((void *)devices->items, devices->count + 1, sizeof(void *));
-    devices->items[devices->count++] = device;
+    devices->items = xreallocarray((void *)devices->items, devices->total + 1, sizeof(void *));
+    devices->items[devices->total++] = device;
     for (size_t i = 0; kind->is_shareable && i < kind->capacity_count; i++) {
         const struct capacity *capacity = &kind->capacities[i];
 
@@ -138,13 +149,35 @@ static const struct device *under_rules(struct node_devices *devices,
     return device;
 }
 
-static void add_slice(struct node_devices *devices, const struct resource_slice *slice)
+/* kube-scheduler gives out nothing from a pool that lacks a slice, but its pods run on. */
+static void add_slice(struct node_devices *devices, const struct resource_slice *slice,
+                      enum pool_state state)
 {
+    static const struct taint incomplete = {"incomplete-pool", NULL, "NoSchedule"};
+
     for (size_t i = 0; i < slice->device_count; i++) {
-        add_device(devices, under_rules(devices, slice, &slice->devices[i]));
+        const struct device *device = under_rules(devices, slice, &slice->devices[i]);
+
+        add_device(devices,
+                   state == POOL_INCOMPLETE ? copy_device(devices, device, &incomplete) : device);
     }
     for (size_t i = 0; i < slice->counters.count; i++) {
         add_counter(&devices->counters, slice->counters.items[i]);
+    }
+}
+
+static void add_slices(struct node_devices *devices, const struct snapshot *snapshot,
+                       const struct object_table *slices, bool are_gpus)
+{
+    for (size_t i = 0; i < slices->count; i++) {
+        const struct resource_slice *slice = slice_at(slices, i);
+        const enum pool_state state = is_gpu_driver(snapshot->settings, slice->driver) == are_gpus
+                                          ? pool_state_of(slices, slice)
+                                          : POOL_OUTDATED;
+
+        if (state != POOL_OUTDATED) {
+            add_slice(devices, slice, state);
+        }
     }
 }
 
@@ -153,7 +186,7 @@ static void find_whole_cards(struct node_devices *devices)
     for (size_t i = 0; i < devices->count; i++) {
         struct partitionable_card *card = find_card(devices, devices->items[i]->counter_set);
 
-        if (card && same_text(devices->items[i]->resource, WHOLE_CARD_RESOURCE)) {
+        if (card && text_starts_with(devices->items[i]->resource, WHOLE_CARD_RESOURCE)) {
             card->is_offered_whole = true;
         }
     }
@@ -179,6 +212,27 @@ static void mark_mig_parents(struct node_devices *devices)
     }
 }
 
+/* The driver withdraws a card's GPU device once its vfio device is in use. */
+static void mark_vfio_twins(struct node_devices *devices)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *vfio = devices->items[i];
+        const char *uuid =
+            same_text(device_text(vfio, "type"), "vfio") ? device_text(vfio, "uuid") : NULL;
+
+        for (size_t k = 0; uuid && k < devices->count; k++) {
+            if (k != i && same_text(device_text(devices->items[k], "uuid"), uuid)) {
+                struct device *copy = copy_device(devices, vfio, NULL);
+
+                copy->is_listed_twice = true;
+                copy->resource = devices->items[k]->resource;
+                copy->units = devices->items[k]->units;
+                devices->items[i] = copy;
+            }
+        }
+    }
+}
+
 bool node_devices_read(struct node_devices *devices, const struct snapshot *snapshot,
                        const char *node_name)
 {
@@ -186,14 +240,10 @@ bool node_devices_read(struct node_devices *devices, const struct snapshot *snap
 
     *devices = (struct node_devices){.classes = snapshot->objects[KIND_DEVICE_CLASS],
                                      .taint_rules = snapshot->objects[KIND_TAINT_RULE]};
-    for (size_t i = 0; i < slices.count; i++) {
-        const struct resource_slice *slice = slice_at(&slices, i);
-
-        if (is_gpu_driver(snapshot->settings, slice->driver) && !is_outdated(&slices, slice)) {
-            add_slice(devices, slice);
-        }
-    }
-    if (devices->count == 0) {
+    add_slices(devices, snapshot, &slices, true);
+    devices->count = devices->total;
+    add_slices(devices, snapshot, &slices, false);
+    if (devices->total == 0) {
         node_devices_free(devices);
         return false;
     }
@@ -203,6 +253,7 @@ bool node_devices_read(struct node_devices *devices, const struct snapshot *snap
     }
     find_whole_cards(devices);
     mark_mig_parents(devices);
+    mark_vfio_twins(devices);
     return true;
 }
 

@@ -17,24 +17,45 @@ static bool read_profile(const struct device *device, struct mig_profile *profil
            mig_profile_parse(name, profile);
 }
 
-/* A vfio device is a card that is also listed as a GPU. */
+/* AMD's driver publishes each partition of a card as a device. NULL for any other. */
+static const char *partitioned_card_of(const struct device *device)
+{
+    return device_text(device, "partitionProfile") ? device_text(device, "parentPciAddr") : NULL;
+}
+
+/* The partitions of dynamic MIG differ in size, so each of their slices has as many shares. */
+static int32_t shares_of(const struct device_kind *kind, bool is_partition)
+{
+    const int32_t shares_of_memory = 8;
+
+    if (!kind->measure) {
+        return 1;
+    }
+    return is_partition && kind->unit > 1
+               ? shares_of_memory
+               : (int32_t)min64(max64(kind->measure->value / kind->unit, 1), INT16_MAX);
+}
+
+/* A vfio device is a whole card, for a virtual machine. */
 void classify_device(struct device *device, char resource[POOL_NAME_BYTES])
 {
     const struct device_kind *kind = device->kind;
     const char *suffix = kind->is_shareable ? SHARED_SUFFIX : "";
     struct mig_profile profile;
 
-    device->units =
-        kind->measure ? (int32_t)min64(max64(kind->measure->value / kind->unit, 1), INT16_MAX) : 1;
+    device->units = device->shares = shares_of(kind, false);
     if (!same_text(kind->driver, NVIDIA_DRIVER)) {
-        snprintf(resource, POOL_NAME_BYTES, "%s%s", kind->driver, suffix);
-    } else if (same_text(device_text(device, "type"), "vfio")) {
-        *resource = '\0';
+        const char *part =
+            partitioned_card_of(device) ? device_text(device, "partitionProfile") : "";
+
+        snprintf(resource, POOL_NAME_BYTES, "%s%s%s%s", kind->driver, *part ? "/" : "", part,
+                 suffix);
     } else if (!read_profile(device, &profile)) {
         snprintf(resource, POOL_NAME_BYTES, NVIDIA_GPU "%s", suffix);
-    } else if (device->counter_set != 0 && !kind->is_shareable) {
-        snprintf(resource, POOL_NAME_BYTES, DYNAMIC_MIG_RESOURCE);
-        device->units = profile.compute_slices;
+    } else if (device->counter_set != 0) {
+        snprintf(resource, POOL_NAME_BYTES, DYNAMIC_MIG_RESOURCE "%s", suffix);
+        device->shares = shares_of(kind, true);
+        device->units = profile.compute_slices * device->shares;
     } else {
         snprintf(resource, POOL_NAME_BYTES, NVIDIA_MIG_PREFIX "%s%s",
                  device_text(device, "profile"), suffix);
@@ -50,27 +71,24 @@ int32_t card_slices_of(const struct device *device)
                : 0;
 }
 
-/* The fraction of a card that one unit is. */
-static double unit_share_of(const struct device *device)
+/* The fraction of a card that the device is. */
+static double card_share_of(const struct node_devices *devices, const struct device *device)
 {
+    const char *card = partitioned_card_of(device);
     struct mig_profile profile;
-    double share = read_profile(device, &profile)
-                       ? (double)profile.compute_slices / card_slices_of(device)
-                       : 1;
+    int32_t partitions = 0;
 
-    return share / device->units;
+    for (size_t i = 0; card && i < devices->count; i++) {
+        partitions += same_text(partitioned_card_of(devices->items[i]), card);
+    }
+    return read_profile(device, &profile) ? (double)profile.compute_slices / card_slices_of(device)
+                                          : 1 / fmax(partitions, 1);
 }
 
 static bool has_extended_resource(const struct node *object, const char *resource)
 {
     const struct object_table *classes = object->devices->classes;
 
-    /* A name that a device plugin has left behind keeps kube-scheduler from turning to DRA. */
-    for (size_t i = 0; i < object->resource_count; i++) {
-        if (same_text(object->resources[i].resource, resource)) {
-            return false;
-        }
-    }
     for (size_t i = 0; i < classes->count; i++) {
         if (same_text(((const struct device_class *)classes->slots[i].object)->extended_resource,
                       resource)) {
@@ -82,16 +100,17 @@ static bool has_extended_resource(const struct node *object, const char *resourc
 
 static struct pool pool_of(const struct node *object, const struct device *device)
 {
-    bool is_instance = card_slices_of(device) > 0;
+    const double card_share = card_share_of(object->devices, device);
+    bool is_instance = card_slices_of(device) > 0 || card_share < 1;
     enum gpu_mode own_mode = is_instance ? MODE_MIG : MODE_WHOLE;
 
     return (struct pool){
         .resource = device->resource,
         .mode = device->kind->is_shareable ? MODE_TIME_SLICED : own_mode,
         .allocation = ALLOCATION_PACKED, /* kube-scheduler takes the first device that fits */
-        .replicas = device->kind->is_shareable ? device->units : 1,
+        .replicas = device->shares,
         .device_memory = device_memory(device),
-        .unit_share = unit_share_of(device),
+        .unit_share = card_share / device->units,
         .partitioned = is_instance,
         .falls_short = device->kind->is_shareable, /* a claim says if it means an instance */
         .takes_claims = true,
@@ -195,7 +214,7 @@ void read_device_pools(struct node_info *node)
         struct pool *pool =
             device->resource ? (struct pool *)node_pool(node, device->resource) : NULL;
 
-        if (device->is_mig_parent) {
+        if (device->is_mig_parent || device->is_listed_twice) {
             continue;
         }
         if (!pool && device->resource && !has_plugin && node->pool_count < MAX_POOLS) {

@@ -281,6 +281,23 @@ static void doubt_whole_cards(struct evidence *evidence, const struct resource_s
     }
 }
 
+/* The annotation outlasts HAMi, so it counts only while it explains the capacity. */
+static void add_hami_evidence(struct evidence *evidence, const struct node *object,
+                              const struct resource_supply *supply)
+{
+    if (object->hami_cards > 0 && object->hami_units == supply->capacity &&
+        same_text(supply->resource, NVIDIA_GPU)) {
+        const int32_t replicas = object->hami_units / object->hami_cards;
+
+        *evidence = (struct evidence){replicas > 1 ? MODE_TIME_SLICED : MODE_WHOLE,
+                                      .devices = object->hami_cards,
+                                      .replicas = replicas,
+                                      .device_memory = object->hami_mebibytes * MEBIBYTE,
+                                      .allocation = ALLOCATION_ARBITRARY,
+                                      .is_foreign = true};
+    }
+}
+
 static void set_mode(struct evidence *evidence, enum gpu_mode mode)
 {
     evidence->phantom = false;
@@ -348,6 +365,7 @@ static void add_nvidia_evidence(struct evidence *evidence, const struct node *ob
     }
     add_resource_name(evidence, &subject);
     doubt_whole_cards(evidence, supply);
+    add_hami_evidence(evidence, object, supply);
 }
 
 struct evidence gather_evidence(const struct node *object, const struct resource_supply *supply,

@@ -25,6 +25,7 @@ struct evidence {
     bool is_vgpu;        /* the devices take turns on their cards with other machines */
     bool memory_adds_up; /* as in struct pool */
     bool phantom;
+    bool is_foreign;
 };
 
 /* Later sources override earlier ones: the plugin's config, cloud labels, NVIDIA's labels, the

@@ -90,6 +90,12 @@ static bool refuses_several(const struct filter_context *context, size_t request
 static enum refusal check_several(const struct filter_context *context, const struct pool *pool,
                                   const struct pod_request *request, size_t request_index)
 {
+    /* HAMi gives a container that many different cards. */
+    if (pool->is_foreign) {
+        return request->gpus[request_index].container_units > pool->devices
+                   ? REFUSAL_SEVERAL_REPLICAS
+                   : REFUSAL_NONE;
+    }
     if (!pool_is_shared(pool)) {
         bool is_unwitting = pool->mode == MODE_MIG && pool->falls_short && !request->wants_part;
 
@@ -209,7 +215,7 @@ static enum refusal check_any_device(const struct node_info *node,
                                      const struct pod_request *request)
 {
     const struct node_devices *devices = node && node->has_devices ? node->object->devices : NULL;
-    enum refusal refusal = request->claims->count > 0 ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
+    enum refusal refusal = request->claims->has_gpus ? REFUSAL_MODE_UNKNOWN : REFUSAL_NONE;
 
     if (!request_states_needs(request)) {
         return REFUSAL_NONE;

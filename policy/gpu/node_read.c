@@ -4,6 +4,7 @@
 
 #include "dra_pools.h"
 #include "evidence.h"
+#include "policy/gpu/foreign.h"
 #include "policy/model/quantity.h"
 
 /* Sums of sevenths are not exact. */
@@ -116,6 +117,7 @@ static struct pool make_pool(const struct resource_supply *supply, const struct 
         .is_vgpu = evidence->is_vgpu,
         .memory_adds_up = evidence->memory_adds_up,
         .phantom = evidence->phantom,
+        .is_foreign = evidence->is_foreign,
     };
 
     if (pool.mode == MODE_WHOLE && pool.partitioned) {
@@ -279,6 +281,8 @@ static void read_pools(struct node_info *node, const struct settings *settings,
         pool->inconsistent = !pool->phantom && disagrees(pool, &evidence[i], is_mixed);
     }
     count_cards(node, evidence, card_slices);
+    node->cards = node->pool_count > 0 ? node->cards
+                                       : (int32_t)max64(node->cards, cards_for_machines(object));
 }
 
 static size_t count_pools(const struct node *object, const struct settings *settings)
@@ -316,7 +320,7 @@ struct node_info *node_read(const struct node *object, const struct settings *se
     }
     read_model(node, labels);
     read_pools(node, settings, plugins);
-    if (object->devices) {
+    if (object->devices && object->devices->count > 0) {
         read_device_pools(node);
     }
     return node;

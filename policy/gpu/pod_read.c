@@ -269,7 +269,7 @@ static void read_preferences(const struct settings *settings, const struct pod *
 static bool may_claim_gpus(const struct pod *pod, const struct pod_claims *claims)
 {
     return claims && claims->is_in_doubt &&
-           (claims->count > 0 || labels_get(&pod->annotations, ANNOTATION_ACCEPT) ||
+           (claims->has_gpus || labels_get(&pod->annotations, ANNOTATION_ACCEPT) ||
             labels_get(&pod->annotations, ANNOTATION_GPU_MEMORY));
 }
 

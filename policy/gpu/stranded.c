@@ -83,7 +83,7 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
     if (tally.suited == 0) {
         tally_shapes(&tally, node, pool, demand->usual.items, demand->usual.count);
     }
-    if (!tally.is_wanted && pool->partitioned && demand->usual.count > 0) {
+    if (!tally.is_wanted && pool->partitioned && demand->usual.count + demand->blocked_count > 0) {
         add(stranded, STRANDING_MIG_PROFILE, cards);
     }
     for (enum stranding cause = 0; tally.suited > 0 && cause < STRANDING_COUNT; cause++) {
@@ -97,7 +97,7 @@ void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
     /* Pods keep running on unhealthy devices, and those count as used. */
     int64_t unhealthy = max64(pool->capacity - max64(pool->allocatable, pool->used), 0);
 
-    if (pool->phantom) {
+    if (pool->phantom || pool->is_foreign) {
         return;
     }
     add(stranded, STRANDING_UNHEALTHY, (double)unhealthy * pool->unit_share);
@@ -106,70 +106,35 @@ void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
     }
 }
 
-void gpu_demand_add_waiting(struct gpu_demand *demand, const struct pod_request *request)
+/* When there are MIX_SLOTS shapes already, the smallest gives way. */
+static void add_pod(struct weighted_shape *items, size_t *count, const struct pod_request *request)
 {
     if (request->gpu_count == 0 || request->fault != REFUSAL_NONE) {
         return;
     }
     const struct weighted_shape added = {shape_of(request), request->gpus[0].units};
-    struct weighted_shape *smallest = demand->blocked;
+    struct weighted_shape *smallest = items;
 
-    for (size_t i = 0; i < demand->blocked_count; i++) {
-        struct weighted_shape *item = &demand->blocked[i];
-
+    for (struct weighted_shape *item = items; item < items + *count; item++) {
         if (shape_compare(&item->shape, &added.shape) == 0) {
             item->weight += added.weight;
             return;
         }
         smallest = shape_compare(&item->shape, &smallest->shape) < 0 ? item : smallest;
     }
-    if (demand->blocked_count < MIX_SLOTS) {
-        demand->blocked[demand->blocked_count++] = added;
+    if (*count < MIX_SLOTS) {
+        items[(*count)++] = added;
     } else if (shape_compare(&added.shape, &smallest->shape) > 0) {
         *smallest = added;
     }
 }
 
-static bool has_room(const struct shape *shape, const struct snapshot *snapshot)
+void gpu_demand_add_blocked(struct gpu_demand *demand, const struct pod_request *request)
 {
-    FOR_EACH_NODE(node, snapshot) {
-        if (node->refusal == REFUSAL_NONE && shortage(shape, node) == STRANDING_COUNT &&
-            shape_suits_node(shape, node)) {
-            return true;
-        }
-    }
-    return false;
+    add_pod(demand->blocked, &demand->blocked_count, request);
 }
 
-void gpu_demand_keep_blocked(struct gpu_demand *demand, const struct snapshot *snapshot)
+void gpu_demand_add_usual(struct gpu_demand *demand, const struct pod_request *request)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < demand->blocked_count; i++) {
-        if (!has_room(&demand->blocked[i].shape, snapshot)) {
-            demand->blocked[kept++] = demand->blocked[i];
-        }
-    }
-    demand->blocked_count = kept;
-}
-
-void gpu_demand_read(struct gpu_demand *demand, const struct snapshot *snapshot)
-{
-    *demand = (struct gpu_demand){.usual.items = demand->seen};
-
-    /* Shapes that are merely expected strand nothing. */
-    for (uint64_t slots = snapshot->mix->occupied; slots;) {
-        const struct mix_slot *slot = &snapshot->mix->slots[take_slot(&slots)];
-
-        if (slot->seen > 0) {
-            demand->seen[demand->usual.count++] =
-                (struct weighted_shape){slot->shape, (double)slot->seen * slot->shape.units};
-        }
-    }
-    FOR_EACH_POD(info, snapshot->waiting) {
-        if (!info->pod->is_gated && !info->pod->terminating) {
-            gpu_demand_add_waiting(demand, info->request);
-        }
-    }
-    gpu_demand_keep_blocked(demand, snapshot);
+    add_pod(demand->seen, &demand->usual.count, request);
 }

@@ -10,6 +10,12 @@ enum {
     MEMO_SERIAL_SHIFT = MOST_DEVICE_CHOICES + 1,
 };
 
+/* The request that is being served. */
+struct place {
+    size_t claim;
+    size_t request;
+};
+
 struct search {
     struct device_use *use;
     const struct pod_claims *claims;
@@ -18,12 +24,7 @@ struct search {
     int fallbacks;
     bool is_unknown;
     bool has_failed_selector;
-};
-
-/* The request that is being served. */
-struct place {
-    size_t claim;
-    size_t request;
+    struct place furthest; /* that the search has reached */
 };
 
 static bool serve_from(struct search *search, struct place place);
@@ -70,32 +71,38 @@ static bool is_tolerated(const struct device_choice *choice, const struct device
     return true;
 }
 
-static bool are_equal(const struct property *a, const struct property *b)
+/* The other picks that the claim's constraint of that index applies to all have the element, or
+ * for a distinct attribute none has. */
+static bool others_agree(const struct device_use *use, const struct pick *pick, size_t index,
+                         uint64_t element)
 {
-    bool is_text = a->type == PROPERTY_STRING || a->type == PROPERTY_VERSION;
+    const struct attribute_constraint *rule = &pick->claim->spec->constraints[index];
 
-    return a->type == b->type && (is_text ? same_text(a->text, b->text) : a->number == b->number);
+    for (size_t i = 0; i < use->pick_count; i++) {
+        const struct pick *other = &use->picks[i];
+        const struct device *device = use->devices->items[other->index];
+
+        if (is_pick_of(other, pick->claim, pick->pod) && other->choice->constraints >> index & 1 &&
+            property_contains(device_property(device, false, rule->domain, rule->name), element) ==
+                rule->is_distinct) {
+            return false;
+        }
+    }
+    return true;
 }
 
+/* Lists match if one element is in all of them, and are distinct if none is in two. */
 static bool meets_constraint(const struct device_use *use, const struct pick *pick, size_t index)
 {
     const struct attribute_constraint *rule = &pick->claim->spec->constraints[index];
     const struct property *own =
         device_property(use->devices->items[pick->index], false, rule->domain, rule->name);
+    size_t agreeing = 0;
 
-    for (size_t i = 0; own && i < use->pick_count; i++) {
-        const struct pick *other = &use->picks[i];
-
-        if (is_pick_of(other, pick->claim, pick->pod) && other->choice->constraints >> index & 1) {
-            const struct device *device = use->devices->items[other->index];
-
-            if (are_equal(own, device_property(device, false, rule->domain, rule->name)) ==
-                rule->is_distinct) {
-                return false;
-            }
-        }
+    for (size_t i = 0; own && i < property_size(own); i++) {
+        agreeing += others_agree(use, pick, index, property_element(own, i));
     }
-    return own != NULL;
+    return own && (rule->is_distinct ? agreeing == property_size(own) : agreeing > 0);
 }
 
 static bool may_pick(struct search *search, const struct pick *pick)
@@ -125,7 +132,7 @@ static bool take_some(struct search *search, struct place place, struct pick pic
     if (count == 0) {
         return serve_from(search, next_place(place));
     }
-    while (pick.index + (size_t)count <= use->devices->count && !search->is_unknown) {
+    while (pick.index + (size_t)count <= use->devices->total && !search->is_unknown) {
         bool takes = is_selected(search, class, &pick) && may_pick(search, &pick);
         const size_t before = use->pick_count;
 
@@ -148,7 +155,7 @@ static bool take_all(struct search *search, struct place place, struct pick pick
         device_class_named(use->devices->classes, pick.choice->class_name);
     const size_t before = use->pick_count;
 
-    for (; pick.index < use->devices->count; pick.index++) {
+    for (; pick.index < use->devices->total; pick.index++) {
         if (!is_selected(search, class, &pick)) {
             continue;
         }
@@ -168,7 +175,7 @@ static bool has_enough(struct search *search, struct pick pick)
         device_class_named(use->devices->classes, pick.choice->class_name);
     int32_t count = 0;
 
-    for (; pick.index < use->devices->count && count < pick.choice->count; pick.index++) {
+    for (; pick.index < use->devices->total && count < pick.choice->count; pick.index++) {
         count += is_selected(search, class, &pick) && may_pick(search, &pick);
     }
     return count == pick.choice->count;
@@ -180,6 +187,10 @@ static bool serve_request(struct search *search, struct place place)
     const struct device_request *request = &claim->spec->requests[place.request];
     const size_t before = search->use->pick_count;
 
+    if (place.claim > search->furthest.claim ||
+        (place.claim == search->furthest.claim && place.request > search->furthest.request)) {
+        search->furthest = place;
+    }
     for (size_t i = 0; i < request->choice_count && !search->is_unknown; i++) {
         const struct pick pick = {
             .claim = claim, .pod = search->pod, .choice = &request->choices[i]};
@@ -203,7 +214,7 @@ static bool take_allocated(struct device_use *use, const struct pod_claim *claim
     for (size_t i = 0; claim->is_allocated && i < claim->source->device_count; i++) {
         const struct allocated_device *result = &claim->source->devices[i];
 
-        for (size_t index = 0; index < use->devices->count; index++) {
+        for (size_t index = 0; index < use->devices->total; index++) {
             if (use->devices->items[index]->key == result->key) {
                 device_use_take(use, (struct pick){index, claim, pod, .result = result});
             }
@@ -232,7 +243,7 @@ static bool serve_from(struct search *search, struct place place)
         }
     }
     while (place.request < claim->spec->request_count &&
-           !(claim->gpu_requests >> place.request & 1)) {
+           !((claim->gpu_requests | claim->other_requests) >> place.request & 1)) {
         place.request++;
     }
     return place.request < claim->spec->request_count ? serve_request(search, place)
@@ -251,7 +262,7 @@ void take_for_pods(struct device_use *use, const struct node_info *node)
             }
         }
     }
-    for (size_t pod = 0; pod < node->gpu_pod_count; pod++) {
+    for (size_t pod = 0; pod < node->pods.count; pod++) {
         struct search search = {use, node->pods.items[pod]->request->claims, .pod = pod};
         const size_t before = use->pick_count;
 
@@ -285,6 +296,9 @@ static void add_pick(struct allocation *allocation, const struct device_use *use
     const int32_t units = pick_units(use, &use->picks[index]);
     int64_t *least = &allocation->least_partition_memory;
 
+    if (use->picks[index].index >= use->devices->count) {
+        return;
+    }
     add_units(allocation, device->resource, units, device->kind->measure && units == device->units);
     allocation->has_mig_parent |= device->is_mig_parent;
     if (device_is_partition(device)) {
@@ -307,10 +321,32 @@ static void sum_picks(const struct search *search, size_t first, struct allocati
 
         if (i >= first) {
             add_pick(allocation, use, i);
-        } else if (find_claim(search->claims, pick->claim->key)) {
+        } else if (pick->index < use->devices->count &&
+                   find_claim(search->claims, pick->claim->key)) {
             add_units(allocation, device->resource, 0, false);
         }
     }
+}
+
+static const struct device_choice *other_choice_at(const struct pod_claims *claims,
+                                                   struct place place)
+{
+    const struct pod_claim *claim = &claims->items[place.claim];
+
+    return claim->other_requests >> place.request & 1 ? claim->spec->requests[place.request].choices
+                                                      : NULL;
+}
+
+/* NULL if the pod claims GPUs too. */
+static const struct device_choice *first_other_choice(const struct pod_claims *claims)
+{
+    for (size_t i = 0; !claims->has_gpus && i < claims->count; i++) {
+        if (claims->items[i].other_requests) {
+            return other_choice_at(
+                claims, (struct place){i, (size_t)__builtin_ctz(claims->items[i].other_requests)});
+        }
+    }
+    return NULL;
 }
 
 static enum allocation_result search_node(const struct pod_claims *claims,
@@ -328,6 +364,10 @@ static enum allocation_result search_node(const struct pod_claims *claims,
 
     if (is_served) {
         sum_picks(&search, first, allocation);
+    } else {
+        allocation->lacking = other_choice_at(claims, search.furthest);
+        allocation->lacking =
+            allocation->lacking ? allocation->lacking : first_other_choice(claims);
     }
     device_use_end(&use);
     if (search.is_unknown) {
@@ -399,7 +439,8 @@ static enum allocation_result allocate_on(const struct pod_claims *claims,
                                           struct allocation *allocation)
 {
     *allocation = (struct allocation){0};
-    if (!node->has_devices) {
+    if (!node->has_devices && !(claims->has_others && node->object && node->object->devices)) {
+        allocation->lacking = first_other_choice(claims);
         return NOT_ALLOCATED;
     }
     uint32_t suitable =

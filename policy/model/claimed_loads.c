@@ -18,7 +18,7 @@ static int32_t count_users(const struct node_info *node, const struct pod_claim 
 
 struct claimed_load *claimed_loads_of(const struct node_info *node)
 {
-    struct claimed_load *loads = NEW(struct claimed_load, node->object->devices->count);
+    struct claimed_load *loads = NEW(struct claimed_load, node->object->devices->total);
     struct device_use use = device_use_begin(node->object->devices);
 
     take_for_pods(&use, node);

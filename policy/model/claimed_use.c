@@ -6,12 +6,20 @@ static struct pool *pool_named(struct node_info *node, const char *resource)
     return resource ? (struct pool *)node_pool(node, resource) : NULL;
 }
 
+static struct pool *pool_shared_or_not(struct node_info *node, const char *plain,
+                                       const char *shared)
+{
+    return pool_named(node, node_pool(node, plain) ? plain : shared);
+}
+
 /* A card that is partitioned leaves the whole ones, and its slices join the partitions. */
 static void count_partitioned_cards(struct node_info *node, const struct device_use *use)
 {
     const struct node_devices *devices = use->devices;
-    struct pool *whole = pool_named(node, WHOLE_CARD_RESOURCE);
-    struct pool *slices = pool_named(node, DYNAMIC_MIG_RESOURCE);
+    struct pool *whole =
+        pool_shared_or_not(node, WHOLE_CARD_RESOURCE, WHOLE_CARD_RESOURCE SHARED_SUFFIX);
+    struct pool *slices =
+        pool_shared_or_not(node, DYNAMIC_MIG_RESOURCE, DYNAMIC_MIG_RESOURCE SHARED_SUFFIX);
     int32_t cards = 0;
 
     if (!slices) {
@@ -22,14 +30,16 @@ static void count_partitioned_cards(struct node_info *node, const struct device_
         const struct partitionable_card *card = &devices->cards[i];
         bool is_split = is_partitioned(use, card->counter_set, use->pick_count);
 
-        slices->capacity += is_split || !card->is_offered_whole ? card->slices : 0;
+        slices->capacity +=
+            is_split || !card->is_offered_whole ? card->slices * slices->replicas : 0;
         cards += is_split && card->is_offered_whole;
     }
     slices->allocatable = slices->capacity;
     if (whole) {
         int32_t tainted = whole->capacity - whole->allocatable;
 
-        whole->capacity = (int32_t)max64(whole->devices - cards, tainted);
+        whole->capacity =
+            (int32_t)max64((int64_t)(whole->devices - cards) * whole->replicas, tainted);
         whole->allocatable = whole->capacity - tainted;
     }
 }
@@ -44,8 +54,8 @@ void count_claimed_devices(struct node_info *node)
         const struct device *device = use.devices->items[use.picks[i].index];
         struct pool *pool = pool_named(node, device->resource);
 
-        if (pool && device->taint_count == 0 && !device->is_mig_parent &&
-            !use.picks[i].claim->is_for_request) {
+        if (pool && use.picks[i].index < use.devices->count && device->taint_count == 0 &&
+            !device->is_mig_parent && !use.picks[i].claim->is_for_request) {
             pool->used =
                 (int32_t)min64((int64_t)pool->used + pick_units(&use, &use.picks[i]), MAX_UNITS);
         }
@@ -62,7 +72,7 @@ void visit_holders(const struct node_info *node, holder_visitor *visit, void *co
     for (size_t i = 0; i < use.pick_count; i++) {
         const struct pick *pick = &use.picks[i];
 
-        for (size_t pod = 0; pod < node->pods.count; pod++) {
+        for (size_t pod = 0; pick->index < use.devices->count && pod < node->pods.count; pod++) {
             const struct pod_info *info = node->pods.items[pod];
 
             if (pod == pick->pod || find_claim(info->request->claims, pick->claim->key)) {

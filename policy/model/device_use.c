@@ -1,10 +1,12 @@
 #include "device_use.h"
 
+#include <math.h>
+
 #include "policy/model/memory.h"
 
 struct device_use device_use_begin(const struct node_devices *devices)
 {
-    struct device_use use = {devices, NEW(int32_t, devices->count), .left = devices->counters};
+    struct device_use use = {devices, NEW(int32_t, devices->total), .left = devices->counters};
 
     use.left.items = NEW(struct counter, use.left.count);
     for (size_t i = 0; i < use.left.count; i++) {
@@ -123,7 +125,7 @@ static void charge_pick(struct device_use *use, const struct pick *pick, int sig
 void device_use_take(struct device_use *use, struct pick pick)
 {
     if (use->pick_count == use->pick_capacity) {
-        use->pick_capacity = 2 * use->pick_capacity + use->devices->count;
+        use->pick_capacity = 2 * use->pick_capacity + use->devices->total;
         use->picks = xreallocarray(use->picks, use->pick_capacity, sizeof pick);
     }
     use->picks[use->pick_count++] = pick;
@@ -155,8 +157,14 @@ int32_t pick_units(const struct device_use *use, const struct pick *pick)
     if (!kind->measure) {
         return device->units;
     }
-    return (int32_t)min64((max64(share_of(pick, kind->measure), 1) - 1) / kind->unit + 1,
-                          device->units);
+    const int64_t share = max64(share_of(pick, kind->measure), 1);
+
+    if (device_is_partition(device)) {
+        const double fraction = (double)share / (double)max64(kind->measure->value, 1);
+
+        return (int32_t)ceil(fmin(fraction, 1) * device->units);
+    }
+    return (int32_t)min64((share - 1) / kind->unit + 1, device->units);
 }
 
 bool is_partitioned(const struct device_use *use, uint64_t counter_set, size_t picks)

@@ -14,8 +14,9 @@ const struct device_class *device_class_named(const struct object_table *classes
 
 bool is_identifying(const char *name)
 {
-    const char *names[] = {"index",      "minor",   "numaNode", "parentIndex", "parentMinor",
-                           "parentUUID", "pciAddr", "pciBusID", "pcieRoot",    "uuid"};
+    const char *names[] = {"index",       "minor",      "numaNode",      "parentIndex",
+                           "parentMinor", "parentUUID", "parentPciAddr", "parentDeviceID",
+                           "pciAddr",     "pciBusID",   "pcieRoot",      "uuid"};
 
     return names_contain(&(struct names){names, sizeof names / sizeof *names}, name);
 }
@@ -56,12 +57,39 @@ int64_t device_memory(const struct device *device)
 {
     const struct capacity *memory = device_capacity(device->kind, fold_text(FOLD_SEED, "memory"));
 
+    memory =
+        memory ? memory : device_capacity(device->kind, fold_text(FOLD_SEED, "addressableMemory"));
     return memory ? memory->value : 0;
 }
 
 bool device_is_partition(const struct device *device)
 {
-    return same_text(device->resource, DYNAMIC_MIG_RESOURCE);
+    return text_starts_with(device->resource, DYNAMIC_MIG_RESOURCE);
+}
+
+size_t property_size(const struct property *property)
+{
+    return property->type == PROPERTY_UNREAD ? property->element_count : 1;
+}
+
+uint64_t property_element(const struct property *property, size_t index)
+{
+    const struct property *scalar =
+        property->type == PROPERTY_UNREAD ? &property->elements[index] : property;
+    const bool is_text = scalar->type == PROPERTY_STRING || scalar->type == PROPERTY_VERSION;
+
+    return fold_text(FOLD_SEED + scalar->type, is_text ? scalar->text : "") +
+           (is_text ? 0 : (uint64_t)scalar->number);
+}
+
+bool property_contains(const struct property *property, uint64_t element)
+{
+    for (size_t i = 0; i < property_size(property); i++) {
+        if (property_element(property, i) == element) {
+            return true;
+        }
+    }
+    return false;
 }
 
 struct reading {

@@ -182,6 +182,18 @@ bool constraints_select(const struct constraints *constraints, const struct node
             affinity_matches(constraints, node));
 }
 
+static bool tolerates_value(const struct toleration *toleration, const char *value)
+{
+    int64_t actual = 0;
+    int64_t bound = 0;
+
+    if (toleration->comparison == 0) {
+        return toleration->any_value || same_text(toleration->taint.value, value);
+    }
+    return parse_integer(value, &actual) && parse_integer(toleration->taint.value, &bound) &&
+           (actual > bound) - (actual < bound) == toleration->comparison;
+}
+
 bool constraints_tolerate(const struct constraints *constraints, const struct taint *taint)
 {
     for (size_t i = 0; constraints && i < constraints->toleration_count; i++) {
@@ -190,7 +202,7 @@ bool constraints_tolerate(const struct constraints *constraints, const struct ta
 
         if ((!pattern->effect || same_text(pattern->effect, taint->effect)) &&
             (!pattern->key || same_text(pattern->key, taint->key)) &&
-            (toleration->any_value || same_text(pattern->value, taint->value))) {
+            tolerates_value(toleration, taint->value)) {
             return true;
         }
     }

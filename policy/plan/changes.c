@@ -68,7 +68,7 @@ static void change_constraints(struct arena *arena, struct pod *pod, const struc
     } else {
         own->tolerations =
             copy_items(arena, own->tolerations, own->toleration_count, sizeof *own->tolerations);
-        own->tolerations[own->toleration_count++] = (struct toleration){change->taint, false};
+        own->tolerations[own->toleration_count++] = (struct toleration){.taint = change->taint};
     }
     pod->constraints = own;
 }

@@ -57,7 +57,8 @@ static void list_pods(struct planner *planner)
     qsort(planner->pods, count, sizeof *planner->pods, compare_infos);
 }
 
-/* A nominated pod is not among them: preemption is already making room for it. */
+/* A nominated pod is not among them: preemption is already making room for it. Nor is one that
+ * Kueue has pinned to the wrong nodes, which is not for those to mend. */
 static void list_queue(struct planner *planner)
 {
     const struct pod_list waiting = planner->overlay.snapshot.waiting;
@@ -67,15 +68,21 @@ static void list_queue(struct planner *planner)
     queue->items = ARENA_NEW(&advice->arena, struct planned_pod *, waiting.count);
     advice->fitting.items = ARENA_NEW(&advice->arena, struct placement, waiting.count);
     advice->unserved.items = ARENA_NEW(&advice->arena, struct placement, waiting.count);
+    advice->pinned = ARENA_NEW(&advice->arena, struct kueue_pin, waiting.count);
     FOR_EACH_POD(info, waiting) {
         struct planned_pod *pod = planned_pod_of(planner, info);
 
         if (info->request->gpu_count == 0 || info->pod->terminating) {
             continue;
         }
-        if (info->pod->is_gated) {
-            advice->gated += planner_helps(planner, pod);
-        } else {
+        const struct kueue_pin pin = find_kueue_pin(planner->overlay.base, info, &advice->arena);
+
+        if (pin.kind != PIN_NONE && planner_helps(planner, pod)) {
+            advice->pinned[advice->pinned_count++] = pin;
+        }
+        if (!pod_waits_for_room(info->pod)) {
+            *(info->pod->queued ? &advice->queued : &advice->gated) += planner_helps(planner, pod);
+        } else if (pin.kind == PIN_NONE) {
             queue->items[queue->count++] = pod;
         }
     }

@@ -1,5 +1,6 @@
 /* What the stages ask of the planner, and note in it. */
 #include "planner.h"
+#include "policy/gpu/foreign.h"
 
 bool planner_goes_on(struct planner *planner)
 {
@@ -31,6 +32,7 @@ bool planner_may_change(const struct planner *planner, const struct planned_node
     const struct node *object = node->node->object;
 
     return !object->cordoned && node->node->refusal == REFUSAL_NONE &&
+           foreign_system_of(node->node) == FOREIGN_NONE &&
            selector_matches(&planner->options->nodes, &object->labels, node->name) &&
            node->entered_in != planner->draft.serial && !has_proposal(planner->advice, node->name);
 }

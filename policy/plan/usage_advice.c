@@ -192,7 +192,7 @@ void advise_from_usage(const struct snapshot *snapshot, const struct measurement
         find_full_cards(&survey, node);
     }
     FOR_EACH_POD(info, snapshot->waiting) {
-        if (info->request->gpu_count > 0 && !info->pod->is_gated &&
+        if (info->request->gpu_count > 0 && pod_waits_for_room(info->pod) &&
             is_asked_about(&survey, info->pod) && waiting++ < MOST_WAITING_PODS) {
             find_idle_holders(&survey, advice->findings, info);
         }

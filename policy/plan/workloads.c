@@ -143,7 +143,8 @@ bool gang_lacks_pods(const struct planner *planner, const struct planned_pod *po
 {
     const struct job_object *job = snapshot_job_of(&planner->overlay.snapshot, pod->pod);
 
-    return job && !job->is_ending && pod_starts_with_peers(pod->pod, job) &&
+    return job && !job->is_ending && !pod->pod->is_stand_in &&
+           pod_starts_with_peers(pod->pod, job) &&
            workload_with(planner, pod->pod)->pods + job->succeeded < job->pods;
 }
 
@@ -157,7 +158,8 @@ struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod)
     FOR_EACH_POD(info, most > 1 ? snapshot->waiting : (struct pod_list){0}) {
         planner->effort--;
         if (info != pod->info && info->request->workload == pod->request->workload &&
-            info->request->gpu_count > 0 && !info->pod->terminating && !info->pod->is_gated) {
+            info->request->gpu_count > 0 && !info->pod->terminating &&
+            pod_waits_for_room(info->pod)) {
             gang.items[gang.count++] = planned_pod_of(planner, info);
         }
     }

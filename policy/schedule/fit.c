@@ -75,36 +75,50 @@ static bool has_claim_elsewhere(struct fit *fit, const struct node_info *node)
 
 /* DynamicResources. The allocator knows each device, but only the pools' counts show the plain
  * requests that have no claim yet. */
-static unsigned shortages_with_claims(struct fit *fit, const struct node_info *node)
+static void check_claims(struct fit *fit, const struct node_info *node, struct fit_result *result)
 {
-    struct pod_request resolved;
-    struct allocation if_empty;
-    enum allocation_result result = request_on_node(fit->request, node, &resolved);
+    struct allocation allocation;
+    const enum allocation_result found = allocate(fit->request->claims, node, &allocation);
+    struct pod_request resolved = request_with(fit->request, found, &allocation);
+    const struct device_choice *lacking = allocation.lacking;
     const struct pool *pool =
         resolved.gpu_count > 0 ? node_pool(node, resolved.gpus[0].resource) : NULL;
 
-    fit->work += node->only_kind ? 1 : WORK_PER_ALLOCATION;
-    fit->has_met_unknown_devices |= result == ALLOCATION_UNKNOWN;
-    if (result != ALLOCATED || !pool || pool->takes_only_claims) {
+    fit->work += node->only_kind && fit->request->claims->is_simple ? 1 : WORK_PER_ALLOCATION;
+    fit->has_met_unknown_devices |= found == ALLOCATION_UNKNOWN;
+    if (found != ALLOCATED || !pool || pool->takes_only_claims) {
         request_set_claimed(&resolved, NULL, 0);
     }
-    unsigned bits = node_shortages(node, &resolved);
-
+    result->obstacles |= node_shortages(node, &resolved);
     if (has_claim_elsewhere(fit, node)) {
-        bits |= BIT(OBSTACLE_NO_SUCH_GPU);
-    } else if (result == NOT_ALLOCATED) {
-        bool is_taken = allocate_if_empty(fit->request->claims, node, &if_empty) == ALLOCATED;
+        result->obstacles |= BIT(OBSTACLE_NO_SUCH_GPU);
+    } else if (found == NOT_ALLOCATED && lacking) {
+        add_shortfall(result, (struct shortfall){OBSTACLE_OTHER_RESOURCE, lacking->class_name,
+                                                 .wanted = max64(lacking->count, 1)});
+    } else if (found == NOT_ALLOCATED) {
+        bool is_taken = allocate_if_empty(fit->request->claims, node, &allocation) == ALLOCATED;
 
-        bits |= BIT(is_taken ? OBSTACLE_GPUS : OBSTACLE_NO_SUCH_GPU);
+        result->obstacles |= BIT(is_taken ? OBSTACLE_GPUS : OBSTACLE_NO_SUCH_GPU);
     }
-    return bits;
+}
+
+/* HAMi's scheduler counts these itself, and no node lists them. */
+static bool is_counted_elsewhere(const struct node_info *node, const char *resource)
+{
+    return node->object->hami_cards > 0 && text_starts_with(resource, "nvidia.com/") &&
+           node_units_of(node->object, resource) == 0;
 }
 
 static void check_resources(struct fit *fit, const struct node_info *node,
                             struct fit_result *result)
 {
-    result->obstacles |= request_claims_gpus(fit->request) ? shortages_with_claims(fit, node)
-                                                           : node_shortages(node, fit->request);
+    const struct pod_claims *claims = fit->request->claims;
+
+    if (claims && (claims->has_gpus || claims->has_others)) {
+        check_claims(fit, node, result);
+    } else {
+        result->obstacles |= node_shortages(node, fit->request);
+    }
     bool has_others = fit->pod->request_count > fit->request->gpu_count || fit->request->claims;
 
     for (size_t i = 0; has_others && i < fit->pod->request_count; i++) {
@@ -113,7 +127,7 @@ static void check_resources(struct fit *fit, const struct node_info *node,
                                 ? INT64_MAX
                                 : units_free(node, wanted->resource);
 
-        if (wanted->units > available) {
+        if (wanted->units > available && !is_counted_elsewhere(node, wanted->resource)) {
             add_shortfall(result, (struct shortfall){OBSTACLE_OTHER_RESOURCE, wanted->resource,
                                                      wanted->units, available});
         }

@@ -54,7 +54,7 @@ bool may_share_on(const struct node_info *node, const struct pod_request *reques
         }
     }
     for (size_t i = 0; has_claims && i < request->claims->count; i++) {
-        if (request->claims->items[i].is_named) {
+        if (request->claims->items[i].is_named && request->claims->items[i].gpu_requests != 0) {
             return true;
         }
     }

@@ -14,7 +14,7 @@ const char *unevaluated_text(enum unevaluated what)
             "pod affinity by the labels of namespaces that were not read",
         [UNEVALUATED_VOLUME_CLAIMS] = "volume claims that are unbound or were not read",
         [UNEVALUATED_RESOURCE_CLAIMS] =
-            "DRA claims that are missing, not for GPUs, or with unusual selectors",
+            "DRA claims that are missing, not for a node's own devices, or with unusual selectors",
         [UNEVALUATED_VOLUME_LIMITS] = "volumes' access modes and limits on their number",
         [UNEVALUATED_FOREIGN_SCHEDULER] = "the rules of another scheduler",
     };

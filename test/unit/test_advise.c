@@ -28,7 +28,7 @@ static const char *run(struct store *store)
     advice_free(&advice);
     buffer_clear(&text);
     advise(given_snapshot(store), &budgets, &options, &advice);
-    advice_write_text(&(struct advice_report){&advice, .config = store->config}, false, &text);
+    advice_write_text(&(struct advice_report){&advice, .config = store->config, .usage = &(struct usage_advice){0}}, false, &text);
     budgets_free(&budgets);
     return buffer_text(&text);
 }

@@ -30,7 +30,7 @@ static const struct {
     {HEAD "podRules: {match: {}}", "podRules: expected a list"},
     {HEAD "podRules:\n- {}\n- defaults: {accept: [hole]}",
      "c.yaml:4: podRules[1].defaults.accept: expected one or more of whole"},
-    {HEAD "podRules: [{defaults: {movable: 2d}}]",
+    {HEAD "podRules: [{defaults: {movable: 2w}}]",
      "podRules[0].defaults.movable: expected \"true\", \"false\" or a duration such as 30m or 2h"},
     {HEAD "podRules: [{defaults: {movable: 30}}]", "or a duration such as"},
     {HEAD "podRules: [{match: {namespaces: []}}]", "expected one or more names"},

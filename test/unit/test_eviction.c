@@ -37,7 +37,7 @@ static const struct {
     {{REPLICA, .annotations = "slicewise/movable: false"}, PROTECTION_NOT_MOVABLE, NULL},
     {{REPLICA, .annotations = MOVABLE("yes")}, PROTECTION_BAD_MOVABLE, NULL},
     {{REPLICA, .annotations = MOVABLE("0")}, PROTECTION_BAD_MOVABLE, NULL},
-    {{REPLICA, .annotations = MOVABLE("2d")}, PROTECTION_BAD_MOVABLE, NULL},
+    {{REPLICA, .annotations = MOVABLE("2w")}, PROTECTION_BAD_MOVABLE, NULL},
     {{REPLICA, .annotations = MOVABLE("")}, PROTECTION_BAD_MOVABLE, NULL},
     {{REPLICA, .annotations = "slicewise/moveable: 'false'"}, PROTECTION_BAD_MOVABLE, NULL},
     {{REPLICA, .annotations = "karpenter.sh/do-not-disrupt: 'true', " MOVABLE("true")},

@@ -145,7 +145,7 @@ static int64_t pods_in_mix(struct store *store)
     int64_t pods = 0;
 
     for (uint64_t left = mix->occupied; left;) {
-        pods += mix->slots[take_slot(&left)].seen;
+        pods += (int64_t)mix->slots[take_slot(&left)].pods; /* an expected one is less than 1 */
     }
     return pods;
 }

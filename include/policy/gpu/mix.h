@@ -10,10 +10,10 @@ enum {
 
 struct mix_slot {
     struct shape shape;
-    double pods;   /* of this shape: running, waiting or merely expected */
-    int64_t seen;  /* of those, the ones that exist */
-    int64_t room;  /* millionths of a card that it could use, over the whole cluster */
-    int64_t homes; /* nodes that could hold one if they were empty */
+    double pods;     /* of this shape: running, waiting or merely expected */
+    int64_t running; /* of those, the ones that have a node */
+    int64_t room;    /* millionths of a card that it could use, over the whole cluster */
+    int64_t homes;   /* nodes that could hold one if they were empty */
 };
 
 /* The slots again, a column for each figure, so that the compiler can value several at once. This

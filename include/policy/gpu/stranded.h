@@ -34,18 +34,16 @@ struct stranded {
 
 /* The pods for which cards are stranded. It borrows from them, and must not be copied. */
 struct gpu_demand {
-    struct weighted_shapes usual;             /* running and waiting */
+    struct weighted_shapes usual;             /* running, or waiting with room */
     struct weighted_shape blocked[MIX_SLOTS]; /* waiting, with room on no node; the largest */
     size_t blocked_count;
     struct weighted_shape seen[MIX_SLOTS]; /* `usual` may point here */
 };
 
-/* Of the cluster's own pods. */
-void gpu_demand_read(struct gpu_demand *demand, const struct snapshot *snapshot);
-
-/* For other pods: set `usual`, add each pod that waits, and then drop those that have room. */
-void gpu_demand_add_waiting(struct gpu_demand *demand, const struct pod_request *request);
-void gpu_demand_keep_blocked(struct gpu_demand *demand, const struct snapshot *snapshot);
+/* For a pod that fits no node, and for one that does. The second needs `usual` to point to `seen`.
+ * See also policy/schedule/demand.h. */
+void gpu_demand_add_blocked(struct gpu_demand *demand, const struct pod_request *request);
+void gpu_demand_add_usual(struct gpu_demand *demand, const struct pod_request *request);
 
 /* Adds one pool's share. Its free units are stranded for a shape that the empty node could hold
  * and that does not fit now. The result is the weighted mean over the blocked shapes that the node

@@ -14,19 +14,22 @@ struct pod_claim {
     uint64_t key;                        /* of a named one: the same for the pods that share it */
     const struct resource_claim *source; /* the claim, or else its template */
     const struct claim_spec *spec;
-    uint32_t gpu_requests; /* a bit for each of the spec's that may get a GPU */
-    bool is_allocated;     /* the source has its devices */
-    bool is_named;         /* else it is made for this pod alone */
-    bool is_pinned;        /* other pods keep its devices where they are */
+    uint32_t gpu_requests;   /* a bit for each of the spec's that may get a GPU */
+    uint32_t other_requests; /* and for each that is for other devices of a node */
+    bool is_allocated;       /* the source has its devices */
+    bool is_named;           /* else it is made for this pod alone */
+    bool is_pinned;          /* other pods keep its devices where they are */
     bool is_for_request; /* kube-scheduler made it for a plain request, which is counted already */
 };
 
-/* A pod's claims for GPUs. It borrows their objects. */
+/* Those of a pod's claims that can be judged. It borrows their objects. */
 struct pod_claims {
     /* What they come to on the pod's own node, or else on the first that could hold them. */
     struct gpu_request gpus[MAX_GPU_REQUESTS];
     uint8_t gpu_count;
 
+    bool has_gpus;      /* some claim may get one, and is not kube-scheduler's for a request */
+    bool has_others;    /* some is for other devices */
     bool is_in_doubt;   /* some of the pod's claims are missing here, or cannot be evaluated */
     bool has_choices;   /* by firstAvailable */
     bool asks_for_part; /* by its class, a selector, a capacity or its config */
@@ -52,6 +55,9 @@ struct allocation {
     bool has_mig_parent;            /* see struct device */
     int64_t least_partition_memory; /* bytes, of its instances of dynamic MIG; else 0 */
     bool has_failed_selector; /* why the result is unknown; kube-scheduler then gives the pod up */
+
+    /* If nothing is allocated, and it is for want of other devices than GPUs; else NULL. */
+    const struct device_choice *lacking;
 };
 
 /* The first takes the node as it is, and the second as if it had no pods. */
@@ -95,8 +101,7 @@ static inline bool request_has_only_unread_claims(const struct pod_request *requ
 /* Its node must be able to serve them. */
 static inline bool request_claims_gpus(const struct pod_request *request)
 {
-    return request->claims && request->claims->count > 0 &&
-           !request->claims->items[0].is_for_request;
+    return request->claims && request->claims->has_gpus;
 }
 
 #endif

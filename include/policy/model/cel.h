@@ -22,8 +22,10 @@ struct property {
     union {
         const char *text;
         int64_t number;
+        const struct property *elements; /* of a list */
     };
     enum property_type type;
+    uint32_t element_count;
 };
 
 /* The variable `device`. */

@@ -9,7 +9,8 @@
 
 #define NVIDIA_DRIVER "gpu.nvidia.com"
 
-/* The pools between which dynamic MIG moves a card. The units of the second are compute slices. */
+/* The pools between which dynamic MIG moves a card. The units of the second are compute slices.
+ * Both names end in SHARED_SUFFIX if claims can share a device. */
 #define WHOLE_CARD_RESOURCE "nvidia.com/gpu"
 #define DYNAMIC_MIG_RESOURCE "nvidia.com/mig-dynamic"
 
@@ -73,11 +74,15 @@ struct device {
     uint64_t counter_set; /* the first that it consumes from; 0 for none */
     struct taint *taints; /* those that keep claims off */
     uint32_t taint_count;
-    int32_t units; /* of that pool */
+    int32_t units;  /* of that pool */
+    int32_t shares; /* into which its units are divided for pods; 1 unless it is shareable */
 
     /* A card that is published beside its own static MIG instances. kube-scheduler would give it
      * out, but no pod can use it, and no pool counts it. */
     bool is_mig_parent;
+
+    /* For a virtual machine, while the same card is also published as a GPU. */
+    bool is_listed_twice;
 };
 
 /* Its namespace is the name of its node, or "", so that a node's slices are neighbours in a table.
@@ -87,6 +92,7 @@ struct resource_slice {
     const char *driver;
     const char *pool;
     int64_t generation;
+    int64_t pool_slices; /* that its pool has, once all are published */
     struct device *devices;
     size_t device_count;
     struct counters counters;
@@ -161,6 +167,7 @@ struct resource_claim {
     const struct claim_spec *spec;
     bool is_allocated;
     bool is_generated;                /* a pod owns it */
+    bool is_for_group;                /* the pods of a PodGroup share it */
     struct allocated_device *devices; /* but for those with adminAccess */
     size_t device_count;
     struct names pods; /* the UIDs of its owner, and of those that it is reserved for */
@@ -173,10 +180,11 @@ struct partitionable_card {
     bool is_offered_whole;
 };
 
-/* A node's GPUs, from the newest generation of each of its pools. */
+/* A node's devices, from the newest generation of each of its pools. */
 struct node_devices {
     const struct device **items; /* in the order in which kube-scheduler tries them */
-    size_t count;
+    size_t count;                /* of GPUs, which come first */
+    size_t total;                /* with the devices of other drivers */
     struct counters counters; /* by key: the shared ones, and the capacities of shareable devices */
     struct partitionable_card *cards;
     size_t card_count;
@@ -211,6 +219,11 @@ const char *device_text(const struct device *device, const char *name);
 int64_t device_memory(const struct device *device);
 
 bool device_is_partition(const struct device *device);
+
+/* An attribute as a list of hashes. A scalar is a list of one. */
+size_t property_size(const struct property *property);
+uint64_t property_element(const struct property *property, size_t index);
+bool property_contains(const struct property *property, uint64_t element);
 
 /* NULL if the device has none. */
 const struct capacity *device_capacity(const struct device_kind *kind, uint64_t key);

@@ -53,12 +53,15 @@ bool hold_is_for(const struct node_hold *hold, const struct pod *pod);
 bool hold_keeps_out(const struct node_hold *hold, const struct node_info *node,
                     const struct pod *pod);
 
+/* A pod that Kueue has sent to this node can go to no other, and to refuse it would stop both it
+ * and the plan. It waits only while the node is closed to all, which ends by itself. */
 static inline bool node_is_held_against(const struct node_info *node, const struct pod *pod,
                                         int64_t now)
 {
     const struct node_hold *hold = node_hold_at(node, now);
 
-    return hold && hold_keeps_out(hold, node, pod);
+    return hold && hold_keeps_out(hold, node, pod) &&
+           (!pod->has_topology_assignment || pod->node_name || hold->priority == INT32_MAX);
 }
 
 #endif

@@ -43,6 +43,7 @@ struct pool {
     bool memory_adds_up; /* MPS gives a container the memory of all its replicas, as on GKE */
     bool fails_several_replicas;
     bool takes_claims;      /* DRA offers its devices */
+    bool is_foreign;        /* HAMi shares its devices, and keeps count of their memory */
     bool takes_only_claims; /* and neither a device plugin nor an extended resource does */
     bool phantom;           /* advertised, but the hardware cannot be there */
     bool inconsistent;      /* labels and capacity disagree; capacity was believed */

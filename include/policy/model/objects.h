@@ -57,6 +57,7 @@ struct taint {
 struct toleration {
     struct taint taint; /* a NULL key or effect matches any */
     bool any_value;
+    int8_t comparison; /* 1 for Gt and -1 for Lt: how the taint's number must compare with this */
 };
 
 /* What restricts a pod to certain nodes. Pods with equal constraints share one struct. */
@@ -180,6 +181,9 @@ struct claim_reference {
     const char *claim;    /* NULL until a template's has been made */
     const char *template; /* NULL if the pod names the claim itself */
     bool is_for_request;
+
+    /* In place of a template, for a request by a DeviceClass's own name; else NULL. */
+    const struct resource_claim *implied;
 };
 
 /* A device that a pod holds, as its kubelet reports it. */
@@ -188,6 +192,14 @@ struct held_device {
     const char *id;   /* the device plugin's, without the number of a replica */
     int32_t replicas; /* that the pod holds; 0 if the device is not shared */
     bool is_unhealthy;
+};
+
+/* Why Kueue has not admitted a pod's Workload. */
+enum queue_state {
+    NOT_QUEUED,
+    QUEUED_FOR_QUOTA,
+    QUEUED_FOR_ROOM,  /* it has the quota, but topology-aware admission finds no nodes */
+    QUEUED_OTHERWISE, /* as for a queue that is missing or stopped, or for an admission check */
 };
 
 /* The creation time of a pod that exists only in a manifest. */
@@ -205,10 +217,13 @@ struct pod {
     const char *owner_name;
     const char *zero_request;     /* MANAGED_RESOURCE or NVIDIA_GPU, if a container asks for 0 */
     const char *rejection_reason; /* NULL unless its kubelet would not admit it */
+    const char *workload_name;    /* of Kueue's Workload for it; NULL if that is not known */
+    const char *foreign_share;    /* what it asks of KAI Scheduler, as in "0.1 of a GPU"; or NULL */
     union {
         const char *rejection_message; /* may be NULL even then */
 
-        /* Without a node: the names of its gates, else kube-scheduler's last message, or NULL. */
+        /* Without a node: Kueue's message if it is queued, else the names of its gates, else
+         * kube-scheduler's last message, or NULL. */
         const char *wait_reason;
     };
     int64_t created; /* seconds since the epoch; 0 if unknown */
@@ -222,6 +237,9 @@ struct pod {
     bool finished;          /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
     bool is_gated;
+    enum queue_state queued : 8;  /* if so, it counts as gated, and has its flavors' constraints */
+    bool is_stand_in;             /* for a pod that its controller will make once it is admitted */
+    bool has_topology_assignment; /* Kueue has chosen its node, or a few for it */
     bool never_preempts;
     bool is_copy; /* of another pod, whose generated claims it names */
     bool has_volume_claims;
@@ -258,7 +276,13 @@ struct node {
     int64_t ephemeral_bytes;
     int64_t pod_limit;
     bool cordoned;
-    bool is_kept;                      /* an annotation tells autoscalers not to remove it */
+    bool is_kept; /* an annotation tells autoscalers not to remove it */
+
+    /* What HAMi's device plugin says that it splits; 0 without it. */
+    int32_t hami_cards;
+    int32_t hami_units;     /* of all those together */
+    int32_t hami_mebibytes; /* of the smallest */
+
     struct resource_supply *resources; /* sorted by name */
     size_t resource_count;
     struct taint *taints;
@@ -280,6 +304,10 @@ enum object_kind {
     KIND_TAINT_RULE,
     KIND_RESOURCE_CLAIM,
     KIND_CLAIM_TEMPLATE,
+    KIND_WORKLOAD, /* Kueue's, like the next three */
+    KIND_RESOURCE_FLAVOR,
+    KIND_LOCAL_QUEUE,
+    KIND_CLUSTER_QUEUE,
     KIND_DEPLOYMENT, /* only rebalance reads this and the next */
     KIND_SERVICE,
     KIND_COUNT,
@@ -376,6 +404,12 @@ static inline bool same_text(const char *a, const char *b)
 static inline bool pod_asks_for_devices(const struct pod *pod)
 {
     return pod->request_count > 0 || pod->resource_claim_count > 0;
+}
+
+/* Of a pod without a node: no gate holds it back, but for Kueue's until there is room. */
+static inline bool pod_waits_for_room(const struct pod *pod)
+{
+    return !pod->is_gated || pod->queued == QUEUED_FOR_ROOM;
 }
 
 /* It belongs to a DaemonSet or is a static pod, so it stays as long as its node does. */

@@ -14,10 +14,12 @@ const char *workload_gang_label(const struct labels *labels);
 struct workload_identity workload_of(const struct pod *pod, const struct pod_traits *stated);
 
 /* The pods of its workload are taken to be of use only together. Nothing shows whether a Job's pods
- * need each other, unless they never all run at once. `job` is NULL if it is not known. */
+ * need each other, unless they never all run at once, and Kueue admits them all or none. `job` is
+ * NULL if it is not known. */
 static inline bool pod_starts_with_peers(const struct pod *pod, const struct job_object *job)
 {
-    return pod->traits->workload.kind == WORKLOAD_JOB && !(job && job->runs_in_turns);
+    return pod->traits->workload.kind == WORKLOAD_JOB &&
+           (pod->is_stand_in || !(job && job->runs_in_turns));
 }
 
 /* With its node chosen, it may wait minutes: for volumes, for devices or for the rest of a gang. */

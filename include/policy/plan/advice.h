@@ -7,6 +7,7 @@
 #include "policy/model/budgets.h"
 #include "policy/model/snapshot.h"
 #include "policy/plan/eviction.h"
+#include "policy/plan/kueue_pin.h"
 
 enum {
     ADVISE_MOST_PLANS = 20,
@@ -159,9 +160,12 @@ struct advice {
     size_t proposal_count;
     struct plan plans[ADVISE_MOST_PLANS];
     size_t plan_count;
-    struct placements fitting;        /* waiting pods that need no change */
-    struct placements unserved;       /* waiting pods that no proposal helps */
-    size_t gated;                     /* GPU pods left out for their scheduling gates */
+    struct placements fitting;  /* waiting pods that need no change */
+    struct placements unserved; /* waiting pods that no proposal helps */
+    size_t gated;               /* GPU pods left out for their scheduling gates */
+    size_t queued;              /* and for Kueue, which lacks something other than room */
+    struct kueue_pin *pinned;
+    size_t pinned_count;
     struct names skipped[SKIP_COUNT]; /* nodes */
     struct placements in_the_way;     /* pods on those nodes */
     struct mig_manager mig_manager;
