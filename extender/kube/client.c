@@ -83,6 +83,20 @@ const char *kube_client_namespace(const struct kube_client *client)
     return client->access.namespace;
 }
 
+/* Returns false if the request is cancelled meanwhile. */
+static bool wait_to_retry(const struct kube_request *request, int64_t wait_ms)
+{
+    const int64_t step_ms = 100;
+
+    for (; wait_ms > 0; wait_ms -= step_ms) {
+        if (request->is_cancelled && *request->is_cancelled) {
+            return false;
+        }
+        cancel_sleep(CANCEL_NEVER, wait_ms < step_ms ? wait_ms : step_ms);
+    }
+    return true;
+}
+
 /* The time-out covers all the attempts together. */
 static bool send_with_retries(struct transport *transport, struct kube_request request,
                               struct buffer *reply, struct failure *failure)
@@ -96,10 +110,10 @@ static bool send_with_retries(struct transport *transport, struct kube_request r
             return true;
         }
         request.timeout_ms = deadline_ms - clock_monotonic_ms() - failure->retry_after_ms;
-        if (request.timeout_ms <= 0 || !transport_should_retry(failure, retries)) {
+        if (request.timeout_ms <= 0 || !transport_should_retry(failure, retries) ||
+            !wait_to_retry(&request, failure->retry_after_ms)) {
             return false;
         }
-        cancel_sleep(CANCEL_NEVER, failure->retry_after_ms);
     }
 }
 

@@ -161,18 +161,30 @@ static void blank_out(struct buffer *text, const char *secret)
 }
 
 /* A header's last word is the secret in "Authorization: Basic ...". */
-static void blank_out_secrets(const struct transport *transport)
+static void blank_out_secrets(struct buffer *text, const struct credentials *credentials,
+                              const struct names *headers)
 {
-    const struct names *headers = &transport->request.headers;
-
-    blank_out(transport->reply, buffer_text(&transport->credentials.token));
+    blank_out(text, buffer_text(&credentials->token));
     for (size_t i = 0; i < headers->count; i++) {
         const char *value = strchr(headers->items[i], ':') + 1;
         const char *last_word = strrchr(value, ' ');
 
-        blank_out(transport->reply, value + strspn(value, " "));
-        blank_out(transport->reply, last_word ? last_word + 1 : "");
+        blank_out(text, value + strspn(value, " "));
+        blank_out(text, last_word ? last_word + 1 : "");
     }
+}
+
+void kube_hide_secrets(struct kube_client *client, const struct names *headers, struct buffer *text)
+{
+    struct credentials credentials = {0};
+    struct error ignored;
+
+    if (credentials_load(&credentials, &client->access, &client->cache, CANCEL_NEVER, &ignored)) {
+        blank_out_secrets(text, &credentials, headers);
+    } else {
+        buffer_clear(text);
+    }
+    credentials_free(&credentials);
 }
 
 static bool judge_refusal(struct transport *transport, int status)
@@ -187,7 +199,7 @@ static bool judge_refusal(struct transport *transport, int status)
     if (status == HTTP_UNAUTHORIZED) {
         credentials_refused(&transport->credentials, &transport->client->cache);
     }
-    blank_out_secrets(transport);
+    blank_out_secrets(transport->reply, &transport->credentials, &transport->request.headers);
     failure_from_reply(failure, status, content_type(transport), transport->reply);
     curl_easy_getinfo(transport->curl, CURLINFO_RETRY_AFTER, &retry_after);
     failure_set_retry_after(failure, retry_after);

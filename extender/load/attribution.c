@@ -22,6 +22,13 @@ static size_t count_holders(const struct reading *reading, const struct node_inf
     return count;
 }
 
+static int64_t age_of(const struct reading *reading, const struct named_pod *pod)
+{
+    const int64_t now = reading->result->taken_at;
+
+    return now - min64(pod->info->pod->started, now);
+}
+
 /* An exporter that cannot see a pod's processes gives it 0 for everything. */
 static bool has_split_series(const struct reading *reading, const struct named_pod *pod)
 {
@@ -106,44 +113,61 @@ static struct gpu_use own_use(const struct reading *reading, const struct named_
     return use;
 }
 
+/* UNKNOWN_USE if its devices' figures may be other pods' too. */
+static struct gpu_use attributed_use(const struct reading *reading, const struct named_pod *pod,
+                                     const struct pool *pool, const struct device_summary *devices)
+{
+    const bool is_shared = pool_is_shared(pool);
+    struct gpu_use use = UNKNOWN_USE;
+
+    if (has_split_series(reading, pod)) {
+        return own_use(reading, pod, devices, false);
+    }
+    if (!is_alone(reading, pod, pool)) {
+        return use;
+    }
+    if (!is_shared || !devices->had_other_pods) {
+        use = own_use(reading, pod, devices, age_of(reading, pod) >= reading->result->period);
+    }
+    if (is_shared && !reading->is_history) {
+        use.peak_memory = devices->recent_peak;
+    }
+    return use;
+}
+
+/* If nothing ran on a device, then no pod on it ran anything. */
+static void attribute_idle(const struct reading *reading, const struct named_pod *pod,
+                           const struct gpu_use *devices, struct measured_pod *measured)
+{
+    const bool is_split_out = has_split_series(reading, pod);
+    const bool is_idle_itself = is_split_out && pod->use.is_idle && !reading->is_partial;
+    const int64_t age = age_of(reading, pod);
+    struct gpu_use *use = &measured->use;
+    int64_t seconds = devices->idle_seconds;
+
+    if (is_split_out && use->sampled_seconds >= 0) {
+        seconds = min64(use->sampled_seconds, pod->since_busy < 0 ? INT32_MAX : pod->since_busy);
+    } else if (measured->attribution != USE_OWN && seconds == 0) {
+        seconds = NOT_MEASURED;
+    }
+    use->idle_seconds = (int32_t)min64(seconds, age);
+    use->is_idle = age >= IDLE_SECONDS && (devices->is_idle || is_idle_itself);
+}
+
 static struct measured_pod measure_pod(const struct reading *reading, const struct named_pod *pod,
                                        const struct pool *pool)
 {
-    const struct measurements *result = reading->result;
     const struct device_summary devices = summarize(reading, pod, pool);
-    const int64_t age = result->taken_at - min64(pod->info->pod->started, result->taken_at);
-    const bool is_split_out = has_split_series(reading, pod);
-    const bool is_lone = is_alone(reading, pod, pool);
-    struct measured_pod measured = {.devices = pod->devices, .use = UNKNOWN_USE};
+    const bool has_figures = devices.memory >= 0 || devices.use.busy >= 0;
+    struct measured_pod measured = {.devices = pod->devices,
+                                    .use = attributed_use(reading, pod, pool, &devices)};
 
-    if (is_split_out) {
-        measured.use = own_use(reading, pod, &devices, false);
-    } else if (is_lone && (!pool_is_shared(pool) || !devices.had_other_pods)) {
-        measured.use = own_use(reading, pod, &devices, age >= result->period);
-    }
-    if (is_lone && !is_split_out && pool_is_shared(pool) && !reading->is_history) {
-        measured.use.peak_memory = devices.recent_peak;
-    }
     if (measured.use.peak_memory >= 0 || measured.use.busy >= 0) {
         measured.attribution = USE_OWN;
-    } else if ((devices.memory >= 0 || devices.use.busy >= 0) &&
-               (pool_is_shared(pool) || pod->devices)) {
+    } else if (has_figures && (pool_is_shared(pool) || pod->devices)) {
         measured.attribution = USE_NOT_SPLIT;
     }
-
-    /* If nothing ran on a device, then no pod on it ran anything. */
-    int64_t idle_seconds = devices.use.idle_seconds;
-
-    if (is_split_out && measured.use.sampled_seconds >= 0) {
-        idle_seconds =
-            min64(measured.use.sampled_seconds, pod->since_busy < 0 ? INT32_MAX : pod->since_busy);
-    } else if (measured.attribution != USE_OWN && idle_seconds == 0) {
-        idle_seconds = NOT_MEASURED;
-    }
-    measured.use.idle_seconds = (int32_t)min64(idle_seconds, age);
-    measured.use.is_idle =
-        age >= IDLE_SECONDS &&
-        (devices.use.is_idle || (is_split_out && pod->use.is_idle && !reading->is_partial));
+    attribute_idle(reading, pod, &devices.use, &measured);
     return measured;
 }
 

@@ -95,16 +95,17 @@ static int64_t recent_peak_of(const struct node_reading *here, size_t index)
     return device->memory < 0 ? NOT_MEASURED : max64(peak, device->memory);
 }
 
-/* Twice the memory that the labels give is a wrong unit, or another cluster's node. */
+/* A series in a wrong unit is off by a factor of 1,024 or more, and no device has under a GiB. The
+ * labels stand in for a capacity that is missing, or that a later query found too small. */
 static void check_memory(const struct node_info *node, struct measured_device *device)
 {
     const int64_t labelled = device->pool == NO_POOL ? 0 : node->pools[device->pool].device_memory;
-    const bool is_believed = device->capacity > labelled / 4 && device->capacity >= device->memory;
+    const bool is_too_small = device->capacity >= 0 && device->capacity < GIBIBYTE;
 
-    if (!is_believed) {
+    if (is_too_small || device->capacity < max64(device->memory, 1)) {
         device->capacity = labelled > 0 ? labelled : NOT_MEASURED;
     }
-    if (device->capacity > 0 && device->memory > 2 * device->capacity) {
+    if (is_too_small || (device->capacity > 0 && device->memory > 2 * device->capacity)) {
         device->memory = device->use.peak_memory = NOT_MEASURED;
     }
 }

@@ -24,6 +24,7 @@ struct load_monitor {
 
     const struct measurements *current;   /* the store's; may be NULL, like the next */
     const struct measurements *last_good; /* it outlasts a failure, to know who has left */
+    const struct config *config;          /* of the latest tick, to notice a reload */
     int64_t next_ms;
     int64_t next_idle_ms;
 };
@@ -67,8 +68,10 @@ static void refresh(struct load_monitor *monitor, struct prometheus_settings set
 
     snapshot_release(snapshot);
     monitor->next_ms = ended_ms + max64(settings.interval_ms, min64(rest_ms, LONGEST_REST_MS));
-    if (measurements->has_failed || !request.keeps_idle) {
-        monitor->next_idle_ms = measurements->has_failed ? 0 : ended_ms + IDLE_INTERVAL_MS;
+    if (measurements->has_failed) {
+        monitor->next_idle_ms = 0;
+    } else if (!request.keeps_idle) {
+        monitor->next_idle_ms = ended_ms + IDLE_INTERVAL_MS;
     }
     const struct measurements *before = counted_retain(monitor->current);
 
@@ -85,6 +88,11 @@ static void tick(void *context)
     const struct config *config = cache_config(monitor->cache);
     const struct prometheus_settings settings = prometheus_settings_with(config, monitor->flags);
 
+    if (config != monitor->config) {
+        monitor->next_ms = 0;
+    }
+    config_release(monitor->config);
+    monitor->config = config;
     if (!*settings.url && monitor->current) {
         publish(monitor, NULL);
     }
@@ -92,7 +100,6 @@ static void tick(void *context)
         cache_is_synced(monitor->cache)) {
         refresh(monitor, settings);
     }
-    config_release(config);
 }
 
 /* libcurl is started here, so that no reading starts or ends it beside other threads. */
@@ -124,6 +131,7 @@ void load_monitor_stop(struct load_monitor *monitor)
     ticker_stop(monitor->ticker);
     counted_release(monitor->current);
     counted_release(monitor->last_good);
+    config_release(monitor->config);
     free(monitor);
     curl_global_cleanup();
 }

@@ -55,36 +55,37 @@ static bool read_sample(struct reply_reader *reader, struct span text)
     return labels && value;
 }
 
-/* Each of these two returns how many bytes it has dealt with. */
+/* Each of these two returns how many bytes it has dealt with. A NUL follows the text. */
 
-static size_t read_start(struct reply_reader *reader, const struct buffer *reply)
+static size_t read_start(struct reply_reader *reader, struct span text)
 {
-    const char *key = strstr(reply->data, "\"result\"");
+    const char *key = strstr(text.start, "\"result\"");
     const char *bracket = key ? strchr(key, '[') : NULL;
-    const size_t length = bracket ? (size_t)(bracket + 1 - reply->data) : 0;
 
-    buffer_append(&reader->envelope, reply->data, length);
-    reader->place = bracket ? IN_SAMPLES : BEFORE_SAMPLES;
+    if (!bracket) {
+        return 0;
+    }
+    const size_t length = (size_t)(bracket + 1 - text.start);
+
+    buffer_append(&reader->envelope, text.start, length);
+    reader->place = IN_SAMPLES;
     return length;
 }
 
-static size_t read_samples(struct reply_reader *reader, const struct buffer *reply)
+static size_t read_samples(struct reply_reader *reader, struct span text)
 {
-    struct json_cursor cursor = json_documents(buffer_span(reply));
-    struct span text;
+    struct json_cursor cursor = json_documents(text);
+    struct span sample;
 
     for (;;) {
         const char *next = cursor.at + strspn(cursor.at, ", \t\r\n");
 
         cursor.at = next;
-        if (*next != '{') {
-            reader->place = *next ? AFTER_SAMPLES : IN_SAMPLES;
-            return (size_t)(next - reply->data);
+        if (*next != '{' || !json_next_document(&cursor, &sample)) {
+            reader->place = *next == ']' ? AFTER_SAMPLES : IN_SAMPLES;
+            return (size_t)(next - text.start);
         }
-        if (!json_next_document(&cursor, &text)) {
-            return (size_t)(next - reply->data);
-        }
-        reader->is_malformed |= !read_sample(reader, text);
+        reader->is_malformed |= !read_sample(reader, sample);
     }
 }
 
@@ -93,15 +94,29 @@ static bool consume(void *context, struct buffer *reply)
     struct reply_reader *reader = context;
     const size_t length = reply->length;
 
-    if (length > 0 && reader->place == BEFORE_SAMPLES) {
-        buffer_consume(reply, read_start(reader, reply));
+    if (length > reader->bytes_left) {
+        reader->is_too_large = true;
+        return false;
     }
-    if (length > 0 && reader->place == IN_SAMPLES) {
-        buffer_consume(reply, read_samples(reader, reply));
+    if (reader->place == BEFORE_SAMPLES) {
+        buffer_consume(reply, read_start(reader, buffer_span(reply)));
     }
-    reader->is_too_large = length > reader->bytes_left;
-    reader->bytes_left -= reader->is_too_large ? 0 : length - reply->length;
-    return !reader->is_too_large && !reader->is_malformed;
+    if (reader->place == IN_SAMPLES) {
+        buffer_consume(reply, read_samples(reader, buffer_span(reply)));
+    }
+    reader->bytes_left -= length - reply->length;
+    return !reader->is_malformed;
+}
+
+static void note_warning(struct prometheus *prometheus, const char *warning)
+{
+    struct buffer text = {0};
+
+    buffer_puts(&text, warning);
+    kube_hide_secrets(prometheus->client, &prometheus->request->settings.headers, &text);
+    error_set(&prometheus->warning, "Prometheus warns that its answer may be partial");
+    error_quote(&prometheus->warning, buffer_text(&text));
+    buffer_free(&text);
 }
 
 static bool read_envelope(struct prometheus *prometheus, struct reply_reader *reader,
@@ -116,8 +131,7 @@ static bool read_envelope(struct prometheus *prometheus, struct reply_reader *re
         return FAIL(error, "the reply is not the result of a query: is it a Prometheus API?");
     }
     if (warning) {
-        error_set(&prometheus->warning, "Prometheus warns that its answer may be partial");
-        error_quote(&prometheus->warning, warning);
+        note_warning(prometheus, warning);
     }
     return true;
 }

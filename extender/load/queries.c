@@ -242,7 +242,7 @@ static const char *expression_of(const struct query *query, enum figure figure)
         return peak(query, POD, used, query->period);
     case FIGURE_CAPACITY:
         return TEXT(query, "%s + %s", latest(query, DEVICE, used),
- over(query, (struct aggregate){"min", DEVICE, .metrics = unused}));
+                    over(query, (struct aggregate){"min", DEVICE, .metrics = unused}));
     case FIGURE_BUSY:
         return TEXT(query, "%s and %s", mean(query, DEVICE, device_busy),
                     latest(query, DEVICE, device_busy));

@@ -8,9 +8,9 @@
 /* One query each, in the order in which they are asked. Memory is in bytes, and busy time is from
  * 0 to 1. */
 enum figure {
-    FIGURE_MEMORY, /* the latest; like the next, with the pod that the exporter names */
-    FIGURE_PEAK_MEMORY,
+    FIGURE_MEMORY, /* the latest; like the peak, with the pod that the exporter names */
     FIGURE_CAPACITY,
+    FIGURE_PEAK_MEMORY,
     FIGURE_BUSY,
     FIGURE_FAULT, /* an Xid that is fresh, or FAULT_ROW_REMAP */
     FIGURE_IDLE,  /* only a device or a replica that is idle has a sample */

@@ -1,4 +1,5 @@
 /* Finds the node, the device and the pod that a sample is about, and records it there. */
+#include <ctype.h>
 #include <math.h>
 
 #include "policy/gpu/mig.h"
@@ -27,6 +28,17 @@ static uint64_t pod_hash(const char *namespace_name, const char *name)
     return fold_text(fold_text(FOLD_SEED, namespace_name ? namespace_name : ""), name ? name : "");
 }
 
+/* A kubelet names its node after its host, but in small letters. */
+static uint64_t host_hash(const char *name)
+{
+    char lowered[256] = "";
+
+    for (size_t i = 0; name[i] && i + 1 < sizeof lowered; i++) {
+        lowered[i] = (char)tolower((unsigned char)name[i]);
+    }
+    return fold_text(FOLD_SEED, lowered);
+}
+
 /* Without NODE_NAME, an exporter takes the name of its own pod for its host's. */
 static const char *exporter_on(const struct node_info *node)
 {
@@ -47,7 +59,7 @@ static void index_node(struct reading *reading, const struct node_info *node)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         if (names[i]) {
             nodes->entries[nodes->count++] =
-                (struct name_entry){fold_text(FOLD_SEED, names[i]), node->position};
+                (struct name_entry){host_hash(names[i]), node->position};
         }
     }
     FOR_EACH_POD(info, node_gpu_pods(node)) {
@@ -332,9 +344,15 @@ static bool describes_pod(struct place place, const struct named_pod *pod)
     return is_on_shared_device(place) ? place.node == pod->node : !pool || !pool_is_shared(pool);
 }
 
+static bool is_impossible_peak(struct place place, const struct sample *sample)
+{
+    return sample->figure == FIGURE_PEAK_MEMORY && place.device && place.device->capacity > 0 &&
+           sample->value > 2 * (double)place.device->capacity;
+}
+
 static const struct node_info *find_node(struct reading *reading, const char *name)
 {
-    const struct name_entry *entry = find_name(&reading->node_names, fold_text(FOLD_SEED, name));
+    const struct name_entry *entry = find_name(&reading->node_names, host_hash(name));
 
     if (!entry && !reading->unknown_node) {
         reading->unknown_node = arena_strdup(reading->arena, name);
@@ -358,6 +376,9 @@ void reading_add(struct reading *reading, const struct sample *sample)
     }
     const struct place place = node ? place_of(reading, node, sample) : (struct place){0};
 
+    if (is_impossible_peak(place, sample)) {
+        return;
+    }
     if (place.device) {
         add_to_device(reading, place, pod && pod->node == node ? pod : NULL, sample);
     }

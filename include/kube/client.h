@@ -51,6 +51,11 @@ int kube_send(struct kube_client *client, const struct kube_request *request, st
 /* Adds another program's words to an error: on one line, less what looks like a token or key. */
 void error_quote(struct error *error, const char *words);
 
+/* For the words of a reply that succeeded: blanks out the client's token and the headers' values.
+ */
+void kube_hide_secrets(struct kube_client *client, const struct names *headers,
+                       struct buffer *text);
+
 /* Appends `text`, percent-encoded for a path segment or a query value. */
 void kube_url_escape(struct buffer *url, const char *text);
 
