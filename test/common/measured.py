@@ -26,3 +26,28 @@ def report_of(command, snapshot, prometheus, *flags):
 
 def by_name(rows):
     return {row["name"]: row for row in rows}
+
+
+MEASURED = "GPU use is measured"
+UNMEASURED = "nodes without measurements are ranked by counting pods"
+
+
+def write_config(folder, **prometheus):
+    """Replace the file in one step. The server reads Prometheus as often as it may."""
+    settings = {"apiVersion": "slicewise/v1", "prometheus": {"interval": "100ms", **prometheus}}
+    draft = folder / "slicewise.draft"
+    draft.write_text(json.dumps(settings, default=str))
+    return draft.replace(folder / "slicewise.yaml")
+
+
+def wait_for_reading(slicewise):
+    slicewise.process.wait_until(
+        lambda: slicewise.logs(MEASURED) or slicewise.logs(UNMEASURED), "a reading"
+    )
+
+
+def choice_of(slicewise, newcomer, nodes):
+    """Call the webhooks as kube-scheduler would. No node may be refused."""
+    assert slicewise.refusals(newcomer, nodes) == {}
+    scores = slicewise.prioritize(newcomer, slicewise.passing(newcomer, nodes))
+    return max(scores, key=scores.get)

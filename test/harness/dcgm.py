@@ -125,10 +125,12 @@ class Exporter(Service):
     def __init__(self, gpus: Sequence[Gpu], style: Style = Style()) -> None:
         self.gpus = gpus
         self.style = style
+        self.scrapes = 0
         exporter = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
+                exporter.scrapes += 1
                 series = (each for gpu in exporter.gpus for each in gpu.series(exporter.style))
                 body = "".join(_line(*each) + "\n" for each in series).encode()
                 self.send_response(200)

@@ -37,9 +37,9 @@ def wait_for_metric(slicewise: Slicewise, series: str, value: float) -> dict[str
     return slicewise.process.wait_until(probe, f"{series} = {value}")
 
 
-def http_get(port: int, path: str, host: str | None = None) -> Reply:
+def http_get(port: int, path: str, host: str | None = None, address: str = "127.0.0.1") -> Reply:
     """Ask a plain listener on loopback. `host` only replaces the Host header."""
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+    with closing(http.client.HTTPConnection(address, port, timeout=PATIENCE)) as connection:
         connection.request("GET", path, headers={"Host": host} if host else {})
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
@@ -69,10 +69,13 @@ def scrape_job(name: str, port: int, labels: Mapping[str, str] | None = None) ->
 class Prometheus(Service):
     """Scrapes the jobs twice a second. It starts with `history`, which is OpenMetrics text."""
 
-    def __init__(self, directory: Path, *jobs: Json, history: str = "") -> None:
+    def __init__(
+        self, directory: Path, *jobs: Json, history: str = "", address: str = "127.0.0.1"
+    ) -> None:
         self._directory = new_directory(directory, "prometheus")
-        self._port = free_port()
-        self.url = f"http://127.0.0.1:{self._port}"
+        self._address = address
+        self.port = free_port()
+        self.url = f"http://{address}:{self.port}"
         self._jobs = jobs
         self._process: Process | None = None
         if history:
@@ -89,7 +92,7 @@ class Prometheus(Service):
             str(_programs() / "prometheus"),
             f"--config.file={config}",
             f"--storage.tsdb.path={self._directory / 'data'}",
-            f"--web.listen-address=127.0.0.1:{self._port}",
+            f"--web.listen-address={self._address}:{self.port}",
         ]
         self._process = Process(command, self._directory / "prometheus.log")
         self._process.wait_until(self._has_scraped, "first scrape")
@@ -99,13 +102,20 @@ class Prometheus(Service):
             self._process.kill()
 
     def query(self, expression: str) -> list[Json]:
-        reply = http_get(self._port, f"/api/v1/query?query={urllib.parse.quote(expression)}")
+        reply = self._get(f"/api/v1/query?query={urllib.parse.quote(expression)}")
         if reply.status != 200:
             raise HarnessError(f"{expression}: HTTP {reply.status}: {reply.body!r}")
         return list(json.loads(reply.body)["data"]["result"])
 
+    def queries_answered(self) -> int:
+        series = 'prometheus_http_requests_total{code="200",handler="/api/v1/query"} '
+        return int(self._get("/metrics").body.decode().partition(series)[2].split()[0])
+
+    def _get(self, path: str) -> Reply:
+        return http_get(self.port, path, address=self._address)
+
     def _has_scraped(self) -> bool:
         with suppress(ConnectionError):
-            is_ready = http_get(self._port, "/-/ready").status == 200
+            is_ready = self._get("/-/ready").status == 200
             return is_ready and len(self.query("up == 1")) >= len(self._jobs)
         return False
