@@ -25,6 +25,21 @@ extenderTimeout: ""
 # slicewise's config file, such as {observeOnly: true} or {podRules: [...]}.
 config: {}
 
+# Where dcgm-exporter's metrics are. With them, the scheduler and the rebalancer rank nodes by what
+# their GPUs really do. config.prometheus takes the other settings, such as labels and window.
+prometheus:
+  # Such as http://prometheus-operated.monitoring.svc:9090. `slicewise doctor` looks for it.
+  url: ""
+  # A bearer token from a Secret in the release's namespace.
+  tokenSecret: {name: "", key: token}
+  # Send each pod's own service account token, as OpenShift wants. The URL must be https.
+  serviceAccountToken: false
+  # A CA in place of the system's, from a ConfigMap or a Secret in the release's namespace.
+  caConfigMap: {name: "", key: ca.crt}
+  caSecret: {name: "", key: ca.crt}
+  # Such as {X-Scope-OrgID: team-a}. They are stored in a ConfigMap, so keep secrets out of them.
+  headers: {}
+
 logLevel: info
 logFormat: json
 

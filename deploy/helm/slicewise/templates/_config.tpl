@@ -6,6 +6,9 @@
 {{- if ne .Values.schedulerName "slicewise" -}}
 {{- $_ := set $base "admission" (dict "schedulerName" .Values.schedulerName) -}}
 {{- end -}}
+{{- with include "slicewise.prometheus.config" . | fromYaml -}}
+{{- $_ := set $base "prometheus" . -}}
+{{- end -}}
 {{ mergeOverwrite $base (deepCopy .Values.config) | toYaml }}
 {{- end }}
 

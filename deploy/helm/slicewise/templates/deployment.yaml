@@ -73,6 +73,9 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: config, mountPath: /etc/slicewise, readOnly: true}
+            {{- with include "slicewise.prometheus.mounts" . | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
       containers:
         - name: kube-scheduler
           image: {{ include "slicewise.kubeSchedulerImage" . | quote }}
@@ -127,6 +130,9 @@ spec:
           volumeMounts:
             - {name: scheduler-config, mountPath: /etc/kube-scheduler, readOnly: true}
       volumes:
+        {{- with include "slicewise.prometheus.volumes" . | trim }}
+        {{- . | nindent 8 }}
+        {{- end }}
         - name: config
           configMap:
             name: {{ include "slicewise.fullname" . }}

@@ -33,11 +33,12 @@ metadata:
 {{- end }}
 
 {{/* The scheduler's config, so that both judge alike. Any pod can reach the webhook, and no review
-is as large as the bodies that kube-scheduler may send. */}}
+is as large as the bodies that kube-scheduler may send. It chooses no node, so it reads no
+Prometheus. */}}
 {{- define "slicewise.admission.config" -}}
 {{- $switches := pick .Values.admission "rightSize" "route" "pinMode" -}}
 {{- $_ := set $switches "schedulerName" .Values.schedulerName -}}
 {{- $limits := dict "requestBytes" "8Mi" "totalRequestBytes" "32Mi" -}}
-{{- $shared := include "slicewise.config" . | fromYaml -}}
+{{- $shared := omit (include "slicewise.config" . | fromYaml) "prometheus" -}}
 {{ mergeOverwrite (dict "admission" $switches) $shared (dict "limits" $limits) | toYaml }}
 {{- end }}

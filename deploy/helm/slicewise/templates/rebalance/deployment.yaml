@@ -66,7 +66,13 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: config, mountPath: /etc/slicewise, readOnly: true}
+            {{- with include "slicewise.prometheus.mounts" . | trim }}
+            {{- . | nindent 12 }}
+            {{- end }}
       volumes:
+        {{- with include "slicewise.prometheus.volumes" . | trim }}
+        {{- . | nindent 8 }}
+        {{- end }}
         - name: config
           configMap:
             name: {{ include "slicewise.fullname" . }}
