@@ -1,7 +1,8 @@
 /* What the server counts, and the Prometheus text that shows it. Thread-safe.
  *
- * Names and labels are a promise: docs/operations.md lists them. A label's value comes only
- * from a fixed set, never from the cluster or a request. */
+ * Names and labels are a promise: docs/operations.md lists them. A label's value never comes
+ * from a request. Few come from the cluster: GPU models, and the nodes that reject pods with their
+ * kubelets' words. survey.h bounds how many series those make. */
 #ifndef SLICEWISE_METRICS_H
 #define SLICEWISE_METRICS_H
 

@@ -312,3 +312,44 @@ tests:
               summary: a keeps stopping before its plans are done.
               description: >-
                 Pods may be evicted for nothing, or not be helped. Its log says why it stopped.
+
+  - name: SlicewiseMeasurementsFailing, where a short failure is no fault
+    interval: 1m
+    input_series:
+      - series: slicewise_prometheus_up{instance="a"}
+        values: 1 0x40
+      - series: slicewise_nodes_unmeasured{instance="a"}
+        values: 0 9x40
+      - series: slicewise_prometheus_up{instance="b"}
+        values: 1 0x5 1x35
+    alert_rule_test:
+      - {alertname: SlicewiseMeasurementsFailing, eval_time: 6m}
+      - {alertname: SlicewiseMeasurementsMissing, eval_time: 40m}
+      - alertname: SlicewiseMeasurementsFailing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a cannot read GPU use from Prometheus.
+              description: It ranks nodes by counting pods meanwhile. Its log says why.
+
+  - name: SlicewiseMeasurementsMissing, once for all replicas
+    interval: 1m
+    input_series:
+      - series: slicewise_prometheus_up{instance="a"}
+        values: 1x40
+      - series: slicewise_prometheus_up{instance="b"}
+        values: 1x40
+      - series: slicewise_nodes_unmeasured{instance="a"}
+        values: 0 2x39
+      - series: slicewise_nodes_unmeasured{instance="b"}
+        values: 0 2x39
+    alert_rule_test:
+      - {alertname: SlicewiseMeasurementsMissing, eval_time: 20m}
+      - alertname: SlicewiseMeasurementsMissing
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "GPU nodes without fresh measurements: 2."
+              description: They are ranked by counting pods. Run doctor, and check their dcgm-exporter.

@@ -107,6 +107,24 @@ groups:
           summary: "The kubelet of {{ $labels.node }} keeps rejecting pods."
           description: "{{ $labels.reason }}: {{ $labels.message }}"
 
+      - alert: SlicewiseMeasurementsFailing
+        expr: slicewise_prometheus_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read GPU use from Prometheus."
+          description: It ranks nodes by counting pods meanwhile. Its log says why.
+
+      - alert: SlicewiseMeasurementsMissing
+        # A new node's exporter starts some minutes after its GPUs appear.
+        expr: >-
+          max without (instance, pod) (slicewise_nodes_unmeasured and slicewise_prometheus_up == 1) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "GPU nodes without fresh measurements: {{ $value }}."
+          description: They are ranked by counting pods. Run doctor, and check their dcgm-exporter.
+
       - alert: SlicewiseConfigRejected
         expr: slicewise_config_last_reload_successful == 0
         for: 5m

@@ -127,6 +127,53 @@ static void write_capacity(struct buffer *text, const struct mode_totals *modes)
     }
 }
 
+static void put_model(struct family family, const struct model_totals *model)
+{
+    put_escaped(family, (struct label[]){{"model", model->name}, {"state", "used"}}, 2,
+                model->used);
+    put_escaped(family, (struct label[]){{"model", model->name}, {"state", "free"}}, 2,
+                model->free);
+}
+
+static void write_models(struct buffer *text, const struct survey *survey)
+{
+    struct family family =
+        begin_gauge(text, "model_gpus", "Capacity by GPU model, in physical cards.");
+
+    for (size_t i = 0; i < survey->model_count; i++) {
+        put_model(family, &survey->models[i]);
+    }
+    if (survey->other_models.name) {
+        put_model(family, &survey->other_models);
+    }
+}
+
+static void put_if_known(struct family family, bool is_known, double value)
+{
+    if (is_known) {
+        put_value(family, value);
+    }
+}
+
+/* Without a Prometheus these have no samples, so that no alert fires and nothing reads as 0. */
+static void write_measurements(struct buffer *text, const struct measurements *measurements,
+                               const struct survey *survey)
+{
+    const bool is_tried = measurements != NULL;
+    const struct measurements last = is_tried ? *measurements : (struct measurements){0};
+
+    put_if_known(begin_gauge(text, "prometheus_up", "1 if the last reading of Prometheus worked."),
+                 is_tried, !last.has_failed);
+    put_if_known(begin_gauge(text, "nodes_measured", "GPU nodes whose use is known."), is_tried,
+                 (double)last.measured_nodes);
+    put_if_known(begin_gauge(text, "nodes_unmeasured", "GPU nodes that lack fresh measurements."),
+                 is_tried, (double)last.unmeasured_nodes);
+    put_if_known(begin_gauge(text, "devices_idle", "Devices that are held, and idle for an hour."),
+                 last.measured_nodes > 0, (double)survey->idle_devices);
+    put_if_known(begin_gauge(text, "devices_overloaded", "Shared devices short of memory or time."),
+                 last.measured_nodes > 0, (double)survey->overloaded_devices);
+}
+
 static void write_sharing(struct buffer *text, const struct mode_totals *modes)
 {
     static const enum gpu_mode shared[] = {MODE_TIME_SLICED, MODE_MPS};
@@ -207,7 +254,11 @@ void write_cluster_metrics(struct buffer *text, struct cycle *cycle)
     put_labelled(family, "resource", cache_feed_resource(FEED_PODS),
                  (double)cache_pod_count(cache));
     write_capacity(text, survey.modes);
+    write_models(text, &survey);
     write_sharing(text, survey.modes);
+    write_measurements(text, snapshot->measurements, &survey);
+    put_value(begin_gauge(text, "gpu_pods_waiting", "GPU pods that are bound to no node."),
+              (double)survey.waiting_pods);
     write_breaches(text, survey.breaches);
     put_value(begin_gauge(text, "pods_on_unhealthy_devices",
                           "GPU pods whose kubelet reports a device of theirs as unhealthy."),

@@ -1,6 +1,7 @@
 #include "survey.h"
 
 #include "policy/gpu/device_loads.h"
+#include "policy/gpu/notable_devices.h"
 #include "policy/model/quantity.h"
 #include "policy/schedule/demand.h"
 
@@ -21,13 +22,55 @@ static void add_load(struct mode_totals *totals, const struct device_load *load)
     totals->most_device_pods = max64(totals->most_device_pods, load->pods);
 }
 
-static void add_pool(struct mode_totals *totals, const struct node_info *node,
-                     const struct pool *pool)
+static void add_cards(struct model_totals *sum, const char *name, const struct model_totals *added)
 {
-    const struct device_loads loads = device_loads_of(node, pool);
+    *sum = (struct model_totals){name, sum->free + added->free, sum->used + added->used};
+}
 
-    totals->free += pool_free(pool) * pool->unit_share;
-    totals->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
+static void add_to_model(struct survey *survey, const struct model_totals *added)
+{
+    struct model_totals *models = survey->models;
+    size_t at = 0;
+
+    while (at < survey->model_count && strcmp(models[at].name, added->name) < 0) {
+        at++;
+    }
+    if (at == MOST_MODELS) {
+        add_cards(&survey->other_models, "other", added);
+    } else if (at < survey->model_count && same_text(models[at].name, added->name)) {
+        add_cards(&models[at], added->name, added);
+    } else {
+        if (survey->model_count == MOST_MODELS) {
+            add_cards(&survey->other_models, "other", &models[--survey->model_count]);
+        }
+        memmove(&models[at + 1], &models[at], (survey->model_count++ - at) * sizeof *models);
+        models[at] = *added;
+    }
+}
+
+static int64_t count_waiting(struct pod_list pods)
+{
+    int64_t count = 0;
+
+    FOR_EACH_POD(info, pods) {
+        count +=
+            info->state != BINDING_BOUND && info->request->gpu_count > 0 && !info->pod->terminating;
+    }
+    return count;
+}
+
+static void add_pool(struct survey *survey, const struct node_info *node, const struct pool *pool)
+{
+    struct mode_totals *totals = &survey->modes[pool->mode];
+    const struct device_loads loads = device_loads_of(node, pool);
+    const bool is_named = *node->model && !same_text(node->model, "other");
+    const struct model_totals cards = {
+        is_named ? node->model : "unknown", pool_free(pool) * pool->unit_share,
+        (double)min64(pool->used, pool->capacity) * pool->unit_share};
+
+    add_to_model(survey, &cards);
+    totals->free += cards.free;
+    totals->used += cards.used;
     for (size_t i = 0; pool_is_shared(pool) && i < loads.count; i++) {
         add_load(totals, &loads.items[i]);
     }
@@ -37,8 +80,12 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
                      const struct node_info *node, const struct gpu_demand *demand)
 {
     const struct rejection_streak streak = rejections_of_any_pods(node, snapshot->now);
+    const struct notable_devices notable = notable_devices_of(snapshot->measurements, node);
 
     survey->nodes++;
+    survey->waiting_pods += count_waiting(node_gpu_pods(node));
+    survey->idle_devices += __builtin_popcountll(notable.idle);
+    survey->overloaded_devices += __builtin_popcountll(notable.overloaded);
     if (streak.latest && survey->rejecting_count < MOST_REJECTING_NODES) {
         survey->rejecting[survey->rejecting_count++] = streak;
     }
@@ -46,7 +93,7 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
         const struct pool *pool = &node->pools[i];
 
         if (!pool->phantom) {
-            add_pool(&survey->modes[pool->mode], node, pool);
+            add_pool(survey, node, pool);
             stranded_add_pool(&survey->modes[pool->mode].stranded, node, pool, demand);
         }
     }
@@ -61,7 +108,7 @@ void survey_cluster(struct survey *survey, const struct snapshot *snapshot)
     struct gpu_demand demand;
 
     gpu_demand_read(&demand, snapshot);
-    *survey = (struct survey){0};
+    *survey = (struct survey){.waiting_pods = count_waiting(snapshot->waiting)};
     FOR_EACH_NODE(node, snapshot) {
         add_node(survey, snapshot, node, &demand);
     }

@@ -12,6 +12,7 @@ enum {
 
     /* Each is a series of its own. */
     MOST_REJECTING_NODES = 100,
+    MOST_MODELS = 32,
 };
 
 /* Shared devices are counted by their number of pods, in these ranges. */
@@ -33,9 +34,22 @@ struct mode_totals {
     int64_t most_device_pods;
 };
 
+/* In physical cards. */
+struct model_totals {
+    const char *name;
+    double free;
+    double used;
+};
+
 struct survey {
     size_t nodes;
     struct mode_totals modes[MODE_COUNT];
+    struct model_totals models[MOST_MODELS]; /* the first by name, so that replicas agree */
+    size_t model_count;
+    struct model_totals other_models; /* unnamed if there are none */
+    int64_t waiting_pods;
+    int64_t idle_devices;
+    int64_t overloaded_devices;
     int64_t breaches[BREACH_COUNT];
     int64_t pods_on_unhealthy_devices;
     struct rejection_streak rejecting[MOST_REJECTING_NODES];

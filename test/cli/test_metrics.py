@@ -71,6 +71,23 @@ def test_the_cluster_is_totalled_by_mode(serve, tmp_path):
     assert {series: metrics[series] for series in expected} == expected
 
 
+def test_models_are_bounded_and_waiting_pods_are_counted(serve, tmp_path):
+    nodes = [whole_node(f"node-{index}", gpus=2) for index in range(40)]
+    for index, node in enumerate(nodes):
+        node["metadata"]["labels"]["nvidia.com/gpu.product"] = f"M{index * 7 % 40:02}"
+    pods = [pod("train", 1, node="node-0"), pod("waits", 8), pod("has-no-gpu")]
+
+    metrics = scrape(serve("--snapshot", save(tmp_path, nodes + pods)))
+
+    free = {series: n for series, n in metrics.items() if 'state="free"' in series}
+    assert len(free) == 33 and sum(free.values()) == 79
+    assert free['model_gpus{model="M31",state="free"}'] == 2
+    assert free['model_gpus{model="other",state="free"}'] == 16
+    assert metrics['model_gpus{model="M00",state="used"}'] == 1
+    assert metrics["gpu_pods_waiting"] == 1
+    assert not {"prometheus_up", "nodes_unmeasured", "devices_idle"} & set(metrics)
+
+
 def test_a_rejected_config_shows_until_it_is_mended(serve_snapshot, tmp_path):
     config, draft = tmp_path / "slicewise.yaml", tmp_path / "draft.yaml"
     config.write_text("apiVersion: slicewise/v1\n")

@@ -9,7 +9,7 @@ from common.dumps import save
 from common.measured import by_name, report_of, running_pod
 from harness import mig_single_node, run_slicewise, time_sliced_node, wait_until, whole_node
 from harness.dcgm import HOUR, MINUTE, Gpu, history
-from harness.monitoring import Prometheus
+from harness.monitoring import Prometheus, wait_for_metric
 
 GIB = 2**30
 
@@ -100,7 +100,11 @@ def test_json_has_null_for_what_is_not_known(dump, prometheus):
 
 @pytest.mark.parametrize(
     "flags, nodes",
-    [(["--idle"], ["h100"]), (["--overloaded"], ["t4"]), (["--idle", "--overloaded"], ["h100", "t4"])],
+    [
+        (["--idle"], ["h100"]),
+        (["--overloaded"], ["t4"]),
+        (["--idle", "--overloaded"], ["h100", "t4"]),
+    ],
 )
 def test_the_filters_keep_the_nodes_with_such_a_device(dump, prometheus, flags, nodes):
     assert list(by_name(report_of("status", dump, prometheus, *flags)["nodes"])) == nodes
@@ -122,6 +126,15 @@ def test_without_figures_nothing_looks_idle(dump, prometheus):
         assert "need measurements" in done.stderr
 
 
+def test_the_metrics_count_nodes_and_devices_unless_the_reading_fails(dump, prometheus, serve):
+    names = "nodes_measured", "nodes_unmeasured", "devices_idle", "devices_overloaded"
+
+    for prefix, up, expected in ("", 1, [4, 1, 1, 1]), ("/no-such-prefix", 0, [0, 5, None, None]):
+        server = serve("--snapshot", dump, "--prometheus", prometheus.url + prefix)
+        metrics = wait_for_metric(server, "prometheus_up", up)
+        assert [metrics.get(name) for name in names] == expected
+
+
 @pytest.mark.parametrize("is_saved", [False, True], ids=["served", "saved"])
 def test_the_page_shows_use_and_filters_by_it(dump, prometheus, page, serve, tmp_path, is_saved):
     if is_saved:
@@ -137,6 +150,7 @@ def test_the_page_shows_use_and_filters_by_it(dump, prometheus, page, serve, tmp
     assert page.texts("[data-node=dark] .use") == ["use not measured"]
     assert page.texts("[data-node=h100] .use") == ["20% busy, 43Gi of 320Gi"]
     assert page.texts("[data-node=mig] .meter") == ["", "?"]
+    assert page.texts("[data-node=mig] .use")[0].endswith("on the 1 measured of 7")
 
     page.follow("#summary", "idle")
     page.expect("#map .tile > b", ["h100"])

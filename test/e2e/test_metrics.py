@@ -6,6 +6,7 @@ import re
 from common.alerts import RULES
 from common.dumps import save
 from harness import free_port, pod, reference, wait_until, whole_node
+from harness.dcgm import MINUTE, Gpu, history
 from harness.monitoring import MONITORING, Prometheus, promtool, scrape, scrape_job
 from harness.monitoring import wait_for_metric
 
@@ -58,7 +59,10 @@ def test_every_dashboard_query_finds_data_in_a_real_prometheus(
 ):
     port = free_port()
     cluster.create(*reference.objects())
-    slicewise = start_slicewise("--metrics-listen", f"127.0.0.1:{port}")
+    gpus = [Gpu("qcs05"), Gpu("qcs06"), Gpu("qcs07").instance(1)]
+    measuring = running(Prometheus(tmp_path, history=history(lambda _age: gpus, 20 * MINUTE)))
+    listen = "--metrics-listen", f"127.0.0.1:{port}"
+    slicewise = start_slicewise(*listen, "--prometheus", measuring.url)
     prometheus = running(Prometheus(tmp_path, scrape_job("slicewise", port)))
     start_scheduler(slicewise)
     cluster.place_all([pod("train", 1, accept="whole"), pod("plain", 1)])

@@ -95,7 +95,10 @@ function useText(node) {
     const mean = meanOf(devices.map((device) => device[key]));
     return gpuMemoryText(mean && Math.round(mean * devices.length));
   };
-  return `${busyText(busyOn(node))} busy, ${total("peakMemoryBytes")} of ${total("capacityBytes")}`;
+  const all = poolsOf(node).reduce((sum, pool) => sum + (pool.phantom ? 0 : pool.devices), 0);
+  const part = devices.length < all ? `, on the ${devices.length} measured of ${all}` : "";
+  const memory = `${total("peakMemoryBytes")} of ${total("capacityBytes")}`;
+  return `${busyText(busyOn(node))} busy, ${memory}${part}`;
 }
 
 /**
@@ -146,7 +149,7 @@ function useTotals(measurements) {
       element("small", "", note)
     );
   return [
-    total(measurements.idleDevices, "idle", "devices, though held"),
+    total(measurements.idleDevices, "idle", "and held by a pod"),
     total(measurements.overloadedDevices, "overloaded", "shared devices"),
   ];
 }
@@ -154,6 +157,6 @@ function useTotals(measurements) {
 /** @param {Measurements | undefined} measurements */
 function showMeasurements(measurements) {
   const problem = measurements && measurements.problem;
-  fill(byId("unmeasured"), !!problem && `GPU use is missing: ${problem}.`);
+  fill(byId("unmeasured"), !!problem && `Not all GPU use is known: ${problem}.`);
   showLegend(measurements);
 }
