@@ -5,6 +5,7 @@
 #include "base/yaml_edit.h"
 #include "config.h"
 #include "kube/client.h"
+#include "load.h"
 
 /* What to examine. Either the client or the snapshots are set. */
 struct doctor_request {
@@ -17,6 +18,9 @@ struct doctor_request {
 
     const struct yaml_node *recommended;    /* a KubeSchedulerConfiguration */
     const struct yaml_file *scheduler_file; /* the user's; NULL to find the chart's */
+
+    const struct prometheus_flags *prometheus;
+    struct kube_client *proxy; /* beside snapshots, for SERVICE_SCHEME; may be NULL */
 
     const char *server;          /* NULL if none was named */
     const char *metrics;         /* its /metrics; NULL if they could not be read */

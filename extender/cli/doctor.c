@@ -18,15 +18,36 @@ struct arguments {
     bool as_json;
 };
 
+/* A snapshot may be another cluster's, so only the command line brings in a cluster beside it. */
+static bool needs_proxy(const struct source *source, const struct config *config)
+{
+    return source->snapshots.count > 0 &&
+           (source->kubeconfig || source->context || source->prometheus.url) &&
+           text_starts_with(prometheus_settings_with(config, &source->prometheus).url,
+                            SERVICE_SCHEME);
+}
+
 /* NULL if the flags make sense together. */
-static const char *mistake(const struct arguments *arguments)
+static const char *mistake(struct arena *arena, const struct arguments *arguments,
+                           const struct config *config)
 {
     const struct source *source = &arguments->source;
+    const struct prometheus_flags *flags = &source->prometheus;
 
+    if (flags->url && *flags->url && prometheus_url_problem(flags->url)) {
+        return arena_printf(arena, "--prometheus: %s", prometheus_url_problem(flags->url));
+    }
+    for (size_t i = 0; i < flags->headers.count; i++) {
+        if (http_header_problem(flags->headers.items[i])) {
+            return arena_printf(arena, "--prometheus-header: %s",
+                                http_header_problem(flags->headers.items[i]));
+        }
+    }
     if (arguments->server && !is_url_prefix(arguments->server)) {
         return "--server: expected http://HOST:PORT or https://HOST:PORT";
     }
-    if (source->snapshots.count > 0 && (source->kubeconfig || source->context)) {
+    if (source->snapshots.count > 0 && (source->kubeconfig || source->context) &&
+        !needs_proxy(source, config)) {
         return "--snapshot cannot be used with --kubeconfig or --context";
     }
     return NULL;
@@ -68,9 +89,12 @@ static bool examine(struct arena *arena, struct arguments *arguments, const stru
          !read_scheduler_file(arena, arguments->scheduler_path, &given, error))) {
         return false;
     }
-    if (source->snapshots.count == 0) {
-        source->client = kube_client_open(source->kubeconfig, source->context, error);
-        if (!source->client) {
+    if (source->snapshots.count == 0 || needs_proxy(source, config)) {
+        struct kube_client **client =
+            source->snapshots.count == 0 ? &source->client : &source->proxy;
+
+        *client = kube_client_open(source->kubeconfig, source->context, error);
+        if (!*client) {
             return false;
         }
     }
@@ -82,6 +106,8 @@ static bool examine(struct arena *arena, struct arguments *arguments, const stru
         .config_is_given = arguments->config_path != NULL,
         .recommended = recommended.root,
         .scheduler_file = arguments->scheduler_path ? &given : NULL,
+        .prometheus = &source->prometheus,
+        .proxy = source->proxy,
         .server = arguments->server,
     };
     if (request.server) {
@@ -117,6 +143,7 @@ static enum exit_code run(struct invocation *invocation)
          .text = &arguments.namespace_name},
         {"output", "FORMAT", "text (default) or json", 'o', .text = &arguments.output},
         SOURCE_FLAGS(arguments.source),
+        PROMETHEUS_FLAGS(arguments.source),
         {0},
     };
     struct diagnosis diagnosis;
@@ -128,12 +155,14 @@ static enum exit_code run(struct invocation *invocation)
     if (!read_output_format(invocation, arguments.output, &arguments.as_json)) {
         return EXIT_USAGE;
     }
-    if (mistake(&arguments)) {
-        return report_usage(invocation, "%s", mistake(&arguments));
-    }
     const struct config *config = load_config_or_report(arguments.config_path);
     if (!config) {
         return EXIT_FAILED;
+    }
+    const char *problem = mistake(invocation->arena, &arguments, config);
+    if (problem) {
+        config_release(config);
+        return report_usage(invocation, "%s", problem);
     }
     enum exit_code status = examine(invocation->arena, &arguments, config, &diagnosis, &error)
                                 ? print_diagnosis(&diagnosis, arguments.as_json)

@@ -45,6 +45,7 @@ check_function check_other_schedulers;
 check_function check_kubernetes_version;
 check_function check_scheduler_version;
 check_function check_slicewise_version;
+check_function check_measurements;
 check_function check_dra;
 check_function check_autoscaler;
 

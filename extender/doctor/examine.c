@@ -17,6 +17,7 @@ static const struct {
     {"kubernetes-version", check_kubernetes_version},
     {"scheduler-version", check_scheduler_version},
     {"slicewise-version", check_slicewise_version},
+    {"measurements", check_measurements},
     {"dra", check_dra},
     {"autoscaler", check_autoscaler},
 };

@@ -75,6 +75,7 @@ struct facts {
     struct sighting *scaled_to_zero;     /* Deployment */
     struct sighting *unready;            /* Deployment or DaemonSet pod, and what is wrong */
     struct sighting *held_leases;        /* lease, and its holder */
+    struct likely_service *services;     /* of a snapshot */
     size_t ready_pods;                   /* of the extender */
     const char *autoscaler;              /* its name; NULL if none was seen */
 };

@@ -4,6 +4,7 @@
 #include "decode/decode.h"
 #include "facts.h"
 #include "policy/model/memory.h"
+#include "services.h"
 
 enum {
     /* Allowed between the clock of a lease's holder and ours. */
@@ -266,6 +267,8 @@ void facts_take(struct facts *facts, const char *kind, const cJSON *object)
         take_object(facts, KIND_RESOURCE_CLAIM, object);
     } else if (same_text(kind, "Deployment")) {
         take_deployment(facts, object);
+    } else if (same_text(kind, "Service")) {
+        services_take(facts->arena, &facts->services, object);
     } else if (same_text(kind, "Lease") && facts->request->client) {
         take_lease(facts, object);
     } else {

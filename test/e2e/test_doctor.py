@@ -270,3 +270,28 @@ def test_an_autoscaler(cluster, doctor, schedule_on, temporary):
 def test_unknown_credentials_are_no_diagnosis(control_plane):
     done = run_slicewise("doctor", "--kubeconfig", control_plane.kubeconfig({"token": "unknown"}))
     assert done.returncode == 1 and "cannot use the API server" in done.stderr
+
+
+def test_a_prometheus_is_found_and_an_installed_one_is_asked_through_the_api_server(
+    cluster, doctor, temporary
+):
+    """The Service has no endpoints, so the API server answers by itself."""
+    url = "http://prometheus-k8s.default.svc:9090"
+    proxied = "service://default/prometheus-k8s:9090"
+    cluster.create(whole_node("a", 1))
+    assert "no Service looks like one" in doctor().checks["measurements"]["summary"]
+
+    metadata = {"name": "prometheus-k8s", "namespace": "default"}
+    spec = {"ports": [{"port": 9090}]}
+    temporary({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
+    cluster.api.post("/api/v1/namespaces/default/endpoints", {"metadata": metadata})
+    advice = doctor().checks["measurements"]["toCheck"]
+    assert url in advice and proxied in advice
+
+    metadata = {**metadata, "labels": {"app.kubernetes.io/name": "slicewise"}}
+    data = {"slicewise.yaml": f"apiVersion: slicewise/v1\nprometheus: {{url: '{url}'}}\n"}
+    temporary({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+    beside = doctor("--snapshot", "-", "--prometheus", proxied, stdin=dump(whole_node("a", 1)))
+    for diagnosis in doctor(), beside:
+        (finding,) = diagnosis.checks["measurements"]["findings"]
+        assert "no endpoints available" in finding["message"] and proxied in finding["fix"]
