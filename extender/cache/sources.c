@@ -34,13 +34,15 @@ static const struct {
     [FEED_RESOURCE_FLAVORS] = {"ResourceFlavor", "resourceflavors", KUEUE_GROUP},
     [FEED_LOCAL_QUEUES] = {"LocalQueue", "localqueues", KUEUE_GROUP},
     [FEED_CLUSTER_QUEUES] = {"ClusterQueue", "clusterqueues", KUEUE_GROUP},
+    [FEED_BUDGETS] = {"PodDisruptionBudget", "poddisruptionbudgets",
+                      "/apis/policy/v1/poddisruptionbudgets"},
     [FEED_DEPLOYMENTS] = {"Deployment", "deployments", "/apis/apps/v1/deployments"},
     [FEED_SERVICES] = {"Service", "services", "/api/v1/services"},
 };
 
 const char *const dra_versions[] = {"v1", "v1beta2", "v1beta1", NULL};
 static const char *const taint_rule_versions[] = {"v1", "v1beta2", "v1alpha3", NULL};
-static const char *const kueue_versions[] = {"v1beta2", "v1beta1", NULL};
+const char *const kueue_versions[] = {"v1beta2", "v1beta1", NULL};
 
 const char *cache_feed_resource(enum cache_feed feed)
 {
@@ -54,6 +56,9 @@ void cache_add_deployments(struct cache *cache)
 
 bool cache_has_feed(const struct cache *cache, enum cache_feed feed)
 {
+    if (feed == FEED_BUDGETS) {
+        return cache->is_live && cache->detail != DETAIL_FULL;
+    }
     return cache->has_deployments || (feed != FEED_DEPLOYMENTS && feed != FEED_SERVICES);
 }
 

@@ -33,8 +33,18 @@ static void keep_to_nominated_node(struct decision *decision)
     }
 }
 
-static struct harm harm_on(const struct snapshot *view, const struct node_info *node,
-                           const struct victims *victims)
+static void name_victims(struct arena *arena, struct victims *victims, struct pod_list pods)
+{
+    victims->uids = (struct names){ARENA_NEW(arena, const char *, pods.count), 0};
+    FOR_EACH_POD(info, pods) {
+        victims->uids.items[victims->uids.count++] = arena_strdup(arena, info->pod->uid);
+    }
+}
+
+/* Other victims than kube-scheduler's might have a budget, so those must be known. */
+static struct harm lessen_harm(struct fit *fit, const struct budgets *budgets,
+                               const struct node_info *node, struct victims *victims,
+                               struct arena *arena)
 {
     struct pod_list known = {0};
 
@@ -43,29 +53,38 @@ static struct harm harm_on(const struct snapshot *view, const struct node_info *
             pod_list_add(&known, info);
         }
     }
-    struct harm harm = harm_of(view, known, victims->budget_violations);
+    const bool are_all_known = node && known.count == victims->uids.count;
 
-    harm.has_unseen_victim |= known.count < victims->uids.count;
+    if (are_all_known && budgets->known && spare_gangs_on(fit, node, budgets, &known)) {
+        name_victims(arena, victims, known);
+    }
+    struct harm harm = harm_of(fit->snapshot, known, victims->budget_violations);
+
+    harm.has_unseen_victim |= !are_all_known;
     pod_list_free(&known);
     return harm;
 }
 
-/* kube-scheduler counts victims, and not the pods that stop working with them. Only whole nodes are
- * vetoed: other victims on the same node might have a disruption budget, which we do not read. */
+/* kube-scheduler counts victims, and not the pods that stop working with them. */
 static void spare_gangs(const struct call *call)
 {
     struct decision *decision = call->decision;
     const struct store *store = call->attempts->store;
     struct harm *harms = NEW(struct harm, decision->count + 1);
+    struct budgets budgets = snapshot_budgets(store_view(store));
+    struct fit fit = fit_begin(store_view(store), call->info);
 
-    for (size_t i = 0; decision->passed > 1 && i < decision->count; i++) {
+    for (size_t i = 0; i < decision->count; i++) {
         const struct candidate *candidate = &decision->candidates[i];
 
         if (candidate->refusal == REFUSAL_NONE) {
-            harms[i] = harm_on(store_view(store), store_node_named(store, candidate->name),
-                               &decision->victims[i]);
+            harms[i] = lessen_harm(&fit, &budgets, store_node_named(store, candidate->name),
+                                   &decision->victims[i], decision->arena);
         }
     }
+    fit_end(&fit);
+    budgets_free(&budgets);
+
     bool *is_spared = find_gangs_to_spare(harms, decision->count);
 
     for (size_t i = 0; i < decision->count; i++) {

@@ -62,3 +62,17 @@ bool budgets_visit(void *context, const struct dump_item *item, struct error *er
     }
     return true;
 }
+
+static void destroy_budget(void *object)
+{
+    budgets_free(&((struct budget_object *)object)->budgets);
+    object_meta_release(object);
+}
+
+struct object_meta *budget_decode(const cJSON *json)
+{
+    struct budget_object *object = counted_new(sizeof *object, destroy_budget);
+
+    budgets_add(&object->budgets, json);
+    return &object->meta;
+}

@@ -95,6 +95,7 @@ void object_meta_release(void *object);
 void job_decode(const cJSON *json, struct job_object *job);
 
 struct eviction_facts eviction_facts_decode(const cJSON *pod);
+void opt_out_decode(const cJSON *annotations, struct eviction_facts *facts);
 
 /* An array of strings, a LabelSelector and a NodeSelectorTerm, in the arena. Each takes NULL. */
 struct names names_decode(struct arena *arena, const cJSON *array);
@@ -125,6 +126,9 @@ struct pod *pod_copy(const struct pod *original, const char *uid, const char *na
 /* foreign.c */
 void hami_cards_decode(const cJSON *annotations, struct node *node);
 const char *foreign_share_decode(const cJSON *metadata, const cJSON *spec);
+
+/* budgets.c */
+struct object_meta *budget_decode(const cJSON *json);
 
 /* kueue.c */
 struct object_meta *workload_decode(const cJSON *json);

@@ -36,7 +36,7 @@ static uint32_t read_seconds(const char *text)
 }
 
 /* Keeps the first of those that last longest. */
-static void decode_opt_out(const cJSON *annotations, struct eviction_facts *facts)
+void opt_out_decode(const cJSON *annotations, struct eviction_facts *facts)
 {
     for (enum opt_out opt_out = OPT_OUT_NONE + 1; opt_out < OPT_OUT_COUNT; opt_out++) {
         if ((facts->opt_out == OPT_OUT_NONE || facts->opt_out_seconds > 0) &&
@@ -207,7 +207,7 @@ struct eviction_facts eviction_facts_decode(const cJSON *pod)
         .has_disk = has_disk(spec),
     };
 
-    decode_opt_out(annotations, &facts);
+    opt_out_decode(annotations, &facts);
     decode_probes(main_container(spec), &facts);
     return facts;
 }

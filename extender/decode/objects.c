@@ -156,6 +156,7 @@ static const struct {
     [KIND_RESOURCE_FLAVOR] = {"ResourceFlavor", false, resource_flavor_decode},
     [KIND_LOCAL_QUEUE] = {"LocalQueue", true, local_queue_decode},
     [KIND_CLUSTER_QUEUE] = {"ClusterQueue", false, cluster_queue_decode},
+    [KIND_BUDGET] = {"PodDisruptionBudget", true, budget_decode},
     [KIND_DEPLOYMENT] = {"Deployment", true, read_deployment},
     [KIND_SERVICE] = {"Service", true, read_service},
 };

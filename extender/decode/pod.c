@@ -427,6 +427,8 @@ const struct pod *pod_decode(const cJSON *json, enum pod_detail detail, struct e
     }
     if (detail == DETAIL_FULL) {
         pod->eviction = eviction_facts_decode(json);
+    } else if (pod_asks_for_devices(pod)) {
+        opt_out_decode(json_object(metadata, "annotations"), &pod->eviction);
     }
     if (decoder.failed) {
         error_set(error, "pod %s/%s: %s", namespace_of(metadata), pod->name, error->text);

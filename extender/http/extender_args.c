@@ -292,6 +292,7 @@ static bool read_victims(struct parser *parser, enum member member)
         return fail_as_too_large(parser);
     }
     decision->victims = victims;
+    decision->arena = parser->arena;
     cJSON_ArrayForEach(node, nodes) {
         if (!read_node_victims(parser, node, &victims[decision->count])) {
             return false;

@@ -25,6 +25,7 @@ enum cache_feed {
     FEED_RESOURCE_FLAVORS,
     FEED_LOCAL_QUEUES,
     FEED_CLUSTER_QUEUES,
+    FEED_BUDGETS,     /* only for the server's watch */
     FEED_DEPLOYMENTS, /* like the next, only after cache_add_deployments */
     FEED_SERVICES,
     FEED_PLUGIN_CONFIG, /* last, as the config may do without it */
@@ -36,6 +37,7 @@ enum cache_feed {
 extern const char *const dra_versions[];
 
 #define KUEUE_GROUP "/apis/kueue.x-k8s.io"
+extern const char *const kueue_versions[];
 
 struct cache *cache_new(const struct config *config, enum pod_detail detail);
 

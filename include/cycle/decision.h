@@ -2,6 +2,7 @@
 #ifndef SLICEWISE_CYCLE_DECISION_H
 #define SLICEWISE_CYCLE_DECISION_H
 
+#include "policy/model/arena.h"
 #include "policy/schedule/rank.h"
 
 /* The pods that kube-scheduler would evict from one candidate. */
@@ -14,7 +15,8 @@ struct decision {
     const struct pod *pod;
     struct candidate *candidates; /* the caller sets only the names */
     size_t count;
-    const struct victims *victims; /* for preempt: one for each candidate */
+    struct victims *victims; /* for preempt: one for each candidate, which it may replace */
+    struct arena *arena;     /* for those */
 
     /* Optional: gives the object of a candidate that the store lacks, or NULL. It must last as
      * long as the decision. */

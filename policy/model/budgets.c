@@ -1,5 +1,28 @@
 #include "policy/model/budgets.h"
 
+#include "policy/model/snapshot.h"
+
+struct budgets snapshot_budgets(const struct snapshot *snapshot)
+{
+    const struct object_table *all = snapshot->objects[KIND_BUDGET];
+    struct budgets budgets = {.known = snapshot_has_read(snapshot, KIND_BUDGET)};
+
+    for (size_t i = 0; i < all->count; i++) {
+        const struct budget *own =
+            ((const struct budget_object *)all->slots[i].object)->budgets.first;
+
+        if (own) {
+            struct budget *copy = ARENA_NEW(&budgets.arena, struct budget, 1);
+
+            *copy = *own;
+            copy->next = budgets.first;
+            budgets.first = copy;
+            budgets.count++;
+        }
+    }
+    return budgets;
+}
+
 /* A selector that cannot be read is taken to cover the pod: better to leave it where it is. */
 bool budget_covers(const struct budget *budget, const struct pod *pod)
 {

@@ -222,6 +222,14 @@ static bool violates_budget(const struct budgets *budgets, struct pod_list pods,
     return false;
 }
 
+static void append_and_free(struct pod_list *list, struct pod_list *more)
+{
+    FOR_EACH_POD(info, *more) {
+        pod_list_add(list, info);
+    }
+    pod_list_free(more);
+}
+
 /* Those that a budget protects get the first reprieves. Returns how many of them got none. */
 static int64_t reprieve_by_budgets(struct fit *fit, struct node_info *node,
                                    const struct budgets *budgets, struct pod_list *victims)
@@ -238,13 +246,98 @@ static int64_t reprieve_by_budgets(struct fit *fit, struct node_info *node,
 
     const int64_t violations = (int64_t)covered.count;
 
-    FOR_EACH_POD(info, others) {
-        pod_list_add(&covered, info);
-    }
-    pod_list_free(&others);
+    append_and_free(&covered, &others);
     pod_list_free(victims);
     *victims = covered;
     return violations;
+}
+
+static int64_t count_violations(const struct budgets *budgets, struct pod_list pods)
+{
+    int64_t violations = 0;
+
+    for (size_t i = 0; i < pods.count; i++) {
+        violations += violates_budget(budgets, pods, i);
+    }
+    return violations;
+}
+
+/* One that is ending already is included, or a second try would take one more. */
+static bool may_go_instead(const struct fit *fit, const struct budgets *budgets,
+                           const struct pod_info *info, int64_t priority)
+{
+    return info->state == BINDING_BOUND && info->request->priority <= priority &&
+           (info->pod->terminating ||
+            (may_be_preempted(fit, info) && count_running_peers(fit->snapshot, info) <= 1 &&
+             !violates_budget(budgets, (struct pod_list){&info, .count = 1}, 0)));
+}
+
+/* Takes the lone pods off `without` too, and gives the gangs' members the first reprieves. */
+static void reprieve_gangs_first(struct fit *fit, struct node_info *without,
+                                 const struct budgets *budgets, struct pod_list *members,
+                                 struct pod_list *lone)
+{
+    const struct pod_list gpu_pods = node_gpu_pods(without);
+    const int64_t priority = members->items[members->count - 1]->request->priority;
+    struct pod_list staying = pod_list_copy(&gpu_pods);
+    struct pod_list ending = {0};
+
+    FOR_EACH_POD(info, staying) {
+        if (may_go_instead(fit, budgets, info, priority)) {
+            pod_list_add(info->pod->terminating ? &ending : lone, info);
+            node_remove_pod(without, info);
+        }
+    }
+    if (lone->count > 0) {
+        sort_by_importance(*lone);
+    }
+    append_and_free(lone, &ending);
+    reprieve(fit, without, members);
+    reprieve(fit, without, lone);
+    pod_list_free(&staying);
+}
+
+/* Empty unless our fit needs the members gone too: kube-scheduler may see more than we do. */
+static struct pod_list find_other_victims(struct fit *fit, const struct node_info *node,
+                                          const struct budgets *budgets, struct pod_list victims)
+{
+    struct node_info *without = node_copy(node);
+    struct pod_list members = {0};
+    struct pod_list lone = {0};
+
+    FOR_EACH_POD(info, victims) {
+        pod_list_add(count_running_peers(fit->snapshot, info) > 1 ? &members : &lone, info);
+        node_remove_pod(without, info);
+    }
+    sort_by_importance(members);
+    reprieve(fit, without, &members);
+    if (members.count + lone.count == victims.count) {
+        reprieve_gangs_first(fit, without, budgets, &members, &lone);
+    } else {
+        members.count = lone.count = 0;
+    }
+    append_and_free(&members, &lone);
+    node_free(without);
+    return members;
+}
+
+bool spare_gangs_on(struct fit *fit, const struct node_info *node, const struct budgets *budgets,
+                    struct pod_list *victims)
+{
+    const struct harm harm = harm_of(fit->snapshot, *victims, 0);
+
+    if (harm.pods_lost == harm.victims || harm.has_unseen_victim || fit->request->gpu_count == 0 ||
+        node->has_devices) {
+        return false;
+    }
+    struct pod_list others = find_other_victims(fit, node, budgets, *victims);
+    const bool is_better = others.count > 0 &&
+                           harm_of(fit->snapshot, others, 0).pods_lost < harm.pods_lost &&
+                           count_violations(budgets, others) <= count_violations(budgets, *victims);
+
+    pod_list_free(is_better ? victims : &others);
+    *victims = is_better ? others : *victims;
+    return is_better;
 }
 
 /* kube-scheduler frees no DRA device by preemption. */
@@ -273,6 +366,7 @@ static struct pod_list find_victims(struct fit *fit, const struct node_info *nod
     }
     fit->skips_refusals = false;
     victims.count = helps && fit_accepts(fit, without) ? victims.count : 0;
+    spare_gangs_on(fit, node, budgets, &victims);
     node_free(without);
     return victims;
 }

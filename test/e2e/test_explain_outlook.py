@@ -40,6 +40,12 @@ def on(node, name, gpus=2, **options):
 
 # The pods on two nodes of 2 GPUs and one of 4, and the victims.
 FULL = on("c", "kept", 4, priority="high")
+SAME_NODE = [
+    on("c", "lone", labels={"app": "lone"}),
+    on("a", "kept", priority="high"),
+    on("b", "worker-0", labels=GANG),
+    on("c", "worker-1", labels=GANG),
+]
 CASES = {
     "lowest priority": ([on("a", "low"), on("b", "mid", priority="medium"), FULL], ["low"]),
     "fewest": ([on("a", "one"), on("b", "x", 1), on("b", "y", 1), FULL], ["one"]),
@@ -47,6 +53,11 @@ CASES = {
     "a lone pod before a gang": (
         [on("a", "lone"), on("b", "worker-0", labels=GANG), on("c", "worker-1", 4, labels=GANG)],
         ["lone"],
+    ),
+    "a lone pod on the gang's own node": (SAME_NODE, ["lone"]),
+    "a gang before a pod that opts out": (
+        [on("c", "lone", annotations={"karpenter.sh/do-not-disrupt": "true"}), *SAME_NODE[1:]],
+        ["worker-1"],
     ),
     "a gang before a higher priority": (
         [
@@ -83,8 +94,11 @@ def test_the_victims_are_those_that_explain_names(cluster, schedule_on, explain,
     check_victims(cluster, explain, residents, victims)
 
 
-def test_a_budget_comes_before_a_gang(cluster, schedule_on, explain):
-    residents = [on("a", "lone", labels={"app": "lone"}), *CASES["a lone pod before a gang"][0][1:]]
+OTHER_NODE = [on("a", "lone", labels={"app": "lone"}), *CASES["a lone pod before a gang"][0][1:]]
+
+
+@pytest.mark.parametrize("residents", [OTHER_NODE, SAME_NODE], ids=["other node", "same node"])
+def test_a_budget_comes_before_a_gang(cluster, schedule_on, explain, residents):
     budget = {
         "apiVersion": "policy/v1",
         "kind": "PodDisruptionBudget",

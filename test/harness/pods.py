@@ -20,6 +20,7 @@ def pod(
     memory: str = "1Gi",
     namespace: str = "default",
     labels: Mapping[str, str] | None = None,
+    annotations: Mapping[str, str] | None = None,
     workload: str | None = None,
     prefer: Mapping[str, str] | None = None,
     node: str | None = None,
@@ -36,7 +37,7 @@ def pod(
     affinity, `node` binds it from the start, `priority` names a PriorityClass, and `spec` adds
     fields to its spec. The last four arguments are slicewise's annotations.
     """
-    annotations = {
+    needs = {
         "slicewise/accept": accept,
         "slicewise/gpu-memory": gpu_memory,
         "slicewise/max-sharers": None if max_sharers is None else str(max_sharers),
@@ -48,7 +49,7 @@ def pod(
         # The API server assigns its own. This one serves in direct calls of the webhooks.
         "uid": _uid("Pod", namespace, name),
         "labels": dict(labels) if labels else None,
-        "annotations": _present(annotations) or None,
+        "annotations": {**_present(needs), **(annotations or {})} or None,
         "ownerReferences": [_owner(namespace, workload)] if workload else None,
     }
     devices = {resource: str(gpus)} if gpus else {}

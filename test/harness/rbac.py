@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import dra
+from . import dra, kueue
 from .api import Json
 from .reference import PLUGIN_CONFIG_MAP, PLUGIN_NAMESPACE
 
@@ -75,6 +75,16 @@ def manifests() -> list[Json]:
             {
                 "apiGroups": [dra.GROUP],
                 "resources": dra.READ_RESOURCES,
+                "verbs": ["list", "watch"],
+            },
+            readers,
+        ),
+        *_grant(
+            "ClusterRole",
+            {"name": "slicewise-budgets-and-queues"},
+            {
+                "apiGroups": ["policy", kueue.GROUP],
+                "resources": ["poddisruptionbudgets", *kueue.RESOURCES.values()],
                 "verbs": ["list", "watch"],
             },
             readers,

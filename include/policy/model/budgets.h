@@ -21,6 +21,17 @@ struct budgets {
     struct arena arena;
 };
 
+/* Of KIND_BUDGET. It has one budget, or none if that covers nothing. */
+struct budget_object {
+    struct object_meta meta;
+    struct budgets budgets;
+};
+
+struct snapshot;
+
+/* They last as long as the snapshot's objects. Free them. */
+struct budgets snapshot_budgets(const struct snapshot *snapshot);
+
 bool budget_covers(const struct budget *budget, const struct pod *pod);
 void budgets_free(struct budgets *budgets);
 

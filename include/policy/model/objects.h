@@ -308,6 +308,7 @@ enum object_kind {
     KIND_RESOURCE_FLAVOR,
     KIND_LOCAL_QUEUE,
     KIND_CLUSTER_QUEUE,
+    KIND_BUDGET,     /* only the server's cache has these */
     KIND_DEPLOYMENT, /* only rebalance reads this and the next */
     KIND_SERVICE,
     KIND_COUNT,

@@ -33,6 +33,12 @@ struct harm harm_of(const struct snapshot *snapshot, struct pod_list victims,
  * stands for no candidate. The caller frees the array. */
 bool *find_gangs_to_spare(const struct harm *harms, size_t count);
 
+/* kube-scheduler takes the youngest pods of a priority, be they members of a gang. Replaces its
+ * victims on this node, and returns true, if lone pods of no higher priority would do and fewer
+ * pods are lost so. `budgets` may be NULL. */
+bool spare_gangs_on(struct fit *fit, const struct node_info *node, const struct budgets *budgets,
+                    struct pod_list *victims);
+
 struct preemption {
     const struct node_info *node; /* NULL if the pod would preempt nobody */
     struct pod_list victims;      /* the caller frees it */
