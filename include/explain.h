@@ -10,6 +10,7 @@
 #include "decode/provisioning.h"
 #include "policy/model/arena.h"
 #include "policy/model/budgets.h"
+#include "policy/model/kueue.h"
 #include "policy/model/obstacles.h"
 #include "policy/plan/changes.h"
 #include "policy/schedule/overlay.h"
@@ -78,13 +79,25 @@ enum cause_kind {
     CAUSE_UNKNOWN_RESOURCE,
     CAUSE_NO_DEVICE_PLUGIN,
     CAUSE_SCALING_UP,
+    CAUSE_QUEUED,
+    CAUSE_PINNED_TO_NODE, /* by Kueue, like the next */
+    CAUSE_PINNED_TO_FLAVOR,
     CAUSE_COUNT,
 };
 
 /* What keeps the pod from running that no node's verdict shows. */
 struct cause {
     enum cause_kind kind;
-    const char *text;
+    const char *text; /* a clause of the summary; NULL for those of Kueue */
+};
+
+/* Why Kueue has not admitted the pod. */
+struct kueue_wait {
+    const char *workload; /* NULL unless it is queued */
+    const char *owner;    /* such as "Job default/train" */
+    const char *queue;
+    const char *message;
+    enum queue_state state;
 };
 
 /* A workload's pods, and how many have a node or could have one at the same time. */
@@ -115,6 +128,9 @@ struct explanation {
     const char *gates;              /* their names, or NULL */
     const char *scheduler_message;  /* of a waiting pod, or NULL */
     const char *autoscaler_message; /* its latest event on the pod, or NULL */
+    const char *judged_by;          /* the system whose shares it asks for, or NULL */
+    const char *pin; /* where Kueue has pinned it and the fix, in sentences; or NULL */
+    struct kueue_wait kueue;
     struct cause cause;
 
     /* For a manifest or a named workload, the rest of the explanation is of the first pod that does
@@ -151,8 +167,8 @@ struct explain_scope {
     const struct budgets *budgets;
 };
 
-/* A pod that is on a node is judged as if it were taken off. The scope may be NULL here. The info
- * must have its pod. */
+/* A pod that is on a node is judged as if it were taken off. Without a scope, the budgets are the
+ * snapshot's. The info must have its pod. */
 void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
                  const struct pod_info *info, const struct explain_scope *scope);
 

@@ -158,6 +158,9 @@ static const char *hint_for(const struct request *request, const struct explanat
         return "\nThat server has no record of the pod. Only the one beside the leading\n"
                "kube-scheduler is asked, and it keeps the latest decisions until it restarts.\n";
     }
+    if (explanation->kueue.state == QUEUED_FOR_ROOM) {
+        return "\nslicewise advise shows whether moving other pods would make room for it.\n";
+    }
     if (!request->server && explanation->node && explanation_is_fine(explanation)) {
         return "\nFor the decision as it was made, reach the slicewise beside kube-scheduler:\n"
                "  kubectl port-forward -n NAMESPACE POD 10288\n"
@@ -340,7 +343,7 @@ static const char *find_misuse(const struct request *request, const struct names
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct request request = {.selector = ""};
+    struct request request = {.selector = "", .source.prometheus_use = PROMETHEUS_RECENT};
     struct error error;
     const struct flag flags[] = {
         {"filename", "FILE", "explain the pods that its objects would make; repeatable", 'f',
@@ -353,6 +356,7 @@ static enum exit_code run(struct invocation *invocation)
          .text = &request.server},
         {"all-nodes", NULL, "list every node, however many", .enabled = &request.style.every_node},
         SOURCE_FLAGS(request.source),
+        PROMETHEUS_FLAGS(request.source),
         {"config", "FILE", "the config file that slicewise runs with",
          .text = &request.config_path},
         {"output", "FORMAT", "text (default) or json", 'o', .text = &request.format},

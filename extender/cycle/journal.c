@@ -167,6 +167,19 @@ size_t journal_read(const struct journal *journal, const char *pod, enum journal
     return count;
 }
 
+static struct measured_figures figures_of(const struct ranking *ranking,
+                                          const struct candidate *candidate)
+{
+    if (!ranking->snapshot->measurements || !candidate->node || ranking->request->gpu_count == 0) {
+        return (struct measured_figures){0};
+    }
+    const struct measured_fit fit = candidate_measured_fit(ranking, candidate);
+
+    return (struct measured_figures){
+        fit.need, fit.available, fit.is_shared_and_measured ? fit.device.busy : NOT_MEASURED,
+        ranking->need.source, fit.is_shared_and_measured || (fit.need > 0 && fit.available >= 0)};
+}
+
 size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, size_t limit)
 {
     const struct candidate *leaders[MAX_BEST_NODES];
@@ -180,6 +193,7 @@ size_t best_candidates(const struct ranking *ranking, struct ranked_node *best, 
         best[i].score = leader->score;
         best[i].precedence = leader->precedence;
         best[i].cost = candidate_cost(ranking, leader);
+        best[i].measured = figures_of(ranking, leader);
     }
     return count;
 }

@@ -58,28 +58,39 @@ static const cJSON *with_any_of(struct arena *arena, const cJSON *spec, const cJ
             term = term ? term->next : NULL;
         } while (term);
     }
-    affinity = json_with(arena, NULL, REQUIRED, json_with(arena, NULL, "nodeSelectorTerms", terms));
-    return json_with(arena, spec, "affinity", json_with(arena, NULL, "nodeAffinity", affinity));
+    affinity =
+        json_with(arena, affinity, REQUIRED, json_with(arena, NULL, "nodeSelectorTerms", terms));
+    return json_with(arena, spec, "affinity",
+                     json_with(arena, json_object(spec, "affinity"), "nodeAffinity", affinity));
+}
+
+static const cJSON *spec_with(struct arena *arena, const cJSON *spec, const struct flavors *flavors)
+{
+    const cJSON *tolerations = json_array(spec, "tolerations");
+    const cJSON *selectors = NULL;
+
+    for (size_t i = 0; i < flavors->count; i++) {
+        const cJSON *flavor = parse(arena, flavors->items[i]->placement);
+        const cJSON *labels = json_object(flavor, "nodeSelector");
+
+        tolerations = concatenated(arena, tolerations, json_array(flavor, "tolerations"));
+        selectors = json_appended(arena, selectors, labels ? labels : parse(arena, "{}"));
+    }
+    spec = json_with(arena, spec, "tolerations", tolerations);
+    return selectors ? with_any_of(arena, spec, selectors) : spec;
+}
+
+const cJSON *pod_with_flavors(struct arena *arena, const cJSON *pod, const struct flavors *flavors)
+{
+    return json_with(arena, pod, "spec", spec_with(arena, json_object(pod, "spec"), flavors));
 }
 
 static const struct constraints *constraints_with(const struct kueue_pod_set *set,
                                                   const struct flavors *flavors)
 {
     struct arena arena = {0};
-    const cJSON *spec = parse(&arena, set->placement);
-    const cJSON *tolerations = json_array(spec, "tolerations");
-    const cJSON *selectors = NULL;
-
-    for (size_t i = 0; i < flavors->count; i++) {
-        const cJSON *flavor = parse(&arena, flavors->items[i]->placement);
-        const cJSON *labels = json_object(flavor, "nodeSelector");
-
-        tolerations = concatenated(&arena, tolerations, json_array(flavor, "tolerations"));
-        selectors = json_appended(&arena, selectors, labels ? labels : parse(&arena, "{}"));
-    }
-    spec = json_with(&arena, spec, "tolerations", tolerations);
     const struct constraints *constraints =
-        constraints_decode(selectors ? with_any_of(&arena, spec, selectors) : spec, DETAIL_FULL);
+        constraints_decode(spec_with(&arena, parse(&arena, set->placement), flavors), DETAIL_FULL);
 
     arena_free(&arena);
     return constraints;

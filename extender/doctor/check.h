@@ -48,5 +48,6 @@ check_function check_slicewise_version;
 check_function check_measurements;
 check_function check_dra;
 check_function check_autoscaler;
+check_function check_kueue;
 
 #endif

@@ -20,6 +20,7 @@ static const struct {
     {"measurements", check_measurements},
     {"dra", check_dra},
     {"autoscaler", check_autoscaler},
+    {"kueue", check_kueue},
 };
 
 static void run_checks(const struct facts *facts, struct diagnosis *diagnosis)

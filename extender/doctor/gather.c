@@ -29,6 +29,10 @@ static const struct {
     [TOPIC_RESOURCE_SLICES] = {"ResourceSlice", "resourceslices", ""},
     [TOPIC_DEVICE_CLASSES] = {"DeviceClass", "deviceclasses", ""},
     [TOPIC_RESOURCE_CLAIMS] = {"ResourceClaim", "resourceclaims", " in all namespaces"},
+    [TOPIC_WORKLOADS] = {"Workload", "workloads", " in all namespaces"},
+    [TOPIC_RESOURCE_FLAVORS] = {"ResourceFlavor", "resourceflavors", ""},
+    [TOPIC_LOCAL_QUEUES] = {"LocalQueue", "localqueues", " in all namespaces"},
+    [TOPIC_CLUSTER_QUEUES] = {"ClusterQueue", "clusterqueues", ""},
     [TOPIC_AUTOSCALER_STATUS] = {"ConfigMap", "configmaps", " in kube-system"},
     [TOPIC_LEASES] = {"Lease", "leases", " in slicewise's namespace"},
 };
@@ -202,7 +206,9 @@ static bool list(struct facts *facts, enum topic topic, const char *path, const 
                                              (size_t)facts->config->limits.object_bytes};
     struct error error;
 
-    collection.versions = same_text(path, DRA_GROUP) ? dra_versions : NULL;
+    collection.versions = same_text(path, DRA_GROUP)     ? dra_versions
+                          : same_text(path, KUEUE_GROUP) ? kueue_versions
+                                                         : NULL;
     int status = kube_list(facts->request->client, &collection, &sink, &error);
     bool is_absent = status == HTTP_NOT_FOUND && collection.versions;
     if (status != HTTP_OK && !is_absent) {
@@ -302,6 +308,9 @@ static bool read_cluster(struct facts *facts, struct error *error)
     }
     list_config_map(facts, TOPIC_AUTOSCALER_STATUS, "kube-system", "cluster-autoscaler-status");
     list_dra_objects(facts);
+    for (enum topic topic = TOPIC_WORKLOADS; topic <= TOPIC_CLUSTER_QUEUES; topic++) {
+        list(facts, topic, KUEUE_GROUP, NULL);
+    }
     list(facts, TOPIC_NODES, "/api/v1/nodes", NULL);
     list(facts, TOPIC_PODS, "/api/v1/pods", POD_FIELD_SELECTOR);
     return true;
@@ -333,7 +342,7 @@ static void list_pods(struct facts *facts)
     struct pod_list all = snapshot_pods(facts->cluster);
 
     FOR_EACH_POD(info, all) {
-        if (info->pod) {
+        if (info->pod && !info->pod->is_stand_in) {
             pod_list_add(&facts->pods, info);
         }
     }

@@ -250,8 +250,26 @@ static void take_lease(struct facts *facts, const cJSON *json)
     }
 }
 
+/* Of the objects that are only stored; else KIND_COUNT. */
+static enum object_kind stored_kind(const char *name)
+{
+    static const char *const names[KIND_COUNT] = {
+        [KIND_DEVICE_CLASS] = "DeviceClass", [KIND_RESOURCE_CLAIM] = "ResourceClaim",
+        [KIND_WORKLOAD] = "Workload",        [KIND_RESOURCE_FLAVOR] = "ResourceFlavor",
+        [KIND_LOCAL_QUEUE] = "LocalQueue",   [KIND_CLUSTER_QUEUE] = "ClusterQueue",
+    };
+    enum object_kind kind = 0;
+
+    while (kind < KIND_COUNT && !(names[kind] && same_text(name, names[kind]))) {
+        kind++;
+    }
+    return kind;
+}
+
 void facts_take(struct facts *facts, const char *kind, const cJSON *object)
 {
+    const enum object_kind stored = stored_kind(kind);
+
     if (strcasecmp(kind, "Node") == 0) {
         take_node(facts, object);
     } else if (strcasecmp(kind, "Pod") == 0) {
@@ -261,10 +279,8 @@ void facts_take(struct facts *facts, const char *kind, const cJSON *object)
     } else if (same_text(kind, "ResourceSlice")) {
         take_resource_slice(facts, object);
         take_object(facts, KIND_RESOURCE_SLICE, object);
-    } else if (same_text(kind, "DeviceClass")) {
-        take_object(facts, KIND_DEVICE_CLASS, object);
-    } else if (same_text(kind, "ResourceClaim")) {
-        take_object(facts, KIND_RESOURCE_CLAIM, object);
+    } else if (stored != KIND_COUNT) {
+        take_object(facts, stored, object);
     } else if (same_text(kind, "Deployment")) {
         take_deployment(facts, object);
     } else if (same_text(kind, "Service")) {

@@ -1,5 +1,6 @@
 /* What keeps a pod from running that no node's verdict shows. */
 #include "policy/plan/claim_faults.h"
+#include "policy/plan/kueue_pin.h"
 #include "policy/plan/waiting.h"
 #include "state.h"
 
@@ -50,6 +51,52 @@ static struct cause find_fault_in_names(struct explain_state *state)
     return (struct cause){0};
 }
 
+struct kueue_wait find_kueue_wait(struct arena *arena, const struct snapshot *snapshot,
+                                  const struct pod *pod)
+{
+    const struct kueue_workload *workload =
+        pod->queued ? snapshot_workload_of(snapshot, pod) : NULL;
+
+    if (!workload) {
+        return (struct kueue_wait){0};
+    }
+    const bool has_one_owner =
+        workload->owner_kind && workload->owner_name && workload->pods.count <= 1;
+
+    return (struct kueue_wait){
+        arena_strdup(arena, workload->meta.name),
+        arena_printf(arena, "%s %s/%s", has_one_owner ? workload->owner_kind : "Workload",
+                     pod->namespace_name,
+                     has_one_owner ? workload->owner_name : workload->meta.name),
+        workload->queue_name ? arena_strdup(arena, workload->queue_name) : NULL,
+        arena_strdup(arena, workload->message ? workload->message : ""), workload->state};
+}
+
+static struct cause find_pin(struct explain_state *state, const struct pod_info *info)
+{
+    struct arena *arena = &state->result->arena;
+    const struct kueue_pin pin = find_kueue_pin(state->snapshot, info, arena);
+
+    if (pin.kind == PIN_NONE) {
+        return (struct cause){0};
+    }
+    state->result->pin = joined(arena, pin.cause, " ", pin.fix);
+    return (struct cause){pin.kind == PIN_TO_NODE ? CAUSE_PINNED_TO_NODE : CAUSE_PINNED_TO_FLAVOR,
+                          NULL};
+}
+
+/* What no wait would mend. */
+static struct cause find_fault_in_spec(struct explain_state *state, const struct pod_info *info)
+{
+    struct cause cause = find_fault_in_claims(state);
+
+    if (state->result->fitting > 0 || state->result->judged_by) {
+        return cause;
+    }
+    cause = cause.kind != CAUSE_NONE ? cause : find_fault_in_names(state);
+    return cause.kind != CAUSE_NONE ? cause : find_pin(state, info);
+}
+
 struct cause find_cause(struct explain_state *state, const struct pod_info *info)
 {
     struct explanation *result = state->result;
@@ -64,13 +111,13 @@ struct cause find_cause(struct explain_state *state, const struct pod_info *info
     if (info->state != BINDING_WAITING) {
         return (struct cause){0};
     }
-    struct cause in_spec = find_fault_in_claims(state);
+    const struct cause in_spec = find_fault_in_spec(state, info);
 
-    if (in_spec.kind == CAUSE_NONE && result->fitting == 0) {
-        in_spec = find_fault_in_names(state);
-    }
     if (in_spec.kind != CAUSE_NONE || pod->created == NOT_YET_CREATED) {
         return in_spec;
+    }
+    if (pod->queued) {
+        return (struct cause){.kind = CAUSE_QUEUED};
     }
     if (lacks_scheduler(state->snapshot, pod)) {
         return (struct cause){
@@ -78,7 +125,7 @@ struct cause find_cause(struct explain_state *state, const struct pod_info *info
             arena_printf(arena, "no scheduler has tried it: check that one runs as %s",
                          pod->scheduler_name ? pod->scheduler_name : "default-scheduler")};
     }
-    if (result->fitting == 0 && is_rollout_stuck(&state->fit)) {
+    if (result->fitting == 0 && !result->judged_by && is_rollout_stuck(&state->fit)) {
         return (struct cause){CAUSE_ROLLOUT_STUCK,
                               "the rollout is stuck, as the old pods keep their room until it is "
                               "ready: raise maxUnavailable, or use the strategy Recreate"};
@@ -93,8 +140,9 @@ struct cause find_cause(struct explain_state *state, const struct pod_info *info
 void explanation_note_uncreated(struct explanation *explanation, size_t exist)
 {
     if (explanation->cause.kind == CAUSE_NONE) {
-        explanation->cause = (struct cause){
-            CAUSE_NOT_CREATED, "its controller has not made all its pods, or it is suspended"};
+        explanation->cause =
+            (struct cause){.kind = CAUSE_NOT_CREATED,
+                           .text = "its controller has not made all its pods, or it is suspended"};
     }
     explanation->counts.pods += exist;
     explanation->counts.fitting += exist;

@@ -1,4 +1,5 @@
 /* The steps of an explanation, in order. */
+#include "policy/gpu/foreign.h"
 #include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 #include "policy/plan/right_size.h"
@@ -26,6 +27,10 @@ static void list_unevaluated(struct explain_state *state, const struct selector 
     if (bits & BIT(UNEVALUATED_FOREIGN_SCHEDULER)) {
         note_unevaluated(result, arena_printf(&result->arena, "the rules of its scheduler %s",
                                               pod->scheduler_name));
+    }
+    if (pod->is_gated && !pod->queued &&
+        labels_get(&pod->traits->labels, KUEUE_PREFIX "queue-name")) {
+        note_unevaluated(result, "its Workload in Kueue, whose flavor may add tolerations");
     }
     if (fit_doubts_other_pods(&state->fit)) {
         note_unevaluated(result, "other pods' anti-affinity that is too long, or needs labels of "
@@ -163,7 +168,8 @@ static void describe(struct explain_state *state, const struct pod_info *info)
     result->needs = needs_words(arena, pod, state->request);
     result->gated = pod->is_gated;
     result->is_unmanaged = pod_is_unmanaged(pod, state->request);
-    if (!pod->node_name && pod->wait_reason) {
+    result->kueue = find_kueue_wait(arena, state->snapshot, pod);
+    if (!pod->node_name && pod->wait_reason && !pod->queued) {
         *(pod->is_gated ? &result->gates : &result->scheduler_message) =
             arena_strdup(arena, pod->wait_reason);
     }
@@ -194,7 +200,10 @@ void explain_alone(struct explanation *explanation, const struct snapshot *snaps
     struct explain_state state = {explanation, info->pod, info->request, &overlay.snapshot,
                                   .fit = fit_begin(&overlay.snapshot, info)};
 
-    judge_nodes(&state, &scheduler);
+    explanation->judged_by = foreign_system_name(foreign_system_asked_by(info->pod));
+    if (!explanation->judged_by) {
+        judge_nodes(&state, &scheduler);
+    }
     if (explanation->fitting > 0 && !request_has_only_unread_claims(info->request)) {
         rank_fitting(explanation, &scheduler, info);
     }
@@ -249,7 +258,8 @@ bool explanation_is_fine(const struct explanation *explanation)
 {
     return explanation->cause.kind == CAUSE_NONE &&
            explanation->counts.fitting == explanation->counts.pods &&
-           (explanation->node || (explanation->fitting > 0 && !explanation->gated));
+           (explanation->node || (explanation->fitting > 0 && !explanation->gated) ||
+            (explanation->judged_by && explanation->is_new));
 }
 
 void explanation_free(struct explanation *explanation)

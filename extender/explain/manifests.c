@@ -3,6 +3,7 @@
 #include "cache/store.h"
 #include "config.h"
 #include "decode/claim_validation.h"
+#include "decode/queued_pod.h"
 #include "policy/gpu/read.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
@@ -289,16 +290,42 @@ static void finish(struct progress *progress, const struct manifest *manifest)
     result->is_manifest = true;
     result->pod = arena_printf(arena, "%s/%s", progress->explained->pod->namespace_name,
                                json_string(json_object(first, "metadata"), "name"));
+    if (result->judged_by) {
+        result->counts = (struct pod_counts){0};
+    }
     foresee(result, &progress->pods->overlay.snapshot, progress->pods->scope, progress->unplaced,
             progress->unlisted);
     result->summary = summary_words(result);
 }
 
-static bool add_set(struct progress *progress, const struct pod_set *set, bool is_partial,
-                    struct error *error)
+/* With the labels and tolerations of any flavor of its queue in Kueue. */
+static const cJSON *as_admitted(struct progress *progress, const cJSON *pod, const char *queue)
+{
+    const struct kueue_workload workload = {
+        .meta.namespace_name = json_string(json_object(pod, "metadata"), "namespace"),
+        .queue_name = queue};
+
+    if (!queue) {
+        return pod;
+    }
+    const struct flavors flavors = flavors_of_queue(&progress->pods->overlay.snapshot, &workload);
+    const char *names = "";
+
+    for (size_t i = 0; i < flavors.count; i++) {
+        names = joined(&progress->arena, names, " or ", flavors.items[i]->meta.name);
+    }
+    if (flavors.count > 0) {
+        note_admission(progress, "by Kueue adds the labels and tolerations of the flavor", names);
+    }
+    return pod_with_flavors(&progress->arena, pod, &flavors);
+}
+
+static bool add_set(struct progress *progress, const struct manifest *manifest,
+                    const struct pod_set *set, struct error *error)
 {
     struct pod_counts *counts = &progress->counts;
-    struct new_pod new_pod = {&progress->arena, set->pod, .is_partial = is_partial};
+    struct new_pod new_pod = {&progress->arena, as_admitted(progress, set->pod, manifest->queue),
+                              .is_partial = manifest->has_runtime};
     const struct pod *pod = admit(progress, &new_pod, error);
 
     if (!pod) {
@@ -330,7 +357,7 @@ bool explain_manifest(struct explanation *explanation, struct new_pods *pods,
     for (size_t i = 0; done && i < manifest->set_count; i++) {
         if (manifest->sets[i].replicas > 0 || !has_replicas) {
             progress.explained = has_replicas || progress.has_failed ? progress.explained : NULL;
-            done = add_set(&progress, &manifest->sets[i], manifest->has_runtime, error);
+            done = add_set(&progress, manifest, &manifest->sets[i], error);
         }
     }
     if (done && progress.explained) {

@@ -84,7 +84,8 @@ static struct pod_list as_waiting(struct overlay *overlay, struct arena *arena,
 static bool is_beyond_remedy(enum cause_kind cause)
 {
     return cause == CAUSE_MISSING_CLAIM || cause == CAUSE_UNUSABLE_CLAIM ||
-           cause == CAUSE_FAILING_SELECTOR || cause == CAUSE_FORBIDDEN;
+           cause == CAUSE_FAILING_SELECTOR || cause == CAUSE_FORBIDDEN ||
+           cause == CAUSE_PINNED_TO_NODE || cause == CAUSE_PINNED_TO_FLAVOR;
 }
 
 static void measure_cluster(struct explanation *result, const struct waiting_pods *waiting,
@@ -106,7 +107,7 @@ void foresee(struct explanation *result, const struct snapshot *snapshot,
     struct arena arena = {0};
     struct overlay overlay;
 
-    if (pods.count == 0 || is_beyond_remedy(result->cause.kind)) {
+    if (pods.count == 0 || result->judged_by || is_beyond_remedy(result->cause.kind)) {
         return;
     }
     overlay_init(&overlay, snapshot);

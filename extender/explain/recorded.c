@@ -30,6 +30,8 @@ static struct precedence read_precedence(const cJSON *json)
 {
     struct precedence read = {
         .rejections = (uint8_t)read_count(json, "rejections"),
+        .lacks_memory = json_is_true(json, "lacksMemory"),
+        .has_suspect_device = json_is_true(json, "suspectDevice"),
         .is_unasked_part = json_is_true(json, "unaskedPart"),
         .part_gibibytes = (uint8_t)read_count(json, "partGibibytes"),
         .is_idle_part = json_is_true(json, "idlePart"),
@@ -54,11 +56,29 @@ static struct precedence read_precedence(const cJSON *json)
     return read;
 }
 
+static struct measured_figures read_measured(const cJSON *json)
+{
+    struct measured_figures read = {
+        .need = max64(json_integer(json, "needBytes", 0), 0),
+        .available = json_integer(json, "freeBytes", NOT_MEASURED),
+        .busy = (float)fmin(fmax(read_cost(json, "busy", NOT_MEASURED), NOT_MEASURED), 1),
+        .is_known = json != NULL,
+    };
+
+    for (enum need_source each = NEED_UNKNOWN; each <= NEED_STILL_GROWING; each++) {
+        if (json_string_is(json, "needSource", need_source_code(each))) {
+            read.need_source = each;
+        }
+    }
+    return read;
+}
+
 static void read_ranked_node(struct ranked_node *ranked, const cJSON *json)
 {
     read_name(ranked->name, sizeof ranked->name, json, "node");
     ranked->score = (int)read_count(json, "score");
     ranked->precedence = read_precedence(json);
+    ranked->measured = read_measured(json_object(json, "measured"));
     ranked->cost.total = read_cost(json, "cost", NAN);
     for (enum term term = 0; term < TERM_COUNT; term++) {
         ranked->cost.terms[term] = read_cost(json_object(json, "terms"), term_name(term), 0);

@@ -8,6 +8,7 @@
 
 enum {
     COST_DECIMALS = 6,
+    BUSY_DECIMALS = 2,
 };
 
 static void put_cost(struct json_writer *json, const struct cost *cost)
@@ -27,6 +28,8 @@ static void put_cost(struct json_writer *json, const struct cost *cost)
 static void put_precedence(struct json_writer *json, const struct precedence *precedence)
 {
     json_put_integer(json, "rejections", precedence->rejections);
+    json_put_bool(json, "lacksMemory", precedence->lacks_memory);
+    json_put_bool(json, "suspectDevice", precedence->has_suspect_device);
     json_begin_object(json, "preferences");
     for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
         json_put_integer(json, preference_code(preference),
@@ -39,6 +42,21 @@ static void put_precedence(struct json_writer *json, const struct precedence *pr
     json_put_nonempty(json, "allReplicasInOne", concentration_code(precedence->concentration));
     json_put_nonempty(json, "withJobIn", locality_code(precedence->locality));
     json_put_bool(json, "hasImage", precedence->has_image);
+}
+
+static void put_measured(struct json_writer *json, const struct measured_figures *measured)
+{
+    if (!measured->is_known) {
+        json_put_null(json, "measured");
+        return;
+    }
+    json_begin_object(json, "measured");
+    json_put_integer(json, "needBytes", measured->need);
+    json_put_nonempty(json, "needSource", need_source_code(measured->need_source));
+    json_put_fixed(json, "freeBytes", measured->available < 0 ? NAN : (double)measured->available,
+                   0);
+    json_put_fixed(json, "busy", measured->busy < 0 ? NAN : measured->busy, BUSY_DECIMALS);
+    json_end_object(json);
 }
 
 static void put_rejecting(struct json_writer *json, const struct explanation *explanation)
@@ -66,6 +84,7 @@ static void put_best(struct json_writer *json, const struct ranked_node *best, s
         json_put_integer(json, "score", best[i].score);
         put_precedence(json, &best[i].precedence);
         put_cost(json, &best[i].cost);
+        put_measured(json, &best[i].measured);
         json_end_object(json);
     }
     json_end_array(json);
@@ -166,6 +185,20 @@ static void put_preemptions(struct json_writer *json, const struct explanation *
     json_end_array(json);
 }
 
+static void put_kueue(struct json_writer *json, const struct kueue_wait *kueue)
+{
+    if (!kueue->workload) {
+        json_put_null(json, "kueue");
+        return;
+    }
+    json_begin_object(json, "kueue");
+    json_put_nonempty(json, "workload", kueue->workload);
+    json_put_nonempty(json, "queue", kueue->queue);
+    json_put_nonempty(json, "waitsFor", queue_state_code(kueue->state));
+    json_put_nonempty(json, "message", kueue->message);
+    json_end_object(json);
+}
+
 static void put_heading(struct json_writer *json, const struct explanation *explanation)
 {
     json_put_nonempty(json, "pod", explanation->pod);
@@ -197,6 +230,7 @@ void explanation_put_json(struct buffer *json, const struct explanation *explana
 
     json_begin_object(&writer, NULL);
     put_heading(&writer, explanation);
+    put_kueue(&writer, &explanation->kueue);
     json_begin_array(&writer, "groups");
     for (size_t i = 0; i < explanation->group_count; i++) {
         put_group(&writer, &explanation->groups[i], nodes_per_group);

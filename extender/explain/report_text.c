@@ -1,6 +1,5 @@
 /* An explanation for a terminal. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/clock.h"
 #include "base/table.h"
@@ -10,9 +9,6 @@ enum {
     MOST_NODE_ROWS = 12,
     MOST_GROUP_ROWS = 12,
 };
-
-/* Less than this prints as 0.000. */
-static const double least_term = 0.0005;
 
 static void put_line(struct buffer *text, const char *lead, const char *line)
 {
@@ -73,145 +69,6 @@ static void put_groups(struct buffer *text, const struct explanation *explanatio
     buffer_puts(text, "--all-nodes lists every node.\n");
 }
 
-static void add_cost(struct table *table, const struct cost *cost, double value)
-{
-    if (isnan(cost->total)) {
-        table_cell(table, STYLE_DIM, "unknown");
-    } else if (fabs(value) < least_term) {
-        table_cell(table, STYLE_DIM, "0");
-    } else {
-        table_cell(table, STYLE_PLAIN, "%.3f", value);
-    }
-}
-
-/* A bit for each preference and each term that is not zero on some node. */
-struct columns {
-    unsigned preferences;
-    unsigned terms;
-    bool has_notes;
-};
-
-static const char *note_on(const struct precedence *precedence)
-{
-    if (precedence->is_held) {
-        return "held for another pod";
-    }
-    if (precedence->was_turned_down) {
-        return "turned down at an earlier attempt";
-    }
-    if (precedence->rejections > 0) {
-        return "its kubelet rejects such pods";
-    }
-    if (precedence->has_earlier_pods) {
-        return "its sharing changed under running pods";
-    }
-    if (precedence->fallbacks > 0) {
-        return "not its claim's first choice";
-    }
-    if (precedence->is_unasked_part) {
-        return "only part of a card";
-    }
-    if (precedence->concentration != CONCENTRATION_NONE) {
-        return precedence->concentration == CONCENTRATION_NODE ? "all replicas on one node"
-                                                               : "all replicas in one zone";
-    }
-    if (precedence->locality != LOCALITY_NONE) {
-        return precedence->locality == LOCALITY_CLIQUE ? "keeps the job in one clique"
-                                                       : "keeps the job in one zone";
-    }
-    if (precedence->is_idle_part) {
-        return "an idle part of a card";
-    }
-    return precedence->has_image ? "has the image" : "";
-}
-
-static struct columns choose_columns(const struct ranked_node *best, size_t count)
-{
-    struct columns columns = {0};
-
-    for (size_t i = 0; i < count; i++) {
-        for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
-            columns.preferences |= best[i].precedence.preferences[preference] ? BIT(preference) : 0;
-        }
-        for (enum term term = 0; term < TERM_COUNT; term++) {
-            columns.terms |= fabs(best[i].cost.terms[term]) >= least_term ? BIT(term) : 0;
-        }
-        columns.has_notes |= *note_on(&best[i].precedence) != '\0';
-    }
-    return columns;
-}
-
-static void add_number_heading(struct table *table, const char *heading)
-{
-    table->aligns_right[table->column] = true;
-    table_cell(table, STYLE_BOLD, "%s", heading);
-}
-
-static void add_best_headings(struct table *table, const struct columns *columns)
-{
-    table_cell(table, STYLE_BOLD, "NODE");
-    add_number_heading(table, "SCORE");
-    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
-        if (columns->preferences & BIT(preference)) {
-            add_number_heading(table, preference_code(preference));
-        }
-    }
-    add_number_heading(table, "COST");
-    for (enum term term = 0; term < TERM_COUNT; term++) {
-        if (columns->terms & BIT(term)) {
-            add_number_heading(table, term_name(term));
-        }
-    }
-    if (columns->has_notes) {
-        table_cell(table, STYLE_BOLD, "NOTE");
-    }
-    table_end_row(table);
-}
-
-static void add_best_row(struct table *table, const struct columns *columns,
-                         const struct ranked_node *ranked)
-{
-    table_cell(table, STYLE_PLAIN, "%s", ranked->name);
-    table_cell(table, STYLE_PLAIN, "%d", ranked->score);
-    for (enum preference preference = 0; preference < PREFERENCE_COUNT; preference++) {
-        if (columns->preferences & BIT(preference)) {
-            table_cell(table, STYLE_PLAIN, "%d",
-                       preference_points(&ranked->precedence, preference));
-        }
-    }
-    add_cost(table, &ranked->cost, ranked->cost.total);
-    for (enum term term = 0; term < TERM_COUNT; term++) {
-        if (columns->terms & BIT(term)) {
-            add_cost(table, &ranked->cost, ranked->cost.terms[term]);
-        }
-    }
-    if (ranked->precedence.part_gibibytes > 0) {
-        table_cell(table, STYLE_PLAIN, "%s; about %dGi to itself", note_on(&ranked->precedence),
-                   ranked->precedence.part_gibibytes);
-    } else if (*note_on(&ranked->precedence)) {
-        table_cell(table, STYLE_PLAIN, "%s", note_on(&ranked->precedence));
-    }
-    table_end_row(table);
-}
-
-static void put_best(struct buffer *text, const char *title, const struct ranked_node *best,
-                     size_t count, bool colour)
-{
-    const struct columns columns = choose_columns(best, count);
-    struct table table = {.colour = colour};
-
-    if (count == 0) {
-        return;
-    }
-    buffer_printf(text, "\n%s, by %scost in GPUs:\n", title,
-                  columns.preferences ? "points for preferences and then by " : "");
-    add_best_headings(&table, &columns);
-    for (size_t i = 0; i < count; i++) {
-        add_best_row(&table, &columns, &best[i]);
-    }
-    table_finish(&table, text);
-}
-
 static void put_rejecting(struct buffer *text, const struct rejecting_node *rejecting)
 {
     buffer_puts(text, "\nThe kubelet of ");
@@ -244,7 +101,7 @@ static void put_decision(struct buffer *text, const struct journal_record *recor
     if (*record->chosen && *record->bound && !same_text(record->chosen, record->bound)) {
         buffer_puts(text, "  Its own scores outweighed slicewise's.\n");
     }
-    put_best(text, "The best nodes then", record->best, record->best_count, colour);
+    put_ranking(text, "The best nodes then", record->best, record->best_count, colour);
 }
 
 /* The summary tells of one that is all there is to tell. */
@@ -303,6 +160,9 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
     if (explanation->has_decision) {
         put_decision(text, &explanation->decision, style.colour);
     }
+    if (explanation->judged_by) {
+        return;
+    }
     buffer_puts(text, explanation->node && !explanation->cause.text
                           ? "\nNow, with the pod taken off its node:\n"
                           : "\n");
@@ -311,7 +171,7 @@ void explanation_put_text(struct buffer *text, const struct explanation *explana
     } else {
         put_groups(text, explanation, style.colour);
     }
-    put_best(text, "The best nodes", explanation->best, explanation->best_count, style.colour);
+    put_ranking(text, "The best nodes", explanation->best, explanation->best_count, style.colour);
     for (size_t i = 0; i < explanation->rejecting_count; i++) {
         put_rejecting(text, &explanation->rejecting[i]);
     }

@@ -27,6 +27,8 @@ void take_off_its_node(struct overlay *overlay, const struct pod_info *info);
 
 /* causes.c: what keeps the pod from running that no node's verdict shows. */
 struct cause find_cause(struct explain_state *state, const struct pod_info *info);
+struct kueue_wait find_kueue_wait(struct arena *arena, const struct snapshot *snapshot,
+                                  const struct pod *pod);
 
 /* verdict.c: what stands in the way on one node, with the figures in words. */
 struct node_verdict judge_node(struct explain_state *state, const struct node_info *node);
@@ -38,6 +40,10 @@ void foresee(struct explanation *result, const struct snapshot *snapshot,
 
 /* remedy.c */
 void find_remedies(struct explanation *result, const struct waiting_pods *waiting);
+
+/* ranking_text.c */
+void put_ranking(struct buffer *text, const char *title, const struct ranked_node *best,
+                 size_t count, bool colour);
 
 /* shortlist.c */
 
@@ -91,6 +97,7 @@ const char *preference_code(enum preference preference);
 const char *concentration_code(enum concentration concentration);
 const char *locality_code(enum locality locality);
 
+const char *need_source_code(enum need_source source);
 const char *cause_code(enum cause_kind kind);
 const char *obstacle_code(enum obstacle obstacle);
 void put_verdict_words(struct buffer *text, const struct node_verdict *verdict);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "policy/gpu/foreign.h"
 #include "policy/gpu/mig.h"
 #include "policy/gpu/read.h"
 #include "policy/model/allocator.h"
@@ -134,6 +135,10 @@ static void add_gpus(struct wording *wording, const struct gpu_request *wanted)
     const char *state =
         arena_printf(arena, "%d of %d %s %s free", pool_free(pool), pool->allocatable,
                      mode_name(pool->mode), pool->is_vgpu ? "vGPUs" : "GPUs");
+    if (foreign_system_of(wording->node) == FOREIGN_HAMI) {
+        state =
+            arena_printf(arena, "%d of HAMi's %d shares free", pool_free(pool), pool->allocatable);
+    }
     if (pool->capacity > pool->allocatable) {
         state = arena_printf(arena, "%s, %d unhealthy", state, pool->capacity - pool->allocatable);
     }

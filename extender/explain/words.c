@@ -1,7 +1,7 @@
 /* The wording that the text and the JSON share. */
 #include <inttypes.h>
-#include <math.h>
 
+#include "base/units.h"
 #include "policy/model/quantity.h"
 #include "state.h"
 
@@ -18,10 +18,7 @@ const char *cpu_words(struct arena *arena, int64_t milli)
 /* Rounded down, so that what is free never reads as enough when it is not. */
 const char *bytes_words(struct arena *arena, int64_t bytes)
 {
-    if (bytes < GIBIBYTE) {
-        return arena_printf(arena, "%" PRId64 "Mi", bytes / MEBIBYTE);
-    }
-    return arena_printf(arena, "%.12gGi", floor((double)bytes / (double)GIBIBYTE * 10) / 10);
+    return arena_strdup(arena, size_text(bytes).text);
 }
 
 const char *mebibytes_words(struct arena *arena, int64_t mebibytes)
@@ -65,7 +62,7 @@ const char *taint_words(struct arena *arena, const struct taint *taint)
 const char *needs_words(struct arena *arena, const struct pod *pod,
                         const struct pod_request *request)
 {
-    const char *text = "";
+    const char *text = pod->foreign_share ? arena_printf(arena, "%s, ", pod->foreign_share) : "";
 
     for (size_t i = 0; i < request->gpu_count; i++) {
         text =
@@ -124,6 +121,18 @@ const char *locality_code(enum locality locality)
     static const char *const codes[LOCALITY_COUNT] = {NULL, "zone", "clique"};
 
     return codes[locality];
+}
+
+const char *need_source_code(enum need_source source)
+{
+    static const char *const codes[] = {
+        [NEED_UNKNOWN] = "replica_share",
+        [NEED_STATED] = "stated",
+        [NEED_MEASURED] = "measured",
+        [NEED_STILL_GROWING] = "still_growing",
+    };
+
+    return codes[source];
 }
 
 static const struct {
@@ -187,6 +196,9 @@ const char *cause_code(enum cause_kind kind)
         [CAUSE_UNKNOWN_RESOURCE] = "unknown_resource",
         [CAUSE_NO_DEVICE_PLUGIN] = "no_device_plugin",
         [CAUSE_SCALING_UP] = "scaling_up",
+        [CAUSE_QUEUED] = "queued",
+        [CAUSE_PINNED_TO_NODE] = "pinned_to_node",
+        [CAUSE_PINNED_TO_FLAVOR] = "pinned_to_flavor",
     };
 
     return codes[kind];
@@ -237,7 +249,7 @@ static const char *pod_words(struct explanation *explanation)
                             "%s; recreate it, and it will be right-sized to %s, which has room, "
                             "unless a quota forbids that",
                             text, explanation->recreate_as);
-    } else if (explanation->gated) {
+    } else if (explanation->gated && !explanation->kueue.workload) {
         text = arena_printf(arena, "is held by scheduling gates (%s); without them it %s",
                             explanation->gates ? explanation->gates : "unnamed", text);
     }
@@ -278,22 +290,54 @@ static const char *outlook_words(struct explanation *explanation)
                               explanation->counts.most);
 }
 
-const char *summary_words(struct explanation *explanation)
+static const char *placement_words(struct explanation *explanation)
 {
     struct arena *arena = &explanation->arena;
     const struct pod_counts *counts = &explanation->counts;
     const char *pod = explanation->pod;
 
     if (counts->pods <= 1) {
-        return arena_printf(arena, "%s %s.", pod, pod_words(explanation));
+        return arena_printf(arena, "%s %s.",
+                            explanation->kueue.workload ? "With its flavor, it" : pod,
+                            pod_words(explanation));
     }
     const char *outlook = outlook_words(explanation);
 
     if (!explanation->is_manifest) {
         return arena_printf(arena, "%s; %s %s.%s", count_words(explanation, explanation->workload),
-                            pod, pod_words(explanation), outlook);
+                            explanation->kueue.workload ? "with its flavor, a pod" : pod,
+                            pod_words(explanation), outlook);
     }
     return arena_printf(arena, "%s; the %s %s.%s", count_words(explanation, pod),
                         counts->fitting == counts->pods || counts->fitting == 0 ? "first" : "next",
                         pod_words(explanation), outlook);
+}
+
+static const char *foreign_words(struct explanation *explanation)
+{
+    struct arena *arena = &explanation->arena;
+    const char *text =
+        arena_printf(arena, "%s asks %s for part of a GPU, which slicewise cannot judge",
+                     explanation->pod, explanation->judged_by);
+
+    if (explanation->node) {
+        text = arena_printf(arena, "%s; it is on %s", text, explanation->node);
+    }
+    return arena_printf(arena, "%s.",
+                        explanation->cause.text ? joined(arena, text, "; ", explanation->cause.text)
+                                                : text);
+}
+
+const char *summary_words(struct explanation *explanation)
+{
+    struct arena *arena = &explanation->arena;
+    const struct kueue_wait *kueue = &explanation->kueue;
+    const char *text =
+        explanation->judged_by ? foreign_words(explanation) : placement_words(explanation);
+
+    if (kueue->workload) {
+        text = arena_printf(arena, "Kueue has not admitted %s: %s%s %s", kueue->owner,
+                            kueue->message, text_ends_with(kueue->message, ".") ? "" : ".", text);
+    }
+    return explanation->pin ? joined(arena, text, " ", explanation->pin) : text;
 }

@@ -24,6 +24,7 @@ static const struct {
     {"MPIJob", "mpijob", "training.kubeflow.org/job-name"},
     {"InferenceService", "isvc", "serving.kserve.io/inferenceservice"},
     {"Notebook", "notebook", "notebook-name"},
+    {"Workload", "wl", NULL},
 };
 
 static bool names_kind(const char *word, const char *kind)
@@ -60,11 +61,16 @@ static bool belongs_to(const struct pod *pod, const struct workload_name *name)
 {
     const struct labels *labels = &pod->traits->labels;
 
-    if (!same_text(pod->namespace_name, name->namespace_name) || !pod->owner_kind ||
-        !pod->owner_name) {
+    if (!same_text(pod->namespace_name, name->namespace_name)) {
         return false;
     }
-    if (name->label) {
+    if (same_text(name->kind, "Workload")) {
+        return same_text(pod->workload_name, name->name);
+    }
+    if (!pod->owner_kind || !pod->owner_name) {
+        return false;
+    }
+    if (name->label && !pod->is_stand_in) {
         return same_text(labels_get(labels, name->label), name->name);
     }
     if (same_text(name->kind, "CronJob") && same_text(pod->owner_kind, "Job")) {
@@ -169,12 +175,9 @@ static void explain_job_of(struct explanation *explanation, const struct snapsho
     overlay_free(&overlay);
 }
 
-void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
-                 const struct pod_info *info, const struct explain_scope *scope)
+static void explain_within(struct explanation *explanation, const struct snapshot *snapshot,
+                           const struct pod_info *info, const struct explain_scope *scope)
 {
-    static const struct explain_scope everything;
-
-    scope = scope ? scope : &everything;
     explain_alone(explanation, snapshot, info, scope->nodes);
     if (info->pod->node_name) {
         return;
@@ -190,6 +193,16 @@ void explain_pod(struct explanation *explanation, const struct snapshot *snapsho
     }
     explanation->summary = summary_words(explanation);
     pod_list_free(&peers);
+}
+
+void explain_pod(struct explanation *explanation, const struct snapshot *snapshot,
+                 const struct pod_info *info, const struct explain_scope *scope)
+{
+    struct budgets budgets = snapshot_budgets(snapshot);
+
+    explain_within(explanation, snapshot, info,
+                   scope ? scope : &(struct explain_scope){.budgets = &budgets});
+    budgets_free(&budgets);
 }
 
 const struct pod_info *first_unbound(struct pod_list pods)

@@ -3,15 +3,20 @@
 
 #include "execution.h"
 
+struct whereabouts {
+    bool has_node;
+    bool is_pinned_back;
+};
+
 static enum progress look_for_replacement(struct execution *execution,
                                           const struct snapshot *snapshot, void *context)
 {
     const struct pod *victim = execution->victim->pod;
     const struct replacement found = find_replacement(snapshot, execution->check.snapshot, victim);
-    bool *has_node = context;
+    struct whereabouts *whereabouts = context;
 
-    if (!*has_node && found.info && found.info->pod->node_name) {
-        *has_node = true;
+    if (!whereabouts->has_node && found.info && found.info->pod->node_name) {
+        whereabouts->has_node = true;
         holds_end_destination(&execution->holds, victim);
         holds_write(&execution->holds);
     }
@@ -19,6 +24,8 @@ static enum progress look_for_replacement(struct execution *execution,
         return PROGRESS_WAITS;
     }
     note_replacement(execution, &found);
+    whereabouts->is_pinned_back = found.info->pod->has_topology_assignment &&
+                                  same_text(found.info->pod->node_name, victim->node_name);
     return PROGRESS_DONE;
 }
 
@@ -41,7 +48,7 @@ bool stop_first(struct execution *execution)
     struct rebalancer *rebalancer = execution->rebalancer;
     const struct pod *pod = execution->victim->pod;
     const bool is_preempted = execution->victim->eviction.order == ORDER_PREEMPTED;
-    bool has_node = false;
+    struct whereabouts whereabouts = {0};
 
     if (!holds_keep(&execution->holds) ||
         evict(rebalancer, pod, (struct eviction_request){.is_dry_run = true}) / 100 != 2) {
@@ -60,10 +67,11 @@ bool stop_first(struct execution *execution)
     }
     if (!await_departure(execution) ||
         !await(execution,
-               (struct wait){look_for_replacement, &has_node, seconds_to_start(execution),
+               (struct wait){look_for_replacement, &whereabouts, seconds_to_start(execution),
                              "the evicted pod was not replaced by a ready one"})) {
         return false;
     }
     rebalancer->lease.history.unreplaced.name = NULL;
-    return true;
+    return !whereabouts.is_pinned_back ||
+           STOP(rebalancer, "Kueue pinned the replacement to %s again", pod->node_name);
 }

@@ -22,11 +22,21 @@ enum journal_pods {
     JOURNAL_OTHER_PODS,
 };
 
+/* Of the device that the pod would get. Sizes are bytes. */
+struct measured_figures {
+    int64_t need;      /* 0 if there is no telling */
+    int64_t available; /* NOT_MEASURED if unknown, like the next */
+    float busy;
+    enum need_source need_source;
+    bool is_known;
+};
+
 struct ranked_node {
     char name[NODE_NAME_BYTES];
     int score;
     struct precedence precedence;
     struct cost cost; /* the total is NAN if the node is too little known to have one */
+    struct measured_figures measured;
 };
 
 /* kube-scheduler's last attempt at one pod. */

@@ -2,7 +2,11 @@
 #ifndef SLICEWISE_DECODE_QUEUED_POD_H
 #define SLICEWISE_DECODE_QUEUED_POD_H
 
+#include "base/json.h"
 #include "policy/model/kueue.h"
+
+/* A pod's JSON as admission to any one of the flavors would leave it. */
+const cJSON *pod_with_flavors(struct arena *arena, const cJSON *pod, const struct flavors *flavors);
 
 /* A copy of `original`, which is the set's own pod or one that owns the Workload, with that UID. It
  * is as admission to any one of the flavors would leave it. Release it with pod_release. */

@@ -81,3 +81,14 @@ enum foreign_system foreign_system_of(const struct node_info *node)
     return node->pool_count == 0 && cards_for_machines(node->object) > 0 ? FOREIGN_MACHINES
                                                                          : FOREIGN_NONE;
 }
+
+enum foreign_system foreign_system_asked_by(const struct pod *pod)
+{
+    for (size_t i = 0; i < pod->request_count; i++) {
+        if (text_starts_with(pod->requests[i].resource, "nvidia.com/gpumem") ||
+            same_text(pod->requests[i].resource, "nvidia.com/gpucores")) {
+            return FOREIGN_HAMI;
+        }
+    }
+    return pod->foreign_share ? FOREIGN_KAI : FOREIGN_NONE;
+}

@@ -3,13 +3,16 @@
 Each case has two nodes of its own in one cluster. By counting pods, the first of them wins.
 """
 
+import json
+import re
 from dataclasses import dataclass, field, replace
 
 import pytest
 
 from common.dumps import save
-from common.measured import choice_of, running_pod, wait_for_reading, write_config
-from harness import Slicewise, dra, mig_single_node, mps_node, pod, time_sliced_node, whole_node
+from common.measured import choice_of, report_of, running_pod, wait_for_reading, write_config
+from harness import Slicewise, dra, mig_single_node, mps_node, pod, run_slicewise, time_sliced_node
+from harness import whole_node
 from harness.dcgm import MINUTE, STYLES, Gpu, history
 from harness.monitoring import Prometheus
 from harness.nodes import Card
@@ -467,3 +470,28 @@ def test_the_node_that_wins(choices, name):
 def test_a_node_that_comes_last_is_taken_if_it_is_the_only_one(choices):
     for chosen in choices.values():
         assert [each[1] for each in chosen.values()] == [nodes_of(name)[0] for name in CASES]
+
+
+def test_explain_shows_the_figures_behind_the_choice(tmp_path):
+    case = one_against_two("a", "b", lambda _age: [card("a", 21, 90)])
+    newcomer = pod("new", 1)
+    snapshot = save(tmp_path, [*case.objects, newcomer])
+    samples = history(case.gpus, case.seconds, next(iter(STYLES.values())))
+    with Prometheus(tmp_path, history=samples) as prometheus:
+        command = ("explain", "new", "--snapshot", snapshot)
+        best = report_of("explain", snapshot, prometheus, "new")["best"]
+        text = run_slicewise(*command, "--prometheus", prometheus.url).stdout
+        with Slicewise(tmp_path, "--snapshot", snapshot, "--prometheus", prometheus.url) as server:
+            wait_for_reading(server)
+            choice_of(server, newcomer, ["a", "b"])
+            recalled = run_slicewise(*command, "--server", server.url, "-o", "json").stdout
+
+    gibibyte = GIB << 20
+    need = {"needBytes": 22 * gibibyte // 4, "needSource": "replica_share"}
+    figures = [
+        ("b", False, {**need, "freeBytes": 16 * gibibyte, "busy": 0.2}),
+        ("a", True, {**need, "freeBytes": gibibyte, "busy": 0.9}),
+    ]
+    for ranked in best, json.loads(recalled)["decision"]["best"]:
+        assert [(each["node"], each["lacksMemory"], each["measured"]) for each in ranked] == figures
+    assert re.search(r"^a .* 5\.5Gi +1Gi +90% +too little GPU memory is free", text, re.MULTILINE)

@@ -23,12 +23,14 @@ static struct budgets budgets;
 static const char *run(struct store *store)
 {
     const struct advice_options options = {.most_moves = ADVISE_DEFAULT_MOVES, .now = NOON};
+    static const struct usage_advice no_usage;
     static struct buffer text;
 
     advice_free(&advice);
     buffer_clear(&text);
     advise(given_snapshot(store), &budgets, &options, &advice);
-    advice_write_text(&(struct advice_report){&advice, .config = store->config, .usage = &(struct usage_advice){0}}, false, &text);
+    advice_write_text(&(struct advice_report){&advice, .config = store->config, .usage = &no_usage},
+                      false, &text);
     budgets_free(&budgets);
     return buffer_text(&text);
 }

@@ -15,6 +15,9 @@ enum foreign_system {
 
 enum foreign_system foreign_system_of(const struct node_info *node);
 
+/* Only that system can say where the pod's part of a card fits. */
+enum foreign_system foreign_system_asked_by(const struct pod *pod);
+
 /* "HAMi", "KAI Scheduler" or "virtual machines", and a stable identifier for JSON. Both are NULL
  * for none. */
 const char *foreign_system_name(enum foreign_system system);
