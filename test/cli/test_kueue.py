@@ -1,11 +1,14 @@
 """`explain`, `advise` and `doctor` on dumps of work that Kueue holds back or has pinned."""
 
 import json
+import re
 
 import pytest
+import yaml
 
 from common.diagnosis import Diagnosis
 from common.dumps import dump, save
+from common.manual import DOCS
 from harness import kueue, pod, run_slicewise, time_sliced_node, whole_node
 from harness.controllers import job
 from harness.nodes import ZONE, tainted
@@ -151,3 +154,17 @@ def test_another_systems_share_is_not_judged(report, system, asking):
 
     assert found["summary"].startswith(f"default/p asks {system} for part of a GPU")
     assert (found["groups"], found["suggestions"]) == ([], [])
+
+
+def test_the_manuals_recipe_sends_a_job_to_the_shared_pool_that_it_accepts(tmp_path):
+    objects, rules = re.findall(r"^```yaml\n(.*?)^```", (DOCS / "kueue.md").read_text(), re.M | re.S)
+    snapshot = save(tmp_path, [*CLUSTER[:3], *yaml.safe_load_all(objects), kueue.flavor("whole")])
+    config = tmp_path / "slicewise.yaml"
+    config.write_text(f"apiVersion: slicewise/v1\n{rules}")
+    member = pod("embed", 1, labels={f"{kueue.GROUP}/local-queue-name": "shared"})
+    manifest = dump(kueue.suspended(job(member, 1), "shared"))
+
+    flags = ("--snapshot", snapshot, "--config", config, "-o", "json")
+    (found,) = json.loads(run_slicewise("explain", "-f-", *flags, stdin=manifest).stdout)["items"]
+
+    assert [(each["node"], each["unaskedPart"]) for each in found["best"]] == [("t4", False)]

@@ -11,8 +11,8 @@ from harness import ROOT, run_slicewise
 
 README = ROOT / "README.md"
 PAGES = (
-    "first-run questions install configuration placement admission commands simulate rebalance "
-    "operations security reference benchmarks architecture"
+    "first-run questions install configuration placement prometheus kueue admission commands "
+    "simulate rebalance operations security reference benchmarks architecture"
 ).split()
 MENTIONING = ["Makefile", "config", "deploy", "extender", "include", "policy"]
 
@@ -119,6 +119,7 @@ def test_the_reference_lists_exactly_the_findings_of_doctor():
     source = "".join(path.read_text() for path in (ROOT / "extender/doctor").glob("*.c"))
     errors = re.findall(r'(?:add_error\([^,]+|review_verb\(\w+, "\w+"),\s*"(\w+)"', source)
     warnings = [*re.findall(r'add_warning\([^,]+,\s*"(\w+)"', source), "sharing_changed"]
+    errors += re.findall(r'"(pinned_to_\w+)"', (ROOT / "policy/plan/kueue_pin.c").read_text())
     rows = re.findall(r"^\|[^|]*\|([^|]*)\|", reference("Doctor's findings"), re.M)
 
     assert set(re.findall(r"\*\*`(\w+)`", "".join(rows))) == set(errors)
@@ -128,7 +129,7 @@ def test_the_reference_lists_exactly_the_findings_of_doctor():
 def test_the_reference_has_every_code_of_explain():
     words = "".join(path.read_text() for path in ROOT.glob("extender/explain/*words.c"))
     codes = re.findall(r'\] = \{?\s*"([a-z_]+)"', words)
-    sections = "".join(map(reference, ["Obstacles", "Causes", "Suggested changes"]))
+    sections = "".join(map(reference, ["Obstacles", "Causes", "Suggested changes", "explain"]))
 
     assert len(codes) > 30
     assert [code for code in codes if f"`{code}`" not in sections] == []
