@@ -10,6 +10,7 @@
 
 enum {
     HISTORY_TIMEOUT_MS = 120 * 1000, /* Prometheus's own */
+    ROUNDING_MS = 10,                /* by which a time-out may come early */
 };
 
 struct prometheus_settings prometheus_settings_with(const struct config *config,
@@ -58,6 +59,10 @@ static bool ask_all(struct prometheus *prometheus, struct reading *reading, stru
                                        : deadline_ms - clock_monotonic_ms();
 
         if (!ask(prometheus, reading, figure, timeout_ms, error)) {
+            if (!reading->is_history && clock_monotonic_ms() + ROUNDING_MS >= deadline_ms) {
+                error_set(error, "%s; a large cluster may need a longer prometheus.timeout",
+                          error->text);
+            }
             return false;
         }
     }

@@ -10,6 +10,9 @@ enum {
     TICK_MS = 100,
     IDLE_INTERVAL_MS = 5 * 60 * 1000,
 
+    /* A reload reads every node again, and a snapshot taken meanwhile would keep both copies. */
+    AFTER_RELOAD_MS = 1000,
+
     /* Prometheus works for us at most a fifth of the time, but figures never get very old. */
     REST_PER_WORK = 4,
     LONGEST_REST_MS = 60 * 1000,
@@ -88,16 +91,17 @@ static void tick(void *context)
     const struct config *config = cache_config(monitor->cache);
     const struct prometheus_settings settings = prometheus_settings_with(config, monitor->flags);
 
-    if (config != monitor->config) {
-        monitor->next_ms = 0;
+    if (!*settings.url) {
+        monitor->next_ms = INT64_MAX;
+    } else if (config != monitor->config) {
+        monitor->next_ms = min64(monitor->next_ms, clock_monotonic_ms() + AFTER_RELOAD_MS);
     }
     config_release(monitor->config);
     monitor->config = config;
     if (!*settings.url && monitor->current) {
         publish(monitor, NULL);
     }
-    if (*settings.url && clock_monotonic_ms() >= monitor->next_ms &&
-        cache_is_synced(monitor->cache)) {
+    if (clock_monotonic_ms() >= monitor->next_ms && cache_is_synced(monitor->cache)) {
         refresh(monitor, settings);
     }
 }

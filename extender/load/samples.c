@@ -131,12 +131,41 @@ struct place {
     size_t index;
 };
 
+/* The arrays get room for all the pools' devices at once, as growing them would fragment the heap.
+ */
+static void add_device(struct reading *reading, const struct node_info *node,
+                       const struct sample *sample)
+{
+    struct measured_node *measured = &reading->result->nodes[node->position];
+    struct device_notes **notes = &reading->notes[node->position];
+    const size_t index = measured->device_count++;
+    int64_t expected = 0;
+
+    for (size_t i = 0; i < node->pool_count; i++) {
+        expected += node->pools[i].devices;
+    }
+    const size_t room =
+        (size_t)max64(measured->device_count, min64(expected, MAX_MEASURED_DEVICES));
+
+    measured->devices = xreallocarray(measured->devices, room, sizeof *measured->devices);
+    measured->devices[index] = (struct measured_device){
+        UNKNOWN_USE,
+        .memory = NOT_MEASURED,
+        .recent_peak = NOT_MEASURED,
+        .capacity = NOT_MEASURED,
+        .card = (int16_t)sample->card,
+        .instance = (int16_t)sample->instance,
+        .pool = pool_index_for(node, sample),
+    };
+    *notes = xreallocarray(*notes, room, sizeof **notes);
+    (*notes)[index] = (struct device_notes){.since_busy = NOT_MEASURED};
+}
+
 /* Only the latest samples add a device: the period may have had another MIG layout. */
 static struct place place_of(struct reading *reading, const struct node_info *node,
                              const struct sample *sample)
 {
-    struct measured_node *measured = &reading->result->nodes[node->position];
-    struct device_notes **notes = &reading->notes[node->position];
+    const struct measured_node *measured = &reading->result->nodes[node->position];
     const bool is_latest = sample->figure == FIGURE_MEMORY || sample->figure == FIGURE_BUSY ||
                            sample->figure == FIGURE_FAULT;
     size_t at = 0;
@@ -149,20 +178,9 @@ static struct place place_of(struct reading *reading, const struct node_info *no
         if (!is_latest || at == MAX_MEASURED_DEVICES) {
             return (struct place){.node = node};
         }
-        measured->devices = xreallocarray(measured->devices, at + 1, sizeof *measured->devices);
-        *notes = xreallocarray(*notes, at + 1, sizeof **notes);
-        measured->devices[measured->device_count++] = (struct measured_device){
-            UNKNOWN_USE,
-            .memory = NOT_MEASURED,
-            .recent_peak = NOT_MEASURED,
-            .capacity = NOT_MEASURED,
-            .card = (int16_t)sample->card,
-            .instance = (int16_t)sample->instance,
-            .pool = pool_index_for(node, sample),
-        };
-        (*notes)[at] = (struct device_notes){.since_busy = NOT_MEASURED};
+        add_device(reading, node, sample);
     }
-    return (struct place){node, &measured->devices[at], &(*notes)[at], at};
+    return (struct place){node, &measured->devices[at], &reading->notes[node->position][at], at};
 }
 
 /* The other Xids are an application's doing, or are contained. */
