@@ -105,8 +105,9 @@ def second_query_fails(query):
 
 
 LACKS_BOTH = "lacks fresh dcgm-exporter series for 2 of 2 GPU nodes"
+IS_SLOW = "may need a longer prometheus.timeout"
 FAULTS = {
-    "slow": (lambda query: Answer(trickle()), "timed out"),
+    "slow": (lambda query: Answer(trickle()), IS_SLOW),
     "huge": (huge, "larger than prometheus.replyBytes, which is 65536 bytes"),
     "cut short": (cut_short, "bytes"),
     "cut short without a length": (lambda query: Answer([query.true_reply[:-9]]), "not the result"),
@@ -143,7 +144,7 @@ def test_a_fault_brings_back_counting_with_one_warning_until_it_ends(start, gate
 
     gateway.answer = from_the_next_reading(answer)
     slicewise.wait_for_log(UNMEASURED)
-    await_queries(slicewise, gateway, {LACKS_BOTH: 6, "timed out": 0}.get(words, 3))
+    await_queries(slicewise, gateway, {LACKS_BOTH: 6, IS_SLOW: 0}.get(words, 3))
     assert choice(slicewise) == COUNTED
     gateway.answer = faithful
     slicewise.wait_for_log(MEASURED, 2)

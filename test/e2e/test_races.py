@@ -11,8 +11,9 @@ from harness.admission import sized
 from harness.api_proxy import ApiProxy
 from harness.books import audit
 from harness.churn import Churn
+from harness.dcgm import Exporter, Gpu
 from harness.faults import inflicted
-from harness.monitoring import scrape, wait_for_metric
+from harness.monitoring import Prometheus, scrape, wait_for_metric
 from harness.nodes import tainted
 from harness.reference import PLUGIN_NAMESPACE
 
@@ -20,13 +21,15 @@ LEAST_ROUNDS = 30  # Of every activity. The quick ones go on until the slowest h
 LEAST_RELISTS = 3
 
 
-def configuration(serial):
+def configuration(serial, prometheus):
+    url = "" if serial % 64 == 63 else prometheus.url
     return (
         "apiVersion: slicewise/v1\n"
         "admission: {pinMode: true, route: true}\n"
         "timeouts: {reservation: 1s, settle: 20ms, confirm: 20ms}\n"
         f"weights: {{pressure: {1 + serial % 3}}}\n"
         f"observeOnly: {'true' if serial % 4 == 3 else 'false'}\n"
+        f"prometheus: {{url: '{url}', interval: 100ms}}\n"
     )
 
 
@@ -69,7 +72,10 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
     }
     cluster.create(pod("tenant", 1, node="steady"))
     config = tmp_path / "slicewise.yaml"
-    config.write_text(configuration(0))
+    gpus = [Gpu(name, index, used=2048, util=30) for name in nodes for index in range(2)]
+    exporter = running(Exporter([*gpus, Gpu("steady", used=4096, pod="tenant")]))
+    prometheus = running(Prometheus(tmp_path, exporter.job()))
+    config.write_text(configuration(0, prometheus))
     proxy = running(ApiProxy(control_plane))
     slicewise = serve("--kubeconfig", proxy.kubeconfig(), "--config", config)
     start_scheduler(slicewise)
@@ -115,7 +121,7 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
         slicewise.process.signal(signal.SIGHUP)
 
     def reload(serial):
-        install(configuration(serial))
+        install(configuration(serial, prometheus))
         time.sleep(0.05)
 
     def fetch(path):
@@ -140,6 +146,7 @@ def test_webhooks_watches_reloads_and_pages_run_at_once(
     run_together({**dict.fromkeys(quick, LEAST_ROUNDS), relist: LEAST_RELISTS})
 
     assert scrape(slicewise)['config_reloads_total{result="success"}'] >= LEAST_ROUNDS / 3
+    assert prometheus.queries_answered() >= LEAST_ROUNDS
     assert slicewise.logs("mutate", right_size="changed")
     # Pods may have been refused for the sake of those that never came. A node's event wakes them.
     install("apiVersion: slicewise/v1\ntimeouts: {reservation: 1s}\n")

@@ -28,7 +28,8 @@ $(FUZZ_SOURCES:test/fuzz/%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/test/fuzz/%.o \
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(FUZZ_WRAPS:%=-Wl,--wrap=%) -o $@ $^ $(LIBS) \
 	    -lgmp -lyajl
 
-# See the top of fuzz_kubeconfig.c.
+# See the top of their files.
 $(BUILD)/fuzz_kubeconfig: FUZZ_WRAPS := file_read_text posix_spawnp transport_open
+$(BUILD)/fuzz_prometheus: FUZZ_WRAPS := kube_send
 
 -include $(wildcard $(BUILD)/test/fuzz/*.d)

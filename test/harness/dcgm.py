@@ -78,7 +78,8 @@ class Gpu:
             labels |= {"namespace": namespace or "default", "pod": name, "container": "main"}
         free = None if self.used is None else self.total - self.used
         values = {"util": self.util, "engine": self._engine(), "used": self.used, "free": free}
-        for metric, value in {**values, "xid": self.xid, "remap": self.remap}.items():
+        values |= {"xid": self.xid, "remap": self.remap}
+        for metric, value in values.items():
             old, new, factor = _METRICS[metric]
             if value is not None:
                 name, value = (new, value * factor) if style.has_new_names else (old, value)

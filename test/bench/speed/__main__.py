@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import HarnessError
 
-from . import dra, footprint, inputs, latency, sampling, scaling, stalls, throughput
+from . import dra, footprint, inputs, latency, measuring, sampling, scaling, stalls, throughput
 from .session import Session
 from .stage import say
 
@@ -27,6 +27,7 @@ ROWS: dict[str, Callable[[Session], None]] = {
     "objects": latency.objects,
     "soak": footprint.soak,
     "stalls": stalls.stalls,
+    "measuring": measuring.measuring,
     "scaling": scaling.scaling,
     "sample": scaling.sample,
     "rebalance": scaling.rebalance,

@@ -233,8 +233,11 @@ class Stage:
     def peak_mib(self) -> float:
         return status_mib(self.slicewise, "VmHWM")
 
+    def reset_peak(self) -> None:
+        (self._proc / "clear_refs").write_text("5")
+
     def relist_peak_mib(self) -> float:
-        (self._proc / "clear_refs").write_text("5")  # Resets the peak.
+        self.reset_peak()
         self.api.force_relist()
         return self.peak_mib()
 

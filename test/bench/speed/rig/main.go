@@ -9,16 +9,17 @@ import (
 )
 
 var commands = map[string]func(flags *flag.FlagSet, arguments []string) error{
-	"apiserver": runAPIServer,
-	"empty":     runEmptyExtender,
-	"load":      runLoad,
-	"objects":   printObjects,
+	"apiserver":  runAPIServer,
+	"empty":      runEmptyExtender,
+	"load":       runLoad,
+	"objects":    printObjects,
+	"prometheus": runPrometheus,
 }
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
-		log.Fatal("usage: rig apiserver|empty|load|objects [flags]")
+		log.Fatal("usage: rig apiserver|empty|load|objects|prometheus [flags]")
 	}
 	name := os.Args[1]
 	if err := commands[name](flag.NewFlagSet(name, flag.ExitOnError), os.Args[2:]); err != nil {
