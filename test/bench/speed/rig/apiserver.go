@@ -242,6 +242,7 @@ func runAPIServer(flags *flag.FlagSet, arguments []string) error {
 	http.Handle("GET /api/v1/persistentvolumes", s.serveCollection("PersistentVolume"))
 	http.Handle("GET /api/v1/persistentvolumeclaims", s.serveCollection("PersistentVolumeClaim"))
 	http.Handle("GET /apis/batch/v1/jobs", s.serveCollection("Job"))
+	http.Handle("GET /apis/policy/v1/poddisruptionbudgets", s.serveCollection("PodDisruptionBudget"))
 	for resource, kind := range map[string]string{
 		"deviceclasses": "DeviceClass", "resourceclaims": "ResourceClaim",
 		"resourceclaimtemplates": "ResourceClaimTemplate", "resourceslices": "ResourceSlice",
