@@ -80,8 +80,8 @@ prometheus:
   window: 15m
   # The rest between two readings by the server. It grows if Prometheus is slow.
   interval: 15s
-  # How long the queries of one reading may take together.
-  timeout: 10s
+  # How long the queries of one reading may take together. Allow 2s for each 1,000 GPUs.
+  timeout: 30s
   # The reply to one query.
   replyBytes: 64Mi
 

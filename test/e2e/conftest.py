@@ -16,8 +16,9 @@ from harness.process import Process, new_directory, wait_until
 from harness.slicewise import check_sanitizers, slicewise_binary
 from rebalancing import AT_ONCE, BUDGETS, EVENTS, LEASE
 
-# It runs only when named, as `make races` does with a ThreadSanitizer build.
-collect_ignore = ["test_races.py"]
+# These run only when named: by `make races` with a ThreadSanitizer build, and by `make
+# test-kubelet`, which alone may need user namespaces.
+collect_ignore = ["test_races.py", "test_prometheus_service.py"]
 
 # Several control planes share the machine. With one thread at work and fewer garbage collections,
 # each takes about 40% less CPU time. kube-scheduler keeps its threads, and so its races.

@@ -33,7 +33,7 @@ def run_in_namespace(test):
     ip = shutil.which("ip", path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
     unshare = ["unshare", "--map-root-user", "--net"]
     if not ip or subprocess.run([*unshare, "true"]).returncode != 0:
-        pytest.skip("this takes iproute2, and a host that allows user namespaces")
+        pytest.fail("this takes iproute2, and a host that allows user namespaces")
     script = f'{ip} link set lo up && {ip} address add {ADDRESS}/32 dev lo && exec "$@"'
     inner = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *test]
     env = {**os.environ, IS_INSIDE: "1"}

@@ -5,3 +5,6 @@ test-kubelet:
 	@test/setup/packages.sh kubelet
 	@$(MAKE) -j$(JOBS) all
 	@SLICEWISE=$(BUILD)/slicewise PYTHON=$(PYTHON) test/kubelet/run.sh $(TESTS)
+ifndef TESTS
+	@SLICEWISE=$(BUILD)/slicewise $(PYTHON) -m pytest -q test/e2e/test_prometheus_service.py
+endif
