@@ -23,6 +23,14 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch]
+  # Optional, to know which pods a disruption budget protects.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  # Optional, to see the work that Kueue holds back.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, localqueues, resourceflavors, workloads]
+    verbs: [list, watch]
   # Optional, to count the GPUs that pods claim through DRA.
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]

@@ -158,6 +158,9 @@ static bool review_holder(struct check *check, const struct facts *facts, struct
 {
     const struct config *config = facts->config;
     const char *no_volumes = "cannot tell which nodes reach a pod's volumes";
+    const char *no_queue = "does not see the work that Kueue holds back";
+    const char *no_flavors = "cannot tell which nodes Kueue's queued work may use";
+    const char *kueue = "kueue.x-k8s.io";
     const struct right rights[] = {
         {"list", "nodes", "", .name = ""},
         {"list", "pods", "", .name = ""},
@@ -170,6 +173,12 @@ static bool review_holder(struct check *check, const struct facts *facts, struct
         {"watch", "jobs", "", "", .group = "batch", .loss = "does not know the size of a Job"},
         {"watch", "persistentvolumeclaims", "", "", .loss = no_volumes},
         {"watch", "persistentvolumes", "", "", .loss = no_volumes},
+        {"watch", "poddisruptionbudgets", "", "", .group = "policy",
+         .loss = "does not know which pods a disruption budget protects"},
+        {"watch", "workloads", "", "", .group = kueue, .loss = no_queue},
+        {"watch", "resourceflavors", "", "", .group = kueue, .loss = no_flavors},
+        {"watch", "localqueues", "", "", .group = kueue, .loss = no_flavors},
+        {"watch", "clusterqueues", "", "", .group = kueue, .loss = no_flavors},
         {"list", "resourcequotas", "", "", .loss = "may right-size to a name that is over quota"},
     };
 
