@@ -345,3 +345,10 @@ uint64_t shape_counts_select_top(struct shape_counts *counts, const struct snaps
     tally_slots(counts);
     return filled;
 }
+
+void shape_counts_move_nodes(struct shape_counts *counts, const uint32_t *moved_to)
+{
+    for (struct shape_count *entry = counts->entries; entry; entry = entry->hh.next) {
+        entry->home = entry->has_home == TRISTATE_TRUE ? moved_to[entry->home] : 0;
+    }
+}

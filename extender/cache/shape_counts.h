@@ -39,4 +39,7 @@ void shape_counts_node_changed(struct shape_counts *counts, const struct node_in
  * the slots with a new shape, which the caller must match and count against every node. */
 uint64_t shape_counts_select_top(struct shape_counts *counts, const struct snapshot *snapshot);
 
+/* Call when every node has a new position, which is at the index of its old one. */
+void shape_counts_move_nodes(struct shape_counts *counts, const uint32_t *moved_to);
+
 #endif

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cache_state.h"
 #include "decode/dump.h"
+#include "store_order.h"
 #include "versions.h"
 
 struct collections {
@@ -134,17 +135,20 @@ struct kube_client *cache_client(const struct cache *cache)
     return cache->client;
 }
 
-/* DRA's objects may have come in any order, so all is read again in their light. No webhook is
+/* The objects may have come in any order, so all is read again in the light of DRA's. No webhook is
  * waiting, so the mix can take all the time that it needs. */
 static void finish_reading(struct cache *cache)
 {
+    store_sort_nodes(cache->store);
     for (enum object_kind kind = KIND_RESOURCE_SLICE; kind <= KIND_CLAIM_TEMPLATE; kind++) {
         if (cache->store->view.objects[kind]->count > 0) {
             store_swap_config(cache->store, cache->config);
+            break;
         }
     }
     while (store_reread_some(cache->store)) {
     }
+    store_sort_pods(cache->store);
     do {
         store_update_mix(cache->store);
     } while (cache->store->shapes.changed);
