@@ -71,13 +71,26 @@ static void put_gain(struct buffer *text, const struct rule_advice *rule)
     }
 }
 
+/* Helm would turn these into true, false or null. */
+static bool is_yaml_word(const char *text)
+{
+    static const char *const words[] = {"null", "true", "false", "yes", "no",
+                                        "on",   "off",  "y",     "n"};
+
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Plain, unless YAML could take it for something else. */
 static void put_scalar(struct buffer *yaml, const char *text)
 {
     const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
 
-    if (isalpha((unsigned char)*text) && !text[strspn(text, plain)] &&
-        strcasecmp(text, "null") != 0) {
+    if (isalpha((unsigned char)*text) && !text[strspn(text, plain)] && !is_yaml_word(text)) {
         buffer_puts(yaml, text);
     } else {
         buffer_put_json(yaml, text);
@@ -174,6 +187,7 @@ static void put_finding(struct buffer *text, const struct advice *advice,
                       size_text(finding->pods.items->info->request->gpu_memory).text,
                       size_text(with_headroom(finding->peak_memory)).text);
     } else {
+        buffer_puts(text, finding->waiting->is_stand_in ? "A pod of " : "");
         put_pod_name(text, finding->waiting);
         buffer_puts(text, " waits, and would fit ");
         buffer_put_printable(text, finding->node->object->name);

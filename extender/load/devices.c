@@ -123,8 +123,9 @@ static void settle_idle(const struct node_reading *here, size_t index)
     }
     use->is_idle = use->is_idle && use->busy >= 0 && !reading->is_partial;
     use->sampled_seconds = (int32_t)min64(use->sampled_seconds, reading->result->period);
-    use->idle_seconds =
-        (int32_t)min64(use->sampled_seconds, since_busy < 0 ? INT32_MAX : since_busy);
+    use->idle_seconds = use->busy < 0 ? NOT_MEASURED
+                                      : (int32_t)min64(use->sampled_seconds,
+                                                       since_busy < 0 ? INT32_MAX : since_busy);
 }
 
 /* Returns the pool's units whose devices are not known. Sets the units of those that are. */

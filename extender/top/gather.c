@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "policy/gpu/foreign.h"
 #include "policy/model/memory.h"
 #include "top.h"
 
@@ -140,7 +141,7 @@ static void gather_node(struct top *top, const struct top_query *query,
         const struct pool *pool = node_pool(node, info->request->gpus->resource);
         struct top_row pod = pod_row(top->history, node, info);
 
-        if (selects_pod(query, info->pod)) {
+        if (selects_pod(query, info->pod) && !is_kai_reservation(info->request)) {
             pods->items[pods->count++] = pod;
         }
         pod.waste = pool && pool_is_shared(pool) ? NOT_MEASURED : pod.waste;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "policy/gpu/foreign.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
 
@@ -13,7 +14,7 @@
 static const float most_busy = 0.25F;
 
 enum size {
-    SIZE_MARKED,   /* it says what it needs or takes, so a default would not be for it */
+    SIZE_EXEMPT,   /* no rule is for it: it says what it takes, or does not exist yet */
     SIZE_UNPROVEN, /* nothing speaks against a part, but too little for one */
     SIZE_SMALL,
     SIZE_LARGE,
@@ -72,12 +73,15 @@ static enum size size_of(const struct judged_pod *pod)
     const struct pool *whole = whole_pool_of(pod->place);
 
     if (request->accept != MODES_ALL || request->wants_part) {
-        return SIZE_MARKED;
+        return SIZE_EXEMPT;
     }
     if (request->gpu_count > 1 || request->gpus->units > 1 || pod->use.busy > most_busy ||
         pod_is_in_gang(pod->place.info->pod) ||
         is_too_large(max64(pod->use.peak_memory, request->gpu_memory), whole)) {
         return SIZE_LARGE;
+    }
+    if (pod->place.info->pod->is_stand_in) {
+        return SIZE_EXEMPT;
     }
     return pod->use.peak_memory >= 0 && pod->use.sampled_seconds >= LEAST_HISTORY_SECONDS
                ? SIZE_SMALL
@@ -89,6 +93,7 @@ static void judge_pods(struct search *search, struct pod_list pods, const struct
 {
     FOR_EACH_POD(info, pods) {
         if (info->request->gpu_count == 0 || info->request->is_daemon || info->pod->terminating ||
+            is_kai_reservation(info->request) ||
             (namespace_name && !same_text(info->pod->namespace_name, namespace_name))) {
             continue;
         }
@@ -102,12 +107,12 @@ static void judge_pods(struct search *search, struct pod_list pods, const struct
     }
 }
 
-/* These tell one pod or revision from the next, or name a tool, a queue or a place. */
+/* These tell one pod, run or revision from the next, or name a tool, a queue or a place. */
 static bool says_what_a_pod_is(const char *key)
 {
-    static const char *const parts[] = {"hash",     "uid",     "index",      "pod-name",
-                                        "revision", "version", "managed-by", "heritage",
-                                        "chart",    "kueue.",  "topology.",  "istio.io/"};
+    static const char *const parts[] = {
+        "hash",     "uid",   "index",  "pod-name",  "revision",  "version", "managed-by",
+        "heritage", "chart", "kueue.", "topology.", "istio.io/", "job-name"};
 
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         if (strstr(key, parts[i])) {
@@ -158,6 +163,13 @@ static const struct label *as_notebook_label(const struct label *label)
     return NULL;
 }
 
+/* An exempt pod that states no memory would get a rule's too, so that must be enough for it. */
+static bool bears_on_rules(const struct judged_pod *pod)
+{
+    return pod->size != SIZE_EXEMPT ||
+           (pod->place.info->request->gpu_memory == 0 && pod->use.peak_memory > 0);
+}
+
 static void list_labels(struct search *search)
 {
     search->entries = NEW(struct entry, search->entry_count);
@@ -165,7 +177,7 @@ static void list_labels(struct search *search)
     for (struct judged_pod *pod = search->pods; pod < search->pods + search->pod_count; pod++) {
         const struct labels *labels = &pod->place.info->pod->traits->labels;
 
-        for (size_t i = 0; pod->size != SIZE_MARKED && i < labels->count; i++) {
+        for (size_t i = 0; bears_on_rules(pod) && i < labels->count; i++) {
             const struct label *label = &labels->items[i];
             const struct label *known = as_notebook_label(label);
 
@@ -211,13 +223,23 @@ static int64_t peak_of_former_pods(const struct search *search, const struct ent
     return peak;
 }
 
+static size_t count_covered(const struct entry *first, const struct entry *end)
+{
+    size_t count = 0;
+
+    for (const struct entry *entry = first; entry < end; entry++) {
+        count += entry->pod->size != SIZE_EXEMPT;
+    }
+    return count;
+}
+
 /* The entries are of one namespace. Returns their peak of memory, or a negative number if a rule
  * for them could do harm or would do nothing. */
 static int64_t peak_if_suitable(const struct search *search, const struct entry *first,
                                 const struct entry *end, bool is_guess)
 {
     const struct pool *whole = NULL;
-    ptrdiff_t small = 0;
+    size_t small = 0;
     int64_t peak = 0;
 
     for (const struct entry *entry = first; entry < end; entry++) {
@@ -226,11 +248,11 @@ static int64_t peak_if_suitable(const struct search *search, const struct entry 
         if (pod->size == SIZE_LARGE || pod->is_advised) {
             return NOT_MEASURED;
         }
-        whole = whole ? whole : whole_pool_of(pod->place);
+        whole = whole || pod->size == SIZE_EXEMPT ? whole : whole_pool_of(pod->place);
         small += pod->size == SIZE_SMALL;
         peak = max64(peak, pod->use.peak_memory);
     }
-    if (!whole || (!is_guess && 2 * small < end - first)) {
+    if (!whole || (!is_guess && 2 * small < count_covered(first, end))) {
         return NOT_MEASURED;
     }
     peak = max64(peak, peak_of_former_pods(search, first, end));
@@ -243,8 +265,12 @@ static void add_pods(struct rule_advice *rule, const struct entry *first, const 
 {
     rule->namespaces.items[rule->namespaces.count++] = pod_of(first)->namespace_name;
     for (const struct entry *entry = first; entry < end; entry++) {
-        const struct judged_pod *pod = entry->pod;
+        struct judged_pod *pod = entry->pod;
 
+        if (pod->size == SIZE_EXEMPT) {
+            continue;
+        }
+        pod->is_advised = true;
         rule->pods.items[rule->pods.count++] = pod->place;
         rule->busy = fmaxf(rule->busy, pod->use.busy);
         if (pod->size == SIZE_SMALL) {
@@ -274,13 +300,10 @@ static struct rule_advice rule_for(const struct search *search, const struct ent
         const int64_t peak = peak_if_suitable(search, first, next, is_guess);
 
         if (peak >= 0 && !arena) {
-            rule.pods.count += (size_t)(next - first);
+            rule.pods.count += count_covered(first, next);
         } else if (peak >= 0) {
             add_pods(&rule, first, next);
             rule.peak_memory = max64(rule.peak_memory, peak);
-            for (const struct entry *entry = first; entry < next; entry++) {
-                entry->pod->is_advised = true;
-            }
         }
     }
     rule.gpu_memory = is_guess ? 0 : with_headroom(rule.peak_memory);
@@ -363,7 +386,7 @@ static void advise_by_workloads(struct search *search)
     struct entry *end = entries;
 
     for (struct judged_pod *pod = search->pods; pod < search->pods + search->pod_count; pod++) {
-        if (pod->size != SIZE_MARKED) {
+        if (pod->size != SIZE_EXEMPT) {
             *end++ = (struct entry){.pod = pod};
         }
     }

@@ -2,6 +2,7 @@
 #include "policy/plan/usage_advice.h"
 
 #include "pod_rules.h"
+#include "policy/gpu/foreign.h"
 #include "policy/gpu/measured.h"
 #include "policy/model/memory.h"
 #include "policy/schedule/fit.h"
@@ -100,7 +101,7 @@ static bool is_idle(const struct survey *survey, const struct node_info *node,
     const struct measured_pod *measured =
         measured_pod_of(survey->snapshot->measurements, node, info->pod);
 
-    return measured && measured->use.is_idle;
+    return measured && measured->use.is_idle && !is_kai_reservation(info->request);
 }
 
 /* Those that the pod would fit without, and that it needs gone. The caller frees the list. */

@@ -4,10 +4,12 @@ import json
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from common.dumps import save
 from common.measured import report_of, running_pod
-from harness import mig_single_node, pod, run_slicewise, time_sliced_node, whole_node
+from harness import kueue, mig_single_node, pod, run_slicewise, time_sliced_node, whole_node
+from harness.controllers import job
 from harness.dcgm import DAY, HOUR, MINUTE, Gpu, history
 from harness.monitoring import Prometheus
 
@@ -120,6 +122,45 @@ def test_the_pasted_rule_sends_the_next_notebook_to_a_part(advice, tmp_path):
     assert where_it_goes(tmp_path, advice["podRules"][0], notebook, cluster) == "mig"
 
 
+@pytest.fixture
+def advice_for(tmp_path, prometheus):
+    def advise(*objects):
+        snapshot = save(tmp_path, [whole_node("other", 2), *objects])
+        return report_of("advise", snapshot, prometheus)
+
+    return advise
+
+
+def in_ml(name, labels, **options):
+    return running_pod(name, "other", namespace="ml", labels=labels, **options)
+
+
+@pytest.mark.parametrize("neighbour, kind", [("train", "annotations"), ("hot", "pod_rule")])
+def test_a_rules_memory_does_for_a_pod_that_states_only_accept(advice_for, neighbour, kind):
+    labels = {"app": "lab"}
+    found = advice_for(in_ml("small", labels), in_ml(neighbour, labels, accept="whole,mig"))
+    assert [(rule["kind"], names(rule)) for rule in found["podRules"]] == [(kind, ["small"])]
+
+
+def test_a_rule_does_not_match_by_the_name_of_one_job(advice_for):
+    (rule,) = advice_for(in_ml("small", {"batch.kubernetes.io/job-name": "nightly-291"}))["podRules"]
+    assert rule["kind"] == "annotations"
+
+
+@pytest.mark.parametrize("value", ["yes", "true", "Off"])
+def test_a_rules_label_stays_text_in_helms_yaml(advice_for, value):
+    (rule,) = advice_for(in_ml("small", {"interactive": value}))["podRules"]
+    assert yaml.safe_load(rule["config"])["podRules"][0]["match"]["labels"] == {"interactive": value}
+
+
+@pytest.mark.parametrize("gpus, kind", [(1, "pod_rule"), (2, "annotations")])
+def test_a_queued_job_counts_only_against_a_rule(advice_for, gpus, kind):
+    queued = kueue.suspended(job(pod("sweep", gpus, namespace="ml"), 3), "main")
+    workload = kueue.workload(queued, "main", kueue.pending(kueue.no_quota("whole")))
+    found = advice_for(in_ml("small", {"app": "sweep"}), workload)
+    assert [(rule["kind"], names(rule)) for rule in found["podRules"]] == [(kind, ["small"])]
+
+
 def test_too_little_history_gives_no_rule(snapshot, prometheus):
     flags = "--snapshot", snapshot, "--prometheus", prometheus.url, "--since", "12h"
     text = run_slicewise("advise", *flags).stdout
@@ -153,3 +194,15 @@ def test_without_prometheus_notebooks_get_a_rule_as_a_guess(tmp_path, labels):
     other = {key: "other" if key == "notebook-name" else text for key, text in labels.items()}
     assert where_it_goes(tmp_path, rule, pod("next", 1, labels=other), cluster) == "mig"
     assert where_it_goes(tmp_path, rule, pod("next", 1), cluster) == "h100"
+
+
+def test_a_reservation_of_kai_scheduler_is_no_user_s_pod(prometheus, tmp_path):
+    def labelled(item):
+        if item["metadata"]["name"] not in NOTEBOOKS:
+            return item
+        return {**item, "metadata": {**item["metadata"], "labels": {**JUPYTER, "runai-gpu-group": "g"}}}
+
+    for objects, is_named in (CLUSTER, True), (map(labelled, CLUSTER), False):
+        snapshot = save(tmp_path, objects)
+        for command in "top", "advise":
+            assert ('"hub"' in json.dumps(report_of(command, snapshot, prometheus))) == is_named

@@ -114,6 +114,12 @@ def test_no_pod_gets_the_figure_of_a_card_that_it_shares(cluster):
     assert (card["meanBusy"], card["memoryBytes"], card["overloaded"]) == (0.8, 14.5 * GIB, True)
 
 
+def test_a_period_without_a_sample_is_no_idle_time(cluster):
+    snapshot, prometheus, _ = cluster
+    pods = by_name(report_of("top", snapshot, prometheus, "--since", "1s")["pods"])
+    assert pods["train"]["idleSeconds"] is None
+
+
 def test_absent_is_not_zero(cluster):
     pods = by_name(cluster[2]["pods"])
     assert pods["unseen"]["attribution"] == "no_data"
