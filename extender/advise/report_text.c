@@ -186,13 +186,23 @@ static void put_pods(struct buffer *output, const struct placements *pods, const
                      const char *after)
 {
     struct buffer line = {0};
+    size_t count = 0;
 
-    for (size_t i = 0; i < pods->count && i < MOST_NAMES; i++) {
-        buffer_puts(&line, i == 0 ? before : ", ");
-        put_pod_name(&line, pods->items[i].pod);
+    for (size_t i = 0; i < pods->count; i++) {
+        const struct pod *pod = pods->items[i].pod;
+
+        /* The pods of a queued Workload all have its name. */
+        if (i > 0 && same_text(pod->name, pods->items[i - 1].pod->name) &&
+            same_text(pod->namespace_name, pods->items[i - 1].pod->namespace_name)) {
+            continue;
+        }
+        if (count++ < MOST_NAMES) {
+            buffer_puts(&line, i == 0 ? before : ", ");
+            put_pod_name(&line, pod);
+        }
     }
-    if (pods->count > 0) {
-        put_rest(&line, pods->count);
+    if (count > 0) {
+        put_rest(&line, count);
         buffer_puts(&line, after);
         end_paragraph(output, "", &line);
     }

@@ -57,7 +57,7 @@ static void read_state(struct decoded_workload *decoded, const cJSON *json)
         workload->state = QUEUED_FOR_QUOTA;
     } else if (strstr(message, "topology \"") && strstr(message, " to fit ")) {
         workload->state = QUEUED_FOR_ROOM;
-    } else if (strstr(message, "quota")) {
+    } else if (strstr(message, " quota ")) {
         workload->state = QUEUED_FOR_QUOTA;
     }
     workload->message = arena_strndup(&decoded->arena, message, strnlen(message, MESSAGE_BYTES));

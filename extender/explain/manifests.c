@@ -308,13 +308,18 @@ static const cJSON *as_admitted(struct progress *progress, const cJSON *pod, con
     if (!queue) {
         return pod;
     }
-    const struct flavors flavors = flavors_of_queue(&progress->pods->overlay.snapshot, &workload);
+    const struct snapshot *snapshot = &progress->pods->overlay.snapshot;
+    const struct flavors flavors = flavors_of_queue(snapshot, &workload);
     const char *names = "";
 
     for (size_t i = 0; i < flavors.count; i++) {
         names = joined(&progress->arena, names, " or ", flavors.items[i]->meta.name);
     }
-    if (flavors.count > 0) {
+    if (snapshot->objects[KIND_LOCAL_QUEUE]->count > 0 &&
+        !snapshot_local_queue(snapshot, &workload)) {
+        note_admission(progress, "by Kueue cannot happen, as its namespace has no LocalQueue",
+                       queue);
+    } else if (flavors.count > 0) {
         note_admission(progress, "by Kueue adds the labels and tolerations of the flavor", names);
     }
     return pod_with_flavors(&progress->arena, pod, &flavors);

@@ -27,6 +27,12 @@ const struct kueue_setting *snapshot_flavor(const struct snapshot *snapshot, con
     return find(snapshot, KIND_RESOURCE_FLAVOR, "", name);
 }
 
+const struct kueue_setting *snapshot_local_queue(const struct snapshot *snapshot,
+                                                 const struct kueue_workload *workload)
+{
+    return find(snapshot, KIND_LOCAL_QUEUE, workload->meta.namespace_name, workload->queue_name);
+}
+
 /* A lone pod's Workload is named pod-NAME-HASH, and a group's after the group. */
 const struct kueue_workload *snapshot_workload_of(const struct snapshot *snapshot,
                                                   const struct pod *pod)
@@ -63,8 +69,7 @@ struct flavors flavors_of_queue(const struct snapshot *snapshot,
                                 const struct kueue_workload *workload)
 {
     const struct object_table *all = snapshot->objects[KIND_RESOURCE_FLAVOR];
-    const struct kueue_setting *local =
-        find(snapshot, KIND_LOCAL_QUEUE, workload->meta.namespace_name, workload->queue_name);
+    const struct kueue_setting *local = snapshot_local_queue(snapshot, workload);
     const struct kueue_setting *queue = find(
         snapshot, KIND_CLUSTER_QUEUE, "", local ? local->cluster_queue : workload->cluster_queue);
     struct flavors flavors = {0};

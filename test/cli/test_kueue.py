@@ -81,6 +81,29 @@ def test_a_manifest_gets_the_flavors_of_its_queue(report):
     assert found["admission"] == "by Kueue adds the labels and tolerations of the flavor whole"
 
 
+def test_a_manifest_is_told_that_its_queue_does_not_exist(report):
+    train = kueue.suspended(job(pod("train", 1), 1), "hole")
+
+    (found,) = report([pod("web", node="t4")], "explain", "-f-", status=0, stdin=dump(train))["items"]
+
+    assert found["admission"] == "by Kueue cannot happen, as its namespace has no LocalQueue hole"
+
+
+def test_a_queue_that_is_named_quota_is_no_lack_of_it(report):
+    found = report(queued_job(1, "ClusterQueue team-quota is inactive"), "explain", "job/train")
+
+    assert found["kueue"]["waitsFor"] == "other"
+
+
+def test_advise_names_a_queued_job_once(tmp_path):
+    anchors = [pod(name, 1, node=name) for name in "ab"]
+    snapshot = save(tmp_path, [*CLUSTER, *anchors, *queued_job(4, kueue.NO_ROOM, 2)])
+
+    text = run_slicewise("advise", "--snapshot", snapshot).stdout
+
+    assert "would place default/job-train-1a2b3. " in text
+
+
 def test_a_required_topology_keeps_the_pods_in_one_domain(report):
     apart = report(queued_job(4, kueue.NO_ROOM, 2), "explain", "job/train")
     together = report(queued_job(4, kueue.NO_ROOM, 2, required_level=ZONE), "explain", "job/train")

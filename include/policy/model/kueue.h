@@ -65,6 +65,8 @@ const struct kueue_workload *snapshot_workload(const struct snapshot *snapshot,
 const struct kueue_workload *snapshot_workload_of(const struct snapshot *snapshot,
                                                   const struct pod *pod);
 const struct kueue_setting *snapshot_flavor(const struct snapshot *snapshot, const char *name);
+const struct kueue_setting *snapshot_local_queue(const struct snapshot *snapshot,
+                                                 const struct kueue_workload *workload);
 
 /* Those of the Workload's queue; all of them if the queues were not read. */
 struct flavors flavors_of_queue(const struct snapshot *snapshot,
