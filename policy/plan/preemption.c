@@ -317,6 +317,7 @@ static struct pod_list find_other_victims(struct fit *fit, const struct node_inf
         members.count = lone.count = 0;
     }
     append_and_free(&members, &lone);
+    sort_by_importance(members); /* kube-scheduler ranks a node by its first victim's priority */
     node_free(without);
     return members;
 }
