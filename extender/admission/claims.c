@@ -27,8 +27,8 @@ bool review_read_claims(struct review *review)
     struct pod_claims *claims = pod_claims_new(snapshot, review->pod, NULL);
 
     review->request = pod_request_with(&review->config->settings, review->pod, &one_gpu);
-    bool are_gpus = claims->count > 0 || (request_states_needs(&review->request) &&
-                                          has_unseen_claim(snapshot, review->pod));
+    bool are_gpus = claims->has_gpus || (request_states_needs(&review->request) &&
+                                         has_unseen_claim(snapshot, review->pod));
     free(claims);
     snapshot_release(snapshot);
     return are_gpus;

@@ -1,5 +1,7 @@
 #include "devices.h"
 
+#include <stdlib.h>
+
 #include "base/table.h"
 #include "policy/gpu/dra.h"
 
@@ -36,22 +38,37 @@ static void add_holder(void *context, size_t index, const struct pod_info *holde
     report->holders = (struct names){items, report->holders.count + 1};
 }
 
-/* Its card is there only as partitions, or it is a partition that nobody has asked for. */
+/* A card is published both as a GPU and for virtual machines. */
+static bool are_twins(const struct device *device, const struct device *other)
+{
+    return other->is_listed_twice &&
+           same_text(device_text(device, "uuid"), device_text(other, "uuid"));
+}
+
+/* Its card is there only in another form, or it is a form that nobody has asked for. */
 static bool is_only_possible(const struct listing *listing, size_t index)
 {
     const struct status_device *report = &listing->devices[index];
 
-    if (report->is_taken || device_is_partition(report->device)) {
+    if (report->is_taken || device_is_partition(report->device) ||
+        report->device->is_listed_twice) {
         return !report->is_taken;
     }
-    for (size_t i = 0; report->device->counter_set && i < listing->node->object->devices->count;
-         i++) {
+    for (size_t i = 0; i < listing->node->object->devices->count; i++) {
+        const struct device *other = listing->devices[i].device;
+
         if (listing->devices[i].is_taken &&
-            listing->devices[i].device->counter_set == report->device->counter_set) {
+            ((other->counter_set && other->counter_set == report->device->counter_set) ||
+             are_twins(report->device, other))) {
             return true;
         }
     }
     return !report->device->resource || report->device->is_mig_parent;
+}
+
+static int by_text(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
 }
 
 void devices_gather(struct status *status, struct status_node *report, const struct node_info *node,
@@ -69,6 +86,13 @@ void devices_gather(struct status *status, struct status_node *report, const str
             (struct status_device){device, .mode = pool ? pool->mode : MODE_UNKNOWN};
     }
     visit_holders(node, add_holder, &listing);
+    for (size_t i = 0; i < offered->count; i++) {
+        const struct names *holders = &listing.devices[i].holders;
+
+        if (holders->count > 1) {
+            qsort((void *)holders->items, holders->count, sizeof *holders->items, by_text);
+        }
+    }
     report->devices = ARENA_NEW(&status->arena, struct status_device, offered->count);
     for (size_t i = 0; i < offered->count; i++) {
         if (!is_only_possible(&listing, i)) {

@@ -7,6 +7,7 @@
 
 #include "policy/gpu/dra.h"
 #include "policy/gpu/mig.h"
+#include "policy/model/memory.h"
 #include "policy/model/object_table.h"
 
 static bool read_profile(const struct device *device, struct mig_profile *profile)
@@ -162,26 +163,43 @@ static const struct device_kind *find_only_kind(const struct node_info *node)
     return node->pool_count == 1 && !kind->is_shareable ? kind : NULL;
 }
 
-static int32_t count_cards(const struct node_info *node)
+/* What names the card of which the device is a fixed part; NULL if it is none, or does not say. */
+static const char *parent_of(const struct device *device)
 {
-    const struct node_devices *devices = node->object->devices;
+    return card_slices_of(device) > 0 ? device_text(device, "parentUUID")
+                                      : partitioned_card_of(device);
+}
+
+/* Instances need not fill their card, so their sum would be too few. */
+static int32_t count_cards(const struct node_devices *devices)
+{
     const double tolerance = 0.01;
+    struct names parents = {.items = NEW(const char *, devices->count)};
     double cards = 0;
 
-    for (size_t i = 0; i < node->pool_count; i++) {
-        cards += node->pools[i].capacity * node->pools[i].unit_share;
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *device = devices->items[i];
+
+        if (device->is_mig_parent || device->is_listed_twice || device_is_partition(device)) {
+            continue;
+        }
+        const char *parent = parent_of(device);
+
+        if (!parent) {
+            cards += card_share_of(devices, device);
+        } else if (!names_contain(&parents, parent)) {
+            parents.items[parents.count++] = parent;
+        }
     }
     for (size_t i = 0; i < devices->card_count; i++) {
         cards += !devices->cards[i].is_offered_whole;
     }
-    return (int32_t)ceil(cards - tolerance);
+    free((void *)parents.items);
+    return (int32_t)ceil(cards + (double)parents.count - tolerance);
 }
 
-/* As GPU Feature Discovery writes it, so that one model has one name. */
-static void read_model(struct node_info *node, const struct device *device)
+void name_model(struct node_info *node, const char *product)
 {
-    const char *product = device_text(device, "productName");
-
     if (!*node->model && product) {
         snprintf(node->model, sizeof node->model, "%s", product);
         for (char *space = strchr(node->model, ' '); space; space = strchr(space, ' ')) {
@@ -227,9 +245,9 @@ void read_device_pools(struct node_info *node)
             add_device(pool, device);
         }
     }
-    read_model(node, devices->items[0]);
+    name_model(node, device_text(devices->items[0], "productName"));
     if (!has_plugin) {
         node->only_kind = find_only_kind(node);
-        node->cards = count_cards(node);
+        node->cards = count_cards(devices);
     }
 }

@@ -13,4 +13,8 @@ size_t count_device_pools(const struct node *object);
 /* For a node whose other pools have been read, and that has room for those. */
 void read_device_pools(struct node_info *node);
 
+/* Unless it has a model already. As GPU Feature Discovery writes it, so that one model has one
+ * name. Takes NULL. */
+void name_model(struct node_info *node, const char *product);
+
 #endif

@@ -12,6 +12,34 @@ static struct pool *pool_shared_or_not(struct node_info *node, const char *plain
     return pool_named(node, node_pool(node, plain) ? plain : shared);
 }
 
+static bool has_untainted_partition(const struct node_devices *devices, uint64_t counter_set)
+{
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct device *device = devices->items[i];
+
+        if (device->counter_set == counter_set && device->taint_count == 0 &&
+            device_is_partition(device)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void count_whole_cards(struct pool *whole, const struct device_use *use)
+{
+    whole->capacity = whole->allocatable = 0;
+    for (size_t i = 0; i < use->devices->count; i++) {
+        const struct device *device = use->devices->items[i];
+
+        if (!device->is_mig_parent && !device->is_listed_twice &&
+            same_text(device->resource, whole->resource) &&
+            !is_partitioned(use, device->counter_set, use->pick_count)) {
+            whole->capacity += device->units;
+            whole->allocatable += device->taint_count == 0 ? device->units : 0;
+        }
+    }
+}
+
 /* A card that is partitioned leaves the whole ones, and its slices join the partitions. */
 static void count_partitioned_cards(struct node_info *node, const struct device_use *use)
 {
@@ -20,27 +48,22 @@ static void count_partitioned_cards(struct node_info *node, const struct device_
         pool_shared_or_not(node, WHOLE_CARD_RESOURCE, WHOLE_CARD_RESOURCE SHARED_SUFFIX);
     struct pool *slices =
         pool_shared_or_not(node, DYNAMIC_MIG_RESOURCE, DYNAMIC_MIG_RESOURCE SHARED_SUFFIX);
-    int32_t cards = 0;
 
     if (!slices) {
         return;
     }
-    slices->capacity = 0;
+    slices->capacity = slices->allocatable = 0;
     for (size_t i = 0; i < devices->card_count; i++) {
         const struct partitionable_card *card = &devices->cards[i];
-        bool is_split = is_partitioned(use, card->counter_set, use->pick_count);
+        const int32_t units = card->slices * slices->replicas;
 
-        slices->capacity +=
-            is_split || !card->is_offered_whole ? card->slices * slices->replicas : 0;
-        cards += is_split && card->is_offered_whole;
+        if (!card->is_offered_whole || is_partitioned(use, card->counter_set, use->pick_count)) {
+            slices->capacity += units;
+            slices->allocatable += has_untainted_partition(devices, card->counter_set) ? units : 0;
+        }
     }
-    slices->allocatable = slices->capacity;
     if (whole) {
-        int32_t tainted = whole->capacity - whole->allocatable;
-
-        whole->capacity =
-            (int32_t)max64((int64_t)(whole->devices - cards) * whole->replicas, tainted);
-        whole->allocatable = whole->capacity - tainted;
+        count_whole_cards(whole, use);
     }
 }
 

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from common.claims import allocated, bare_node, dra_node, pools, running
 from common.dumps import save
 from common.simulation import means
 from harness import dra, pod, run_slicewise, whole_node
@@ -12,32 +13,6 @@ from harness.controllers import deployment
 from harness.dra import DRIVER, cards, claim, claiming, request, resource_slice, template
 
 ONE, FOUR = template("one", request(1)), template("four", request(4))
-
-
-def bare_node(name):
-    node = whole_node(name, 0)
-    node["metadata"]["labels"] = {"kubernetes.io/hostname": name, **dra.NODE_LABELS}
-    for amounts in node["status"]["capacity"], node["status"]["allocatable"]:
-        amounts.pop("nvidia.com/gpu", None)
-    return node
-
-
-def dra_node(name, devices=None, **spec):
-    return [bare_node(name), resource_slice(name, devices or cards(name, 4), **spec)]
-
-
-def allocated(source, node, devices, *users, **fields):
-    results = [{"driver": DRIVER, "pool": node, "device": each, **fields} for each in devices]
-    reserved = [{"resource": "pods", "uid": user["metadata"]["uid"]} for user in users]
-    status = {"allocation": {"devices": {"results": results}}, "reservedFor": reserved}
-    return {**source, "status": status}
-
-
-def running(name, node, *devices, asks=None, **fields):
-    """A pod and its claim."""
-    source = claim(name, asks or request(len(devices)))
-    user = claiming(pod(name, node=node), source)
-    return [user, allocated(source, node, devices, user, **fields)]
 
 
 @pytest.fixture
@@ -61,14 +36,6 @@ def fits(run):
         return [each["node"] for each in found["best"]]
 
     return nodes_for
-
-
-def pools(report):
-    return {
-        (node["name"], pool["resource"]): (pool["used"], pool["free"])
-        for node in report["nodes"]
-        for pool in node["pools"]
-    }
 
 
 def holders(run, objects, node):

@@ -105,7 +105,7 @@ def compare(plane, directory, seed):
     earlier = [generated.small_pod(f"earlier-{n}") for n in range(EARLIER_PODS)]
     waiting = [generated.pod(f"waiting-{n}") for n in range(WAITING_PODS)]
     with emptied(cluster):
-        cluster.create(*dra.device_classes(), *generated.nodes, *generated.slices)
+        cluster.create(*generated.classes, *generated.nodes, *generated.slices)
         cluster.create(*generated.claims)
         take_devices(cluster, Scheduler(directory, plane, qps=5000), earlier)
         offers = record_offers(cluster, Scheduler(directory, plane, qps=5000), waiting)
@@ -165,5 +165,6 @@ def test_the_claims_try_every_form_and_give_varied_outcomes(run_of):
 
     assert sum(run_of(seed).taken for seed in SEEDS) >= len(SEEDS) * EARLIER_PODS / 2
     assert sizes[0] < 0.5 * len(outcomes) and len(sizes) == NODES + 1, sizes
+    assert sum(dra.CHANNEL_CLASS in claims for claims in fit_on_some) >= 10
     for form in ('"All"', "firstAvailable", "matchAttribute", "matches(", "quantity(", "semver("):
         assert sum(form in claims for claims in fit_on_some) >= 10, form

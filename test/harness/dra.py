@@ -14,6 +14,9 @@ READ_RESOURCES = tuple(sorted((*RESOURCES, "devicetaintrules")))  # That one is 
 DRIVER = "gpu.nvidia.com"
 GPU_CLASS = "gpu.nvidia.com"
 MIG_CLASS = "mig.nvidia.com"
+VFIO_CLASS = "vfio.gpu.nvidia.com"
+DOMAIN_DRIVER = "compute-domain.nvidia.com"
+CHANNEL_CLASS = "compute-domain-default-channel.nvidia.com"
 H100 = "NVIDIA H100 80GB HBM3"
 NODE_LABELS = {"nvidia.com/gpu.present": "true", "nvidia.com/gpu.deploy.dra-driver": "true"}
 
@@ -35,13 +38,25 @@ def _selectors(*expressions: str) -> list[Json]:
     return [{"cel": {"expression": text}} for text in expressions]
 
 
-def device_classes(extended_resource: str | None = None) -> list[Json]:
-    def of_type(name: str, kind: str, **spec: object) -> Json:
-        text = f"device.driver == '{DRIVER}' && device.attributes['{DRIVER}'].type == '{kind}'"
-        return _object("DeviceClass", name, {"selectors": _selectors(text), **spec})
+def class_of_type(name: str, kind: str, driver: str = DRIVER, **spec: object) -> Json:
+    text = f"device.driver == '{driver}' && device.attributes['{driver}'].type == '{kind}'"
+    return _object("DeviceClass", name, {"selectors": _selectors(text), **spec})
 
-    extended = {"extendedResourceName": extended_resource} if extended_resource else {}
-    return [of_type(GPU_CLASS, "gpu", **extended), of_type(MIG_CLASS, "mig")]
+
+def device_classes(extended_resource: str | None = None) -> list[Json]:
+    extended: Json = {"extendedResourceName": extended_resource} if extended_resource else {}
+    return [class_of_type(GPU_CLASS, "gpu", **extended), class_of_type(MIG_CLASS, "mig")]
+
+
+def channel_class() -> Json:
+    return class_of_type(CHANNEL_CLASS, "channel", DOMAIN_DRIVER)
+
+
+def channel_slice(node: str, channels: int = 1) -> Json:
+    """What a node offers for multi-node NVLink. One claim at a time can hold a channel."""
+    names = [*(f"channel-{index}" for index in range(channels)), "daemon-0"]
+    devices = [{"name": n, "attributes": {"type": {"string": n.split("-")[0]}}} for n in names]
+    return resource_slice(node, devices, DOMAIN_DRIVER)
 
 
 def driver_class(name: str) -> Json:

@@ -45,20 +45,30 @@ class RandomClaims:
         alike = [dra.cards(name, 4, *self._pick(_CARDS)) for name in names[:2]]
         varied = [self._devices(name) for name in names[2:]]
         self.slices = [dra.resource_slice(*each) for each in zip(names, alike + varied)]
+        self.slices += [dra.channel_slice(name, self._pick([1, 2])) for name in names[1:]]
+        self.classes = [*dra.device_classes(), dra.channel_class()]
         self.claims: list[Json] = []
 
     def small_pod(self, name: str) -> Json:
-        """It takes one device, of a node that has such a device."""
+        """It takes one GPU and perhaps a channel, of a node that has such devices."""
         request = dra.request(device_class=self._pick([dra.GPU_CLASS, dra.MIG_CLASS]))
-        self.claims.append(dra.claim(name, request))
+        self.claims.append(dra.claim(name, request, *self._channels(0.5)))
         node = self._pick(self.nodes)["metadata"]["name"]
         manifest = pod(name, spec={"nodeSelector": {"kubernetes.io/hostname": node}})
         return dra.claiming(manifest, self.claims[-1])
 
     def pod(self, name: str) -> Json:
         claims = [self._claim(f"{name}-{n}") for n in range(2 if self._chance(0.15) else 1)]
+        if channels := self._channels(0.15):
+            alone = self._chance(0.3)
+            claims = [*([] if alone else claims), dra.claim(f"{name}-channel", *channels)]
         self.claims += claims
         return dra.claiming(pod(name), *claims)
+
+    def _channels(self, probability: float) -> list[Json]:
+        """Requests for devices that are no GPUs: one, or none."""
+        request = dra.request(device_class=dra.CHANNEL_CLASS, name="channel")
+        return [request] if self._chance(probability) else []
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
