@@ -4,6 +4,8 @@
 
 #include "cache/cache.h"
 #include "policy/gpu/breach.h"
+#include "policy/gpu/card_counts.h"
+#include "policy/gpu/foreign.h"
 #include "policy/gpu/notable_devices.h"
 #include "policy/gpu/stranded.h"
 #include "policy/model/arena.h"
@@ -52,6 +54,7 @@ struct status_pod {
     enum breach breach;
     int32_t relevance;                   /* to the search; the highest come first in every list */
     const struct measured_pod *measured; /* may be NULL */
+    int64_t pods; /* of a waiting one: 1, or all those that it stands in for */
 };
 
 struct status_pods {
@@ -62,6 +65,7 @@ struct status_pods {
 
 struct status_pool {
     struct pool pool;
+    struct pool_counts counts;
     struct stranded stranded;
     enum refusal needs_wait; /* why pods with stated needs must wait, whatever those are */
     bool takes_pods;         /* a small pod that asks for one unit could start on it now */
@@ -83,8 +87,9 @@ struct status_node {
     const char *fault;            /* why it advertises none of its GPUs; else NULL */
     const struct node_hold *hold; /* NULL unless rebalance holds it now */
     int32_t cards;
-    double used; /* in physical cards, like the next */
-    double free;
+    struct card_counts counts;
+    enum foreign_system foreign_system;
+    double held_for_kai; /* in physical cards */
     int64_t pod_slots;
     int64_t cpu_free; /* thousandths */
     int64_t memory_free;
@@ -140,9 +145,8 @@ struct status {
 
     /* In physical cards. */
     int64_t cards;
-    double used;
-    double free;
-    double free_unavailable; /* the part of `free` that is on nodes which are not "ready" */
+    struct card_counts counts;
+    double free_unavailable; /* the part of the free ones that is on nodes which are not "ready" */
     struct stranded stranded;
 
     bool has_use; /* Prometheus has figures, if only of other nodes */
@@ -152,14 +156,15 @@ struct status {
     struct status_model *models;         /* by name */
     struct status_namespace *namespaces; /* those that hold the most first */
     size_t namespace_count;
-    struct status_fit *fits;            /* by resource and mode */
-    struct status_rejection *rejecting; /* by node */
-    struct status_pods running;         /* by namespace, owner and name */
-    struct status_pods waiting;         /* the oldest first */
-    struct status_pods breaches;        /* likewise */
-    struct status_pods unhealthy;       /* likewise: those that hold an unhealthy device */
-    struct status_pods on_parts;        /* likewise; see is_unmarked_on_part */
-    struct status_pod *other_pod;       /* the one that the query names, if it is in no list */
+    struct status_fit *fits;                 /* by resource and mode */
+    struct status_rejection *rejecting;      /* by node */
+    struct status_pods running;              /* by namespace, owner and name */
+    struct status_pods waiting;              /* the oldest first; a queued Job is listed once */
+    struct status_pods breaches;             /* likewise */
+    struct status_pods unhealthy;            /* likewise: those that hold an unhealthy device */
+    struct status_pods on_parts;             /* likewise; see is_unmarked_on_part */
+    struct status_pod *other_pod;            /* the one that the query names, if it is in no list */
+    int64_t waiting_pods[QUEUE_STATE_COUNT]; /* by why Kueue holds them back, if it does */
     int64_t stale_seconds; /* since the API server was heard from, if a watch is down */
 
     struct arena arena;
@@ -168,6 +173,9 @@ struct status {
 /* The query must outlive the status. */
 void status_gather(struct status *status, struct cache *cache, const struct status_query *query);
 void status_free(struct status *status);
+
+/* Queued or not. */
+int64_t status_waiting_pods(const struct status *status);
 
 /* How many pods of 2^size GPUs would fit if the model's free cards were on the fewest nodes. */
 int64_t status_fit_together(const struct status_model *model, size_t size);

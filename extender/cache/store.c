@@ -222,7 +222,7 @@ const char *store_bound_node(const struct store *store, const char *uid)
 
 size_t store_pod_count(const struct store *store)
 {
-    return HASH_COUNT(store->pods) + store->summaries.count;
+    return HASH_COUNT(store->pods) - store->stand_ins + store->summaries.count;
 }
 
 bool store_confirm_pod(struct store *store, const struct pod *pod, uint32_t listing)

@@ -44,6 +44,7 @@ enum exit_code move_flags_open(struct move_flags *flags, const struct invocation
     status = source_check_selector(&flags->source, &options->nodes, flags->selector);
     if (status == EXIT_OK) {
         source_note_missing_pods(&flags->source);
+        source_note_missing_workloads(&flags->source);
     }
     return status;
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "decode/manifest.h"
+#include "policy/model/kueue.h"
 
 static bool fill_cache(struct source *source, enum source_use use, struct error *error)
 {
@@ -147,12 +148,53 @@ bool read_since(const struct invocation *invocation, const char *text, int64_t *
     return true;
 }
 
+static bool has_kueue_pods(struct pod_list pods)
+{
+    FOR_EACH_POD(info, pods) {
+        if (info->pod->workload_name ||
+            labels_get(&info->pod->traits->labels, KUEUE_PREFIX "queue-name")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool lacks_workloads(const struct snapshot *snapshot)
+{
+    bool shows_kueue = has_kueue_pods(snapshot->waiting);
+
+    FOR_EACH_NODE(node, snapshot) {
+        shows_kueue = shows_kueue || has_kueue_pods(node_gpu_pods(node));
+    }
+    return shows_kueue && snapshot->objects[KIND_WORKLOAD]->count == 0;
+}
+
+/* Where all work is queued there are truly no pods, and whoever saved Workloads did not forget
+ * them. */
 void source_note_missing_pods(const struct source *source)
 {
-    if (!source->client && cache_pod_count(source->cache) == 0) {
-        report_note("the snapshot has no pods, so every node looks empty; save one with: %s",
+    const struct snapshot *snapshot = source->client ? NULL : cache_snapshot(source->cache);
+
+    if (snapshot && cache_pod_count(source->cache) == 0 &&
+        snapshot->objects[KIND_WORKLOAD]->count == 0) {
+        report_note("the snapshot has no pods, so every node looks empty; if the cluster has some, "
+                    "save one with: %s",
                     DUMP_COMMAND);
     }
+    snapshot_release(snapshot);
+}
+
+void source_note_missing_workloads(const struct source *source)
+{
+    const struct snapshot *snapshot = source->client ? NULL : cache_snapshot(source->cache);
+
+    if (snapshot && lacks_workloads(snapshot)) {
+        report_note(
+            "the snapshot has pods of Kueue's but no Workloads, so queued Jobs are missing; "
+            "save one with: %s",
+            KUEUE_DUMP_COMMAND);
+    }
+    snapshot_release(snapshot);
 }
 
 enum exit_code source_check_selector(const struct source *source, const struct selector *selector,

@@ -71,8 +71,10 @@ const struct measurements *source_read_history(const struct source *source, int6
 /* Reads --since, which may be NULL to leave `seconds` alone. Reports a usage error. */
 bool read_since(const struct invocation *invocation, const char *text, int64_t *seconds);
 
-/* Says so on standard error if an open snapshot has no pods, which makes every node look empty. */
+/* Each says so on standard error: if an open snapshot has no pods, which makes every node look
+ * empty, and if it has Kueue's pods but not its Workloads. */
 void source_note_missing_pods(const struct source *source);
+void source_note_missing_workloads(const struct source *source);
 
 /* Names a manifest without pod sets on standard error, if it may make pods all the same. */
 void note_passed_over(const struct dump_item *item);

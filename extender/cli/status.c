@@ -77,6 +77,7 @@ static enum exit_code report(struct request *request, const struct invocation *i
     enum exit_code code = source_open(&request->source, invocation, config, SOURCE_READ_ONCE);
     if (code == EXIT_OK) {
         source_note_missing_pods(&request->source);
+        source_note_missing_workloads(&request->source);
         status_gather(&status, request->source.cache, &request->query);
         code = print_status(request, &status);
         status_free(&status);

@@ -6,8 +6,14 @@
 #include "policy/model/pod_request.h"
 #include "policy/model/quantity.h"
 
-static void add_hami_card(struct node *node, int64_t units, int64_t mebibytes)
+/* HAMi puts the vendor before the name that the card gives, as in "NVIDIA-Tesla T4". */
+static void add_hami_card(struct node *node, int64_t units, int64_t mebibytes, const char *type)
 {
+    const char *vendor = "NVIDIA-";
+
+    if (!node->hami_model && type && *type) {
+        node->hami_model = keep_text(type + (text_starts_with(type, vendor) ? strlen(vendor) : 0));
+    }
     mebibytes = min64(max64(mebibytes, 0), INT32_MAX);
     node->hami_mebibytes =
         (int32_t)(node->hami_cards++ > 0 ? min64(node->hami_mebibytes, mebibytes) : mebibytes);
@@ -15,7 +21,29 @@ static void add_hami_card(struct node *node, int64_t units, int64_t mebibytes)
         (int32_t)min64(node->hami_units + min64(max64(units, 0), MAX_UNITS), MAX_UNITS);
 }
 
-/* Older releases write "UUID,COUNT,MEMORY,...:" for each card, and later ones JSON. */
+/* As "UUID,COUNT,MEMORY,CORES,TYPE,...". */
+static void add_listed_card(struct node *node, char *text)
+{
+    enum {
+        UUID,
+        COUNT,
+        MEMORY,
+        CORES,
+        TYPE,
+        FIELDS
+    };
+    const char *fields[FIELDS] = {0};
+
+    for (size_t i = 0; i < FIELDS; i++) {
+        fields[i] = strsep(&text, ",");
+    }
+    if (fields[MEMORY]) {
+        add_hami_card(node, strtoll(fields[COUNT], NULL, 10), strtoll(fields[MEMORY], NULL, 10),
+                      fields[TYPE]);
+    }
+}
+
+/* Older releases end each card with a colon, and later ones write JSON. */
 void hami_cards_decode(const cJSON *annotations, struct node *node)
 {
     const char *text = json_string(annotations, "hami.io/node-nvidia-register");
@@ -25,16 +53,11 @@ void hami_cards_decode(const cJSON *annotations, struct node *node)
     const cJSON *card = NULL;
 
     cJSON_ArrayForEach(card, cards) {
-        add_hami_card(node, json_integer(card, "count", 0), json_integer(card, "devmem", 0));
+        add_hami_card(node, json_integer(card, "count", 0), json_integer(card, "devmem", 0),
+                      json_string(card, "type"));
     }
     for (char *rest = text && *text != '[' ? arena_strdup(&arena, text) : NULL; rest;) {
-        char *fields = strchr(strsep(&rest, ":"), ',');
-
-        if (fields) {
-            const int64_t units = strtoll(fields + 1, &fields, 10);
-
-            add_hami_card(node, units, *fields == ',' ? strtoll(fields + 1, NULL, 10) : 0);
-        }
+        add_listed_card(node, strsep(&rest, ":"));
     }
     arena_free(&arena);
 }

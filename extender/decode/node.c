@@ -105,6 +105,7 @@ static void destroy(void *object)
         intern_release(node->taints[i].effect);
     }
     intern_release(node->name);
+    intern_release(node->hami_model);
     labels_release(&node->labels);
     counted_release(node->hold);
     free(node->resources);
@@ -148,6 +149,7 @@ const struct node *node_replicate(const struct node *original)
 
     *node = *original;
     node->name = keep_text(original->name);
+    node->hami_model = keep_text(original->hami_model);
     node->hold = NULL;
     node->devices = NULL;
     node->images = (struct images){0};
@@ -189,6 +191,7 @@ bool node_equal(const struct node *a, const struct node *b)
            a->is_kept == b->is_kept && labels_equal(&a->labels, &b->labels) &&
            hold_equal(a->hold, b->hold) && a->hami_cards == b->hami_cards &&
            a->hami_units == b->hami_units && a->hami_mebibytes == b->hami_mebibytes &&
+           a->hami_model == b->hami_model &&
            arrays_equal(a->taints, a->taint_count, b->taints, b->taint_count, sizeof *a->taints) &&
            arrays_equal(a->resources, a->resource_count, b->resources, b->resource_count,
                         sizeof *a->resources) &&

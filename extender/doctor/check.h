@@ -42,6 +42,7 @@ check_function check_scheduler_config;
 check_function check_managed_resources;
 check_function check_extender;
 check_function check_other_schedulers;
+check_function check_other_systems;
 check_function check_kubernetes_version;
 check_function check_scheduler_version;
 check_function check_slicewise_version;

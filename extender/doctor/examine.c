@@ -14,6 +14,7 @@ static const struct {
     {"managed-resources", check_managed_resources},
     {"extender", check_extender},
     {"other-schedulers", check_other_schedulers},
+    {"other-systems", check_other_systems},
     {"kubernetes-version", check_kubernetes_version},
     {"scheduler-version", check_scheduler_version},
     {"slicewise-version", check_slicewise_version},

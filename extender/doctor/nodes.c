@@ -1,5 +1,6 @@
 /* Do each node's labels, capacity and device plugin config tell one story? */
 #include "check.h"
+#include "policy/gpu/foreign.h"
 #include "policy/gpu/mig.h"
 #include "policy/model/release.h"
 #include "policy/schedule/rejections.h"
@@ -114,6 +115,9 @@ static void examine_state(struct check *check, const struct facts *facts,
     const char *name = node->object->name;
     const char *operator_namespace = facts->config->plugin_namespace;
 
+    if (foreign_system_of(node) == FOREIGN_MACHINES) {
+        return;
+    }
     if (node->refusal == REFUSAL_MIG_INVALID) {
         add_error(
             check, "mig_invalid", name,
@@ -282,6 +286,7 @@ void check_nodes(struct check *check, const struct facts *facts)
 {
     size_t gpu_nodes = 0;
     size_t dra_nodes = 0;
+    size_t foreign_nodes = 0;
     size_t labelled = 0;
 
     if (lacks(check, facts, TOPIC_NODES)) {
@@ -296,6 +301,10 @@ void check_nodes(struct check *check, const struct facts *facts)
             dra_nodes++;
             continue;
         }
+        if (has_only_foreign_cards(node)) {
+            foreign_nodes++;
+            continue;
+        }
         for (size_t i = 0; i < node->pool_count; i++) {
             examine_pool(check, facts, node, &node->pools[i]);
         }
@@ -304,6 +313,10 @@ void check_nodes(struct check *check, const struct facts *facts)
     }
     if (gpu_nodes == 0 && dra_nodes > 0) {
         pass(check, "all GPUs come through DRA, which needs no labels");
+        return;
+    }
+    if (gpu_nodes == 0 && foreign_nodes > 0) {
+        pass(check, "all cards are HAMi's or go to virtual machines, which needs no labels");
         return;
     }
     if (!cluster_offers_gpus(facts->cluster)) {
@@ -409,7 +422,7 @@ void check_plugin_config(struct check *check, const struct facts *facts)
     FOR_EACH_NODE(node, facts->cluster) {
         const char *key = selected_plugin_key(&node->object->labels, &facts->config->settings);
 
-        if (key && !has_only_dra_gpus(node)) {
+        if (key && !has_only_dra_gpus(node) && !has_only_foreign_cards(node)) {
             compare_node(check, facts, node, key);
             compared += node->pool_count > 0 && is_nvidia_resource(node->pools[0].resource);
         }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "exposition.h"
+#include "policy/model/kueue.h"
 #include "survey.h"
 
 struct feed {
@@ -124,6 +125,28 @@ static void write_capacity(struct buffer *text, const struct mode_totals *modes)
             put_sample(family, modes[mode].stranded.by_cause[cause], "{mode=\"%s\",cause=\"%s\"}",
                        mode_name(mode), stranding_code(cause));
         }
+    }
+}
+
+static void write_unavailable(struct buffer *text, const struct card_counts *cards)
+{
+    struct family family = begin_gauge(
+        text, "gpus_unavailable", "Capacity that is neither used nor free, in physical cards.");
+
+    for (enum unavailability cause = 0; cause < UNAVAILABILITY_COUNT; cause++) {
+        put_labelled(family, "cause", unavailability_code(cause), cards->by_cause[cause]);
+    }
+}
+
+static void write_waiting(struct buffer *text, const struct survey *survey)
+{
+    put_value(begin_gauge(text, "gpu_pods_waiting", "GPU pods that are bound to no node."),
+              (double)survey->waiting_pods);
+    struct family family =
+        begin_gauge(text, "gpu_pods_queued", "Waiting GPU pods that Kueue holds back.");
+
+    for (enum queue_state state = QUEUED_FOR_QUOTA; state <= QUEUED_OTHERWISE; state++) {
+        put_labelled(family, "lacks", queue_state_code(state), (double)survey->queued_pods[state]);
     }
 }
 
@@ -254,11 +277,11 @@ void write_cluster_metrics(struct buffer *text, struct cycle *cycle)
     put_labelled(family, "resource", cache_feed_resource(FEED_PODS),
                  (double)cache_pod_count(cache));
     write_capacity(text, survey.modes);
+    write_unavailable(text, &survey.cards);
     write_models(text, &survey);
     write_sharing(text, survey.modes);
     write_measurements(text, snapshot->measurements, &survey);
-    put_value(begin_gauge(text, "gpu_pods_waiting", "GPU pods that are bound to no node."),
-              (double)survey.waiting_pods);
+    write_waiting(text, &survey);
     write_breaches(text, survey.breaches);
     put_value(begin_gauge(text, "pods_on_unhealthy_devices",
                           "GPU pods whose kubelet reports a device of theirs as unhealthy."),

@@ -1,5 +1,6 @@
 #include "survey.h"
 
+#include "cache/waiting_work.h"
 #include "policy/gpu/device_loads.h"
 #include "policy/gpu/notable_devices.h"
 #include "policy/model/quantity.h"
@@ -48,25 +49,22 @@ static void add_to_model(struct survey *survey, const struct model_totals *added
     }
 }
 
-static int64_t count_waiting(struct pod_list pods)
+static void add_waiting(void *context, const struct pod_info *info, int64_t pods)
 {
-    int64_t count = 0;
+    struct survey *survey = context;
 
-    FOR_EACH_POD(info, pods) {
-        count +=
-            info->state != BINDING_BOUND && info->request->gpu_count > 0 && !info->pod->terminating;
-    }
-    return count;
+    survey->waiting_pods += pods;
+    survey->queued_pods[info->pod->queued] += pods;
 }
 
-static void add_pool(struct survey *survey, const struct node_info *node, const struct pool *pool)
+static void add_pool(struct survey *survey, const struct node_info *node, const struct pool *pool,
+                     const struct pool_counts *counts)
 {
     struct mode_totals *totals = &survey->modes[pool->mode];
     const struct device_loads loads = device_loads_of(node, pool);
     const bool is_named = *node->model && !same_text(node->model, "other");
-    const struct model_totals cards = {
-        is_named ? node->model : "unknown", pool_free(pool) * pool->unit_share,
-        (double)min64(pool->used, pool->capacity) * pool->unit_share};
+    const struct model_totals cards = {is_named ? node->model : "unknown", counts->free_cards,
+                                       counts->used_cards};
 
     add_to_model(survey, &cards);
     totals->free += cards.free;
@@ -81,9 +79,10 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
 {
     const struct rejection_streak streak = rejections_of_any_pods(node, snapshot->now);
     const struct notable_devices notable = notable_devices_of(snapshot->measurements, node);
+    const struct node_counts counts = node_counts_of(node);
 
     survey->nodes++;
-    survey->waiting_pods += count_waiting(node_gpu_pods(node));
+    card_counts_add(&survey->cards, &counts.cards);
     survey->idle_devices += __builtin_popcountll(notable.idle);
     survey->overloaded_devices += __builtin_popcountll(notable.overloaded);
     if (streak.latest && survey->rejecting_count < MOST_REJECTING_NODES) {
@@ -92,8 +91,8 @@ static void add_node(struct survey *survey, const struct snapshot *snapshot,
     for (size_t i = 0; i < node->pool_count; i++) {
         const struct pool *pool = &node->pools[i];
 
-        if (!pool->phantom) {
-            add_pool(survey, node, pool);
+        if (!pool->phantom && !pool->is_foreign) {
+            add_pool(survey, node, pool, &counts.pools[i]);
             stranded_add_pool(&survey->modes[pool->mode].stranded, node, pool, demand);
         }
     }
@@ -108,7 +107,8 @@ void survey_cluster(struct survey *survey, const struct snapshot *snapshot)
     struct gpu_demand demand;
 
     gpu_demand_read(&demand, snapshot);
-    *survey = (struct survey){.waiting_pods = count_waiting(snapshot->waiting)};
+    *survey = (struct survey){0};
+    visit_waiting_work(snapshot, add_waiting, survey);
     FOR_EACH_NODE(node, snapshot) {
         add_node(survey, snapshot, node, &demand);
     }

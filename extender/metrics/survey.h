@@ -4,6 +4,7 @@
 
 #include "cache/cache.h"
 #include "policy/gpu/breach.h"
+#include "policy/gpu/card_counts.h"
 #include "policy/gpu/stranded.h"
 #include "policy/schedule/rejections.h"
 
@@ -47,7 +48,9 @@ struct survey {
     struct model_totals models[MOST_MODELS]; /* the first by name, so that replicas agree */
     size_t model_count;
     struct model_totals other_models; /* unnamed if there are none */
+    struct card_counts cards;
     int64_t waiting_pods;
+    int64_t queued_pods[QUEUE_STATE_COUNT]; /* of those */
     int64_t idle_devices;
     int64_t overloaded_devices;
     int64_t breaches[BREACH_COUNT];

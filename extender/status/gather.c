@@ -2,6 +2,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "cache/waiting_work.h"
 #include "devices.h"
 #include "explain.h"
 #include "policy/gpu/mig.h"
@@ -20,10 +21,11 @@ struct gathering {
     const struct status_query *query;
     struct gpu_demand demand;
     struct namespace_entry *namespaces;
-    struct buffer running; /* of struct status_pod, like the next two */
+    struct buffer running; /* of struct status_pod, like the next four */
     struct buffer breaches;
     struct buffer unhealthy;
     struct buffer on_parts;
+    struct buffer waiting;
     size_t running_total;
 };
 
@@ -46,7 +48,8 @@ static int by_owner(const void *first, const void *second)
     order = order ? order : compare_text(a->namespace_name, b->namespace_name);
     order = order ? order : compare_text(a->owner_kind, b->owner_kind);
     order = order ? order : compare_text(a->owner_name, b->owner_name);
-    return order ? order : compare_text(a->name, b->name);
+    order = order ? order : compare_text(a->name, b->name);
+    return order ? order : compare_text(a->uid, b->uid);
 }
 
 static int by_age(const void *first, const void *second)
@@ -132,6 +135,9 @@ static const char *obstacle_on(const struct node_info *node)
     if (!node_is_ready(node->object)) {
         return "not_ready";
     }
+    if (foreign_system_of(node) == FOREIGN_MACHINES) {
+        return foreign_system_code(FOREIGN_MACHINES);
+    }
     if (node->refusal != REFUSAL_NONE) {
         return refusal_code(node->refusal);
     }
@@ -155,7 +161,7 @@ static bool takes_pods(const struct snapshot *snapshot, const struct node_info *
     least.memory_bytes = least_load.memory_bytes;
     struct fit fit = fit_begin(snapshot, &(struct pod_info){&least, .pod = &pod});
     fit.skips_other_pods = true;
-    bool takes = !obstacle_on(node) && fit_accepts(&fit, node);
+    bool takes = !obstacle_on(node) && !pool->is_foreign && fit_accepts(&fit, node);
     fit_end(&fit);
     return takes;
 }
@@ -179,7 +185,10 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
 {
     struct buffer pods = {0};
 
-    FOR_EACH_POD(info, node_gpu_pods(node)) {
+    FOR_EACH_POD(info, report->foreign_system == FOREIGN_KAI ? node->pods : node_gpu_pods(node)) {
+        if (info->request->gpu_count == 0 && !(info->pod && info->pod->foreign_share)) {
+            continue;
+        }
         struct status_pod item = status_pod_of(info, node);
 
         item.measured = measured_pod_of(gathering->status->snapshot->measurements, node, info->pod);
@@ -188,7 +197,7 @@ static void add_node_pods(struct gathering *gathering, struct status_node *repor
             continue;
         }
         if (info->state == BINDING_BOUND) {
-            namespaces_add_pod(&gathering->namespaces, gathering->status, info, node);
+            namespaces_add_pod(&gathering->namespaces, gathering->status, &item, node);
         }
         if (info->state == BINDING_BOUND && gathering->query->lists_running) {
             add_running(gathering, &item);
@@ -224,10 +233,12 @@ static struct status_node report_on(const struct gathering *gathering, const str
     struct status *status = gathering->status;
     const char *obstacle = obstacle_on(node);
     const struct node_hold *hold = node_hold_at(node, status->snapshot->now);
+    const struct node_counts counts = node_counts_of(node);
     struct status_pool *pools = ARENA_NEW(&status->arena, struct status_pool, node->pool_count);
 
     for (size_t i = 0; i < node->pool_count; i++) {
         pools[i].pool = node->pools[i];
+        pools[i].counts = counts.pools[i];
         pools[i].needs_wait = why_needs_wait(&node->pools[i]);
         pools[i].takes_pods = takes_pods(status->snapshot, node, &node->pools[i]);
         stranded_add_pool(&pools[i].stranded, node, &node->pools[i], &gathering->demand);
@@ -242,6 +253,9 @@ static struct status_node report_on(const struct gathering *gathering, const str
         .hold = hold,
         .fault = fault_of(node),
         .cards = node->cards,
+        .counts = counts.cards,
+        .foreign_system = foreign_system_of(node),
+        .held_for_kai = counts.held_for_kai,
         .pod_slots = node->pod_slots,
         .cpu_free = node_free_load(node).cpu_milli,
         .memory_free = node_free_load(node).memory_bytes,
@@ -284,7 +298,7 @@ static void add_node(struct gathering *gathering, const struct node_info *node)
         return;
     }
     note_rejections(status, node);
-    if (node->pool_count == 0 && !has_gpus_down(node) && !query->node) {
+    if (node->pool_count == 0 && node->cards == 0 && !has_gpus_down(node) && !query->node) {
         status->other_nodes++;
         return;
     }
@@ -296,34 +310,17 @@ static void add_node(struct gathering *gathering, const struct node_info *node)
     add_node_pods(gathering, &status->nodes[status->node_count++], node);
 }
 
-static void add_waiting(struct gathering *gathering, struct buffer *waiting, struct pod_list pods)
+static void add_waiting(void *context, const struct pod_info *info, int64_t pods)
 {
-    FOR_EACH_POD(info, pods) {
-        if (info->state == BINDING_BOUND || info->request->gpu_count == 0 ||
-            info->pod->terminating) {
-            continue;
-        }
-        struct status_pod item = {info, info->pod, .request = *info->request};
+    struct gathering *gathering = context;
+    struct status_pod item = {info, info->pod, .request = *info->request, .pods = pods};
 
-        item.relevance = relevance_of(gathering->query, &item, NULL);
-        if (item.relevance > 0) {
-            namespaces_add_pod(&gathering->namespaces, gathering->status, info, NULL);
-            buffer_append(waiting, &item, sizeof item);
-        }
+    item.relevance = relevance_of(gathering->query, &item, NULL);
+    if (item.relevance > 0) {
+        gathering->status->waiting_pods[info->pod->queued] += pods;
+        namespaces_add_pod(&gathering->namespaces, gathering->status, &item, NULL);
+        buffer_append(&gathering->waiting, &item, sizeof item);
     }
-}
-
-/* The GPU pods that the API server has on no node. */
-static struct status_pods list_waiting(struct gathering *gathering)
-{
-    const struct snapshot *snapshot = gathering->status->snapshot;
-    struct buffer waiting = {0};
-
-    add_waiting(gathering, &waiting, snapshot->waiting);
-    for (size_t i = 0; i < snapshot->positions; i++) {
-        add_waiting(gathering, &waiting, node_gpu_pods(snapshot->nodes[i]));
-    }
-    return sorted_pods(gathering->status, &waiting, gathering->query, by_age);
 }
 
 static const char *node_holding(const struct snapshot *snapshot, const struct pod_info *wanted)
@@ -384,7 +381,10 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
     status->breaches = sorted_pods(status, &gathering.breaches, query, by_age);
     status->unhealthy = sorted_pods(status, &gathering.unhealthy, query, by_age);
     status->on_parts = sorted_pods(status, &gathering.on_parts, query, by_age);
-    status->waiting = query->node ? (struct status_pods){0} : list_waiting(&gathering);
+    if (!query->node) {
+        visit_waiting_work(snapshot, add_waiting, &gathering);
+    }
+    status->waiting = sorted_pods(status, &gathering.waiting, query, by_age);
     if (query->pod && status->running.total + status->waiting.total == 0) {
         status->other_pod = find_other_pod(status, query->pod);
     }

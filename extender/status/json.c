@@ -6,6 +6,7 @@
 #include "devices.h"
 #include "load.h"
 #include "policy/gpu/device_loads.h"
+#include "policy/model/kueue.h"
 #include "status.h"
 #include "totals.h"
 
@@ -14,9 +15,20 @@ enum {
 };
 
 static const char *const cause_keys[STRANDING_COUNT] = {
-    [STRANDING_SCATTERED] = "scattered",  [STRANDING_CPU] = "shortOfCpu",
-    [STRANDING_MEMORY] = "shortOfMemory", [STRANDING_MIG_PROFILE] = "unwantedMigProfile",
-    [STRANDING_UNHEALTHY] = "unhealthy",  [STRANDING_POD_LIMIT] = "tooManyPods",
+    [STRANDING_SCATTERED] = "scattered",
+    [STRANDING_CPU] = "shortOfCpu",
+    [STRANDING_MEMORY] = "shortOfMemory",
+    [STRANDING_MIG_PROFILE] = "unwantedMigProfile",
+    [STRANDING_UNHEALTHY] = "unhealthy",
+    [STRANDING_POD_LIMIT] = "tooManyPods",
+    [STRANDING_OTHER_RESOURCE] = "shortOfAnotherResource",
+};
+
+static const char *const unavailability_keys[UNAVAILABILITY_COUNT] = {
+    [UNAVAILABLE_UNHEALTHY] = "unhealthy",
+    [UNAVAILABLE_NOMINATED] = "nominated",
+    [UNAVAILABLE_FOREIGN] = "otherSystem",
+    [UNAVAILABLE_NOT_OFFERED] = "notOffered",
 };
 
 static void put_flag(struct json_writer *json, const char *key, bool is_set)
@@ -40,6 +52,32 @@ static void put_stranded(struct json_writer *json, const struct stranded *strand
         if (with_zeros || stranded->by_cause[cause] > 0) {
             put_cards(json, cause_keys[cause], stranded->by_cause[cause]);
         }
+    }
+    json_end_object(json);
+}
+
+static void put_counts(struct json_writer *json, const struct card_counts *counts, bool with_zeros)
+{
+    put_cards(json, "used", counts->used);
+    put_cards(json, "free", counts->free);
+    put_cards(json, "unavailable", counts->unavailable);
+    json_begin_object(json, "unavailableBy");
+    for (enum unavailability cause = 0; cause < UNAVAILABILITY_COUNT; cause++) {
+        if (with_zeros || counts->by_cause[cause] > 0) {
+            put_cards(json, unavailability_keys[cause], counts->by_cause[cause]);
+        }
+    }
+    json_end_object(json);
+}
+
+static void put_queued(struct json_writer *json, const struct status_pod *item)
+{
+    json_begin_object(json, "queued");
+    json_put_string(json, "lacks", queue_state_code(item->pod->queued));
+    json_put_string(json, "message", item->pod->wait_reason);
+    json_put_string(json, "workload", item->pod->workload_name);
+    if (item->pod->is_stand_in) {
+        json_put_integer(json, "pods", item->pods);
     }
     json_end_object(json);
 }
@@ -71,9 +109,14 @@ static void put_pod_details(struct json_writer *json, const struct status *statu
 {
     const struct pod *pod = item->pod;
 
-    json_put_optional(json, "uid", pod->uid);
+    json_put_optional(json, "uid", pod->is_stand_in ? NULL : pod->uid);
     json_put_optional(json, "ownerKind", pod->owner_kind);
     json_put_optional(json, "ownerName", pod->owner_name);
+    json_put_optional(json, "kaiShare", pod->foreign_share);
+    put_flag(json, "kaiReservation", is_kai_reservation(&item->request));
+    if (pod->queued) {
+        put_queued(json, item);
+    }
     if (pod->device_count > 0) {
         put_held_devices(json, pod);
     }
@@ -156,18 +199,26 @@ static void put_pool(struct json_writer *json, const struct node_info *node,
     json_put_optional(json, "mode", mode_name(pool->mode));
     json_put_integer(json, "devices", pool->devices);
     json_put_integer(json, "capacity", pool->capacity);
-    json_put_integer(json, "used", pool->used);
-    json_put_integer(json, "free", pool->phantom ? 0 : pool_free(pool));
+    if (pool->is_foreign) {
+        json_put_string(json, "used", NULL);
+        json_put_string(json, "free", NULL);
+    } else {
+        json_put_integer(json, "used", report->counts.used);
+        json_put_integer(json, "free", report->counts.free);
+    }
+    if (report->counts.nominated > 0) {
+        json_put_integer(json, "nominated", report->counts.nominated);
+    }
     if (pool->capacity > pool->allocatable) {
         json_put_integer(json, "unhealthy", pool->capacity - pool->allocatable);
     }
-    json_put_integer(json, "pods", pool->pods);
+    json_put_integer(json, "pods", report->counts.pods);
     json_put_number(json, "cardsPerUnit", pool->unit_share, CARD_DIGITS);
     put_flag(json, "phantom", pool->phantom);
     json_put_optional(json, "needsWait",
                       report->needs_wait ? refusal_code(report->needs_wait) : NULL);
     put_stranded(json, &report->stranded, false);
-    if (pool_is_shared(pool)) {
+    if (pool_is_shared(pool) && !pool->is_foreign) {
         put_loads(json, node, pool);
     }
     json_end_object(json);
@@ -200,8 +251,11 @@ static void put_node(struct json_writer *json, const struct status *status,
         json_end_object(json);
     }
     json_put_integer(json, "cards", node->cards);
-    put_cards(json, "used", node->used);
-    put_cards(json, "free", node->free);
+    put_counts(json, &node->counts, false);
+    json_put_optional(json, "otherSystem", foreign_system_code(node->foreign_system));
+    if (node->held_for_kai > 0) {
+        put_cards(json, "heldForKai", node->held_for_kai);
+    }
     json_put_integer(json, "freeCpuMilli", node->cpu_free);
     json_put_integer(json, "freeMemoryBytes", node->memory_free);
     json_begin_array(json, "pools");
@@ -227,11 +281,16 @@ static void put_summary(struct json_writer *json, const struct status *status)
     json_put_unsigned(json, "nodes", status->node_count);
     json_put_unsigned(json, "nodesWithoutGpus", status->other_nodes);
     json_put_integer(json, "cards", status->cards);
-    put_cards(json, "used", status->used);
-    put_cards(json, "free", status->free);
+    put_counts(json, &status->counts, true);
     put_cards(json, "freeUnavailable", status->free_unavailable);
     put_stranded(json, &status->stranded, true);
-    json_put_unsigned(json, "waitingPods", status->waiting.total);
+    json_put_integer(json, "waitingPods", status_waiting_pods(status));
+    json_put_unsigned(json, "waitingEntries", status->waiting.total);
+    json_begin_object(json, "queuedPods");
+    for (enum queue_state state = QUEUED_FOR_QUOTA; state <= QUEUED_OTHERWISE; state++) {
+        json_put_integer(json, queue_state_code(state), status->waiting_pods[state]);
+    }
+    json_end_object(json);
     json_put_unsigned(json, "podsInBreach", status->breaches.total);
     json_put_unsigned(json, "podsOnUnhealthyDevices", status->unhealthy.total);
     json_put_unsigned(json, "unmarkedPodsOnParts", status->on_parts.total);

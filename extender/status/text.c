@@ -5,14 +5,26 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "policy/gpu/device_loads.h"
+#include "policy/gpu/mig.h"
 #include "policy/model/quantity.h"
 #include "text_pods.h"
 #include "text_use.h"
 
 static const char *const cause_names[STRANDING_COUNT] = {
-    [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short of CPU",
-    [STRANDING_MEMORY] = "short of memory", [STRANDING_MIG_PROFILE] = "unwanted MIG profile",
-    [STRANDING_UNHEALTHY] = "unhealthy",    [STRANDING_POD_LIMIT] = "too many pods",
+    [STRANDING_SCATTERED] = "scattered",
+    [STRANDING_CPU] = "short of CPU",
+    [STRANDING_MEMORY] = "short of memory",
+    [STRANDING_MIG_PROFILE] = "unwanted MIG profile",
+    [STRANDING_UNHEALTHY] = "unhealthy",
+    [STRANDING_POD_LIMIT] = "too many pods",
+    [STRANDING_OTHER_RESOURCE] = "short of another resource",
+};
+
+static const char *const unavailability_names[UNAVAILABILITY_COUNT] = {
+    [UNAVAILABLE_UNHEALTHY] = "unhealthy",
+    [UNAVAILABLE_NOMINATED] = "kept for nominated pods",
+    [UNAVAILABLE_FOREIGN] = "left to another system",
+    [UNAVAILABLE_NOT_OFFERED] = "in no MIG instance or not advertised",
 };
 
 /* For %g. */
@@ -60,15 +72,32 @@ static void put_pool_row(struct table *table, const struct status_node *node, si
     table_cell(table, STYLE_PLAIN, "%d", node->cards);
     table_cell(table, STYLE_PLAIN, "%s", pool->resource);
     table_cell(table, STYLE_PLAIN, "%s", mode_name(pool->mode));
-    table_cell(table, STYLE_PLAIN, "%d", pool->used);
-    table_cell(table, report->takes_pods ? STYLE_GOOD : STYLE_PLAIN, "%d",
-               pool->phantom ? 0 : pool_free(pool));
+    table_cell(table, STYLE_PLAIN, "%d", report->counts.used);
+    table_cell(table, report->takes_pods ? STYLE_GOOD : STYLE_PLAIN, "%d", report->counts.free);
     put_load_cell(table, node->info, pool);
     if (has_use) {
         put_pool_use_cells(table, node, index);
     }
     table_cell(table, stranded > 0 ? STYLE_WARNING : STYLE_PLAIN, "%g", stranded);
     table_cell(table, STYLE_PLAIN, "%s%s", model_text(node->model), pool->is_vgpu ? " (vGPU)" : "");
+    table_end_row(table);
+}
+
+/* We cannot see how much of its cards is in use. */
+static void put_foreign_row(struct table *table, const struct status_node *node, bool has_use)
+{
+    const size_t unknown_cells = 4 + (has_use ? USE_COLUMNS : 0);
+
+    table_cell(table, STYLE_PLAIN, "%s", node->object->name);
+    table_cell(table, STYLE_PLAIN, "%s", node->state);
+    table_cell(table, STYLE_PLAIN, "%d", node->cards);
+    table_cell(table, STYLE_PLAIN, "%s", node->pool_count > 0 ? NVIDIA_GPU : "-");
+    table_cell(table, STYLE_PLAIN, "%s",
+               node->pool_count > 0 ? foreign_system_name(FOREIGN_HAMI) : "-");
+    for (size_t i = 0; i < unknown_cells; i++) {
+        table_cell(table, STYLE_DIM, "-");
+    }
+    table_cell(table, STYLE_PLAIN, "%s", model_text(node->model));
     table_end_row(table);
 }
 
@@ -84,7 +113,13 @@ static void put_pools(const struct status *status, bool colour, struct buffer *t
     for (size_t i = 0; i < status->node_count; i++) {
         const struct status_node *node = &status->nodes[i];
 
+        if (has_only_foreign_cards(node->info)) {
+            put_foreign_row(&table, node, status->has_use);
+        }
         for (size_t pool = 0; pool < node->pool_count; pool++) {
+            if (node->pools[pool].pool.is_foreign) {
+                continue;
+            }
             put_pool_row(&table, node, pool, status->has_use);
             has_estimates |= device_loads_of(node->info, &node->pools[pool].pool).is_estimated;
         }
@@ -189,13 +224,58 @@ static void put_namespaces(const struct status *status, bool colour, struct buff
     table_finish(&table, text);
 }
 
+static void put_unavailable(const struct card_counts *counts, struct buffer *text)
+{
+    const size_t before = text->length;
+
+    for (enum unavailability cause = 0; cause < UNAVAILABILITY_COUNT; cause++) {
+        const double cards = hundredths(counts->by_cause[cause]);
+
+        if (cards > 0) {
+            buffer_printf(text, "%s%.12g %s", text->length == before ? "Unavailable: " : ", ",
+                          cards, unavailability_names[cause]);
+        }
+    }
+    buffer_puts(text, text->length == before ? "" : ".\n");
+}
+
+static void put_foreign_cards(const struct status *status, struct buffer *text)
+{
+    static const char *const phrases[FOREIGN_COUNT] = {
+        [FOREIGN_HAMI] = "Shared by HAMi, which alone knows how much is free",
+        [FOREIGN_KAI] = "Held for KAI Scheduler to share, and counted as used",
+        [FOREIGN_MACHINES] = "Handed to virtual machines",
+    };
+    double cards[FOREIGN_COUNT] = {0};
+    size_t nodes[FOREIGN_COUNT] = {0};
+
+    for (size_t i = 0; i < status->node_count; i++) {
+        const struct status_node *node = &status->nodes[i];
+
+        cards[node->foreign_system] +=
+            node->held_for_kai + node->counts.by_cause[UNAVAILABLE_FOREIGN];
+        nodes[node->foreign_system]++;
+    }
+    for (enum foreign_system system = FOREIGN_NONE + 1; system < FOREIGN_COUNT; system++) {
+        if (cards[system] > 0) {
+            buffer_printf(text, "%s: %.12g card%s on %zu node%s.\n", phrases[system],
+                          hundredths(cards[system]), hundredths(cards[system]) == 1 ? "" : "s",
+                          nodes[system], plural(nodes[system]));
+        }
+    }
+}
+
 static void put_totals(const struct status *status, struct buffer *text)
 {
-    buffer_printf(text,
-                  "\n%" PRId64 " card%s on %zu node%s: %.12g used, %.12g free, %.12g stranded\n",
+    const struct card_counts *counts = &status->counts;
+
+    buffer_printf(text, "\n%" PRId64 " card%s on %zu node%s: %.12g used, %.12g free, ",
                   status->cards, plural((size_t)status->cards), status->node_count,
-                  plural(status->node_count), hundredths(status->used), hundredths(status->free),
-                  hundredths(status->stranded.total));
+                  plural(status->node_count), hundredths(counts->used), hundredths(counts->free));
+    if (hundredths(counts->unavailable) > 0) {
+        buffer_printf(text, "%.12g unavailable, ", hundredths(counts->unavailable));
+    }
+    buffer_printf(text, "%.12g stranded\n", hundredths(status->stranded.total));
     for (enum stranding cause = 0; cause < STRANDING_COUNT; cause++) {
         double cards = hundredths(status->stranded.by_cause[cause]);
 
@@ -203,6 +283,8 @@ static void put_totals(const struct status *status, struct buffer *text)
             buffer_printf(text, "  %.12g %s\n", cards, cause_names[cause]);
         }
     }
+    put_unavailable(counts, text);
+    put_foreign_cards(status, text);
     if (status->idle_devices + status->overloaded_devices > 0) {
         buffer_printf(text, "Devices held and idle: %" PRId64 ". Overloaded: %" PRId64 ".\n",
                       status->idle_devices, status->overloaded_devices);
@@ -215,10 +297,12 @@ static void put_totals(const struct status *status, struct buffer *text)
     }
 }
 
-static void put_fits(const struct status_fit *fits, bool colour, struct buffer *text)
+static void put_fits(const struct status_fit *fits, bool has_foreign_cards, bool colour,
+                     struct buffer *text)
 {
     if (!fits) {
-        buffer_puts(text, "\nNo GPU pod fits now.\n");
+        buffer_printf(text, "\nNo GPU pod fits now%s.\n",
+                      has_foreign_cards ? ", other than on another system's cards" : "");
         return;
     }
     struct table table = headed_table(
@@ -284,18 +368,20 @@ static void put_nodes(const struct status *status, bool colour, struct buffer *t
 {
     bool has_pools = false;
     bool has_faults = false;
+    bool has_foreign_cards = false;
 
     for (size_t i = 0; i < status->node_count; i++) {
         has_pools |= status->nodes[i].pool_count > 0;
+        has_foreign_cards |= status->nodes[i].foreign_system != FOREIGN_NONE;
         has_faults |= status->nodes[i].fault != NULL;
     }
-    if (has_pools) {
+    if (has_pools || has_foreign_cards) {
         put_pools(status, colour, text);
         put_holds(status, text);
         put_changing(status, text);
         put_totals(status, text);
         put_measured_devices(status, colour, text);
-        put_fits(status->fits, colour, text);
+        put_fits(status->fits, has_foreign_cards, colour, text);
     } else if (status_filters_use(status->query)) {
         buffer_puts(text, "No measured device matches.\n");
     } else if (!has_faults) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "devices.h"
+#include "policy/model/kueue.h"
 #include "policy/model/quantity.h"
 #include "text_use.h"
 
@@ -16,15 +17,20 @@ void put_size_cells(struct table *table, int64_t cpu_milli, int64_t memory_bytes
     }
 }
 
-static void put_request_cells(struct table *table, const struct pod_request *request)
+static void put_request_cells(struct table *table, const struct status_pod *item)
 {
+    const struct pod_request *request = &item->request;
     struct buffer gpus = {0};
 
     for (size_t i = 0; i < request->gpu_count; i++) {
         buffer_printf(&gpus, "%s%s=%d", i > 0 ? "," : "", request->gpus[i].resource,
                       request->gpus[i].units);
     }
-    table_cell(table, STYLE_PLAIN, "%s", buffer_text(&gpus));
+    if (item->pod->foreign_share && request->gpu_count == 0) {
+        buffer_printf(&gpus, "%s (KAI)", item->pod->foreign_share);
+    }
+    table_cell(table, STYLE_PLAIN, "%s%s", buffer_text(&gpus),
+               is_kai_reservation(request) ? " (held for KAI)" : "");
     put_size_cells(table, request->cpu_milli, request->memory_bytes);
     buffer_free(&gpus);
 }
@@ -67,7 +73,7 @@ static void put_node_pods(const struct status_pods *pods, bool has_use, bool col
         }
         table_cell(&table, STYLE_PLAIN, "%s%s", pod->name,
                    item->state == BINDING_BOUND ? "" : " (nominated)");
-        put_request_cells(&table, &item->request);
+        put_request_cells(&table, item);
         if (has_use) {
             put_pod_use_cells(&table, item->measured);
             has_shared |= item->measured && item->measured->attribution == USE_NOT_SPLIT;
@@ -93,22 +99,70 @@ static void put_remainder(const struct status_pods *pods, struct buffer *text)
     }
 }
 
-static void put_waiting(const struct status_pods *pods, bool colour, struct buffer *text)
+static void put_waiting(const struct status *status, bool colour, struct buffer *text)
 {
+    const size_t total = (size_t)status->waiting_pods[NOT_QUEUED];
+
+    if (total == 0) {
+        return;
+    }
     struct table table =
         headed_table(colour, (const char *[]){"POD", "GPUS", "CPU", "MEMORY", NULL});
 
-    for (size_t i = 0; i < pods->count; i++) {
-        const struct pod *pod = pods->items[i].pod;
+    for (size_t i = 0; i < status->waiting.count; i++) {
+        const struct status_pod *item = &status->waiting.items[i];
 
-        table_cell(&table, STYLE_PLAIN, "%s/%s", pod->namespace_name, pod->name);
-        put_request_cells(&table, &pods->items[i].request);
-        table_end_row(&table);
+        if (!item->pod->queued) {
+            table_cell(&table, STYLE_PLAIN, "%s/%s", item->pod->namespace_name, item->pod->name);
+            put_request_cells(&table, item);
+            table_end_row(&table);
+        }
     }
-    buffer_printf(text, "\n%zu GPU pod%s waiting (the explain command says why):\n", pods->total,
-                  plural(pods->total));
+    buffer_printf(text, "\n%zu GPU pod%s waiting (the explain command says why):\n", total,
+                  plural(total));
     table_finish(&table, text);
-    put_remainder(pods, text);
+}
+
+/* A Job has no pods until Kueue admits it. */
+static void put_queued_row(struct table *table, const struct status_pod *item)
+{
+    const struct pod *pod = item->pod;
+    const bool is_owned = pod->is_stand_in && pod->owner_kind && pod->owner_name;
+    const char *own_kind = pod->is_stand_in ? "Workload" : "Pod";
+
+    table_cell(table, STYLE_PLAIN, "%s", pod->namespace_name);
+    table_cell(table, STYLE_PLAIN, "%s/%s", is_owned ? pod->owner_kind : own_kind,
+               is_owned ? pod->owner_name : pod->name);
+    table_cell(table, STYLE_PLAIN, "%" PRId64, item->pods);
+    put_request_cells(table, item);
+    table_cell(table, pod->queued == QUEUED_FOR_ROOM ? STYLE_WARNING : STYLE_PLAIN, "%s",
+               queue_state_code(pod->queued));
+    table_cell(table, STYLE_PLAIN, "%s", pod->wait_reason ? pod->wait_reason : "<none>");
+    table_end_row(table);
+}
+
+static void put_queued(const struct status *status, bool colour, struct buffer *text)
+{
+    const int64_t *pods = status->waiting_pods;
+    const size_t total = (size_t)(status_waiting_pods(status) - pods[NOT_QUEUED]);
+
+    if (total == 0) {
+        return;
+    }
+    struct table table =
+        headed_table(colour, (const char *[]){"NAMESPACE", "WORK", "PODS", "GPUS", "CPU", "MEMORY",
+                                              "LACKS", "KUEUE SAYS", NULL});
+
+    for (size_t i = 0; i < status->waiting.count; i++) {
+        if (status->waiting.items[i].pod->queued) {
+            put_queued_row(&table, &status->waiting.items[i]);
+        }
+    }
+    buffer_printf(text,
+                  "\nKueue holds back %zu GPU pod%s, %" PRId64 " for lack of quota and %" PRId64
+                  " for lack of room:\n",
+                  total, plural(total), pods[QUEUED_FOR_QUOTA], pods[QUEUED_FOR_ROOM]);
+    table_finish(&table, text);
 }
 
 static void put_breaches(const struct status_pods *pods, bool colour, struct buffer *text)
@@ -203,7 +257,9 @@ void put_pod_tables(const struct status *status, bool colour, struct buffer *tex
         put_rejecting(status->rejecting, colour, text);
     }
     if (status->waiting.total > 0) {
-        put_waiting(&status->waiting, colour, text);
+        put_waiting(status, colour, text);
+        put_queued(status, colour, text);
+        put_remainder(&status->waiting, text);
     }
     if (status->breaches.total > 0) {
         put_breaches(&status->breaches, colour, text);

@@ -5,6 +5,10 @@
 #include "base/table.h"
 #include "status.h"
 
+enum {
+    USE_COLUMNS = 2,
+};
+
 /* Each list ends with NULL. The headings of use, if any, come between them. */
 void put_headings(struct table *table, const char *const *before, bool has_use,
                   const char *const *after);

@@ -87,11 +87,9 @@ void totals_add_node(struct status *status, struct status_node *node)
         const struct status_pool *report = &node->pools[i];
         const struct pool *pool = &report->pool;
 
-        if (pool->phantom) {
+        if (pool->phantom || pool->is_foreign) {
             continue;
         }
-        node->used += (double)min64(pool->used, pool->capacity) * pool->unit_share;
-        node->free += pool_free(pool) * pool->unit_share;
         if (pool->mode == MODE_WHOLE) {
             add_to_model(status, node, report);
         }
@@ -100,9 +98,18 @@ void totals_add_node(struct status *status, struct status_node *node)
             offer_fit(status, node, pool);
         }
     }
-    status->used += node->used;
-    status->free += node->free;
-    status->free_unavailable += same_text(node->state, "ready") ? 0 : node->free;
+    card_counts_add(&status->counts, &node->counts);
+    status->free_unavailable += same_text(node->state, "ready") ? 0 : node->counts.free;
+}
+
+int64_t status_waiting_pods(const struct status *status)
+{
+    int64_t pods = 0;
+
+    for (size_t i = 0; i < QUEUE_STATE_COUNT; i++) {
+        pods += status->waiting_pods[i];
+    }
+    return pods;
 }
 
 int64_t waited_for(const struct status *status, const struct pod *pod)
@@ -134,7 +141,7 @@ static void add_held_cards(struct status_namespace *use, const struct pod_reques
     for (size_t i = 0; i < request->gpu_count; i++) {
         const struct pool *pool = node_pool(node, request->gpus[i].resource);
 
-        if (pool && !pool->phantom) {
+        if (pool && !pool->phantom && !pool->is_foreign) {
             double cards = request->gpus[i].units * pool->unit_share / (double)(sharers.count + 1);
 
             use->held += cards;
@@ -144,17 +151,20 @@ static void add_held_cards(struct status_namespace *use, const struct pod_reques
     pod_list_free(&sharers);
 }
 
+/* KAI Scheduler's reservations are no team's use. */
 void namespaces_add_pod(struct namespace_entry **table, struct status *status,
-                        const struct pod_info *info, const struct node_info *node)
+                        const struct status_pod *item, const struct node_info *node)
 {
-    struct status_namespace *use = namespace_named(table, status, info->pod->namespace_name);
-    const struct pod_request *request = info->request;
+    if (node && is_kai_reservation(&item->request)) {
+        return;
+    }
+    struct status_namespace *use = namespace_named(table, status, item->pod->namespace_name);
 
     if (node) {
-        add_held_cards(use, request, node);
+        add_held_cards(use, item->info->request, node);
     } else {
-        use->waiting++;
-        use->longest_wait = max64(use->longest_wait, waited_for(status, info->pod));
+        use->waiting += (size_t)item->pods;
+        use->longest_wait = max64(use->longest_wait, waited_for(status, item->pod));
     }
 }
 

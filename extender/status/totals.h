@@ -13,7 +13,7 @@ int64_t waited_for(const struct status *status, const struct pod *pod);
 /* A table of namespaces starts as NULL. `node` is NULL for a pod that waits. */
 struct namespace_entry;
 void namespaces_add_pod(struct namespace_entry **table, struct status *status,
-                        const struct pod_info *info, const struct node_info *node);
+                        const struct status_pod *item, const struct node_info *node);
 
 /* Moves the table into the status. */
 void namespaces_finish(struct namespace_entry **table, struct status *status);

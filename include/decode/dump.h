@@ -7,6 +7,8 @@
 #include "base/buffer.h"
 
 #define DUMP_COMMAND "kubectl get nodes,pods -A -o json"
+#define KUEUE_DUMP_COMMAND                                                                         \
+    "kubectl get nodes,pods,jobs,workloads,resourceflavors,localqueues,clusterqueues -A -o json"
 
 struct dump_item {
     const char *kind; /* its own, or that implied by its list */

@@ -1,5 +1,6 @@
 #include "policy/gpu/foreign.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -46,6 +47,17 @@ static double card_fraction_of(const char *resource)
     return card ? (double)type.gigabytes / card->gigabytes : 1;
 }
 
+/* Their plugins name a device in capitals, or all cards "pgpu". NVIDIA's network devices have the
+ * same prefix, and names in lower case. */
+static bool is_card_for_machines(const char *resource)
+{
+    const char *name =
+        text_starts_with(resource, NVIDIA_PREFIX) ? resource + strlen(NVIDIA_PREFIX) : "";
+
+    return (isupper((unsigned char)*name) || same_text(name, "pgpu")) &&
+           !strcasestr(name, "nvswitch") && !strcasestr(name, "audio");
+}
+
 int32_t cards_for_machines(const struct node *object)
 {
     const double tolerance = 0.01;
@@ -57,8 +69,7 @@ int32_t cards_for_machines(const struct node *object)
     for (size_t i = 0; i < object->resource_count; i++) {
         const struct resource_supply *supply = &object->resources[i];
 
-        if (text_starts_with(supply->resource, NVIDIA_PREFIX) &&
-            !is_nvidia_resource(supply->resource) && !strcasestr(supply->resource, "nvswitch")) {
+        if (is_card_for_machines(supply->resource)) {
             cards +=
                 (double)min64(supply->capacity, MAX_UNITS) * card_fraction_of(supply->resource);
         }

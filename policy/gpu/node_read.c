@@ -231,10 +231,11 @@ static void count_cards(struct node_info *node, const struct evidence *evidence,
     }
 }
 
-/* A unit is less than the name promises: a card, or a MIG instance, to oneself. */
+/* A unit is less than the name promises: a card, or a MIG instance, to oneself. Under HAMi a pod
+ * has all of a card's memory unless it asks for less. */
 static bool falls_short(const struct pool *pool)
 {
-    if ((pool->unit_share == 1 && !pool->is_vgpu) ||
+    if ((pool->unit_share == 1 && !pool->is_vgpu) || pool->is_foreign ||
         text_ends_with(pool->resource, SHARED_SUFFIX)) {
         return false;
     }
@@ -319,6 +320,7 @@ struct node_info *node_read(const struct node *object, const struct settings *se
         node->has_soft_taints |= taint_is_soft(&object->taints[i]);
     }
     read_model(node, labels);
+    name_model(node, object->hami_model);
     read_pools(node, settings, plugins);
     if (object->devices && object->devices->count > 0) {
         read_device_pools(node);
@@ -330,6 +332,9 @@ bool node_shows_cards(const struct node_info *node)
 {
     const struct labels *labels = &node->object->labels;
 
+    if (foreign_system_of(node) == FOREIGN_MACHINES) {
+        return false;
+    }
     return node->refusal != REFUSAL_NONE || labels_get(labels, NVIDIA_GPU ".count") ||
            labels_get(labels, NVIDIA_GPU ".product") ||
            labels_get(labels, "cloud.google.com/gke-accelerator") ||

@@ -1,14 +1,19 @@
 #include "policy/gpu/stranded.h"
 
+#include "policy/gpu/card_counts.h"
 #include "policy/model/obstacles.h"
 #include "policy/model/quantity.h"
 
 const char *stranding_code(enum stranding cause)
 {
     static const char *const codes[STRANDING_COUNT] = {
-        [STRANDING_SCATTERED] = "scattered",    [STRANDING_CPU] = "short_of_cpu",
-        [STRANDING_MEMORY] = "short_of_memory", [STRANDING_MIG_PROFILE] = "unwanted_mig_profile",
-        [STRANDING_UNHEALTHY] = "unhealthy",    [STRANDING_POD_LIMIT] = "too_many_pods",
+        [STRANDING_SCATTERED] = "scattered",
+        [STRANDING_CPU] = "short_of_cpu",
+        [STRANDING_MEMORY] = "short_of_memory",
+        [STRANDING_MIG_PROFILE] = "unwanted_mig_profile",
+        [STRANDING_UNHEALTHY] = "unhealthy",
+        [STRANDING_POD_LIMIT] = "too_many_pods",
+        [STRANDING_OTHER_RESOURCE] = "short_of_another_resource",
     };
 
     return codes[cause];
@@ -58,19 +63,22 @@ struct tally {
     bool is_wanted;
 };
 
-static void tally_shapes(struct tally *tally, const struct node_info *node, const struct pool *pool,
-                         const struct weighted_shape *items, size_t count)
+/* Returns whether the node could hold the shape, and seems to have room for it now. */
+static bool tally_shape(struct tally *tally, const struct node_info *node, const struct pool *pool,
+                        const struct weighted_shape *item)
 {
-    for (const struct weighted_shape *item = items; count > 0; item++, count--) {
-        if (!wants_pool(&item->shape, pool)) {
-            continue;
-        }
-        tally->is_wanted = true;
-        if (shape_suits_node(&item->shape, node)) {
-            tally->by_shortage[shortage(&item->shape, node)] += item->weight;
-            tally->suited += item->weight;
-        }
+    if (!wants_pool(&item->shape, pool)) {
+        return false;
     }
+    tally->is_wanted = true;
+    if (!shape_suits_node(&item->shape, node)) {
+        return false;
+    }
+    const enum stranding cause = shortage(&item->shape, node);
+
+    tally->by_shortage[cause] += item->weight;
+    tally->suited += item->weight;
+    return cause == STRANDING_COUNT;
 }
 
 static void add_free_units(struct stranded *stranded, const struct node_info *node,
@@ -79,9 +87,16 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
     double cards = pool_free(pool) * pool->unit_share;
     struct tally tally = {0};
 
-    tally_shapes(&tally, node, pool, demand->blocked, demand->blocked_count);
-    if (tally.suited == 0) {
-        tally_shapes(&tally, node, pool, demand->usual.items, demand->usual.count);
+    for (size_t i = 0; i < demand->blocked_count; i++) {
+        if (tally_shape(&tally, node, pool, &demand->blocked[i]) && demand->with_others[i] &&
+            demand->lacks_others(demand, demand->with_others[i], node)) {
+            tally.by_shortage[STRANDING_OTHER_RESOURCE] += demand->blocked[i].weight;
+        }
+    }
+    const size_t usual_count = tally.suited == 0 ? demand->usual.count : 0;
+
+    for (size_t i = 0; i < usual_count; i++) {
+        tally_shape(&tally, node, pool, &demand->usual.items[i]);
     }
     if (!tally.is_wanted && pool->partitioned && demand->usual.count + demand->blocked_count > 0) {
         add(stranded, STRANDING_MIG_PROFILE, cards);
@@ -94,23 +109,21 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
 void stranded_add_pool(struct stranded *stranded, const struct node_info *node,
                        const struct pool *pool, const struct gpu_demand *demand)
 {
-    /* Pods keep running on unhealthy devices, and those count as used. */
-    int64_t unhealthy = max64(pool->capacity - max64(pool->allocatable, pool->used), 0);
-
     if (pool->phantom || pool->is_foreign) {
         return;
     }
-    add(stranded, STRANDING_UNHEALTHY, (double)unhealthy * pool->unit_share);
+    add(stranded, STRANDING_UNHEALTHY, idle_unhealthy_units(node, pool) * pool->unit_share);
     if (pool_free(pool) > 0) {
         add_free_units(stranded, node, pool, demand);
     }
 }
 
 /* When there are MIX_SLOTS shapes already, the smallest gives way. */
-static void add_pod(struct weighted_shape *items, size_t *count, const struct pod_request *request)
+static size_t add_pod(struct weighted_shape *items, size_t *count,
+                      const struct pod_request *request)
 {
     if (request->gpu_count == 0 || request->fault != REFUSAL_NONE) {
-        return;
+        return MIX_SLOTS;
     }
     const struct weighted_shape added = {shape_of(request), request->gpus[0].units};
     struct weighted_shape *smallest = items;
@@ -118,20 +131,22 @@ static void add_pod(struct weighted_shape *items, size_t *count, const struct po
     for (struct weighted_shape *item = items; item < items + *count; item++) {
         if (shape_compare(&item->shape, &added.shape) == 0) {
             item->weight += added.weight;
-            return;
+            return (size_t)(item - items);
         }
         smallest = shape_compare(&item->shape, &smallest->shape) < 0 ? item : smallest;
     }
     if (*count < MIX_SLOTS) {
-        items[(*count)++] = added;
-    } else if (shape_compare(&added.shape, &smallest->shape) > 0) {
-        *smallest = added;
+        smallest = &items[(*count)++];
+    } else if (shape_compare(&added.shape, &smallest->shape) < 0) {
+        return MIX_SLOTS;
     }
+    *smallest = added;
+    return (size_t)(smallest - items);
 }
 
-void gpu_demand_add_blocked(struct gpu_demand *demand, const struct pod_request *request)
+size_t gpu_demand_add_blocked(struct gpu_demand *demand, const struct pod_request *request)
 {
-    add_pod(demand->blocked, &demand->blocked_count, request);
+    return add_pod(demand->blocked, &demand->blocked_count, request);
 }
 
 void gpu_demand_add_usual(struct gpu_demand *demand, const struct pod_request *request)

@@ -1,5 +1,6 @@
 #include "policy/schedule/demand.h"
 
+#include "policy/model/allocator.h"
 #include "policy/model/memory.h"
 #include "policy/schedule/fit.h"
 
@@ -15,7 +16,7 @@ static bool is_particular(const struct pod_info *info)
 
     return pod->request_count != 1 || pod->traits->affinity || pod->traits->host_ports ||
            pod->has_volume_claims || info->request->claims || info->request->max_sharers > 0 ||
-           pod->ephemeral_bytes > 0;
+           pod->ephemeral_bytes > 0 || pod->queued;
 }
 
 /* 0 for pods that fit the same nodes. */
@@ -51,6 +52,38 @@ static bool fits_no_node(const struct snapshot *snapshot, const struct pod_info 
     return !fits;
 }
 
+/* Other pods hold what it lacks: a node that never has it strands nothing. */
+static bool lacks_others(const struct gpu_demand *demand, const struct pod_info *info,
+                         const struct node_info *node)
+{
+    struct fit fit = fit_begin(demand->snapshot, info);
+
+    fit.skips_other_pods = true;
+    bool lacks = fit_check(&fit, node).obstacles == BIT(OBSTACLE_OTHER_RESOURCE);
+
+    if (lacks) {
+        struct node_info *empty = node_copy(node);
+
+        node_remove_pods(empty, NULL, NULL);
+        lacks = fit_accepts(&fit, empty);
+        node_free(empty);
+    }
+    fit_end(&fit);
+    return lacks;
+}
+
+static void add_blocked(struct gpu_demand *demand, const struct pod_info *info)
+{
+    const struct pod_request *request = info->request;
+    const size_t index = gpu_demand_add_blocked(demand, request);
+    const bool has_others = info->pod->request_count > (request_claims_gpus(request) ? 0 : 1) ||
+                            (request->claims && request->claims->has_others);
+
+    if (index < MIX_SLOTS) {
+        demand->with_others[index] = has_others ? info : NULL;
+    }
+}
+
 static void add_waiting_pods(struct gpu_demand *demand, const struct snapshot *snapshot)
 {
     struct pod_list pods = {0};
@@ -58,10 +91,8 @@ static void add_waiting_pods(struct gpu_demand *demand, const struct snapshot *s
     bool is_blocked = false;
 
     FOR_EACH_POD(info, snapshot->waiting) {
-        if (info->pod->queued == QUEUED_FOR_ROOM) {
-            gpu_demand_add_blocked(demand, info->request);
-        } else if (info->request->gpu_count > 0 && !info->pod->is_gated &&
-                   !info->pod->terminating) {
+        if (info->request->gpu_count > 0 && pod_waits_for_room(info->pod) &&
+            !info->pod->terminating) {
             pod_list_add(&pods, info);
         }
     }
@@ -71,10 +102,10 @@ static void add_waiting_pods(struct gpu_demand *demand, const struct snapshot *s
     for (size_t i = 0; i < pods.count; i++) {
         if (i == 0 || snapshot->anti_affinity_nodes > 0 ||
             compare_pods((const void *)&pods.items[i - 1], (const void *)&pods.items[i]) != 0) {
-            is_blocked = fits_no_node(snapshot, pods.items[i], &work);
+            is_blocked = pods.items[i]->pod->queued || fits_no_node(snapshot, pods.items[i], &work);
         }
         if (is_blocked) {
-            gpu_demand_add_blocked(demand, pods.items[i]->request);
+            add_blocked(demand, pods.items[i]);
         } else {
             gpu_demand_add_usual(demand, pods.items[i]->request);
         }
@@ -84,7 +115,8 @@ static void add_waiting_pods(struct gpu_demand *demand, const struct snapshot *s
 
 void gpu_demand_read(struct gpu_demand *demand, const struct snapshot *snapshot)
 {
-    *demand = (struct gpu_demand){.usual.items = demand->seen};
+    *demand = (struct gpu_demand){
+        .usual.items = demand->seen, .lacks_others = lacks_others, .snapshot = snapshot};
     for (uint64_t slots = snapshot->mix->occupied; slots;) {
         const struct mix_slot *slot = &snapshot->mix->slots[take_slot(&slots)];
 

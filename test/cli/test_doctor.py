@@ -21,7 +21,7 @@ def test_nothing_passes_for_want_of_anything_to_compare():
     unlabelled = cpu_node("bare", resources={GPU: 8})
     assert "nodes" not in Diagnosis(*given, stdin=dump(unlabelled)).named("passed")
     without_gpus = Diagnosis(*given, stdin=dump(cpu_node("cpu"), pod("web", node="cpu")))
-    assert without_gpus.named("passed") == {"scheduler-config"}
+    assert without_gpus.named("passed") == {"scheduler-config", "other-systems"}
 
 
 def on_dra(*objects, flags=(), scheduler_config=RECOMMENDED):

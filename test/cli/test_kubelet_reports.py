@@ -50,7 +50,7 @@ ONE_FAILED_CARD = [
 def test_with_the_plugin_down_a_card_is_used_or_stranded_but_not_both():
     objects = [with_allocatable(whole_node("a", 4), 0), holding("one", "a", "GPU-0")]
 
-    assert "4 cards on 1 node: 1 used, 0 free, 3 stranded" in status(objects)
+    assert "4 cards on 1 node: 1 used, 0 free, 3 unavailable, 3 stranded" in status(objects)
     assert "whether the device plugin runs" in diagnose(*objects).findings[0]["fix"]
 
 

@@ -11,8 +11,10 @@ from selenium.webdriver.common.keys import Keys
 
 from common.dumps import save
 from common.status_cluster import mig_invalid_node, objects
+from common.waiting_work import SCATTERED, kai_cluster, queued_cluster
 from harness import cpu_node, dra, pod, run_slicewise, time_sliced_node, whole_node
 from harness.nodes import GPU
+from harness.other_systems import hami_node, machine_node
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>\"'&amp;#?%"
 
@@ -51,6 +53,29 @@ def test_the_page_says_in_words_what_it_shows_in_colour(show, page):
     page.expect("#detail:not([hidden])", [])
     page.click("#waiting a")
     page.wait_for("#detail", "add 1 more node like big")
+    assert page.errors() == []
+
+
+def test_other_systems_cards_are_named_and_have_no_figures(show, page):
+    show([*kai_cluster(), hami_node("hami", 1), machine_node("vm", "vm-passthrough", {"pgpu": 2})])
+
+    assert "3 left to another system" in page.texts("#summary")[0]
+    assert "1 card held for KAI Scheduler" in page.texts("[data-node=a]")[0]
+    assert "shared by HAMi" in page.texts("[data-node=hami]")[0]
+    assert "handed to virtual machines" in page.texts("[data-node=vm]")[0]
+    assert page.texts("[data-node=hami] .device, [data-node=vm] .alarm") == []
+    assert "2000Mi of a GPU (KAI)" in page.texts("#waiting")[0]
+    assert page.errors() == []
+
+
+def test_a_queued_job_is_one_row_with_what_it_lacks(show, page):
+    show(queued_cluster())
+
+    assert "300 queued for quota, 2 queued for room" in page.texts("#summary")[0]
+    assert page.texts("#waiting td a") == ["Job default/many", "Job default/wide"]
+    assert "300 pods of 1 × gpu" in page.texts("#waiting")[0]
+    page.click("#waiting tr:last-child a")
+    page.wait_for("#detail", SCATTERED)
     assert page.errors() == []
 
 

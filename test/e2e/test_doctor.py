@@ -97,7 +97,7 @@ def test_what_cannot_be_read_stops_no_other_check(cluster, control_plane, doctor
     minimal = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
     limited = doctor(kubeconfig=minimal)
     assert limited.codes("rights") == {"no_plugin_config_right", "no_wake_right"}
-    assert limited.named("passed") == {"nodes", "kubernetes-version"}
+    assert limited.named("passed") == {"nodes", "other-systems", "kubernetes-version"}
     missing = [f"{verb} {each}" for each in dra.READ_RESOURCES for verb in ("list", "watch")]
     assert limited.subjects("dra") == {"no_dra_right": missing}
 

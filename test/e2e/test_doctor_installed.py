@@ -60,7 +60,7 @@ def test_the_installed_chart(running, tmp_path):
 
     report_ready(plane, 1)
     healthy = Diagnosis(*admin, "--server", f"http://127.0.0.1:{replica.ports[10288]}")
-    assert healthy.named("passed") == set(healthy.checks) - {"measurements"}
+    assert healthy.named("passed") == set(healthy.checks) - {"measurements", "kueue"}
     assert healthy.named("skipped") == {"measurements"}
     assert "rights" in Diagnosis("--kubeconfig", replica.kubeconfig).named("passed")
     assert "scheduler-config" in Diagnosis(*admin, "-n", "default").named("skipped")

@@ -262,18 +262,23 @@ def test_each_forbidden_optional_resource_gets_one_warning(cluster, control_plan
     cluster.create(shared_node("a"))
     kubeconfig = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
     slicewise = serve("--kubeconfig", kubeconfig)
-    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=10)
+    slicewise.wait_for_log("cannot read an optional resource; going on without it", count=15)
     forbidden = [warning["cause"].split()[2] for warning in slicewise.logs(level="warn")]
     assert sorted(forbidden) == [
+        "clusterqueues.kueue.x-k8s.io",
         "configmaps",
         "deviceclasses.resource.k8s.io",
         "devicetaintrules.resource.k8s.io",
         "jobs.batch",
+        "localqueues.kueue.x-k8s.io",
         "namespaces",
         "persistentvolumeclaims",
         "persistentvolumes",
+        "poddisruptionbudgets.policy",
         "resourceclaims.resource.k8s.io",
         "resourceclaimtemplates.resource.k8s.io",
+        "resourceflavors.kueue.x-k8s.io",
         "resourceslices.resource.k8s.io",
+        "workloads.kueue.x-k8s.io",
     ]
     assert known_as_shared(slicewise, ["a"]) == ["a"]

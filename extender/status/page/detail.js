@@ -114,9 +114,10 @@ async function describeLastDecision(name, uid) {
 }
 
 /** @param {Pod} pod */
-function describePlace({ node, rejection, waitSeconds }) {
+function describePlace({ node, rejection, waitSeconds, queued }) {
   if (!node) {
-    return [waitSeconds === undefined ? "Waiting" : `Waiting for ${ageText(waitSeconds)}`];
+    const wait = waitSeconds === undefined ? "Waiting" : `Waiting for ${ageText(waitSeconds)}`;
+    return [queued ? `${wait}, ${LACKS[queued.lacks]}` : wait];
   }
   return [rejection ? "Rejected by the kubelet of " : "On ", nodeLink(node)];
 }
@@ -132,10 +133,11 @@ async function describePodNamed(name) {
   const isExplained = !pod.node || pod.rejection;
   return [
     element("p", "", ...describePlace(pod)),
+    !!pod.queued && fact("Kueue says", pod.queued.message),
     !!pod.nominatedNode && fact("Nominated to", nodeLink(pod.nominatedNode)),
     fact("Requests", requestsText(pod)),
     !!pod.use && fact("Use", podUseText(pod)),
-    !!pod.uid && fact("Owner", ownerLink(pod)),
+    !!(pod.uid || pod.ownerName) && fact("Owner", ownerLink(pod)),
     !!pod.breachText && alarm(`It ${pod.breachText}`),
     decision,
     ...(isExplained ? await explain(name).then(describeExplanation, describeRefusal) : []),

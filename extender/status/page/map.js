@@ -52,8 +52,8 @@ function showLegend(measurements) {
 function drawDevices(pool) {
   const count = pool.perDevice ? pool.devices : pool.capacity;
   const replicas = pool.perDevice ? Math.ceil(pool.capacity / pool.devices) : 1;
-  const busy = Math.min(pool.used, count - (pool.unhealthy || 0));
-  const idle = Math.min(pool.free, count - busy);
+  const busy = Math.min(Number(pool.used) + (pool.nominated || 0), count - (pool.unhealthy || 0));
+  const idle = Math.min(Number(pool.free), count - busy);
   const crowds = pool.perDevice || [
     { devices: busy, used: 1 },
     { devices: idle, used: 0 },
@@ -78,15 +78,26 @@ function drawDevices(pool) {
 /** @param {Pool} pool */
 function poolText(pool) {
   const name = pool.resource === "nvidia.com/gpu" ? "" : ` ${shortResource(pool.resource)}`;
-  return `${pool.mode}${name.replace(" mig-", " ")}: ${pool.used} used, ${pool.free} free`;
+  const kept = pool.nominated ? `, ${pool.nominated} kept for nominated pods` : "";
+  return `${pool.mode}${name.replace(" mig-", " ")}: ${pool.used} used, ${pool.free} free${kept}`;
 }
 
 /**
- * Dynamic MIG leaves a pool empty while all its cards are in the other.
+ * Dynamic MIG leaves a pool empty while all its cards are in the other. HAMi's has no figures.
  * @param {GpuNode} node
  */
 function poolsOf(node) {
-  return node.pools.filter((pool) => pool.capacity > 0 || pool.used > 0);
+  return node.pools.filter((pool) => pool.used !== null && pool.capacity + pool.used > 0);
+}
+
+/** @param {GpuNode} node */
+function otherSystemLines({ otherSystem, heldForKai = 0 }) {
+  const texts = {
+    hami: "shared by HAMi, which alone knows how much is free",
+    kai: `${counted(heldForKai, "card")} held for KAI Scheduler to share`,
+    virtual_machines: "handed to virtual machines",
+  };
+  return otherSystem ? [texts[otherSystem]] : [];
 }
 
 /** @param {GpuNode} node */
@@ -112,7 +123,7 @@ function shaded(drawn, node) {
 
 /** @param {GpuNode} node */
 function warningsOf(node) {
-  const warnings = node.state === "ready" ? [] : [spaced(node.state)];
+  const warnings = ["ready", node.otherSystem].includes(node.state) ? [] : [spaced(node.state)];
   if (node.hold) {
     warnings.push(`for ${node.hold.for}`);
   }
@@ -135,6 +146,7 @@ function describeNode(node) {
   return [
     element("small", "", node.cards > 0 ? `${node.cards} × ${model}` : model),
     ...poolsOf(node).map((pool) => element("span", "", drawDevices(pool), poolText(pool))),
+    ...otherSystemLines(node).map((line) => element("span", "", line)),
     ...drawUse(node),
     ...warningsOf(node).map((warning) => element("span", "alarm", warning)),
   ];
@@ -143,7 +155,7 @@ function describeNode(node) {
 /** @param {GpuNode} node */
 function nodeText(node) {
   const lines = [...poolsOf(node).map(poolText), ...(node.measuredDevices ? [useText(node)] : [])];
-  return [node.name, node.model, ...lines, ...warningsOf(node)].join("\n");
+  return [node.name, node.model, ...lines, ...otherSystemLines(node), ...warningsOf(node)].join("\n");
 }
 
 /** @param {GpuNode} node */
@@ -259,7 +271,9 @@ function nodeRow(node) {
   const values = Object.values(COLUMNS).map((valueOf) => valueOf(node));
   const texts = values.map((value) => (typeof value === "number" ? figure(value) : value));
   const stranded = shaded(element("span", "amount", figure(strandedOn(node))), node);
-  return [nodeLink(node.name), ...texts.slice(1, -1), stranded, ...useCells(node)];
+  const isUnknown = !!node.otherSystem && poolsOf(node).length === 0;
+  const amounts = isUnknown ? ["-", "-", "-"] : [...texts.slice(-3, -1), stranded];
+  return [nodeLink(node.name), ...texts.slice(1, -3), ...amounts, ...useCells(node)];
 }
 
 /**

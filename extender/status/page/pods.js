@@ -11,12 +11,28 @@ function devicesText({ devices = [] }) {
 /** @param {Pod} pod */
 function gpusText(pod) {
   const asked = pod.gpus.map((gpu) => `${gpu.units} × ${shortResource(gpu.resource)}`).join(", ");
+  if (pod.kaiShare || pod.kaiReservation) {
+    return pod.kaiShare ? `${pod.kaiShare} (KAI)` : `${asked} (held for KAI)`;
+  }
   return pod.devices ? `${asked} on ${devicesText(pod)}` : asked || "no GPU";
 }
 
 /** @param {Pod} pod */
 function requestsText(pod) {
-  return `${gpusText(pod)}, ${sizeText(pod.cpuMilli, pod.memoryBytes)}`;
+  const each = pod.queued && pod.queued.pods ? `${counted(pod.queued.pods, "pod")} of ` : "";
+  return `${each}${gpusText(pod)}, ${sizeText(pod.cpuMilli, pod.memoryBytes)}`;
+}
+
+/**
+ * A queued Job has no pods yet, so it goes by its own name.
+ * @param {Pod} pod
+ */
+function nameLink(pod) {
+  const made = podLink(podName(pod));
+  if (pod.queued && pod.queued.pods && pod.ownerName) {
+    made.textContent = `${pod.ownerKind} ${pod.namespace}/${pod.ownerName}`;
+  }
+  return made;
 }
 
 /** @param {Pod} pod */
@@ -31,11 +47,12 @@ function hostLink(pod) {
 }
 
 /** @param {Pod} pod */
-function waitCell({ waitSeconds, nominatedNode }) {
+function waitCell({ waitSeconds, nominatedNode, queued }) {
   return element(
     "span",
     "",
     waitSeconds === undefined ? "-" : ageText(waitSeconds),
+    !!queued && element("div", "", LACKS[queued.lacks]),
     !!nominatedNode && element("div", "", "nominated to ", nodeLink(nominatedNode))
   );
 }
@@ -53,7 +70,7 @@ const POD_LISTS = [
     id: "waiting",
     key: "waiting",
     title: "Waiting, oldest first",
-    total: (summary) => summary.waitingPods,
+    total: (summary) => summary.waitingEntries,
     columns: { Requests: requestsText, Waited: waitCell },
   },
   {
@@ -77,9 +94,8 @@ const POD_LISTS = [
  * @param {Page<Pod>} page
  */
 function showPods({ id, title, columns }, page) {
-  const name = { Pod: (/** @type {Pod} */ pod) => podLink(podName(pod)) };
   const use = id === "running" && page.items.some((pod) => pod.use) && { Use: podUseText };
-  showList(id, heading(title, figure(page.total)), page, { ...name, ...columns, ...use });
+  showList(id, heading(title, figure(page.total)), page, { Pod: nameLink, ...columns, ...use });
 }
 
 /** @param {RejectingNode[]} nodes */

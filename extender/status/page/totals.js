@@ -10,14 +10,31 @@ const CAUSES = {
   shortOfCpu: "short of CPU",
   shortOfMemory: "short of memory",
   tooManyPods: "too many pods",
+  shortOfAnotherResource: "short of another resource",
   unwantedMigProfile: "unwanted MIG profile",
   unhealthy: "unhealthy",
 };
 
-/** @param {Stranded} stranded */
-function causesText(stranded) {
-  const causes = Object.keys(CAUSES).filter((cause) => stranded[cause] >= LEAST_SHOWN);
-  return causes.map((cause) => `${figure(stranded[cause])} ${CAUSES[cause]}`).join(", ");
+const UNAVAILABILITIES = {
+  unhealthy: "unhealthy",
+  nominated: "kept for nominated pods",
+  otherSystem: "left to another system",
+  notOffered: "in no MIG instance or not advertised",
+};
+
+const LACKS = {
+  quota: "queued for quota",
+  room: "queued for room",
+  other: "queued for another reason",
+};
+
+/**
+ * @param {Record<string, number>} amounts by cause
+ * @param {Record<string, string>} names
+ */
+function causesText(amounts, names = CAUSES) {
+  const causes = Object.keys(names).filter((cause) => amounts[cause] >= LEAST_SHOWN);
+  return causes.map((cause) => `${figure(amounts[cause])} ${names[cause]}`).join(", ");
 }
 
 /** @param {Status} status */
@@ -27,14 +44,17 @@ function showSummary({ summary, measurements }) {
     element("div", "", element("b", "", figure(amount)), label, element("small", "", note));
   const closed = summary.freeUnavailable;
   const apart = `including ${figure(closed)} on nodes that take no GPU pods now`;
+  const unavailable = causesText(summary.unavailableBy, UNAVAILABILITIES);
+  const queued = causesText(summary.queuedPods, LACKS);
   fill(
     byId("summary"),
     total(summary.cards, "cards", `on ${counted(summary.nodes, "node")}`),
     total(summary.used, "used", "in whole cards"),
     total(summary.free, "free", closed >= LEAST_SHOWN ? apart : "in whole cards"),
+    !!unavailable && total(summary.unavailable, "unavailable", unavailable),
     total(summary.stranded.total, "stranded", causesText(summary.stranded)),
     ...useTotals(measurements),
-    total(summary.waitingPods, "waiting", "GPU pods"),
+    total(summary.waitingPods, "waiting", queued ? `GPU pods: ${queued}` : "GPU pods"),
     total(summary.podsInBreach, "in breach", "of their limits")
   );
 }

@@ -1,15 +1,20 @@
 // The JSON that the page reads, as far as it does.
 
 type Stranded = Record<string, number>;
+type Lack = "quota" | "room" | "other";
 
 interface Summary {
   nodes: number;
   cards: number;
   used: number;
   free: number;
+  unavailable: number;
+  unavailableBy: Record<string, number>;
   freeUnavailable: number;
   stranded: Stranded;
   waitingPods: number;
+  waitingEntries: number;
+  queuedPods: Record<Lack, number>;
   podsInBreach: number;
   podsOnUnhealthyDevices: number;
 }
@@ -19,8 +24,9 @@ interface Pool {
   mode: string;
   devices: number;
   capacity: number;
-  used: number;
-  free: number;
+  used: number | null; // both are null under HAMi
+  free: number | null;
+  nominated?: number;
   unhealthy?: number;
   phantom?: true;
   stranded: Stranded;
@@ -58,6 +64,9 @@ interface Pod {
   nominatedNode?: string;
   waitSeconds?: number;
   rejection?: string;
+  queued?: { lacks: Lack; message: string; pods?: number };
+  kaiShare?: string;
+  kaiReservation?: true;
   ownerKind?: string;
   ownerName?: string;
   cpuMilli: number;
@@ -86,6 +95,8 @@ interface GpuNode {
   cards: number;
   used: number;
   free: number;
+  otherSystem?: "hami" | "kai" | "virtual_machines";
+  heldForKai?: number;
   freeCpuMilli: number;
   freeMemoryBytes: number;
   pools: Pool[];

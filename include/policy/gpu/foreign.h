@@ -18,6 +18,14 @@ enum foreign_system foreign_system_of(const struct node_info *node);
 /* Only that system can say where the pod's part of a card fits. */
 enum foreign_system foreign_system_asked_by(const struct pod *pod);
 
+/* NVIDIA's device plugin offers none of its cards. */
+static inline bool has_only_foreign_cards(const struct node_info *node)
+{
+    const enum foreign_system system = foreign_system_of(node);
+
+    return system == FOREIGN_HAMI || system == FOREIGN_MACHINES;
+}
+
 /* "HAMi", "KAI Scheduler" or "virtual machines", and a stable identifier for JSON. Both are NULL
  * for none. */
 const char *foreign_system_name(enum foreign_system system);

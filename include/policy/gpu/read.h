@@ -8,7 +8,7 @@
 struct node_info *node_read(const struct node *object, const struct settings *settings,
                             const struct plugin_configs *plugins);
 
-/* It has cards, by its labels or its state, whatever it advertises. */
+/* It has cards for pods, by its labels or its state, whatever it advertises. */
 bool node_shows_cards(const struct node_info *node);
 
 /* The key of the device plugin's ConfigMap for a node with these labels, or NULL. */

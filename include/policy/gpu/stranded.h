@@ -12,6 +12,7 @@ enum stranding {
     STRANDING_MIG_PROFILE, /* no shape could use such an instance */
     STRANDING_UNHEALTHY,
     STRANDING_POD_LIMIT,
+    STRANDING_OTHER_RESOURCE, /* such as an RDMA device, or a ComputeDomain's channel */
     STRANDING_COUNT,
 };
 
@@ -37,12 +38,21 @@ struct gpu_demand {
     struct weighted_shapes usual;             /* running, or waiting with room */
     struct weighted_shape blocked[MIX_SLOTS]; /* waiting, with room on no node; the largest */
     size_t blocked_count;
+
+    /* A shape does not show other resources. For each blocked one, a pod that asks for some or else
+     * NULL, and a test of whether those alone keep it off a node. */
+    const struct pod_info *with_others[MIX_SLOTS];
+    bool (*lacks_others)(const struct gpu_demand *demand, const struct pod_info *info,
+                         const struct node_info *node);
+    const struct snapshot *snapshot;
+
     struct weighted_shape seen[MIX_SLOTS]; /* `usual` may point here */
 };
 
-/* For a pod that fits no node, and for one that does. The second needs `usual` to point to `seen`.
+/* For a pod that fits no node, and for one that does. The first returns its shape's index, or
+ * MIX_SLOTS if that is left out. The second needs `usual` to point to `seen`.
  * See also policy/schedule/demand.h. */
-void gpu_demand_add_blocked(struct gpu_demand *demand, const struct pod_request *request);
+size_t gpu_demand_add_blocked(struct gpu_demand *demand, const struct pod_request *request);
 void gpu_demand_add_usual(struct gpu_demand *demand, const struct pod_request *request);
 
 /* Adds one pool's share. Its free units are stranded for a shape that the empty node could hold

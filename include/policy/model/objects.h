@@ -202,6 +202,10 @@ enum queue_state {
     QUEUED_OTHERWISE, /* as for a queue that is missing or stopped, or for an admission check */
 };
 
+enum {
+    QUEUE_STATE_COUNT = QUEUED_OTHERWISE + 1,
+};
+
 /* The creation time of a pod that exists only in a manifest. */
 #define NOT_YET_CREATED INT64_MAX
 
@@ -282,6 +286,7 @@ struct node {
     int32_t hami_cards;
     int32_t hami_units;     /* of all those together */
     int32_t hami_mebibytes; /* of the smallest */
+    const char *hami_model; /* of the first; may be NULL */
 
     struct resource_supply *resources; /* sorted by name */
     size_t resource_count;
@@ -404,7 +409,7 @@ static inline bool same_text(const char *a, const char *b)
 
 static inline bool pod_asks_for_devices(const struct pod *pod)
 {
-    return pod->request_count > 0 || pod->resource_claim_count > 0;
+    return pod->request_count > 0 || pod->resource_claim_count > 0 || pod->foreign_share;
 }
 
 /* Of a pod without a node: no gate holds it back, but for Kueue's until there is room. */
