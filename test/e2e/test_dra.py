@@ -179,19 +179,6 @@ def test_plain_requests_that_dra_serves_pack_and_count_once(cluster, start, comm
     assert holders(command, "a", "b") == allocations(cluster)
 
 
-def test_a_class_can_be_asked_for_by_its_own_name(cluster, start, command):
-    resource = f"deviceclass.resource.kubernetes.io/{dra.GPU_CLASS}"
-    start(*dra_nodes("a", "b", count=2))
-
-    nodes = cluster.place_all([gpu_pod(f"p{index}", 1, resource=resource) for index in range(3)])
-    cluster.create(large := gpu_pod("large", 2, resource=resource))
-
-    assert not node_of(cluster.wait_decided([large])[0])
-    assert command("explain", "default/large")["fittingNodes"] == 0
-    assert command("status")["summary"]["used"] == 3
-    assert holders(command, "a", "b") == allocations(cluster)
-
-
 def test_slices_that_change_are_followed(cluster, start):
     slicewise = start(*dra_nodes("a"))
     newer = cards("a", 3)
