@@ -10,7 +10,6 @@ enum {
     WORKLOADS_PER_REREAD = 16,
 
     /* Stand-ins are bounded, as anyone who can make a Job can name any number of pods. */
-    MOST_STAND_INS_OF_A_SET = 256,
     MOST_STAND_INS = 20000,
 };
 

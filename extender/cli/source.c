@@ -151,8 +151,7 @@ bool read_since(const struct invocation *invocation, const char *text, int64_t *
 static bool has_kueue_pods(struct pod_list pods)
 {
     FOR_EACH_POD(info, pods) {
-        if (info->pod->workload_name ||
-            labels_get(&info->pod->traits->labels, KUEUE_PREFIX "queue-name")) {
+        if (pod_is_under_kueue(info->pod)) {
             return true;
         }
     }

@@ -33,6 +33,15 @@ const struct kueue_setting *snapshot_local_queue(const struct snapshot *snapshot
     return find(snapshot, KIND_LOCAL_QUEUE, workload->meta.namespace_name, workload->queue_name);
 }
 
+bool pod_is_under_kueue(const struct pod *pod)
+{
+    const struct labels *labels = &pod->traits->labels;
+
+    return pod->workload_name || pod_holds_own_quota(pod) ||
+           labels_get(labels, KUEUE_PREFIX "queue-name") ||
+           labels_get(labels, KUEUE_PREFIX "cluster-queue-name");
+}
+
 /* A lone pod's Workload is named pod-NAME-HASH, and a group's after the group. */
 const struct kueue_workload *snapshot_workload_of(const struct snapshot *snapshot,
                                                   const struct pod *pod)

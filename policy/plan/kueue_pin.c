@@ -13,7 +13,7 @@ static bool is_admitted_by_kueue(const struct pod *pod)
 {
     const struct labels *labels = &pod->traits->labels;
 
-    return !pod->is_gated && (pod->workload_name || labels_get(labels, KUEUE_PREFIX "managed") ||
+    return !pod->is_gated && (pod->workload_name || pod_holds_own_quota(pod) ||
                               labels_get(labels, KUEUE_PREFIX "cluster-queue-name"));
 }
 

@@ -5,6 +5,7 @@
 #include "forecast.h"
 #include "policy/gpu/mig.h"
 #include "policy/gpu/read.h"
+#include "policy/model/kueue.h"
 #include "policy/model/memory.h"
 
 enum {
@@ -42,6 +43,7 @@ static const char *const reasons[SIZING_REASON_COUNT] = {
     [SIZING_NO_STATED_NEED] = "the pod's size is unknown; "
                               "set " ANNOTATION_GPU_MEMORY,
     [SIZING_HAS_NODE] = "the pod names its node",
+    [SIZING_UNDER_KUEUE] = "Kueue picks the pod's flavor and counts its quota by that name",
     [SIZING_NO_POOL] = "no node has a GPU that suits the pod",
     [SIZING_TOO_MANY_WAITING] = "too many pods are waiting to tell what will be free",
 };
@@ -95,6 +97,9 @@ static enum sizing_reason obstacle_in(const struct pod *pod, const struct pod_re
     }
     if (!states_its_need(pod, request)) {
         return SIZING_NO_STATED_NEED;
+    }
+    if (pod_is_under_kueue(pod)) {
+        return SIZING_UNDER_KUEUE;
     }
     return pod->node_name ? SIZING_HAS_NODE : SIZING_CHEAPEST;
 }

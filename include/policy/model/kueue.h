@@ -45,6 +45,7 @@ struct kueue_setting {
 
 enum {
     MOST_FLAVORS = 32,
+    MOST_STAND_INS_OF_A_SET = 256,
 };
 
 struct flavors {
@@ -57,6 +58,15 @@ struct snapshot;
 static inline bool is_kueue_kind(enum object_kind kind)
 {
     return kind >= KIND_WORKLOAD && kind <= KIND_CLUSTER_QUEUE;
+}
+
+/* By its labels and annotations, so also where Workloads are not read. */
+bool pod_is_under_kueue(const struct pod *pod);
+
+/* Its quota ends with it. A Job keeps its own when one of its pods ends. */
+static inline bool pod_holds_own_quota(const struct pod *pod)
+{
+    return labels_get(&pod->traits->labels, KUEUE_PREFIX "managed");
 }
 
 /* Each is NULL if the object is not known. `name` may be NULL. */
