@@ -21,6 +21,10 @@ static const struct phrase costs[COST_COUNT] = {
                           "puts its Job at risk, as the Job could not be read and "
                           "one eviction may fail it",
                           "let slicewise list Jobs"},
+    [COST_QUOTA] =
+        {"quota",
+         "gives up its quota in Kueue, which queued work may take before its replacement does",
+         "raise the quota, or wait until no work is queued for it"},
     [COST_OUTAGE] = {"outage", "causes an outage until its replacement is ready", MARK_MOVABLE},
     [COST_WORK] = {"work", "loses ", MARK_MOVABLE},
     [COST_LOCAL_DATA] = {"local_data", "loses the data that it keeps on the node",
@@ -210,7 +214,9 @@ void put_outlook(struct buffer *text, const struct placement *pod)
     if (outlook->is_too_recent) {
         buffer_puts(text, "it has not waited for --min-wait yet");
     } else if (outlook->lacks_peers) {
-        buffer_puts(text, "its Job has not made all its pods, which start together");
+        buffer_puts(text, pod->pod->is_stand_in
+                              ? "its Workload has too many pods to plan for"
+                              : "its Job has not made all its pods, which start together");
     } else if (outlook->is_passed_over) {
         buffer_puts(text, "its scheduler, volumes, resource claims or rules may keep it out of any "
                           "room that is freed");

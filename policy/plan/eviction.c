@@ -1,6 +1,7 @@
 #include "policy/plan/eviction.h"
 
 #include "policy/gpu/read.h"
+#include "policy/model/kueue.h"
 #include "policy/model/quantity.h"
 #include "policy/model/workload.h"
 
@@ -113,10 +114,13 @@ static unsigned cost_if(bool applies, enum eviction_cost cost)
     return applies ? 1U << cost : 0;
 }
 
-/* Calling a pod movable neither gives it a controller nor gives its Job a retry. */
+/* Calling a pod movable gives it no controller, no quota and no retry of its Job. */
 static unsigned risks_of(const struct eviction_context *context, const struct pod *pod)
 {
+    const bool gives_up_quota = pod_holds_own_quota(pod) && context->order != ORDER_STARTS_FIRST;
+
     return cost_if(!pod->owner_kind, COST_NO_CONTROLLER) |
+           cost_if(gives_up_quota && context->is_quota_wanted, COST_QUOTA) |
            cost_if(belongs_to_job(pod) && !context->job, COST_JOB_AT_RISK);
 }
 

@@ -72,6 +72,7 @@ static void list_queue(struct planner *planner)
     FOR_EACH_POD(info, waiting) {
         struct planned_pod *pod = planned_pod_of(planner, info);
 
+        planner->is_quota_wanted |= info->pod->queued == QUEUED_FOR_QUOTA;
         if (info->request->gpu_count == 0 || info->pod->terminating) {
             continue;
         }

@@ -71,6 +71,7 @@ struct planner {
     size_t pod_count;
     struct planned_pods queue; /* GPU pods that still wait, in kube-scheduler's order */
     size_t staying_count;
+    bool is_quota_wanted;             /* by some work that Kueue holds back */
     struct workload_count *workloads; /* by id */
     size_t workload_count;
     int64_t stage;                     /* a serial */

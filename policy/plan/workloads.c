@@ -1,6 +1,7 @@
 /* Evictions add up: a service's second replica may be its last, and a Job's retries run out. A
  * replacement counts as ready only if it starts first, and a probe tells when it serves. */
 #include "planner.h"
+#include "policy/model/kueue.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
 
@@ -118,6 +119,7 @@ struct eviction_context context_for(struct planner *planner, const struct pod *p
         .priority = priority,
         .ready = (int32_t)workload->ready,
         .evicted = (int32_t)workload->evicted,
+        .is_quota_wanted = planner->is_quota_wanted,
         .order = order_for(planner, pod),
     };
 }
@@ -139,12 +141,27 @@ size_t gang_size(const struct planner *planner, const struct planned_pod *pod)
                : 1;
 }
 
+/* A very large Workload has fewer stand-ins than pods. */
+static bool lacks_stand_ins(const struct planner *planner, const struct pod *pod)
+{
+    const struct kueue_workload *workload = snapshot_workload_of(&planner->overlay.snapshot, pod);
+
+    for (size_t i = 0; workload && i < workload->set_count; i++) {
+        if (workload->sets[i].count > MOST_STAND_INS_OF_A_SET) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool gang_lacks_pods(const struct planner *planner, const struct planned_pod *pod)
 {
     const struct job_object *job = snapshot_job_of(&planner->overlay.snapshot, pod->pod);
 
-    return job && !job->is_ending && !pod->pod->is_stand_in &&
-           pod_starts_with_peers(pod->pod, job) &&
+    if (pod->pod->is_stand_in) {
+        return lacks_stand_ins(planner, pod->pod);
+    }
+    return job && !job->is_ending && pod_starts_with_peers(pod->pod, job) &&
            workload_with(planner, pod->pod)->pods + job->succeeded < job->pods;
 }
 

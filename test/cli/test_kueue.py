@@ -123,6 +123,16 @@ def admitted(manifest, flavor, node=None):
     return [tolerating(manifest), workload]
 
 
+def scattered_replicas():
+    labels = {"pod-template-hash": "5d", f"{kueue.GROUP}/managed": "true"}
+
+    def replica(node):
+        marks = {"labels": labels, "annotations": {"slicewise/movable": "true"}}
+        return admitted(pod(node, 1, node=node, workload=f"{node}-5d", **marks), "whole", node)
+
+    return [*replica("a"), *replica("b")]
+
+
 PINS = {
     "pinned_to_flavor": (
         admitted(pod("stuck", 1, accept="whole"), "shared"),
@@ -154,15 +164,27 @@ def test_a_pin_is_named_with_its_fix_and_no_node_is_changed(report, tmp_path, pi
 
 @pytest.mark.parametrize("message, proposals", [(kueue.NO_ROOM, 1), (NO_QUOTA, 0)])
 def test_pods_move_only_for_work_that_lacks_room(report, message, proposals):
-    def replica(node):
-        marks = {"labels": {"pod-template-hash": "5d"}, "annotations": {"slicewise/movable": "true"}}
-        return admitted(pod(node, 1, node=node, workload=f"{node}-5d", **marks), "whole", node)
-
-    replicas = [*replica("a"), *replica("b")]
-
-    advice = report([*replicas, *queued_job(4, message)], "advise", status=0)
+    advice = report([*scattered_replicas(), *queued_job(4, message)], "advise", status=0)
 
     assert (len(advice["proposals"]), advice["queuedPods"]) == (proposals, 1 - proposals)
+
+
+def test_a_replica_whose_quota_queued_work_would_take_is_costly_to_evict(report):
+    sweep = kueue.suspended(job(pod("sweep", 1), 1), "whole")
+    behind = kueue.workload(sweep, "whole", kueue.pending(NO_QUOTA))
+
+    for others, costs in ([], []), ([behind], ["quota"]):
+        objects = [*scattered_replicas(), *queued_job(4, kueue.NO_ROOM), *others]
+        (proposal,) = report(objects, "advise", status=0)["proposals"]
+        assert [each["costs"] for each in proposal["disrupts"]] == [costs]
+
+
+@pytest.mark.parametrize("pods, proposals", [(256, 1), (257, 0)])
+def test_nothing_moves_for_only_a_part_of_a_very_large_job(report, pods, proposals):
+    empty = [tainted(whole_node(f"n{i}", 4, labels={"pool": "whole"})) for i in range(255)]
+    objects = [*empty, *scattered_replicas(), *queued_job(4, kueue.NO_ROOM, pods)]
+
+    assert len(report(objects, "advise", status=0)["proposals"]) == proposals
 
 
 @pytest.mark.parametrize(

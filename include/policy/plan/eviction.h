@@ -30,6 +30,7 @@ enum eviction_cost {
     COST_NO_CONTROLLER,
     COST_OTHER_CONTROLLER, /* of a kind that may not replace it */
     COST_JOB_AT_RISK,      /* the Job's object is not known */
+    COST_QUOTA,            /* Kueue would give it to queued work before the replacement */
     COST_OUTAGE,
     COST_WORK,
     COST_LOCAL_DATA,
@@ -60,8 +61,9 @@ struct eviction_context {
     const struct job_object *job; /* of the pod's workload; NULL if there is none or it is unread */
     int64_t now;                  /* seconds since the epoch */
     int32_t priority;             /* of the pod that would get the room */
-    int32_t ready;   /* pods of its workload, itself included, after the evictions so far */
-    int32_t evicted; /* pods of its workload, so far */
+    int32_t ready;        /* pods of its workload, itself included, after the evictions so far */
+    int32_t evicted;      /* pods of its workload, so far */
+    bool is_quota_wanted; /* by some work that Kueue holds back */
     enum move_order order;
 };
 
