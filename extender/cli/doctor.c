@@ -18,41 +18,6 @@ struct arguments {
     bool as_json;
 };
 
-/* A snapshot may be another cluster's, so only the command line brings in a cluster beside it. */
-static bool needs_proxy(const struct source *source, const struct config *config)
-{
-    return source->snapshots.count > 0 &&
-           (source->kubeconfig || source->context || source->prometheus.url) &&
-           text_starts_with(prometheus_settings_with(config, &source->prometheus).url,
-                            SERVICE_SCHEME);
-}
-
-/* NULL if the flags make sense together. */
-static const char *mistake(struct arena *arena, const struct arguments *arguments,
-                           const struct config *config)
-{
-    const struct source *source = &arguments->source;
-    const struct prometheus_flags *flags = &source->prometheus;
-
-    if (flags->url && *flags->url && prometheus_url_problem(flags->url)) {
-        return arena_printf(arena, "--prometheus: %s", prometheus_url_problem(flags->url));
-    }
-    for (size_t i = 0; i < flags->headers.count; i++) {
-        if (http_header_problem(flags->headers.items[i])) {
-            return arena_printf(arena, "--prometheus-header: %s",
-                                http_header_problem(flags->headers.items[i]));
-        }
-    }
-    if (arguments->server && !is_url_prefix(arguments->server)) {
-        return "--server: expected http://HOST:PORT or https://HOST:PORT";
-    }
-    if (source->snapshots.count > 0 && (source->kubeconfig || source->context) &&
-        !needs_proxy(source, config)) {
-        return "--snapshot cannot be used with --kubeconfig or --context";
-    }
-    return NULL;
-}
-
 static bool read_scheduler_file(struct arena *arena, const char *path, struct yaml_file *file,
                                 struct error *error)
 {
@@ -89,14 +54,8 @@ static bool examine(struct arena *arena, struct arguments *arguments, const stru
          !read_scheduler_file(arena, arguments->scheduler_path, &given, error))) {
         return false;
     }
-    if (source->snapshots.count == 0 || needs_proxy(source, config)) {
-        struct kube_client **client =
-            source->snapshots.count == 0 ? &source->client : &source->proxy;
-
-        *client = kube_client_open(source->kubeconfig, source->context, error);
-        if (!*client) {
-            return false;
-        }
+    if (!source_connect(source, config, error)) {
+        return false;
     }
     struct doctor_request request = {
         .client = source->client,
@@ -131,7 +90,7 @@ static enum exit_code print_diagnosis(const struct diagnosis *diagnosis, bool as
 
 static enum exit_code run(struct invocation *invocation)
 {
-    struct arguments arguments = {0};
+    struct arguments arguments = {.source.prometheus_use = PROMETHEUS_RECENT};
     const struct flag flags[] = {
         {"server", "URL", "a running slicewise, whose /metrics show whether it is called",
          .text = &arguments.server},
@@ -155,18 +114,20 @@ static enum exit_code run(struct invocation *invocation)
     if (!read_output_format(invocation, arguments.output, &arguments.as_json)) {
         return EXIT_USAGE;
     }
+    if (arguments.server && !is_url_prefix(arguments.server)) {
+        return report_usage(invocation, "--server: expected http://HOST:PORT or https://HOST:PORT");
+    }
     const struct config *config = load_config_or_report(arguments.config_path);
     if (!config) {
         return EXIT_FAILED;
     }
-    const char *problem = mistake(invocation->arena, &arguments, config);
-    if (problem) {
-        config_release(config);
-        return report_usage(invocation, "%s", problem);
+    enum exit_code status = source_check_flags(&arguments.source, invocation, config);
+
+    if (status == EXIT_OK) {
+        status = examine(invocation->arena, &arguments, config, &diagnosis, &error)
+                     ? print_diagnosis(&diagnosis, arguments.as_json)
+                     : report_failure("%s", error.text);
     }
-    enum exit_code status = examine(invocation->arena, &arguments, config, &diagnosis, &error)
-                                ? print_diagnosis(&diagnosis, arguments.as_json)
-                                : report_failure("%s", error.text);
     source_close(&arguments.source);
     config_release(config);
     return status;

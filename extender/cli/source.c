@@ -13,16 +13,32 @@ static bool fill_cache(struct source *source, enum source_use use, struct error 
         cache_set_dump_hook(source->cache, source->other_kinds);
         return cache_read_dumps(source->cache, &source->snapshots, error);
     }
-    source->client = kube_client_open(source->kubeconfig, source->context, error);
-    if (!source->client) {
-        return false;
-    }
     return use != SOURCE_READ_ONCE ? cache_watch(source->cache, source->client, error)
                                    : cache_list(source->cache, source->client, error);
 }
 
-static enum exit_code check_flags(const struct source *source, const struct invocation *invocation,
-                                  bool is_proxied)
+/* A snapshot may be another cluster's, so only the command line brings in a cluster beside it. */
+static bool needs_proxy(const struct source *source, const struct config *config)
+{
+    return source->snapshots.count > 0 && source->prometheus_use != PROMETHEUS_UNUSED &&
+           (source->kubeconfig || source->context || source->prometheus.url) &&
+           text_starts_with(prometheus_settings_with(config, &source->prometheus).url,
+                            SERVICE_SCHEME);
+}
+
+bool source_connect(struct source *source, const struct config *config, struct error *error)
+{
+    struct kube_client **client = source->snapshots.count == 0 ? &source->client : &source->proxy;
+
+    if (source->snapshots.count > 0 && !needs_proxy(source, config)) {
+        return true;
+    }
+    *client = kube_client_open(source->kubeconfig, source->context, error);
+    return *client != NULL;
+}
+
+enum exit_code source_check_flags(const struct source *source, const struct invocation *invocation,
+                                  const struct config *config)
 {
     const struct prometheus_flags *flags = &source->prometheus;
     const char *problem = flags->url && *flags->url ? prometheus_url_problem(flags->url) : NULL;
@@ -36,7 +52,8 @@ static enum exit_code check_flags(const struct source *source, const struct invo
             return report_usage(invocation, "--prometheus-header: %s", problem);
         }
     }
-    if (source->snapshots.count > 0 && (source->kubeconfig || source->context) && !is_proxied) {
+    if (source->snapshots.count > 0 && (source->kubeconfig || source->context) &&
+        !needs_proxy(source, config)) {
         return report_usage(invocation, "--snapshot cannot be used with --kubeconfig or --context");
     }
     return EXIT_OK;
@@ -89,9 +106,7 @@ static enum exit_code start_monitor(struct source *source)
 enum exit_code source_open(struct source *source, const struct invocation *invocation,
                            const struct config *config, enum source_use use)
 {
-    const char *url = prometheus_settings_with(config, &source->prometheus).url;
-    const bool is_proxied = source->prometheus_use && text_starts_with(url, SERVICE_SCHEME);
-    const enum exit_code status = check_flags(source, invocation, is_proxied);
+    const enum exit_code status = source_check_flags(source, invocation, config);
     struct error error;
 
     if (status != EXIT_OK) {
@@ -101,16 +116,8 @@ enum exit_code source_open(struct source *source, const struct invocation *invoc
     if (source->has_deployments) {
         cache_add_deployments(source->cache);
     }
-    if (!fill_cache(source, use, &error)) {
+    if (!source_connect(source, config, &error) || !fill_cache(source, use, &error)) {
         return report_failure("%s", error.text);
-    }
-    /* A snapshot may be another cluster's, so only the command line brings in the usual one. */
-    if (is_proxied && !source->client &&
-        (source->kubeconfig || source->context || source->prometheus.url)) {
-        source->proxy = kube_client_open(source->kubeconfig, source->context, &error);
-        if (!source->proxy) {
-            return report_failure("%s", error.text);
-        }
     }
     if (use != SOURCE_READ_ONCE) {
         return source->prometheus_use == PROMETHEUS_RECENT ? start_monitor(source) : EXIT_OK;

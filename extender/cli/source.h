@@ -65,6 +65,12 @@ enum exit_code source_open(struct source *source, const struct invocation *invoc
                            const struct config *config, enum source_use use);
 void source_close(struct source *source);
 
+/* The first two steps of source_open, for a command that reads the cluster by itself. The first
+ * reports a usage error. */
+enum exit_code source_check_flags(const struct source *source, const struct invocation *invocation,
+                                  const struct config *config);
+bool source_connect(struct source *source, const struct config *config, struct error *error);
+
 /* What an open source's GPUs did in so many seconds: counted, or NULL without a Prometheus. */
 const struct measurements *source_read_history(const struct source *source, int64_t seconds);
 
