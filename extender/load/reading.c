@@ -19,6 +19,10 @@ static void free_figures(struct measurements *measurements)
     }
     free(measurements->nodes);
     free(measurements->workloads);
+    measurements->nodes = NULL;
+    measurements->workloads = NULL;
+    measurements->former_pods = NULL;
+    measurements->positions = measurements->workload_count = 0;
 }
 
 static void destroy(void *object)
@@ -185,9 +189,7 @@ const struct measurements *reading_end(struct reading *reading, const char *prob
 
 const struct measurements *reading_fail(struct reading *reading, const char *problem)
 {
-    struct measurements *result = reading->result;
-
-    free_figures(result);
-    *result = (struct measurements){result->taken_at, result->period, .has_failed = true};
+    free_figures(reading->result);
+    reading->result->has_failed = true;
     return finish(reading, problem);
 }

@@ -143,14 +143,18 @@ def test_a_rules_memory_does_for_a_pod_that_states_only_accept(advice_for, neigh
 
 
 def test_a_rule_does_not_match_by_the_name_of_one_job(advice_for):
-    (rule,) = advice_for(in_ml("small", {"batch.kubernetes.io/job-name": "nightly-291"}))["podRules"]
+    (rule,) = advice_for(in_ml("small", {"batch.kubernetes.io/job-name": "nightly-291"}))[
+        "podRules"
+    ]
     assert rule["kind"] == "annotations"
 
 
 @pytest.mark.parametrize("value", ["yes", "true", "Off"])
 def test_a_rules_label_stays_text_in_helms_yaml(advice_for, value):
     (rule,) = advice_for(in_ml("small", {"interactive": value}))["podRules"]
-    assert yaml.safe_load(rule["config"])["podRules"][0]["match"]["labels"] == {"interactive": value}
+    assert yaml.safe_load(rule["config"])["podRules"][0]["match"]["labels"] == {
+        "interactive": value
+    }
 
 
 @pytest.mark.parametrize("gpus, kind", [(1, "pod_rule"), (2, "annotations")])
@@ -185,7 +189,10 @@ def test_a_full_card_is_relieved_and_no_idle_pod_is_evicted(advice):
 @pytest.mark.parametrize("labels", [JUPYTER, {"notebook-name": "eda"}])
 def test_without_prometheus_notebooks_get_a_rule_as_a_guess(tmp_path, labels):
     cluster = [whole_node("h100", 8), mig_single_node("mig", 7)]
-    pods = [running_pod("book", "h100", labels=labels), running_pod("job", "h100", labels={"a": "b"})]
+    pods = [
+        running_pod("book", "h100", labels=labels),
+        running_pod("job", "h100", labels={"a": "b"}),
+    ]
     done = run_slicewise("advise", "--snapshot", save(tmp_path, cluster + pods), "-o", "json")
     (rule,) = json.loads(done.stdout)["podRules"]
     assert (rule["guess"], names(rule), rule["freedGpus"]) == (True, ["book"], 1)
@@ -200,7 +207,10 @@ def test_a_reservation_of_kai_scheduler_is_no_user_s_pod(prometheus, tmp_path):
     def labelled(item):
         if item["metadata"]["name"] not in NOTEBOOKS:
             return item
-        return {**item, "metadata": {**item["metadata"], "labels": {**JUPYTER, "runai-gpu-group": "g"}}}
+        return {
+            **item,
+            "metadata": {**item["metadata"], "labels": {**JUPYTER, "runai-gpu-group": "g"}},
+        }
 
     for objects, is_named in (CLUSTER, True), (map(labelled, CLUSTER), False):
         snapshot = save(tmp_path, objects)

@@ -73,7 +73,9 @@ def test_nominated_pods_use_nothing_and_leave_less_free(seed, tmp_path):
     sizes = {n["metadata"]["name"]: int(n["status"]["capacity"].get(GPU, 0)) for n in cluster.nodes}
     dump = write_dump(tmp_path / "c.json", cluster.objects(*cluster.nominated, *cluster.waiting))
 
-    expected = {n: (cards, used[n], max(cards - used[n] - kept[n], 0)) for n, cards in sizes.items()}
+    expected = {
+        n: (cards, used[n], max(cards - used[n] - kept[n], 0)) for n, cards in sizes.items()
+    }
     assert_counts(report_on(dump, "status"), {n: each for n, each in expected.items() if each[0]})
 
 

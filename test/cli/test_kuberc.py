@@ -34,7 +34,8 @@ def runs_plugin(tmp_path):
         mark.unlink(missing_ok=True)
         env = {"HOME": str(tmp_path), "PATH": str(plugin.parent), **env}
         done = run_slicewise("status", "--kubeconfig", tmp_path / "config", env=env)
-        assert done.returncode == 1 and mark.exists() != ("kuberc" in done.stderr.replace(str(tmp_path), ""))
+        is_denied = "kuberc" in done.stderr.replace(str(tmp_path), "")
+        assert (done.returncode, is_denied) == (1, not mark.exists())
         return mark.exists()
 
     with closed:

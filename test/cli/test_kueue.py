@@ -63,7 +63,9 @@ def test_a_gated_pod_is_explained_by_its_workload(report):
     gated = pod("chat", 1, labels={kueue.QUEUE_LABEL: "whole"}, spec=gates)
     gated["metadata"]["uid"] = "chat-uid"
 
-    found = report([gated, kueue.workload(gated, "whole", kueue.pending(NO_QUOTA))], "explain", "chat")
+    found = report(
+        [gated, kueue.workload(gated, "whole", kueue.pending(NO_QUOTA))], "explain", "chat"
+    )
     unread = report([gated], "explain", "chat")
 
     assert found["summary"].startswith(f"Kueue has not admitted Pod default/chat: {NO_QUOTA}.")
@@ -75,7 +77,9 @@ def test_a_gated_pod_is_explained_by_its_workload(report):
 def test_a_manifest_gets_the_flavors_of_its_queue(report):
     train = kueue.suspended(job(pod("train", 1), 2), "whole")
 
-    (found,) = report([pod("web", node="t4")], "explain", "-f-", status=0, stdin=dump(train))["items"]
+    (found,) = report([pod("web", node="t4")], "explain", "-f-", status=0, stdin=dump(train))[
+        "items"
+    ]
 
     assert {each["node"] for each in found["best"]} == {"a", "b"}
     assert found["admission"] == "by Kueue adds the labels and tolerations of the flavor whole"
@@ -84,7 +88,9 @@ def test_a_manifest_gets_the_flavors_of_its_queue(report):
 def test_a_manifest_is_told_that_its_queue_does_not_exist(report):
     train = kueue.suspended(job(pod("train", 1), 1), "hole")
 
-    (found,) = report([pod("web", node="t4")], "explain", "-f-", status=0, stdin=dump(train))["items"]
+    (found,) = report([pod("web", node="t4")], "explain", "-f-", status=0, stdin=dump(train))[
+        "items"
+    ]
 
     assert found["admission"] == "by Kueue cannot happen, as its namespace has no LocalQueue hole"
 
@@ -190,7 +196,10 @@ def test_nothing_moves_for_only_a_part_of_a_very_large_job(report, pods, proposa
 @pytest.mark.parametrize(
     "system, asking",
     [
-        ("KAI Scheduler", pod("p", annotations={"gpu-fraction": "0.1"}, spec={"schedulerName": "kai"})),
+        (
+            "KAI Scheduler",
+            pod("p", annotations={"gpu-fraction": "0.1"}, spec={"schedulerName": "kai"}),
+        ),
         ("HAMi", pod("p", 3000, resource="nvidia.com/gpumem")),
     ],
 )
@@ -202,7 +211,9 @@ def test_another_systems_share_is_not_judged(report, system, asking):
 
 
 def test_the_manuals_recipe_sends_a_job_to_the_shared_pool_that_it_accepts(tmp_path):
-    objects, rules = re.findall(r"^```yaml\n(.*?)^```", (DOCS / "kueue.md").read_text(), re.M | re.S)
+    objects, rules = re.findall(
+        r"^```yaml\n(.*?)^```", (DOCS / "kueue.md").read_text(), re.M | re.S
+    )
     snapshot = save(tmp_path, [*CLUSTER[:3], *yaml.safe_load_all(objects), kueue.flavor("whole")])
     config = tmp_path / "slicewise.yaml"
     config.write_text(f"apiVersion: slicewise/v1\n{rules}")

@@ -47,7 +47,9 @@ def test_a_nominated_pod_uses_no_card_yet():
     full = [whole_node("a", 2), pod("victim", 2, node="a"), nominated]
     (emptied,) = report([whole_node("a", 2), nominated])["nodes"]
 
-    assert any(line.startswith("a ready 2 nvidia.com/gpu whole 2 0 ") for line in lines(status(full)))
+    assert any(
+        line.startswith("a ready 2 nvidia.com/gpu whole 2 0 ") for line in lines(status(full))
+    )
     assert (counts(emptied), emptied["unavailableBy"]) == ([2, 0, 0, 2], {"nominated": 2})
 
 
@@ -59,7 +61,9 @@ def test_hami_s_cards_are_counted_and_not_judged(as_json):
 
     (node,) = found["nodes"]
     assert (counts(node), node["otherSystem"], node["model"]) == ([2, 0, 0, 2], "hami", "Tesla-T4")
-    assert [(pool["used"], pool["free"], pool["pods"]) for pool in node["pools"]] == [(None, None, 1)]
+    assert [(pool["used"], pool["free"], pool["pods"]) for pool in node["pools"]] == [
+        (None, None, 1)
+    ]
     assert found["largestFits"] == found["unmarkedOnParts"] == []
     assert "a ready 2 nvidia.com/gpu HAMi - - - - Tesla-T4" in printed
     assert "Shared by HAMi, which alone knows how much is free: 2 cards on 1 node." in printed
@@ -73,7 +77,9 @@ def test_under_hami_a_pod_gets_no_more_cards_than_the_node_has(cards, exit_code)
     assert done.returncode == exit_code
 
 
-@pytest.mark.parametrize("text", ["GPU-0,10,15360,100,T4,0,true:", "", ":,:,,", "[", '[1, {"count": -4}]'])
+@pytest.mark.parametrize(
+    "text", ["GPU-0,10,15360,100,T4,0,true:", "", ":,:,,", "[", '[1, {"count": -4}]']
+)
 def test_an_annotation_that_does_not_explain_the_capacity_is_passed_over(text):
     node = whole_node("a", 2)
     node["metadata"]["annotations"] = {"hami.io/node-nvidia-register": text}
@@ -122,7 +128,10 @@ def test_kai_s_annotation_means_nothing_to_the_default_scheduler():
 @pytest.mark.parametrize("objects, code", [
     ([hami_node("a", 1), pod("web", node="a")], "hami"),
     (kai_cluster(), "kai"),
-    ([machine_node("a", "vm-vgpu", {"NVIDIA_A10-12Q": 2}), pod("web", node="a")], "virtual_machines"),
+    (
+        [machine_node("a", "vm-vgpu", {"NVIDIA_A10-12Q": 2}), pod("web", node="a")],
+        "virtual_machines",
+    ),
 ])  # fmt: skip
 def test_doctor_names_the_system_and_nothing_to_install(objects, code):
     diagnosis = Diagnosis("--snapshot", "-", stdin=dump(*objects))
@@ -159,7 +168,10 @@ def test_pods_of_different_sizes_in_one_job_are_listed_apart():
 
     waiting = report([whole_node("a", 8), job])["waiting"]
 
-    assert sorted((e["gpus"][0]["units"], e["queued"]["pods"]) for e in waiting) == [(1, 15), (8, 2)]
+    assert sorted((e["gpus"][0]["units"], e["queued"]["pods"]) for e in waiting) == [
+        (1, 15),
+        (8, 2),
+    ]
 
 
 def test_a_note_says_what_a_snapshot_lacks():

@@ -162,7 +162,10 @@ def test_lists_match_if_they_intersect(fits, rule, lists, is_met):
 def test_a_pod_group_s_claim_is_one_claim(run, fits):
     def member(name, **options):
         statuses = [{"name": "one", "resourceClaimName": "group-one"}]
-        return {**claiming(pod(name, **options), ONE), "status": {"resourceClaimStatuses": statuses}}
+        return {
+            **claiming(pod(name, **options), ONE),
+            "status": {"resourceClaimStatuses": statuses},
+        }
 
     shared = allocated(claim("group-one", request(1)), "a", ["gpu-0"])
     shared["status"]["reservedFor"] = [{"resource": "podgroups", "name": "group", "uid": "g"}]
@@ -202,7 +205,9 @@ def test_pod_level_resources_include_huge_pages(fits):
 @pytest.mark.parametrize("asked, actual, infeasible, held", [
     (2, 6, False, 6), (6, 2, False, 6), (60, 2, True, 2),
 ])  # fmt: skip
-def test_a_pod_that_is_resized_as_a_whole_holds_the_larger_size(run, asked, actual, infeasible, held):
+def test_a_pod_that_is_resized_as_a_whole_holds_the_larger_size(
+    run, asked, actual, infeasible, held
+):
     resized = pod("old", 1, node="a", spec={"resources": {"requests": {"cpu": str(asked)}}})
     pending = {"type": "PodResizePending", "status": "True", "reason": "Infeasible"}
     resized["status"] = {

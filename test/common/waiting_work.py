@@ -19,7 +19,9 @@ def workload(job, message, *sets):
         "kind": "Workload",
         "metadata": {"name": f"job-{job}-1", "namespace": "default", "ownerReferences": [owner]},
         "spec": {"queueName": "team", "podSets": pod_sets},
-        "status": {"conditions": [{"type": "QuotaReserved", "status": "False", "message": message}]},
+        "status": {
+            "conditions": [{"type": "QuotaReserved", "status": "False", "message": message}]
+        },
     }
 
 

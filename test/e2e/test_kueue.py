@@ -55,7 +55,9 @@ def test_a_queued_job_is_explained_if_the_rights_allow(cluster, control_plane, v
         cluster.create(*({**each, "apiVersion": f"{kueue.GROUP}/{version}"} for each in objects))
 
         found = report(control_plane.reader_kubeconfig, "explain", "job/train")
-        blind = report(control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)}), "status")
+        blind = report(
+            control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)}), "status"
+        )
 
     assert (found["cause"], found["kueue"]["message"]) == ("queued", message)
     assert [each["node"] for each in found["best"]] == ["a"]
@@ -69,9 +71,13 @@ def test_doctor_names_a_pod_that_is_pinned_to_a_flavor(cluster, control_plane):
     stuck["metadata"]["annotations"][f"{kueue.GROUP}/workload"] = workload["metadata"]["name"]
     with served(cluster):
         cluster.create(shared, gpu_node("a", 4, POOL), stuck, workload)
-        cluster.create(*map(kueue.flavor, ["shared", "whole"]), *kueue.queue("main", ["shared", "whole"]))
+        cluster.create(
+            *map(kueue.flavor, ["shared", "whole"]), *kueue.queue("main", ["shared", "whole"])
+        )
 
-        (finding,) = Diagnosis("--kubeconfig", control_plane.admin_kubeconfig).checks["kueue"]["findings"]
+        (finding,) = Diagnosis("--kubeconfig", control_plane.admin_kubeconfig).checks["kueue"][
+            "findings"
+        ]
 
     assert (finding["code"], finding["subjects"]) == ("pinned_to_flavor", ["default/stuck"])
     assert 'nodeSelector: {pool: "whole"}' in finding["fix"]
@@ -82,7 +88,9 @@ def scatter(cluster, control_plane, controllers, schedule_as_installed):
     """Kueue pins a server to a. A pod stays on b, and a queued Job needs a whole node."""
 
     def start(service):
-        schedule_as_installed(gpu_node("a", 4, POOL), gpu_node("b", 4, POOL), gpu_pod("anchor", 2, node="b"))
+        schedule_as_installed(
+            gpu_node("a", 4, POOL), gpu_node("b", 4, POOL), gpu_pod("anchor", 2, node="b")
+        )
         admission.forced_node = "a"
         cluster.create(service)
         wait_whole(cluster, service)

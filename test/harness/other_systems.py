@@ -14,7 +14,13 @@ from .pods import pod
 def hami_node(name: str, cards: int, shares: int = 10, *, as_json: bool = False) -> Json:
     """Its cards are T4s. Later releases of HAMi write the annotation as JSON."""
     listed = [
-        {"id": f"GPU-{n}", "count": shares, "devmem": 15360, "devcore": 100, "type": "NVIDIA-Tesla T4"}
+        {
+            "id": f"GPU-{n}",
+            "count": shares,
+            "devmem": 15360,
+            "devcore": 100,
+            "type": "NVIDIA-Tesla T4",
+        }
         for n in range(cards)
     ]
     plain = "".join(",".join(map(str, card.values())) + ",0,true:" for card in listed)

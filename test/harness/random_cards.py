@@ -13,7 +13,7 @@ from .other_systems import hami_node, machine_node
 from .pods import pod
 
 _SLICES = {"1g.10gb": 1, "2g.20gb": 2, "3g.40gb": 3}
-_LAYOUTS = [
+_LAYOUTS: list[list[tuple[str, int]]] = [
     [("3g.40gb", 0), ("3g.40gb", 4)],
     [("2g.20gb", 0), ("1g.10gb", 2), ("3g.40gb", 4)],
     [("1g.10gb", 0)],
@@ -104,7 +104,10 @@ class RandomCards:
         user = dra.claiming(self._pod(node=node), claim)
         result = {"driver": dra.DRIVER, "pool": node, "device": device["name"]}
         reserved = [{"resource": "pods", "uid": user["metadata"]["uid"]}]
-        claim["status"] = {"allocation": {"devices": {"results": [result]}}, "reservedFor": reserved}
+        claim["status"] = {
+            "allocation": {"devices": {"results": [result]}},
+            "reservedFor": reserved,
+        }
         self.objects.append(claim)
 
     def _publish(self, name: str, resource_slice: Json, account: Account) -> None:
@@ -134,7 +137,7 @@ class RandomCards:
     def _dynamic_mig(self, name: str, account: Account) -> None:
         published = dra.dynamic_mig_slice(name, account.cards)
         for index in range(account.cards):
-            layout = self._rng.choice([[], *_LAYOUTS])
+            layout = self._rng.choice(_LAYOUTS + [[]])
             used = Fraction(sum(_SLICES[profile] for profile, _ in layout), 7)
             for each in layout:
                 self._claim(name, dra.instance(name, index, *each))

@@ -129,7 +129,7 @@ TEST(preemption_is_judged_with_the_victims_gone)
 {
     struct store *store = two_nodes("");
     const char *uids[] = {"a1", "b1", "w1"};
-    const struct victims victims[] = {
+    struct victims victims[] = {
         {.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}, {.uids = {&uids[2], 1}}};
     struct decision *decision = offer(
         POD(.gpus = 1, .annotations = "slicewise/max-sharers: 1, slicewise/accept: time-sliced"),
@@ -153,7 +153,7 @@ TEST(a_preemptor_evicts_on_no_second_node)
 {
     struct store *store = two_nodes("");
     const char *uids[] = {"a1", "b1"};
-    const struct victims victims[] = {{.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}};
+    struct victims victims[] = {{.uids = {&uids[0], 1}}, {.uids = {&uids[1], 1}}};
     struct decision *decision = offer(POD(.gpus = 1, .status = "nominatedNodeName: b"), "a b");
 
     decision->victims = victims;

@@ -155,7 +155,8 @@ function describeNode(node) {
 /** @param {GpuNode} node */
 function nodeText(node) {
   const lines = [...poolsOf(node).map(poolText), ...(node.measuredDevices ? [useText(node)] : [])];
-  return [node.name, node.model, ...lines, ...otherSystemLines(node), ...warningsOf(node)].join("\n");
+  const notes = [...otherSystemLines(node), ...warningsOf(node)];
+  return [node.name, node.model, ...lines, ...notes].join("\n");
 }
 
 /** @param {GpuNode} node */
