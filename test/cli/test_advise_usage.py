@@ -125,7 +125,7 @@ def test_the_pasted_rule_sends_the_next_notebook_to_a_part(advice, tmp_path):
 @pytest.fixture
 def advice_for(tmp_path, prometheus):
     def advise(*objects):
-        snapshot = save(tmp_path, [whole_node("other", 2), *objects])
+        snapshot = save(tmp_path, [whole_node("other", 8), *objects])
         return report_of("advise", snapshot, prometheus)
 
     return advise
@@ -138,7 +138,8 @@ def in_ml(name, labels, **options):
 @pytest.mark.parametrize("neighbour, kind", [("train", "annotations"), ("hot", "pod_rule")])
 def test_a_rules_memory_does_for_a_pod_that_states_only_accept(advice_for, neighbour, kind):
     labels = {"app": "lab"}
-    found = advice_for(in_ml("small", labels), in_ml(neighbour, labels, accept="whole,mig"))
+    apart = [in_ml(name, {}) for name in ("train", "hot") if name != neighbour]
+    found = advice_for(in_ml("small", labels), in_ml(neighbour, labels, accept="whole,mig"), *apart)
     assert [(rule["kind"], names(rule)) for rule in found["podRules"]] == [(kind, ["small"])]
 
 

@@ -13,18 +13,23 @@ from harness.monitoring import Prometheus, wait_for_metric
 
 GIB = 2**30
 
-CLUSTER = [
-    whole_node("h100", 4),
-    whole_node("dark", 1),
-    whole_node("spare", 1),
-    time_sliced_node("t4", 1, 4),
-    mig_single_node("mig", 7),
-    *(running_pod(name, "h100") for name in ("asleep", "train")),
-    running_pod("young", "h100", age=20 * MINUTE),
-    running_pod("unseen", "dark"),
-    *(running_pod(name, "t4") for name in ("labelled", "neighbour")),
-    running_pod("slice", "mig"),
-]
+
+def objects():
+    """Made at need, since the pods' ages run from now."""
+    return [
+        whole_node("h100", 4),
+        whole_node("dark", 1),
+        whole_node("spare", 1),
+        time_sliced_node("t4", 1, 4),
+        mig_single_node("mig", 7),
+        *(running_pod(name, "h100") for name in ("asleep", "train")),
+        running_pod("young", "h100", age=20 * MINUTE),
+        running_pod("unseen", "dark"),
+        *(running_pod(name, "t4") for name in ("labelled", "neighbour")),
+        running_pod("slice", "mig"),
+    ]
+
+
 GPUS = [
     Gpu("h100", 0, used=3072, pod="asleep", total=81920),
     Gpu("h100", 1, used=40960, util=80, pod="train", total=81920),
@@ -45,7 +50,7 @@ def prometheus(tmp_path_factory):
 
 @pytest.fixture
 def dump(tmp_path):
-    return save(tmp_path, CLUSTER)
+    return save(tmp_path, objects())
 
 
 def status(dump, url, *arguments):

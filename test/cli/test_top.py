@@ -14,23 +14,26 @@ GIB = 2**30
 BLANK = 9223372036854775794
 WHOLE_PODS = ["idle", "train", "stuck", "woke", "young", "gappy", "blank"]
 
-CLUSTER = [
-    whole_node("h100", 8),
-    whole_node("dark", 1),
-    time_sliced_node("t4", 1, 4),
-    time_sliced_node("t4-asleep", 1, 4),
-    time_sliced_node("t4-alone", 1, 4),
-    time_sliced_node("t4-split", 1, 4),
-    mig_single_node("mig", 7),
-    *(running_pod(name, "h100") for name in WHOLE_PODS if name != "young"),
-    running_pod("young", "h100", age=20 * MINUTE),
-    running_pod("unseen", "dark", namespace="other"),
-    *(running_pod(name, "t4") for name in ("labelled", "neighbour")),
-    *(running_pod(name, "t4-asleep") for name in ("asleep-1", "asleep-2")),
-    running_pod("alone", "t4-alone"),
-    *(running_pod(name, "t4-split") for name in ("split-busy", "split-idle", "unmatched")),
-    *(running_pod(name, "mig") for name in ("slice-busy", "slice-idle", "slice-unseen")),
-]
+
+def objects():
+    """Made at need, since the pods' ages run from now."""
+    return [
+        whole_node("h100", 8),
+        whole_node("dark", 1),
+        time_sliced_node("t4", 1, 4),
+        time_sliced_node("t4-asleep", 1, 4),
+        time_sliced_node("t4-alone", 1, 4),
+        time_sliced_node("t4-split", 1, 4),
+        mig_single_node("mig", 7),
+        *(running_pod(name, "h100") for name in WHOLE_PODS if name != "young"),
+        running_pod("young", "h100", age=20 * MINUTE),
+        running_pod("unseen", "dark", namespace="other"),
+        *(running_pod(name, "t4") for name in ("labelled", "neighbour")),
+        *(running_pod(name, "t4-asleep") for name in ("asleep-1", "asleep-2")),
+        running_pod("alone", "t4-alone"),
+        *(running_pod(name, "t4-split") for name in ("split-busy", "split-idle", "unmatched")),
+        *(running_pod(name, "mig") for name in ("slice-busy", "slice-idle", "slice-unseen")),
+    ]
 
 
 def gpus_at(age):
@@ -71,7 +74,7 @@ def cluster(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("top")
     style = STYLES.get(request.param, upgraded_just_now)
     with Prometheus(folder, history=history(gpus_at, 3 * HOUR, style)) as prometheus:
-        snapshot = save(folder, CLUSTER)
+        snapshot = save(folder, objects())
         yield snapshot, prometheus, report_of("top", snapshot, prometheus, "--since", "2h")
 
 
@@ -152,6 +155,6 @@ def test_the_tables_put_the_most_wasteful_first(cluster):
     ],
 )
 def test_bad_usage_names_the_cause_and_no_secret(tmp_path, arguments, status, message):
-    done = run_slicewise("top", "--snapshot", save(tmp_path, CLUSTER), *arguments)
+    done = run_slicewise("top", "--snapshot", save(tmp_path, objects()), *arguments)
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr and "hunter2" not in done.stderr

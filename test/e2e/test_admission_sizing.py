@@ -281,7 +281,7 @@ def test_a_pod_that_cannot_be_right_sized_is_told_why(cluster, webhooks):
         "no node has a GPU": sized("huge", gpu_memory="1Ti"),
         "place the pod: annotation slicewise/gpu-memory must be": sized("typo", gpu_memory="lots"),
         "took it as false": annotated(sized("yes"), "right-size", "yes"),
-        "slicewise/movable is misspelt": annotated(sized("days", 2), "movable", "2d"),
+        "slicewise/movable is misspelt": annotated(sized("weeks", 2), "movable", "2w"),
     }
     for cause, manifest in cases.items():
         created, warnings = webhooks.warnings(manifest)

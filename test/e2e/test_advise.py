@@ -14,7 +14,7 @@ import yaml
 
 from common.advice import advise, scattered
 from common.dumps import dump
-from harness import pod, reference
+from harness import pod, rbac, reference
 from harness.controllers import deployment, job, run, scale, settle
 from harness.nodes import RTX_PRO_6000, mig_mixed_node, mig_single_node
 from harness.nodes import time_sliced_node, whole_node
@@ -200,7 +200,8 @@ def test_it_says_when_budgets_could_not_be_read(cluster, control_plane):
     objects = [*scattered(), pod("large", 2)]
     cluster.create(*objects)
 
-    forbidden = " ".join(advise("--kubeconfig", control_plane.reader_kubeconfig).split())
+    minimal = control_plane.kubeconfig({"token": control_plane.token(rbac.MINIMAL_READER)})
+    forbidden = " ".join(advise("--kubeconfig", minimal).split())
     assert "budgets were not checked: cannot list poddisruptionbudgets" in forbidden
     absent = " ".join(advise("--snapshot", "-", stdin=dump(*objects)).split())
     assert "budgets were not checked: the snapshot has none" in absent

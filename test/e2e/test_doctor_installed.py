@@ -61,7 +61,7 @@ def test_the_installed_chart(running, tmp_path):
     report_ready(plane, 1)
     healthy = Diagnosis(*admin, "--server", f"http://127.0.0.1:{replica.ports[10288]}")
     assert healthy.named("passed") == set(healthy.checks) - {"measurements", "kueue"}
-    assert healthy.named("skipped") == {"measurements"}
+    assert healthy.named("skipped") == {"measurements", "kueue"}
     assert "rights" in Diagnosis("--kubeconfig", replica.kubeconfig).named("passed")
     assert "scheduler-config" in Diagnosis(*admin, "-n", "default").named("skipped")
     assert "scheduler-config" in Diagnosis(*admin, "-n", "slicewise").named("passed")

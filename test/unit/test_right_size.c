@@ -221,9 +221,9 @@ TEST(some_pods_keep_their_request)
     ck_assert_sizing(store, POD(.gpus = 1, .annotations = NEEDS("20", "mig")), GPU,
                      SIZING_FAULTY_POD);
     ck_assert_sizing(store, SIZED(.node = "qcs06"), GPU, SIZING_HAS_NODE);
-    ck_assert_sizing(store, SIZED(.labels = "kueue.x-k8s.io/queue-name=main"), GPU,
+    ck_assert_sizing(store, SIZED(.labels = "kueue.x-k8s.io/queue-name: main"), GPU,
                      SIZING_UNDER_KUEUE);
-    ck_assert_sizing(store, SIZED(.labels = "kueue.x-k8s.io/cluster-queue-name=main"), GPU,
+    ck_assert_sizing(store, SIZED(.labels = "kueue.x-k8s.io/cluster-queue-name: main"), GPU,
                      SIZING_UNDER_KUEUE);
 }
 
