@@ -1,4 +1,7 @@
 /* The thread that keeps a server's measurements fresh. It takes the lock only to hand them over. */
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/libcurl.h"
 #include "base/log.h"
@@ -16,6 +19,8 @@ enum {
     /* Prometheus works for us at most a fifth of the time, but figures never get very old. */
     REST_PER_WORK = 4,
     LONGEST_REST_MS = 60 * 1000,
+
+    LOWEST_PRIORITY = 19,
 };
 
 struct load_monitor {
@@ -64,6 +69,9 @@ static void refresh(struct load_monitor *monitor, struct prometheus_settings set
     const struct load_request request = {settings, monitor->cluster, .previous = monitor->last_good,
                                          .keeps_idle = began_ms < monitor->next_idle_ms,
                                          .is_cancelled = &monitor->is_stopping};
+
+    /* On Linux this is one thread's. Parsing the replies must not take a core from a webhook. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), LOWEST_PRIORITY);
     const struct snapshot *snapshot = cache_snapshot(monitor->cache);
     const struct measurements *measurements = load_read(&request, snapshot);
     const int64_t ended_ms = clock_monotonic_ms();
