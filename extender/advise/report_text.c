@@ -41,7 +41,7 @@ static void put_cards(struct buffer *output, const struct mig_change *mig, bool 
 static struct table pod_table(bool colour)
 {
     return headed_table(colour,
-                        (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "THEN ON", NULL});
+                        (const char *const[]){"  EFFECT", "POD", "CONTROLLER", "GOES TO", NULL});
 }
 
 static const char *effect_on(const struct placement *pod, enum table_style style, const char *usual)
