@@ -8,7 +8,8 @@ static size_t count_running_peers(const struct snapshot *snapshot, const struct 
     const struct job_object *job = snapshot_job_of(snapshot, info->pod);
     size_t count = 0;
 
-    if (!pod_starts_with_peers(info->pod, job) ||
+    /* One that is ending is lost to its gang already. */
+    if (info->pod->terminating || !pod_starts_with_peers(info->pod, job) ||
         (job && job->pods <= 1 && !pod_is_in_gang(info->pod))) {
         return 1;
     }

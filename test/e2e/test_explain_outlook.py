@@ -114,6 +114,22 @@ def test_a_budget_comes_before_a_gang(cluster, schedule_on, explain, residents):
         cluster.delete(budget)
 
 
+def test_no_lone_pod_goes_for_a_gang_s_pod_that_is_ending(cluster, schedule_on, explain):
+    ending = on("c", "worker-2", labels=GANG, spec={"terminationGracePeriodSeconds": 600})
+    residents = [*(on(n, f"worker-{n}", labels=GANG) for n in "ab"), on("c", "lone"), ending]
+    cluster.create(*PRIORITIES, *NODES, *residents)
+    start_in_turn(cluster, residents)
+    cluster.api.request("DELETE", object_path(ending), {})
+    schedule_on()
+
+    (preemption,) = explain("-f-", manifests=[URGENT])["preemptions"]
+    cluster.refuse(URGENT)
+    cluster.delete(ending)
+
+    assert (cluster.wait_bound([URGENT]), cluster.placements().get("lone")) == (["c"], "c")
+    assert preemption["victims"] == ["default/worker-2"]
+
+
 def test_a_nominated_pod_waits_for_its_victim_alone(cluster, schedule_on, explain):
     slow = on("a", "slow", spec={"terminationGracePeriodSeconds": 600})
     schedule_on(*PRIORITIES, *NODES[:2], slow, on("b", "equal", priority="high"))
