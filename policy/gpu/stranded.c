@@ -63,22 +63,40 @@ struct tally {
     bool is_wanted;
 };
 
-/* Returns whether the node could hold the shape, and seems to have room for it now. */
-static bool tally_shape(struct tally *tally, const struct node_info *node, const struct pool *pool,
-                        const struct weighted_shape *item)
+static bool suits(struct tally *tally, const struct node_info *node, const struct pool *pool,
+                  const struct shape *shape)
 {
-    if (!wants_pool(&item->shape, pool)) {
-        return false;
-    }
-    tally->is_wanted = true;
-    if (!shape_suits_node(&item->shape, node)) {
-        return false;
-    }
-    const enum stranding cause = shortage(&item->shape, node);
+    const bool is_wanted = wants_pool(shape, pool);
 
-    tally->by_shortage[cause] += item->weight;
-    tally->suited += item->weight;
-    return cause == STRANDING_COUNT;
+    tally->is_wanted |= is_wanted;
+    return is_wanted && shape_suits_node(shape, node);
+}
+
+static void tally_add(struct tally *tally, enum stranding cause, double weight)
+{
+    tally->by_shortage[cause] += weight;
+    tally->suited += weight;
+}
+
+/* A pod that has room here waits for something else, so it will not use the free cards either. */
+static void tally_blocked(struct tally *tally, const struct node_info *node,
+                          const struct pool *pool, const struct gpu_demand *demand)
+{
+    for (size_t i = 0; i < demand->blocked_count; i++) {
+        const struct weighted_shape *item = &demand->blocked[i];
+
+        if (!suits(tally, node, pool, &item->shape)) {
+            continue;
+        }
+        const enum stranding cause = shortage(&item->shape, node);
+
+        if (cause != STRANDING_COUNT) {
+            tally_add(tally, cause, item->weight);
+        } else if (demand->with_others[i] &&
+                   demand->lacks_others(demand, demand->with_others[i], node)) {
+            tally_add(tally, STRANDING_OTHER_RESOURCE, item->weight);
+        }
+    }
 }
 
 static void add_free_units(struct stranded *stranded, const struct node_info *node,
@@ -87,16 +105,15 @@ static void add_free_units(struct stranded *stranded, const struct node_info *no
     double cards = pool_free(pool) * pool->unit_share;
     struct tally tally = {0};
 
-    for (size_t i = 0; i < demand->blocked_count; i++) {
-        if (tally_shape(&tally, node, pool, &demand->blocked[i]) && demand->with_others[i] &&
-            demand->lacks_others(demand, demand->with_others[i], node)) {
-            tally.by_shortage[STRANDING_OTHER_RESOURCE] += demand->blocked[i].weight;
-        }
-    }
+    tally_blocked(&tally, node, pool, demand);
     const size_t usual_count = tally.suited == 0 ? demand->usual.count : 0;
 
     for (size_t i = 0; i < usual_count; i++) {
-        tally_shape(&tally, node, pool, &demand->usual.items[i]);
+        const struct weighted_shape *item = &demand->usual.items[i];
+
+        if (suits(&tally, node, pool, &item->shape)) {
+            tally_add(&tally, shortage(&item->shape, node), item->weight);
+        }
     }
     if (!tally.is_wanted && pool->partitioned && demand->usual.count + demand->blocked_count > 0) {
         add(stranded, STRANDING_MIG_PROFILE, cards);

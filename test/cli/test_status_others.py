@@ -163,6 +163,14 @@ def test_only_work_that_lacks_room_strands_cards(message, stranded):
     assert report(objects)["summary"]["stranded"]["total"] == stranded
 
 
+def test_a_queued_job_of_small_pods_does_not_lessen_what_is_stranded():
+    queued = [workload("big", SCATTERED, (1, 8)), workload("many", SCATTERED, (24, 1))]
+
+    summary = report([whole_node("a", 8), pod("small", 1, node="a"), *queued])["summary"]
+
+    assert summary["stranded"]["scattered"] == 7
+
+
 def test_pods_of_different_sizes_in_one_job_are_listed_apart():
     job = workload("mixed", OVER_QUOTA, (1, 0), (12, 1), (2, 8), (3, 1))
 
