@@ -93,11 +93,22 @@ enum foreign_system foreign_system_of(const struct node_info *node)
                                                                          : FOREIGN_NONE;
 }
 
+static bool is_hami_share(const char *resource)
+{
+    return text_starts_with(resource, "nvidia.com/gpumem") ||
+           same_text(resource, "nvidia.com/gpucores");
+}
+
+bool is_counted_by_hami(const struct node *object, const char *resource)
+{
+    return object->hami_cards > 0 && node_units_of(object, resource) == 0 &&
+           (is_hami_share(resource) || same_text(resource, "nvidia.com/priority"));
+}
+
 enum foreign_system foreign_system_asked_by(const struct pod *pod)
 {
     for (size_t i = 0; i < pod->request_count; i++) {
-        if (text_starts_with(pod->requests[i].resource, "nvidia.com/gpumem") ||
-            same_text(pod->requests[i].resource, "nvidia.com/gpucores")) {
+        if (is_hami_share(pod->requests[i].resource)) {
             return FOREIGN_HAMI;
         }
     }

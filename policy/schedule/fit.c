@@ -1,6 +1,7 @@
 #include "policy/schedule/fit.h"
 
 #include "peers.h"
+#include "policy/gpu/foreign.h"
 #include "policy/model/allocator.h"
 
 enum {
@@ -102,13 +103,6 @@ static void check_claims(struct fit *fit, const struct node_info *node, struct f
     }
 }
 
-/* HAMi's scheduler counts these itself, and no node lists them. */
-static bool is_counted_elsewhere(const struct node_info *node, const char *resource)
-{
-    return node->object->hami_cards > 0 && text_starts_with(resource, "nvidia.com/") &&
-           node_units_of(node->object, resource) == 0;
-}
-
 static void check_resources(struct fit *fit, const struct node_info *node,
                             struct fit_result *result)
 {
@@ -127,7 +121,7 @@ static void check_resources(struct fit *fit, const struct node_info *node,
                                 ? INT64_MAX
                                 : units_free(node, wanted->resource);
 
-        if (wanted->units > available && !is_counted_elsewhere(node, wanted->resource)) {
+        if (wanted->units > available && !is_counted_by_hami(node->object, wanted->resource)) {
             add_shortfall(result, (struct shortfall){OBSTACLE_OTHER_RESOURCE, wanted->resource,
                                                      wanted->units, available});
         }

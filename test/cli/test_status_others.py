@@ -171,6 +171,15 @@ def test_a_queued_job_of_small_pods_does_not_lessen_what_is_stranded():
     assert summary["stranded"]["scattered"] == 7
 
 
+def test_a_virtual_machine_s_card_is_not_found_under_hami():
+    machines = machine_node("vm", "vm-passthrough", {"pgpu": 2})
+    objects = dump(hami_node("a", 1), machines, pod("new", 1, resource="nvidia.com/pgpu"))
+
+    done = run_slicewise("explain", "new", "--snapshot", "-", "-o", "json", stdin=objects)
+
+    assert [each["node"] for each in json.loads(done.stdout)["best"]] == ["vm"]
+
+
 def test_pods_of_different_sizes_in_one_job_are_listed_apart():
     job = workload("mixed", OVER_QUOTA, (1, 0), (12, 1), (2, 8), (3, 1))
 

@@ -18,6 +18,9 @@ enum foreign_system foreign_system_of(const struct node_info *node);
 /* Only that system can say where the pod's part of a card fits. */
 enum foreign_system foreign_system_asked_by(const struct pod *pod);
 
+/* HAMi's scheduler counts the resource itself, and the node does not list it. */
+bool is_counted_by_hami(const struct node *object, const char *resource);
+
 /* NVIDIA's device plugin offers none of its cards. */
 static inline bool has_only_foreign_cards(const struct node_info *node)
 {
