@@ -182,6 +182,15 @@ static void put_rest(struct buffer *line, size_t count)
     }
 }
 
+/* The pods of a queued Workload all have its name. */
+static bool is_named_as_the_last(const struct placements *pods, size_t index)
+{
+    const struct pod *pod = pods->items[index].pod;
+
+    return index > 0 && same_text(pod->name, pods->items[index - 1].pod->name) &&
+           same_text(pod->namespace_name, pods->items[index - 1].pod->namespace_name);
+}
+
 static void put_pods(struct buffer *output, const struct placements *pods, const char *before,
                      const char *after)
 {
@@ -189,16 +198,9 @@ static void put_pods(struct buffer *output, const struct placements *pods, const
     size_t count = 0;
 
     for (size_t i = 0; i < pods->count; i++) {
-        const struct pod *pod = pods->items[i].pod;
-
-        /* The pods of a queued Workload all have its name. */
-        if (i > 0 && same_text(pod->name, pods->items[i - 1].pod->name) &&
-            same_text(pod->namespace_name, pods->items[i - 1].pod->namespace_name)) {
-            continue;
-        }
-        if (count++ < MOST_NAMES) {
+        if (!is_named_as_the_last(pods, i) && count++ < MOST_NAMES) {
             buffer_puts(&line, i == 0 ? before : ", ");
-            put_pod_name(&line, pod);
+            put_pod_name(&line, pods->items[i].pod);
         }
     }
     if (count > 0) {
@@ -226,9 +228,11 @@ static void put_obstacle(struct buffer *output, const struct names *nodes, enum 
 /* The first pod of a gang speaks for the rest. */
 static bool repeats_the_last(const struct placements *pods, size_t index)
 {
-    return index > 0 && pods->items[index].outlook.peers > 1 &&
-           pods->items[index].pod->traits->workload.id ==
-               pods->items[index - 1].pod->traits->workload.id;
+    const struct placement *item = &pods->items[index];
+
+    return (item->pod->is_stand_in && is_named_as_the_last(pods, index)) ||
+           (index > 0 && item->outlook.peers > 1 &&
+            item->pod->traits->workload.id == pods->items[index - 1].pod->traits->workload.id);
 }
 
 static void put_items(struct buffer *output, const struct placements *pods,

@@ -110,6 +110,14 @@ def test_advise_names_a_queued_job_once(tmp_path):
     assert "would place default/job-train-1a2b3. " in text
 
 
+def test_rebalance_says_once_that_a_queued_job_is_too_recent(tmp_path):
+    train, workload = queued_job(4, kueue.NO_ROOM, 2)
+    workload["metadata"]["creationTimestamp"] = "2099-01-01T00:00:00Z"
+    snapshot = save(tmp_path, [*CLUSTER, *scattered_replicas(), train, workload])
+
+    assert run_slicewise("rebalance", "--snapshot", snapshot).stdout.count("--min-wait") == 1
+
+
 def test_a_required_topology_keeps_the_pods_in_one_domain(report):
     apart = report(queued_job(4, kueue.NO_ROOM, 2), "explain", "job/train")
     together = report(queued_job(4, kueue.NO_ROOM, 2, required_level=ZONE), "explain", "job/train")
