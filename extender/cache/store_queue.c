@@ -50,7 +50,10 @@ static size_t put_stand_ins(struct store *store, const struct kueue_workload *wo
             if (store->stand_ins >= MOST_STAND_INS && !store_find_pod(store, uid.text)) {
                 return count;
             }
-            put_stand_in(store, queued_pod_new(set->pod, uid.text, workload, set, &flavors));
+            struct pod *pod = queued_pod_new(set->pod, uid.text, workload, set, &flavors);
+
+            pod->more_pods = k + 1 == MOST_STAND_INS_OF_A_SET ? set->count - (k + 1) : 0;
+            put_stand_in(store, pod);
             count++;
         }
     }

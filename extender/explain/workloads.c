@@ -6,6 +6,10 @@
 #include "policy/model/workload.h"
 #include "state.h"
 
+enum {
+    MOST_PODS_OF_QUEUED_WORK = 10000,
+};
+
 /* Any other kind is found by its pods' owner. */
 static const struct {
     const char *kind;
@@ -90,6 +94,15 @@ static int compare_names(const void *left, const void *right)
                   (*(const struct pod_info *const *)right)->name);
 }
 
+static void add_with_those_it_stands_for(struct pod_list *pods, const struct pod_info *info)
+{
+    int32_t more = info->pod ? info->pod->more_pods : 0;
+
+    do {
+        pod_list_add(pods, info);
+    } while (more-- > 0 && pods->count < MOST_PODS_OF_QUEUED_WORK);
+}
+
 /* By name, and without those that are ending. The caller frees the list. */
 static struct pod_list select_pods(const struct snapshot *snapshot, pod_test *test,
                                    const void *context)
@@ -99,7 +112,7 @@ static struct pod_list select_pods(const struct snapshot *snapshot, pod_test *te
 
     FOR_EACH_POD(info, all) {
         if (!info->request->traits->terminating && test(info, context)) {
-            pod_list_add(&chosen, info);
+            add_with_those_it_stands_for(&chosen, info);
         }
     }
     if (chosen.count > 1) {

@@ -82,7 +82,8 @@ static void list_queue(struct planner *planner)
             advice->pinned[advice->pinned_count++] = pin;
         }
         if (!pod_waits_for_room(info->pod)) {
-            *(info->pod->queued ? &advice->queued : &advice->gated) += planner_helps(planner, pod);
+            *(info->pod->queued ? &advice->queued : &advice->gated) +=
+                planner_helps(planner, pod) ? 1 + (size_t)info->pod->more_pods : 0;
         } else if (pin.kind == PIN_NONE) {
             queue->items[queue->count++] = pod;
         }

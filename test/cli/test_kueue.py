@@ -193,6 +193,18 @@ def test_a_replica_whose_quota_queued_work_would_take_is_costly_to_evict(report)
         assert [each["costs"] for each in proposal["disrupts"]] == [costs]
 
 
+@pytest.mark.parametrize("name", ["job/train", "job-train-1a2b3"])
+def test_a_very_large_job_is_judged_whole(report, name):
+    empty = [tainted(whole_node(f"n{i}", 4, labels={"pool": "whole"})) for i in range(68)]
+    objects = [*empty, *queued_job(1, NO_QUOTA, 300)]
+
+    found = report(objects, "explain", name)
+
+    assert (found["replicas"], found["fittingReplicas"]) == (300, 280)
+    assert found["suggestions"][-1]["text"].startswith("add 5 more nodes")
+    assert report(objects, "advise", status=0)["queuedPods"] == 300
+
+
 @pytest.mark.parametrize("pods, proposals", [(256, 1), (257, 0)])
 def test_nothing_moves_for_only_a_part_of_a_very_large_job(report, pods, proposals):
     empty = [tainted(whole_node(f"n{i}", 4, labels={"pool": "whole"})) for i in range(255)]

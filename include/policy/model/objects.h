@@ -238,6 +238,7 @@ struct pod {
     int32_t priority;
     int32_t start_capacity; /* as in struct pod_info, if ANNOTATION_NODE_CAPACITY says */
     uint32_t failure;       /* a hash of why kube-scheduler last gave it no node; 0 if it has not */
+    int32_t more_pods;      /* of a stand-in: the rest of its pod set, which have none */
     bool finished;          /* Succeeded or Failed; a terminating pod still holds its resources */
     bool terminating;
     bool is_gated;
