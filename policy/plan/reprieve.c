@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "policy/gpu/foreign.h"
 #include "policy/plan/eviction.h"
 
 bool may_be_preempted(const struct fit *fit, const struct pod_info *info)
@@ -11,7 +12,7 @@ bool may_be_preempted(const struct fit *fit, const struct pod_info *info)
                                              .order = ORDER_PREEMPTED};
 
     return info->state == BINDING_BOUND && info->pod->priority < fit->pod->priority &&
-           !info->pod->terminating &&
+           !info->pod->terminating && !is_kai_reservation(info->request) &&
            eviction_of(&context, info->pod).protection == PROTECTION_NONE;
 }
 

@@ -4,7 +4,7 @@
 
 #include "policy/plan/preemption.h"
 
-/* By us: it has a lower priority, and does not opt out of eviction. */
+/* By us: it has a lower priority, does not opt out of eviction, and holds no card for others. */
 bool may_be_preempted(const struct fit *fit, const struct pod_info *info);
 
 /* A server does not keep the start of a pod without devices. */

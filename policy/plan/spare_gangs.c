@@ -1,4 +1,5 @@
 /* A gang that loses one pod loses the work of all, which kube-scheduler does not know. */
+#include "policy/gpu/foreign.h"
 #include "policy/model/memory.h"
 #include "policy/model/workload.h"
 #include "reprieve.h"
@@ -48,7 +49,7 @@ struct harm harm_of(const struct snapshot *snapshot, struct pod_list victims,
         }
         /* Each term is positive, so that more victims never make a lower sum. */
         harm.priority_sum += priority - INT32_MIN;
-        if (!info->pod || !pod_asks_for_devices(info->pod)) {
+        if (!info->pod || !pod_asks_for_devices(info->pod) || is_kai_reservation(info->request)) {
             harm.has_unseen_victim = true;
         } else if (count_of_workload((struct pod_list){victims.items, .count = i}, info) == 0) {
             harm.pods_lost += (size_t)max64((int64_t)count_running_peers(snapshot, info) -

@@ -12,6 +12,7 @@ from harness.controllers import daemon_set
 PRIORITIES = [priority_class("medium", 100), priority_class("high", 1000)]
 URGENT = pod("urgent", 2, priority="high")
 GANG = {"training.kubeflow.org/job-name": "train"}
+RESERVATION = {"runai-gpu-group": "shared"}
 
 
 @pytest.fixture
@@ -57,6 +58,18 @@ CASES = {
     "a lone pod on the gang's own node": (SAME_NODE, ["lone"]),
     "a gang before a pod that opts out": (
         [on("c", "lone", annotations={"karpenter.sh/do-not-disrupt": "true"}), *SAME_NODE[1:]],
+        ["worker-1"],
+    ),
+    "a gang before KAI's reservation on its node": (
+        [on("c", "lone", labels=RESERVATION), *SAME_NODE[1:]],
+        ["worker-1"],
+    ),
+    "a gang before KAI's reservation on another node": (
+        [
+            on("a", "lone", labels=RESERVATION),
+            on("b", "worker-0", labels=GANG),
+            on("c", "worker-1", 4, labels=GANG),
+        ],
         ["worker-1"],
     ),
     "a gang before a higher priority": (

@@ -22,7 +22,7 @@ struct harm {
     int64_t top_start; /* of the earliest victim of the top priority */
     size_t victims;
     size_t pods_lost;       /* the victims, and the running pods that cannot work without them */
-    bool has_unseen_victim; /* one without devices, of which a server knows too little */
+    bool has_unseen_victim; /* we know too little: it has no devices, or holds a card for KAI */
 };
 
 struct harm harm_of(const struct snapshot *snapshot, struct pod_list victims,
