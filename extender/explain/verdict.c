@@ -73,6 +73,9 @@ static const char *offer_words(const struct wording *wording)
     if (*offers) {
         return arena_printf(wording->arena, "has %s%s", offers, supply_words(wording));
     }
+    if (foreign_system_of(wording->node) == FOREIGN_MACHINES) {
+        return "hands its GPUs to virtual machines";
+    }
     return node_shows_cards(wording->node) ? "has GPUs, but its device plugin advertises none"
                                            : "has no GPUs";
 }

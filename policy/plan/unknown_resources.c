@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "policy/gpu/mig.h"
 #include "policy/plan/changes.h"
 
 enum {
@@ -59,7 +60,9 @@ static bool differs_in_domain_ending(const char *a, const char *b)
 
 static bool nearly_spells(const char *name, const char *offered)
 {
-    return strchr(name, '/') && have_same_digits(name, offered) && !strchr(offered, '+') &&
+    /* It is one letter from nvidia.com/pgpu, a card for a virtual machine. */
+    return strchr(name, '/') && !same_text(name, NVIDIA_GPU) && have_same_digits(name, offered) &&
+           !strchr(offered, '+') &&
            (differs_in_domain_ending(name, offered) || edit_distance(name, offered) <= MOST_TYPOS);
 }
 

@@ -180,6 +180,14 @@ def test_a_virtual_machine_s_card_is_not_found_under_hami():
     assert [each["node"] for each in json.loads(done.stdout)["best"]] == ["vm"]
 
 
+def test_a_pod_is_not_sent_to_the_cards_of_virtual_machines():
+    objects = dump(machine_node("vm", "vm-passthrough", {"pgpu": 2}), pod("new", 1))
+
+    text = run_slicewise("explain", "new", "--snapshot", "-", stdin=objects).stdout
+
+    assert "hands its GPUs to virtual machines" in text and "mistake" not in text
+
+
 def test_pods_of_different_sizes_in_one_job_are_listed_apart():
     job = workload("mixed", OVER_QUOTA, (1, 0), (12, 1), (2, 8), (3, 1))
 
