@@ -88,6 +88,7 @@ static void describe_collections(struct collections *all, const struct cache *ca
     for (enum cache_feed feed = FEED_WORKLOADS; feed <= FEED_CLUSTER_QUEUES; feed++) {
         all->items[feed].versions = kueue_versions;
     }
+    all->items[FEED_WORKLOADS].is_perishable = true;
     all->items[FEED_TAINT_RULES].versions = taint_rule_versions;
     all->items[FEED_DEPLOYMENTS].unread = unread_in_deployments;
     all->items[FEED_NODES].unread = unread_in_nodes;

@@ -47,6 +47,7 @@ struct informer {
     struct outage outage;
     int64_t cause_since_ms; /* when the outage's newest cause appeared */
     int64_t relist_at_ms;
+    bool has_filled_sink;
     bool resumed_in_doubt; /* there was an outage since the last list */
     int64_t next_hurry_ms; /* before this, an outage does not hurry the next list */
 
@@ -91,6 +92,7 @@ static bool list(struct informer *informer, struct failure *failure)
     /* After a failure the watch goes on, if it can, until the next try. */
     informer->relist_at_ms = end_ms + about(listed ? timing->relist_ms : timing->doubt_relist_ms);
     if (listed) {
+        informer->has_filled_sink = true;
         informer->resumed_in_doubt = false;
         LOG(informer->lists == 0 ? LOG_INFO : LOG_DEBUG, "listed", resource_field(informer),
             LOG_TEXT("version", informer->feed.version.text), LOG_NUMBER("ms", end_ms - start_ms));
@@ -204,11 +206,27 @@ static bool is_denied_option(const struct informer *informer, const struct failu
            (failure_is_http(failure, HTTP_FORBIDDEN) || failure_is_http(failure, HTTP_NOT_FOUND));
 }
 
+static bool is_unserved(const struct informer *informer, const struct failure *failure)
+{
+    return informer->feed.collection.versions && failure_is_http(failure, HTTP_NOT_FOUND);
+}
+
+static void drop_if_perished(struct informer *informer, const struct failure *failure)
+{
+    struct feed *feed = &informer->feed;
+
+    if (feed->collection.is_perishable && informer->has_filled_sink &&
+        (is_unserved(informer, failure) || is_denied_option(informer, failure))) {
+        feed->sink.list_end(feed->sink.context, true);
+        feed->version = (struct resource_version){0};
+        informer->has_filled_sink = false;
+    }
+}
+
 static void note_failure(struct informer *informer, const struct failure *failure)
 {
     struct log_field cause = LOG_TEXT("cause", failure->error.text);
-    bool is_not_served =
-        informer->feed.collection.versions && failure_is_http(failure, HTTP_NOT_FOUND);
+    bool is_not_served = is_unserved(informer, failure);
 
     informer->feed.failures += !is_not_served;
     /* Every long-lived watch expires now and then. Only a run of expiries is trouble. */
@@ -260,6 +278,7 @@ static void *run(void *argument)
 
         if (!follow(informer, &failure) && !cancel_requested(cancel)) {
             note_failure(informer, &failure);
+            drop_if_perished(informer, &failure);
             cancel_sleep(cancel, retry_delay_ms(informer, &failure));
         }
     }

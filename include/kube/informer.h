@@ -35,6 +35,9 @@ struct kube_collection {
      * resource's, and the first version that is served is read. It is no fault if none is. */
     const char *const *versions;
 
+    /* Old objects are worse than none, so the sink is emptied once the kind cannot be read. */
+    bool is_perishable;
+
     /* slicewise works without it: a 403 or 404 gets one warning and only occasional retries. */
     bool optional;
 

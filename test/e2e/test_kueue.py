@@ -8,8 +8,11 @@ import pytest
 from common.diagnosis import Diagnosis
 from harness import ApiError, kueue, node_of, pod, rbac, run_slicewise, time_sliced_node
 from harness import wait_until
+from harness.api import object_path
 from harness.controllers import deployment, job, pods_of
+from harness.fault_proxy import FaultProxy
 from harness.kueue_controller import KueueController
+from harness.monitoring import wait_for_metric
 from harness.mutator import Mutator
 from harness.nodes import tainted
 from ordinary import gpu_node, gpu_pod
@@ -62,6 +65,27 @@ def test_a_queued_job_is_explained_if_the_rights_allow(cluster, control_plane, v
     assert (found["cause"], found["kueue"]["message"]) == ("queued", message)
     assert [each["node"] for each in found["best"]] == ["a"]
     assert blind["summary"]["cards"] == 8 and blind["waiting"] == []
+
+
+def test_a_server_follows_kueue_from_its_arrival_to_its_unseen_removal(
+    cluster, control_plane, running, serve
+):
+    train = kueue.suspended(job(pod("train", 2), 3), "main")
+    workload = kueue.workload(train, "main", kueue.pending(kueue.NO_ROOM))
+    proxy = running(FaultProxy(control_plane.port))
+    slicewise = serve("--kubeconfig", control_plane.kubeconfig_through(proxy.port))
+
+    with served(cluster):
+        cluster.create(workload)
+        wait_for_metric(slicewise, "gpu_pods_waiting", 3)
+        for status, pods in (kueue.admitted("main", "whole"), 0), (workload["status"], 3):
+            cluster.api.patch(object_path(workload), {"status": status})
+            wait_for_metric(slicewise, "gpu_pods_waiting", pods)
+        proxy.refusing = True
+        proxy.cut()
+    proxy.refusing = False
+
+    wait_for_metric(slicewise, "gpu_pods_waiting", 0)
 
 
 def test_doctor_names_a_pod_that_is_pinned_to_a_flavor(cluster, control_plane):
