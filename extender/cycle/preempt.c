@@ -42,9 +42,8 @@ static void name_victims(struct arena *arena, struct victims *victims, struct po
 }
 
 /* Other victims than kube-scheduler's might have a budget, so those must be known. */
-static struct harm lessen_harm(struct fit *fit, const struct budgets *budgets,
-                               const struct node_info *node, struct victims *victims,
-                               struct arena *arena)
+static struct harm lessen_harm(struct preemptor *preemptor, const struct node_info *node,
+                               struct victims *victims, struct arena *arena)
 {
     struct pod_list known = {0};
 
@@ -55,10 +54,10 @@ static struct harm lessen_harm(struct fit *fit, const struct budgets *budgets,
     }
     const bool are_all_known = node && known.count == victims->uids.count;
 
-    if (are_all_known && budgets->known && spare_gangs_on(fit, node, budgets, &known)) {
+    if (are_all_known && preemptor->budgets->known && spare_gangs_on(preemptor, node, &known)) {
         name_victims(arena, victims, known);
     }
-    struct harm harm = harm_of(fit->snapshot, known, victims->budget_violations);
+    struct harm harm = harm_of(preemptor, known, victims->budget_violations);
 
     harm.has_unseen_victim |= !are_all_known;
     pod_list_free(&known);
@@ -72,17 +71,17 @@ static void spare_gangs(const struct call *call)
     const struct store *store = call->attempts->store;
     struct harm *harms = NEW(struct harm, decision->count + 1);
     struct budgets budgets = snapshot_budgets(store_view(store));
-    struct fit fit = fit_begin(store_view(store), call->info);
+    struct preemptor preemptor = preemptor_begin(store_view(store), call->info, &budgets);
 
     for (size_t i = 0; i < decision->count; i++) {
         const struct candidate *candidate = &decision->candidates[i];
 
         if (candidate->refusal == REFUSAL_NONE) {
-            harms[i] = lessen_harm(&fit, &budgets, store_node_named(store, candidate->name),
+            harms[i] = lessen_harm(&preemptor, store_node_named(store, candidate->name),
                                    &decision->victims[i], decision->arena);
         }
     }
-    fit_end(&fit);
+    preemptor_end(&preemptor);
     budgets_free(&budgets);
 
     bool *is_spared = find_gangs_to_spare(harms, decision->count);

@@ -4,6 +4,18 @@
 #include "policy/model/memory.h"
 #include "reprieve.h"
 
+struct preemptor preemptor_begin(const struct snapshot *snapshot, const struct pod_info *info,
+                                 const struct budgets *budgets)
+{
+    return (struct preemptor){fit_begin(snapshot, info), .budgets = budgets};
+}
+
+void preemptor_end(struct preemptor *preemptor)
+{
+    fit_end(&preemptor->fit);
+    free(preemptor->running);
+}
+
 struct pod_list find_shared_gpu_victims(struct fit *fit, const struct node_info *node,
                                         pod_test *may_go, const void *context)
 {
@@ -84,9 +96,10 @@ static bool lacks_claimed_devices(struct fit *fit, const struct node_info *node)
 }
 
 /* The dry run uses kube-scheduler's filters alone, and then our preempt verb may veto the node. */
-static struct pod_list find_victims(struct fit *fit, const struct node_info *node,
-                                    const struct budgets *budgets, int64_t *violations)
+static struct pod_list find_victims(struct preemptor *preemptor, const struct node_info *node,
+                                    int64_t *violations)
 {
+    struct fit *fit = &preemptor->fit;
     struct pod_list victims = select_pods(node, has_lower_priority, fit);
 
     if (victims.count == 0) {
@@ -99,11 +112,11 @@ static struct pod_list find_victims(struct fit *fit, const struct node_info *nod
     bool helps = fit_accepts(fit, without) && !lacks_claimed_devices(fit, node);
 
     if (helps) {
-        *violations = reprieve_by_budgets(fit, without, budgets, &victims);
+        *violations = reprieve_by_budgets(fit, without, preemptor->budgets, &victims);
     }
     fit->skips_refusals = false;
     victims.count = helps && fit_accepts(fit, without) ? victims.count : 0;
-    spare_gangs_on(fit, node, budgets, &victims);
+    spare_gangs_on(preemptor, node, &victims);
     node_free(without);
     return victims;
 }
@@ -120,9 +133,10 @@ static bool is_less_harm(const struct harm *a, const struct harm *b)
     return a->victims != b->victims ? a->victims < b->victims : a->top_start > b->top_start;
 }
 
-static const struct node_info *choose_node(const struct scheduler *scheduler, struct fit *fit,
-                                           const struct budgets *budgets)
+static const struct node_info *choose_node(const struct scheduler *scheduler,
+                                           struct preemptor *preemptor)
 {
+    const struct fit *fit = &preemptor->fit;
     const size_t count = scheduler->position_count;
     struct harm *harms = NEW(struct harm, count + 1);
     size_t best = count;
@@ -130,9 +144,9 @@ static const struct node_info *choose_node(const struct scheduler *scheduler, st
     for (size_t i = 0; i < count; i++) {
         int64_t violations = 0;
         struct pod_list victims =
-            find_victims(fit, fit->snapshot->nodes[scheduler->positions[i]], budgets, &violations);
+            find_victims(preemptor, fit->snapshot->nodes[scheduler->positions[i]], &violations);
 
-        harms[i] = harm_of(fit->snapshot, victims, violations);
+        harms[i] = harm_of(preemptor, victims, violations);
         pod_list_free(&victims);
     }
     bool *is_spared = find_gangs_to_spare(harms, count);
@@ -149,9 +163,9 @@ static const struct node_info *choose_node(const struct scheduler *scheduler, st
 }
 
 /* A nominated pod waits for the victims that are ending, and our verb keeps it to that node. */
-static struct preemption continue_on(struct fit *fit, const struct node_info *node,
-                                     const struct budgets *budgets)
+static struct preemption continue_on(struct preemptor *preemptor, const struct node_info *node)
 {
+    struct fit *fit = &preemptor->fit;
     struct preemption preemption = {node, select_pods(node, is_ending_victim, fit), true};
     struct node_info *without = node_copy(node);
     int64_t violations = 0;
@@ -159,8 +173,7 @@ static struct preemption continue_on(struct fit *fit, const struct node_info *no
     node_remove_pods(without, is_ending_victim, fit);
     if (preemption.victims.count == 0 || !fit_accepts(fit, without)) {
         pod_list_free(&preemption.victims);
-        preemption =
-            (struct preemption){node, find_victims(fit, node, budgets, &violations), false};
+        preemption = (struct preemption){node, find_victims(preemptor, node, &violations), false};
     }
     node_free(without);
     if (preemption.victims.count == 0 || violations > 0) {
@@ -182,19 +195,19 @@ struct preemption find_preemption(struct scheduler *scheduler, const struct pod_
     }
     const struct node_info *nominated =
         pod->nominated_node ? snapshot_find_node(snapshot, pod->nominated_node) : NULL;
-    struct fit fit = fit_begin(snapshot, info);
+    struct preemptor preemptor = preemptor_begin(snapshot, info, budgets);
     int64_t violations = 0;
 
     if (nominated) {
-        preemption = continue_on(&fit, nominated, budgets);
+        preemption = continue_on(&preemptor, nominated);
     }
     if (!preemption.node) {
-        preemption = (struct preemption){.node = choose_node(scheduler, &fit, budgets)};
+        preemption = (struct preemption){.node = choose_node(scheduler, &preemptor)};
         if (preemption.node) {
-            preemption.victims = find_victims(&fit, preemption.node, budgets, &violations);
+            preemption.victims = find_victims(&preemptor, preemption.node, &violations);
         }
     }
-    scheduler->work += fit.work + (int64_t)scheduler->position_count;
-    fit_end(&fit);
+    scheduler->work += preemptor.fit.work + (int64_t)scheduler->position_count;
+    preemptor_end(&preemptor);
     return preemption;
 }

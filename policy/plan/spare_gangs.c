@@ -4,22 +4,65 @@
 #include "policy/model/workload.h"
 #include "reprieve.h"
 
-static size_t count_running_peers(const struct snapshot *snapshot, const struct pod_info *info)
+static int compare_ids(const void *left, const void *right)
 {
-    const struct job_object *job = snapshot_job_of(snapshot, info->pod);
-    size_t count = 0;
+    const uint64_t a = *(const uint64_t *)left;
+    const uint64_t b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* Once for all victims, of which there can be thousands while the lock is held. */
+static void list_running(struct preemptor *preemptor)
+{
+    size_t most = 1;
+
+    FOR_EACH_NODE(node, preemptor->fit.snapshot) {
+        most += node_gpu_pods(node).count;
+    }
+    preemptor->running = NEW(uint64_t, most);
+    FOR_EACH_NODE(node, preemptor->fit.snapshot) {
+        FOR_EACH_POD(info, node_gpu_pods(node)) {
+            if (info->state == BINDING_BOUND && !info->request->traits->terminating) {
+                preemptor->running[preemptor->running_count++] = info->request->workload;
+            }
+        }
+    }
+    qsort(preemptor->running, preemptor->running_count, sizeof(uint64_t), compare_ids);
+}
+
+/* The running pods whose workload's id is lower, or with `or_equal` no higher. */
+static size_t count_below(const struct preemptor *preemptor, uint64_t workload, bool or_equal)
+{
+    size_t low = 0;
+
+    for (size_t high = preemptor->running_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        const uint64_t id = preemptor->running[middle];
+
+        if (id < workload || (or_equal && id == workload)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static size_t count_running_peers(struct preemptor *preemptor, const struct pod_info *info)
+{
+    const struct job_object *job = snapshot_job_of(preemptor->fit.snapshot, info->pod);
+    const uint64_t workload = info->request->workload;
 
     /* One that is ending is lost to its gang already. */
-    if (info->pod->terminating || !pod_starts_with_peers(info->pod, job) ||
+    if (info->pod->terminating || workload == 0 || !pod_starts_with_peers(info->pod, job) ||
         (job && job->pods <= 1 && !pod_is_in_gang(info->pod))) {
         return 1;
     }
-    FOR_EACH_NODE(node, snapshot) {
-        FOR_EACH_POD(other, node_possible_siblings(node, info->request)) {
-            count += other->state == BINDING_BOUND && is_sibling(other, info->request);
-        }
+    if (!preemptor->running) {
+        list_running(preemptor);
     }
-    return count;
+    return count_below(preemptor, workload, true) - count_below(preemptor, workload, false);
 }
 
 static size_t count_of_workload(struct pod_list pods, const struct pod_info *info)
@@ -32,8 +75,7 @@ static size_t count_of_workload(struct pod_list pods, const struct pod_info *inf
     return count;
 }
 
-struct harm harm_of(const struct snapshot *snapshot, struct pod_list victims,
-                    int64_t budget_violations)
+struct harm harm_of(struct preemptor *preemptor, struct pod_list victims, int64_t budget_violations)
 {
     struct harm harm = {budget_violations, INT64_MIN, .victims = victims.count,
                         .pods_lost = victims.count};
@@ -49,10 +91,10 @@ struct harm harm_of(const struct snapshot *snapshot, struct pod_list victims,
         }
         /* Each term is positive, so that more victims never make a lower sum. */
         harm.priority_sum += priority - INT32_MIN;
-        if (!info->pod || !pod_asks_for_devices(info->pod) || is_kai_reservation(info->request)) {
+        if (info->request->gpu_count == 0 || is_kai_reservation(info->request)) {
             harm.has_unseen_victim = true;
         } else if (count_of_workload((struct pod_list){victims.items, .count = i}, info) == 0) {
-            harm.pods_lost += (size_t)max64((int64_t)count_running_peers(snapshot, info) -
+            harm.pods_lost += (size_t)max64((int64_t)count_running_peers(preemptor, info) -
                                                 max64((int64_t)count_of_workload(victims, info), 1),
                                             0);
         }
@@ -92,19 +134,18 @@ static int64_t count_violations(const struct budgets *budgets, struct pod_list p
 }
 
 /* One that is ending already is included, or a second try would take one more. */
-static bool may_go_instead(const struct fit *fit, const struct budgets *budgets,
-                           const struct pod_info *info, int64_t priority)
+static bool may_go_instead(struct preemptor *preemptor, const struct pod_info *info,
+                           int64_t priority)
 {
     return info->state == BINDING_BOUND && info->request->priority <= priority &&
            (info->pod->terminating ||
-            (may_be_preempted(fit, info) && count_running_peers(fit->snapshot, info) <= 1 &&
-             !violates_budget(budgets, (struct pod_list){&info, .count = 1}, 0)));
+            (may_be_preempted(&preemptor->fit, info) && count_running_peers(preemptor, info) <= 1 &&
+             !violates_budget(preemptor->budgets, (struct pod_list){&info, .count = 1}, 0)));
 }
 
 /* Takes the lone pods off `without` too, and gives the gangs' members the first reprieves. */
-static void reprieve_gangs_first(struct fit *fit, struct node_info *without,
-                                 const struct budgets *budgets, struct pod_list *members,
-                                 struct pod_list *lone)
+static void reprieve_gangs_first(struct preemptor *preemptor, struct node_info *without,
+                                 struct pod_list *members, struct pod_list *lone)
 {
     const struct pod_list gpu_pods = node_gpu_pods(without);
     const int64_t priority = members->items[members->count - 1]->request->priority;
@@ -112,7 +153,7 @@ static void reprieve_gangs_first(struct fit *fit, struct node_info *without,
     struct pod_list ending = {0};
 
     FOR_EACH_POD(info, staying) {
-        if (may_go_instead(fit, budgets, info, priority)) {
+        if (may_go_instead(preemptor, info, priority)) {
             pod_list_add(info->pod->terminating ? &ending : lone, info);
             node_remove_pod(without, info);
         }
@@ -121,27 +162,27 @@ static void reprieve_gangs_first(struct fit *fit, struct node_info *without,
         sort_by_importance(*lone);
     }
     append_and_free(lone, &ending);
-    reprieve(fit, without, members);
-    reprieve(fit, without, lone);
+    reprieve(&preemptor->fit, without, members);
+    reprieve(&preemptor->fit, without, lone);
     pod_list_free(&staying);
 }
 
 /* Empty unless our fit needs the members gone too: kube-scheduler may see more than we do. */
-static struct pod_list find_other_victims(struct fit *fit, const struct node_info *node,
-                                          const struct budgets *budgets, struct pod_list victims)
+static struct pod_list find_other_victims(struct preemptor *preemptor, const struct node_info *node,
+                                          struct pod_list victims)
 {
     struct node_info *without = node_copy(node);
     struct pod_list members = {0};
     struct pod_list lone = {0};
 
     FOR_EACH_POD(info, victims) {
-        pod_list_add(count_running_peers(fit->snapshot, info) > 1 ? &members : &lone, info);
+        pod_list_add(count_running_peers(preemptor, info) > 1 ? &members : &lone, info);
         node_remove_pod(without, info);
     }
     sort_by_importance(members);
-    reprieve(fit, without, &members);
+    reprieve(&preemptor->fit, without, &members);
     if (members.count + lone.count == victims.count) {
-        reprieve_gangs_first(fit, without, budgets, &members, &lone);
+        reprieve_gangs_first(preemptor, without, &members, &lone);
     } else {
         members.count = lone.count = 0;
     }
@@ -151,19 +192,20 @@ static struct pod_list find_other_victims(struct fit *fit, const struct node_inf
     return members;
 }
 
-bool spare_gangs_on(struct fit *fit, const struct node_info *node, const struct budgets *budgets,
+bool spare_gangs_on(struct preemptor *preemptor, const struct node_info *node,
                     struct pod_list *victims)
 {
-    const struct harm harm = harm_of(fit->snapshot, *victims, 0);
+    const struct harm harm = harm_of(preemptor, *victims, 0);
 
-    if (harm.pods_lost == harm.victims || harm.has_unseen_victim || fit->request->gpu_count == 0 ||
-        node->has_devices) {
+    if (harm.pods_lost == harm.victims || harm.has_unseen_victim ||
+        preemptor->fit.request->gpu_count == 0 || node->has_devices) {
         return false;
     }
-    struct pod_list others = find_other_victims(fit, node, budgets, *victims);
+    struct pod_list others = find_other_victims(preemptor, node, *victims);
     const bool is_better = others.count > 0 &&
-                           harm_of(fit->snapshot, others, 0).pods_lost < harm.pods_lost &&
-                           count_violations(budgets, others) <= count_violations(budgets, *victims);
+                           harm_of(preemptor, others, 0).pods_lost < harm.pods_lost &&
+                           count_violations(preemptor->budgets, others) <=
+                               count_violations(preemptor->budgets, *victims);
 
     pod_list_free(is_better ? victims : &others);
     *victims = is_better ? others : *victims;

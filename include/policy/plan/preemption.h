@@ -14,6 +14,18 @@
 struct pod_list find_shared_gpu_victims(struct fit *fit, const struct node_info *node,
                                         pod_test *may_go, const void *context);
 
+/* One pod's search for victims, over any number of nodes. */
+struct preemptor {
+    struct fit fit;
+    const struct budgets *budgets; /* may be NULL */
+    uint64_t *running;             /* the sorted workloads of the bound GPU pods; made at need */
+    size_t running_count;
+};
+
+struct preemptor preemptor_begin(const struct snapshot *snapshot, const struct pod_info *info,
+                                 const struct budgets *budgets);
+void preemptor_end(struct preemptor *preemptor);
+
 /* What evicting some pods from one node would do. */
 struct harm {
     int64_t budget_violations;
@@ -22,10 +34,10 @@ struct harm {
     int64_t top_start; /* of the earliest victim of the top priority */
     size_t victims;
     size_t pods_lost;       /* the victims, and the running pods that cannot work without them */
-    bool has_unseen_victim; /* we know too little: it has no devices, or holds a card for KAI */
+    bool has_unseen_victim; /* we know too little: it has no GPU, or holds a card for KAI */
 };
 
-struct harm harm_of(const struct snapshot *snapshot, struct pod_list victims,
+struct harm harm_of(struct preemptor *preemptor, struct pod_list victims,
                     int64_t budget_violations);
 
 /* For each of a preemptor's candidates, whether our preempt verb vetoes it to spare a gang: another
@@ -35,8 +47,8 @@ bool *find_gangs_to_spare(const struct harm *harms, size_t count);
 
 /* kube-scheduler takes the youngest pods of a priority, be they members of a gang. Replaces its
  * victims on this node, and returns true, if lone pods of no higher priority would do and fewer
- * pods are lost so. `budgets` may be NULL. */
-bool spare_gangs_on(struct fit *fit, const struct node_info *node, const struct budgets *budgets,
+ * pods are lost so. */
+bool spare_gangs_on(struct preemptor *preemptor, const struct node_info *node,
                     struct pod_list *victims);
 
 struct preemption {
