@@ -224,8 +224,10 @@ static enum exit_code run(struct invocation *invocation)
         status = source_open(&request.source, invocation, configs[0], SOURCE_READ_ONCE);
     }
     if (status == EXIT_OK) {
-        status = request.resizing_count > 0 ? simulate_resized(&request, report)
-                                            : simulate(&request, request.source.snapshot, report);
+        request.study.nodes_left_out = count_nodes_left_out(request.source.snapshot);
+        status = request.resizing_count + request.study.nodes_left_out > 0
+                     ? simulate_resized(&request, report)
+                     : simulate(&request, request.source.snapshot, report);
     }
     source_close(&request.source);
     arena_free(&request.limits.arena);

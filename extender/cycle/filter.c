@@ -3,6 +3,7 @@
 #include "base/counted.h"
 #include "call.h"
 #include "journal_notes.h"
+#include "policy/gpu/foreign.h"
 #include "policy/model/workload.h"
 #include "policy/schedule/scheduler.h"
 
@@ -177,11 +178,12 @@ static enum doubt doubt_kubelet(const struct call *call, const struct ranking *p
     return DOUBT_NONE;
 }
 
-/* Only a watch makes a guess matter, and a pod without GPUs is kube-scheduler's to place. */
+/* Only a watch makes a guess matter. A pod without GPUs is kube-scheduler's to place, and one that
+ * asks another system for a share is that system's. */
 static enum doubt choose_nodes(struct call *call, struct ranking *passing)
 {
     if (!call->attempt || !call->attempts->has_watch || passing->count < 2 ||
-        passing->request->gpu_count == 0) {
+        passing->request->gpu_count == 0 || foreign_system_asked_by(call->info->pod)) {
         return DOUBT_NONE;
     }
     const enum doubt kubelet = doubt_kubelet(call, passing);

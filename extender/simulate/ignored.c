@@ -47,6 +47,7 @@ size_t find_ignored(const struct study *study, struct ignored found[MAX_IGNORED]
     for (enum unevaluated what = 0; what < UNEVALUATED_COUNT; what++) {
         note(&findings, unevaluated_text(what), "pod", unevaluated[what]);
     }
+    note(&findings, "cards that HAMi shares, and their pods", "node", study->nodes_left_out);
     note(&findings, "scheduling gates", "pod", gated);
     note(&findings, "preferences, in best-fit and fgd", "pod",
          has_policy_without_preferences(study) ? preferring : 0);

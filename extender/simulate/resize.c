@@ -1,6 +1,7 @@
 #include "simulate/resize.h"
 
 #include "decode/decode.h"
+#include "policy/gpu/foreign.h"
 #include "policy/model/memory.h"
 #include "policy/plan/new_nodes.h"
 #include "run.h"
@@ -12,6 +13,32 @@ struct resized {
     bool *is_removed; /* by position */
     size_t added;
 };
+
+static bool is_left_out(const struct node_info *node)
+{
+    return foreign_system_of(node) == FOREIGN_HAMI;
+}
+
+size_t count_nodes_left_out(const struct snapshot *cluster)
+{
+    size_t count = 0;
+
+    FOR_EACH_NODE(node, cluster) {
+        count += is_left_out(node);
+    }
+    return count;
+}
+
+static bool has_cards_to_simulate(const struct snapshot *cluster, struct error *error)
+{
+    FOR_EACH_NODE(node, cluster) {
+        if (node->pool_count > 0 && !is_left_out(node)) {
+            return true;
+        }
+    }
+    return count_nodes_left_out(cluster) == 0 ||
+           FAIL(error, "HAMi shares all the cards, and only it can tell what fits on them");
+}
 
 static void add_node(struct resized *resized, const struct node_info *model)
 {
@@ -63,6 +90,10 @@ static bool resize(struct resized *resized, const struct resizing *resizing, str
         return FAIL(error, "cannot add nodes like %s, whose GPUs come through DRA",
                     resizing->model);
     }
+    if (is_left_out(model)) {
+        return FAIL(error, "cannot simulate nodes like %s, whose cards HAMi shares",
+                    resizing->model);
+    }
     for (size_t i = 0; i < resizing->count; i++) {
         const struct node_info *node = resizing->adds ? model : choose_to_remove(resized, model);
 
@@ -101,10 +132,14 @@ static void copy_node(const struct resized *resized, const struct node_info *nod
 static const struct snapshot *finish(const struct resized *resized)
 {
     FOR_EACH_NODE(node, resized->cluster) {
-        copy_node(resized, node);
+        if (!is_left_out(node)) {
+            copy_node(resized, node);
+        }
     }
     FOR_EACH_POD(info, resized->cluster->waiting) {
-        store_put_pod(resized->store, info->pod);
+        if (foreign_system_asked_by(info->pod) != FOREIGN_HAMI) {
+            store_put_pod(resized->store, info->pod);
+        }
     }
     struct snapshot *snapshot = (struct snapshot *)store_snapshot(resized->store);
 
@@ -119,7 +154,7 @@ const struct snapshot *resize_cluster(const struct snapshot *cluster,
 {
     struct resized resized = {cluster, store_like(cluster, snapshot_config(cluster)),
                               .is_removed = NEW(bool, cluster->positions + 1)};
-    bool done = true;
+    bool done = has_cards_to_simulate(cluster, error);
 
     for (size_t i = 0; done && i < count; i++) {
         done = resize(&resized, &resizings[i], error);

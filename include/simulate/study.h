@@ -14,8 +14,9 @@ struct study {
     struct policy policies[STUDY_MAX_POLICIES];
     size_t policy_count;
     uint64_t first_seed;
-    size_t seeds; /* at least 1 */
-    bool churns;  /* when pods are drawn to a load */
+    size_t seeds;          /* at least 1 */
+    bool churns;           /* when pods are drawn to a load */
+    size_t nodes_left_out; /* see count_nodes_left_out */
 
     /* Optional: called before each replay, with the number finished at this load. */
     void (*progress)(const struct study *study, double load, size_t finished);

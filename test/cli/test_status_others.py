@@ -205,3 +205,15 @@ def test_a_note_says_what_a_snapshot_lacks():
     assert status([whole_node("a", 8), workload("big", OVER_QUOTA, (1, 8))]).stderr == ""
     assert "if the cluster has some" in status([cpu_node("a")]).stderr
     assert "workloads,resourceflavors" in status([whole_node("a", 8), managed]).stderr
+
+
+def test_simulate_leaves_out_the_cards_that_hami_shares():
+    objects = [hami_node("hami", 1), pod("shared", 1, node="hami"), whole_node("a", 2), pod("p", 1)]
+
+    text = run_slicewise("simulate", "--snapshot", "-", stdin=dump(*objects)).stdout
+
+    assert "1 node with 2 cards, emptied; room for 2 GPU units" in text
+    assert "Workload: 1 pod from the cluster" in text
+    assert "cards that HAMi shares, and their pods (1 node)" in text
+    alone = run_slicewise("simulate", "--snapshot", "-", stdin=dump(*objects[:2]))
+    assert (alone.returncode, "HAMi shares all the cards" in alone.stderr) == (1, True)

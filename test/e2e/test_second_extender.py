@@ -5,6 +5,7 @@ import time
 import pytest
 
 from harness import Scheduler, node_of, pod, priority_class, time_sliced_node, whole_node
+from harness.other_systems import hami_node
 from harness.recording_extender import RecordingExtender
 
 
@@ -43,6 +44,15 @@ def test_after_the_short_list_come_all_other_nodes(cluster, second):
     assert cluster.wait_bound([train], 25) == ["whole-59"]
     first = slicewise.logs("filter", pod="default/train")[0]
     assert first["refused"] == "not_chosen:44"
+
+
+def test_hami_gets_every_node_for_a_pod_that_asks_it_for_a_share(cluster, second):
+    nodes = [hami_node("hami-0", 1), hami_node("hami-1", 1), whole_node("whole", 1)]
+    slicewise, _ = second(nodes)
+    share = pod("share", gpus=1)
+    share["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpumem"] = "3000"
+
+    assert slicewise.passing(share, ["hami-0", "hami-1", "whole"]) == ["hami-0", "hami-1", "whole"]
 
 
 def test_a_pod_that_it_never_allows_comes_to_rest(cluster, second):
