@@ -135,7 +135,7 @@ bool is_workload_available(const struct planner *planner, const struct pod *pod)
 struct planned_pods gang_of(struct planner *planner, struct planned_pod *pod);
 size_t gang_size(const struct planner *planner, const struct planned_pod *pod); /* at most */
 
-/* Its Job has yet to make some of them, so no room would start it. */
+/* Its Job has yet to make some of them, or some have no stand-in, so no room would start it. */
 bool gang_lacks_pods(const struct planner *planner, const struct planned_pod *pod);
 bool gang_is_placed(struct planner *planner, struct planned_pod *pod);
 
