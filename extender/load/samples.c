@@ -78,11 +78,8 @@ void index_names(struct reading *reading)
     const struct snapshot *snapshot = reading->snapshot;
     struct name_index *nodes = &reading->node_names;
     struct name_index *pods = &reading->pod_names;
-    size_t most_pods = 0;
+    const size_t most_pods = snapshot_gpu_pod_count(snapshot);
 
-    FOR_EACH_NODE(node, snapshot) {
-        most_pods += node->gpu_pod_count;
-    }
     reading->pods = NEW(struct named_pod, most_pods);
     reading->first_pods = NEW(size_t, snapshot->positions + 1);
     nodes->entries = NEW(struct name_entry, 3 * snapshot->positions);

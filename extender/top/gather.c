@@ -200,11 +200,8 @@ struct top top_gather(const struct snapshot *snapshot, const struct measurements
                       const struct top_query *query)
 {
     struct top top = {history, .view = query->view};
-    size_t pods = 0;
+    const size_t pods = snapshot_gpu_pod_count(snapshot);
 
-    FOR_EACH_NODE(node, snapshot) {
-        pods += node->gpu_pod_count;
-    }
     top.views[TOP_PODS].items = NEW(struct top_row, pods);
     top.views[TOP_NODES].items = NEW(struct top_row, snapshot->positions);
     top.views[TOP_NAMESPACES].items = NEW(struct top_row, pods);

@@ -8,29 +8,22 @@ enum {
     PHRASE_BYTES = 320, /* room for an object's name and a few words */
 };
 
-static const void *find(const struct snapshot *snapshot, enum object_kind kind,
-                        const char *namespace_name, const char *name)
-{
-    return name ? object_table_find(snapshot->objects[kind],
-                                    (struct object_meta){namespace_name, .name = name})
-                : NULL;
-}
-
 const struct kueue_workload *snapshot_workload(const struct snapshot *snapshot,
                                                const char *namespace_name, const char *name)
 {
-    return find(snapshot, KIND_WORKLOAD, namespace_name, name);
+    return snapshot_object(snapshot, KIND_WORKLOAD, namespace_name, name);
 }
 
 const struct kueue_setting *snapshot_flavor(const struct snapshot *snapshot, const char *name)
 {
-    return find(snapshot, KIND_RESOURCE_FLAVOR, "", name);
+    return snapshot_object(snapshot, KIND_RESOURCE_FLAVOR, "", name);
 }
 
 const struct kueue_setting *snapshot_local_queue(const struct snapshot *snapshot,
                                                  const struct kueue_workload *workload)
 {
-    return find(snapshot, KIND_LOCAL_QUEUE, workload->meta.namespace_name, workload->queue_name);
+    return snapshot_object(snapshot, KIND_LOCAL_QUEUE, workload->meta.namespace_name,
+                           workload->queue_name);
 }
 
 bool pod_is_under_kueue(const struct pod *pod)
@@ -79,7 +72,7 @@ struct flavors flavors_of_queue(const struct snapshot *snapshot,
 {
     const struct object_table *all = snapshot->objects[KIND_RESOURCE_FLAVOR];
     const struct kueue_setting *local = snapshot_local_queue(snapshot, workload);
-    const struct kueue_setting *queue = find(
+    const struct kueue_setting *queue = snapshot_object(
         snapshot, KIND_CLUSTER_QUEUE, "", local ? local->cluster_queue : workload->cluster_queue);
     struct flavors flavors = {0};
 

@@ -10,6 +10,16 @@ size_t snapshot_node_count(const struct snapshot *snapshot)
     return count;
 }
 
+size_t snapshot_gpu_pod_count(const struct snapshot *snapshot)
+{
+    size_t count = 0;
+
+    FOR_EACH_NODE(node, snapshot) {
+        count += node->gpu_pod_count;
+    }
+    return count;
+}
+
 const struct node_info *snapshot_find_node(const struct snapshot *snapshot, const char *name)
 {
     FOR_EACH_NODE(node, snapshot) {
@@ -32,8 +42,8 @@ struct pod_list snapshot_pods(const struct snapshot *snapshot)
     return pods;
 }
 
-static const void *find(const struct snapshot *snapshot, enum object_kind kind,
-                        const char *namespace_name, const char *name)
+const void *snapshot_object(const struct snapshot *snapshot, enum object_kind kind,
+                            const char *namespace_name, const char *name)
 {
     return name ? object_table_find(snapshot->objects[kind],
                                     (struct object_meta){namespace_name, .name = name})
@@ -42,13 +52,14 @@ static const void *find(const struct snapshot *snapshot, enum object_kind kind,
 
 const struct namespace_object *snapshot_namespace(const struct snapshot *snapshot, const char *name)
 {
-    return find(snapshot, KIND_NAMESPACE, "", name);
+    return snapshot_object(snapshot, KIND_NAMESPACE, "", name);
 }
 
 /* A pod of a JobSet belongs to more than its Job. */
 const struct job_object *snapshot_job_of(const struct snapshot *snapshot, const struct pod *pod)
 {
-    const struct job_object *job = find(snapshot, KIND_JOB, pod->namespace_name, pod->owner_name);
+    const struct job_object *job =
+        snapshot_object(snapshot, KIND_JOB, pod->namespace_name, pod->owner_name);
     bool is_in_group = pod->traits->pod_group != 0 && same_text(pod->owner_kind, "Job");
 
     return job && (job->workload == pod->traits->workload.id || is_in_group) ? job : NULL;
@@ -58,7 +69,7 @@ const struct deployment *snapshot_deployment_of(const struct snapshot *snapshot,
                                                 const struct pod *pod)
 {
     return same_text(pod->owner_kind, "Deployment")
-               ? find(snapshot, KIND_DEPLOYMENT, pod->namespace_name, pod->owner_name)
+               ? snapshot_object(snapshot, KIND_DEPLOYMENT, pod->namespace_name, pod->owner_name)
                : NULL;
 }
 
@@ -85,7 +96,7 @@ bool snapshot_selects_revision(const struct snapshot *snapshot, const struct pod
 const struct volume_claim *snapshot_volume_claim(const struct snapshot *snapshot,
                                                  const char *namespace_name, const char *name)
 {
-    return find(snapshot, KIND_VOLUME_CLAIM, namespace_name, name);
+    return snapshot_object(snapshot, KIND_VOLUME_CLAIM, namespace_name, name);
 }
 
 const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const char *namespace_name,
@@ -93,11 +104,11 @@ const struct volume *snapshot_volume_of(const struct snapshot *snapshot, const c
 {
     const struct volume_claim *claim = snapshot_volume_claim(snapshot, namespace_name, claim_name);
 
-    return claim ? find(snapshot, KIND_VOLUME, "", claim->volume_name) : NULL;
+    return claim ? snapshot_object(snapshot, KIND_VOLUME, "", claim->volume_name) : NULL;
 }
 
 const struct resource_claim *snapshot_claim(const struct snapshot *snapshot, enum object_kind kind,
                                             const struct pod *pod, const char *name)
 {
-    return find(snapshot, kind, pod->namespace_name, name);
+    return snapshot_object(snapshot, kind, pod->namespace_name, name);
 }

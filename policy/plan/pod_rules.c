@@ -417,11 +417,8 @@ void find_pod_rules(const struct snapshot *snapshot, const struct measurements *
 {
     const bool is_guess = !history || history->measured_nodes == 0;
     struct search search = {history, advice, .last_rule = &advice->rules};
-    size_t most_pods = snapshot->waiting.count;
+    const size_t most_pods = snapshot->waiting.count + snapshot_gpu_pod_count(snapshot);
 
-    FOR_EACH_NODE(node, snapshot) {
-        most_pods += node->gpu_pod_count;
-    }
     search.pods = NEW(struct judged_pod, most_pods);
     judge_pods(&search, snapshot->waiting, NULL, namespace_name);
     FOR_EACH_NODE(node, snapshot) {

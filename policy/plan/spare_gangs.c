@@ -15,12 +15,7 @@ static int compare_ids(const void *left, const void *right)
 /* Once for all victims, of which there can be thousands while the lock is held. */
 static void list_running(struct preemptor *preemptor)
 {
-    size_t most = 1;
-
-    FOR_EACH_NODE(node, preemptor->fit.snapshot) {
-        most += node_gpu_pods(node).count;
-    }
-    preemptor->running = NEW(uint64_t, most);
+    preemptor->running = NEW(uint64_t, snapshot_gpu_pod_count(preemptor->fit.snapshot) + 1);
     FOR_EACH_NODE(node, preemptor->fit.snapshot) {
         FOR_EACH_POD(info, node_gpu_pods(node)) {
             if (info->state == BINDING_BOUND && !info->request->traits->terminating) {

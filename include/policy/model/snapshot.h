@@ -64,6 +64,11 @@ static inline bool snapshot_has_read(const struct snapshot *snapshot, enum objec
 }
 
 size_t snapshot_node_count(const struct snapshot *snapshot);
+size_t snapshot_gpu_pod_count(const struct snapshot *snapshot); /* of those on nodes */
+
+/* NULL if it is not known, or if `name` is NULL. */
+const void *snapshot_object(const struct snapshot *snapshot, enum object_kind kind,
+                            const char *namespace_name, const char *name);
 
 /* NULL if there is none. It looks at every node. */
 const struct node_info *snapshot_find_node(const struct snapshot *snapshot, const char *name);
