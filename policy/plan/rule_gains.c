@@ -3,6 +3,7 @@
 #include "pod_rules.h"
 #include "policy/gpu/read.h"
 #include "policy/model/memory.h"
+#include "policy/plan/trial.h"
 #include "policy/schedule/scheduler.h"
 
 enum {
@@ -78,17 +79,14 @@ static void simulate_rule(struct simulation *simulation, struct rule_advice *rul
 
 void simulate_pod_rules(const struct snapshot *snapshot, struct usage_advice *advice)
 {
-    uint32_t *positions = NEW(uint32_t, snapshot->positions);
-    struct simulation simulation = {.scheduler = {&simulation.overlay, .positions = positions}};
+    struct simulation simulation = {0};
 
     overlay_init(&simulation.overlay, snapshot);
-    FOR_EACH_NODE(node, snapshot) {
-        positions[simulation.scheduler.position_count++] = node->position;
-    }
+    simulation.scheduler = scheduler_among(&simulation.overlay, NULL);
     for (struct rule_advice *rule = advice->rules; rule; rule = rule->next) {
         simulate_rule(&simulation, rule);
     }
     overlay_free(&simulation.overlay);
     arena_free(&simulation.arena);
-    free(positions);
+    free((void *)simulation.scheduler.positions);
 }

@@ -6,6 +6,7 @@
 #include "policy/gpu/measured.h"
 #include "policy/model/memory.h"
 #include "policy/schedule/fit.h"
+#include "reprieve.h"
 
 enum {
     MOST_WAITING_PODS = 20, /* that are looked at for idle holders */
@@ -109,7 +110,6 @@ static struct pod_list idle_pods_in_the_way(const struct survey *survey, struct 
                                             const struct node_info *node)
 {
     struct pod_list idle = {0};
-    struct pod_list needed = {0};
 
     FOR_EACH_POD(info, node_gpu_pods(node)) {
         if (is_idle(survey, node, info)) {
@@ -122,16 +122,9 @@ static struct pod_list idle_pods_in_the_way(const struct survey *survey, struct 
         node_remove_pod(view, info);
     }
     idle.count = view && fit_accepts(fit, view) ? idle.count : 0;
-    FOR_EACH_POD(info, idle) {
-        node_add_pod(view, info);
-        if (!fit_accepts(fit, view)) {
-            node_remove_pod(view, info);
-            pod_list_add(&needed, info);
-        }
-    }
+    reprieve(fit, view, &idle);
     node_free(view);
-    pod_list_free(&idle);
-    return needed;
+    return idle;
 }
 
 static bool has_finding(const struct usage_finding *findings, const struct node_info *node)
