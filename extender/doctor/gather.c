@@ -175,12 +175,6 @@ static bool take_selected(void *context, const struct dump_item *item, struct er
     return true;
 }
 
-static void end_list(void *context, bool complete)
-{
-    (void)context;
-    (void)complete;
-}
-
 static void leave_gap(struct facts *facts, enum topic topic, int status, const struct error *error)
 {
     const char *resource = topics[topic].resource;
@@ -200,7 +194,7 @@ static void leave_gap(struct facts *facts, enum topic topic, int status, const s
 static bool list(struct facts *facts, enum topic topic, const char *path, const char *selector)
 {
     struct listing listing = {facts, topic};
-    struct kube_sink sink = {.context = &listing, .list_item = take_listed, .list_end = end_list};
+    struct kube_sink sink = {.context = &listing, .list_item = take_listed};
     struct kube_collection collection = {topics[topic].resource, path, selector,
                                          .object_limit =
                                              (size_t)facts->config->limits.object_bytes};

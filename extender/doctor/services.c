@@ -111,18 +111,11 @@ static void take_listed(void *context, const cJSON *object)
     services_take(listing->arena, listing->services, object);
 }
 
-static void end_list(void *context, bool complete)
-{
-    (void)context;
-    (void)complete;
-}
-
 int services_list(struct arena *arena, struct kube_client *client, size_t object_limit,
                   struct likely_service **services, struct error *error)
 {
     struct listing listing = {arena, services};
-    const struct kube_sink sink = {
-        .context = &listing, .list_item = take_listed, .list_end = end_list};
+    const struct kube_sink sink = {.context = &listing, .list_item = take_listed};
     const struct kube_collection collection = {"services", "/api/v1/services",
                                                .object_limit = object_limit};
 

@@ -183,7 +183,9 @@ static bool list_once(struct feed *feed, bool patient, int page_items, struct fa
     }
     bool complete = deliver_pages(&lister);
     free_lister(&lister);
-    feed->sink.list_end(feed->sink.context, complete);
+    if (feed->sink.list_end) {
+        feed->sink.list_end(feed->sink.context, complete);
+    }
     if (complete) {
         feed->version = lister.version;
         feed->lost_event = false;

@@ -20,13 +20,6 @@ static void take_item(void *context, const cJSON *object)
     namespace_limits_add(listing->limits, listing->kind, object);
 }
 
-/* An item that is listed twice limits pods no more than once, and part of a list is still true. */
-static void end_list(void *context, bool complete)
-{
-    (void)context;
-    (void)complete;
-}
-
 bool namespace_limits_list(struct namespace_limits *limits, struct kube_client *client,
                            struct error *error)
 {
@@ -40,8 +33,7 @@ bool namespace_limits_list(struct namespace_limits *limits, struct kube_client *
     bool knows_all = true;
 
     for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
-        const struct kube_sink sink = {&(struct listing){limits, kind}, take_item,
-                                       .list_end = end_list};
+        const struct kube_sink sink = {&(struct listing){limits, kind}, .list_item = take_item};
 
         limits->knows[kind] = kube_list(client, &collections[kind], &sink, error) == HTTP_OK;
         knows_all = knows_all && limits->knows[kind];

@@ -14,17 +14,10 @@ static void take_item(void *context, const cJSON *object)
     provisioning_add(listing->provisioning, listing->kind, object);
 }
 
-/* Part of a list is still true. */
-static void end_list(void *context, bool complete)
-{
-    (void)context;
-    (void)complete;
-}
-
 static void list(struct listing listing, struct kube_client *client,
                  struct kube_collection collection)
 {
-    const struct kube_sink sink = {&listing, take_item, .list_end = end_list};
+    const struct kube_sink sink = {&listing, .list_item = take_item};
     struct error ignored;
 
     kube_list(client, &collection, &sink, &ignored);

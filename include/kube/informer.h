@@ -12,7 +12,8 @@ struct kube_sink {
     void *context;
 
     /* A list is any number of list_item calls and then list_end. The sink replaces its contents
-     * if the list is complete, and otherwise forgets the items. */
+     * if the list is complete, and otherwise forgets the items. For kube_list, a sink that keeps
+     * whatever it got needs no list_end. */
     void (*list_item)(void *context, const cJSON *object);
     void (*list_end)(void *context, bool complete);
 
