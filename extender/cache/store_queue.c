@@ -35,26 +35,38 @@ static void put_stand_in(struct store *store, const struct pod *pod)
     pod_release(pod);
 }
 
+/* Numbers them from `*count`, which it advances. False once the store takes no more. */
+static bool put_set(struct store *store, const struct kueue_workload *workload,
+                    const struct kueue_pod_set *set, size_t *count)
+{
+    const struct flavors flavors = flavors_for(&store->view, workload, set);
+    const struct pod *model = queued_pod_new(set->pod, "", workload, set, &flavors);
+    bool has_room = true;
+
+    for (int32_t k = 0; has_room && k < set->count && k < MOST_STAND_INS_OF_A_SET; k++) {
+        const struct stand_in_uid uid = uid_of(workload, *count);
+
+        has_room = store->stand_ins < MOST_STAND_INS || store_find_pod(store, uid.text);
+        if (has_room) {
+            struct pod *pod = pod_copy(model, uid.text, model->name);
+
+            pod->more_pods = k + 1 == MOST_STAND_INS_OF_A_SET ? set->count - (k + 1) : 0;
+            put_stand_in(store, pod);
+            (*count)++;
+        }
+    }
+    pod_release(model);
+    return has_room;
+}
+
 /* Returns how many. */
 static size_t put_stand_ins(struct store *store, const struct kueue_workload *workload)
 {
     size_t count = 0;
 
     for (size_t i = 0; workload->pods.count == 0 && i < workload->set_count; i++) {
-        const struct kueue_pod_set *set = &workload->sets[i];
-        const struct flavors flavors = flavors_for(&store->view, workload, set);
-
-        for (int32_t k = 0; set->pod && k < set->count && k < MOST_STAND_INS_OF_A_SET; k++) {
-            const struct stand_in_uid uid = uid_of(workload, count);
-
-            if (store->stand_ins >= MOST_STAND_INS && !store_find_pod(store, uid.text)) {
-                return count;
-            }
-            struct pod *pod = queued_pod_new(set->pod, uid.text, workload, set, &flavors);
-
-            pod->more_pods = k + 1 == MOST_STAND_INS_OF_A_SET ? set->count - (k + 1) : 0;
-            put_stand_in(store, pod);
-            count++;
+        if (workload->sets[i].pod && !put_set(store, workload, &workload->sets[i], &count)) {
+            break;
         }
     }
     return count;

@@ -120,9 +120,6 @@ bool plugin_pod_packs(const cJSON *spec);
 /* Compares the bytes of two arrays of items of this size. */
 bool arrays_equal(const void *a, size_t a_count, const void *b, size_t b_count, size_t size);
 
-/* As pod_replicate, for the caller to change. */
-struct pod *pod_copy(const struct pod *original, const char *uid, const char *name);
-
 /* foreign.c */
 void hami_cards_decode(const cJSON *annotations, struct node *node);
 const char *foreign_share_decode(const cJSON *metadata, const cJSON *spec);

@@ -96,9 +96,9 @@ static const struct constraints *constraints_with(const struct kueue_pod_set *se
     return constraints;
 }
 
-struct pod *queued_pod_new(const struct pod *original, const char *uid,
-                           const struct kueue_workload *workload, const struct kueue_pod_set *set,
-                           const struct flavors *flavors)
+const struct pod *queued_pod_new(const struct pod *original, const char *uid,
+                                 const struct kueue_workload *workload,
+                                 const struct kueue_pod_set *set, const struct flavors *flavors)
 {
     struct pod *pod = pod_copy(original, uid, original->name);
 

@@ -60,6 +60,9 @@ bool pod_key(const cJSON *json, char key[POD_KEY_BYTES]);
 /* A pod that is on no node, and otherwise like `original` but for its name, also its UID. */
 const struct pod *pod_replicate(const struct pod *original, const char *name);
 
+/* As pod_replicate, for the caller to change. */
+struct pod *pod_copy(const struct pod *original, const char *uid, const char *name);
+
 /* The same, with its request for `from` renamed. It must not ask for `to` as well. */
 const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
                                         const char *from, const char *to);
