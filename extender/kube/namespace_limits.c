@@ -33,6 +33,7 @@ bool namespace_limits_list(struct namespace_limits *limits, struct kube_client *
     bool knows_all = true;
 
     for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
+        /* An item that is listed twice limits pods only once, and part of a list is still true. */
         const struct kube_sink sink = {&(struct listing){limits, kind}, .list_item = take_item};
 
         limits->knows[kind] = kube_list(client, &collections[kind], &sink, error) == HTTP_OK;

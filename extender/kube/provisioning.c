@@ -14,6 +14,7 @@ static void take_item(void *context, const cJSON *object)
     provisioning_add(listing->provisioning, listing->kind, object);
 }
 
+/* Part of a list is still true. */
 static void list(struct listing listing, struct kube_client *client,
                  struct kube_collection collection)
 {
