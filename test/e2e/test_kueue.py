@@ -139,6 +139,16 @@ def chat():
 SERVICES = {"starts first": chat, "stops first": lambda: recreated(chat())}
 
 
+# Once a replica has stopped first, the Job may get its node before the replacement is ready.
+STEPS = {
+    "starts first": [["held", "starting", "replaced", "evicted", "placed", "released"]],
+    "stops first": [
+        ["held", "evicted", "replaced", "placed", "released"],
+        ["held", "evicted", "placed", "released", "replaced"],
+    ],
+}
+
+
 @pytest.mark.parametrize("kind", SERVICES)
 def test_a_pinned_replica_moves_for_a_job_without_room(cluster, scatter, rebalance, kind):
     service = SERVICES[kind]()
@@ -146,7 +156,7 @@ def test_a_pinned_replica_moves_for_a_job_without_room(cluster, scatter, rebalan
 
     status, done = rebalance("--apply")
 
-    assert (status, steps(done)[-2:]) == (0, ["placed", "released"]), done
+    assert status == 0 and steps(done) in STEPS[kind], done
     assert [node_of(each) for each in pods_of(cluster, large)] == ["a"]
     assert (nodes_of(cluster, service), holds(cluster)) == (["b"], {})
 
