@@ -161,6 +161,18 @@ void store_remove_pod(struct store *store, const char *uid)
     }
 }
 
+/* A lagging watch shows a pod as it was before the call that put it on a node. */
+static bool stays_ahead(const struct pod_entry *entry, const struct pod *pod)
+{
+    if (!entry->is_ahead || !entry->home || pod->node_name) {
+        return false;
+    }
+    const uint32_t report = last_report_on(pod);
+
+    return entry->info->state == BINDING_ASSUMED || report == entry->assumed_report ||
+           report == (entry->watched ? last_report_on(entry->watched) : 0);
+}
+
 static void put_in_full(struct store *store, struct pod_entry *entry, const struct pod *pod)
 {
     /* Most events change only parts of the status that we do not keep. */
@@ -168,8 +180,10 @@ static void put_in_full(struct store *store, struct pod_entry *entry, const stru
         return;
     }
     entry = entry ? entry : store_add_entry(store, pod);
+    const bool is_ahead = stays_ahead(entry, pod);
+
     store_set_watched(entry, pod);
-    if (entry->info->state == BINDING_ASSUMED && !pod->node_name) {
+    if (is_ahead) {
         store_refresh(store, entry, pod);
         return;
     }

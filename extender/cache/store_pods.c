@@ -197,6 +197,7 @@ const struct pod_info *store_assume_pod(struct store *store, const struct pod *p
 
     entry = entry ? entry : store_add_entry(store, pod);
     entry->is_ahead = true;
+    entry->assumed_report = last_report_on(pod);
     store_move(store, entry, pod, node_name, state);
     return entry->info;
 }

@@ -30,7 +30,8 @@ struct pod_entry {
     uint64_t bound_serial;       /* see rejections_note_verdict */
     uint32_t waiting_place;      /* its index among the waiting pods, plus 1; else 0 */
     uint32_t listing;
-    bool is_ahead; /* of the API server, by store_assume_pod */
+    uint32_t assumed_report; /* last_report_on the pod that store_assume_pod was given */
+    bool is_ahead;           /* of the API server, by store_assume_pod */
 };
 
 enum {

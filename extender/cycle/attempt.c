@@ -13,12 +13,6 @@ enum {
     LONGEST_PARKED_MS = 10 * 60 * 1000,
 };
 
-uint32_t last_report_on(const struct pod *pod)
-{
-    return pod->nominated_node ? (uint32_t)fold_text(pod->failure, pod->nominated_node) | 1
-                               : pod->failure;
-}
-
 struct attempt *attempt_find(const struct attempts *attempts, const char *uid)
 {
     struct attempt *attempt = NULL;

@@ -89,9 +89,6 @@ struct attempts {
     struct journal *journal;
 };
 
-/* Tells apart what kube-scheduler has written on a pod after each attempt; 0 before the first. */
-uint32_t last_report_on(const struct pod *pod);
-
 struct attempt *attempt_find(const struct attempts *attempts, const char *uid);
 
 /* Makes the pod offered, and so on no node. NULL if the call came late, for a pod that is bound or

@@ -65,7 +65,8 @@ const char *store_bound_node(const struct store *store, const char *uid);
 bool store_has_lost(const struct store *store, const char *uid);
 
 /* Puts a pod that is not bound on a node, or with a NULL name among the waiting, ahead of the API
- * server. BINDING_ASSUMED outlasts the pod's events, until it is bound. The second undoes this. */
+ * server. BINDING_ASSUMED outlasts the pod's events until it is bound, and BINDING_NOMINATED until
+ * kube-scheduler's next report on it. The second undoes this. */
 const struct pod_info *store_assume_pod(struct store *store, const struct pod *pod,
                                         const char *node_name, enum binding_state state);
 void store_forget_pod(struct store *store, const char *uid);

@@ -10,6 +10,12 @@ bool pod_is_daemon(const struct pod *pod)
     return same_text(pod->owner_kind, "DaemonSet") || same_text(pod->owner_kind, "Node");
 }
 
+uint32_t last_report_on(const struct pod *pod)
+{
+    return pod->nominated_node ? (uint32_t)fold_text(pod->failure, pod->nominated_node) | 1
+                               : pod->failure;
+}
+
 const char *pod_scheduler(const struct pod *pod)
 {
     return pod->scheduler_name ? pod->scheduler_name : DEFAULT_SCHEDULER;

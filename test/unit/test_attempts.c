@@ -246,6 +246,51 @@ TEST(nobody_is_preempted_for_a_pod_that_was_kept_from_free_nodes)
     ck_assert_uint_eq(decision->passed, 1);
 }
 
+/* kube-scheduler is about to nominate the pod to the node a. */
+static struct store *store_preempting_on_a(const struct pod *pod)
+{
+    struct store *store = watched_store();
+    const char *uid = "victim";
+    struct decision *decision = offer(pod, "a");
+
+    add_pod(store, POD(.name = uid, .gpus = 1, .node = "a"));
+    decision->victims = &(struct victims){.uids = {&uid, 1}};
+    decide_preempt(attempts_of(store), decision, false);
+    ck_assert_uint_eq(decision->passed, 1);
+    return store;
+}
+
+TEST(a_preemptor_keeps_its_room_while_the_watch_catches_up)
+{
+    struct store *store = store_preempting_on_a(P(.status = FAILED("first")));
+
+    add_pod(store, PLAIN);
+    ck_assert_str_eq(node_of_p(store), "a");
+    add_pod(store, P(.labels = "edited: 'yes'"));
+    ck_assert_str_eq(node_of_p(store), "a");
+    add_pod(store, P(.status = FAILED("first")));
+    ck_assert_str_eq(node_of_p(store), "a");
+    add_pod(store, P(.status = FAILED("first") ", nominatedNodeName: a"));
+    ck_assert_str_eq(node_of_p(store), "a");
+    add_pod(store, P(.status = FAILED("first")));
+    ck_assert_str_eq(node_of_p(store), "none");
+}
+
+TEST(a_preemptor_loses_its_room_if_it_is_nominated_elsewhere_or_not_at_all)
+{
+    struct store *elsewhere = store_preempting_on_a(PLAIN);
+    struct store *nowhere = store_preempting_on_a(PLAIN);
+    struct store *unreported = store_preempting_on_a(PLAIN);
+
+    add_pod(elsewhere, P(.status = FAILED("full") ", nominatedNodeName: b"));
+    add_pod(nowhere, P(.status = FAILED("full")));
+    add_pod(unreported, PLAIN);
+    ck_assert_str_eq(node_of_p(elsewhere), "b");
+    ck_assert_str_eq(node_of_p(nowhere), "none");
+    ck_assert_str_eq(node_of_p_at(unreported, 29 * second), "a");
+    ck_assert_str_eq(node_of_p_at(unreported, 30 * second), "none");
+}
+
 TEST(a_deleted_pod_stays_deleted)
 {
     struct store *store = watched_store();

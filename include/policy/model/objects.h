@@ -432,6 +432,9 @@ bool pod_is_daemon(const struct pod *pod);
 /* Never NULL. */
 const char *pod_scheduler(const struct pod *pod);
 
+/* Tells apart what kube-scheduler has written on a pod after each attempt; 0 before the first. */
+uint32_t last_report_on(const struct pod *pod);
+
 /* It names neither the default scheduler nor `ours`, which is a kube-scheduler too. */
 bool pod_has_foreign_scheduler(const struct pod *pod, const char *ours);
 
