@@ -35,6 +35,11 @@ def offer(cluster, slicewise, manifest, nodes):
     return passing
 
 
+def used_by_node(slicewise):
+    nodes = slicewise.get("/api/status").json()["nodes"]
+    return {node["name"]: node["pools"][0]["used"] for node in nodes}
+
+
 @pytest.fixture
 def slicewise(cluster, control_plane, serve, tmp_path):
     config = tmp_path / "slicewise.yaml"
@@ -170,6 +175,7 @@ def test_a_nomination_settles_a_guess(cluster, start_slicewise):
 
     nomination = {"status": {"nominatedNodeName": "n2"}}
     cluster.api.patch("/api/v1/namespaces/default/pods/late/status", nomination)
+    wait_until(lambda: used_by_node(slicewise) == {"n0": 0, "n1": 0, "n2": 1}, "the nomination")
 
     urgent = gpu_pod("urgent", max_sharers=1, spec={"priority": 1000})
     assert slicewise.passing(urgent, ["n2"]) == []
@@ -193,11 +199,7 @@ def test_the_nomination_of_kube_scheduler_corrects_a_wrong_guess(
     assert claim.wait_selected() == "b1"
     assert slicewise.wait_for_log("prioritize", pod="default/late")["reserved"] == "a1"
 
-    def used():
-        nodes = slicewise.get("/api/status").json()["nodes"]
-        return {node["name"]: node["pools"][0]["used"] for node in nodes}
-
-    wait_until(lambda: used() == {"a1": 1, "b1": 1}, "the reservation to move")
+    wait_until(lambda: used_by_node(slicewise) == {"a1": 1, "b1": 1}, "the reservation to move")
     assert node_of(cluster.get(late)) is None
 
 
