@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import shutil
-import ssl
 import subprocess
 
 import pytest
@@ -114,31 +113,26 @@ def test_a_rotated_certificate_replaces_the_one_on_a_kept_connection(control_pla
 
 def test_a_rotated_ca_is_read_again(running, serve, tmp_path):
     plane = running(ControlPlane(tmp_path))
-    proxy = running(FaultProxy(plane.port))
     trusted = shutil.copy(plane.authority.certificate, tmp_path / "ca.crt")
-    settings = entry(plane, server=f"https://127.0.0.1:{proxy.port}")
+    settings = entry(plane)
     settings["certificate-authority"] = str(trusted)
     slicewise = serve("--kubeconfig", plane.kubeconfig({"token": plane.token()}, settings))
 
-    # The API server reloads its certificate by itself.
+    # Without a restart, slicewise may resume a TLS session, and never see the new certificate.
     successor = Authority(tmp_path, "successor")
     pair = successor.server()
+    plane.stop_apiserver()
     replace(plane.serving.key, pair.key.read_text())
     replace(plane.serving.certificate, pair.certificate.read_text())
-    expected = ssl.PEM_cert_to_DER_cert(pair.certificate.read_text())
-
-    def presents_new_certificate():
-        presented = ssl.get_server_certificate(("127.0.0.1", plane.port))
-        return ssl.PEM_cert_to_DER_cert(presented) == expected
+    plane.api.trust(successor.certificate)
+    plane.start_apiserver()
 
     def distrusted():
-        proxy.cut()
         return any("certificate" in log["cause"] for log in slicewise.logs(RETRYING))
 
-    wait_until(presents_new_certificate, "the new certificate", 120)
-    recoveries = len(slicewise.logs("watching again"))
     wait_until(distrusted, "a refusal of the certificate")
-    plane.api.create(whole_node("a", 2))  # On a connection from before the rotation.
+    recoveries = len(slicewise.logs("watching again"))
+    plane.api.create(whole_node("a", 2))
     plane.api.create(pod("tenant", 1, node="a"))
     replace(trusted, successor.certificate.read_text())
     slicewise.wait_for_log("watching again", recoveries + 1)

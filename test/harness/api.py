@@ -82,6 +82,10 @@ class Api:
             for line in response:
                 yield json.loads(line)
 
+    def trust(self, ca_file: Path) -> None:
+        """Accept certificates of this authority as well."""
+        self._tls.load_verify_locations(cafile=str(ca_file))
+
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
