@@ -150,8 +150,10 @@ void attempt_set_pod(struct attempt *attempt, const struct pod *pod)
 struct attempt *attempt_offer(struct attempts *attempts, const struct pod *pod)
 {
     struct attempt *attempt = attempt_find(attempts, pod->uid);
+    const struct pod *watched = store_place_of(attempts->store, pod->uid).watched;
 
-    if (store_bound_node(attempts->store, pod->uid) || store_has_lost(attempts->store, pod->uid)) {
+    if (store_bound_node(attempts->store, pod->uid) || store_has_lost(attempts->store, pod->uid) ||
+        (watched && watched->terminating)) {
         return NULL;
     }
     if (!attempt) {
@@ -159,7 +161,6 @@ struct attempt *attempt_offer(struct attempts *attempts, const struct pod *pod)
         HASH_ADD_KEYPTR(hh, attempts->by_uid, pod->uid, strlen(pod->uid), attempt);
         enqueue(attempts, attempt);
     }
-    const struct pod *watched = store_place_of(attempts->store, pod->uid).watched;
     const uint32_t report = last_report_on(pod);
 
     attempt_set_pod(attempt, pod);

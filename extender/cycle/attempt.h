@@ -91,8 +91,8 @@ struct attempts {
 
 struct attempt *attempt_find(const struct attempts *attempts, const char *uid);
 
-/* Makes the pod offered, and so on no node. NULL if the call came late, for a pod that is bound or
- * gone. */
+/* Makes the pod offered, and so on no node. NULL if the call came late, for a pod that is bound,
+ * being deleted or gone. */
 struct attempt *attempt_offer(struct attempts *attempts, const struct pod *pod);
 
 /* For a newer version of its pod. */

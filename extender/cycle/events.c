@@ -87,12 +87,12 @@ static void on_pod_shown(void *context, const struct pod *pod)
     if (pod->node_name) {
         observe_binding(attempts, attempt, pod);
         attempt_enter(attempts, attempt, PHASE_BOUND, pod->node_name);
+    } else if (pod->terminating) { /* The API server will not bind it. */
+        attempt_enter(attempts, attempt, PHASE_FORGOTTEN, NULL);
     } else if (attempt->is_watch_behind) {
         attempt->is_watch_behind = last_report_on(pod) != last_report_on(attempt->pod);
     } else if (attempt->phase == PHASE_ASSUMED) {
         follow_assumed(attempts, attempt, pod);
-    } else if (pod->terminating) {
-        attempt_enter(attempts, attempt, PHASE_FORGOTTEN, NULL);
     } else {
         attempt_set_pod(attempt, pod);
     }

@@ -303,6 +303,16 @@ TEST(a_deleted_pod_stays_deleted)
     ck_assert_ptr_null(attempt_find(attempts_of(store), "p"));
 }
 
+TEST(a_pod_that_is_being_deleted_holds_no_room)
+{
+    struct store *store = store_guessing_a(PLAIN);
+
+    add_pod(store, P(.metadata = "deletionTimestamp: '2026-01-01T00:00:00Z'"));
+    ck_assert_str_eq(node_of_p(store), "none");
+    ck_assert_str_eq(passed_for(store, PLAIN, "a"), "a");
+    ck_assert_str_eq(node_of_p(store), "none");
+}
+
 TEST(only_a_pod_that_the_api_server_lacks_loses_its_reservation)
 {
     for (int exists = 0; exists <= 1; exists++) {
