@@ -116,6 +116,16 @@ static struct unseen_pods find_unseen_pods(const struct call *call)
     return unseen;
 }
 
+/* The watch shows pods in order. Until it shows this one, it may lack the end of the one that this
+ * replaces. */
+static bool is_ahead_of_watch(const struct call *call)
+{
+    const struct attempts *attempts = call->attempts;
+
+    return call->attempt && attempts->has_watch && !attempts->is_blind &&
+           !store_place_of(attempts->store, call->decision->pod->uid).watched;
+}
+
 enum doubt call_rank(const struct call *call, struct ranking *ranking)
 {
     const struct unseen_pods unseen = find_unseen_pods(call);
@@ -129,7 +139,8 @@ enum doubt call_rank(const struct call *call, struct ranking *ranking)
     ranking->lacks_peers = unseen.has_peer;
     rank_candidates(ranking);
     return (ranking->is_first_replica && unseen.has_new_sibling) ||
-                   (ranking->favourite && unseen.has_new_peer)
+                   (ranking->favourite && unseen.has_new_peer) ||
+                   (ranking_depends_on_siblings(ranking) && is_ahead_of_watch(call))
                ? DOUBT_BINDING
                : DOUBT_NONE;
 }

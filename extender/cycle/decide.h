@@ -8,7 +8,7 @@
 enum doubt {
     DOUBT_NONE,
     DOUBT_REFUSAL, /* room that kube-scheduler has seen, as we refused every node */
-    DOUBT_BINDING, /* the node of a pod that the ranking depends on */
+    DOUBT_BINDING, /* the node or the end of a pod that the ranking depends on */
     DOUBT_KUBELET, /* that the kubelet rejects the pods that its node was just given */
 };
 

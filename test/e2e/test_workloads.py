@@ -15,6 +15,7 @@ from harness.controllers import (
     settle,
     stateful_set,
 )
+from harness.lagging_proxy import LaggingProxy
 from harness.nodes import ZONE, tainted
 
 pytestmark = pytest.mark.usefixtures("controllers")
@@ -145,6 +146,24 @@ def test_a_drain_leaves_a_service_in_two_zones(cluster, control_plane, schedule_
         control_plane.kubectl("drain", drained)
         nodes = settle(cluster, chat)
         assert drained not in nodes and len(zones_of(nodes)) == 2
+
+
+def test_so_does_a_drain_that_our_watch_shows_late(
+    cluster, control_plane, running, serve, start_scheduler, tmp_path
+):
+    cluster.create(*six_nodes())
+    proxy = running(LaggingProxy(control_plane.port))
+    config = tmp_path / "slicewise.yaml"
+    config.write_text("apiVersion: slicewise/v1\ntimeouts: {confirm: 1s}\n")
+    kubeconfig = control_plane.kubeconfig_through(proxy.port)
+    start_scheduler(serve("--kubeconfig", kubeconfig, "--config", config))
+    chat = deployment(gpu_pod("chat"), 4)
+    nodes = run(cluster, chat)
+
+    proxy.lag = 0.3
+    control_plane.kubectl("drain", min(nodes, key=nodes.count))
+
+    assert len(zones_of(settle(cluster, chat))) == 2
 
 
 @pytest.mark.parametrize("key", [ZONE, CLIQUE])

@@ -151,3 +151,49 @@ TEST(a_service_without_gpus_is_spread_and_kube_scheduler_picks_the_node)
     add_pod(store, REPLICA("v1", .name = "first", .cpus = 1, .node = "b"));
     ck_assert_str_eq(scores_of(store, second->pod, "a b c"), "T0T");
 }
+
+TEST(a_replacement_waits_until_the_watch_shows_it_and_so_the_end_of_its_predecessor)
+{
+    struct store *store = given_zones("");
+    const struct pod *replacement = REPLICA("v1", .gpus = 1);
+
+    attempts_of(store)->has_watch = true;
+    add_pod(store, REPLICA("v1", .gpus = 1, .node = "a1"));
+    add_pod(store, REPLICA("v1", .name = "drained", .gpus = 1, .node = "b2"));
+    ck_assert_int_eq(decide_prioritize(attempts_of(store), offer(replacement, "a1 c1")),
+                     DOUBT_BINDING);
+
+    store_remove_pod(store, "drained");
+    add_pod(store, replacement);
+    struct decision *decision = offer(replacement, "a1 c1");
+
+    ck_assert_int_eq(decide_prioritize(attempts_of(store), decision), DOUBT_NONE);
+    ck_assert_str_eq(decision->favourite->name, "c1");
+}
+
+static const struct {
+    const char *owner_kind;
+    int gpus;
+    bool is_blind;
+    enum doubt doubt;
+} unwatched_pods[] = {
+    {"StatefulSet", 0, false, DOUBT_BINDING},
+    {"StatefulSet", 0, true, DOUBT_NONE},
+    {"Job", 1, false, DOUBT_BINDING},
+    {"Job", 0, false, DOUBT_NONE},
+    {NULL, 1, false, DOUBT_NONE},
+};
+
+TEST_LOOP(only_a_pod_that_is_placed_by_its_siblings_waits_for_a_working_watch,
+          LENGTH(unwatched_pods))
+{
+    struct store *store = given_zones("");
+    const char *kind = unwatched_pods[_i].owner_kind;
+    const struct pod *pod =
+        POD(.owner_kind = kind, .owner = kind ? "chat" : NULL, .gpus = unwatched_pods[_i].gpus);
+
+    attempts_of(store)->has_watch = true;
+    attempts_of(store)->is_blind = unwatched_pods[_i].is_blind;
+    ck_assert_int_eq(decide_prioritize(attempts_of(store), offer(pod, ALL)),
+                     unwatched_pods[_i].doubt);
+}
