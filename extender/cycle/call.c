@@ -85,6 +85,23 @@ struct ranking call_filter(struct call *call)
     return passing;
 }
 
+static bool is_placed_by_siblings(const struct pod *pod)
+{
+    const enum workload_kind kind = pod->traits->workload.kind;
+
+    return kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET ||
+           (kind == WORKLOAD_JOB && pod_asks_for_devices(pod));
+}
+
+bool is_ahead_of_watch(const struct attempts *attempts, const struct pod *pod)
+{
+    const struct store *store = attempts->store;
+
+    return is_placed_by_siblings(pod) && !attempts->is_blind &&
+           !store_place_of(store, pod->uid).watched && !store_bound_node(store, pod->uid) &&
+           !store_has_lost(store, pod->uid);
+}
+
 /* kube-scheduler has chosen alone for some pods that the watch has yet to show. */
 struct unseen_pods {
     bool has_peer; /* that the pod's preferences depend on */
@@ -116,16 +133,6 @@ static struct unseen_pods find_unseen_pods(const struct call *call)
     return unseen;
 }
 
-/* The watch shows pods in order. Until it shows this one, it may lack the end of the one that this
- * replaces. */
-static bool is_ahead_of_watch(const struct call *call)
-{
-    const struct attempts *attempts = call->attempts;
-
-    return call->attempt && attempts->has_watch && !attempts->is_blind &&
-           !store_place_of(attempts->store, call->decision->pod->uid).watched;
-}
-
 enum doubt call_rank(const struct call *call, struct ranking *ranking)
 {
     const struct unseen_pods unseen = find_unseen_pods(call);
@@ -139,8 +146,7 @@ enum doubt call_rank(const struct call *call, struct ranking *ranking)
     ranking->lacks_peers = unseen.has_peer;
     rank_candidates(ranking);
     return (ranking->is_first_replica && unseen.has_new_sibling) ||
-                   (ranking->favourite && unseen.has_new_peer) ||
-                   (ranking_depends_on_siblings(ranking) && is_ahead_of_watch(call))
+                   (ranking->favourite && unseen.has_new_peer)
                ? DOUBT_BINDING
                : DOUBT_NONE;
 }

@@ -136,6 +136,10 @@ static void decide(struct cycle *cycle, struct decision *decision,
 {
     struct attempts *attempts = &cycle->attempts;
     const int64_t started_ms = attempts->now_ms;
+
+    while (is_ahead_of_watch(attempts, decision->pod) &&
+           wait_out(cycle, DOUBT_BINDING, decision, started_ms)) {
+    }
     enum doubt doubt = verb(attempts, decision);
 
     while (wait_out(cycle, doubt, decision, started_ms)) {

@@ -16,6 +16,10 @@ enum doubt {
  * this remembers the nodes that did not do. */
 void begin_attempt(struct attempts *attempts, const struct pod *pod);
 
+/* The pod is placed by its siblings, and the watch has yet to show it. The watch shows pods in
+ * order, so it may also have yet to show the end of the pod that this one replaces. */
+bool is_ahead_of_watch(const struct attempts *attempts, const struct pod *pod);
+
 /* Each may be repeated, for as long as the caller will wait for its doubt to clear. */
 
 /* Sets each refusal. If kube-scheduler will have no choice, or only our short list, the pod is

@@ -125,14 +125,6 @@ bool is_spread_service(const struct settings *settings, const struct pod_request
            settings->spread_services;
 }
 
-bool ranking_depends_on_siblings(const struct ranking *ranking)
-{
-    const struct pod_request *request = ranking->request;
-
-    return is_spread_service(ranking->snapshot->settings, request) ||
-           (request->traits->workload.kind == WORKLOAD_JOB && request->gpu_count > 0);
-}
-
 void judge_availability(struct ranking *ranking)
 {
     const struct pod_request *request = ranking->request;

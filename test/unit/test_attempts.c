@@ -291,6 +291,42 @@ TEST(a_preemptor_loses_its_room_if_it_is_nominated_elsewhere_or_not_at_all)
     ck_assert_str_eq(node_of_p_at(unreported, 30 * second), "none");
 }
 
+static const struct {
+    const char *owner_kind;
+    int gpus;
+    bool waits;
+} unwatched_pods[] = {
+    {"ReplicaSet", 1, true}, {"StatefulSet", 0, true}, {"Job", 1, true},
+    {"Job", 0, false},       {"DaemonSet", 1, false},
+};
+
+TEST_LOOP(only_a_pod_that_is_placed_by_its_siblings_waits_for_the_watch, LENGTH(unwatched_pods))
+{
+    const struct pod *pod = POD(.owner_kind = unwatched_pods[_i].owner_kind, .owner = "chat",
+                                .gpus = unwatched_pods[_i].gpus);
+
+    ck_assert_int_eq(is_ahead_of_watch(attempts_of(watched_store()), pod),
+                     unwatched_pods[_i].waits);
+}
+
+TEST(nor_does_it_wait_for_news_that_has_come_or_cannot)
+{
+    struct store *store = watched_store();
+    struct attempts *attempts = attempts_of(store);
+    const struct pod *replica = POD(.name = "p", .owner_kind = "ReplicaSet", .owner = "chat");
+
+    store->keeps_summaries = true;
+    attempts->is_blind = true;
+    ck_assert(!is_ahead_of_watch(attempts, replica));
+    attempts->is_blind = false;
+    add_pod(store, replica);
+    ck_assert(!is_ahead_of_watch(attempts, replica));
+    add_pod(store, POD(.name = "p", .node = "a"));
+    ck_assert(!is_ahead_of_watch(attempts, replica));
+    store_remove_pod(store, "p");
+    ck_assert(!is_ahead_of_watch(attempts, replica));
+}
+
 TEST(a_deleted_pod_stays_deleted)
 {
     struct store *store = watched_store();

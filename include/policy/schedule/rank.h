@@ -126,9 +126,6 @@ struct cost candidate_cost(const struct ranking *ranking, const struct candidate
 struct measured_fit candidate_measured_fit(const struct ranking *ranking,
                                            const struct candidate *candidate);
 
-/* The pod is spread from the other pods of its service, or kept near those of its job. */
-bool ranking_depends_on_siblings(const struct ranking *ranking);
-
 /* Where the other pod is would change the pod's score for its preferences. */
 bool preferences_depend_on(const struct snapshot *snapshot, const struct pod_traits *pod,
                            const struct pod_traits *other);
