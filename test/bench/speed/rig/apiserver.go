@@ -211,8 +211,8 @@ func (s *apiServer) controls() http.Handler {
 		must(0, json.NewDecoder(r.Body).Decode(&pods))
 		s.add(pods)
 	})
-	mux.HandleFunc("POST /claim", func(w http.ResponseWriter, r *http.Request) {
-		s.claim(arrival(intParameter(r, "arrival", 0)))
+	mux.HandleFunc("POST /create", func(w http.ResponseWriter, r *http.Request) {
+		s.create(arrival(intParameter(r, "arrival", 0)))
 	})
 	mux.HandleFunc("POST /bind", func(w http.ResponseWriter, r *http.Request) {
 		s.bind(arrival(intParameter(r, "arrival", 0)), intParameter(r, "node", unbound))

@@ -118,19 +118,19 @@ func (h *history) add(pods []json.RawMessage) {
 	h.announce()
 }
 
-// claim shows the claim of a pod that is about to be scheduled, if it has one.
-func (h *history) claim(p pod) {
+// create shows a pod that is about to be scheduled, and its claim if it has one.
+func (h *history) create(p pod) {
 	h.Lock()
 	defer h.Unlock()
 	h.record("ADDED", "ResourceClaim", p)
+	h.record("ADDED", "Pod", p)
 	h.announce()
 }
 
-// bind shows a pod pending and then on its node. Without a node, its owner gives up on it.
+// bind shows a pod on its node. Without a node, its owner gives up on it.
 func (h *history) bind(p pod, node int) {
 	h.Lock()
 	defer h.Unlock()
-	h.record("ADDED", "Pod", p)
 	if node != unbound && p.hasClaim() {
 		if p.cards = takeCards(&h.used[node], shapes[p.shape].Units); p.cards == 0 {
 			panic("slicewise chose a node with too few free cards")

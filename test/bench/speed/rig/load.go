@@ -23,7 +23,7 @@ import (
 const (
 	checkEvery = 50 // Decoding every reply would take longer than all the calls.
 	patience   = time.Minute
-	eventTime  = time.Millisecond // left for slicewise to take in a claim or a binding, at nobody's cost
+	eventTime  = time.Millisecond // left for slicewise to take in a new pod or a binding, at nobody's cost
 )
 
 type server struct {
@@ -181,10 +181,8 @@ type load struct {
 }
 
 func (l *load) offer(number int, checks bool) error {
-	if uniform { // Without DRA too, so that both pause alike.
-		if err := l.order(fmt.Sprintf("/claim?arrival=%d", number)); err != nil {
-			return err
-		}
+	if err := l.order(fmt.Sprintf("/create?arrival=%d", number)); err != nil {
+		return err
 	}
 	random := rand.New(rand.NewSource(int64(number)))
 	l.body = appendRequest(l.body[:0], arrival(number), random.Perm(l.nodes)[:l.offered], l.asObjects)
