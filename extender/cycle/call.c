@@ -93,13 +93,10 @@ static bool is_placed_by_siblings(const struct pod *pod)
            (kind == WORKLOAD_JOB && pod_asks_for_devices(pod));
 }
 
-bool is_ahead_of_watch(const struct attempts *attempts, const struct pod *pod)
+bool is_ahead_of_watch(const struct store *store, const struct pod *pod)
 {
-    const struct store *store = attempts->store;
-
-    return is_placed_by_siblings(pod) && !attempts->is_blind &&
-           !store_place_of(store, pod->uid).watched && !store_bound_node(store, pod->uid) &&
-           !store_has_lost(store, pod->uid);
+    return is_placed_by_siblings(pod) && !store_place_of(store, pod->uid).watched &&
+           !store_bound_node(store, pod->uid) && !store_has_lost(store, pod->uid);
 }
 
 /* kube-scheduler has chosen alone for some pods that the watch has yet to show. */

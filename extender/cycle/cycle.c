@@ -132,14 +132,9 @@ static bool wait_out(struct cycle *cycle, enum doubt doubt, const struct decisio
 
 /* An answer that is made again was never given, so its reservation is not counted as dropped. */
 static void decide(struct cycle *cycle, struct decision *decision,
-                   enum doubt (*verb)(struct attempts *, struct decision *))
+                   enum doubt (*verb)(struct attempts *, struct decision *), int64_t started_ms)
 {
     struct attempts *attempts = &cycle->attempts;
-    const int64_t started_ms = attempts->now_ms;
-
-    while (is_ahead_of_watch(attempts, decision->pod) &&
-           wait_out(cycle, DOUBT_BINDING, decision, started_ms)) {
-    }
     enum doubt doubt = verb(attempts, decision);
 
     while (wait_out(cycle, doubt, decision, started_ms)) {
@@ -152,16 +147,22 @@ static void decide(struct cycle *cycle, struct decision *decision,
 
 void cycle_filter(struct cycle *cycle, struct decision *decision)
 {
-    begin_attempt(cycle_lock(cycle), decision->pod);
+    const bool is_watching = cache_feed_status(cycle->cache, FEED_PODS).watching;
+    struct attempts *attempts = cycle_lock(cycle);
+    const int64_t started_ms = attempts->now_ms;
+
+    while (is_watching && is_ahead_of_watch(attempts->store, decision->pod) &&
+           wait_out(cycle, DOUBT_BINDING, decision, started_ms)) {
+    }
+    begin_attempt(attempts, decision->pod);
     note_caller(cycle, decision->pod);
-    decide(cycle, decision, decide_filter);
+    decide(cycle, decision, decide_filter, started_ms);
     cycle_unlock(cycle);
 }
 
 void cycle_prioritize(struct cycle *cycle, struct decision *decision)
 {
-    cycle_lock(cycle);
-    decide(cycle, decision, decide_prioritize);
+    decide(cycle, decision, decide_prioritize, cycle_lock(cycle)->now_ms);
     cycle_unlock(cycle);
 }
 

@@ -18,7 +18,7 @@ void begin_attempt(struct attempts *attempts, const struct pod *pod);
 
 /* The pod is placed by its siblings, and the watch has yet to show it. The watch shows pods in
  * order, so it may also have yet to show the end of the pod that this one replaces. */
-bool is_ahead_of_watch(const struct attempts *attempts, const struct pod *pod);
+bool is_ahead_of_watch(const struct store *store, const struct pod *pod);
 
 /* Each may be repeated, for as long as the caller will wait for its doubt to clear. */
 

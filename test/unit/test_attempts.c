@@ -305,26 +305,21 @@ TEST_LOOP(only_a_pod_that_is_placed_by_its_siblings_waits_for_the_watch, LENGTH(
     const struct pod *pod = POD(.owner_kind = unwatched_pods[_i].owner_kind, .owner = "chat",
                                 .gpus = unwatched_pods[_i].gpus);
 
-    ck_assert_int_eq(is_ahead_of_watch(attempts_of(watched_store()), pod),
-                     unwatched_pods[_i].waits);
+    ck_assert_int_eq(is_ahead_of_watch(watched_store(), pod), unwatched_pods[_i].waits);
 }
 
-TEST(nor_does_it_wait_for_news_that_has_come_or_cannot)
+TEST(nor_does_it_wait_once_the_watch_has_shown_it_waiting_bound_or_gone)
 {
     struct store *store = watched_store();
-    struct attempts *attempts = attempts_of(store);
     const struct pod *replica = POD(.name = "p", .owner_kind = "ReplicaSet", .owner = "chat");
 
     store->keeps_summaries = true;
-    attempts->is_blind = true;
-    ck_assert(!is_ahead_of_watch(attempts, replica));
-    attempts->is_blind = false;
     add_pod(store, replica);
-    ck_assert(!is_ahead_of_watch(attempts, replica));
+    ck_assert(!is_ahead_of_watch(store, replica));
     add_pod(store, POD(.name = "p", .node = "a"));
-    ck_assert(!is_ahead_of_watch(attempts, replica));
+    ck_assert(!is_ahead_of_watch(store, replica));
     store_remove_pod(store, "p");
-    ck_assert(!is_ahead_of_watch(attempts, replica));
+    ck_assert(!is_ahead_of_watch(store, replica));
 }
 
 TEST(a_deleted_pod_stays_deleted)
