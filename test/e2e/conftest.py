@@ -8,7 +8,7 @@ import pytest
 from harness import ApiError, Cluster, ControlPlane, Scheduler, rbac, run_slicewise
 from harness.admission import Webhooks
 from harness.control_plane import find_tool
-from harness.controllers import ControllerManager, is_available, run
+from harness.controllers import ControllerManager, is_available, settle
 from harness.helm import Helm
 from harness.kubelet import Kubelet
 from harness.paced_cluster import LOG_EVENTS, PacedCluster
@@ -172,7 +172,10 @@ def put_on(cluster):
         for path in others:
             cluster.api.patch(path, {"spec": {"unschedulable": True}})
         cluster.await_node_changes()
-        assert set(run(cluster, workload)) == set(nodes)
+        cluster.create(workload)
+        # A hold that is about to be released may refuse a pod at first.
+        wait_until(lambda: all(settle(cluster, workload)), "a node for each pod")
+        assert set(settle(cluster, workload)) == set(nodes)
         for path in others:
             cluster.api.patch(path, {"spec": {"unschedulable": None}})
         if workload["kind"] == "Deployment":
