@@ -29,6 +29,7 @@ struct status_query {
     const char *search;         /* likewise, only the pods that match each of its words */
     bool lists_pods;            /* on each node */
     bool lists_running;         /* in one list */
+    bool lists_queued_apart;    /* from the other waiting pods */
     size_t most_listed;         /* in each list of pods, except a node's */
     size_t offset;              /* how many each of those lists leaves out at its start */
 };
@@ -160,6 +161,7 @@ struct status {
     struct status_rejection *rejecting;      /* by node */
     struct status_pods running;              /* by namespace, owner and name */
     struct status_pods waiting;              /* the oldest first; a queued Job is listed once */
+    struct status_pods queued;               /* likewise; empty unless the query lists them apart */
     struct status_pods breaches;             /* likewise */
     struct status_pods unhealthy;            /* likewise: those that hold an unhealthy device */
     struct status_pods on_parts;             /* likewise; see is_unmarked_on_part */

@@ -136,7 +136,10 @@ static enum exit_code run(struct invocation *invocation)
         return report_usage(invocation, "a node's name cannot be used with --idle or --overloaded");
     }
     query->lists_pods = query->node || request.as_html;
-    query->most_listed = request.as_html || request.as_json ? SIZE_MAX : PODS_ON_A_SCREEN;
+    const bool is_text = !request.as_html && !request.as_json;
+
+    query->lists_queued_apart = is_text;
+    query->most_listed = is_text ? PODS_ON_A_SCREEN : SIZE_MAX;
     if (request.all_namespaces) {
         query->namespace_name = NULL;
     }

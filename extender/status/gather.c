@@ -21,11 +21,12 @@ struct gathering {
     const struct status_query *query;
     struct gpu_demand demand;
     struct namespace_entry *namespaces;
-    struct buffer running; /* of struct status_pod, like the next four */
+    struct buffer running; /* of struct status_pod, like the next five */
     struct buffer breaches;
     struct buffer unhealthy;
     struct buffer on_parts;
     struct buffer waiting;
+    struct buffer queued;
     size_t running_total;
 };
 
@@ -314,12 +315,13 @@ static void add_waiting(void *context, const struct pod_info *info, int64_t pods
 {
     struct gathering *gathering = context;
     struct status_pod item = {info, info->pod, .request = *info->request, .pods = pods};
+    const bool is_apart = info->pod->queued && gathering->query->lists_queued_apart;
 
     item.relevance = relevance_of(gathering->query, &item, NULL);
     if (item.relevance > 0) {
         gathering->status->waiting_pods[info->pod->queued] += pods;
         namespaces_add_pod(&gathering->namespaces, gathering->status, &item, NULL);
-        buffer_append(&gathering->waiting, &item, sizeof item);
+        buffer_append(is_apart ? &gathering->queued : &gathering->waiting, &item, sizeof item);
     }
 }
 
@@ -385,6 +387,7 @@ void status_gather(struct status *status, struct cache *cache, const struct stat
         visit_waiting_work(snapshot, add_waiting, &gathering);
     }
     status->waiting = sorted_pods(status, &gathering.waiting, query, by_age);
+    status->queued = sorted_pods(status, &gathering.queued, query, by_age);
     if (query->pod && status->running.total + status->waiting.total == 0) {
         status->other_pod = find_other_pod(status, query->pod);
     }

@@ -102,25 +102,20 @@ static void put_remainder(const struct status_pods *pods, struct buffer *text)
 static void put_waiting(const struct status *status, bool colour, struct buffer *text)
 {
     const size_t total = (size_t)status->waiting_pods[NOT_QUEUED];
-
-    if (total == 0) {
-        return;
-    }
     struct table table =
         headed_table(colour, (const char *[]){"POD", "GPUS", "CPU", "MEMORY", NULL});
 
     for (size_t i = 0; i < status->waiting.count; i++) {
         const struct status_pod *item = &status->waiting.items[i];
 
-        if (!item->pod->queued) {
-            table_cell(&table, STYLE_PLAIN, "%s/%s", item->pod->namespace_name, item->pod->name);
-            put_request_cells(&table, item);
-            table_end_row(&table);
-        }
+        table_cell(&table, STYLE_PLAIN, "%s/%s", item->pod->namespace_name, item->pod->name);
+        put_request_cells(&table, item);
+        table_end_row(&table);
     }
     buffer_printf(text, "\n%zu GPU pod%s waiting (the explain command says why):\n", total,
                   plural(total));
     table_finish(&table, text);
+    put_remainder(&status->waiting, text);
 }
 
 /* A Job has no pods until Kueue admits it. */
@@ -145,24 +140,19 @@ static void put_queued(const struct status *status, bool colour, struct buffer *
 {
     const int64_t *pods = status->waiting_pods;
     const size_t total = (size_t)(status_waiting_pods(status) - pods[NOT_QUEUED]);
-
-    if (total == 0) {
-        return;
-    }
     struct table table =
         headed_table(colour, (const char *[]){"NAMESPACE", "WORK", "PODS", "GPUS", "CPU", "MEMORY",
                                               "LACKS", "KUEUE SAYS", NULL});
 
-    for (size_t i = 0; i < status->waiting.count; i++) {
-        if (status->waiting.items[i].pod->queued) {
-            put_queued_row(&table, &status->waiting.items[i]);
-        }
+    for (size_t i = 0; i < status->queued.count; i++) {
+        put_queued_row(&table, &status->queued.items[i]);
     }
     buffer_printf(text,
                   "\nKueue holds back %zu GPU pod%s, %" PRId64 " for lack of quota and %" PRId64
                   " for lack of room:\n",
                   total, plural(total), pods[QUEUED_FOR_QUOTA], pods[QUEUED_FOR_ROOM]);
     table_finish(&table, text);
+    put_remainder(&status->queued, text);
 }
 
 static void put_breaches(const struct status_pods *pods, bool colour, struct buffer *text)
@@ -258,8 +248,9 @@ void put_pod_tables(const struct status *status, bool colour, struct buffer *tex
     }
     if (status->waiting.total > 0) {
         put_waiting(status, colour, text);
+    }
+    if (status->queued.total > 0) {
         put_queued(status, colour, text);
-        put_remainder(&status->waiting, text);
     }
     if (status->breaches.total > 0) {
         put_breaches(&status->breaches, colour, text);

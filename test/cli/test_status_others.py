@@ -156,6 +156,18 @@ def test_a_queued_job_is_listed_once_with_its_pods_and_kueue_s_message(serve, tm
     assert metrics['cache_objects{resource="pods"}'] == 1
 
 
+@pytest.mark.parametrize("queued, waiting", [(25, 1), (1, 25), (25, 25)])
+def test_a_long_queue_hides_no_waiting_pod_nor_the_reverse(queued, waiting):
+    jobs = [workload(f"job-{n}", OVER_QUOTA, (1, 1)) for n in range(queued)]
+    pods = [pod(f"web-{n}", 1) for n in range(waiting)]
+
+    printed = lines(status([whole_node("a", 8), *jobs, *pods]))
+
+    assert sum("Job/job-" in line for line in printed) == min(queued, 20)
+    assert sum("default/web-" in line for line in printed) == min(waiting, 20)
+    assert sum("and 5 more" in line for line in printed) == [queued, waiting].count(25)
+
+
 @pytest.mark.parametrize("message, stranded", [(OVER_QUOTA, 0), (SCATTERED, 7)])
 def test_only_work_that_lacks_room_strands_cards(message, stranded):
     objects = [whole_node("a", 8), pod("small", 1, node="a"), workload("big", message, (1, 8))]
