@@ -141,6 +141,8 @@ enum doubt call_rank(const struct call *call, struct ranking *ranking)
         candidate->precedence.was_turned_down = offer_has(turned_down, candidate->node);
     }
     ranking->lacks_peers = unseen.has_peer;
+    ranking->is_behind =
+        call->attempts->has_watch && is_ahead_of_watch(call->attempts->store, call->decision->pod);
     rank_candidates(ranking);
     return (ranking->is_first_replica && unseen.has_new_sibling) ||
                    (ranking->favourite && unseen.has_new_peer)

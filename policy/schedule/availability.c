@@ -117,6 +117,38 @@ static void judge_candidates(struct ranking *ranking, const struct replicas *cur
     }
 }
 
+static int64_t siblings_on(const struct node_info *node, const struct pod_request *request)
+{
+    const struct replicas_here here = count_on(node, request);
+
+    return here.current + here.outdated;
+}
+
+/* Any sibling may have ended, so nothing shows that the service is spread. */
+static void avoid_fullest_zone(struct ranking *ranking)
+{
+    struct replicas all = {0};
+    int64_t most_in_a_zone = 0;
+
+    FOR_EACH_NODE(node, ranking->snapshot) {
+        add_replicas(&all, node, siblings_on(node, ranking->request));
+        most_in_a_zone = max64(most_in_a_zone, all.count - count_elsewhere(&all, node));
+    }
+    ranking->needs_spread |= all.count > 1;
+    for (size_t i = 0; all.count > 1 && i < ranking->count; i++) {
+        const struct node_info *node = ranking->candidates[i].node;
+        enum concentration concentration = CONCENTRATION_NONE;
+
+        if (node && all.count - count_elsewhere(&all, node) == most_in_a_zone) {
+            concentration = siblings_on(node, ranking->request) == all.most_on_a_node
+                                ? CONCENTRATION_NODE
+                                : CONCENTRATION_ZONE;
+        }
+        ranking->candidates[i].precedence.concentration = (uint8_t)concentration;
+    }
+    domains_free(&all.zones);
+}
+
 bool is_spread_service(const struct settings *settings, const struct pod_request *request)
 {
     enum workload_kind kind = request->traits->workload.kind;
@@ -146,6 +178,11 @@ void judge_availability(struct ranking *ranking)
     }
     ranking->is_first_replica = current.count == 0;
     judge_candidates(ranking, &current, &outdated);
+
+    /* If the replicas are in one zone, the pod avoids it already. */
+    if (ranking->is_behind && current.zones.size != 1) {
+        avoid_fullest_zone(ranking);
+    }
     domains_free(&current.zones);
     domains_free(&outdated.zones);
 }

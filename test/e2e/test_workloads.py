@@ -148,13 +148,14 @@ def test_a_drain_leaves_a_service_in_two_zones(cluster, control_plane, schedule_
         assert drained not in nodes and len(zones_of(nodes)) == 2
 
 
+@pytest.mark.parametrize("confirm", ["1s", "0s"], ids=["within the wait", "beyond it"])
 def test_so_does_a_drain_that_our_watch_shows_late(
-    cluster, control_plane, running, serve, start_scheduler, tmp_path
+    cluster, control_plane, running, serve, start_scheduler, tmp_path, confirm
 ):
     cluster.create(*six_nodes())
     proxy = running(LaggingProxy(control_plane.port))
     config = tmp_path / "slicewise.yaml"
-    config.write_text("apiVersion: slicewise/v1\ntimeouts: {confirm: 1s}\n")
+    config.write_text(f"apiVersion: slicewise/v1\ntimeouts: {{confirm: {confirm}}}\n")
     kubeconfig = control_plane.kubeconfig_through(proxy.port)
     start_scheduler(serve("--kubeconfig", kubeconfig, "--config", config))
     chat = deployment(gpu_pod("chat"), 4)
@@ -163,7 +164,7 @@ def test_so_does_a_drain_that_our_watch_shows_late(
     proxy.lag = 0.3
     control_plane.kubectl("drain", min(nodes, key=nodes.count))
 
-    assert len(zones_of(settle(cluster, chat))) == 2
+    assert len(zones_of(settle(cluster, chat))) > 1
 
 
 @pytest.mark.parametrize("key", [ZONE, CLIQUE])

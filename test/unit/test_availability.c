@@ -151,3 +151,33 @@ TEST(a_service_without_gpus_is_spread_and_kube_scheduler_picks_the_node)
     add_pod(store, REPLICA("v1", .name = "first", .cpus = 1, .node = "b"));
     ck_assert_str_eq(scores_of(store, second->pod, "a b c"), "T0T");
 }
+
+/* The replica on b2 may have ended. */
+static struct store *given_a_watch_that_is_behind(void)
+{
+    struct store *store = given_zones("");
+
+    attempts_of(store)->has_watch = true;
+    add_pod(store, REPLICA("v1", .gpus = 1, .node = "a1"));
+    add_pod(store, REPLICA("v1", .gpus = 1, .node = "b2"));
+    return store;
+}
+
+TEST(a_replica_that_the_watch_has_not_shown_avoids_the_fullest_zone)
+{
+    struct store *store = given_a_watch_that_is_behind();
+    const struct pod *replacement = REPLICA("v1", .gpus = 1);
+
+    add_pod(store, REPLICA("v1", .gpus = 1, .node = "a1"));
+    ck_assert_str_eq(favourite_of(store, replacement, "a1 a2 b1"), "b1");
+    ck_assert_str_eq(favourite_of(store, replacement, "a1 a2"), "a2");
+    add_pod(store, replacement);
+    ck_assert_str_eq(favourite_of(store, replacement, "a1 a2 b1"), "a1");
+}
+
+TEST(it_counts_the_replicas_of_every_revision)
+{
+    struct store *store = given_a_watch_that_is_behind();
+
+    ck_assert_str_eq(favourite_of(store, REPLICA("v2", .gpus = 1), ALL), "c1");
+}

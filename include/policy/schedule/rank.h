@@ -90,6 +90,7 @@ struct ranking {
     const struct pod *pod;
     const struct pod_request *request;
     bool lacks_peers; /* a pod that its preferences depend on is on a node that we do not know */
+    bool is_behind;   /* the snapshot may still show siblings that have ended */
     struct candidate *candidates;
     size_t count;
 
