@@ -89,8 +89,7 @@ static bool is_placed_by_siblings(const struct pod *pod)
 {
     const enum workload_kind kind = pod->traits->workload.kind;
 
-    return kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET ||
-           (kind == WORKLOAD_JOB && pod_asks_for_devices(pod));
+    return is_service_kind(kind) || (kind == WORKLOAD_JOB && pod_asks_for_devices(pod));
 }
 
 bool is_ahead_of_watch(const struct store *store, const struct pod *pod)

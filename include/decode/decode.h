@@ -60,12 +60,12 @@ bool pod_key(const cJSON *json, char key[POD_KEY_BYTES]);
 /* A pod that is on no node, and otherwise like `original` but for its name, also its UID. */
 const struct pod *pod_replicate(const struct pod *original, const char *name);
 
-/* As pod_replicate, for the caller to change. */
-struct pod *pod_copy(const struct pod *original, const char *uid, const char *name);
-
 /* The same, with its request for `from` renamed. It must not ask for `to` as well. */
 const struct pod *pod_replicate_renamed(const struct pod *original, const char *name,
                                         const char *from, const char *to);
+
+/* As pod_replicate, for the caller to change. */
+struct pod *pod_copy(const struct pod *original, const char *uid, const char *name);
 
 /* A copy with the same UID that has been ready on that node since then. With NULL for the node, it
  * was created then and waits. */

@@ -76,9 +76,7 @@ bool is_lesser_place(const struct snapshot *snapshot, const struct pod_info *inf
 unsigned exposure_costs(const struct snapshot *before, const struct snapshot *after,
                         const struct pod_request *request)
 {
-    const enum workload_kind kind = request->traits->workload.kind;
-
-    if (kind != WORKLOAD_REPLICA_SET && kind != WORKLOAD_STATEFUL_SET) {
+    if (!is_service_kind(request->traits->workload.kind)) {
         return 0;
     }
     const struct exposure was = exposure_of(before, request);

@@ -65,9 +65,14 @@ static void add_replicas(struct replicas *replicas, const struct node_info *node
     }
 }
 
+static int64_t count_in_zone(const struct replicas *replicas, const struct node_info *node)
+{
+    return domains_count(&replicas->zones, ZONE_LABEL, zone_of(node));
+}
+
 static int64_t count_elsewhere(const struct replicas *replicas, const struct node_info *node)
 {
-    return replicas->count - domains_count(&replicas->zones, ZONE_LABEL, zone_of(node));
+    return replicas->count - count_in_zone(replicas, node);
 }
 
 static enum concentration concentration_with(const struct replicas *replicas,
@@ -132,14 +137,14 @@ static void avoid_fullest_zone(struct ranking *ranking)
 
     FOR_EACH_NODE(node, ranking->snapshot) {
         add_replicas(&all, node, siblings_on(node, ranking->request));
-        most_in_a_zone = max64(most_in_a_zone, all.count - count_elsewhere(&all, node));
+        most_in_a_zone = max64(most_in_a_zone, count_in_zone(&all, node));
     }
     ranking->needs_spread |= all.count > 1;
     for (size_t i = 0; all.count > 1 && i < ranking->count; i++) {
         const struct node_info *node = ranking->candidates[i].node;
         enum concentration concentration = CONCENTRATION_NONE;
 
-        if (node && all.count - count_elsewhere(&all, node) == most_in_a_zone) {
+        if (node && count_in_zone(&all, node) == most_in_a_zone) {
             concentration = siblings_on(node, ranking->request) == all.most_on_a_node
                                 ? CONCENTRATION_NODE
                                 : CONCENTRATION_ZONE;
@@ -151,9 +156,7 @@ static void avoid_fullest_zone(struct ranking *ranking)
 
 bool is_spread_service(const struct settings *settings, const struct pod_request *request)
 {
-    enum workload_kind kind = request->traits->workload.kind;
-
-    return (kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET) && !request->packs &&
+    return is_service_kind(request->traits->workload.kind) && !request->packs &&
            settings->spread_services;
 }
 

@@ -27,11 +27,11 @@ const struct affinity *spread_with_defaults(const struct pod_traits *pod)
          .honors_node_affinity = true},
     };
     static const struct affinity defaults = {.spreads = constraints, .spread_count = 2};
-    bool is_replica =
-        pod->workload.kind == WORKLOAD_REPLICA_SET || pod->workload.kind == WORKLOAD_STATEFUL_SET;
 
-    return is_replica && !(pod->affinity && pod->affinity->spread_count > 0) ? &defaults
-                                                                             : pod->affinity;
+    return is_service_kind(pod->workload.kind) &&
+                   !(pod->affinity && pod->affinity->spread_count > 0)
+               ? &defaults
+               : pod->affinity;
 }
 
 static bool has_every_key(const struct node *node, const struct affinity *affinity,

@@ -93,6 +93,11 @@ struct workload_identity {
     enum workload_kind kind;
 };
 
+static inline bool is_service_kind(enum workload_kind kind)
+{
+    return kind == WORKLOAD_REPLICA_SET || kind == WORKLOAD_STATEFUL_SET;
+}
+
 #define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
 
 enum deletion_cost {
