@@ -148,23 +148,37 @@ def test_a_drain_leaves_a_service_in_two_zones(cluster, control_plane, schedule_
         assert drained not in nodes and len(zones_of(nodes)) == 2
 
 
+@pytest.fixture
+def drain_unseen(cluster, control_plane, running, serve, start_scheduler, tmp_path):
+    """Drain the node of a service's lone replica while our watch lags. Returns the zones left."""
+
+    def drain(objects, replicas, confirm):
+        cluster.create(*objects)
+        proxy = running(LaggingProxy(control_plane.port))
+        config = tmp_path / "slicewise.yaml"
+        config.write_text(f"apiVersion: slicewise/v1\ntimeouts: {{confirm: {confirm}}}\n")
+        kubeconfig = control_plane.kubeconfig_through(proxy.port)
+        start_scheduler(serve("--kubeconfig", kubeconfig, "--config", config))
+        chat = deployment(gpu_pod("chat"), replicas)
+        nodes = sorted(run(cluster, chat), reverse=True)
+        proxy.lag = 0.3
+        control_plane.kubectl("drain", min(nodes, key=nodes.count))
+        return zones_of(settle(cluster, chat))
+
+    return drain
+
+
 @pytest.mark.parametrize("confirm", ["1s", "0s"], ids=["within the wait", "beyond it"])
-def test_so_does_a_drain_that_our_watch_shows_late(
-    cluster, control_plane, running, serve, start_scheduler, tmp_path, confirm
-):
-    cluster.create(*six_nodes())
-    proxy = running(LaggingProxy(control_plane.port))
-    config = tmp_path / "slicewise.yaml"
-    config.write_text(f"apiVersion: slicewise/v1\ntimeouts: {{confirm: {confirm}}}\n")
-    kubeconfig = control_plane.kubeconfig_through(proxy.port)
-    start_scheduler(serve("--kubeconfig", kubeconfig, "--config", config))
-    chat = deployment(gpu_pod("chat"), 4)
-    nodes = run(cluster, chat)
+def test_so_does_a_drain_that_our_watch_shows_late(drain_unseen, confirm):
+    assert len(drain_unseen(six_nodes(), 4, confirm)) > 1
 
-    proxy.lag = 0.3
-    control_plane.kubectl("drain", min(nodes, key=nodes.count))
 
-    assert len(zones_of(settle(cluster, chat))) > 1
+def test_only_the_watch_can_tell_which_of_two_equal_zones_was_drained(drain_unseen):
+    # The other pods leave holes in zone a that would draw the replacement.
+    nodes = [gpu_node(name) for name in ["a1", "a2", "b1", "b2"]]
+    others = [gpu_pod(f"on-{name}", 3, node=name) for name in ["a1", "a2"]]
+
+    assert drain_unseen([*nodes, *others], 2, "1s") == {"a", "b"}
 
 
 @pytest.mark.parametrize("key", [ZONE, CLIQUE])
